@@ -82,7 +82,7 @@ def _call_chunks(index, name, arguments):
 
 def violations_in(body):
     """What a strict provider would refuse in a Chat Completions request."""
-    messages = body.get("messages", [])
+    messages = body["messages"]
     made = [call for message in messages for call in message.get("tool_calls") or []]
     ids = [call["id"] for call in made]
     if body.get("tools") == []:
@@ -154,7 +154,7 @@ class ScriptedModel:
 
     def step_for(self, path, headers, body_bytes):
         body = json.loads(body_bytes)
-        problems = list(violations_in(body))
+        problems = list(violations_in(body)) if "messages" in body else []
         with self._lock:
             self.paths.append(path)
             self.headers.append(headers)
@@ -166,6 +166,23 @@ class ScriptedModel:
             if self._steps:
                 return self._steps.popleft()
         return self._responder(body)
+
+
+class Ears:
+    """A listener that keeps what it hears."""
+
+    def __init__(self):
+        self.pieces = []
+
+    def text(self, piece):
+        self.pieces.append(piece)
+
+    def progress(self, note):
+        """An endpoint has no download to report."""
+
+    @property
+    def heard(self):
+        return "".join(self.pieces)
 
 
 class _Handler(BaseHTTPRequestHandler):
