@@ -1,0 +1,64 @@
+"""Find dates and times of day in English text, and write them as ISO 8601."""
+
+import re
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+Found = tuple[str, re.Match[str]]
+
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
+    *("october", "november", "december"),
+)
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_DAYS_AHEAD = {"yesterday": -1, "today": 0, "tonight": 0, "day after tomorrow": 2, "tomorrow": 1}
+_MONTH = "(?P<month>" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + ")"
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
+_YEAR = r"(?:,? (?P<year>\d{4}))?"
+_CALENDAR_DATES = (
+    r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)",
+    rf"{_DAY} (?:of )?{_MONTH}{_YEAR}",
+    rf"{_MONTH} (?:the )?{_DAY}{_YEAR}",
+)
+
+
+def dates(text: str, today: date) -> list[Found]:
+    found = [(day.isoformat(), match) for day, match in _calendar_dates(text, today)]
+    if not found:  # In "Friday 5 March" the weekday is no second date.
+        for match in _search(rf"(last )?({'|'.join(WEEKDAYS)})", text):
+            ahead = (WEEKDAYS.index(match[2].lower()) - today.weekday()) % 7
+            days = ahead - 7 if match[1] else ahead or 7
+            found.append(((today + timedelta(days)).isoformat(), match))
+    for match in _search("|".join(_DAYS_AHEAD), text):
+        found.append(((today + timedelta(_DAYS_AHEAD[match[0].lower()])).isoformat(), match))
+    return sorted(found, key=lambda item: item[1].start())
+
+
+def times(text: str) -> list[Found]:
+    found = []
+    for match in _search(r"noon|(\d{1,2})(?:[:.]([0-5]\d))? ?([ap])m|(\d{1,2}):([0-5]\d)", text):
+        hour, minute = int(match[1] or match[4] or 12), match[2] or match[5] or "00"
+        if match[3]:
+            hour = hour % 12 + (12 if match[3].lower() == "p" else 0)
+        if hour < 24:
+            found.append((f"{hour:02}:{minute}", match))
+    return found
+
+
+def _calendar_dates(text: str, today: date) -> Iterator[tuple[date, re.Match[str]]]:
+    for pattern in _CALENDAR_DATES:
+        for match in _search(pattern, text):
+            name = match["month"].lower()[:3]
+            month = int(name) if name.isdigit() else [m[:3] for m in MONTHS].index(name) + 1
+            try:
+                day = date(int(match["year"] or today.year), month, int(match["day"]))
+                # With no year, a date more than a month ago is next year's.
+                if not match["year"] and (today - day).days > 31:
+                    day = day.replace(year=day.year + 1)
+            except ValueError:
+                continue
+            yield day, match
+
+
+def _search(pattern: str, text: str) -> Iterator[re.Match[str]]:
+    return re.finditer(rf"\b(?:{pattern})\b", text, re.IGNORECASE | re.ASCII)

@@ -1,0 +1,121 @@
+"""Get the engine ready in the background, and lend it to one reply at a time."""
+
+import re
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+import httpx2
+import platformdirs
+
+from ..protocol import Listener, ModelError, Reply, Request, ToolSpec
+from .dialogue import report_without_model, respond, warm_up
+from .engine import Engine, EngineError
+
+DEFAULT_REPO = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+POLL_SECONDS = 0.5
+
+
+class BuiltInModel:
+    def __init__(self, repo: str = DEFAULT_REPO, cache_dir: Path | None = None) -> None:
+        self._repo = repo
+        self._cache_dir = cache_dir or Path(platformdirs.user_cache_dir("agentsite"))
+        self._loading: Future[Engine] | None = None
+        self._loading_lock = threading.Lock()
+        self._engine_lock = threading.Lock()
+        self._note = ""
+
+    def prepare(self, tools: Sequence[ToolSpec] = ()) -> None:
+        """Start to download, convert, load and warm up, unless that is under way or done."""
+        self._start(tools)
+
+    def reply(self, request: Request, listener: Listener) -> Reply:
+        if text := report_without_model(request):
+            listener.text(text)
+            return Reply(text=text)
+        engine = self._await_engine(request.tools, listener)
+        with self._turn(listener):
+            engine.heartbeat = lambda: listener.text("")
+            try:
+                return respond(engine, request, listener.text, datetime.now().astimezone().date())
+            except (EngineError, httpx2.HTTPError) as error:
+                engine.close()  # The next reply starts a new one.
+                raise ModelError(f"The built-in model stopped: {_cause(error)}") from error
+
+    def close(self) -> None:
+        """Free the engine's memory before this process ends."""
+        if self._loading and not self._loading.exception():
+            self._loading.result().close()
+
+    def _start(self, tools: Sequence[ToolSpec]) -> Future[Engine]:
+        with self._loading_lock:
+            loading = self._loading
+            if loading is None or (
+                loading.done() and (loading.exception() or not loading.result().is_running)
+            ):
+                self._note = "Starting the built-in model"
+                self._loading = loading = Future()
+                threading.Thread(
+                    target=self._load, args=(loading, tools), name="built-in model", daemon=True
+                ).start()
+            return loading
+
+    def _load(self, loading: Future[Engine], tools: Sequence[ToolSpec]) -> None:
+        step, engine = f"downloaded ({self._repo})", None
+        try:
+            from .weights import ensure_weights  # Slow to import.
+
+            weights = ensure_weights(self._repo, self._cache_dir, self._report)
+            step = "loaded"
+            self._report("Loading the built-in model")
+            engine = Engine(weights)
+            self._report("Warming up the built-in model")
+            warm_up(engine, tools)
+        except Exception as error:  # Whatever it was, the replies that wait must hear of it.
+            if engine:
+                engine.close()
+            message = f"The built-in model could not be {step}: {_cause(error)}"
+            self._report(message)
+            loading.set_exception(ModelError(message))
+        else:
+            self._report("The built-in model is ready")
+            loading.set_result(engine)
+
+    def _report(self, note: str) -> None:
+        # The terminal hears of every tenth percent.
+        before, now = (re.sub(r"\d%", "%", text) for text in (self._note, note))
+        self._note = note
+        if now != before:
+            print(note, file=sys.stderr, flush=True)
+
+    def _await_engine(self, tools: Sequence[ToolSpec], listener: Listener) -> Engine:
+        loading = self._start(tools)
+        if not loading.done():
+            while not loading.done():
+                listener.progress(self._note)
+                wait([loading], POLL_SECONDS)
+            listener.progress("")
+        return loading.result()
+
+    @contextmanager
+    def _turn(self, listener: Listener) -> Iterator[None]:
+        has_waited = False
+        while not self._engine_lock.acquire(timeout=POLL_SECONDS):
+            has_waited = True
+            listener.progress("The built-in model is answering someone else")
+        try:
+            if has_waited:
+                listener.progress("")
+            yield
+        finally:
+            self._engine_lock.release()
+
+
+def _cause(error: Exception) -> str:
+    """An address is left out: it may be signed, or hold a proxy's password."""
+    line = next(iter(str(error).strip().splitlines()), type(error).__name__)
+    return re.sub(r"\w+://[^\s']+", "…", line)[:200]

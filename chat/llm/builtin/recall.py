@@ -1,0 +1,52 @@
+"""Find what "it" stands for: a value from earlier in the conversation."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from ..protocol import Entry, Outcome, UserMessage
+from .candidates import candidates, looks_like_code
+from .parameters import Parameter
+from .words import clip, words
+
+ENTRIES_REMEMBERED = 12
+_SOMETHING_ELSE = {"another", "other", "different"}
+_POINTERS = {"it", "that", "there", "same"}
+
+
+def recall(parameter: Parameter, message: str, earlier: Sequence[Entry], today: date) -> Any:
+    """The latest value mentioned, or None if there were several to choose from."""
+    said = set(words(message))
+    is_name = parameter.is_identifier or parameter.kind == "code"
+    if said & _SOMETHING_ELSE or parameter.is_list or not (is_name or said & _POINTERS):
+        return None
+    # A mistyped code must be asked about, not replaced with an older one.
+    if parameter.kind == "code" and any(len(word) > 2 and word.isdigit() for word in said):
+        return None
+    for entry in reversed(earlier[-ENTRIES_REMEMBERED:]):
+        if found := _mentioned(parameter, entry, is_name, today):
+            return found[0] if all(value == found[0] for value in found) else None
+    return None
+
+
+def _mentioned(parameter: Parameter, entry: Entry, is_name: bool, today: date) -> list[Any]:
+    if isinstance(entry, UserMessage):
+        return _codes(parameter, entry.text, today)
+    calls = [entry.call] if isinstance(entry, Outcome) else entry.calls
+    used = [
+        call.arguments[parameter.name]
+        for call in calls
+        if parameter.name in call.arguments and (is_name or call.status == "done")
+    ]
+    results = " ".join(call.result for call in calls if call.status == "done")
+    if not is_name:
+        # A place or a name can be "it". An old address or amount is never reused.
+        return [value for value in used if isinstance(value, str) and len(value.split()) <= 2]
+    return used or _codes(parameter, results, today)
+
+
+def _codes(parameter: Parameter, text: str, today: date) -> list[Any]:
+    if parameter.kind != "code" or not parameter.pattern:
+        return []
+    found = candidates(parameter, clip(text, 4000), today)
+    return [candidate.value for candidate in found if looks_like_code(candidate.value)]
