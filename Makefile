@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint pins translations
+
+run: .venv/ready
+	@exec $(BIN)/agentsite serve --demo $(ARGS)
+
+# With a PostgreSQL server at hand, the tests that use the database directly run on both kinds.
+test: .venv/ready-dev
+	$(BIN)/pytest
+ifdef AGENTSITE_TEST_DATABASE_URL
+	AGENTSITE_TEST_ON_POSTGRESQL=1 $(BIN)/pytest -m django_db
+endif
+
+lint: export AGENTSITE_DATA_DIR := .venv/data
+lint: .venv/ready-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/agentsite makemigrations --check --dry-run
+
+# Needs uv.
+pins:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file constraints.txt
+
+# Needs gettext.
+translations: export AGENTSITE_DATA_DIR := .venv/data
+translations: .venv/ready
+	$(BIN)/agentsite makemessages --all --no-location --no-obsolete --ignore tests --ignore docs
+	$(BIN)/agentsite compilemessages --ignore .venv
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Agentsite needs Python 3.11 or later: try make PYTHON=python3.11" >&2; exit 1; }
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+
+.venv/ready: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing the pinned packages into .venv ..."
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/ready-dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing the pinned packages and test tools into .venv ..."
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@ .venv/ready

@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class AgentsiteConfig(AppConfig):
+    name = "agentsite"
+
+    def ready(self) -> None:
+        import agentsite.celery  # noqa: F401 (makes it the app that tasks are sent through)

@@ -1,0 +1,31 @@
+import os
+from typing import Any
+
+from channels.routing import ProtocolTypeRouter, URLRouter
+from channels.security.websocket import WebsocketDenier
+from channels.sessions import CookieMiddleware
+from django.conf import settings
+from django.core.asgi import get_asgi_application
+from django.http.request import split_domain_port, validate_host
+from django.urls import re_path
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentsite.settings")
+pages = get_asgi_application()
+
+from chat.urls import socket_patterns  # noqa: E402 (needs the apps that the line above loads)
+
+refuse = WebsocketDenier.as_asgi()
+sockets = CookieMiddleware(URLRouter([*socket_patterns, re_path("", refuse)]))
+
+
+async def same_origin_sockets(scope: dict[str, Any], receive: Any, send: Any) -> None:
+    """The port counts too: a page on another port of this host is sent the same cookies."""
+    headers = dict(scope["headers"])
+    origin, host = (headers.get(name, b"").decode("latin-1") for name in [b"origin", b"host"])
+    is_ours = validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
+    own_origins = [f"http://{host}", f"https://{host}", settings.AGENTSITE_URL]
+    allowed = is_ours and origin and origin in own_origins
+    await (sockets if allowed else refuse)(scope, receive, send)
+
+
+application = ProtocolTypeRouter({"http": pages, "websocket": same_origin_sockets})

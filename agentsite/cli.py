@@ -1,0 +1,50 @@
+"""The `agentsite` command, which `manage.py` also is."""
+
+import os
+import sys
+
+import django
+from django.core.exceptions import ValidationError
+from django.core.management import execute_from_command_line, get_commands
+from django.db import OperationalError
+
+OVERVIEW = """\
+usage: agentsite COMMAND [--help]
+
+  serve     Run the site
+  worker    Run a Celery worker (with REDIS_URL)
+  adduser   Create or update a user
+  catalog   Import a catalog file
+  ask       Have one turn in the terminal
+  audit     Verify or export the audit log
+
+Django's own commands work too: `agentsite help` lists them."""
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentsite.settings")
+    arguments = sys.argv[1:]
+    if arguments in ([], ["-h"], ["--help"]):
+        return print(OVERVIEW)
+    try:
+        django.setup()
+        if arguments[0] not in [*get_commands(), "help", "version", "--version"]:
+            sys.exit(f"There is no command called {arguments[0]}; see `agentsite --help`.")
+        execute_from_command_line(["agentsite", *arguments])
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:  # The reader, such as `head`, has all it wants.
+        os._exit(141)
+    except Exception as error:
+        if "--traceback" in arguments:
+            raise
+        sys.exit(in_one_line(error))
+
+
+def in_one_line(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        return " ".join(error.messages)
+    text = " ".join(str(error).split()) or type(error).__name__
+    if isinstance(error, OperationalError):
+        return f"The database cannot be used: {text}"
+    return text.removeprefix("Error: ")

@@ -1,0 +1,56 @@
+"""Reading the environment and the data folder, for the settings."""
+
+import base64
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+
+
+def text(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def names(name: str) -> list[str]:
+    return text(name).replace(",", " ").split()
+
+
+def number(name: str, default: float) -> float:
+    with suppress(ValueError):
+        if 0 < (value := float(text(name) or default)) < 1e9:
+            return value
+    raise ImproperlyConfigured(f"{name} must be a number above zero, not “{text(name)}”.")
+
+
+def count(name: str, default: int) -> int:
+    return max(1, int(number(name, default)))
+
+
+def data_folder() -> Path:
+    chosen = text("AGENTSITE_DATA_DIR") or platformdirs.user_data_dir("agentsite")
+    folder = Path(chosen).expanduser().resolve()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(
+            f"The data folder {folder} cannot be made: {error.strerror}."
+        ) from None
+    return folder
+
+
+def key(path: Path) -> str:
+    """Read a key, making it first if need be. Of processes that start together, one wins."""
+    if not path.exists():
+        # A temporary file has mode 600, and a link to it appears whole or not at all.
+        with tempfile.NamedTemporaryFile(dir=path.parent) as draft, suppress(FileExistsError):
+            draft.write(base64.urlsafe_b64encode(secrets.token_bytes(32)))
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.link(draft.name, path)
+    if not (value := path.read_text().strip()):
+        raise ImproperlyConfigured(f"The key file {path} is empty; restore it from a backup.")
+    return value

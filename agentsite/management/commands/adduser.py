@@ -1,0 +1,38 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from agentsite.accounts import links, tokens
+from agentsite.management.base import SiteCommand
+from audit import log
+from tools_admin import people, roles
+
+
+class Command(SiteCommand):
+    help = "Creates or updates a user, and prints a link for setting the password."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name")
+        parser.add_argument("--group", action="append", default=[], help="created if need be")
+        parser.add_argument("--attr", action="append", default=[], metavar="KEY=VALUE")
+        parser.add_argument("--staff", action="store_true", help="may open the console")
+        parser.add_argument("--token", action="store_true", help="print a new API token last")
+        parser.add_argument("--revoke-tokens", action="store_true", help="end earlier API tokens")
+
+    def handle(self, **options: Any) -> None:
+        user = people.save_user(
+            log.COMMAND_LINE,
+            options["name"],
+            groups=options["group"],
+            attributes=people.parse_attributes(options["attr"]),
+            staff=options["staff"],
+        )
+        if not user.is_staff and set(options["group"]) & set(roles.ROLES):
+            self.say(f"A role has no effect until {user} is made staff with --staff.")
+        if not user.is_active:
+            self.say(f"{user} is deactivated, and cannot sign in until an admin changes that.")
+        self.say(f"{user} can set a password with this one-time link:", links.password_link(user))
+        if options["revoke_tokens"]:
+            tokens.revoke_all(log.COMMAND_LINE, user)
+        if options["token"]:
+            self.say("API token, shown only now:", tokens.issue(log.COMMAND_LINE, user))

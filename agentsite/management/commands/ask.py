@@ -1,0 +1,60 @@
+import re
+import time
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError, CommandParser
+
+from agentsite import install
+from agentsite.accounts import links
+from agentsite.management.base import SiteCommand
+from audit.text import to_json
+from chat import actions, runner
+from chat.models import Conversation
+from tools_admin import rights
+from tools_admin.models import User
+
+
+class Command(SiteCommand):
+    help = "Has one turn in the terminal."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--user", required=True, metavar="NAME")
+        parser.add_argument("--agent", help="default: the user's only agent")
+        parser.add_argument("text")
+
+    def handle(self, *, user: str, agent: str | None, text: str, **_: Any) -> None:
+        install.load_python_tools()
+        if not (asker := User.objects.filter(username=user, is_active=True).first()):
+            raise CommandError(f"There is no active user called {user}.")
+        conversation = actions.start_with_message(asker, agent or only_agent(asker), text)
+        while (turn := conversation.last_turn()) and turn.is_working:
+            if not settings.REDIS_URL:
+                runner.run_turn(turn.pk)
+            time.sleep(0.05)
+        self.show(conversation)
+        if turn and turn.status == "waiting":
+            self.say(f"Waiting for a person: {links.site_address()}/chat/{conversation.pk}/")
+        if turn and turn.status == "failed":
+            raise CommandError(turn.messages.filter(role="notice").latest("pk").text)
+
+    def show(self, conversation: Conversation) -> None:
+        for message in conversation.messages.filter(role="assistant").prefetch_related("calls"):
+            lines = [message.text] if message.text else []
+            for call in message.calls.all():
+                lines.append(f"[{call.status}] {call.name} {to_json(call.arguments)}")
+            self.say(*map(without_control_codes, lines))
+
+
+def only_agent(user: User) -> str:
+    names = [agent.name for agent in rights.agents_for(user)]
+    if not names:
+        raise CommandError(f"No agent has been granted to {user}.")
+    if len(names) > 1:
+        raise CommandError(f"Choose one with --agent: {', '.join(names)}.")
+    return names[0]
+
+
+def without_control_codes(text: str) -> str:
+    """A model's text must not be able to drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)

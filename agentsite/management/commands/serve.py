@@ -1,0 +1,67 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError, CommandParser
+
+from agentsite import install, serving
+from agentsite.accounts import first_admin, links
+from agentsite.demo import loading
+from agentsite.health import require_redis
+from agentsite.management.base import SiteCommand
+from chat import default_model
+
+EVERYWHERE = {"0.0.0.0", "::"}
+
+
+class Command(SiteCommand):
+    help = "Migrates and serves the site. Without REDIS_URL it runs the Celery worker too."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000, help="default: 8000")
+        parser.add_argument("--demo", action="store_true", help="load the demo shop")
+
+    def handle(self, *, host: str, port: int, demo: bool, **_: Any) -> None:
+        if not 0 <= port <= 65535:
+            raise CommandError("A port is a number from 0 to 65535.")
+        if settings.REDIS_URL:
+            require_redis()
+        install.load_python_tools()
+        if demo:
+            loading.load()
+        host = host.strip("[]")
+        name = "127.0.0.1" if host in EVERYWHERE else f"[{host}]" if ":" in host else host
+        settings.ALLOWED_HOSTS.append(name)
+
+        def on_listening(port: int) -> None:
+            links.remember_address(f"http://{name}:{port}")
+            self.say("", f"Agentsite is running at {links.site_address()}  (Ctrl-C stops it)")
+            if host in EVERYWHERE and not settings.AGENTSITE_URL:
+                self.say("To reach it from other machines, set AGENTSITE_URL to its address.")
+            self.say(*self.how_to_sign_in(demo), *self.what_answers(), "")
+            if not settings.REDIS_URL:
+                serving.start_worker()
+
+        serving.exit_on_signals()
+        serving.serve(host, port, on_listening)
+
+    def how_to_sign_in(self, demo: bool) -> list[str]:
+        lines = []
+        if demo and (accounts := loading.accounts()):
+            lines += ["", "Demo accounts (use a private window for a second one):"]
+            lines += [f"  {name:<15}password: {password}" for name, password in accounts.items()]
+        if admin := first_admin.admin_without_password():
+            lines += ["", f"To sign in as {admin}, set a password with this one-time link:"]
+            lines += [f"  {links.password_link(admin)}"]
+        return lines
+
+    def what_answers(self) -> list[str]:
+        if settings.REDIS_URL:
+            return ["", "Messages are answered by `agentsite worker`; start one or more."]
+        if default_model.is_built_in():
+            return [
+                "",
+                "No model is configured, so a small built-in one answers. It is for trying things",
+                "out: set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL to use a real one.",
+            ]
+        return []

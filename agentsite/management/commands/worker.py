@@ -1,0 +1,23 @@
+import threading
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError
+
+from agentsite import install, serving
+from agentsite.health import require_redis
+from agentsite.management.base import SiteCommand
+
+
+class Command(SiteCommand):
+    help = "Runs a Celery worker, for use with REDIS_URL."
+
+    def handle(self, **_: Any) -> None:
+        if not settings.REDIS_URL:
+            raise CommandError("A worker needs REDIS_URL; without it, `serve` does the work.")
+        require_redis()
+        install.load_python_tools()
+        serving.exit_on_signals()
+        serving.start_worker()
+        self.say("The worker is running.  (Ctrl-C stops it)")
+        threading.Event().wait()

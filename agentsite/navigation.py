@@ -1,0 +1,39 @@
+"""The console's menu. Staff see only what their roles let them open."""
+
+from typing import Any
+
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from chat.approvals import queue
+
+
+def sidebar(request: Any) -> list[dict[str, Any]]:
+    user = request.user
+
+    def item(title: str, icon: str, url_name: str, about: str) -> dict[str, str]:
+        return {"title": title, "icon": icon, "link": reverse(url_name), "about": about}
+
+    def listing(model: str, title: str, icon: str, about: str) -> list[dict[str, str]]:
+        app, name = model.split(".")
+        may_open = any(user.has_perm(f"{app}.{verb}_{name}") for verb in ["view", "change"])
+        return [item(title, icon, f"admin:{app}_{name}_changelist", about)] if may_open else []
+
+    approvals = item(_("Approvals"), "approval", "queue", _("Decide what is waiting for a person."))
+    sections = {
+        _("Oversight"): [
+            *([approvals] if user.is_authenticated and queue.may_open(user) else []),
+            *listing("audit.event", _("Audit log"), "history", _("Who did what, and when.")),
+        ],
+        _("Catalog"): [
+            *listing("tools_admin.tool", _("Tools"), "build", _("Wording, values and rights.")),
+            *listing("tools_admin.agent", _("Agents"), "smart_toy", _("Instructions and limits.")),
+            *listing("tools_admin.source", _("Sources"), "dns", _("The services that tools call.")),
+        ],
+        _("People"): [
+            *listing("tools_admin.user", _("Users"), "person", _("Accounts and attributes.")),
+            *listing("auth.group", _("Groups"), "group", _("Roles, and groups for grants.")),
+        ],
+        "": [item(_("Chat"), "chat", "home", _("Talk to your assistants.")) | {"active": False}],
+    }
+    return [{"title": title, "items": items} for title, items in sections.items() if items]

@@ -1,0 +1,188 @@
+"""Everything is configured through the environment; docs/settings.md lists the variables."""
+
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from agentsite import environment as env
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
+ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
+
+AGENTSITE_DATA_DIR = env.data_folder()
+SECRET_KEY = env.key(AGENTSITE_DATA_DIR / "secret.key")
+AGENTSITE_ENCRYPTION_KEY = env.key(AGENTSITE_DATA_DIR / "encryption.key")
+AGENTSITE_AUDIT_KEY = env.key(AGENTSITE_DATA_DIR / "audit.key")
+
+AGENTSITE_LEASE_SECONDS = env.number("AGENTSITE_LEASE_SECONDS", 30)
+AGENTSITE_MESSAGES_PER_MINUTE = env.count("AGENTSITE_MESSAGES_PER_MINUTE", 30)
+AGENTSITE_APPROVAL_HOURS = env.number("AGENTSITE_APPROVAL_HOURS", 24)
+AGENTSITE_BUILTIN_MODEL = env.text("AGENTSITE_BUILTIN_MODEL")
+OPENAI_BASE_URL = env.text("OPENAI_BASE_URL")
+OPENAI_API_KEY = env.text("OPENAI_API_KEY")
+OPENAI_MODEL = env.text("OPENAI_MODEL")
+
+AGENTSITE_TOOL_MODULES = env.names("AGENTSITE_TOOL_MODULES")
+AGENTSITE_APPS = env.names("AGENTSITE_APPS")
+if AGENTSITE_TOOL_MODULES or AGENTSITE_APPS:
+    sys.path.append(str(Path.cwd()))
+
+DEBUG = False
+AGENTSITE_URL = env.text("AGENTSITE_URL").rstrip("/")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if AGENTSITE_URL:
+    public = urlsplit(AGENTSITE_URL)
+    if public.scheme not in {"http", "https"} or not public.hostname or public.path:
+        raise ImproperlyConfigured("AGENTSITE_URL must look like https://agents.example.com.")
+    ALLOWED_HOSTS.append(f"[{public.hostname}]" if ":" in public.hostname else public.hostname)
+    CSRF_TRUSTED_ORIGINS = [AGENTSITE_URL]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = public.scheme == "https"
+# Cookies ignore ports, so Django's usual names would clash with other projects on localhost.
+SESSION_COOKIE_NAME = "agentsite_session"
+CSRF_COOKIE_NAME = "agentsite_csrf"
+
+INSTALLED_APPS = [
+    "agentsite",
+    "unfold",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "ninja",
+    "audit",
+    "tools_admin",
+    "chat",
+    "agentsite.accounts",
+    "agentsite.demo",
+    *AGENTSITE_APPS,
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "agentsite.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True
+# WhiteNoise's responses are synchronous, which for small files costs nothing.
+warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
+
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+database: dict[str, Any] = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": AGENTSITE_DATA_DIR / "db.sqlite3",
+}
+if url := env.text("DATABASE_URL"):
+    if urlsplit(url).scheme not in {"postgres", "postgresql", "sqlite"}:
+        raise ImproperlyConfigured("DATABASE_URL must start with postgresql://.")
+    database = environ.Env.db_url_config(url)
+if database["ENGINE"].endswith("sqlite3"):
+    # Writers queue at BEGIN instead of failing in mid-transaction, and readers never wait.
+    database["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 20}
+else:
+    database["CONN_HEALTH_CHECKS"] = True
+    database.setdefault("OPTIONS", {}).update(pool={"min_size": 1, "max_size": 10})
+    database["OPTIONS"].setdefault("connect_timeout", 5)
+DATABASES = {"default": database}
+
+REDIS_URL = env.text("REDIS_URL")
+CELERY_WORKER_CONCURRENCY = env.count("AGENTSITE_WORKER_THREADS", 64)
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_TASK_DEFAULT_QUEUE = "agentsite"
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CHANNEL_LAYERS: dict[str, Any]
+if REDIS_URL:
+    CELERY_BROKER_URL = REDIS_URL
+    CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, float] = {"socket_connect_timeout": 2}
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+    # The other Redis layer drops idle sockets and bursts.
+    layer = "channels_redis.pubsub.RedisPubSubChannelLayer"
+    CHANNEL_LAYERS = {"default": {"BACKEND": layer, "CONFIG": {"hosts": [REDIS_URL]}}}
+else:
+    CELERY_BROKER_URL = "memory://localhost/"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.01}
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+    layer = "channels.layers.InMemoryChannelLayer"
+    CHANNEL_LAYERS = {"default": {"BACKEND": layer, "CONFIG": {"capacity": 1000}}}
+
+AUTH_USER_MODEL = "tools_admin.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ["UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword"]
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "sign_in"
+LOGIN_REDIRECT_URL = "landing"
+
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("ru", "Русский")]
+LOCALE_PATHS = [PACKAGE / "locale"]
+TIME_ZONE = "UTC"
+
+UNFOLD = {
+    "SITE_TITLE": "Agentsite",
+    "SITE_HEADER": "Agentsite",
+    "SITE_ICON": STATIC_URL + "agentsite/icon.svg",
+    "SITE_FAVICONS": [{"rel": "icon", "href": STATIC_URL + "agentsite/icon.svg"}],
+    "SHOW_HISTORY": False,
+    "STYLES": [f"{STATIC_URL}agentsite/{name}.css" for name in ["shared", "console"]],
+    "SIDEBAR": {"navigation": "agentsite.navigation.sidebar"},
+    "COLORS": {
+        "primary": {
+            "50": "#f0fdfa",
+            "100": "#ccfbf1",
+            "200": "#99f6e4",
+            "300": "#5eead4",
+            "400": "#2dd4bf",
+            "500": "#14b8a6",
+            "600": "#0f766e",
+            "700": "#115e59",
+            "800": "#134e4a",
+            "900": "#0b3b38",
+            "950": "#042f2e",
+        }
+    },
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        # Failed connections surface as errors where they matter.
+        "psycopg.pool": {"level": "ERROR"},
+    },
+}

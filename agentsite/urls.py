@@ -1,0 +1,22 @@
+from django.contrib import admin
+from django.contrib.auth.views import LogoutView
+from django.urls import include, path
+
+from agentsite.accounts import views as accounts
+from agentsite.api import api
+from agentsite.health import healthz
+
+urlpatterns = [
+    path("", include("chat.urls")),
+    path("healthz", healthz),
+    path("api/", api.urls),
+    path("accounts/", accounts.landing, name="landing"),
+    path("accounts/login/", accounts.SignIn.as_view(), name="sign_in"),
+    path("accounts/logout/", LogoutView.as_view(), name="sign_out"),
+    path(
+        "accounts/password/<uidb64>/<token>/", accounts.SetPassword.as_view(), name="set_password"
+    ),
+    # One door, so that the console's sign-in is throttled and recorded like any other.
+    path("admin/login/", accounts.console_sign_in),
+    path("admin/", admin.site.urls),
+]

@@ -1,0 +1,22 @@
+import json
+from typing import Any
+
+from django.db import models
+
+from audit.text import to_json
+
+
+class JSONText(models.Field):
+    """JSON kept as text. PostgreSQL's jsonb would reorder keys, whose order reaches the model."""
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def from_db_value(self, value: str | None, *_: Any) -> Any:
+        return None if value is None else json.loads(value)
+
+    def get_prep_value(self, value: Any) -> str | None:
+        return None if value is None else to_json(value)
+
+    def value_to_string(self, obj: models.Model) -> Any:
+        return self.value_from_object(obj)

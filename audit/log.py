@@ -1,0 +1,98 @@
+"""Writing to the audit log."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Protocol
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from audit import chain
+from audit.models import Event, Head, Payload
+from audit.text import storable, to_json
+
+NAME_LENGTH = 150
+
+
+class Actor(Protocol):
+    @property
+    def pk(self) -> int | None: ...
+
+    def get_username(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class NotAUser:
+    """An actor with no account. The brackets keep its name apart from every username."""
+
+    name: str
+    pk: None = None
+
+    def get_username(self) -> str:
+        return f"({self.name})"
+
+
+SYSTEM = NotAUser("system")
+MODEL = NotAUser("model")
+COMMAND_LINE = NotAUser("command line")
+VISITOR = NotAUser("not signed in")
+
+
+@contextmanager
+def exclusive() -> Iterator[Head]:
+    """A transaction that no other audited change overlaps, so what it checks stays true.
+
+    To rule out deadlocks, enter it before changing any row but a locked conversation's own.
+    """
+    with transaction.atomic(savepoint=False):
+        yield Head.objects.select_for_update().get_or_create(pk=1)[0]
+
+
+def record(
+    kind: str,
+    actor: Actor,
+    subject: str,
+    details: dict[str, Any] | None = None,
+    *,
+    status: str = "",
+    user: str = "",
+    conversation: UUID | None = None,
+    call: UUID | None = None,
+) -> None:
+    """Append an event. Call it inside the transaction of the change that it describes."""
+    body = to_json(details or {})
+    payload = Payload(chain.keyed_digest("payload", body), body)
+    with exclusive() as head:
+        Payload.objects.bulk_create([payload], ignore_conflicts=True)
+        event = Event(
+            number=head.number + 1,
+            at=timezone.now(),
+            kind=kind,
+            actor=actor.get_username(),
+            actor_id=actor.pk,
+            user=user,
+            subject=storable(subject)[:NAME_LENGTH],
+            status=str(status),
+            conversation=conversation,
+            call=call,
+            payload_id=payload.digest,
+        )
+        event.seal = chain.seal(event, head.link)
+        event.save(force_insert=True)
+        head.number, head.link = event.number, chain.link_after(event)
+        head.save()
+
+
+def record_change(
+    kind: str, actor: Actor, subject: str, before: dict[str, Any], after: dict[str, Any]
+) -> None:
+    """Record the fields that differ, if any do."""
+    changes = {
+        field: {"from": before.get(field), "to": after.get(field)}
+        for field in {**before, **after}
+        if to_json(before.get(field)) != to_json(after.get(field))
+    }
+    if changes:
+        record(kind, actor, subject, changes)

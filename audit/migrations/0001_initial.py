@@ -1,0 +1,72 @@
+import django.db.models.deletion
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = []
+
+    operations = [
+        migrations.CreateModel(
+            name="Head",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.BigIntegerField(default=0)),
+                ("link", models.CharField(max_length=64)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Payload",
+            fields=[
+                ("digest", models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ("body", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                (
+                    "number",
+                    models.BigIntegerField(
+                        primary_key=True, serialize=False, verbose_name="number"
+                    ),
+                ),
+                ("at", models.DateTimeField(db_index=True, verbose_name="when")),
+                ("kind", models.CharField(db_index=True, max_length=40, verbose_name="what")),
+                ("actor", models.CharField(db_index=True, max_length=150, verbose_name="who")),
+                ("actor_id", models.BigIntegerField(null=True)),
+                ("user", models.CharField(db_index=True, max_length=150, verbose_name="for user")),
+                (
+                    "subject",
+                    models.CharField(db_index=True, max_length=150, verbose_name="subject"),
+                ),
+                ("status", models.CharField(max_length=20, verbose_name="status")),
+                (
+                    "conversation",
+                    models.UUIDField(db_index=True, null=True, verbose_name="conversation"),
+                ),
+                ("call", models.UUIDField(db_index=True, null=True, verbose_name="call")),
+                ("seal", models.CharField(max_length=64, verbose_name="seal")),
+                (
+                    "payload",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        to="audit.payload",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "audit event",
+                "verbose_name_plural": "audit events",
+                "default_permissions": ["view"],
+            },
+        ),
+    ]

@@ -1,0 +1,29 @@
+"""Text and JSON in a form that every database and every endpoint accepts."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """PostgreSQL refuses NUL, and UTF-8 has no way to write half of a surrogate pair."""
+    return UNSTORABLE.sub("\ufffd", text)
+
+
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list):
+        return [map_strings(item, change) for item in value]
+    if isinstance(value, dict):
+        return {change(key): map_strings(item, change) for key, item in value.items()}
+    return value
+
+
+def to_json(value: Any, *, indent: int | None = None) -> str:
+    """Non-ASCII text is left as it is: escapes cost tokens, and people cannot read them."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    return UNSTORABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

@@ -1,0 +1,157 @@
+"""The HTTP API: a thin door onto the same actions as the pages."""
+
+from typing import Any, Literal
+from uuid import UUID
+
+from ninja import Router, Schema, Status
+
+from chat import actions
+from chat.approvals import decisions, queue
+from chat.models import Call, status_after
+
+router = Router()
+
+
+class NewConversation(Schema):
+    agent: str
+
+
+class Created(Schema):
+    id: UUID
+
+
+class NewMessage(Schema):
+    text: str
+
+
+class Accepted(Schema):
+    ok: bool = True
+
+
+class MessageView(Schema):
+    role: Literal["user", "assistant", "notice"]
+    text: str
+
+
+class CallView(Schema):
+    id: UUID
+    tool: str
+    arguments: dict[str, Any]
+    status: Call.Status
+
+
+class ConversationView(Schema):
+    id: UUID
+    title: str
+    status: Literal["idle", "running", "waiting", "failed"]
+    messages: list[MessageView]
+    calls: list[CallView]
+
+
+class ApprovalView(Schema):
+    id: UUID
+    conversation: UUID
+    user: str
+    tool: str
+    arguments: dict[str, Any]
+    digest: str
+
+
+class Approvals(Schema):
+    items: list[ApprovalView]
+
+
+class Rejection(Schema):
+    comment: str | None = None
+
+
+class Approval(Rejection):
+    digest: str
+    arguments: dict[str, Any] | None = None
+
+
+@router.post("/conversations", response={201: Created}, tags=["Conversations"])
+def start_conversation(request: Any, body: NewConversation) -> Any:
+    return Status(201, actions.start_conversation(request.auth, body.agent))
+
+
+@router.get("/conversations/{uuid:id}", response=ConversationView, tags=["Conversations"])
+def read_conversation(request: Any, id: UUID) -> Any:
+    """Messages and calls are oldest first."""
+    conversation = actions.conversation_of(request.auth, id)
+    # Read first, so that the rest is at least as new: "idle" never comes without the answer.
+    status = status_after(conversation.last_turn())
+    messages = conversation.messages.filter(superseded_at=None).exclude(text="")
+    return {
+        "id": id,
+        "title": conversation.title,
+        "status": status,
+        "messages": [
+            {"role": "notice" if role == "outcome" else role, "text": text}
+            for role, text in messages.values_list("role", "text")
+        ],
+        "calls": [
+            {"id": call.pk, "tool": call.name, "arguments": call.arguments, "status": call.status}
+            for call in conversation.calls.only("conversation", "name", "arguments", "status")
+        ],
+    }
+
+
+@router.post("/conversations/{uuid:id}/messages", response={202: Accepted}, tags=["Conversations"])
+def send_message(request: Any, id: UUID, body: NewMessage) -> Any:
+    """Starts a turn. 409 while the previous one is running; 429 past the rate limit."""
+    actions.send_message(request.auth, id, body.text)
+    return Status(202, Accepted())
+
+
+@router.post("/conversations/{uuid:id}/stop", response=Accepted, tags=["Conversations"])
+def stop(request: Any, id: UUID) -> Any:
+    """Ends the current turn and withdraws what it is waiting for."""
+    actions.stop(request.auth, id)
+    return Accepted()
+
+
+@router.post("/conversations/{uuid:id}/retry", response={202: Accepted}, tags=["Conversations"])
+def retry(request: Any, id: UUID) -> Any:
+    """Carries on after a failed turn. Calls already made are not made again."""
+    actions.retry(request.auth, id)
+    return Status(202, Accepted())
+
+
+@router.get("/approvals", response=Approvals, tags=["Approvals"])
+def list_approvals(request: Any) -> Any:
+    """What the caller may decide now, their own confirmations included."""
+    return {
+        "items": [
+            {
+                "id": call.pk,
+                "conversation": call.conversation_id,
+                "user": call.user.username,
+                "tool": call.name,
+                "arguments": call.arguments,
+                "digest": call.digest,
+            }
+            for call in queue.waiting_for(request.auth).select_related("user")
+        ]
+    }
+
+
+@router.post("/approvals/{uuid:id}/approve", response=Accepted, tags=["Approvals"])
+def approve(request: Any, id: UUID, body: Approval) -> Any:
+    """`arguments`, if given, replace the model's. 409 if decided already or `digest` is stale."""
+    decisions.approve(request.auth, id, body.digest, body.arguments, body.comment or "")
+    return Accepted()
+
+
+@router.post("/approvals/{uuid:id}/reject", response=Accepted, tags=["Approvals"])
+def reject(request: Any, id: UUID, body: Rejection | None = None) -> Any:
+    """The user may be told the comment."""
+    decisions.reject(request.auth, id, (body and body.comment) or "")
+    return Accepted()
+
+
+@router.post("/approvals/{uuid:id}/withdraw", response=Accepted, tags=["Approvals"])
+def withdraw(request: Any, id: UUID) -> Any:
+    """Takes back one of the caller's own requests."""
+    decisions.withdraw(request.auth, id)
+    return Accepted()

@@ -1,0 +1,148 @@
+"""What people do to a call that waits for them. The page and the API both come through here."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from audit import log
+from audit.text import storable, to_json
+from chat import calls, offer, turns
+from chat.approvals import gate, queue
+from chat.models import Call
+from chat.refusals import Conflict, Forbidden, Invalid, NotFound
+from tools_admin import arguments
+from tools_admin.execute import Result
+from tools_admin.models import User
+
+MAX_COMMENT_LENGTH = 2000
+
+
+@contextmanager
+def acting_on(actor: User, call_id: UUID) -> Iterator[Call]:
+    """Lock a call that is this person's or theirs to oversee, and move things on afterwards."""
+    found = Call.objects.filter(Q(user=actor) | queue.overseen_by(actor), pk=call_id).first()
+    if not found:
+        raise NotFound(_("There is no such request, or it is not yours to decide."))
+    with turns.locked_call(found) as call, log.exclusive():
+        yield call
+        turns.carry_on(call)
+
+
+def check_is_their_turn(actor: User, call: Call) -> None:
+    if queue.waiting_for(actor).filter(pk=call.pk).exists():
+        return
+    if call.status != "waiting":
+        raise Conflict(how_it_ended(actor, call))
+    if call.decisions.filter(actor=actor, approved=True, void=False).exists():
+        raise Conflict(_("You have already approved this. It now waits for someone else."))
+    if call.awaiting == "staff" and call.user_id == actor.pk:
+        raise Forbidden(_("Nobody approves their own request. It waits for a member of staff."))
+    if call.awaiting == "user" and call.user_id != actor.pk:
+        raise Forbidden(_("This request is waiting for the user who made it."))
+    raise Conflict(_("This request has expired."))
+
+
+def how_it_ended(actor: User, call: Call) -> str:
+    last = call.decisions.filter(void=False).last()
+    if not last or call.status in {"cancelled", "expired"} or call.user_id == actor.pk:
+        return _("This request is no longer waiting: %s.") % call.get_status_display().lower()
+    if last.approved:
+        return _("%s has already approved this request.") % last.actor
+    return _("%s has already rejected this request.") % last.actor
+
+
+def cleaned(comment: str) -> str:
+    if len(comment) > MAX_COMMENT_LENGTH:
+        raise Invalid(_("A comment can have at most %d characters.") % MAX_COMMENT_LENGTH)
+    return storable(comment).strip()
+
+
+def note_decision(actor: User, call: Call, role: str, comment: str, *, approved: bool) -> None:
+    call.decisions.create(
+        actor=actor, role=role, approved=approved, digest=call.digest, comment=comment
+    )
+    verdict = "approved" if approved else "rejected"
+    facts = {"role": role, "comment": comment, "digest": call.digest}
+    calls.record(f"approval.{verdict}", actor, call, **facts)
+
+
+def approve(
+    actor: User, call_id: UUID, digest: str, edited: dict[str, Any] | None = None, comment: str = ""
+) -> None:
+    stale = Conflict(_("This request has changed since you saw it. Look at it again."))
+    with acting_on(actor, call_id) as call:
+        check_is_their_turn(actor, call)
+        if digest != call.digest:
+            raise stale
+        role, current = call.awaiting, offer.current(call.conversation)
+        # The catalog may have changed while the request waited.
+        if refusal := gate.reconsider(call, current):
+            calls.end(call, refusal)
+        else:
+            if unchanged := call.digest == digest:
+                if edited is not None:
+                    edit(actor, call, edited, current)
+                note_decision(actor, call, role, cleaned(comment), approved=True)
+            gate.review(call, current)
+    # Raised only now, so that what was found out is saved.
+    if refusal:
+        raise Conflict(_("This request can no longer run: %s") % refusal.error)
+    if not unchanged:
+        raise stale
+
+
+def edit(actor: User, call: Call, edited: dict[str, Any], current: offer.Offer) -> None:
+    """New arguments face everything that the model's did."""
+    assert call.version
+    definition, before = call.version.definition, call.arguments
+    try:
+        call.arguments = arguments.validated(definition, arguments.parse(to_json(edited)))
+    except arguments.BadArguments as error:
+        raise Invalid(str(error)) from None
+    if calls.fingerprint(call, definition) == call.fingerprint:
+        call.arguments = before
+        return
+    call.fingerprint = calls.fingerprint(call, definition)
+    calls.record("approval.edited", actor, call, before=before)
+    if refusal := gate.reconsider(call, current):
+        raise Invalid(refusal.error)
+
+
+def reject(actor: User, call_id: UUID, comment: str = "") -> None:
+    comment = cleaned(comment)
+    with acting_on(actor, call_id) as call:
+        check_is_their_turn(actor, call)
+        note_decision(actor, call, call.awaiting, comment, approved=False)
+        error = "The user declined this." if call.awaiting == "user" else "Staff declined this."
+        error += f" Reason: {comment}" if comment else ""
+        calls.end(call, Result("rejected", error=error, advice=calls.NOT_DONE), actor)
+
+
+def withdraw(actor: User, call_id: UUID) -> None:
+    with acting_on(actor, call_id) as call:
+        if call.user_id != actor.pk:
+            raise Forbidden(_("Only the user who made a request can withdraw it."))
+        if call.status != "waiting":
+            raise Conflict(how_it_ended(actor, call))
+        calls.cancel(call, "The user withdrew this request.", actor)
+
+
+def settle(actor: User, call_id: UUID, comment: str = "", *, happened: bool) -> None:
+    """Staff have looked in the real system, and say how an unknown outcome turned out."""
+    comment = cleaned(comment)
+    with acting_on(actor, call_id) as call:
+        if call.user_id == actor.pk:
+            raise Forbidden(_("Nobody checks their own request."))
+        if call.status != "unknown":
+            raise Conflict(_("Someone has already checked this."))
+        calls.record("call.checked", actor, call, happened=happened, comment=comment)
+        if happened:
+            result = Result("done", {"note": "Staff checked, and this did take effect."})
+        else:
+            error = "Staff checked, and this did not take effect."
+            result = Result("failed", error=error, advice=calls.NOT_DONE)
+        calls.end(call, result, actor)

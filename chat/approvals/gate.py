@@ -1,0 +1,114 @@
+"""Whether a call may run now. Asked when its turn comes, at each click, and before it is sent."""
+
+from datetime import timedelta
+from fractions import Fraction
+from functools import partial
+
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
+
+from audit import log
+from chat import calls, events
+from chat.models import OPEN_CALL, Call
+from chat.offer import Offer
+from tools_admin import arguments, policy, rights
+from tools_admin.definition import Limit
+from tools_admin.execute import Result
+from tools_admin.models import ToolVersion
+
+
+def review(call: Call, offer: Offer) -> None:
+    """Leave the call queued if it may run, waiting if it needs a click, or else ended."""
+    with log.exclusive():
+        if refusal := reconsider(call, offer):
+            return calls.end(call, refusal)
+        before = (call.status, call.awaiting)
+        call.awaiting = next_click(call)
+        call.status = "waiting" if call.awaiting else "queued"
+        if call.awaiting and before != (call.status, call.awaiting):
+            call.expires_at = timezone.now() + timedelta(hours=settings.AGENTSITE_APPROVAL_HOURS)
+            facts = {"of": call.awaiting, "needs": call.then, "because": call.basis}
+            calls.record("approval.requested", log.SYSTEM, call, **facts, digest=call.digest)
+        if call.expires_at:
+            events.queue_changed()
+        call.save()
+
+
+def reconsider(call: Call, offer: Offer) -> Result | None:
+    """Update the call from the catalog and the user's rights. Return why it may not run."""
+    version = next((one for one in offer.versions if one.tool_id == call.tool_id), None)
+    if not version:
+        return Result("denied", error="This tool is no longer available.", advice=calls.NOT_DONE)
+    definition = version.definition
+    try:
+        call.arguments = arguments.validated(definition, call.arguments)
+    except arguments.BadArguments as error:
+        return Result("invalid", error=str(error), advice=calls.NOT_DONE)
+    call.bound = rights.bound_values(offer.user, definition) or {}
+    digest = policy.execution_digest(version, call.arguments, call.bound)
+    # A ruling stands while its grounds do. Asked afresh, a limit whose window had moved on
+    # would take a request away from the people who were already deciding it.
+    stands = digest == call.digest and call.then != "run" and has_same_rules(call, version)
+    if call.digest and digest != call.digest:
+        call.decisions.update(void=True)
+        calls.record("approval.reset", log.SYSTEM, call, digest=digest)
+    was_edited = call.was_edited
+    call.version, call.digest, call.is_read = version, digest, definition.is_read
+    call.fingerprint = calls.fingerprint(call, definition)
+    if not was_edited:
+        call.asked_fingerprint = call.fingerprint
+    if not stands:
+        ruling = policy.rule_on(
+            definition,
+            call.arguments,
+            reserved=partial(reserved_by_others, call),
+            saw_untrusted=call.conversation.saw_untrusted,
+        )
+        call.then, call.basis = ruling.then, ruling.basis
+        call.pool, call.share = ruling.pool, ruling.share
+        if ruling.then == "deny":
+            why = ruling.message or "The rules do not allow this."
+            return Result("denied", error=why, advice=calls.NOT_DONE, detail=ruling.basis)
+    return duplicate(call)
+
+
+def has_same_rules(call: Call, version: ToolVersion) -> bool:
+    return bool(call.version and call.version.definition.rules == version.definition.rules)
+
+
+def reserved_by_others(call: Call, pool: str, limit: Limit) -> Fraction:
+    """Calls that may yet happen count whatever their age. Those that certainly did not, never."""
+    since = timezone.now() - timedelta(hours=limit.hours)
+    counts = Q(status__in=OPEN_CALL) | Q(status="done", ended_at__gte=since)
+    others = Call.objects.filter(counts, tool=call.tool_id, pool=pool).exclude(pk=call.pk)
+    if limit.per == "user":
+        others = others.filter(user=call.user_id)
+    shares = others.order_by().values_list("share", flat=True)
+    return sum((Fraction(str(share)) for share in shares), Fraction())
+
+
+def duplicate(call: Call) -> Result | None:
+    if call.is_read:
+        return None
+    twins = Call.objects.filter(user=call.user_id, fingerprint=call.fingerprint, is_read=False)
+    if not twins.filter(status__in=OPEN_CALL).exclude(pk=call.pk).exists():
+        return None
+    return Result(
+        "denied",
+        error="The same request is already waiting, running or being checked.",
+        advice="Do not ask for it again. Tell the user that the earlier request stands.",
+    )
+
+
+def next_click(call: Call) -> str:
+    """Whose click is missing: "user", "staff" or nobody's. A former approver's no longer counts."""
+    missing = list(policy.CLICKS[call.then])
+    if not missing:
+        return ""
+    for decision in call.decisions.filter(approved=True, void=False).select_related("actor"):
+        if decision.role == "staff" and call.tool not in rights.tools_approved_by(decision.actor):
+            call.decisions.filter(pk=decision.pk).update(void=True)
+        elif decision.role in missing:
+            missing.remove(decision.role)
+    return missing[0] if missing else ""

@@ -1,0 +1,98 @@
+"""Storing a model's reply, and refusing at once the calls in it that could never run."""
+
+from dataclasses import asdict, replace
+
+from audit import log
+from audit.text import storable
+from chat import calls, paging, turns
+from chat.approvals import gate
+from chat.llm.protocol import Reply, ToolCall
+from chat.models import Call, Turn
+from chat.offer import Offer
+from tools_admin import arguments
+from tools_admin.definition import digest
+from tools_admin.execute import Result
+from tools_admin.models import Tool
+
+FIX_OR_ASK = "Correct the call. If you lack a value, ask the user for it; do not invent one."
+
+
+def store(turn: Turn, reply: Reply, offer: Offer) -> None:
+    message = turns.add_message(
+        turn,
+        "assistant",
+        storable(reply.text),
+        reasoning=storable(reply.reasoning),
+        origin=reply.origin,
+        replay=reply.replay,
+        usage=asdict(reply.usage),
+    )
+    turn.steps += 1
+    turns.renew(turn, steps=turn.steps, draft="", progress="")
+    asked = [{"name": call.name, "arguments": call.arguments} for call in reply.calls]
+    facts = {"text": message.text, "calls": asked, "model": reply.origin, "usage": message.usage}
+    turns.record("model.replied", log.MODEL, turn, **facts)
+    for position, wish in enumerate(reply.calls):
+        call = Call(
+            conversation=turn.conversation,
+            turn=turn,
+            message=message,
+            user=offer.user,
+            position=position,
+            wire_id=storable(wish.wire_id),
+            name=storable(wish.name)[:100],
+        )
+        admit(call, wish, offer)
+    if not reply.calls:
+        turns.move(turn, "done")
+        turns.announce(turn)
+
+
+def admit(call: Call, wish: ToolCall, offer: Offer) -> None:
+    """Save the call: queued, or already ended with a result that says what is wrong."""
+    definition = next((tool for tool in offer.definitions if tool.name == call.name), None)
+    call.version = next((one for one in offer.versions if one.definition is definition), None)
+    call.tool_id = call.version.tool_id if call.version else None
+    call.is_read = bool(definition and definition.is_read)
+    try:
+        call.asked = call.arguments = arguments.parse(wish.arguments)
+        if definition:
+            call.arguments = arguments.validated(definition, call.asked)
+    except arguments.BadArguments as error:
+        if definition:
+            invalid = Result("invalid", error=str(error), advice=FIX_OR_ASK)
+            return calls.end(call, invalid, mistake=digest([call.name, error.kind]))
+    if not definition:
+        return calls.end(call, no_such_tool(call.name, offer), mistake="no such tool")
+
+    call.fingerprint = call.asked_fingerprint = calls.fingerprint(call, definition)
+    if definition is paging.DEFINITION:
+        calls.end(call, paging.read_more(call))
+    elif refusal := already_decided(call) or gate.duplicate(call):
+        calls.end(call, refusal)
+    else:
+        call.save(force_insert=True)
+
+
+def no_such_tool(name: str, offer: Offer) -> Result:
+    """Only the audit log can tell a forbidden tool from one that does not exist."""
+    names = ", ".join(tool.name for tool in offer.definitions) or "none"
+    return Result(
+        "denied",
+        error=f"There is no tool called {arguments.shortened(name)}.",
+        advice=f"Your tools are: {names}.",
+        detail="not permitted" if Tool.objects.filter(name=name).exists() else "does not exist",
+    )
+
+
+def already_decided(call: Call) -> Result | None:
+    """Within a turn, a person is not asked twice about the same thing."""
+    for earlier in call.turn.calls.exclude(expires_at=None):
+        if call.fingerprint not in {earlier.fingerprint, earlier.asked_fingerprint}:
+            continue
+        refusal = Result("denied", advice="Do not ask for it again. Tell the user how it ended.")
+        if earlier.status in {"rejected", "expired", "cancelled"}:
+            return replace(refusal, error=f"The same request was just {earlier.status}.")
+        if earlier.was_edited:
+            return replace(refusal, error="A person has just changed and decided this request.")
+    return None

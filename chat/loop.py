@@ -1,0 +1,59 @@
+"""Given a turn's state, the next step. Nothing here reads or writes anything."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Generic, Literal, Protocol, TypeVar
+
+
+class CallState(Protocol):
+    @property
+    def status(self) -> str: ...
+    @property
+    def is_read(self) -> bool: ...
+    @property
+    def asked_fingerprint(self) -> str: ...
+    @property
+    def mistake(self) -> str: ...
+
+
+C = TypeVar("C", bound=CallState)
+
+
+@dataclass(frozen=True)
+class Step(Generic[C]):
+    """`reason` says why to give up. `blocker` is the call whose fate cancels `calls`."""
+
+    do: Literal["ask", "run", "wait", "cancel", "give up"]
+    calls: Sequence[C] = ()
+    blocker: C | None = None
+    reason: str = ""
+
+
+def next_step(replies: Sequence[Sequence[C]], max_steps: int, max_tries: int) -> Step[C]:
+    """`replies` holds the calls of each reply that the model has made in this turn."""
+    rest = replies[-1] if replies else []
+
+    earlier = Counter(f for reply in replies[:-1] for f in {c.asked_fingerprint for c in reply})
+    if any(c.status == "queued" and earlier[c.asked_fingerprint] >= max_tries for c in rest):
+        return Step("give up", reason="repeats")
+
+    while rest:
+        # Neighbouring reads go together. Anything else goes alone and holds back the rest.
+        group = list(takewhile(lambda call: call.is_read, rest)) or [rest[0]]
+        rest = rest[len(group) :]
+        if queued := [call for call in group if call.status == "queued"]:
+            return Step("run", queued)
+        if any(call.status == "waiting" for call in group):
+            return Step("wait")
+        held_back = [call for call in rest if call.status == "queued"]
+        if held_back and not group[0].is_read and group[0].status != "done":
+            return Step("cancel", held_back, blocker=group[0])
+
+    mistakes = Counter(m for reply in replies for m in {c.mistake for c in reply} if m)
+    if any(count >= max_tries for count in mistakes.values()):
+        return Step("give up", reason="mistakes")
+    if len(replies) >= max_steps:
+        return Step("give up", reason="steps")
+    return Step("ask")

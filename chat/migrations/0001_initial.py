@@ -1,0 +1,353 @@
+import uuid
+
+import django.db.models.deletion
+from django.conf import settings
+from django.db import migrations, models
+
+import audit.fields
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("tools_admin", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Conversation",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("title", models.CharField(max_length=100)),
+                ("saw_untrusted", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("active_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, to="tools_admin.agent"
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="conversations",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": [],
+            },
+        ),
+        migrations.CreateModel(
+            name="Call",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("position", models.PositiveSmallIntegerField()),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("waiting", "Waiting"),
+                            ("running", "Running"),
+                            ("done", "Done"),
+                            ("failed", "Failed"),
+                            ("invalid", "Not run: invalid details"),
+                            ("denied", "Not allowed"),
+                            ("rejected", "Declined"),
+                            ("expired", "Expired"),
+                            ("cancelled", "Cancelled"),
+                            ("unknown", "Being checked"),
+                        ],
+                        default="queued",
+                        max_length=10,
+                    ),
+                ),
+                ("wire_id", models.TextField()),
+                ("name", models.CharField(max_length=100)),
+                ("asked", audit.fields.JSONText(default=dict)),
+                ("asked_fingerprint", models.CharField(max_length=64)),
+                ("is_read", models.BooleanField(default=False)),
+                ("arguments", audit.fields.JSONText(default=dict)),
+                ("bound", audit.fields.JSONText(default=dict)),
+                ("fingerprint", models.CharField(max_length=64)),
+                ("digest", models.CharField(max_length=64)),
+                ("then", models.CharField(max_length=20)),
+                ("basis", models.CharField(max_length=20)),
+                ("pool", models.CharField(max_length=64)),
+                ("share", models.FloatField(default=0)),
+                ("awaiting", models.CharField(max_length=5)),
+                ("expires_at", models.DateTimeField(null=True)),
+                ("lease", models.UUIDField(null=True)),
+                ("lease_until", models.DateTimeField(null=True)),
+                ("result", models.TextField()),
+                ("result_status", models.CharField(max_length=10)),
+                ("later_result", models.TextField()),
+                ("has_news", models.BooleanField(default=False)),
+                ("late_answer", audit.fields.JSONText(default=dict)),
+                ("error", models.TextField()),
+                ("mistake", models.CharField(max_length=64)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("ended_at", models.DateTimeField(null=True)),
+                (
+                    "tool",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tools_admin.tool",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tools_admin.toolversion",
+                    ),
+                ),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="calls",
+                        to="chat.conversation",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["message_id", "position"],
+                "default_permissions": [],
+            },
+        ),
+        migrations.CreateModel(
+            name="Decision",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("role", models.CharField(max_length=5)),
+                ("approved", models.BooleanField()),
+                ("digest", models.CharField(max_length=64)),
+                ("comment", models.TextField()),
+                ("void", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "actor",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "call",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="decisions",
+                        to="chat.call",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+                "default_permissions": [],
+            },
+        ),
+        migrations.CreateModel(
+            name="Message",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("role", models.CharField(max_length=10)),
+                ("text", models.TextField()),
+                ("reasoning", models.TextField()),
+                ("origin", models.TextField()),
+                ("replay", audit.fields.JSONText(default=dict)),
+                ("usage", audit.fields.JSONText(default=dict)),
+                ("news", audit.fields.JSONText(default=dict)),
+                ("superseded_at", models.DateTimeField(null=True)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="messages",
+                        to="chat.conversation",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+                "default_permissions": [],
+            },
+        ),
+        migrations.AddField(
+            model_name="call",
+            name="message",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="calls", to="chat.message"
+            ),
+        ),
+        migrations.CreateModel(
+            name="ResultPage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(db_index=True, max_length=8)),
+                ("number", models.PositiveIntegerField()),
+                ("content", audit.fields.JSONText()),
+                (
+                    "call",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="pages",
+                        to="chat.call",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": [],
+            },
+        ),
+        migrations.CreateModel(
+            name="Turn",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("status", models.CharField(default="queued", max_length=10)),
+                ("started_by_user", models.BooleanField()),
+                ("language", models.CharField(max_length=10)),
+                ("steps", models.PositiveSmallIntegerField(default=0)),
+                ("lease", models.UUIDField(null=True)),
+                ("lease_until", models.DateTimeField(null=True)),
+                ("takeovers", models.PositiveSmallIntegerField(default=0)),
+                ("draft", models.TextField()),
+                ("progress", models.TextField()),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "agent_version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tools_admin.agentversion",
+                    ),
+                ),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="turns",
+                        to="chat.conversation",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "permissions": [("view_queue", "Can open the approval queue")],
+                "default_permissions": [],
+            },
+        ),
+        migrations.AddField(
+            model_name="message",
+            name="turn",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="messages", to="chat.turn"
+            ),
+        ),
+        migrations.AddField(
+            model_name="call",
+            name="turn",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="calls", to="chat.turn"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(
+                fields=["user", "-active_at"], name="chat_conver_user_id_4f1227_idx"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="decision",
+            constraint=models.UniqueConstraint(
+                models.F("call"),
+                models.F("actor"),
+                condition=models.Q(("approved", True), ("void", False)),
+                name="one_approval_each",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="turn",
+            index=models.Index(fields=["user", "created_at"], name="chat_turn_user_id_69d6c5_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="turn",
+            index=models.Index(
+                fields=["status", "lease_until"], name="chat_turn_status_c8b547_idx"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="turn",
+            constraint=models.UniqueConstraint(
+                models.F("conversation"),
+                condition=models.Q(("status__in", ["queued", "running", "waiting"])),
+                name="one_open_turn",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="call",
+            index=models.Index(fields=["status"], name="chat_call_status_433baa_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="call",
+            index=models.Index(fields=["pool", "ended_at"], name="chat_call_pool_823227_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="call",
+            constraint=models.UniqueConstraint(
+                models.F("user"),
+                models.F("fingerprint"),
+                condition=models.Q(
+                    ("is_read", False), ("status__in", ["queued", "waiting", "running", "unknown"])
+                ),
+                name="one_open_identical_call",
+            ),
+        ),
+    ]

@@ -1,0 +1,252 @@
+import uuid
+
+from django.db import models
+from django.db.models import Q
+from django.utils.text import capfirst
+from django.utils.translation import gettext_lazy as _
+
+from audit.fields import JSONText
+from tools_admin.models import Agent, AgentVersion, Tool, ToolVersion, User
+
+OPEN_TURN = ["queued", "running", "waiting"]
+OPEN_CALL = ["queued", "waiting", "running", "unknown"]
+
+
+class Conversation(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    user = models.ForeignKey(User, models.PROTECT, related_name="conversations")
+    agent = models.ForeignKey(Agent, models.PROTECT)
+    title = models.CharField(max_length=100)
+    saw_untrusted = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    active_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        default_permissions = []
+        indexes = [models.Index(fields=["user", "-active_at"])]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def last_turn(self) -> "Turn | None":
+        return self.turns.order_by("pk").last()
+
+
+class Turn(models.Model):
+    """From a user's message, or late news of a call, to the model's answer in text.
+
+    `status` is one of OPEN_TURN, and in the end done, stopped or failed.
+    """
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="turns")
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    agent_version = models.ForeignKey(AgentVersion, models.PROTECT, related_name="+")
+    status = models.CharField(max_length=10, default="queued")
+    started_by_user = models.BooleanField()
+    language = models.CharField(max_length=10)
+    steps = models.PositiveSmallIntegerField(default=0)
+    # Whoever holds `lease` may move the turn on. After `lease_until` the sweeper steps in.
+    lease = models.UUIDField(null=True)
+    lease_until = models.DateTimeField(null=True)
+    takeovers = models.PositiveSmallIntegerField(default=0)
+    # The answer as far as it has been written, for a page that loads meanwhile.
+    draft = models.TextField()
+    progress = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        default_permissions = []
+        permissions = [("view_queue", "Can open the approval queue")]
+        indexes = [
+            models.Index(fields=["user", "created_at"]),
+            models.Index(fields=["status", "lease_until"]),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                "conversation", condition=Q(status__in=OPEN_TURN), name="one_open_turn"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Turn {self.pk}"
+
+    @property
+    def is_working(self) -> bool:
+        return self.status in {"queued", "running"}
+
+    @property
+    def draft_key(self) -> str:
+        """Tells one streamed answer from the next, and from another try at the same one."""
+        return f"{self.lease}-{self.steps}" if self.status == "running" else ""
+
+
+def status_after(last_turn: Turn | None) -> str:
+    """A conversation's status."""
+    if not last_turn or last_turn.status in {"done", "stopped"}:
+        return "idle"
+    return "running" if last_turn.is_working else last_turn.status
+
+
+class Message(models.Model):
+    """`role` is user, assistant, notice (our own words) or outcome (late news of a call)."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages")
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="messages")
+    role = models.CharField(max_length=10)
+    text = models.TextField()
+    # Of an assistant's message: see `Reply`.
+    reasoning = models.TextField()
+    origin = models.TextField()
+    replay = JSONText(default=dict)
+    usage = JSONText(default=dict)
+    # Of an outcome: the call as the model is told of it. `text` says the same to the user.
+    news = JSONText(default=dict)
+    superseded_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        default_permissions = []
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"{self.role} message {self.pk}"
+
+
+class Call(models.Model):
+    """One use of a tool, from the model's wish to its one result."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued", _("Queued")
+        WAITING = "waiting", _("Waiting")
+        RUNNING = "running", _("Running")
+        DONE = "done", _("Done")
+        FAILED = "failed", _("Failed")
+        INVALID = "invalid", _("Not run: invalid details")
+        DENIED = "denied", _("Not allowed")
+        REJECTED = "rejected", _("Declined")
+        EXPIRED = "expired", _("Expired")
+        CANCELLED = "cancelled", _("Cancelled")
+        UNKNOWN = "unknown", _("Being checked")
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="calls")
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="calls")
+    message = models.ForeignKey(Message, models.CASCADE, related_name="calls")
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    position = models.PositiveSmallIntegerField()
+    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
+
+    # What the model asked for.
+    wire_id = models.TextField()
+    name = models.CharField(max_length=100)
+    asked = JSONText(default=dict)
+    asked_fingerprint = models.CharField(max_length=64)
+
+    # What would be executed. Calls that mean the same have the same fingerprint.
+    tool = models.ForeignKey(Tool, models.PROTECT, null=True, related_name="+")
+    version = models.ForeignKey(ToolVersion, models.PROTECT, null=True, related_name="+")
+    is_read = models.BooleanField(default=False)
+    arguments = JSONText(default=dict)
+    bound = JSONText(default=dict)
+    fingerprint = models.CharField(max_length=64)
+    digest = models.CharField(max_length=64)
+
+    # What policy said (see `Ruling`), and whose click is next: "user" or "staff".
+    then = models.CharField(max_length=20)
+    basis = models.CharField(max_length=20)
+    pool = models.CharField(max_length=64)
+    share = models.FloatField(default=0)
+    awaiting = models.CharField(max_length=5)
+    expires_at = models.DateTimeField(null=True)
+
+    lease = models.UUIDField(null=True)
+    lease_until = models.DateTimeField(null=True)
+
+    # What the model was given, which never changes, even if the call goes on afterwards.
+    result = models.TextField()
+    result_status = models.CharField(max_length=10)
+    # How it ended after that, and whether the conversation has yet to hear of it.
+    later_result = models.TextField()
+    has_news = models.BooleanField(default=False)
+    # What the tool said after we had stopped waiting, for whoever checks an unknown outcome.
+    late_answer = JSONText(default=dict)
+    error = models.TextField()
+    mistake = models.CharField(max_length=64)
+    created_at = models.DateTimeField(auto_now_add=True)
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        default_permissions = []
+        ordering = ["message_id", "position"]
+        indexes = [
+            models.Index(fields=["status"]),
+            models.Index(fields=["pool", "ended_at"]),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                "user",
+                "fingerprint",
+                condition=Q(status__in=OPEN_CALL, is_read=False),
+                name="one_open_identical_call",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def title(self) -> str:
+        return in_words(self.name)
+
+    @property
+    def outlived_its_turn(self) -> bool:
+        """True once the model has its result: whatever happens next is announced separately."""
+        return bool(self.result)
+
+    @property
+    def was_edited(self) -> bool:
+        return self.fingerprint != self.asked_fingerprint
+
+
+def in_words(name: str) -> str:
+    return capfirst(name.replace("_", " ").replace("-", " ").strip()) or "?"
+
+
+class ResultPage(models.Model):
+    """Part of a result that was too long to give the model at once."""
+
+    call = models.ForeignKey(Call, models.CASCADE, related_name="pages")
+    key = models.CharField(max_length=8, db_index=True)
+    number = models.PositiveIntegerField()
+    content = JSONText()
+
+    class Meta:
+        default_permissions = []
+
+    def __str__(self) -> str:
+        return f"{self.key} page {self.number}"
+
+
+class Decision(models.Model):
+    """A person's click on a call, as it stood at `digest`."""
+
+    call = models.ForeignKey(Call, models.CASCADE, related_name="decisions")
+    actor = models.ForeignKey(User, models.PROTECT, related_name="+")
+    role = models.CharField(max_length=5)
+    approved = models.BooleanField()
+    digest = models.CharField(max_length=64)
+    comment = models.TextField()
+    void = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        default_permissions = []
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(
+                "call", "actor", condition=Q(void=False, approved=True), name="one_approval_each"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Decision {self.pk}"

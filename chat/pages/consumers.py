@@ -1,0 +1,151 @@
+"""The sockets. They render from the database, so a page that reconnects has missed nothing."""
+
+import asyncio
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from importlib import import_module
+from types import SimpleNamespace
+from typing import Any
+
+from channels.db import database_sync_to_async
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+from django.contrib import auth
+from django.utils import translation
+
+from chat import actions, events
+from chat.approvals import queue
+from chat.pages import queue_page
+from chat.pages.patches import Patcher
+from chat.pages.timeline import Timeline, fragment
+from chat.refusals import Forbidden, Refused
+from tools_admin.models import User
+
+NO_LONGER_ALLOWED = 4403
+# A command run beside a one-process server cannot reach its sockets, so the queue also looks.
+QUEUE_LOOK_SECONDS = 5
+
+
+class LivePage(AsyncWebsocketConsumer, ABC):
+    group = ""
+
+    @abstractmethod
+    def admit(self, user: User) -> str:
+        """Return the group to listen to, or raise `Refused`."""
+
+    @abstractmethod
+    def refresh(self, user: User) -> str:
+        """Return the HTML that brings the page up to date."""
+
+    async def as_user(self, work: Callable[[User], str]) -> str:
+        """Sign-in is checked every time: a socket can outlive its session by hours."""
+
+        def checked() -> str:
+            key = self.scope["cookies"].get(settings.SESSION_COOKIE_NAME)
+            session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+            user = auth.get_user(SimpleNamespace(session=session))  # type: ignore[arg-type]
+            if not isinstance(user, User):
+                raise Forbidden
+            with translation.override(self.language()):
+                return work(user)
+
+        return await database_sync_to_async(checked, thread_sensitive=False)()
+
+    def language(self) -> str:
+        accepted = dict(self.scope["headers"]).get(b"accept-language", b"").decode("latin-1")
+        request = SimpleNamespace(
+            COOKIES=self.scope["cookies"], META={"HTTP_ACCEPT_LANGUAGE": accepted}
+        )
+        return translation.get_language_from_request(request)  # type: ignore[arg-type]
+
+    async def show(self, work: Callable[[User], str]) -> None:
+        try:
+            if html := await self.as_user(work):
+                await self.send(html)
+        except Refused:
+            await self.close(NO_LONGER_ALLOWED)
+
+    async def connect(self) -> None:
+        try:
+            self.group = await self.as_user(self.admit)
+        except Refused:
+            return await self.close()
+        # Joined before the first read, so that nothing falls between the two.
+        await self.channel_layer.group_add(self.group, self.channel_name)
+        await self.accept()
+        await self.show(self.refresh)
+
+    async def disconnect(self, code: int) -> None:
+        if self.group:
+            await self.channel_layer.group_discard(self.group, self.channel_name)
+
+    async def changed(self, event: dict[str, Any]) -> None:
+        await self.show(self.refresh)
+
+
+class ChatPage(LivePage):
+    def admit(self, user: User) -> str:
+        self.conversation = actions.conversation_of(user, self.scope["url_route"]["kwargs"]["id"])
+        self.timeline = Timeline(self.conversation)
+        return events.group_of(self.conversation.pk)
+
+    def refresh(self, user: User) -> str:
+        return self.timeline.refresh()
+
+    async def text(self, event: dict[str, Any]) -> None:
+        if not self.timeline.follows(event["key"], event["offset"]):
+            await self.show(self.refresh)
+        if self.timeline.follows(event["key"], event["offset"]) and (
+            html := self.timeline.write(event["offset"], event["text"])
+        ):
+            await self.send(html)
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        def send_message(user: User) -> str:
+            try:
+                actions.send_message(user, self.conversation.pk, typed_text(text_data))
+            except Refused as refusal:
+                return fragment("chat/alert.html", alert=str(refusal), receipt="refused")
+            return fragment("chat/alert.html", receipt="accepted")
+
+        await self.show(send_message)
+
+
+def typed_text(frame: str | None) -> str:
+    try:
+        text = json.loads(frame or "")["text"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        text = None
+    if not isinstance(text, str):
+        raise Refused('Send JSON such as {"text": "Hello"}.')
+    return text
+
+
+class QueuePage(LivePage):
+    def admit(self, user: User) -> str:
+        if not queue.may_open(user):
+            raise Forbidden
+        return events.QUEUE_GROUP
+
+    def refresh(self, user: User) -> str:
+        self.admit(user)
+        cards, regions = queue_page.read(user)
+        if not self.regions.sent:
+            return self.cards.fill("cards", cards) + self.regions.update(regions)
+        patch = self.cards.remove_all_but(cards) + self.cards.update(cards, "cards")
+        return patch + self.regions.update(regions)
+
+    async def connect(self) -> None:
+        self.cards, self.regions = Patcher(), Patcher()
+        self.looking = asyncio.create_task(self.keep_looking())
+        await super().connect()
+
+    async def keep_looking(self) -> None:
+        while True:
+            await asyncio.sleep(QUEUE_LOOK_SECONDS)
+            await self.channel_layer.send(self.channel_name, {"type": "changed"})
+
+    async def disconnect(self, code: int) -> None:
+        self.looking.cancel()
+        await super().disconnect(code)

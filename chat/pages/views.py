@@ -1,0 +1,107 @@
+"""The chat's pages and buttons."""
+
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.decorators import login_required
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from chat import actions, default_model
+from chat.approvals import decisions, queue
+from chat.pages.patches import joined
+from chat.pages.timeline import Timeline
+from chat.refusals import NotFound, Refused
+from tools_admin import rights
+
+CONVERSATIONS_A_PAGE = 50
+
+
+def past_conversations(request: Any, page: str | int) -> Any:
+    titled = request.user.conversations.exclude(title="").order_by("-active_at")
+    return Paginator(titled, CONVERSATIONS_A_PAGE).get_page(page)
+
+
+def page(request: Any, template: str, context: dict[str, Any], status: int = 200) -> HttpResponse:
+    frame = {
+        "past": past_conversations(request, 1),
+        "has_queue": queue.may_open(request.user),
+        "is_built_in": default_model.is_built_in(),
+    }
+    return render(request, template, frame | context, status=status)
+
+
+@login_required
+@never_cache
+def home(request: Any) -> HttpResponse:
+    agents = list(rights.agents_for(request.user))
+    chosen = request.POST.get("agent") or request.GET.get("agent")
+    agent = next((one for one in agents if one.name == chosen), agents[0] if agents else None)
+    context: dict[str, Any] = {"agents": agents, "agent": agent}
+    if request.method != "POST":
+        return page(request, "chat/home.html", context)
+    text = request.POST.get("text", "")
+    try:
+        conversation = actions.start_with_message(request.user, chosen or "", text)
+    except Refused as refusal:
+        context |= {"alert": str(refusal), "typed": text}
+        return page(request, "chat/home.html", context, refusal.status)
+    return redirect("conversation", conversation.pk)
+
+
+@login_required
+@require_safe
+@never_cache
+def conversation(request: Any, id: UUID) -> HttpResponse:
+    try:
+        found = actions.conversation_of(request.user, id)
+    except NotFound:
+        raise Http404 from None
+    timeline = Timeline(found)
+    items, regions = timeline.read()
+    context = {"conversation": found, "items": joined(items), "draft": timeline.draft_html()}
+    return page(request, "chat/conversation.html", context | regions)
+
+
+@login_required
+@require_safe
+def older_conversations(request: Any, number: int) -> HttpResponse:
+    return render(request, "chat/past.html", {"past": past_conversations(request, number)})
+
+
+def button(action: Callable[[Any, UUID, Any], None]) -> Callable[..., HttpResponse]:
+    """A view for an htmx button. The socket shows what happened; the reply only says why not."""
+
+    @require_POST
+    def view(request: Any, id: UUID) -> HttpResponse:
+        if not request.user.is_authenticated:
+            return HttpResponse(headers={"HX-Refresh": "true"})
+        alert = ""
+        try:
+            action(request.user, id, request.POST)
+        except Refused as refusal:
+            alert = str(refusal)
+        return render(request, "chat/alert.html", {"alert": alert})
+
+    return view
+
+
+stop = button(lambda user, id, form: actions.stop(user, id))
+retry = button(lambda user, id, form: actions.retry(user, id))
+withdraw = button(lambda user, id, form: decisions.withdraw(user, id))
+reject = button(lambda user, id, form: decisions.reject(user, id, form.get("comment", "")))
+approve = button(
+    lambda user, id, form: decisions.approve(
+        user, id, form.get("digest", ""), comment=form.get("comment", "")
+    )
+)
+mark_done = button(
+    lambda user, id, form: decisions.settle(user, id, form.get("comment", ""), happened=True)
+)
+mark_not_done = button(
+    lambda user, id, form: decisions.settle(user, id, form.get("comment", ""), happened=False)
+)

@@ -1,0 +1,113 @@
+"""Splitting a long result into pages that are each valid JSON, and giving them out."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from audit.text import to_json
+from chat.models import Call, ResultPage
+from tools_admin.definition import READ_MORE, Definition
+from tools_admin.execute import TRY_DIFFERENTLY, Result
+
+PAGE_LENGTH = 16_000
+ROOM_FOR_NOTES = 300
+SMALLEST_PIECE = 100
+
+DEFINITION = Definition(
+    name=READ_MORE,
+    description="Reads another page of a long result, without running its tool again.",
+    effect="read",
+    parameters={
+        "type": "object",
+        "properties": {
+            "result_id": {"type": "string", "description": "The result_id of the long result."},
+            "page": {"type": "integer", "minimum": 1, "description": "Which page to read."},
+        },
+        "required": ["result_id", "page"],
+    },
+)
+
+
+def split(value: Any, room: int) -> Iterator[Any]:
+    """Pieces shaped like `value`, cut between items, or failing that between lines or words."""
+    if len(to_json(value)) <= room:
+        yield value
+    elif isinstance(value, dict | list) and room >= SMALLEST_PIECE:
+        yield from split_container(value, room)
+    else:
+        yield from split_text(value if isinstance(value, str) else to_json(value), room)
+
+
+def split_container(value: dict[str, Any] | list[Any], room: int) -> Iterator[Any]:
+    def holding(pairs: list[tuple[Any, Any]]) -> Any:
+        return dict(pairs) if isinstance(value, dict) else [item for _, item in pairs]
+
+    page: list[tuple[Any, Any]] = []
+    used = 0
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        size = len(to_json(holding([(key, item)])))
+        if size > room:
+            # What came before shares the first piece, unless it would crowd the item out.
+            if used > room // 4:
+                yield holding(page)
+                page, used = [], 0
+            inner_room = room - used - len(to_json(holding([(key, 0)])))
+            if inner_room < SMALLEST_PIECE // 2:
+                yield from split_text(to_json(holding([*page, (key, item)])), room)
+                page, used = [], 0
+                continue
+            *whole, item = split(item, inner_room)
+            for piece in whole:
+                yield holding([*page, (key, piece)])
+                page, used = [], 0
+            size = len(to_json(holding([(key, item)])))
+        if used + size > room:
+            yield holding(page)
+            page, used = [], 0
+        page.append((key, item))
+        used += size
+    if page:
+        yield holding(page)
+
+
+def split_text(text: str, room: int) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        piece = text[start : start + room]
+        while (length := len(to_json(piece))) > room:
+            piece = piece[: len(piece) * room // length]
+        if start + len(piece) < len(text):
+            cuts = (piece.rfind(gap, len(piece) // 2) + len(gap) for gap in ["\n", ". ", " "])
+            piece = piece[: next((cut for cut in cuts if cut > len(piece) // 2), len(piece))]
+        yield piece
+        start += len(piece)
+
+
+def first_page(call: Call, value: Any) -> Any:
+    """The value itself if it fits. Otherwise its pages are stored, and the first is returned."""
+    if len(to_json(value)) <= PAGE_LENGTH:
+        return value
+    pages = ResultPage.objects.bulk_create(
+        ResultPage(call=call, key=call.pk.hex[:8], number=number, content=piece)
+        for number, piece in enumerate(split(value, PAGE_LENGTH - ROOM_FOR_NOTES), 1)
+    )
+    return shown(pages[0], len(pages))
+
+
+def shown(page: ResultPage, total: int) -> dict[str, Any]:
+    content = {"result": page.content, "result_id": page.key, "page": page.number, "pages": total}
+    if page.number < total:
+        content["next"] = (
+            f"The result was too long and was cut here. For more, call {READ_MORE} "
+            f"with result_id {page.key} and page {page.number + 1}."
+        )
+    return content
+
+
+def read_more(call: Call) -> Result:
+    key, number = call.arguments["result_id"], call.arguments["page"]
+    pages = ResultPage.objects.filter(call__conversation=call.conversation_id, key=key)
+    total = pages.count()
+    if number <= total:
+        return Result("done", shown(pages.get(number=number), total))
+    error = f"That result has {total} pages." if total else "No long result has that result_id."
+    return Result("failed", error=error, advice=TRY_DIFFERENTLY)

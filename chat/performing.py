@@ -1,0 +1,118 @@
+"""Sending calls to their tools, keeping the time, and recording what comes back."""
+
+import logging
+import time
+import uuid
+from concurrent.futures import wait
+from uuid import UUID
+
+from django.db import DatabaseError
+from django.utils import timezone
+
+from audit import log
+from chat import calls, offer, process, turns
+from chat.approvals import gate
+from chat.models import Call, Turn
+from tools_admin import execute
+from tools_admin.execute import Result
+
+logger = logging.getLogger(__name__)
+
+
+def start(call: Call, current: offer.Offer) -> bool:
+    """Mark the call running if policy lets it run. That is committed before anything is sent."""
+    gate.review(call, current)
+    if call.status != "queued":
+        return False
+    assert call.version
+    call.status, call.lease, call.lease_until = "running", uuid.uuid4(), process.lease_end()
+    call.user = current.user
+    call.save(update_fields=["status", "lease", "lease_until"])
+    calls.record("call.started", log.SYSTEM, call, version=call.version.number, digest=call.digest)
+    return True
+
+
+def perform(started: list[Call], turn: Turn | None = None) -> None:
+    """Run the calls side by side, and return when each has a result."""
+    began = time.monotonic()
+    pending = {process.in_background(send, call): call for call in started}
+    while pending:
+        process.release_connection()
+        time_left = min(map(timeout, pending.values())) - (time.monotonic() - began)
+        finished = wait(pending, min(time_left, process.renewal_seconds())).done
+        for future, call in list(pending.items()):
+            if future in finished:
+                del pending[future]
+                future.result()
+            elif time.monotonic() - began >= timeout(call):
+                del pending[future]
+                time_out(call)
+        if pending:
+            renew_leases(list(pending.values()), turn)
+
+
+def timeout(call: Call) -> float:
+    assert call.version
+    return call.version.definition.timeout
+
+
+def renew_leases(running: list[Call], turn: Turn | None) -> None:
+    """A lost lease is no reason to stop listening: the answer is still wanted."""
+    until = process.lease_end()
+    try:
+        for call in running:
+            ours = Call.objects.filter(pk=call.pk, status="running", lease=call.lease)
+            ours.update(lease_until=until)
+        if turn:
+            turns.leased(turn).update(lease_until=until)
+    except DatabaseError as error:
+        logger.warning("A lease was not renewed: %s", error)
+
+
+def send(sent: Call) -> None:
+    """Runs in the call's own thread, which records the answer however late it comes."""
+    assert sent.version
+    if sent.lease_until and timezone.now() < sent.lease_until:
+        result = execute.run(sent.version, sent.user, sent.arguments | sent.bound, str(sent.pk))
+    else:  # This worker was frozen, and by now staff may have been told that nothing happened.
+        result = Result("failed", error="It was never sent.", advice=calls.NOT_DONE)
+    with turns.locked_call(sent) as call:
+        if is_awaited(call, sent):
+            calls.end(call, result)
+            turns.carry_on(call)
+        else:
+            note_late_answer(call, result)
+
+
+def is_awaited(call: Call, sent: Call) -> bool:
+    return call.status == "running" and call.lease == sent.lease
+
+
+def note_late_answer(call: Call, result: Result) -> None:
+    answer = {"status": result.status, **calls.for_the_log(result)}
+    calls.record("call.answered_late", log.SYSTEM, call, answer=answer)
+    if not call.is_read:
+        call.late_answer = answer
+        call.save(update_fields=["late_answer"])
+
+
+def time_out(sent: Call) -> None:
+    assert sent.version
+    error = f"The tool did not answer within {timeout(sent):g} seconds."
+    with turns.locked_call(sent) as call:
+        if is_awaited(call, sent):
+            calls.end(call, execute.in_doubt(sent.version.definition, error))
+            turns.carry_on(call)
+
+
+def run_outliving_call(call_id: UUID) -> None:
+    """Run a call that was approved after its turn had ended."""
+    queued = Call.objects.filter(pk=call_id, status="queued").first()
+    if not queued or process.stopping.is_set():
+        return
+    with turns.locked_call(queued) as call:
+        if call.status != "queued":
+            return
+        if not start(call, offer.current(call.conversation)):
+            return turns.carry_on(call)
+    perform([call])

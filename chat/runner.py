@@ -1,0 +1,111 @@
+"""Claim a turn, perform its next step, save it, and go on until it ends or needs a person."""
+
+import logging
+import uuid
+from contextlib import suppress
+from itertools import groupby
+
+from django.db import InterfaceError, OperationalError
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from chat import calls, history, intake, loop, offer, performing, process, streaming, turns
+from chat.llm.protocol import ModelError
+from chat.models import Call, Turn
+
+logger = logging.getLogger(__name__)
+
+MAX_CALLS_IN_A_REPLY = 64
+
+
+def run_turn(turn_id: int) -> None:
+    """Safe to call twice, or from two workers: only one of them gets the lease."""
+    lease = uuid.uuid4()
+    queued = Turn.objects.filter(pk=turn_id, status="queued")
+    if process.stopping.is_set():
+        return
+    if not queued.update(status="running", lease=lease, lease_until=process.lease_end()):
+        return
+    turn = Turn.objects.select_related("agent_version", "user").get(pk=turn_id)
+    if turn.lease != lease:
+        return
+    with translation.override(turn.language), suppress(turns.LeaseLost):
+        try:
+            while turn.status == "running":
+                advance(turn)
+        except turns.LeaseLost:
+            raise
+        except (OperationalError, InterfaceError):
+            logger.exception("Turn %s lost the database, and is left to the sweeper", turn_id)
+        except Exception as error:
+            if not isinstance(error, ModelError):
+                logger.exception("Turn %s failed", turn_id)
+            turn.refresh_from_db(fields=["steps"])
+            turn.lease = lease
+            with turns.holding(turn):
+                turns.fail(turn, explain(error))
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, ModelError):
+        return str(error)
+    return _("Something went wrong on our side. The cause is in the server's log.")
+
+
+def advance(turn: Turn) -> None:
+    """Do in one transaction all that needs no network, and then the one thing that does."""
+    started: list[Call] = []
+    with turns.holding(turn):
+        if process.stopping.is_set():
+            return turns.move(turn, "queued")
+        current = offer.current(turn.conversation)
+        while not started and (step := next_step(turn)).do != "ask":
+            if step.do == "run":
+                started = [call for call in step.calls if performing.start(call, current)]
+            elif step.blocker:
+                cancel_after(step.blocker, list(step.calls))
+            elif step.do == "wait":
+                turns.move(turn, "waiting")
+                return turns.announce(turn)
+            else:
+                return turns.fail(turn, why_given_up(turn, step.reason))
+        if not started and not current.has_agent:
+            return turns.fail(turn, _("This assistant is no longer available to you."))
+    if started:
+        performing.perform(started, turn)
+    else:
+        ask_model(turn, current)
+
+
+def next_step(turn: Turn) -> loop.Step[Call]:
+    made = turn.calls.select_related("version")
+    replies = [list(group) for _, group in groupby(made, lambda call: call.message_id)]
+    for call in replies[-1] if replies else []:
+        call.conversation, call.user = turn.conversation, turn.user
+    return loop.next_step(replies, turn.agent_version.max_steps, turn.agent_version.max_tries)
+
+
+def cancel_after(blocker: Call, held_back: list[Call]) -> None:
+    why = f"Not run, because {blocker.name} came first and its status is {blocker.status}."
+    for call in held_back:
+        calls.cancel(call, why)
+
+
+def why_given_up(turn: Turn, reason: str) -> str:
+    limits = {"steps": turn.agent_version.max_steps, "tries": turn.agent_version.max_tries}
+    return {
+        "steps": _("The assistant was stopped: it reached its limit of steps (%(steps)d)."),
+        "mistakes": _("The assistant was stopped: it kept meeting the same error (%(tries)d×)."),
+        "repeats": _("The assistant was stopped: it kept making the same call (%(tries)d×)."),
+    }[reason] % limits
+
+
+def ask_model(turn: Turn, current: offer.Offer) -> None:
+    reply = streaming.ask(turn, history.request_for(turn, current.definitions))
+    if not reply:
+        return
+    if len(reply.calls) > MAX_CALLS_IN_A_REPLY:
+        message = _("The model asked for more than %d calls at once, so none of them was run.")
+        raise ModelError(message % MAX_CALLS_IN_A_REPLY)
+    with turns.holding(turn):
+        intake.store(turn, reply, current)

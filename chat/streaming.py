@@ -1,0 +1,85 @@
+"""Asking the model, while showing its answer to open pages and watching for Stop."""
+
+import threading
+import time
+from concurrent.futures import wait
+
+from audit.text import storable
+from chat import default_model, events, process, turns
+from chat.llm.protocol import Abandoned, Reply, Request
+from chat.models import Turn
+
+BATCH_SECONDS = 0.06
+CHECK_SECONDS = 0.3
+
+
+class Draft:
+    """The model's thread writes to it. The worker's thread publishes and saves it."""
+
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+        self.pieces: list[str] = []
+        self.note = self.saved_note = ""
+        self.written = ""
+        self.saved_length = 0
+        self.checked_at = self.saved_at = time.monotonic()
+        self.news = threading.Event()
+        self.abandoned = False
+
+    def text(self, piece: str) -> None:
+        if self.abandoned:
+            raise Abandoned
+        if piece:
+            self.pieces.append(storable(piece))
+            self.news.set()
+
+    def progress(self, note: str) -> None:
+        self.text("")
+        self.note = note
+
+    def publish(self) -> None:
+        """Each event repeats all that is not yet saved, so a page that loads now misses nothing."""
+        if count := len(self.pieces):
+            self.written += "".join(self.pieces[:count])
+            del self.pieces[:count]
+            unsaved = self.written[self.saved_length :]
+            turn = self.turn
+            events.text_written(turn.conversation_id, turn.draft_key, self.saved_length, unsaved)
+
+    def check_in(self) -> None:
+        now, note = time.monotonic(), self.note
+        if now - self.checked_at < CHECK_SECONDS:
+            return
+        self.checked_at = now
+        changed = len(self.written) > self.saved_length or note != self.saved_note
+        if changed or now - self.saved_at >= process.renewal_seconds():
+            turns.renew(self.turn, draft=self.written, progress=note)
+            if note != self.saved_note:
+                events.conversation_changed(self.turn.conversation_id)
+            elif changed:  # For a page that loaded after the last text, if no more is coming.
+                turn = self.turn
+                events.text_written(turn.conversation_id, turn.draft_key, len(self.written), "")
+            self.saved_length, self.saved_note, self.saved_at = len(self.written), note, now
+        elif not turns.leased(self.turn).exists():
+            raise turns.LeaseLost
+        process.release_connection()
+
+
+def ask(turn: Turn, request: Request) -> Reply | None:
+    """Return None if this process is stopping. The model has a thread, since it may be silent."""
+    process.release_connection()
+    draft = Draft(turn)
+    reply = process.in_background(default_model.get().reply, request, draft)
+    reply.add_done_callback(lambda _: draft.news.set())
+    try:
+        while not reply.done():
+            draft.news.wait(CHECK_SECONDS)
+            draft.news.clear()
+            if process.stopping.is_set():
+                return None
+            draft.publish()
+            draft.check_in()
+            wait([reply], BATCH_SECONDS)
+    finally:
+        draft.abandoned = True
+    return reply.result()

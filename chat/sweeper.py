@@ -1,0 +1,80 @@
+"""Picking up what a dead worker or a lost task left behind, and expiring old requests."""
+
+import logging
+
+from django.conf import settings
+from django.db import connections
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+from chat import calls, dispatch, process, turns
+from chat.models import Call, Turn
+from tools_admin import execute
+
+logger = logging.getLogger(__name__)
+
+MAX_TAKEOVERS = 10
+
+
+def sweep_forever() -> None:
+    """Every worker runs this. Each change is checked under a lock, so they do not collide."""
+    while not process.stopping.wait(min(2, settings.AGENTSITE_LEASE_SECONDS / 10)):
+        try:
+            sweep()
+            process.release_connection()
+        except Exception:
+            logger.exception("The sweep failed")
+            connections.close_all()
+
+
+def resend_queued() -> None:
+    """At start, since an in-memory broker forgets its tasks. A spare task does nothing."""
+    for key in Turn.objects.filter(status="queued").values_list("pk", flat=True):
+        dispatch.on_commit(dispatch.RUN_TURN, key)
+    for call in Call.objects.filter(status="queued").exclude(result=""):
+        dispatch.on_commit(dispatch.RUN_CALL, call.pk)
+
+
+def sweep() -> None:
+    now = timezone.now()
+    lapsed = {"status__in": ["queued", "running"], "lease_until__lt": now}
+    for seen in Turn.objects.filter(**lapsed).defer("draft"):
+        with turns.locked(seen.conversation_id) as conversation:
+            # Locked as well, because claims and renewals do not lock the conversation.
+            if turn := conversation.turns.select_for_update().filter(pk=seen.pk, **lapsed).first():
+                take_over(turn)
+    for found in Call.objects.filter(**lapsed).exclude(result=""):
+        with turns.locked_call(found) as call:
+            if Call.objects.filter(pk=call.pk, **lapsed).exists():
+                recover(call)
+                turns.carry_on(call)
+    for found in Call.objects.filter(status="waiting", expires_at__lte=now):
+        with turns.locked_call(found) as call:
+            if call.status == "waiting" and call.expires_at == found.expires_at:
+                error = "Nobody decided in time."
+                calls.end(call, execute.Result("expired", error=error, advice=calls.NOT_DONE))
+                turns.carry_on(call)
+
+
+def take_over(turn: Turn) -> None:
+    for call in turns.unanswered(turn):
+        recover(call)
+    turn.takeovers += turn.status == "running"
+    if turn.takeovers <= MAX_TAKEOVERS:
+        return turns.move(turn, "queued")
+    # This turn may be the very thing that kills its workers.
+    with translation.override(turn.language):
+        turns.fail(turn, _("The assistant was interrupted too many times to finish."))
+
+
+def recover(call: Call) -> None:
+    """A read is simply repeated. Anything else is never sent again by the machine."""
+    if call.status != "running":
+        return
+    assert call.version
+    if call.is_read:
+        call.status, call.lease = "queued", None
+        call.save(update_fields=["status", "lease"])
+    else:
+        error = "The server was interrupted while this was running."
+        calls.end(call, execute.in_doubt(call.version.definition, error))

@@ -1,0 +1,17 @@
+from uuid import UUID
+
+from celery import shared_task
+
+from chat import dispatch, performing, process, runner
+
+
+@shared_task(name=dispatch.RUN_TURN)
+def run_turn(key: str) -> None:
+    with process.busy():
+        runner.run_turn(int(key))
+
+
+@shared_task(name=dispatch.RUN_CALL)
+def run_call(key: str) -> None:
+    with process.busy():
+        performing.run_outliving_call(UUID(key))

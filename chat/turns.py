@@ -1,0 +1,161 @@
+"""A turn's changes of state. All of them happen under `locked`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+from audit import log
+from chat import calls, dispatch, events, history, process
+from chat.models import Call, Conversation, Message, Turn
+
+
+class LeaseLost(Exception):
+    """The turn was stopped, or given to another worker."""
+
+
+@contextmanager
+def locked(conversation_id: UUID) -> Iterator[Conversation]:
+    """One transaction, in which nobody else changes this conversation, its turns or its calls."""
+    with transaction.atomic():
+        yield Conversation.objects.select_for_update(no_key=True).get(pk=conversation_id)
+        events.conversation_changed(conversation_id)
+
+
+@contextmanager
+def locked_call(call: Call) -> Iterator[Call]:
+    """Yields the call as it is now, which may not be as it was when `call` was read."""
+    with locked(call.conversation_id) as conversation:
+        yield conversation.calls.select_related("user", "version__source").get(pk=call.pk)
+
+
+@contextmanager
+def holding(turn: Turn) -> Iterator[None]:
+    """Like `locked`, for the worker that holds the turn's lease. Renews the lease."""
+    with locked(turn.conversation_id) as conversation:
+        renew(turn)
+        turn.conversation = conversation
+        yield
+
+
+def leased(turn: Turn) -> Any:
+    return Turn.objects.filter(pk=turn.pk, status="running", lease=turn.lease)
+
+
+def renew(turn: Turn, **fields: Any) -> None:
+    if not leased(turn).update(lease_until=process.lease_end(), **fields):
+        raise LeaseLost
+
+
+def record(kind: str, actor: log.Actor, turn: Turn, status: str = "", **details: Any) -> None:
+    log.record(
+        kind,
+        actor,
+        turn.conversation.agent.name,
+        {**details, "turn": turn.pk},
+        status=status,
+        user=turn.user.username,
+        conversation=turn.conversation_id,
+    )
+
+
+def add_message(turn: Turn, role: str, text: str, **fields: Any) -> Message:
+    return turn.messages.create(
+        conversation_id=turn.conversation_id, role=role, text=text, **fields
+    )
+
+
+def begin(conversation: Conversation, language: str, *, started_by_user: bool) -> Turn:
+    turn = conversation.turns.create(
+        user=conversation.user,
+        agent_version=conversation.agent.live,
+        started_by_user=started_by_user,
+        language=language,
+        lease_until=process.lease_end(),
+    )
+    conversation.active_at = timezone.now()
+    conversation.save(update_fields=["active_at"])
+    dispatch.on_commit(dispatch.RUN_TURN, turn.pk)
+    return turn
+
+
+def move(turn: Turn, status: str) -> None:
+    """Any lease ends here. A queued turn gets a deadline instead, in case its task is lost."""
+    turn.status, turn.lease, turn.draft, turn.progress = status, None, "", ""
+    turn.lease_until = process.lease_end() if status == "queued" else None
+    turn.save()
+    if status == "queued":
+        dispatch.on_commit(dispatch.RUN_TURN, turn.pk)
+
+
+def unanswered(turn: Turn) -> list[Call]:
+    return list(turn.calls.filter(result="").select_related("user"))
+
+
+def close(turn: Turn, status: str, why: str, actor: log.Actor = log.SYSTEM) -> None:
+    """End the turn with a result for every call. What has been sent cannot be called back."""
+    for call in unanswered(turn):
+        if call.status == "running" and not call.is_read:
+            calls.let_outlive_its_turn(call)
+        else:
+            calls.cancel(call, why, actor)
+    move(turn, status)
+    add_news(turn)
+
+
+def fail(turn: Turn, notice: str) -> None:
+    """End the turn, and tell the user why, and what was and was not done."""
+    close(turn, "failed", "The assistant stopped before this could run.")
+    add_message(turn, "notice", "\n".join([notice, *account_of(list(turn.calls.all()))]))
+    record("turn.failed", log.SYSTEM, turn, "failed", notice=notice)
+
+
+def account_of(made: list[Call]) -> Iterator[str]:
+    done = [call for call in made if call.status == "done"]
+    unsure = [call for call in made if call.status in {"running", "unknown"}]
+    not_done = [call for call in made if call not in done + unsure]
+    for heading, group in [
+        (_("Done: %s."), done),
+        (_("Outcome not yet known: %s."), unsure),
+        (_("Not done: %s."), not_done),
+    ]:
+        if group:
+            yield heading % ", ".join(dict.fromkeys(call.title for call in group))
+    if made and all(call.is_read for call in done + unsure):
+        yield _("Nothing was changed.")
+
+
+def carry_on(call: Call) -> None:
+    """After a call has changed outside the loop, set going whatever was waiting for that."""
+    turn = call.conversation.last_turn()
+    assert turn
+    if call.has_news:
+        announce(turn)
+    elif call.status == "queued" and call.outlived_its_turn:
+        Call.objects.filter(pk=call.pk).update(lease_until=process.lease_end())
+        dispatch.on_commit(dispatch.RUN_CALL, call.pk)
+    elif call.status != "waiting" and turn.status == "waiting" and turn.pk == call.turn_id:
+        move(turn, "queued")
+
+
+def announce(last_turn: Turn) -> None:
+    """Bring in news of calls that outlived their turns, unless the model is in mid-sentence."""
+    conversation = last_turn.conversation
+    if last_turn.status == "waiting":
+        add_news(last_turn)
+    elif not last_turn.is_working and conversation.calls.filter(has_news=True).exists():
+        add_news(begin(conversation, last_turn.language, started_by_user=False))
+
+
+def add_news(turn: Turn) -> None:
+    for call in turn.conversation.calls.filter(has_news=True):
+        news = history.past_call(call, call.status, call.later_result, call.arguments)
+        with translation.override(turn.language):
+            text = f"{call.title}: {call.get_status_display()}"
+        add_message(turn, "outcome", text, news=asdict(news))
+        Call.objects.filter(pk=call.pk).update(has_news=False)

@@ -1,0 +1,23 @@
+from django.contrib import admin
+from django.urls import path
+
+from chat.pages import consumers, queue_page, views
+
+urlpatterns = [
+    path("", views.home, name="home"),
+    path("chat/older/<int:number>/", views.older_conversations, name="older_conversations"),
+    path("chat/<uuid:id>/", views.conversation, name="conversation"),
+    path("chat/<uuid:id>/stop/", views.stop, name="stop"),
+    path("chat/<uuid:id>/retry/", views.retry, name="retry"),
+    path("calls/<uuid:id>/approve/", views.approve, name="approve"),
+    path("calls/<uuid:id>/reject/", views.reject, name="reject"),
+    path("calls/<uuid:id>/withdraw/", views.withdraw, name="withdraw"),
+    path("calls/<uuid:id>/done/", views.mark_done, name="mark_done"),
+    path("calls/<uuid:id>/not-done/", views.mark_not_done, name="mark_not_done"),
+    path("admin/approvals/", admin.site.admin_view(queue_page.page), name="queue"),
+]
+
+socket_patterns = [
+    path("ws/chat/<uuid:id>/", consumers.ChatPage.as_asgi()),
+    path("ws/approvals/", consumers.QueuePage.as_asgi()),
+]

@@ -1,0 +1,44 @@
+import pytest
+
+from agentsite.accounts import first_admin, links
+from audit.models import Event
+from tools_admin import roles
+from tools_admin.models import User
+
+pytestmark = pytest.mark.django_db
+PASSWORD = "a long enough phrase"
+
+
+@pytest.fixture(autouse=True)
+def with_roles():
+    roles.ensure_roles()
+
+
+def test_the_first_admin_sets_a_password_once(client):
+    admin = first_admin.admin_without_password()
+    assert first_admin.admin_without_password() == admin
+    link = links.password_link(admin)
+    form = client.get(link).url
+    response = client.post(
+        form, {"new_password1": PASSWORD, "new_password2": PASSWORD}, follow=True
+    )
+    assert response.resolver_match.view_name == "admin:index"
+    assert first_admin.admin_without_password() is None
+    assert "no longer works" in client.get(link, follow=True).text
+
+
+def test_someone_already_called_admin_is_not_promoted():
+    User.objects.create_user("admin")
+    assert first_admin.admin_without_password().username == "admin2"
+    assert not User.objects.get(username="admin").is_staff
+
+
+def test_guessing_is_recorded_and_throttled(client):
+    User.objects.create_user("customer", password=PASSWORD)
+    client.post("/accounts/login/", {"username": PASSWORD, "password": "typed in the wrong box"})
+    for _ in range(10):
+        client.post("/accounts/login/", {"username": "customer", "password": "guess"})
+    response = client.post("/accounts/login/", {"username": "customer", "password": PASSWORD})
+    assert "Too many wrong passwords" in response.text
+    assert Event.objects.filter(kind="sign_in.failed").count() == 11
+    assert PASSWORD not in str(list(Event.objects.values()))

@@ -1,0 +1,96 @@
+"""The commands, as real processes."""
+
+import json
+import re
+import signal
+import socket
+import sqlite3
+import stat
+import threading
+
+import httpx2
+
+from tests.support import catalogs
+from tests.support.scripted import calls, say
+from tests.support.waiting import until
+
+TOOLS = '''
+from agentsite.tools import Context, tool
+
+@tool(effect="read")
+def whoami(context: Context) -> str:
+    """Says who is asking."""
+    return context.user.username
+'''
+
+
+def test_the_first_start_is_private_and_says_how_to_sign_in(site):
+    site.start()
+    assert site.url.startswith("http://127.0.0.1:")
+    link = re.search(r"\S+/accounts/password/\S+", site.output)[0]
+    assert "Set a password for admin" in httpx2.get(link, follow_redirects=True).text
+    for name in ["secret.key", "encryption.key", "audit.key", "db.sqlite3"]:
+        assert stat.S_IMODE((site.data / name).stat().st_mode) == 0o600
+    assert "URLconf" not in httpx2.get(f"{site.url}/nowhere").text
+    assert httpx2.get(f"{site.url}/healthz", headers={"Host": "evil.test"}).status_code == 400
+
+
+def test_ctrl_c_stops_it_in_mid_answer_and_the_next_start_finishes_the_turn(site, model, service):
+    site.import_catalog(catalogs.shop(service.url))
+    customer = site.add_user("customer", "--group", "customers")
+    # Longer than the test waits, so only a turn that was handed back can finish.
+    site.env["AGENTSITE_LEASE_SECONDS"] = "600"
+    site.start()
+    model.script(say("So far", threading.Event()), say("All of it"))
+    conversation = customer.say("Hello")
+    until(lambda: model.requests)
+    site.server.send_signal(signal.SIGINT)
+    assert site.server.wait(20) == 0
+
+    site.start()
+    assert customer.wait_for(conversation, "idle")["messages"][-1]["text"] == "All of it"
+    assert "Traceback" not in site.all_output
+
+
+def test_a_users_module_plugs_in_by_a_setting(site, model):
+    (site.folder / "my_tools.py").write_text(TOOLS)
+    site.env["AGENTSITE_TOOL_MODULES"] = "my_tools"
+    site.run("adduser", "customer")
+    rights = {"grants": ["user:customer"]}
+    agent = {"name": "helper", "tools": ["whoami"], **rights}
+    site.import_catalog({"tools": [{"name": "whoami", **rights}], "agents": [agent]})
+    model.script(calls(("whoami", {})), say("You are you.\x1b[2J"))
+    answer = site.run("ask", "--user", "customer", "Who am I?").stdout
+    assert answer == "[done] whoami {}\nYou are you.\ufffd[2J\n"
+    assert model.requests[-1]["messages"][-1]["content"] == '"customer"'
+
+    events = [json.loads(line) for line in site.run("audit", "export").stdout.splitlines()]
+    assert [e["details"]["result"] for e in events if e["kind"] == "call.ended"] == ["customer"]
+    assert site.run("audit", "verify").stdout == f"All {len(events)} audit events are intact.\n"
+    with sqlite3.connect(site.data / "db.sqlite3") as database:
+        database.execute("UPDATE audit_event SET actor = 'someone' WHERE number = 2")
+    assert site.run("audit", "verify", check=False).returncode == 1
+
+
+def test_a_failure_is_one_sentence(site):
+    with socket.socket() as taken, socket.socket() as closed:
+        taken.bind(("127.0.0.1", 0))
+        taken.listen()
+        closed.bind(("127.0.0.1", 0))
+        nowhere = f"127.0.0.1:{closed.getsockname()[1]}"
+        for arguments, variables, cause in [
+            (["serve", "--port", str(taken.getsockname()[1])], {}, "already in use"),
+            (["serve"], {"REDIS_URL": f"redis://{nowhere}"}, "REDIS_URL"),
+            (["worker"], {}, "REDIS_URL"),
+            (["frobnicate"], {}, "no command called frobnicate"),
+            (["adduser"], {}, "name"),
+            (["adduser", "a b"], {}, "valid username"),
+            (["catalog", "import", "missing.yaml"], {}, "No such file"),
+            (["adduser", "a"], {"DATABASE_URL": f"postgresql://u:pw-1@{nowhere}/x"}, "refused"),
+            (["adduser", "a"], {"AGENTSITE_LEASE_SECONDS": "soon"}, "AGENTSITE_LEASE_SECONDS"),
+        ]:
+            done = site.run(*arguments, check=False, **variables)
+            assert done.returncode != 0
+            assert len(done.stderr.splitlines()) == 1, done.stderr
+            assert cause in done.stderr
+            assert "pw-1" not in done.stderr

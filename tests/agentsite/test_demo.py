@@ -1,0 +1,80 @@
+import pytest
+from django.apps import apps
+
+from agentsite.demo import loading
+from agentsite.demo.models import Order
+from tools_admin import execute, rights, roles
+from tools_admin.models import Agent, Tool, User
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture(autouse=True)
+def demo():
+    roles.ensure_roles()
+    loading.load()
+
+
+def run(name, key="key", **arguments):
+    version, user = Tool.objects.get(name=name).live, User.objects.get(username="demo-customer")
+    return execute.run(
+        version, user, arguments | rights.bound_values(user, version.definition), key
+    )
+
+
+def test_loading_twice_changes_nothing():
+    def everything():
+        return {model: list(model.objects.order_by("pk").values()) for model in apps.get_models()}
+
+    Tool.objects.get(name="refund_order").groups.clear()
+    before = everything()
+    loading.load()
+    assert everything() == before
+
+
+def test_the_customer_has_eight_tools_of_which_two_are_irreversible():
+    customer = User.objects.get(username="demo-customer")
+    tools = [version.definition for version in rights.tools_for(customer, Agent.objects.get().live)]
+    assert len(tools) == 8
+    assert {t.name for t in tools if t.effect == "irreversible"} == {
+        "refund_order",
+        "email_receipt",
+    }
+    for tool in tools:
+        assert all(part["description"] for part in tool.offered_parameters["properties"].values())
+
+
+@pytest.mark.parametrize("name", ["get_order", "cancel_order", "refund_order", "email_receipt"])
+def test_another_customers_order_does_not_exist(name):
+    assert run(name, order_id="A-1022").error == "You have no order A-1022."
+
+
+def test_the_list_has_only_the_customers_orders():
+    listed = {order["order"] for order in run("list_orders").value["orders"]}
+    assert listed == {"A-1009", "A-1015", "A-1021", "A-1024", "A-1027"}
+
+
+def test_refunds_never_exceed_the_order():
+    assert run("refund_order", "a", order_id="A-1021", amount=9.99).value["refunded"] == "$9.99"
+    assert run("refund_order", "a", order_id="A-1021", amount=9.99).status == "done"
+    assert run("refund_order", "b", order_id="A-1021", amount=40).status == "failed"
+    assert run("refund_order", "c", order_id="A-1021").value["refunded"] == "$39.01"
+    assert Order.objects.get(pk="A-1021").refunded == 49
+
+
+def test_only_an_unshipped_order_can_be_changed():
+    assert run("cancel_order", order_id="A-1024").status == "failed"
+    assert run("change_delivery_address", order_id="A-1027", address="5 Mill Lane").status == "done"
+    assert run("get_order", order_id="A-1027").value["delivery_address"] == "5 Mill Lane"
+
+
+def test_products_are_found_by_a_plural():
+    assert [p["name"] for p in run("search_products", query="Kettles").value["products"]] == [
+        "Steel kettle"
+    ]
+
+
+def test_the_passwords_depend_on_the_sites_own_key(settings):
+    assert list(loading.accounts()) == ["demo-customer", "demo-approver", "demo-admin"]
+    settings.SECRET_KEY = "another site"
+    assert loading.accounts() == {}

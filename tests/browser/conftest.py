@@ -1,0 +1,39 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import needs
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    names = ["chromium", "chromium-browser", "google-chrome"]
+    path = next(filter(None, map(shutil.which, names)), None) or needs.missing("needs Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def sign_in(chromium):
+    """Opens a browser of its own for a demo account. No page may err or call another host."""
+    contexts, problems = [], []
+
+    def sign_in(site, name, **options):
+        contexts.append(chromium.new_context(base_url=site.url, **options))
+        contexts[-1].on("weberror", lambda error: problems.append(str(error.error)))
+        contexts[-1].on("request", lambda r: r.url.startswith(site.url) or problems.append(r.url))
+        page = contexts[-1].new_page()
+        page.goto("/")
+        page.locator("[name=username]").fill(name)
+        page.locator("[name=password]").fill(site.demo_password(name))
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+        return page
+
+    yield sign_in
+    for context in contexts:
+        context.close()
+    assert problems == []

@@ -1,0 +1,147 @@
+import json
+import threading
+
+import pytest
+from playwright.sync_api import expect
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
+
+from tests.support.pages import (
+    assert_same_after_reload,
+    button,
+    send,
+    wait_for_status,
+    wait_until_live,
+)
+from tests.support.scripted import ScriptedModel, calls, fail, say
+from tests.support.site import Site
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    with ScriptedModel() as model, Site(folder, model.url) as site:
+        site.model = model
+        yield site.start("--demo")
+        assert "Traceback" not in site.all_output
+
+
+@pytest.fixture
+def model(demo):
+    demo.model.reset()
+    yield demo.model
+    assert demo.model.violations == []
+
+
+@pytest.fixture
+def page(demo, model, sign_in):
+    """A customer's page, one exchange into a conversation."""
+    page = sign_in(demo, "demo-customer")
+    model.script(say("Hello!"))
+    send(page, "Hello")
+    wait_for_status(page, "idle")
+    wait_until_live(page)
+    return page
+
+
+def test_text_streams_and_reloading_in_mid_answer_loses_nothing(page, model):
+    first, second = threading.Event(), threading.Event()
+    model.script(say("One.\n\n", "- two\n\n", "Three", first, " and four", second, ". Five."))
+    send(page, "Count")
+    expect(page.locator("#draft")).to_have_text("One. two Three")
+    page.reload()
+    expect(page.locator("#draft")).to_have_text("One. two Three")
+    first.set()
+    expect(page.locator("#draft")).to_have_text("One. two Three and four")
+    second.set()
+    expect(page.locator(".assistant").last).to_have_text("One. two Three and four. Five.")
+    expect(page.locator("#draft")).to_have_text("")
+    wait_for_status(page, "idle")
+    assert_same_after_reload(page)
+
+
+def test_a_write_is_confirmed_in_the_chat(page, model):
+    address = {"order_id": "A-1027", "address": "5 Mill Lane"}
+    model.script(calls(("change_delivery_address", address)), say("Changed."))
+    send(page, "Deliver it to 5 Mill Lane")
+    expect(page.locator(".call dd")).to_have_text(["A-1027", "5 Mill Lane"])
+    button(page, "Confirm").click()
+    expect(page.locator(".assistant").last).to_have_text("Changed.")
+    expect(page.locator(".call .pill")).to_have_text("Done")
+
+
+def test_a_rejection_reaches_a_user_who_has_gone_on_chatting(demo, page, model, sign_in):
+    approver = sign_in(demo, "demo-approver")
+    model.script(calls(("email_receipt", {"order_id": "A-1021"})), say("At nine."), say("Sorry."))
+    send(page, "Send me the receipt")
+    wait_for_status(page, "waiting")
+    approver.get_by_label("Comment").fill("Not today")
+    send(page, "When do you open?")
+    expect(page.locator(".assistant").last).to_have_text("At nine.")
+    button(approver, "Reject").click()
+    expect(page.locator(".assistant").last).to_have_text("Sorry.")
+    expect(page.locator(".call")).to_contain_text("Not today")
+    wait_for_status(page, "idle")
+    assert_same_after_reload(page)
+
+
+def test_a_failure_says_why_and_can_be_retried_and_an_answer_can_be_stopped(page, model):
+    model.script(fail(400, "The model was retired"), say("So far", threading.Event()))
+    send(page, "Again")
+    expect(page.locator(".notice")).to_contain_text("The model was retired")
+    button(page, "Retry").click()
+    expect(page.locator("#draft")).to_have_text("So far")
+    send(page, "Too soon")
+    expect(page.locator("#alert")).to_contain_text("still answering")
+    expect(page.locator("textarea")).to_have_value("Too soon")
+    button(page, "Stop").click()
+    expect(page.locator(".notice").last).to_have_text("Stopped.")
+
+
+def test_text_from_users_and_models_stays_text(demo, page, model, sign_in):
+    markup = '<img src="http://127.0.0.1:9/a"><b id="planted" x-init="1">{{ 7 }}</b>'
+    refund = {"order_id": "A-1024", "reason": "other"}
+    model.script(calls(("refund_order", refund), text=f"{markup} ![x](http://127.0.0.1:9/b)"))
+    send(page, markup)
+    wait_for_status(page, "waiting")
+    approver = sign_in(demo, "demo-approver")
+    for shown in [page.locator(".user").last, page.locator(".assistant").last]:
+        expect(shown).to_contain_text(markup)
+    expect(approver.locator(".request")).to_contain_text(markup)
+    assert page.locator("#planted").count() == approver.locator("#planted").count() == 0
+    model.script(say("Withdrawn."))
+    button(page, "Withdraw").click()
+    expect(approver.locator(".request")).to_have_count(0)
+    wait_for_status(page, "idle")
+
+
+def test_a_socket_checks_origin_sign_in_and_ownership(demo, page, sign_in):
+    def open_socket(path, browser, origin=demo.url):
+        cookies = browser.context.cookies() if browser else []
+        header = "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in cookies)
+        url = f"ws://127.0.0.1:{demo.port}/ws{path}"
+        return connect(url, origin=origin, additional_headers={"Cookie": header}, proxy=None)
+
+    chat, admin = page.url.removeprefix(demo.url), sign_in(demo, "demo-admin")
+    for refused in [
+        (chat, None),
+        (chat, admin),
+        (chat, page, "http://evil.test"),
+        (chat, page, "http://127.0.0.1:9"),
+        (chat, page, None),
+        ("/approvals/", page),
+        ("/nowhere/", page),
+    ]:
+        with pytest.raises(InvalidStatus, match="403"), open_socket(*refused):
+            pass
+    assert admin.goto(chat).status == 404
+
+    with open_socket(chat, page) as socket:
+        assert "Hello!" in socket.recv(20)
+        socket.send("not JSON")
+        assert "refused" in socket.recv(20)
+        with page.expect_navigation():
+            button(page, "Sign out").click()
+        socket.send(json.dumps({"text": "Still here?"}))
+        with pytest.raises(ConnectionClosed):
+            socket.recv(20)

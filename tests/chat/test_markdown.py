@@ -1,0 +1,60 @@
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from chat.pages import markdown
+from chat.templatetags.chat_tags import plainly
+
+
+def tags_in(html):
+    found = []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
+    parser.feed(html)
+    return found
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<script>alert(1)</script>",
+        '<img src=x onerror="alert(1)">',
+        "![x](http://127.0.0.1:9/secret)",
+        "[x](javascript:alert(1))",
+        "[x](data:text/html,x)",
+        '<div hx-post="/calls/1/approve/" hx-trigger="load">',
+        '```" x-init="alert(1)\ncode\n```',
+    ],
+)
+def test_a_models_text_can_neither_run_nor_fetch_anything(text):
+    for tag, attributes in tags_in(markdown.render(text)):
+        assert tag in {"p", "a", "pre", "code"}
+        assert set(attributes) <= {"href", "rel", "target"}
+        assert attributes.get("href", "http:").startswith("http:")
+
+
+def test_tables_and_emphasis_are_rendered():
+    tags = {tag for tag, _ in tags_in(markdown.render("**a**\n\n| a |\n|---|\n| 1 |"))}
+    assert {"strong", "table", "td"} <= tags
+
+
+LINES = ["text", "", "- item", "1. item", "  more", "```", "# head", "> quote", "| a |", "|---|"]
+
+
+@settings(derandomize=True, database=None, max_examples=200, deadline=None)
+@given(st.lists(st.sampled_from(LINES), max_size=12))
+def test_rendering_block_by_block_gives_what_rendering_the_whole_does(lines):
+    text, done, html = "\n".join(lines), 0, ""
+    for end in range(len(text) + 1):
+        length = markdown.finished_length(text[done:end])
+        html += markdown.render(text[done : done + length])
+        done += length
+    assert html + markdown.render(text[done:]) == markdown.render(text)
+
+
+def test_an_approver_sees_invisible_characters():
+    assert plainly("<b>\u202e1\u200b") == (
+        '&lt;b&gt;<mark class="unseen">U+202E</mark>1<mark class="unseen">U+200B</mark>'
+    )

@@ -1,0 +1,137 @@
+"""Never twice, and never lost."""
+
+import threading
+
+import pytest
+
+from chat import actions, sweeper
+from chat.approvals import decisions, queue
+from chat.refusals import Conflict, Forbidden
+from tests.support.scripted import calls, say
+from tests.support.service import Answer
+from tests.support.waiting import until
+
+REFUND = ("refund", {"order_id": "A-1", "amount": 20})
+
+
+def start_a_refund_that_hangs(world):
+    world.service.hang()
+    world.turn(calls(REFUND))
+    world.approve()
+    working = world.work_in_background()
+    until(lambda: world.service.ledger)
+    return working
+
+
+def test_a_lost_task_is_sent_again(world):
+    world.model.script(say("Here."))
+    world.send()
+    world.queue.clear()
+    sweeper.sweep()
+    assert not world.queue
+    world.let_leases_lapse()
+    world.work()
+    assert world.last_text == "Here."
+
+
+def test_a_worker_that_lost_its_lease_cannot_move_the_turn_on(world):
+    late = threading.Event()
+    world.model.script(say(late, "From the old worker"), say("From the new worker"))
+    world.send()
+    old = world.work_in_background()
+    until(lambda: world.model.requests)
+    world.let_leases_lapse()
+    world.work()
+    late.set()
+    old.result(10)
+    until(lambda: world.status == "idle")
+    texts = [message.text for message in world.conversation.messages.all()]
+    assert texts == ["Hello", "From the new worker"]
+
+
+def test_a_slow_tool_keeps_its_lease(world, settings):
+    settings.AGENTSITE_LEASE_SECONDS = 1.5
+    working = start_a_refund_that_hangs(world)
+    first = world.conversation.calls.get().lease_until
+    until(lambda: world.conversation.calls.get().lease_until > first)
+    until(lambda: world.conversation.last_turn().lease_until > first)
+    world.model.script(say("Refunded."))
+    world.service.released.set()
+    working.result(10)
+    assert world.statuses == ["done"]
+
+
+def test_an_interrupted_read_is_repeated(world):
+    world.service.hang()
+    world.model.script(calls(("get_order", {"order_id": "A-1"})), say("Shipped."))
+    world.send()
+    old = world.work_in_background()
+    until(lambda: world.service.ledger)
+    world.service.answer = lambda request: "second"
+    world.let_leases_lapse()
+    world.work()
+    world.service.released.set()
+    old.result(10)
+    assert (world.told, world.status) == (["second"], "idle")
+
+
+def test_an_interrupted_change_becomes_unknown_and_is_not_sent_again(world):
+    working = start_a_refund_that_hangs(world)
+    world.model.script(calls(REFUND), say("It is being checked."))
+    world.let_leases_lapse()
+    world.work()
+    assert world.statuses == ["unknown", "denied"]
+    assert "Do not retry" in world.told[0]["advice"]
+
+    world.service.released.set()
+    working.result(10)
+    (call,) = queue.needing_checks(world.approver)
+    assert call.late_answer == {"status": "done", "result": {"ok": True}}
+    assert len(world.service.ledger) == 1
+
+
+@pytest.mark.parametrize(("happened", "status"), [(True, "done"), (False, "failed")])
+def test_a_server_error_on_a_change_is_settled_by_staff(world, happened, status):
+    world.service.answer = lambda request: Answer({}, 502)
+    world.turn(calls(REFUND), say("It is being checked."), say("Now we know."))
+    world.approve()
+    world.work()
+    (call,) = queue.needing_checks(world.approver)
+    with pytest.raises(Forbidden):
+        decisions.settle(world.customer, call.pk, happened=True)
+
+    decisions.settle(world.approver, call.pk, happened=happened)
+    world.work()
+    assert (world.statuses, world.last_text) == ([status], "Now we know.")
+    with pytest.raises(Conflict):
+        decisions.settle(world.approver, call.pk, happened=not happened)
+
+
+def test_a_change_that_times_out_is_unknown(world):
+    world.set_catalog(refund={"timeout": 0.5})
+    world.model.respond_with(lambda body: say("It is being checked."))
+    start_a_refund_that_hangs(world).result(10)
+    assert world.statuses == ["unknown"]
+    world.service.released.set()
+    until(lambda: world.conversation.calls.get().late_answer)
+    assert world.statuses == ["unknown"]
+
+
+def test_stop_does_not_hide_a_change_that_was_already_sent(world):
+    working = start_a_refund_that_hangs(world)
+    actions.stop(world.customer, world.conversation.pk)
+    assert (world.status, world.statuses) == ("idle", ["running"])
+    world.model.script(say("The refund went through."))
+    world.service.released.set()
+    working.result(10)
+    assert (world.statuses, world.last_text) == (["done"], "The refund went through.")
+
+
+def test_an_approved_call_that_outlived_its_turn_survives_a_lost_task(world):
+    world.turn(calls(REFUND))
+    world.turn(say("Nine."), say("Refunded."), text="When do you open?")
+    world.approve()
+    world.queue.clear()
+    world.let_leases_lapse()
+    world.work()
+    assert (world.statuses, len(world.service.ledger)) == (["done"], 1)

@@ -1,0 +1,123 @@
+import threading
+
+import pytest
+
+from chat import actions, process, runner
+from chat.approvals import decisions
+from chat.models import Call
+from chat.refusals import Conflict, Invalid
+from tests.support.scripted import calls, say
+from tools_admin import roles
+
+RULES = [
+    {"when": {"amount": {"exclusiveMinimum": 5000}}, "then": "deny", "message": "Ask finance."},
+    {"when": {"amount": {"exclusiveMinimum": 1000}}, "then": "two_staff"},
+    {"when": {"amount": {"exclusiveMinimum": 500}}, "then": "user_then_staff"},
+    {
+        "when": {"amount": {"maximum": 50}},
+        "then": "user",
+        "up_to": {"sum": "amount", "total": 100, "per": "user", "hours": 24},
+    },
+]
+
+
+def refund(amount, order="A-1"):
+    return calls(("refund", {"order_id": order, "amount": amount}))
+
+
+@pytest.fixture(autouse=True)
+def rules(world):
+    world.set_catalog(refund={"rules": RULES})
+    world.model.respond_with(lambda body: say("Finished."))
+
+
+def test_a_denial_gives_the_model_its_message(world):
+    world.turn(refund("5000.01"))
+    assert (world.statuses, world.told[0]["error"]) == (["denied"], "Ask finance.")
+
+
+def test_two_staff_means_two_people(world):
+    world.turn(refund(2000))
+    world.approve()
+    with pytest.raises(Conflict):
+        world.approve()
+    world.work()
+    assert world.service.ledger == []
+    world.approve(world.add_user("second", roles.APPROVERS, staff=True))
+    world.work()
+    assert world.statuses == ["done"]
+
+
+def test_user_then_staff(world):
+    world.turn(refund(600))
+    assert world.waiting_call().awaiting == "user"
+    world.approve(world.customer)
+    assert world.waiting_call().awaiting == "staff"
+    world.approve()
+    world.work()
+    assert world.statuses == ["done"]
+
+
+def test_an_edit_faces_the_rules_and_voids_earlier_approvals(world):
+    world.turn(refund(2000))
+    world.approve()
+    second = world.add_user("second", roles.APPROVERS, staff=True)
+    with pytest.raises(Invalid, match="Ask finance"):
+        world.approve(second, {"order_id": "A-1", "amount": 9000})
+    world.approve(second, {"order_id": "A-1", "amount": 3000})
+    world.work()
+    assert world.service.ledger == []
+    world.approve()
+    world.work()
+    assert world.service.ledger[0].body["amount"] == 3000
+
+
+def test_a_user_cannot_edit_their_way_past_staff(world):
+    world.turn(refund(10))
+    world.approve(world.customer, {"order_id": "A-1", "amount": 400})
+    world.work()
+    assert (world.waiting_call().awaiting, world.service.ledger) == ("staff", [])
+
+
+def test_a_limit_counts_waiting_calls_and_gives_back_what_did_not_happen(world):
+    asked = []
+    for number, amount in enumerate([50, 49.9, 0.1, 0.1]):
+        world.new_conversation()
+        world.turn(refund(amount, f"A-{number}"))
+        asked.append(world.waiting_call())
+    assert [call.awaiting for call in asked] == ["user", "user", "user", "staff"]
+
+    decisions.reject(world.customer, asked[0].pk)
+    world.approve()
+    world.work()
+    assert world.statuses == ["done"]
+    world.new_conversation()
+    world.turn(refund(50, "A-9"))
+    assert world.waiting_call().awaiting == "user"
+
+
+def test_a_limit_holds_across_workers(world):
+    together = threading.Barrier(6, timeout=10)
+
+    def ask_for_a_refund(body):
+        together.wait()
+        return refund(40, body["messages"][-1]["content"])
+
+    world.model.respond_with(ask_for_a_refund)
+    for number in range(6):
+        actions.start_with_message(world.customer, "support", f"A-{number}")
+    workers = [process.in_background(runner.run_turn, int(key)) for _, key in world.queue]
+    for worker in workers:
+        worker.result(30)
+    assert sorted(call.awaiting for call in Call.objects.all()) == ["staff"] * 4 + ["user"] * 2
+
+
+def test_after_untrusted_content_nothing_changes_or_leaves_without_a_click(world):
+    world.set_catalog(
+        get_order={"untrusted": True, "sends_out": True}, add_note={"rules": [{"then": "run"}]}
+    )
+    world.turn(calls(("add_note", {"text": "a"})), calls(("get_order", {"order_id": "A-1"})))
+    assert world.statuses == ["done", "done"]
+    for wish in [("add_note", {"text": "b"}), ("get_order", {"order_id": "A-2"})]:
+        world.turn(calls(wish))
+        assert (world.waiting_call().awaiting, world.waiting_call().basis) == ("user", "untrusted")

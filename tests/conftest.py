@@ -1,0 +1,47 @@
+import pytest
+
+from tests.support.scripted import ScriptedModel
+from tests.support.service import Service
+from tests.support.site import SETUPS, Site
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "world" in item.fixturenames:
+            item.add_marker(pytest.mark.django_db(transaction=True))
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as model:
+        yield model
+    assert model.violations == []
+
+
+@pytest.fixture
+def service():
+    with Service() as service:
+        yield service
+
+
+@pytest.fixture
+def world(transactional_db, settings, monkeypatch, tmp_path, model, service):
+    from tests.support.world import World
+
+    settings.OPENAI_BASE_URL, settings.OPENAI_MODEL = model.url, "scripted"
+    world = World(tmp_path, model, service)
+    monkeypatch.setattr("chat.dispatch.send", lambda *task: world.queue.append(task))
+    return world
+
+
+@pytest.fixture
+def site(tmp_path, model):
+    with Site(tmp_path, model.url) as site:
+        yield site
+
+
+@pytest.fixture(params=SETUPS)
+def each_site(request, tmp_path, model):
+    with Site(tmp_path, model.url, request.param) as site:
+        yield site

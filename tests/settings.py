@@ -1,0 +1,28 @@
+"""The real settings, cut off from the developer's own data folder, database and model."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for name in list(os.environ):
+    is_ours = name.startswith(("AGENTSITE_", "OPENAI_")) or name in {"DATABASE_URL", "REDIS_URL"}
+    if is_ours and not name.startswith("AGENTSITE_TEST_"):
+        del os.environ[name]
+
+os.environ["AGENTSITE_DATA_DIR"] = tempfile.mkdtemp()
+atexit.register(shutil.rmtree, os.environ["AGENTSITE_DATA_DIR"], ignore_errors=True)
+if os.environ.get("AGENTSITE_TEST_ON_POSTGRESQL"):
+    os.environ["DATABASE_URL"] = os.environ["AGENTSITE_TEST_DATABASE_URL"]
+
+from agentsite.settings import *  # noqa: E402, F403
+from agentsite.settings import AGENTSITE_DATA_DIR, database  # noqa: E402
+
+if database["ENGINE"].endswith("sqlite3"):
+    # A file, because tools run in threads with connections of their own.
+    database["TEST"] = {"NAME": AGENTSITE_DATA_DIR / "test.sqlite3"}
+    database["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Never the built-in model by accident. Tests that want an answer point this at a scripted one.
+OPENAI_BASE_URL = "unset"

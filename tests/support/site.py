@@ -1,0 +1,141 @@
+"""The real thing: `agentsite serve`, and workers if there is a Redis, as separate processes."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx2
+import psycopg
+import redis
+
+from tests.support import needs
+from tests.support.waiting import until
+
+AGENTSITE = Path(sys.executable).with_name("agentsite")
+SETUPS = ["one process", "postgresql and redis"]
+
+
+class Site:
+    def __init__(self, folder, model_url, setup="one process", **variables):
+        self.folder = folder
+        self.data = folder / "data"
+        self.processes = []
+        self.port = 0
+        self.database = None
+        ours = ("AGENTSITE_", "DJANGO_", "DATABASE_URL")
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+        self.env |= {"AGENTSITE_DATA_DIR": str(self.data), **variables}
+        if model_url:
+            self.env |= {"OPENAI_BASE_URL": model_url, "OPENAI_MODEL": "scripted"}
+        if setup != "one process":
+            self.use_services()
+
+    def use_services(self):
+        self.postgres = needs.variable("AGENTSITE_TEST_DATABASE_URL", "a PostgreSQL server")
+        redis_url = needs.variable("AGENTSITE_TEST_REDIS_URL", "a Redis server")
+        self.database = f"agentsite_{uuid.uuid4().hex}"
+        with psycopg.connect(self.postgres, autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {self.database}")
+        with redis.from_url(redis_url) as client:
+            client.delete("agentsite")
+        own = urlsplit(self.postgres)._replace(path=f"/{self.database}").geturl()
+        self.env |= {"DATABASE_URL": own, "REDIS_URL": redis_url}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        if self.database:
+            with psycopg.connect(self.postgres, autocommit=True) as connection:
+                connection.execute(f"DROP DATABASE {self.database} WITH (FORCE)")
+
+    def run(self, *arguments, check=True, **variables):
+        done = subprocess.run(
+            [AGENTSITE, *arguments],
+            env=self.env | variables,
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    def spawn(self, *arguments):
+        log = self.folder / f"{arguments[0]}-{uuid.uuid4().hex[:6]}.log"
+        with log.open("w") as output:
+            process = subprocess.Popen(
+                [AGENTSITE, *arguments], env=self.env, cwd=self.folder, stdout=output, stderr=output
+            )
+        process.log = log
+        self.processes.append(process)
+        return process
+
+    def start(self, *options):
+        self.server = self.spawn("serve", "--port", str(self.port), *options)
+        self.worker = self.spawn("worker") if "REDIS_URL" in self.env else self.server
+        until(lambda: self.server.poll() is not None or "running at" in self.output, 60)
+        assert self.server.poll() is None, self.output
+        self.url = re.search(r"running at (\S+)", self.output)[1]
+        self.port = urlsplit(self.url).port
+        assert httpx2.get(f"{self.url}/healthz", timeout=30).status_code == 200
+        return self
+
+    def kill(self):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+        self.processes = []
+
+    @property
+    def output(self):
+        return self.server.log.read_text()
+
+    @property
+    def all_output(self):
+        return "".join(log.read_text() for log in self.folder.glob("*.log"))
+
+    def import_catalog(self, catalog):
+        (self.folder / "catalog.json").write_text(json.dumps(catalog))
+        self.run("catalog", "import", "catalog.json")
+
+    def add_user(self, name, *options):
+        token = self.run("adduser", name, "--token", *options).stdout.splitlines()[-1]
+        return Api(self, token)
+
+    def demo_password(self, name):
+        return re.search(rf"{name} +password: (\S+)", self.output)[1]
+
+
+class Api:
+    def __init__(self, site, token):
+        self.site, self.token = site, token
+        self.client = httpx2.Client(headers={"Authorization": f"Bearer {token}"}, timeout=30)
+
+    def get(self, path):
+        return self.client.get(f"{self.site.url}/api{path}").raise_for_status().json()
+
+    def post(self, path, **body):
+        return self.client.post(f"{self.site.url}/api{path}", json=body).raise_for_status().json()
+
+    def say(self, text, agent="support"):
+        conversation = self.post("/conversations", agent=agent)["id"]
+        self.post(f"/conversations/{conversation}/messages", text=text)
+        return conversation
+
+    def wait_for(self, conversation, status, seconds=30):
+        def reached():
+            state = self.get(f"/conversations/{conversation}")
+            return state["status"] == status and state
+
+        return until(reached, seconds)
+
+    def approve_the_only_request(self):
+        (item,) = self.get("/approvals")["items"]
+        self.post(f"/approvals/{item['id']}/approve", digest=item["digest"])

@@ -1,0 +1,99 @@
+"""The engine in this process, with Celery's queue in the test's hands, so races can be staged."""
+
+import json
+from collections import deque
+from datetime import timedelta
+
+from django.utils import timezone
+
+from audit import log
+from audit.models import Event
+from chat import actions, dispatch, process, sweeper, tasks
+from chat.approvals import decisions
+from chat.models import Call, Turn, status_after
+from tests.support import catalogs
+from tools_admin import catalog_import, people, roles
+
+TASKS = {dispatch.RUN_TURN: tasks.run_turn, dispatch.RUN_CALL: tasks.run_call}
+
+
+class World:
+    def __init__(self, folder, model, service):
+        self.folder, self.model, self.service = folder, model, service
+        self.queue = deque()
+        roles.ensure_roles()
+        self.customer = self.add_user("customer", "customers", customer_id="C-1")
+        self.approver = self.add_user("approver", roles.APPROVERS, staff=True)
+        self.set_catalog()
+        self.conversation = actions.start_conversation(self.customer, "support")
+
+    def add_user(self, name, *groups, staff=False, **attributes):
+        return people.save_user(
+            log.COMMAND_LINE, name, groups=groups, staff=staff, attributes=attributes
+        )
+
+    def set_catalog(self, **changes):
+        self.import_catalog(catalogs.shop(self.service.url, **changes))
+
+    def import_catalog(self, catalog):
+        (self.folder / "catalog.json").write_text(json.dumps(catalog))
+        catalog_import.import_file(log.COMMAND_LINE, self.folder / "catalog.json")
+
+    def work(self):
+        while self.queue:
+            task, key = self.queue.popleft()
+            TASKS[task](key)
+
+    def work_in_background(self):
+        return process.in_background(self.work)
+
+    def send(self, text="Hello"):
+        actions.send_message(self.conversation.user, self.conversation.pk, text)
+
+    def turn(self, *steps, text="Hello"):
+        """Send a message, which the model answers with these steps, and do all the work."""
+        self.model.script(*steps)
+        self.send(text)
+        self.work()
+
+    def new_conversation(self, user=None):
+        self.conversation = actions.start_conversation(user or self.customer, "support")
+
+    def approve(self, actor=None, edited=None):
+        call = self.waiting_call()
+        decisions.approve(actor or self.approver, call.pk, call.digest, edited)
+
+    def waiting_call(self):
+        return self.conversation.calls.get(status="waiting")
+
+    def let_leases_lapse(self):
+        past = timezone.now() - timedelta(seconds=1)
+        for model in (Turn, Call):
+            model.objects.exclude(lease_until=None).update(lease_until=past)
+        sweeper.sweep()
+
+    @property
+    def status(self):
+        return status_after(self.conversation.last_turn())
+
+    @property
+    def statuses(self):
+        return [call.status for call in self.conversation.calls.all()]
+
+    @property
+    def last_text(self):
+        return self.conversation.messages.last().text
+
+    @property
+    def told(self):
+        """The tool results in the last request to the model."""
+        messages = self.model.requests[-1]["messages"]
+        return [json.loads(one["content"]) for one in messages if one["role"] == "tool"]
+
+    @property
+    def offered(self):
+        tools = self.model.requests[-1].get("tools", [])
+        return {tool["function"]["name"]: tool["function"] for tool in tools}
+
+    def events(self, kind):
+        return list(Event.objects.filter(kind=kind).order_by("number"))

@@ -1,0 +1,78 @@
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
+from unfold import forms as unfold_forms
+
+from audit import log
+from tools_admin import people, roles
+from tools_admin.admin.common import AuditedAdmin, Lines
+from tools_admin.models import User
+
+admin.site.unregister(Group)
+
+
+class PeopleAdmin(AuditedAdmin):
+    def save_model(self, request: Any, obj: Any, form: Any, change: bool) -> None:
+        with people.changing(request.user, obj):
+            obj.save()
+            form.save_m2m()
+
+    def save_related(self, *args: Any, **kwargs: Any) -> None:
+        """Already saved by `save_model`, so that one event has the whole change."""
+
+
+class UserForm(unfold_forms.UserChangeForm):
+    attributes = Lines(
+        label=_("Attributes"),
+        help_text=_(
+            "KEY=VALUE, one to a line. Tools can be bound to these; users cannot edit them."
+        ),
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        pairs = sorted(self.instance.attributes.items())
+        self.initial["attributes"] = [f"{key}={value}" for key, value in pairs]
+
+    def clean_attributes(self) -> dict[str, str]:
+        return people.parse_attributes(self.cleaned_data["attributes"], reserved=["email"])
+
+
+@admin.register(User)
+class UserAdmin(PeopleAdmin, auth_admin.UserAdmin):
+    form = UserForm
+    add_form = unfold_forms.UserCreationForm
+    change_password_form = unfold_forms.AdminPasswordChangeForm
+    list_display = ["username", "email", "member_of", "is_staff", "is_active"]
+    list_filter = ["is_staff", "is_active", "groups"]
+    autocomplete_fields = ["groups"]
+    filter_horizontal = []
+    fieldsets = [
+        (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
+        (_("Rights"), {"fields": ["is_active", "is_staff", "groups", "attributes"]}),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).prefetch_related("groups")
+
+    def user_change_password(self, request: Any, id: str, form_url: str = "") -> HttpResponse:
+        with log.exclusive():
+            response = super().user_change_password(request, id, form_url)
+            if request.method == "POST" and response.status_code == 302:
+                log.record("user.password_set", request.user, str(self.get_object(request, id)))
+            return response
+
+    @admin.display(description=_("groups"))
+    def member_of(self, user: User) -> str:
+        return ", ".join(sorted(map(str, user.groups.all())))
+
+
+@admin.register(Group)
+class GroupAdmin(PeopleAdmin, auth_admin.GroupAdmin):
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """The ready-made roles are found by name, and get their permissions back at each start."""
+        return super().has_change_permission(request, obj) and not (obj and obj.name in roles.ROLES)

@@ -1,0 +1,171 @@
+"""Tools that are Python functions."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
+
+import docstring_parser
+from django.utils.module_loading import import_string
+from pydantic import TypeAdapter, ValidationError, create_model
+from pydantic_core import to_jsonable_python
+
+from tools_admin import schemas
+from tools_admin.definition import Definition, Effect, Schema
+from tools_admin.errors import CatalogError, TryAgain, Unavailable, first_problem
+
+if TYPE_CHECKING:
+    from tools_admin.models import User
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Context:
+    """Given by the server to any parameter of this type. The model never sees it."""
+
+    user: "User"
+    idempotency_key: str
+
+
+class PythonTool:
+    """A function, and the definition that its signature and docstring spell out."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self.function = function
+        if inspect.iscoroutinefunction(function):
+            raise CatalogError("a tool must be a plain function, not async")
+        hints = get_type_hints(function, include_extras=True)
+        self.context_names: list[str] = []
+        fields: dict[str, Any] = {}
+        for name, parameter in inspect.signature(function).parameters.items():
+            if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+                raise CatalogError(f"the parameter {name} cannot be passed by name")
+            if name not in hints:
+                raise CatalogError(f"the parameter {name} needs a type annotation")
+            if hints[name] is Context:
+                self.context_names.append(name)
+            else:
+                default = ... if parameter.default is parameter.empty else parameter.default
+                fields[name] = (hints[name], default)
+        # Numbered fields with aliases, because a parameter may be called `schema` or `copy`.
+        self.names = {f"field_{number}": name for number, name in enumerate(fields)}
+        self.hints = hints
+        self.model = create_model(
+            "Arguments",
+            __config__={"alias_generator": self.names.__getitem__, "extra": "forbid"},
+            **{field: fields[name] for field, name in self.names.items()},
+        )
+        docstring = docstring_parser.parse(inspect.getdoc(function) or "")
+        self.definition = Definition(
+            description=unwrapped(docstring.description or ""),
+            parameters=self.schema({p.arg_name: p.description for p in docstring.params}),
+            function=f"{function.__module__}.{function.__name__}",
+            **options,
+        )
+
+    def schema(self, descriptions: Mapping[str, str | None]) -> Schema:
+        schema = schemas.without({"title"}, schemas.normalised(self.model.model_json_schema()))
+        del schema["additionalProperties"]
+        for name, part in schema["properties"].items():
+            if part.get("default", ...) is None:
+                # `X | None = None` means "may be left out", which models follow better as plain X.
+                del part["default"]
+                choices = [choice for choice in part.get("anyOf", []) if choice != {"type": "null"}]
+                if len(choices) == 1:
+                    del part["anyOf"]
+                    part.update(choices[0] | part)
+            if description := descriptions.get(name):
+                part["description"] = unwrapped(description)
+        return schema
+
+
+def unwrapped(text: str) -> str:
+    return "\n\n".join(" ".join(paragraph.split()) for paragraph in text.strip().split("\n\n"))
+
+
+def tool(
+    function: Any = None,
+    *,
+    effect: Effect = "irreversible",
+    name: str = "",
+    examples: Sequence[str] = (),
+    bound: Mapping[str, str] | None = None,
+    timeout: float = 30,
+    idempotent: bool = False,
+    untrusted: bool = False,
+    sends_out: bool = False,
+) -> Callable[..., Any]:
+    """Make a typed, documented function a tool. The function itself is left as it is."""
+
+    def mark(function: Function) -> Function:
+        options = {
+            "name": name or function.__name__,
+            "effect": effect,
+            "examples": examples,
+            "bound": bound or {},
+            "timeout": timeout,
+            "idempotent": idempotent,
+            "untrusted": untrusted,
+            "sends_out": sends_out,
+        }
+        try:
+            vars(function)["agentsite_tool"] = PythonTool(function, options)
+        except (CatalogError, ValidationError) as error:
+            reason = first_problem(error) if isinstance(error, ValidationError) else error
+            raise CatalogError(f"Tool {function.__name__}: {reason}.") from None
+        return function
+
+    return mark(function) if function else mark
+
+
+def marked(candidate: Any) -> PythonTool | None:
+    return vars(candidate).get("agentsite_tool") if inspect.isfunction(candidate) else None
+
+
+def find(path: str) -> PythonTool | None:
+    try:
+        return marked(import_string(path))
+    except ImportError:
+        return None
+
+
+def check_accepts(definition: Definition) -> None:
+    """Refuse a definition that offers the model something that the function would not take."""
+    if not (found := find(definition.function)):
+        raise CatalogError(f"the function {definition.function} cannot be found")
+    properties = definition.parameters["properties"]
+    for name in [*properties, *definition.bound]:
+        if name not in found.names.values():
+            raise CatalogError(f"the function has no parameter called {name}")
+    for name in found.definition.parameters.get("required", []):
+        if name not in [*definition.parameters.get("required", []), *definition.bound]:
+            raise CatalogError(f"the function cannot do without {name}")
+    for name, schema in properties.items():
+        listed = [[value] for value in schema.get("items", {}).get("enum", [])]
+        for value in [*schema.get("enum", []), *listed]:
+            try:
+                TypeAdapter(found.hints[name]).validate_python(value)
+            except ValidationError as error:
+                # A list of one may be too short, which is no fault of the value in it.
+                if error.errors()[0]["type"] != "too_short":
+                    reason = error.errors()[0]["msg"]
+                    raise CatalogError(
+                        f"{name}: the function would refuse {value!r} ({reason})"
+                    ) from None
+
+
+def call(definition: Definition, arguments: dict[str, Any], context: Context) -> Any:
+    if not (found := find(definition.function)):
+        raise Unavailable("This tool's code is not installed on the server.")
+    try:
+        parsed = found.model.model_validate(arguments)
+    except ValidationError as error:
+        raise TryAgain(first_problem(error)) from None
+    values = {name: getattr(parsed, field) for field, name in found.names.items()}
+    returned = found.function(**values, **dict.fromkeys(found.context_names, context))
+    return to_jsonable_python(
+        returned,
+        inf_nan_mode="strings",
+        fallback=lambda value: list(value) if isinstance(value, Iterable) else str(value),
+    )

@@ -1,0 +1,155 @@
+"""Making the catalog say what a catalog file says, all or nothing."""
+
+import os
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import httpx2
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError as DjangoValidationError
+from pydantic import ConfigDict, Field, ValidationError
+
+from audit import log
+from tools_admin import catalog, catalog_file, people
+from tools_admin.definition import AgentDefinition, Definition, Strict
+from tools_admin.errors import CatalogError, first_problem
+from tools_admin.models import Agent, Source, Tool, User
+
+Entries = list[dict[str, Any]] | None
+
+
+class Sections(Strict):
+    sources: Entries = None
+    tools: Entries = None
+    agents: Entries = None
+
+
+class SourceEntry(Strict):
+    name: Annotated[str, Field(min_length=1, max_length=64)]
+    kind: Literal["http"] = "http"
+    base_url: Annotated[str, Field(max_length=2000)]
+    headers: dict[str, str] = {}
+
+
+class AgentEntry(Strict):
+    """The keys that are about rights. The rest of an entry is its definition."""
+
+    model_config = ConfigDict(extra="allow")
+    enabled: bool = True
+    grants: list[str] = []
+
+
+class ToolEntry(AgentEntry):
+    name: str
+    source: str = ""
+    approvers: list[str] = []
+
+
+def import_file(actor: log.Actor, path: Path) -> dict[str, int]:
+    """Return how many sources, tools and agents the file names."""
+    try:
+        sections = Sections.model_validate(catalog_file.read(path))
+    except ValidationError as error:
+        raise CatalogError(f"{path} is not a catalog: {first_problem(error)}.") from None
+    importers = {"source": import_source, "tool": import_tool, "agent": import_agent}
+    counts = {}
+    with log.exclusive():
+        for kind, importer in importers.items():
+            entries = getattr(sections, f"{kind}s") or []
+            names = [str(entry.get("name", f"number {n}")) for n, entry in enumerate(entries, 1)]
+            uses = Counter(names)
+            for name, entry in zip(names, entries, strict=True):
+                try:
+                    if uses[name] > 1:
+                        raise CatalogError("the file names it more than once")
+                    importer(actor, entry)
+                except (CatalogError, ValidationError) as error:
+                    reason = first_problem(error) if isinstance(error, ValidationError) else error
+                    raise CatalogError(f"Nothing was imported: {kind} {name}: {reason}.") from None
+            counts[kind] = len(entries)
+    return counts
+
+
+def import_source(actor: log.Actor, entry: dict[str, Any]) -> None:
+    source = SourceEntry.model_validate(entry)
+    base_url = from_environment(source.base_url)
+    try:
+        url = httpx2.URL(base_url)
+    except httpx2.InvalidURL:
+        raise CatalogError("base_url: this is not an address") from None
+    if url.scheme not in {"http", "https"} or not url.host:
+        raise CatalogError("base_url: start it with http:// or https://")
+    if url.userinfo or set(base_url) & {"?", "#"}:
+        raise CatalogError("base_url: leave out ? and #, and put credentials in headers")
+    headers = {name: from_environment(value).strip() for name, value in source.headers.items()}
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w-]+", name, re.ASCII) or not re.fullmatch(r"[ -~]*", value):
+            raise CatalogError(f"headers.{name}: a header is one line of plain ASCII")
+    catalog.save_source(actor, source.name, base_url, headers)
+
+
+def from_environment(text: str) -> str:
+    def lookup(found: re.Match[str]) -> str:
+        if not (value := os.environ.get(found[1])):
+            raise CatalogError(f"the environment variable {found[1]} is not set")
+        return value
+
+    return re.sub(r"\$\{(\w+)\}", lookup, text)
+
+
+def import_tool(actor: log.Actor, data: dict[str, Any]) -> None:
+    entry = ToolEntry.model_validate(data)
+    content = {"name": entry.name, **(entry.model_extra or {})}
+    tool = Tool.objects.filter(name=entry.name).first() or Tool()
+    source = Source.objects.filter(name=entry.source).first()
+    if "function" in content:
+        raise CatalogError("function: a Python tool is found by its name")
+    if entry.source:
+        definition = Definition.model_validate(content)
+        if not source:
+            raise CatalogError(f"source: there is none called {entry.source}")
+        if not definition.request:
+            raise CatalogError("request: an HTTP tool needs a method and a path")
+    elif tool.function and "request" not in content:
+        definition = Definition.model_validate(tool.from_code | content)
+    else:
+        Definition.model_validate({"description": "", **content})  # Names a mistyped `source`.
+        raise CatalogError(
+            "it needs a source, or to be a Python tool in a module of AGENTSITE_TOOL_MODULES"
+        )
+    catalog.publish_tool(actor, tool, definition, source)
+    catalog.set_approvers(actor, tool, named_people(actor, entry.approvers))
+    set_rights(actor, tool, entry)
+
+
+def import_agent(actor: log.Actor, data: dict[str, Any]) -> None:
+    entry = AgentEntry.model_validate(data)
+    definition = AgentDefinition.model_validate(entry.model_extra)
+    agent = Agent.objects.filter(name=definition.name).first() or Agent()
+    catalog.publish_agent(actor, agent, definition)
+    set_rights(actor, agent, entry)
+
+
+def set_rights(actor: log.Actor, target: Tool | Agent, entry: AgentEntry) -> None:
+    catalog.switch(actor, target, enabled=entry.enabled)
+    catalog.set_grants(actor, target, named_people(actor, entry.grants))
+
+
+def named_people(actor: log.Actor, labels: list[str]) -> list[User | Group]:
+    found: list[User | Group] = []
+    for label in labels:
+        kind, _, name = (part.strip() for part in label.partition(":"))
+        if kind == "group":
+            try:
+                found.append(people.group_named(actor, name))
+            except DjangoValidationError:
+                raise CatalogError(f"{label}: a group's name has 1 to 150 characters") from None
+        elif kind != "user":
+            raise CatalogError(f'{label}: write "group:NAME" or "user:NAME"')
+        elif user := User.objects.filter(username=name).first():
+            found.append(user)
+        else:
+            raise CatalogError(f"there is no user {name}; run `agentsite adduser {name}` first")
+    return found

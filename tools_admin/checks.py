@@ -1,0 +1,113 @@
+"""What a definition must satisfy before it is saved, whichever way it comes in."""
+
+import re
+
+from tools_admin import schemas
+from tools_admin.backends import python
+from tools_admin.definition import READ_MORE, Definition, HttpRequest, Rule
+from tools_admin.errors import CatalogError
+
+TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+NUMERIC = {"number", "integer"}
+RULE_KEYWORDS = {
+    **dict.fromkeys(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"], NUMERIC),
+    "multipleOf": NUMERIC,
+    **{word: {"string"} for word in ["pattern", "minLength", "maxLength"]},
+    **{word: {"array"} for word in ["minItems", "maxItems", "items", "contains"]},
+}
+
+
+def checked(definition: Definition) -> Definition:
+    """Return the definition with its schema normalised, or raise `CatalogError`."""
+    if not TOOL_NAME.fullmatch(definition.name):
+        raise CatalogError(
+            "name: use up to 64 Latin letters, digits, _ or -, starting with a letter"
+        )
+    if definition.name == READ_MORE:
+        raise CatalogError(f"name: {READ_MORE} is reserved for paging through long results")
+    if not definition.description.strip():
+        raise CatalogError("description: say what the tool does and when to use it")
+    parameters = schemas.normalised(definition.parameters)
+    definition = definition.model_copy(update={"parameters": parameters})
+    check_parameters(definition)
+    if definition.request:
+        check_request(definition, definition.request)
+    else:
+        python.check_accepts(definition)
+    for number, rule in enumerate(definition.rules, 1):
+        try:
+            check_rule(definition, rule)
+        except CatalogError as error:
+            raise CatalogError(f"rule {number}: {error}") from None
+    return definition
+
+
+def check_parameters(definition: Definition) -> None:
+    offered = definition.offered_parameters
+    for name in offered.get("required", []):
+        if name not in offered["properties"]:
+            raise CatalogError(f"parameters.required: {name} is not among the properties")
+    for name, schema in offered["properties"].items():
+        if schema.get("default") is not None and schemas.violations(schema, schema["default"]):
+            raise CatalogError(f"{name}: its default, {schema['default']}, is not an allowed value")
+        for value in schema.get("enum", []):
+            if schemas.violations(schema, value):
+                raise CatalogError(f"{name}: the value {value!r} does not fit its type or format")
+    for name, origin in definition.bound.items():
+        if not re.fullmatch(r"user\.[\w-]+", origin):
+            raise CatalogError(f"bound.{name}: write user.username, user.email or user.ATTRIBUTE")
+
+
+def check_request(definition: Definition, request: HttpRequest) -> None:
+    if not request.path.startswith("/") or set(request.path) & {"?", "#"}:
+        raise CatalogError("request.path: start it with /, and leave out ? and #")
+    always_there = {*definition.parameters.get("required", []), *definition.bound}
+    for name in request.placeholders:
+        if name not in always_there:
+            raise CatalogError(f"request.path: {{{name}}} must be a required or bound argument")
+    for name in [*request.query, *request.body]:
+        if name not in {*definition.parameters["properties"], *definition.bound}:
+            raise CatalogError(f"request: there is no argument called {name}")
+
+
+def check_rule(definition: Definition, rule: Rule) -> None:
+    """Refuse a rule that some call could slip past, or that could never match."""
+    if rule.then == "run" and definition.effect == "irreversible":
+        raise CatalogError("an irreversible tool cannot be set to run; a person always clicks")
+    offered = definition.offered_parameters
+    for name in rule.arguments:
+        if name not in offered["properties"]:
+            raise CatalogError(f"the model gives no argument called {name}")
+        schema = offered["properties"][name]
+        if name not in offered.get("required", []) and schema.get("default") is None:
+            raise CatalogError(f"{name} must be required or have a default")
+    for name, condition in rule.when.items():
+        schemas.check(condition, f"when.{name}")
+        check_condition(name, condition, offered["properties"][name])
+    if rule.up_to and not has_type(offered["properties"][rule.up_to.sum], NUMERIC):
+        raise CatalogError(f"up_to cannot add up {rule.up_to.sum}, which is not a number")
+
+
+def has_type(schema: dict, allowed: set[str]) -> bool:
+    types = schemas.types_of(schema)
+    return bool(types) and types <= allowed
+
+
+def check_condition(name: str, condition: object, schema: dict) -> None:
+    if not isinstance(condition, dict):
+        raise CatalogError(f"when.{name}: expected keys such as maximum or enum")
+    for keyword, operand in condition.items():
+        if keyword in {"enum", "const"}:
+            types = sorted(schemas.types_of(schema))
+            for value in operand if keyword == "enum" else [operand]:
+                if types and schemas.violations({"type": types}, value):
+                    raise CatalogError(f"{name} can never be {value!r}: the type differs")
+        elif keyword in {"not", "anyOf", "allOf", "oneOf"}:
+            for inner in [operand] if keyword == "not" else operand:
+                check_condition(name, inner, schema)
+        elif keyword == "type" and schemas.types_of(condition) == schemas.types_of(schema):
+            continue
+        elif not has_type(schema, RULE_KEYWORDS.get(keyword, set())):
+            raise CatalogError(f"{keyword} does not apply to {name}")
+        elif keyword in {"items", "contains"}:
+            check_condition(f"an item of {name}", operand, schema["items"])

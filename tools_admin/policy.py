@@ -1,0 +1,76 @@
+"""A tool's rules and a call's arguments, to run, ask or deny, with the reason."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from tools_admin import schemas
+from tools_admin.definition import Definition, Limit, Then, digest
+from tools_admin.models import ToolVersion
+
+BY_EFFECT: dict[str, Then] = {"read": "run", "write": "user", "irreversible": "staff"}
+CLICKS: dict[str, list[str]] = {
+    "run": [],
+    "user": ["user"],
+    "staff": ["staff"],
+    "user_then_staff": ["user", "staff"],
+    "two_staff": ["staff", "staff"],
+}
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """`basis` is "effect", "untrusted" or "rule N". `pool` names the sum that `share` joins."""
+
+    then: Then
+    basis: str
+    message: str = ""
+    pool: str = ""
+    share: float = 0
+
+
+def rule_on(
+    definition: Definition,
+    arguments: dict[str, Any],
+    *,
+    reserved: Callable[[str, Limit], Fraction],
+    saw_untrusted: bool,
+) -> Ruling:
+    """`reserved` gives what other calls already hold of a limit's pool."""
+    ruling = first_match(definition, arguments, reserved)
+    acts = not definition.is_read or definition.sends_out
+    if ruling.then == "run" and saw_untrusted and acts:
+        return Ruling("user", "untrusted", pool=ruling.pool, share=ruling.share)
+    return ruling
+
+
+def first_match(
+    definition: Definition, arguments: dict[str, Any], reserved: Callable[[str, Limit], Fraction]
+) -> Ruling:
+    for number, rule in enumerate(definition.rules, 1):
+        if any(schemas.violations(schema, arguments[name]) for name, schema in rule.when.items()):
+            continue
+        if not (limit := rule.up_to):
+            return Ruling(rule.then, f"rule {number}", rule.message)
+        # Not the rule's position or total: reordering or raising it must not empty the pool.
+        pool = digest([rule.when, rule.then, limit.sum, limit.per])
+        share = max(arguments[limit.sum], 0)
+        if reserved(pool, limit) + Fraction(str(share)) <= Fraction(str(limit.total)):
+            return Ruling(rule.then, f"rule {number}", rule.message, pool, share)
+    return Ruling(BY_EFFECT[definition.effect], "effect")
+
+
+def execution_digest(version: ToolVersion, arguments: dict[str, Any], bound: dict[str, Any]) -> str:
+    """What an approval binds to. Rewording the tool keeps it; any other change does not."""
+    definition = version.definition
+    return digest(
+        {
+            "tool": version.tool_id,
+            "address": version.source and version.source.base_url,
+            "target": definition.model_dump(include={"request", "function", "effect"}),
+            "schema": schemas.without(schemas.WORDING, definition.parameters),
+            "arguments": arguments,
+            "bound": bound,
+        }
+    )

@@ -1,0 +1,51 @@
+"""Who has which agent and tool, and who may approve."""
+
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from tools_admin import arguments
+from tools_admin.definition import Definition
+from tools_admin.models import Agent, AgentVersion, Tool, ToolVersion, User
+from tools_admin.roles import APPROVERS
+
+
+def granted(model: type[Tool] | type[Agent], user: User) -> QuerySet[Any]:
+    # Activity is asked of the database too: `user` may have been loaded a while ago.
+    own = model.objects.filter(users=user, users__is_active=True)
+    by_group = model.objects.filter(groups__user=user, groups__user__is_active=True)
+    either = Q(pk__in=own.values("pk")) | Q(pk__in=by_group.values("pk"))
+    return model.objects.filter(either, enabled=True).select_related("published").order_by("name")
+
+
+def agents_for(user: User) -> QuerySet[Agent]:
+    return granted(Agent, user)
+
+
+def tools_for(user: User, agent: AgentVersion) -> list[ToolVersion]:
+    """The live versions of those of the agent's tools that this user can call."""
+    tools = granted(Tool, user).filter(pk__in=agent.tools.values("pk"))
+    versions = [tool.live for tool in tools.select_related("published__source")]
+    return [version for version in versions if bound_values(user, version.definition) is not None]
+
+
+def bound_values(user: User, definition: Definition) -> dict[str, Any] | None:
+    """The arguments that the server fills in, or None if the user lacks one of them."""
+    facts = {**user.attributes, "username": user.username, "email": user.email, "id": user.pk}
+    values = {}
+    for name, origin in definition.bound.items():
+        value = facts.get(origin.removeprefix("user."))
+        if value in (None, ""):
+            return None
+        values[name] = arguments.converted(definition.parameters["properties"].get(name), value)
+    return values
+
+
+def tools_approved_by(staff: User) -> QuerySet[Tool]:
+    """Tools that name this person among their approvers, or name nobody if they are an Approver."""
+    if not (staff.is_active and staff.is_staff):
+        return Tool.objects.none()
+    condition = Q(approver_users=staff) | Q(approver_groups__user=staff)
+    if staff.groups.filter(name=APPROVERS).exists():
+        condition |= Q(approver_users=None, approver_groups=None)
+    return Tool.objects.filter(condition).distinct()

@@ -1,0 +1,123 @@
+"""Working with JSON Schema."""
+
+import re
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
+from referencing import Registry
+
+from tools_admin.definition import Schema
+from tools_admin.errors import CatalogError
+
+MAX_DEPTH = 32
+MAX_PARTS = 10_000
+WORDING = {"description", "title", "examples", "example", "$comment"}
+
+NAMED_PARTS = {"properties", "patternProperties", "dependentSchemas"}
+LISTED_PARTS = {"allOf", "anyOf", "oneOf", "prefixItems"}
+SINGLE_PARTS = {"items", "additionalProperties", "contains", "propertyNames", "not"}
+SINGLE_PARTS |= {"if", "then", "else", "unevaluatedItems", "unevaluatedProperties"}
+
+# An escape or a character class, which are kept, or else a bare `$`.
+END_ANCHOR = re.compile(r"(\\.|\[(?:\\.|[^\]\\])*\])|\$")
+
+
+def pattern(_: Any, regex: str, value: Any, schema: Schema) -> Iterator[ValidationError]:
+    """Unlike JSON Schema's, Python's `$` would let a trailing newline through."""
+    exact = END_ANCHOR.sub(lambda found: found[1] or r"\Z", regex)
+    if isinstance(value, str) and not re.search(exact, value):
+        yield ValidationError(f"{value!r} does not match {regex!r}")
+
+
+def multiple_of(checker: Any, step: float, value: Any, schema: Schema) -> Iterator[ValidationError]:
+    """In binary floating point, 19.99 is not a multiple of 0.01."""
+    if checker.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield ValidationError(f"{value!r} is not a multiple of {step}")
+
+
+Validator = validators.extend(Draft202012Validator, {"pattern": pattern, "multipleOf": multiple_of})
+
+
+def violations(schema: Schema, value: Any) -> list[ValidationError]:
+    # The empty registry keeps the validator from fetching a `$ref` over the network.
+    checker = Validator(schema, registry=Registry(), format_checker=Validator.FORMAT_CHECKER)
+    return list(checker.iter_errors(value))
+
+
+def types_of(schema: Any) -> set[str]:
+    """The types that a schema names. Empty if it names none."""
+    if not isinstance(schema, dict):
+        return set()
+    if "type" in schema:
+        return {schema["type"]} if isinstance(schema["type"], str) else set(schema["type"])
+    choices = [types_of(choice) for choice in schema.get("anyOf") or schema.get("oneOf", [])]
+    return set().union(*choices) if all(choices) else set()
+
+
+def map_parts(schema: Schema, change: Callable[[Any], Any]) -> Schema:
+    """Apply `change` to the schemas directly inside this one, and not to data such as defaults."""
+    changed = dict(schema)
+    for keyword, part in schema.items():
+        if keyword in NAMED_PARTS:
+            changed[keyword] = {name: change(inner) for name, inner in part.items()}
+        elif keyword in LISTED_PARTS:
+            changed[keyword] = [change(inner) for inner in part]
+        elif keyword in SINGLE_PARTS:
+            changed[keyword] = change(part)
+    return changed
+
+
+def without(keywords: set[str], schema: Any) -> Any:
+    if not isinstance(schema, dict):
+        return schema
+    kept = {keyword: part for keyword, part in schema.items() if keyword not in keywords}
+    return map_parts(kept, lambda part: without(keywords, part))
+
+
+def check(schema: Schema, place: str) -> None:
+    try:
+        Draft202012Validator.check_schema(schema)
+    except SchemaError as error:
+        where = ".".join([place, *map(str, error.path)])
+        raise CatalogError(f"{where}: not valid JSON Schema ({error.message})") from None
+
+
+def normalised(root: Schema) -> Schema:
+    """A tool's parameters in the form that providers accept, so one tool cannot fail them all."""
+    check(root, "parameters")
+    definitions = {
+        f"#/{section}/{name}": part
+        for section in ("$defs", "definitions")
+        for name, part in root.get(section, {}).items()
+    }
+    parts = 0
+
+    def expand(schema: Any, depth: int) -> Any:
+        nonlocal parts
+        parts += 1
+        if depth > MAX_DEPTH or parts > MAX_PARTS:
+            raise CatalogError(
+                f"parameters: circular, or past {MAX_DEPTH} levels or {MAX_PARTS:,} parts"
+            )
+        if not isinstance(schema, dict):
+            return schema
+        own = {k: v for k, v in schema.items() if k not in {"$ref", "$defs", "definitions"}}
+        if "$ref" in schema:
+            target = definitions.get(schema["$ref"])
+            if not isinstance(target, dict):
+                raise CatalogError(f"parameters: {schema['$ref']} is not in this schema's $defs")
+            return expand(target | own, depth + 1)
+        if "array" in types_of(own):
+            own.setdefault("items", {})
+        return map_parts(own, lambda part: expand(part, depth + 1))
+
+    schema = {"type": "object", **expand(root, 0)}
+    schema.setdefault("properties", {})
+    if schema["type"] != "object" or schema.keys() & {"anyOf", "oneOf", "allOf", "not", "enum"}:
+        raise CatalogError("parameters: the top level must be a plain object with properties")
+    for name, part in schema["properties"].items():
+        if not isinstance(part, dict):
+            raise CatalogError(f"parameters.properties.{name}: expected keys such as type")
+    return schema
