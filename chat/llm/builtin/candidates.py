@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from .dates import dates, times
+from .dates import dates, months, times
 from .parameters import Parameter
-from .words import FILLER, stem, stems, words
+from .words import FILLER, stems
 
 _NUMBER_WORDS = (
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
@@ -20,9 +20,11 @@ _NUMBER = re.compile(
     rf"|(?<!the )(?<!this )(?<!that )({'|'.join(_NUMBER_WORDS)})\b)",
     re.IGNORECASE | re.ASCII,
 )
+_PERIOD = re.compile(r"[ -](minute|hour|week|month|year|day(?=s? ago))s?\b", re.IGNORECASE)
 _TOKEN = re.compile(r"[#+]?\w(?:[\w@./:+-]{0,78}\w)?")
 _ADDRESSES = {
     "email": re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"),
+    "phone": re.compile(r"(?<![\w-])[+(]?\d[\d ()-]{5,18}\d"),
     "uri": re.compile(r"https?://\S*[\w/]"),
 }
 
@@ -45,17 +47,6 @@ def candidates(parameter: Parameter, text: str, today: date) -> list[Candidate]:
     return list(unique.values())
 
 
-def named_choices(parameter: Parameter, text: str) -> list[Any]:
-    """The members of an enum that the text spells out. "very high" hides "high"."""
-    said = {stem(word) for word in words(text)}
-    named = [
-        (member, wanted)
-        for member in parameter.choices
-        if (wanted := stems(str(member))) and wanted <= said
-    ]
-    return [member for member, wanted in named if not any(wanted < other for _, other in named)]
-
-
 def looks_like_code(value: str) -> bool:
     """Unlike an ordinary word, which a loose pattern may match by chance."""
     return any(character.isdigit() for character in value) or (value.isupper() and len(value) > 1)
@@ -64,14 +55,16 @@ def looks_like_code(value: str) -> bool:
 def _find(parameter: Parameter, text: str, today: date) -> Iterator[Candidate]:
     match parameter.kind:
         case "date":
-            yield from (Candidate(value, *at.span()) for value, at in dates(text, today))
+            yield from (Candidate(value, *at) for value, at in dates(text, today))
+        case "month":
+            yield from (Candidate(value, *at) for value, at in months(text, today))
         case "time":
             seconds = ":00" if parameter.schema.get("format") and not parameter.pattern else ""
-            yield from (Candidate(value + seconds, *at.span()) for value, at in times(text))
+            yield from (Candidate(value + seconds, *at) for value, at in times(text))
         case "date-time":
             for day, _ in dates(text, today):
-                yield from (Candidate(f"{day}T{time}:00", *at.span()) for time, at in times(text))
-        case "email" | "uri" as kind:
+                yield from (Candidate(f"{day}T{time}:00", *at) for time, at in times(text))
+        case "email" | "phone" | "uri" as kind:
             yield from (Candidate(at[0], *at.span()) for at in _ADDRESSES[kind].finditer(text))
         case "integer" | "number":
             yield from _numbers(parameter, text, today)
@@ -80,8 +73,14 @@ def _find(parameter: Parameter, text: str, today: date) -> Iterator[Candidate]:
 
 
 def _numbers(parameter: Parameter, text: str, today: date) -> Iterator[Candidate]:
-    moments = [Candidate(value, *at.span()) for value, at in dates(text, today) + times(text)]
+    moments = [Candidate(value, *at) for value, at in dates(text, today) + times(text)]
+    about = stems(f"{parameter.name} {parameter.description}")
     for at in _NUMBER.finditer(text):
+        # Neither "3 days ago" nor "two mugs" is a sum of money.
+        if (unit := _PERIOD.match(text, at.end())) and not stems(unit[1]) & about:
+            continue
+        if at[2] and parameter.is_money and not parameter.is_required:
+            continue
         number = float(at[1].replace(",", "")) if at[1] else _NUMBER_WORDS.index(at[2].lower())
         is_whole = number == int(number)
         candidate = Candidate(int(number) if is_whole else number, *at.span())

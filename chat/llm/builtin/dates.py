@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-Found = tuple[str, re.Match[str]]
+Found = tuple[str, tuple[int, int]]  # The value, and where it is in the text.
 
 MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
@@ -15,23 +15,39 @@ _DAYS_AHEAD = {"yesterday": -1, "today": 0, "tonight": 0, "day after tomorrow": 
 _MONTH = "(?P<month>" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + ")"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _YEAR = r"(?:,? (?P<year>\d{4}))?"
+_ANY_DAY = r"\d{1,2}(?:st|nd|rd|th)?"
+_UNTIL = r"(?: to | until | ?- ?)(?:the )?"
 _CALENDAR_DATES = (
     r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)",
+    # The start of "2 to 6 August" and the end of "August 2 to 6" borrow their month.
+    rf"{_DAY}(?={_UNTIL}{_ANY_DAY} (?:of )?{_MONTH}{_YEAR})",
+    rf"{_MONTH} {_ANY_DAY}(?P<until>{_UNTIL}){_DAY}(?!:| [ap]m){_YEAR}",
     rf"{_DAY} (?:of )?{_MONTH}{_YEAR}",
-    rf"{_MONTH} (?:the )?{_DAY}{_YEAR}",
+    rf"{_MONTH} (?:the )?{_DAY}(?=(?:{_UNTIL}{_ANY_DAY})?{_YEAR})(?:,? \d{{4}})?",
 )
 
 
 def dates(text: str, today: date) -> list[Found]:
-    found = [(day.isoformat(), match) for day, match in _calendar_dates(text, today)]
+    found = list(_calendar_dates(text, today))
     if not found:  # In "Friday 5 March" the weekday is no second date.
         for match in _search(rf"(last )?({'|'.join(WEEKDAYS)})", text):
             ahead = (WEEKDAYS.index(match[2].lower()) - today.weekday()) % 7
-            days = ahead - 7 if match[1] else ahead or 7
-            found.append(((today + timedelta(days)).isoformat(), match))
+            found.append((today + timedelta(ahead - 7 if match[1] else ahead or 7), match.span()))
     for match in _search("|".join(_DAYS_AHEAD), text):
-        found.append(((today + timedelta(_DAYS_AHEAD[match[0].lower()])).isoformat(), match))
-    return sorted(found, key=lambda item: item[1].start())
+        found.append((today + timedelta(_DAYS_AHEAD[match[0].lower()]), match.span()))
+    return [(day.isoformat(), span) for day, span in sorted(found, key=lambda item: item[1])]
+
+
+def months(text: str, today: date) -> list[Found]:
+    found = [(match[0], match.span()) for match in _search(r"\d{4}-(?:0[1-9]|1[0-2])", text)]
+    for match in _search(rf"{_MONTH}(?! I\b){_YEAR}", text):
+        month = _month_number(match["month"])
+        year = match["year"] or today.year - (month > today.month)
+        found.append((f"{year}-{month:02}", match.span()))
+    for match in _search("(this|last) month", text):
+        day = today if match[1].lower() == "this" else today - timedelta(today.day)
+        found.append((f"{day:%Y-%m}", match.span()))
+    return found
 
 
 def times(text: str) -> list[Found]:
@@ -41,15 +57,14 @@ def times(text: str) -> list[Found]:
         if match[3]:
             hour = hour % 12 + (12 if match[3].lower() == "p" else 0)
         if hour < 24:
-            found.append((f"{hour:02}:{minute}", match))
+            found.append((f"{hour:02}:{minute}", match.span()))
     return found
 
 
-def _calendar_dates(text: str, today: date) -> Iterator[tuple[date, re.Match[str]]]:
+def _calendar_dates(text: str, today: date) -> Iterator[tuple[date, tuple[int, int]]]:
     for pattern in _CALENDAR_DATES:
         for match in _search(pattern, text):
-            name = match["month"].lower()[:3]
-            month = int(name) if name.isdigit() else [m[:3] for m in MONTHS].index(name) + 1
+            month = _month_number(match["month"])
             try:
                 day = date(int(match["year"] or today.year), month, int(match["day"]))
                 # With no year, a date more than a month ago is next year's.
@@ -57,7 +72,12 @@ def _calendar_dates(text: str, today: date) -> Iterator[tuple[date, re.Match[str
                     day = day.replace(year=day.year + 1)
             except ValueError:
                 continue
-            yield day, match
+            is_range_end = match.groupdict().get("until")
+            yield day, (match.start("day") if is_range_end else match.start(), match.end())
+
+
+def _month_number(name: str) -> int:
+    return int(name) if name.isdigit() else [m[:3] for m in MONTHS].index(name.lower()[:3]) + 1
 
 
 def _search(pattern: str, text: str) -> Iterator[re.Match[str]]:

@@ -18,14 +18,15 @@ from ..protocol import (
     UserMessage,
 )
 from .answer import answer, answer_prompt
-from .candidates import candidates, named_choices
+from .candidates import candidates
+from .choices import named_choices
 from .engine import Engine
 from .fill import LONGEST_MESSAGE, Form
 from .fill_prompt import fill_prompt
 from .parameters import Parameter, nest, parameters_of
 from .recall import recall
 from .report import report
-from .route import MOST_TOOLS, route, route_prompt, shared_words, split_requests
+from .route import route, split_requests
 from .small_talk import small_talk
 from .words import FILLER, asks_for_information, clip, label, stems, summary, words
 
@@ -41,11 +42,15 @@ _SAME_AGAIN = re.compile(r"(?:and|(?:and )?(?:what|how) about)(?: \S+){1,3}", re
 
 def warm_up(engine: Engine, tools: Sequence[ToolSpec]) -> None:
     """Have the engine read the part of each prompt that never changes."""
-    prompts = [answer_prompt("", []), fill_prompt(ToolSpec("", "", {}), "", {}, "")]
-    if 0 < len(tools) <= MOST_TOOLS:
-        prompts.append(route_prompt(tools, ""))
+    prompts = [answer_prompt("", []), fill_prompt("", "", [], Parameter("", {}, True))]
     for prompt in prompts:
         list(engine.write(prompt, limit=1))
+    route(engine, _usable(tools), "Hello", [], date.min)
+
+
+def _usable(tools: Sequence[ToolSpec]) -> list[ToolSpec]:
+    """Only the first page of a result is ever shown."""
+    return [tool for tool in tools if tool.name != "read_more"]
 
 
 def report_without_model(request: Request) -> str:
@@ -84,7 +89,7 @@ class _Turn:
         today: date,
     ) -> None:
         self._engine = engine
-        self._tools = {tool.name: tool for tool in tools if tool.name != "read_more"}
+        self._tools = {tool.name: tool for tool in _usable(tools)}
         self._earlier = earlier
         self._say = say
         self._today = today
@@ -93,7 +98,7 @@ class _Turn:
         message, tools = clip(text, LONGEST_MESSAGE), list(self._tools.values())
         if reply := self._resume(message) or self._several(message):
             return reply
-        tool = self._repeated_tool(message) or route(self._engine, tools, message)
+        tool = self._repeated_tool(message) or self._route(message)
         if tool is None:
             return _stream(small_talk(self._engine, tools, message), self._say)
         return self._call_or_ask(tool, self._fill(tool, message, self._earlier))
@@ -121,23 +126,21 @@ class _Turn:
         if asks_for_information(message):
             return False
         rest = message[: found[0].start] + message[found[-1].end :] if found else message
-        tools = list(self._tools.values())
-        names_another = any(stems(rest) & (stems(t.name) - stems(tool.name)) for t in tools)
-        if names_another and route(self._engine, tools, message) not in (tool, None):
+        if self._names_another(tool, rest) and self._route(message) not in (tool, None):
             return False
         if asked.kind in {"text", "choice", "boolean"}:
             return bool(stems(message) or named_choices(asked, message)) or asked.kind != "text"
         # "I don't know" is no answer, and neither is it a new request.
-        return bool(found) or route(self._engine, tools, message) is tool
+        return bool(found) or self._route(message) is tool
 
     def _several(self, message: str) -> Reply | None:
         """ "Do this and do that", when each part is a whole request for a different tool."""
-        tools, parts = list(self._tools.values()), split_requests(self._tools.values(), message)
+        parts = split_requests(self._tools.values(), message)
         if len(parts) < 2:
             return None
         calls: list[ToolCall] = []
         for index, part in enumerate(parts):
-            tool = route(self._engine, tools, part)
+            tool = self._route(part)
             if tool is None or any(call.name == tool.name for call in calls):
                 return None
             earlier = [*self._earlier, *map(UserMessage, parts[:index])]
@@ -153,8 +156,14 @@ class _Turn:
         tool = self._tools.get(calls[-1].name) if calls else None
         if not tool or not tool.is_read or not _SAME_AGAIN.fullmatch(message):
             return None
-        overlap = shared_words(list(self._tools.values()), message)
-        return tool if overlap[tool.name] == max(overlap.values()) else None
+        return None if self._names_another(tool, message) else tool
+
+    def _names_another(self, tool: ToolSpec, text: str) -> bool:
+        return bool(stems(text) & stems(" ".join(self._tools)) - stems(tool.name))
+
+    def _route(self, message: str) -> ToolSpec | None:
+        tools = list(self._tools.values())
+        return route(self._engine, tools, message, self._earlier, self._today)
 
     def _fill(self, tool: ToolSpec, message: str, earlier: Sequence[Entry]) -> list[dict[str, Any]]:
         drafts = Form(self._engine, tool, message, self._today).fill()
@@ -168,7 +177,7 @@ class _Turn:
     def _call_or_ask(self, tool: ToolSpec, drafts: list[dict[str, Any]]) -> Reply:
         if (missing := _missing(tool, drafts[0])) is None:
             return Reply(calls=_calls(tool, drafts)[:MOST_CALLS])
-        self._say(text := _question(tool, missing))
+        self._say(text := _question(missing))
         return Reply(text=text, origin=ORIGIN, replay={"tool": tool.name, "drafts": drafts})
 
 
@@ -181,15 +190,19 @@ def _calls(tool: ToolSpec, drafts: list[dict[str, Any]]) -> list[ToolCall]:
     return [ToolCall(tool.name, json.dumps(nest(draft), ensure_ascii=False)) for draft in drafts]
 
 
-def _question(tool: ToolSpec, parameter: Parameter) -> str:
+def _question(parameter: Parameter) -> str:
     name = re.sub(r"\bid\b", "ID", label(parameter.name))
-    wanted = f"“{name}”" if set(words(name)) <= FILLER else f"the {name}"
-    text = f"To {label(tool.name)}, I need {wanted}."
-    if parameter.choices:
-        options = ", ".join(str(choice).replace("_", " ") for choice in parameter.choices)
-        return f"{text} Which is it: {clip(options, 400)}?"
-    hint = summary(parameter.description).rstrip(".")
-    return f"{text} What is it?" + (f" ({hint}.)" if hint else "")
+    if words(name)[:1] and words(name)[0] in FILLER:  # "from", "to account"
+        name = f"“{name}”"
+    if parameter.kind == "boolean":
+        question = f"{name.capitalize()}: yes or no?"
+    elif choices := [str(choice).replace("_", " ") for choice in parameter.choices]:
+        options = " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
+        return f"I need one more detail. Which {name}: {clip(options, 400)}?"
+    else:
+        question = f"What is the {name}?"
+    hint = summary(parameter.description)
+    return f"I need one more detail. {question}" + (f" ({hint})" if hint else "")
 
 
 def _stream(pieces: Iterable[str], say: Callable[[str], None]) -> Reply:

@@ -1,15 +1,18 @@
-"""Two things asked of llama.cpp: write some text, and say how likely each of some options is."""
+"""What is asked of llama.cpp: to write, to rank options, and to compare meanings."""
 
 import json
 import math
+import operator
 import secrets
 import subprocess
 import sys
 import tempfile
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -48,12 +51,13 @@ class EngineError(Exception):
 class Engine:
     """For one thread at a time. `heartbeat` is called as work goes on, and may raise to end it."""
 
-    def __init__(self, weights: Path) -> None:
+    def __init__(self, writer: Path, embedder: Path) -> None:
         self.heartbeat: Callable[[], None] = lambda: None
+        self._embedding = lru_cache(maxsize=4096)(self._embed)
         key = secrets.token_urlsafe()
-        address = self._start(
-            {"weights": str(weights), "key": key, "slots": len(Slot), "context": CONTEXT_TOKENS}
-        )
+        options = {"writer": str(writer), "embedder": str(embedder), "key": key}
+        addresses = self._start(options | {"slots": len(Slot), "context": CONTEXT_TOKENS})
+        address, self._embedder_address = addresses.split()
         self._client = httpx2.Client(
             base_url=address,
             headers={"Authorization": f"Bearer {key}"},
@@ -119,6 +123,17 @@ class Engine:
 
         share(list(range(len(options))), 0, 1.0)
         return chances
+
+    def similarity(self, one: str, other: str) -> float:
+        """How close two texts are in meaning: about 0 if unrelated, and 1 if the same."""
+        return sum(map(operator.mul, self._embedding(one), self._embedding(other)))
+
+    def _embed(self, text: str) -> Sequence[float]:
+        self.heartbeat()
+        # A token takes at least a byte, and the embedder reads 512 at most.
+        body = {"input": text.encode(errors="replace")[:500].decode(errors="ignore") or "."}
+        response = self._client.post(f"{self._embedder_address}/v1/embeddings", json=body)
+        return array("f", response.raise_for_status().json()["data"][0]["embedding"])
 
     def _next_tokens(self, slot: Slot, tokens: list[int]) -> dict[int, float]:
         return {

@@ -1,27 +1,26 @@
 """Find a tool's arguments in a message. A value is typed by the user or listed in the schema."""
 
-import json
 import re
 from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
 from ..protocol import ToolSpec
-from .candidates import Candidate, candidates, looks_like_code, named_choices
+from .candidates import Candidate, candidates, looks_like_code
+from .choices import MOST_OPTIONS, hinted_choice, mentioned_flag, named_choices
 from .engine import Engine, Prompt
-from .fill_prompt import fill_prompt
-from .grammar import quotable, quotation_grammar
+from .fill_prompt import NOT_SAID, fill_prompt, spelled
 from .parameters import Parameter, parameters_of
+from .quote import quote
+from .series import names, series
 from .words import clip, stems, words
 
 LONGEST_MESSAGE = 700
-MOST_OPTIONS = 30
-# How sure the model must be that a value was given. It leans towards finding one.
-SURE_OF_REQUIRED = 0.3
-SURE_OF_OPTIONAL = 0.6
-_AND = re.compile(r"(?:,|,? and| or| &)(?: \w+)? #?", re.IGNORECASE)
+MOST_OPTIONAL = 10  # Each may cost a question to the model.
+_NUMERIC = {"integer", "number"}
+_CURRENCY = re.compile(r" ?(?:dollars?|euros?|pounds?|bucks|usd|eur|gbp)\b", re.IGNORECASE)
+_RANKING = re.compile(r"\b(?:last|latest|recent|first|top) $", re.IGNORECASE)
 _LEAD_IN = re.compile(r"(?:it['’]?s|it is|(?:the|my) [\w ]{1,30}? is|(?:\w+ it )?to) ", re.I)
-_ANOTHER_NAME = re.compile(r"(?:,? and|,(?=.* and ))(?: in| for)? ([A-Z]\w+(?: [A-Z]\w+)*)")
 
 
 class Form:
@@ -32,7 +31,8 @@ class Form:
         self._tool = tool
         self._message = clip(message, LONGEST_MESSAGE)
         self._today = today
-        self._parameters = parameters_of(tool.parameters)
+        declared = parameters_of(tool.parameters)
+        self._parameters = declared[: sum(p.is_required for p in declared) + MOST_OPTIONAL]
         self._values: dict[str, Any] = {}
         self._taken: list[Candidate] = []
 
@@ -48,15 +48,15 @@ class Form:
             self._values[asked.name] = value
         # What needs no judgement goes first, so that nothing else takes its words.
         for find in (self._evident, self._judged):
-            for parameter in self._parameters:
-                if parameter.name not in self._values and (value := find(parameter)) is not None:
+            for parameter in self._open():
+                if (value := find(parameter)) is not None:
                     self._values[parameter.name] = value
         return self._spread(known or {})
 
     def _answer(self, asked: Parameter) -> Any:
         if asked.kind == "text":
             start = lead.end() if (lead := _LEAD_IN.match(self._message)) else 0
-            text = self._message[start:].strip(' .!"')
+            text = self._message[start:].removesuffix("please").strip(' ,.!"')
             return self._take(Candidate(text, 0, len(self._message))) if text else None
         if asked.kind == "boolean" and (said := {"yes", "no"} & set(words(self._message)[:1])):
             return "yes" in said
@@ -68,23 +68,22 @@ class Form:
     def _evident(self, parameter: Parameter) -> Any:
         if parameter.kind == "choice":
             return self._evident_choice(parameter)
-        found = self._free(parameter)
-        rivals = [
-            other
-            for other in self._parameters
-            if other is not parameter
-            and other.name not in self._values
-            and other.is_required >= parameter.is_required
-            and self._strictness(other) >= self._strictness(parameter)
-            and any(a.overlaps(b) for a in found for b in self._free(other))
-        ]
-        if not found or rivals:
+        if parameter.kind == "boolean":
+            return mentioned_flag(self._engine, self._tool, parameter, self._message)
+        found, rivals = self._free(parameter), self._rivals(parameter)
+        if not found:
             return None
-        if parameter.kind in {"integer", "number"} and not parameter.is_required:
-            return None
+        if parameter.kind in _NUMERIC:
+            labelled = [c for c in found if self._is_labelled(parameter, c)]
+            if len(labelled) == 1 and not any(self._is_labelled(p, labelled[0]) for p in rivals):
+                return self._take(labelled[0])
+            if not parameter.is_required:
+                return None
         if parameter.kind == "code" and not all(looks_like_code(c.value) for c in found):
             return None
-        if len(found) == 1 or parameter.is_list or len(self._series(found[0], found)) == len(found):
+        if parameter.kind in {"date", "time", "date-time"} and len(found) > len(rivals):
+            return self._take(found[0])  # A start is typed, and declared, before its end.
+        if not rivals and (parameter.is_list or series(self._message, found[0], found) == found):
             return self._take(found[0])
         return None
 
@@ -92,44 +91,29 @@ class Form:
         if len(parameter.choices) == 1 and parameter.is_required:
             return parameter.choices[0]
         named = named_choices(parameter, self._message)
-        is_shared = any(
-            other is not parameter and member in other.choices
-            for other in self._parameters
-            for member in named
-        )
-        return (
-            named[0] if named and (parameter.is_list or len(named) == 1) and not is_shared else None
-        )
-
-    @staticmethod
-    def _strictness(parameter: Parameter) -> bool:
-        return parameter.kind not in {"integer", "number", "code"} or bool(parameter.pattern)
+        others = [other for other in self._parameters if other is not parameter]
+        if any(member in other.choices for other in others for member in named):
+            return None
+        return named[0] if len(named) == 1 or (named and self._takes_several(parameter)) else None
 
     def _judged(self, parameter: Parameter) -> Any:
-        match parameter.kind:
-            case "text":
-                return self._quote(parameter)
-            case "choice":
-                named = named_choices(parameter, self._message)
-                unused = [member for member in named if member not in self._values.values()]
-                if named and not unused:
-                    return None
-                return self._choose(parameter, unused or parameter.choices, is_given=bool(unused))
-            case "boolean":
-                topic = stems(f"{parameter.name} {parameter.description}")
-                is_mentioned = (topic - stems(self._tool.name)) & stems(self._message)
-                if is_mentioned or parameter.is_required:
-                    return self._choose(parameter, [True, False], is_given=parameter.is_required)
-                return None
+        engine, tool, prompt = self._engine, self._tool, self._prompt(parameter)
+        if parameter.kind == "text":
+            chosen = [Candidate(value, 0, 0) for value in self._values.values()]
+            text = quote(engine, prompt, tool, parameter, self._message, self._taken + chosen)
+            return text and self._take(text)
+        if parameter.kind == "choice":
+            if not (named := named_choices(parameter, self._message)):
+                return hinted_choice(engine, prompt, tool, parameter, self._message)
+            unused = [member for member in named if member not in self._values.values()]
+            peers = [other for other in self._open() if other.choices == parameter.choices]
+            return self._choose(parameter, unused, is_given=len(unused) >= len(peers))
         found = self._free(parameter)
-        wanting = [
-            other
-            for other in self._parameters
-            if other.kind == parameter.kind and other.is_required and other.name not in self._values
-        ]
-        is_given = parameter.is_required and len(found) >= len(wanting)
-        if parameter.kind == "code":
-            is_given = is_given and all(looks_like_code(c.value) for c in found)
+        is_given = parameter.is_required and len(found) > len(self._rivals(parameter))
+        if parameter.kind == "code" and (codes := [c for c in found if looks_like_code(c.value)]):
+            found = codes
+        elif parameter.kind == "code":
+            is_given = False
         value = self._choose(parameter, [c.value for c in found], is_given)
         return next((self._take(c) for c in found if c.value == value), None)
 
@@ -137,40 +121,44 @@ class Form:
         options = options[:MOST_OPTIONS]
         if len(options) <= int(is_given):
             return next(iter(options), None)
-        spelled = [f" {json.dumps(option, ensure_ascii=False)}\n" for option in [*options, None]]
-        *chances, absent = self._engine.rank(self._prompt(parameter), spelled)
-        if is_given or 1 - absent >= self._needed(parameter):
-            return options[chances.index(max(chances))]
-        return None
+        answers = [*map(spelled, options), NOT_SAID]
+        *chances, absent = self._engine.rank(self._prompt(parameter), answers)
+        return options[chances.index(max(chances))] if is_given or absent < 0.5 else None
 
-    def _quote(self, parameter: Parameter) -> str | None:
-        if not self._says_something(parameter, self._message):
-            return None
-        prompt = self._prompt(parameter)
-        given, _ = self._engine.rank(prompt, [' "', " null"])
-        if given < self._needed(parameter):
-            return None
-        written = "".join(self._engine.write(prompt, grammar=quotation_grammar(self._message)))
-        quoted = written.strip().strip('"')
-        start = quotable(self._message).find(quoted)
-        text = self._message[start : start + len(quoted)].strip(" ,.?!:;'\"")
-        if start < 0 or not self._says_something(parameter, text):
-            return None
-        return self._take(Candidate(text, start, start + len(quoted)))
+    def _rivals(self, parameter: Parameter) -> list[Parameter]:
+        """Other open parameters with as good a claim on the same words."""
 
-    def _says_something(self, parameter: Parameter, text: str) -> bool:
-        """False of "my new address" as an address, and of what another parameter has taken."""
-        spent = " ".join(self._message[c.start : c.end] for c in self._taken)
-        chosen = " ".join(str(value) for value in self._values.values())
-        names = " ".join([self._tool.name, *(other.name for other in self._parameters)])
-        return bool(stems(text) - stems(f"{names} {spent} {chosen} new another different"))
+        def claim(one: Parameter) -> tuple[bool, bool]:
+            is_loose = one.kind in _NUMERIC or (one.kind == "code" and not one.pattern)
+            return not is_loose, one.is_required
 
-    @staticmethod
-    def _needed(parameter: Parameter) -> float:
-        return SURE_OF_REQUIRED if parameter.is_required else SURE_OF_OPTIONAL
+        found = self._free(parameter)
+        return [
+            other
+            for other in self._open()
+            if other is not parameter
+            and claim(other) >= claim(parameter)
+            and any(mine.overlaps(theirs) for mine in found for theirs in self._free(other))
+        ]
+
+    def _is_labelled(self, parameter: Parameter, number: Candidate) -> bool:
+        """As in "room 12", "3 nights", or "$5" for an amount."""
+        before, after = self._message[: number.start], self._message[number.end :]
+        own = stems(parameter.name)
+        if before.endswith(("$", "€", "£")) or _CURRENCY.match(after):
+            return parameter.is_money
+        if own & stems("limit count") and _RANKING.search(before):
+            return True
+        return bool(own & stems(" ".join(before.split()[-1:] + after.split(" ")[:2])))
+
+    def _open(self) -> list[Parameter]:
+        return [parameter for parameter in self._parameters if parameter.name not in self._values]
 
     def _prompt(self, parameter: Parameter) -> Prompt:
-        return fill_prompt(self._tool, self._message, self._values, parameter.name)
+        # Only values that could be mistaken for this one: any other sways it to "not said".
+        alike = [p for p in self._parameters if p.kind == parameter.kind]
+        answered = [(p, self._values[p.name]) for p in alike if p.name in self._values]
+        return fill_prompt(self._tool.name, self._message, answered, parameter)
 
     def _free(self, parameter: Parameter) -> list[Candidate]:
         found = candidates(parameter, self._message, self._today)
@@ -180,36 +168,26 @@ class Form:
         self._taken.append(candidate)
         return candidate.value
 
-    def _series(self, first: Candidate, found: list[Candidate]) -> list[Candidate]:
-        """`first` and those joined to it by commas and "and"."""
-        series = [first]
-        for candidate in found:
-            gap = self._message[series[-1].end : candidate.start]
-            if _AND.fullmatch(gap) and "not" not in words(gap):
-                series.append(candidate)
-        return series
+    def _takes_several(self, parameter: Parameter) -> bool:
+        return parameter.is_list or (self._tool.is_read and "and" in words(self._message))
 
     def _all_values(self, parameter: Parameter) -> list[Any]:
         value = self._values[parameter.name]
-        if parameter.kind == "choice" and parameter.is_list:
-            return named_choices(parameter, self._message) or [value]
+        if parameter.kind == "choice" and self._takes_several(parameter):
+            named = named_choices(parameter, self._message)
+            return [value, *(member for member in named if member not in self._values.values())]
         first = next((c for c in self._taken if c.value == value), None)
         if first is None:
             return [value]
-        if parameter.kind != "text":
-            others = self._free(parameter)
-            if parameter.kind == "code" and self._tool.is_read:
-                return [value, *(c.value for c in others if looks_like_code(c.value))]
-            return [c.value for c in self._series(first, others)]
-        if parameter.is_list:
+        if parameter.kind == "text" and parameter.is_list:
             return re.split(r",? and |, ", value)
-        names, end = [value], first.end
-        while self._tool.is_read and (at := _ANOTHER_NAME.match(self._message, end)):
-            if any(Candidate(at[1], *at.span(1)).overlaps(c) for c in self._taken):
-                break
-            names.append(at[1])
-            end = at.end()
-        return names
+        if parameter.kind == "text":
+            listed = names(self._message, first, self._taken) if self._tool.is_read else [first]
+        elif parameter.kind == "code" and self._tool.is_read:
+            listed = [first, *(c for c in self._free(parameter) if looks_like_code(c.value))]
+        else:
+            listed = series(self._message, first, self._free(parameter))
+        return [candidate.value for candidate in listed]
 
     def _spread(self, known: dict[str, Any]) -> list[dict[str, Any]]:
         calls = [dict(self._values)]

@@ -1,52 +1,71 @@
-"""The prompt that shows the model how to copy values out of a message."""
+"""The prompt that asks the model for one value in a message."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
-from ..protocol import ToolSpec
 from .engine import Prompt, Slot
-from .parameters import Parameter, parameters_of
+from .parameters import Parameter
 from .words import clip, label, summary
 
-_SYSTEM = (
-    "Fill in the form with words copied from the message. "
-    "Write null for a field that the message does not give."
+NOT_SAID = " not"
+_TASK = (
+    "Answer each question from the message alone. "
+    "If the message does not give the answer, write: not said"
 )
-_LESSONS = (
-    "Form: find recipes\n- dish: What to cook.\n- cuisine: The country.\n"
-    "- diet: One of vegan, halal, low_fat.\n"
-    "Message: Have you got any recipes for lentil soup?",
-    'dish: "lentil soup"\ncuisine: null\ndiet: null',
-    "Form: order taxi\n- pickup: Where from.\n- destination: Where to.\n"
-    "- size: One of small, large.\n- passengers: How many people.\n"
-    "Message: Get me a big cab to 4 Mill Lane, Derby for 6 of us",
-    'pickup: null\ndestination: "4 Mill Lane, Derby"\nsize: "large"\npassengers: 6',
-    "Form: rename playlist\n- playlist: Its name now.\n- new_name: What to call it.\n"
-    "Message: I'd like to give one of my playlists a better name",
-    "playlist: null\nnew_name: null",
-    "Form: leave note\n- person: Who it is for.\n- text: The note.\n"
-    "- pinned: Keep it on top.\n- colour: One of red, green.\n"
-    "Message: Tell Omar Reyes that the keys are under the mat, and pin it",
-    'person: "Omar Reyes"\ntext: "the keys are under the mat"\npinned: true\ncolour: null',
-)
-MOST_FIELDS = 12
+_LESSONS: dict[tuple[str, str], dict[str, Any]] = {
+    ("find recipes", "Have you got any recipes for lentil soup?"): {
+        "dish (What to cook)": "lentil soup",
+        "cuisine (The country)": None,
+    },
+    ("order taxi", "Get me a big cab to 4 Mill Lane, Derby for 6 of us"): {
+        "pickup (Where from)": None,
+        "destination (Where to)": "4 Mill Lane, Derby",
+        "size (small, large)": "large",
+        "passengers (How many people)": 6,
+        "bags (How many bags)": None,
+    },
+    ("rename playlist", "I'd like to rename one of my playlists"): {"playlist (Its name)": None},
+    ("leave note", "Tell Omar that the keys are under the mat"): {
+        "person (Who it is for)": "Omar",
+        "text (The note)": "the keys are under the mat",
+        "colour (red, green)": None,
+    },
+    ("find film", "Can you help me look for a film?"): {"title (Words to search for)": None},
+    ("list parcels", "the 3 latest things on their way from ikea"): {
+        "count (How many to list)": 3,
+        "sender (The company)": "ikea",
+        "speed (standard, express)": None,
+    },
+}
 
 
-def fill_prompt(tool: ToolSpec, message: str, values: dict[str, Any], wanted: str) -> Prompt:
+def fill_prompt(
+    tool_name: str, message: str, answered: Sequence[tuple[Parameter, Any]], wanted: Parameter
+) -> Prompt:
     """Ends where the value of `wanted` is to be written."""
-    fields = [
-        _field(parameter)
-        for index, parameter in enumerate(parameters_of(tool.parameters))
-        if index < MOST_FIELDS or parameter.name == wanted
-    ]
-    form = "\n".join([f"Form: {label(tool.name)}", *fields, f"Message: {message}"])
-    filled = "".join(
-        f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items()
+    cases = [_case(task, text, answers) for (task, text), answers in _LESSONS.items()]
+    answers = {_topic(parameter): value for parameter, value in answered}
+    cases.append(_case(label(tool_name), message, answers) + _question(_topic(wanted)))
+    return Prompt(Slot.FILL, "You answer questions about messages.", [_TASK], "\n".join(cases))
+
+
+def spelled(value: Any) -> str:
+    return f" {json.dumps(value, ensure_ascii=False)}\n"
+
+
+def _case(task: str, message: str, answers: dict[str, Any]) -> str:
+    return f"Task: {task}\nMessage: {message}\n" + "".join(
+        _question(topic) + (f"{NOT_SAID} said\n" if value is None else spelled(value))
+        for topic, value in answers.items()
     )
-    return Prompt(Slot.FILL, _SYSTEM, [*_LESSONS, form], f"{filled}{wanted}:")
 
 
-def _field(parameter: Parameter) -> str:
+def _question(topic: str) -> str:
+    return f"Q: What {topic} does the message give?\nA:"
+
+
+def _topic(parameter: Parameter) -> str:
     choices = clip(", ".join(map(str, parameter.choices)), 300)
-    about = [summary(parameter.description, 100), choices and f"One of {choices}."]
-    return f"- {parameter.name}: {' '.join(filter(None, about))}"
+    about = ": ".join(filter(None, [summary(parameter.description, 100).rstrip("."), choices]))
+    return label(parameter.name) + (f" ({about})" if about else "")

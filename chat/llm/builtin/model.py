@@ -17,6 +17,7 @@ from .dialogue import report_without_model, respond, warm_up
 from .engine import Engine, EngineError
 
 DEFAULT_REPO = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+EMBEDDER_REPO = "sentence-transformers/all-MiniLM-L6-v2"
 POLL_SECONDS = 0.5
 
 
@@ -69,10 +70,13 @@ class BuiltInModel:
         try:
             from .weights import ensure_weights  # Slow to import.
 
-            weights = ensure_weights(self._repo, self._cache_dir, self._report)
+            writer, embedder = (
+                ensure_weights(repo, self._cache_dir, self._report)
+                for repo in (self._repo, EMBEDDER_REPO)
+            )
             step = "loaded"
             self._report("Loading the built-in model")
-            engine = Engine(weights)
+            engine = Engine(writer, embedder)
             self._report("Warming up the built-in model")
             warm_up(engine, tools)
         except Exception as error:  # Whatever it was, the replies that wait must hear of it.

@@ -41,6 +41,10 @@ class Parameter:
         return bool(_IDENTIFIERS.intersection(words(self.name)[-1:]))
 
     @property
+    def is_money(self) -> bool:
+        return bool({"amount", "price", "cost", "budget"}.intersection(words(self.name)))
+
+    @property
     def kind(self) -> str:
         declared = self.schema.get("type", "string")
         types = [declared] if isinstance(declared, str) else declared
@@ -53,17 +57,22 @@ class Parameter:
             return self.schema["format"]
         if self._takes("2000-01-31", "YYYY-MM-DD"):
             return "date"
+        if self._takes("2000-01", "YYYY-MM"):
+            return "month"
         if self._takes("19:30", "HH:MM"):
             return "time"
         if self.pattern:
             return "code"
         if words(self.name)[-1:] == ["email"]:
             return "email"
+        if {"phone", "telephone", "mobile"} & set(words(self.name)):
+            return "phone"
         return "code" if self.is_identifier else "text"
 
     def _takes(self, sample: str, notation: str) -> bool:
         if pattern := self.pattern:
-            return bool(pattern.search(sample)) and not pattern.search(re.sub(r"\D", "", sample))
+            near_misses = (re.sub(r"\D", "", sample), re.sub(r"\d", "a", sample), sample * 2)
+            return bool(pattern.search(sample)) and not any(map(pattern.fullmatch, near_misses))
         return notation in self.description
 
 

@@ -2,11 +2,14 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
+from datetime import date
 
-from ..protocol import ToolSpec
+from ..protocol import Entry, ToolSpec
+from .candidates import candidates, looks_like_code
 from .engine import Engine, Prompt, Slot
+from .parameters import parameters_of
+from .recall import recall
 from .words import asks_for_information, clip, label, stem, stems, summary, words
 
 NO_TOOL = "chat"
@@ -20,27 +23,60 @@ _OPENERS = "what|when|where|which|who|how|is|are|can|could|please|tell|show|chec
 MOST_TOOLS = 14  # More than this do not fit the prompt.
 SHORTLIST = 6  # A shortlist changes with each message, so its prompt is read afresh.
 
-# Added to the model's log-probabilities.
-SHARED_WORDS_WEIGHT = 1.0
-QUESTION_IS_NO_ORDER = -3.0
+# Added to the model's log-probabilities. Fitted on the tuning requests, and rounded.
+LIKE_DESCRIPTION = 7.0
+LIKE_AN_EXAMPLE = 9.0
+SMALL_TALK_START = 1.5
+HAS_TELLING_VALUE = 2.0
+LACKS_NEEDED_VALUE = -1.5
+ORDERS_ITS_VERB = 2.0
+QUESTION_IS_NO_ORDER = -3.5
 
 
-def route(engine: Engine, tools: Sequence[ToolSpec], message: str) -> ToolSpec | None:
+def route(
+    engine: Engine, tools: Sequence[ToolSpec], message: str, earlier: Sequence[Entry], today: date
+) -> ToolSpec | None:
     if not tools:
         return None
-    overlap = shared_words(tools, message)
+    evidence = {
+        tool.name: _closeness(engine, tool, message) + _fitness(tool, message, earlier, today)
+        for tool in tools
+    }
     if len(tools) > MOST_TOOLS:
-        tools = sorted(tools, key=lambda tool: -overlap[tool.name])[:SHORTLIST]
+        tools = sorted(tools, key=lambda tool: -evidence[tool.name])[:SHORTLIST]
     names = [NO_TOOL, *(label(tool.name) for tool in tools)]
     chances = engine.rank(route_prompt(tools, message), [f" {name}\n" for name in names])
-    scores = [math.log(chance) for chance in chances]
-    for index, tool in enumerate(tools, start=1):
-        scores[index] += SHARED_WORDS_WEIGHT * overlap[tool.name]
-        if not tool.is_read and asks_for_information(message):
-            scores[index] += QUESTION_IS_NO_ORDER
-        if _is_forbidden(tool, message):
-            scores[index] = -math.inf
+    boosts = [SMALL_TALK_START, *(evidence[tool.name] for tool in tools)]
+    scores = [math.log(chance) + boost for chance, boost in zip(chances, boosts, strict=True)]
     return [None, *tools][scores.index(max(scores))]
+
+
+def _closeness(engine: Engine, tool: ToolSpec, message: str) -> float:
+    described = engine.similarity(message, f"{label(tool.name)}: {tool.description}")
+    shown = max((engine.similarity(message, text) for text in tool.examples), default=described)
+    return LIKE_DESCRIPTION * described + LIKE_AN_EXAMPLE * shown
+
+
+def _fitness(tool: ToolSpec, message: str, earlier: Sequence[Entry], today: date) -> float:
+    """What the form of the message, and the values in it, say for or against a tool."""
+    if _is_forbidden(tool, message):
+        return -math.inf
+    has_telling_value = lacks_needed_value = False
+    for parameter in parameters_of(tool.parameters):
+        if parameter.kind in {"text", "choice", "boolean"}:
+            continue
+        found = candidates(parameter, message, today)
+        if parameter.kind == "code":
+            has_telling_value |= any(looks_like_code(candidate.value) for candidate in found)
+        elif parameter.kind not in {"integer", "number"}:
+            has_telling_value |= bool(found)
+        if parameter.is_required and not found:
+            lacks_needed_value |= recall(parameter, message, earlier, today) is None
+    fitness = HAS_TELLING_VALUE * has_telling_value + LACKS_NEEDED_VALUE * lacks_needed_value
+    if not tool.is_read and asks_for_information(message):
+        return fitness + QUESTION_IS_NO_ORDER
+    has_verb = not tool.is_read and set(words(tool.name)[:1]) & set(words(message))
+    return fitness + ORDERS_ITS_VERB * bool(has_verb)
 
 
 def route_prompt(tools: Sequence[ToolSpec], message: str) -> Prompt:
@@ -65,19 +101,6 @@ def route_prompt(tools: Sequence[ToolSpec], message: str) -> Prompt:
     )
 
 
-def shared_words(tools: Sequence[ToolSpec], message: str) -> dict[str, float]:
-    """How much of the message each tool's own wording has. A word is split among its tools."""
-    said = {word for word in stems(message) if word.isalpha()}
-    shared = {tool.name: said & wording(tool) for tool in tools}
-    owners = Counter(word for found in shared.values() for word in found)
-    return {
-        tool.name: sum(
-            (2 if word in stems(tool.name) else 1) / owners[word] for word in shared[tool.name]
-        )
-        for tool in tools
-    }
-
-
 def action_verbs(tools: Iterable[ToolSpec]) -> set[str]:
     """The stem of the first word in the name of each tool that changes something."""
     return {stem(verb) for tool in tools if not tool.is_read for verb in words(tool.name)[:1]}
@@ -95,7 +118,3 @@ def split_requests(tools: Iterable[ToolSpec], message: str) -> list[str]:
 def _is_forbidden(tool: ToolSpec, message: str) -> bool:
     refused = re.findall(r"\b(?:do ?n[o'’]?t|never)(?: want(?: you)? to)? (\w+)", message.lower())
     return bool(action_verbs([tool]) & set(map(stem, refused)))
-
-
-def wording(tool: ToolSpec) -> set[str]:
-    return stems(" ".join([tool.name, tool.description, *tool.examples]))

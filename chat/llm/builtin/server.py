@@ -1,4 +1,4 @@
-"""The engine's process: reads {"weights", "key", ...} on stdin, prints its address, and serves.
+"""The engine's process: reads its options on stdin, prints its two addresses, and serves.
 
 It is a process apart because loading holds the GIL for seconds, and a native crash must not take
 the site down. It ends when stdin closes, which happens however its parent ends.
@@ -8,6 +8,7 @@ import json
 import os
 import signal
 import sys
+from typing import Any
 
 
 def main() -> None:
@@ -17,22 +18,30 @@ def main() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     import xllamacpp
 
-    params = xllamacpp.CommonParams()
-    params.model.path = options["weights"]
+    writer = _settings(xllamacpp.CommonParams(), options["writer"], options["key"])
+    writer.n_parallel = options["slots"]
+    writer.n_ctx = options["slots"] * options["context"]
+    writer.n_batch = writer.n_ubatch = 64  # A request can be dropped only between batches.
+    embedder = _settings(xllamacpp.CommonParams(), options["embedder"], options["key"])
+    embedder.embedding = True
+    embedder.n_parallel = 1
+    embedder.n_ctx = embedder.n_batch = embedder.n_ubatch = 512
+    servers = [xllamacpp.Server(writer), xllamacpp.Server(embedder)]
+    print(*(server.listening_address for server in servers), flush=True)
+    sys.stdin.read()
+    os._exit(0)
+
+
+def _settings(params: Any, weights: str, key: str) -> Any:
+    params.model.path = weights
     params.hostnames = ["127.0.0.1"]
-    params.api_keys = [options["key"]]
+    params.api_keys = [key]
     params.ui = params.endpoint_slots = False
     params.verbosity = 1  # Errors only.
-    params.n_parallel = options["slots"]
-    params.n_ctx = options["slots"] * options["context"]
-    params.n_batch = params.n_ubatch = 64  # A request can be dropped only between batches.
     params.cache_ram_mib = 0
     params.cache_idle_slots = params.fit_params = params.warmup = False
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
-    server = xllamacpp.Server(params)
-    print(server.listening_address, flush=True)
-    sys.stdin.read()
-    os._exit(0)
+    return params
 
 
 def _threads() -> int:

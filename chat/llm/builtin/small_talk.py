@@ -23,7 +23,8 @@ _GENERAL = re.compile(
 )
 _POINTERS = word_set("it that this them those these")
 _DEEDS = word_set("done completed complete successful successfully processed confirmed sent")
-_THANKS = re.compile(r"\b(?:thanks?|cheers|bye|goodbye)\b", re.IGNORECASE)
+_THANKS = re.compile(r"\b(?:thanks?|cheers)\b", re.IGNORECASE)
+_FAREWELL = re.compile(r"\b(?:bye|goodbye|see you)\b", re.IGNORECASE)
 _GREETING = re.compile(r"\W*(?:hi|hello|hey|good (?:morning|afternoon|evening))\b", re.IGNORECASE)
 _ABOUT_ME = re.compile(r"\b(?:are you|what can you|what do you do|^help)\b", re.IGNORECASE)
 _AGREEMENT = re.compile(r"\W*(?:ok|okay|no|nope|great|good|fine|cool|perfect|nice)\W*", re.I)
@@ -57,6 +58,8 @@ def _fixed_reply(tools: Sequence[ToolSpec], message: str) -> str:
         return f"I am a small built-in language model, here for trying things out.{_offer(tools)}"
     if is_only_courtesy and _THANKS.search(message):
         return "You're welcome!"
+    if is_only_courtesy and _FAREWELL.search(message):
+        return "Goodbye!"
     if is_only_courtesy and _GREETING.match(message):
         return f"Hello!{_offer(tools) or ' How can I help?'}"
     if _AGREEMENT.fullmatch(message):
@@ -67,6 +70,6 @@ def _fixed_reply(tools: Sequence[ToolSpec], message: str) -> str:
 def _offer(tools: Sequence[ToolSpec]) -> str:
     lines = [
         f"- “{clip(tool.examples[0], 120)}”" if tool.examples else f"- {label(tool.name)}"
-        for tool in tools[:MOST_OFFERS]
+        for tool in sorted(tools, key=lambda tool: not tool.is_read)[:MOST_OFFERS]
     ]
     return " You can ask me things like:\n\n" + "\n".join(lines) if lines else ""

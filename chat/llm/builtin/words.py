@@ -17,6 +17,7 @@ FILLER = word_set(
     something thanks that the their them then there these they this those to up us want was we
     were what when where which who why will with would yes you your"""
 )
+_SENTENCE_GAP = re.compile(r"(?<=[.!?])(?<!\.\w\.)\s+")  # Not after "e.g.".
 _GREETING = r"\W*(?:(?:hi|hello|hey|so|and|ok|okay|but|thanks)\W+)*"
 _QUESTION = re.compile(
     _GREETING + r"(?:what|when|where|which|who|whose|why|how|is|are|was|were|has|have (?:i|you|we)"
@@ -47,14 +48,14 @@ def asks_for_information(text: str) -> bool:
 
 
 def sentences(text: str) -> list[str]:
-    return [part for part in re.split(r"(?<=[.!?])\s+", text.strip()) if part]
+    return [part for part in _SENTENCE_GAP.split(text.strip()) if part]
 
 
 def whole_sentences(pieces: Iterable[str]) -> Iterator[str]:
     """Each sentence of a stream as soon as it ends. An unfinished last one is dropped."""
     pending = ""
     for piece in pieces:
-        *finished, pending = re.split(r"(?<=[.!?])\s+", pending + piece)
+        *finished, pending = _SENTENCE_GAP.split(pending + piece)
         yield from (sentence.strip() for sentence in finished)
     if pending.endswith((".", "!", "?")):
         yield pending.strip()
