@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RUSSIAN := agentsite/locale/ru/LC_MESSAGES/django
 
 .PHONY: run test lint pins translations
 
@@ -8,9 +9,9 @@ run: .venv/ready
 
 # With a PostgreSQL server at hand, the tests that use the database directly run on both kinds.
 test: .venv/ready-dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2
 ifdef AGENTSITE_TEST_DATABASE_URL
-	AGENTSITE_TEST_ON_POSTGRESQL=1 $(BIN)/pytest -m django_db
+	AGENTSITE_TEST_ON_POSTGRESQL=1 $(BIN)/pytest -n 2 -m django_db
 endif
 
 lint: export AGENTSITE_DATA_DIR := .venv/data
@@ -20,16 +21,17 @@ lint: .venv/ready-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/agentsite makemigrations --check --dry-run
+	msgfmt --check-format -o - $(RUSSIAN).po | cmp - $(RUSSIAN).mo
 
 # Needs uv.
 pins:
 	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file constraints.txt
 
-# Needs gettext.
+# Needs gettext. The compiled file is committed, so that users do not.
 translations: export AGENTSITE_DATA_DIR := .venv/data
 translations: .venv/ready
-	$(BIN)/agentsite makemessages --all --no-location --no-obsolete --ignore tests --ignore docs
+	$(BIN)/agentsite makemessages --locale ru --no-location --no-obsolete --ignore tests --ignore docs
 	$(BIN)/agentsite compilemessages --ignore .venv
 
 $(BIN)/python:

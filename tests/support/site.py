@@ -38,6 +38,8 @@ class Site:
     def use_services(self):
         self.postgres = needs.variable("AGENTSITE_TEST_DATABASE_URL", "a PostgreSQL server")
         redis_url = needs.variable("AGENTSITE_TEST_REDIS_URL", "a Redis server")
+        # Tests that run side by side must not take each other's tasks.
+        redis_url += "/" + os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")
         self.database = f"agentsite_{uuid.uuid4().hex}"
         with psycopg.connect(self.postgres, autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {self.database}")
