@@ -4,34 +4,23 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Generic, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Literal
 
-
-class CallState(Protocol):
-    @property
-    def status(self) -> str: ...
-    @property
-    def is_read(self) -> bool: ...
-    @property
-    def asked_fingerprint(self) -> str: ...
-    @property
-    def mistake(self) -> str: ...
-
-
-C = TypeVar("C", bound=CallState)
+if TYPE_CHECKING:
+    from chat.models import Call
 
 
 @dataclass(frozen=True)
-class Step(Generic[C]):
+class Step:
     """`reason` says why to give up. `blocker` is the call whose fate cancels `calls`."""
 
     do: Literal["ask", "run", "wait", "cancel", "give up"]
-    calls: Sequence[C] = ()
-    blocker: C | None = None
+    calls: Sequence["Call"] = ()
+    blocker: "Call | None" = None
     reason: str = ""
 
 
-def next_step(replies: Sequence[Sequence[C]], max_steps: int, max_tries: int) -> Step[C]:
+def next_step(replies: Sequence[Sequence["Call"]], max_steps: int, max_tries: int) -> Step:
     """`replies` holds the calls of each reply that the model has made in this turn."""
     rest = replies[-1] if replies else []
 

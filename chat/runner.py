@@ -77,7 +77,7 @@ def advance(turn: Turn) -> None:
         ask_model(turn, current)
 
 
-def next_step(turn: Turn) -> loop.Step[Call]:
+def next_step(turn: Turn) -> loop.Step:
     made = turn.calls.select_related("version")
     replies = [list(group) for _, group in groupby(made, lambda call: call.message_id)]
     for call in replies[-1] if replies else []:
