@@ -1,23 +1,32 @@
 """Answer from what was looked up. The model may put a record into sentences, but add nothing."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import closing
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from ..protocol import PastCall, ToolSpec
 from .engine import Engine, Prompt, Slot
 from .facts import fields, is_empty, is_record, markdown, parse
 from .report import report
 from .route import action_verbs
-from .words import asks_for_information, clip, stem, stems, whole_sentences, word_set, words
+from .words import (
+    asks_for_information,
+    clip,
+    sentences,
+    stem,
+    stems,
+    whole_sentences,
+    word_set,
+    words,
+)
 
 MOST_SENTENCES = 3
 # The only words the model may add. None is a speaker, a yes or no, or a thing accomplished.
 CONNECTIVES = word_set(
-    """a an and are arrive as at be been by can contains cost costs currently date due expected
-    for from has have in includes is it its now number of on status the there to total track using
-    via was which will with you your"""
+    """a amount an and are arrive as at be been by can contains cost costs currently date due
+    expected for from has have in includes is it its now number of on status the there to total
+    track using via was which will with you your"""
 )
 _SYSTEM = "Answer the question in one or two sentences. Use only the words of the facts."
 _LESSONS = (
@@ -35,14 +44,19 @@ def answer(
     engine: Engine, tools: Sequence[ToolSpec], question: str, calls: Sequence[PastCall]
 ) -> Iterator[str]:
     reads = {tool.name for tool in tools if tool.is_read}
-    speaks_of_action = bool(action_verbs(tools) & stems(question))
+    verbs = action_verbs(tools)
+    speaks_of_action = bool(verbs & stems(question))
     for index, call in enumerate(calls):
         if index:
             yield "\n\n"
-        if call.status == "done" and call.name in reads:
-            yield from _findings(engine, question, call, may_phrase=not speaks_of_action)
-        else:
+        if call.status != "done" or call.name not in reads:
             yield report(call)
+            continue
+        # Shown one record, the model gives it the names of all that were asked about.
+        subject = ", ".join(map(str, call.arguments.values())) or "this"
+        is_apt = len(calls) == 1 and (asks_for_information(question) or "?" in question)
+        asked = question if is_apt else f"What is the status of {subject}?"
+        yield from _findings(engine, "" if speaks_of_action else asked, call, verbs)
     only_read = all(call.name in reads for call in calls)
     if only_read and speaks_of_action and not asks_for_information(question):
         yield "\n\nI only looked this up, and changed nothing."
@@ -53,38 +67,45 @@ def answer_prompt(question: str, facts: Sequence[tuple[str, str]]) -> Prompt:
     return Prompt(Slot.ANSWER, _SYSTEM, [*_LESSONS, f"Facts:\n{lines}Question: {question}"])
 
 
-def is_grounded(sentence: str, facts: Sequence[tuple[str, str]], topic: str = "") -> bool:
-    """Whether each word is a connective or comes from the facts."""
+def is_grounded(text: str, facts: Sequence[tuple[str, str]], topic: str, verbs: Set[str]) -> bool:
+    """Whether each word is a connective or comes from the facts. `verbs` are those of actions."""
     # "refunded: no" must not lend its label to "It was refunded".
-    source = " ".join(f"{name} {text}" for name, text in facts if not _is_nothing(text))
+    held = [(name, value) for name, value in facts if not _is_nothing(value)]
+    source = " ".join(f"{name} {value}" for name, value in held)
     known = set(words(source)) | CONNECTIVES
-    known_stems = stems(f"{source} {topic}")
-    for before, word in pairwise(["", *words(sentence)]):
+    known_stems = stems(f"{source} {topic}") - verbs
+    said = words(text.replace("scheduled to arrive", "to arrive"))
+    for before, word in pairwise(["", *said]):
         # "expected delivery" allows "will be delivered", but not "was delivered".
         may_inflect = word.isalpha() and (before == "be" or not word.endswith("ed"))
         if word not in known and not (may_inflect and stem(word) in known_stems):
             return False
-    return not re.search(r"n['’]t", sentence) and _figures(sentence) <= _figures(source)
+    # A label may be used only with its own value.
+    for name, value in held:
+        is_used = f" {name} " in f" {' '.join(said)} " and name not in words(topic)
+        if is_used and value != "yes" and not set(words(value)) <= set(said):
+            return False
+    return not re.search(r"n['’]t", text) and _figures(text) <= _figures(source)
 
 
-def _findings(engine: Engine, question: str, call: PastCall, may_phrase: bool) -> Iterator[str]:
+def _findings(engine: Engine, question: str, call: PastCall, verbs: Set[str]) -> Iterator[str]:
+    """With no `question`, the result is only listed."""
     value, is_cut = parse(call.result)
     if is_empty(value):
         yield "I looked, and found nothing."
         return
-    has_spoken, is_whole = False, False
-    if may_phrase and not is_cut and is_record(value):
+    spoken, is_whole = "", False
+    if question and not is_cut and is_record(value):
         facts = fields(value)
         with closing(engine.write(answer_prompt(clip(question, 300), facts), limit=100)) as pieces:
-            for count, sentence in enumerate(whole_sentences(pieces), start=1):
-                if not (is_whole := is_grounded(sentence, facts, call.name)):
+            for sentence in islice(whole_sentences(pieces), MOST_SENTENCES):
+                piece = f" {sentence}" if spoken else sentence
+                if not (is_whole := is_grounded(spoken + piece, facts, call.name, verbs)):
                     break
-                yield f" {sentence}" if has_spoken else sentence
-                has_spoken = True
-                if count == MOST_SENTENCES:
-                    break
-    if not is_whole:
-        yield ("\n\n" if has_spoken else "Here is what I found:\n\n") + markdown(value)
+                yield piece
+                spoken += piece
+    if not is_whole and len(sentences(spoken)) < 2:
+        yield ("\n\n" if spoken else "Here is what I found:\n\n") + markdown(value)
     if is_cut:
         yield "\n\nThis is only the first part of a longer result."
 

@@ -98,9 +98,10 @@ def _codes(parameter: Parameter, text: str) -> Iterator[Candidate]:
             if last is not token and not all(map(looks_like_code, typed.split())):
                 continue
             spellings = [typed, typed.lstrip("#")] if pattern else [typed.lstrip("#")]
-            if re.search(r"\d", typed):
+            is_alone = len(tokens) == 1  # The answer to a question, such as "lis" for "LIS".
+            if is_alone or re.search(r"\d", typed):
                 spellings += [spellings[-1].upper(), re.sub(r"[\s#]", "", typed).upper()]
-            fits = pattern.search if pattern else re.compile(r"\d").search
+            fits = pattern.search if pattern else re.compile("." if is_alone else r"\d").search
             value = next((spelling for spelling in spellings if fits(spelling)), None)
             if value and typed.lower() not in FILLER:
                 yield Candidate(value, token.start(), last.end())

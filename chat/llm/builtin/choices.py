@@ -25,14 +25,14 @@ def named_choices(parameter: Parameter, text: str) -> list[Any]:
     text = text.translate(str.maketrans(_CURRENCIES))
     # The verb in "Check my balance" does not name the checking account.
     verb = _OPENING_VERB.match(text) if len(text.split()) > 2 else None
-    said = {*words(text), *map(stem, words(text[verb.end() :] if verb else text))}
+    said, said_stems = set(words(text)), {stem(w) for w in words(text[verb.end() if verb else 0 :])}
     named = []
     for member in parameter.choices:
         wanted = [word for word in words(str(member)) if word not in FILLER] or words(str(member))
         if len(str(member)) == 1:  # Size "A" is not the article.
             is_said = str(member) in WORD.findall(text)
         else:
-            is_said = bool(wanted) and all({word, stem(word)} & said for word in wanted)
+            is_said = bool(wanted) and all(w in said or stem(w) in said_stems for w in wanted)
         if is_said:
             named.append((member, set(wanted)))
     return [member for member, wanted in named if not any(wanted < other for _, other in named)]
@@ -53,7 +53,8 @@ def hinted_choice(
         closest = max(engine.similarity(hint, name) for hint in [*hints, " ".join(hints)])
         if any(len(hint) > 3 and name.startswith(hint) for hint in hints[1:]):  # "prod"
             closest = max(closest, 0.6)
-        scores.append(math.log(chance / absent) + SIMILARITY_WEIGHT * (closest - CHANCE_SIMILARITY))
+        support = SIMILARITY_WEIGHT * (closest - CHANCE_SIMILARITY)
+        scores.append(math.log(chance / absent) + max(support, -0.3))
     # A wrong guess costs least in a look-up, and leaving a value out costs least if it is optional.
     needed = 1.0 if not parameter.is_required else -1.0 if tool.is_read else -0.5
     return members[scores.index(max(scores))] if max(scores) > needed else None

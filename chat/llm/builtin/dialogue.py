@@ -177,7 +177,7 @@ class _Turn:
     def _call_or_ask(self, tool: ToolSpec, drafts: list[dict[str, Any]]) -> Reply:
         if (missing := _missing(tool, drafts[0])) is None:
             return Reply(calls=_calls(tool, drafts)[:MOST_CALLS])
-        self._say(text := _question(missing))
+        self._say(text := _question(tool, missing))
         return Reply(text=text, origin=ORIGIN, replay={"tool": tool.name, "drafts": drafts})
 
 
@@ -190,7 +190,9 @@ def _calls(tool: ToolSpec, drafts: list[dict[str, Any]]) -> list[ToolCall]:
     return [ToolCall(tool.name, json.dumps(nest(draft), ensure_ascii=False)) for draft in drafts]
 
 
-def _question(parameter: Parameter) -> str:
+def _question(tool: ToolSpec, parameter: Parameter) -> str:
+    # Naming the action lets the user see a misunderstanding before it goes further.
+    lead = "I need" if tool.is_read else f"Your request to {label(tool.name)} needs"
     name = re.sub(r"\bid\b", "ID", label(parameter.name))
     if words(name)[:1] and words(name)[0] in FILLER:  # "from", "to account"
         name = f"“{name}”"
@@ -198,11 +200,12 @@ def _question(parameter: Parameter) -> str:
         question = f"{name.capitalize()}: yes or no?"
     elif choices := [str(choice).replace("_", " ") for choice in parameter.choices]:
         options = " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
-        return f"I need one more detail. Which {name}: {clip(options, 400)}?"
+        return f"{lead} one more detail. Which {name}: {clip(options, 400)}?"
     else:
-        question = f"What is the {name}?"
+        verb = "are" if re.search(r"[^sui]s$", name) else "is"
+        question = f"What {verb} the {name}?"
     hint = summary(parameter.description)
-    return f"I need one more detail. {question}" + (f" ({hint})" if hint else "")
+    return f"{lead} one more detail. {question}" + (f" ({hint})" if hint else "")
 
 
 def _stream(pieces: Iterable[str], say: Callable[[str], None]) -> Reply:

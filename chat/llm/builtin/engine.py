@@ -53,7 +53,7 @@ class Engine:
 
     def __init__(self, writer: Path, embedder: Path) -> None:
         self.heartbeat: Callable[[], None] = lambda: None
-        self._embedding = lru_cache(maxsize=4096)(self._embed)
+        self._embedding = lru_cache(maxsize=20_000)(self._embed)
         key = secrets.token_urlsafe()
         options = {"writer": str(writer), "embedder": str(embedder), "key": key}
         addresses = self._start(options | {"slots": len(Slot), "context": CONTEXT_TOKENS})

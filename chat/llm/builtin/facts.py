@@ -35,7 +35,9 @@ def is_record(value: Any) -> bool:
     if not isinstance(value, dict) or _rows(value) is not None:
         return False
     shown = fields(value)
-    return 0 < len(shown) <= 2 * MOST_ROWS and all(len(text) < 160 for _, text in shown)
+    return 0 < len(shown) <= 2 * MOST_ROWS and not any(
+        len(text) > 160 or _is_passage(text) for _, text in shown
+    )
 
 
 def is_empty(value: Any) -> bool:

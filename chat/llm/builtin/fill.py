@@ -113,6 +113,7 @@ class Form:
         if parameter.kind == "code" and (codes := [c for c in found if looks_like_code(c.value)]):
             found = codes
         elif parameter.kind == "code":
+            found = [c for c in found if stems(c.value) - stems(f"{tool.name} {parameter.name}")]
             is_given = False
         value = self._choose(parameter, [c.value for c in found], is_given)
         return next((self._take(c) for c in found if c.value == value), None)
@@ -123,7 +124,9 @@ class Form:
             return next(iter(options), None)
         answers = [*map(spelled, options), NOT_SAID]
         *chances, absent = self._engine.rank(self._prompt(parameter), answers)
-        return options[chances.index(max(chances))] if is_given or absent < 0.5 else None
+        # What was typed is mostly meant for something, but a wrong sum of money is costly.
+        doubt = 0.5 if parameter.is_money else 0.85 if parameter.is_required else 0.75
+        return options[chances.index(max(chances))] if is_given or absent < doubt else None
 
     def _rivals(self, parameter: Parameter) -> list[Parameter]:
         """Other open parameters with as good a claim on the same words."""

@@ -3,6 +3,7 @@
 import re
 
 _PIECE = re.compile(r"\w+|[^\w\s]")
+_JOINED = re.compile(r"\+?\w+(?:['’.@-]\w+)*")  # Quoted whole or not at all.
 
 
 def quotable(text: str) -> str:
@@ -14,17 +15,13 @@ def quotation_grammar(text: str) -> str:
     """Allows one unbroken run of the words of `text`, between double quotes, after a space."""
     text = quotable(text)
     pieces = list(_PIECE.finditer(text))
-    starts = [
-        f"p{index}"
-        for index, piece in enumerate(pieces)
-        if not re.search(r"\w['’.@-]?$", text[max(0, piece.start() - 2) : piece.start()])
-    ]
+    inside = {at for word in _JOINED.finditer(text) for at in range(word.start() + 1, word.end())}
+    starts = [f"p{index}" for index, piece in enumerate(pieces) if piece.start() not in inside]
     rules = [f'root ::= " \\"" ({" | ".join(starts)}) "\\""']
     for index, piece in enumerate(pieces):
         rule = f'p{index} ::= "{piece[0]}"'
         if index + 1 < len(pieces):
             gap = text[piece.end() : pieces[index + 1].start()]
-            is_inside_word = re.match(r"['’.@-]\w", text[piece.end() : piece.end() + 2])
-            rule += f' ("{gap}" p{index + 1})' + ("" if is_inside_word else "?")
+            rule += f' ("{gap}" p{index + 1})' + ("" if piece.end() in inside else "?")
         rules.append(rule)
     return "\n".join(rules)

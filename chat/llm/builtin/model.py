@@ -66,17 +66,17 @@ class BuiltInModel:
             return loading
 
     def _load(self, loading: Future[Engine], tools: Sequence[ToolSpec]) -> None:
-        step, engine = f"downloaded ({self._repo})", None
+        step, engine = "prepared", None
         try:
             from .weights import ensure_weights  # Slow to import.
 
-            writer, embedder = (
-                ensure_weights(repo, self._cache_dir, self._report)
-                for repo in (self._repo, EMBEDDER_REPO)
-            )
+            paths = []
+            for repo in (self._repo, EMBEDDER_REPO):
+                step = f"downloaded ({repo})"
+                paths.append(ensure_weights(repo, self._cache_dir, self._report))
             step = "loaded"
             self._report("Loading the built-in model")
-            engine = Engine(writer, embedder)
+            engine = Engine(*paths)
             self._report("Warming up the built-in model")
             warm_up(engine, tools)
         except Exception as error:  # Whatever it was, the replies that wait must hear of it.

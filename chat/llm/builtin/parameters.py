@@ -62,7 +62,7 @@ class Parameter:
         if self._takes("19:30", "HH:MM"):
             return "time"
         if self.pattern:
-            return "code"
+            return "text" if self.pattern.fullmatch("Some plain words") else "code"
         if words(self.name)[-1:] == ["email"]:
             return "email"
         if {"phone", "telephone", "mobile"} & set(words(self.name)):

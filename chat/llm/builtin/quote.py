@@ -5,18 +5,25 @@ from collections.abc import Sequence
 
 from ..protocol import ToolSpec
 from .candidates import Candidate
+from .dates import MONTHS, WEEKDAYS
 from .engine import Engine, Prompt
 from .fill_prompt import NOT_SAID
 from .grammar import quotable, quotation_grammar
 from .parameters import Parameter, parameters_of
-from .words import stem, stems, summary, words
+from .words import label, stem, stems, summary, words
 
-# The model's own confidence is a poor guide, so a value that looks like a name needs less of it.
+# The model points well but judges poorly whether there was anything to point at. So a required
+# value, or one that looks like a name, is taken on little confidence if the rules let it pass.
 CONFIDENT = 0.5
-DOUBTFUL = 0.25
-HOPELESS = 0.05
-_VAGUE = "new another different somebody somewhere thing stuff help look find see change few"
-_REQUEST = re.compile(r"(?:I(?:['’]d| would)? (?:want|need|like)|(?:can|could) you|please)\b", re.I)
+PLAUSIBLE_NAME = 0.1
+HOPELESS = 0.03
+_VAGUE = (
+    "new another different somebody somewhere thing stuff help look find see change few make "
+    "today tomorrow tonight soon later next week weekend right question info information"
+)
+_REQUEST = re.compile(
+    r"(?:I(?:['’]d| would)? (?:want|need|like)|(?:can|could|do) you|what|please)\b", re.I
+)
 _IN_QUOTES = re.compile(r"""(?<!\w)["“']([^"“”]+?)["”'](?!\w)""")
 _SAMPLES = re.compile(r"such as|e\.g|for example|\blike\b|[(:'\"]\B|[(:]", re.IGNORECASE)
 
@@ -35,23 +42,27 @@ def quote(
     if not stems(message) - stale:
         return None
     given, _ = engine.rank(prompt, [' "', NOT_SAID])
-    if given < (HOPELESS if parameter.is_required else DOUBTFUL):
+    if given < (HOPELESS if parameter.is_required else PLAUSIBLE_NAME):
         return None
     written = "".join(engine.write(prompt, grammar=quotation_grammar(message))).strip().strip('"')
     if not (at := re.search(rf"(?<!\w){re.escape(written)}", quotable(message))):
         return None
     found = _tidy(tool, parameter, message, Candidate(written, *at.span()), taken)
     is_name = found.start > 0 and re.match(r"[A-Z]\w|\S+[-_\d]", found.value)
-    if not is_name and given < (DOUBTFUL if parameter.is_required else CONFIDENT):
+    if not parameter.is_required and not is_name and given < CONFIDENT:
         return None
     if given < CONFIDENT:  # "a book" is no title, when the title is described as a book's.
         about = (summary(parameter.description), summary(tool.description))
         stale |= stems(" ".join(_SAMPLES.split(text)[0] for text in about))
+    if not parameter.is_required:
+        stale |= stems(" ".join([*MONTHS, *WEEKDAYS]))
     fresh = stems(found.value) - stale
     # With nothing to point at, the model tends to repeat the request.
+    is_whole = len(message.split()) > 3 and len(written.split()) >= len(message.split()) - 1
     opens_message = not stems(message[: found.start])
-    if _REQUEST.match(found.value) or (opens_message and stems(written) & stems(tool.name)):
-        return found if parameter.is_required and len(fresh) > 1 else None
+    names_tool = stems(written) & stems(tool.name)
+    if _REQUEST.match(found.value) or (opens_message and names_tool) or is_whole:
+        return found if parameter.is_required and given > CONFIDENT and len(fresh) > 1 else None
     if not parameter.is_required and any(map(found.overlaps, taken)):
         return None
     return found if fresh else None
@@ -64,7 +75,13 @@ def _tidy(
         marked = Candidate(at[1], *at.span(1))
         if marked.overlaps(found) and not any(map(marked.overlaps, taken)):
             return marked
-    pieces = list(re.compile(r"\S+").finditer(message, found.start, found.end))
+    end = found.end
+    for other in taken:  # "jazz in the kitchen", when the room is a parameter of its own.
+        typed = message[other.start : other.end] or label(str(other.value))
+        tail = re.compile(rf" (?:in|on|at|for|to|from|by)(?: \w+)? {re.escape(typed)}\W*$", re.I)
+        if len(found.value.split()) <= 8 and (cut := tail.search(message, found.start, end)):
+            end = cut.start()
+    pieces = list(re.compile(r"\S+").finditer(message, found.start, end))
     is_short = len(pieces) <= 4 and not parameter.is_list
     counts = any(other.kind in {"integer", "number"} for other in parameters_of(tool.parameters))
 

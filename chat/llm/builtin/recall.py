@@ -1,17 +1,20 @@
 """Find what "it" stands for: a value from earlier in the conversation."""
 
+import re
 from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from ..protocol import Entry, Outcome, UserMessage
+from ..protocol import Entry, Outcome, ToolSpec, UserMessage
 from .candidates import candidates, looks_like_code
-from .parameters import Parameter
+from .parameters import Parameter, parameters_of
 from .words import clip, words
 
 ENTRIES_REMEMBERED = 12
 _SOMETHING_ELSE = {"another", "other", "different"}
 _POINTERS = {"it", "that", "there", "same"}
+_ORDINALS = ("first", "second", "third", "fourth", "fifth")
+_POINTER = re.compile(rf"\b(?:it|(?:that|this|the (?:{'|'.join(_ORDINALS)})) one)\b", re.I)
 
 
 def recall(parameter: Parameter, message: str, earlier: Sequence[Entry], today: date) -> Any:
@@ -25,8 +28,24 @@ def recall(parameter: Parameter, message: str, earlier: Sequence[Entry], today: 
         return None
     for entry in reversed(earlier[-ENTRIES_REMEMBERED:]):
         if found := _mentioned(parameter, entry, is_name, today):
+            for place, ordinal in enumerate(_ORDINALS[: len(found)]):
+                if ordinal in said:
+                    return found[place]
             return found[0] if all(value == found[0] for value in found) else None
     return None
+
+
+def spell_out(
+    message: str, tools: Sequence[ToolSpec], earlier: Sequence[Entry], today: date
+) -> str:
+    """The message with "it" replaced by the code that it stands for, if there is one."""
+    if not _POINTER.search(message) or any(map(looks_like_code, message.split())):
+        return message
+    for parameter in (p for tool in tools for p in parameters_of(tool.parameters)):
+        is_name = parameter.is_identifier or parameter.kind == "code"
+        if is_name and (value := recall(parameter, message, earlier, today)) is not None:
+            return str(value).join(_POINTER.split(message, maxsplit=1))
+    return message
 
 
 def _mentioned(parameter: Parameter, entry: Entry, is_name: bool, today: date) -> list[Any]:

@@ -28,8 +28,14 @@ def report(call: PastCall) -> str:
         ending = _ENDINGS.get(call.status, _IN_DOUBT)
         return f"{subject} {ending} {clip(str(error or ''), 600)}".strip()
     verdict = "came back with a problem" if _admits_failure(value) else "is done"
+    if isinstance(value, dict):  # Leave out what the sentence already says.
+        value = {name: item for name, item in value.items() if not _repeats(item, subject)}
     details = "" if is_empty(value) or value is True else markdown(value)
     return f"{subject} {verdict}.\n\n{details}".strip()
+
+
+def _repeats(item: Any, subject: str) -> bool:
+    return isinstance(item, str) and subject.endswith(f" {item}")
 
 
 def _admits_failure(value: Any) -> bool:

@@ -9,7 +9,7 @@ from ..protocol import Entry, ToolSpec
 from .candidates import candidates, looks_like_code
 from .engine import Engine, Prompt, Slot
 from .parameters import parameters_of
-from .recall import recall
+from .recall import recall, spell_out
 from .words import asks_for_information, clip, label, stem, stems, summary, words
 
 NO_TOOL = "chat"
@@ -19,17 +19,19 @@ SMALL_TALK = (
     "Great, thanks a lot.",
     "What can you help me with?",
 )
+_REFUSAL = re.compile(r"\b(?:please )?(?:do ?n[o'’]?t|never)(?: want(?: you)? to)? (?!forget)(\w+)")
 _OPENERS = "what|when|where|which|who|how|is|are|can|could|please|tell|show|check|find|give"
 MOST_TOOLS = 14  # More than this do not fit the prompt.
 SHORTLIST = 6  # A shortlist changes with each message, so its prompt is read afresh.
 
-# Added to the model's log-probabilities. Fitted on the tuning requests, and rounded.
-LIKE_DESCRIPTION = 7.0
-LIKE_AN_EXAMPLE = 9.0
-SMALL_TALK_START = 1.5
-HAS_TELLING_VALUE = 2.0
-LACKS_NEEDED_VALUE = -1.5
-ORDERS_ITS_VERB = 2.0
+# Added to the model's log-probabilities. Chosen on the tuning requests.
+LIKE_DESCRIPTION = 11.0
+LIKE_AN_EXAMPLE = 8.0
+SMALL_TALK_START = 3.2
+HAS_TELLING_VALUE = 3.0
+HAS_NUMBER = 2.0
+LACKS_NEEDED_VALUE = -2.5
+ORDERS_ITS_VERB = 3.0
 QUESTION_IS_NO_ORDER = -3.5
 
 
@@ -38,6 +40,7 @@ def route(
 ) -> ToolSpec | None:
     if not tools:
         return None
+    message = spell_out(message, tools, earlier, today)
     evidence = {
         tool.name: _closeness(engine, tool, message) + _fitness(tool, message, earlier, today)
         for tool in tools
@@ -61,18 +64,19 @@ def _fitness(tool: ToolSpec, message: str, earlier: Sequence[Entry], today: date
     """What the form of the message, and the values in it, say for or against a tool."""
     if _is_forbidden(tool, message):
         return -math.inf
-    has_telling_value = lacks_needed_value = False
+    support = lack = 0.0
     for parameter in parameters_of(tool.parameters):
         if parameter.kind in {"text", "choice", "boolean"}:
             continue
         found = candidates(parameter, message, today)
-        if parameter.kind == "code":
-            has_telling_value |= any(looks_like_code(candidate.value) for candidate in found)
-        elif parameter.kind not in {"integer", "number"}:
-            has_telling_value |= bool(found)
-        if parameter.is_required and not found:
-            lacks_needed_value |= recall(parameter, message, earlier, today) is None
-    fitness = HAS_TELLING_VALUE * has_telling_value + LACKS_NEEDED_VALUE * lacks_needed_value
+        if parameter.kind in {"integer", "number"}:
+            support = max(support, HAS_NUMBER * bool(found and parameter.is_required))
+        elif any(parameter.kind != "code" or looks_like_code(c.value) for c in found):
+            support = HAS_TELLING_VALUE
+        is_absent = not found and recall(parameter, message, earlier, today) is None
+        if parameter.is_required and is_absent:
+            lack = LACKS_NEEDED_VALUE
+    fitness = support + lack
     if not tool.is_read and asks_for_information(message):
         return fitness + QUESTION_IS_NO_ORDER
     has_verb = not tool.is_read and set(words(tool.name)[:1]) & set(words(message))
@@ -116,5 +120,10 @@ def split_requests(tools: Iterable[ToolSpec], message: str) -> list[str]:
 
 
 def _is_forbidden(tool: ToolSpec, message: str) -> bool:
-    refused = re.findall(r"\b(?:do ?n[o'’]?t|never)(?: want(?: you)? to)? (\w+)", message.lower())
-    return bool(action_verbs([tool]) & set(map(stem, refused)))
+    """Nothing is changed on a bare "A-1", or on "Don't cancel it"."""
+    if tool.is_read:
+        return False
+    has_words = any(stems(token) for token in message.split() if not re.search(r"\d", token))
+    refused = _REFUSAL.findall(message.lower())
+    only_refuses = _REFUSAL.match(message.lower()) and not re.search(r"[,;.] \w", message)
+    return bool(not has_words or only_refuses or action_verbs([tool]) & set(map(stem, refused)))

@@ -49,7 +49,8 @@ def _is_general(tools: Sequence[ToolSpec], message: str) -> bool:
         return False
     rest = message[opening.end() :]
     about_tools = any(stems(rest) & stems(f"{tool.name} {tool.description}") for tool in tools)
-    return not about_tools and not set(words(rest)) & (_PERSONAL | _POINTERS)
+    has_code = re.search(r"#\d|[A-Za-z]-?\d\d", rest)
+    return not (about_tools or has_code or set(words(rest)) & (_PERSONAL | _POINTERS))
 
 
 def _fixed_reply(tools: Sequence[ToolSpec], message: str) -> str:
