@@ -16,7 +16,7 @@ usage: agentsite COMMAND [--help]
   adduser   Create or update a user
   catalog   Import a catalog file
   ask       Have one turn in the terminal
-  audit     Verify or export the audit log
+  audit     Verify, export or erase from the audit log
 
 Django's own commands work too: `agentsite help` lists them."""
 

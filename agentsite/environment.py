@@ -6,6 +6,7 @@ import secrets
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
@@ -28,6 +29,13 @@ def number(name: str, default: float) -> float:
 
 def count(name: str, default: int) -> int:
     return max(1, int(number(name, default)))
+
+
+def address(name: str, schemes: list[str]) -> str:
+    parts = urlsplit(text(name))
+    if text(name) and not (parts.scheme in schemes and parts.hostname):
+        raise ImproperlyConfigured(f"{name} must start with {':// or '.join(schemes)}://.")
+    return text(name)
 
 
 def data_folder() -> Path:

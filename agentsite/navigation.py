@@ -3,9 +3,11 @@
 from typing import Any
 
 from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from chat.approvals import queue
+from chat.pages import queue_page
 
 
 def sidebar(request: Any) -> list[dict[str, Any]]:
@@ -19,12 +21,19 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
         may_open = any(user.has_perm(f"{app}.{verb}_{name}") for verb in ["view", "change"])
         return [item(title, icon, f"admin:{app}_{name}_changelist", about)] if may_open else []
 
-    approvals = item(_("Approvals"), "approval", "queue", _("Decide what is waiting for a person."))
+    oversight = []
+    if user.is_authenticated and queue.may_open(user):
+        badge = queue_page.count_badge(queue.open_to(user).count())
+        title = format_html("{} {}", _("Approvals"), badge)
+        oversight.append(
+            item(title, "approval", "queue", _("Decide what is waiting for a person."))
+        )
+    if user.has_perm("audit.view_event"):
+        oversight.append(
+            item(_("Audit log"), "history", "audit:events", _("Who did what, and when."))
+        )
     sections = {
-        _("Oversight"): [
-            *([approvals] if user.is_authenticated and queue.may_open(user) else []),
-            *listing("audit.event", _("Audit log"), "history", _("Who did what, and when.")),
-        ],
+        _("Oversight"): oversight,
         _("Catalog"): [
             *listing("tools_admin.tool", _("Tools"), "build", _("Wording, values and rights.")),
             *listing("tools_admin.agent", _("Agents"), "smart_toy", _("Instructions and limits.")),

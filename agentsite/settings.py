@@ -23,10 +23,25 @@ AGENTSITE_AUDIT_KEY = env.key(AGENTSITE_DATA_DIR / "audit.key")
 AGENTSITE_LEASE_SECONDS = env.number("AGENTSITE_LEASE_SECONDS", 30)
 AGENTSITE_MESSAGES_PER_MINUTE = env.count("AGENTSITE_MESSAGES_PER_MINUTE", 30)
 AGENTSITE_APPROVAL_HOURS = env.number("AGENTSITE_APPROVAL_HOURS", 24)
+AGENTSITE_RETENTION_DAYS = env.text("AGENTSITE_RETENTION_DAYS") and env.number(
+    "AGENTSITE_RETENTION_DAYS", 0
+)
 AGENTSITE_BUILTIN_MODEL = env.text("AGENTSITE_BUILTIN_MODEL")
 OPENAI_BASE_URL = env.text("OPENAI_BASE_URL")
 OPENAI_API_KEY = env.text("OPENAI_API_KEY")
 OPENAI_MODEL = env.text("OPENAI_MODEL")
+
+AGENTSITE_WEBHOOK_URL = env.address("AGENTSITE_WEBHOOK_URL", ["https", "http"])
+if AGENTSITE_WEBHOOK_URL:
+    AGENTSITE_WEBHOOK_KEY = env.key(AGENTSITE_DATA_DIR / "webhook.key")
+SMTP_PORTS = {"smtp+tls": 587, "smtp+ssl": 465, "smtp": 25}
+AGENTSITE_EMAIL_URL = env.address("AGENTSITE_EMAIL_URL", list(SMTP_PORTS))
+if AGENTSITE_EMAIL_URL:
+    globals().update(environ.Env.email_url_config(AGENTSITE_EMAIL_URL))
+    smtp = urlsplit(AGENTSITE_EMAIL_URL)
+    EMAIL_PORT = smtp.port or SMTP_PORTS[smtp.scheme]
+DEFAULT_FROM_EMAIL = env.text("AGENTSITE_EMAIL_FROM") or "agentsite@localhost"
+EMAIL_TIMEOUT = 10
 
 AGENTSITE_TOOL_MODULES = env.names("AGENTSITE_TOOL_MODULES")
 AGENTSITE_APPS = env.names("AGENTSITE_APPS")
@@ -75,6 +90,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "audit.middleware.record_refusals",
 ]
 ROOT_URLCONF = "agentsite.urls"
 TEMPLATES = [

@@ -1,5 +1,4 @@
 from django.contrib import admin
-from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
 from agentsite.accounts import views as accounts
@@ -12,11 +11,13 @@ urlpatterns = [
     path("api/", api.urls),
     path("accounts/", accounts.landing, name="landing"),
     path("accounts/login/", accounts.SignIn.as_view(), name="sign_in"),
-    path("accounts/logout/", LogoutView.as_view(), name="sign_out"),
+    path("accounts/logout/", accounts.SignOut.as_view(), name="sign_out"),
     path(
         "accounts/password/<uidb64>/<token>/", accounts.SetPassword.as_view(), name="set_password"
     ),
     # One door, so that the console's sign-in is throttled and recorded like any other.
     path("admin/login/", accounts.console_sign_in),
+    path("admin/logout/", accounts.SignOut.as_view()),
+    path("admin/audit/", include("audit.urls")),
     path("admin/", admin.site.urls),
 ]

@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, Protocol
 from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
 
-from audit import chain
+from audit import chain, masking
 from audit.models import Event, Head, Payload
 from audit.text import storable, to_json
 
 NAME_LENGTH = 150
+DENIALS_A_MINUTE = 30
 
 
 class Actor(Protocol):
@@ -59,12 +61,13 @@ def record(
     status: str = "",
     user: str = "",
     conversation: UUID | None = None,
+    turn: int | None = None,
     call: UUID | None = None,
 ) -> None:
     """Append an event. Call it inside the transaction of the change that it describes."""
-    body = to_json(details or {})
-    payload = Payload(chain.keyed_digest("payload", body), body)
     with exclusive() as head:
+        mask = masking.mask_for(conversation)
+        payload = chain.payload_of(mask(details or {}), conversation)
         Payload.objects.bulk_create([payload], ignore_conflicts=True)
         event = Event(
             number=head.number + 1,
@@ -76,6 +79,7 @@ def record(
             subject=storable(subject)[:NAME_LENGTH],
             status=str(status),
             conversation=conversation,
+            turn=turn,
             call=call,
             payload_id=payload.digest,
         )
@@ -83,6 +87,14 @@ def record(
         event.save(force_insert=True)
         head.number, head.link = event.number, chain.link_after(event)
         head.save()
+
+
+def record_denial(actor: Actor, subject: str, why: str) -> None:
+    """Call it outside the refused transaction. A flood of denials cannot fill the log."""
+    minute_ago = timezone.now() - timedelta(minutes=1)
+    recent = Event.objects.filter(kind="access.denied", at__gt=minute_ago)
+    if recent.filter(actor=actor.get_username()).count() < DENIALS_A_MINUTE:
+        record("access.denied", actor, subject, {"why": why}, status="denied")
 
 
 def record_change(

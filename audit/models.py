@@ -10,9 +10,15 @@ class Payload(models.Model):
 
     digest = models.CharField(primary_key=True, max_length=64)
     body = models.TextField()
+    # Set when the body has been masked or erased, to prove that a holder of the key did it.
+    amendment = models.CharField(max_length=64)
 
     def __str__(self) -> str:
         return self.digest
+
+    @property
+    def content(self) -> Any:
+        return json.loads(self.body)
 
 
 class Event(models.Model):
@@ -27,6 +33,7 @@ class Event(models.Model):
     subject = models.CharField(_("subject"), max_length=150, db_index=True)
     status = models.CharField(_("status"), max_length=20)
     conversation = models.UUIDField(_("conversation"), null=True, db_index=True)
+    turn = models.BigIntegerField(null=True, db_index=True)
     call = models.UUIDField(_("call"), null=True, db_index=True)
     payload = models.ForeignKey(Payload, models.DO_NOTHING, db_constraint=False, null=True)
     seal = models.CharField(_("seal"), max_length=64)
@@ -41,7 +48,7 @@ class Event(models.Model):
 
     @property
     def details(self) -> Any:
-        return json.loads(self.payload.body) if self.payload else None
+        return self.payload.content if self.payload else None
 
     def facts(self) -> dict[str, Any]:
         """Everything that the seal covers."""
@@ -55,9 +62,39 @@ class Event(models.Model):
             "subject": self.subject,
             "status": self.status,
             "conversation": self.conversation and str(self.conversation),
+            "turn": self.turn,
             "call": self.call and str(self.call),
             "digest": self.payload_id,
         }
+
+
+class Piece(models.Model):
+    """One message of a conversation as it was sent to a model. Requests refer to it by number."""
+
+    conversation = models.UUIDField()
+    number = models.PositiveIntegerField()
+    payload = models.ForeignKey(Payload, models.DO_NOTHING, db_constraint=False)
+
+    class Meta:
+        default_permissions = []
+        constraints = [models.UniqueConstraint("conversation", "number", name="piece_number")]
+
+    def __str__(self) -> str:
+        return f"{self.conversation} piece {self.number}"
+
+
+class Secret(models.Model):
+    """The value of a sensitive argument, to be masked in all that its conversation logs."""
+
+    conversation = models.UUIDField(db_index=True)
+    name = models.TextField()
+    value = models.TextField()
+
+    class Meta:
+        default_permissions = []
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Head(models.Model):

@@ -28,6 +28,8 @@ CONVERSATIONS_PER_MINUTE = 600
 def conversation_of(user: User, conversation_id: UUID) -> Conversation:
     if found := user.conversations.filter(pk=conversation_id).select_related("agent").first():
         return found
+    if Conversation.objects.filter(pk=conversation_id).exists():
+        log.record_denial(user, f"conversation {conversation_id}", "someone else's")
     raise NotFound(_("There is no such conversation."))
 
 

@@ -1,22 +1,25 @@
 """Giving a call its result. Everything here runs with its conversation locked."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.utils import timezone
 
-from audit import log
+from audit import log, masking
 from audit.text import to_json
 from chat import events, paging
-from chat.models import Call, Conversation
+from chat.approvals import notifications
+from chat.models import Call
 from tools_admin import arguments
 from tools_admin.definition import Definition, digest
-from tools_admin.execute import Result
+from tools_admin.execute import BEING_CHECKED, Result
 
 MODEL_MISTAKES = {"failed", "invalid", "denied"}
 NOT_DONE = "It was not done. Tell the user, and do not ask for it again unless they do."
 
 
 def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:
+    note_sensitive(call)
     log.record(
         kind,
         actor,
@@ -25,8 +28,15 @@ def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:
         status=call.status,
         user=call.user.username,
         conversation=call.conversation_id,
+        turn=call.turn_id,
         call=call.pk,
     )
+
+
+def note_sensitive(call: Call) -> None:
+    names = call.version.definition.sensitive if call.version else []
+    for values in (call.asked, call.arguments, call.bound):
+        masking.learn(call.conversation_id, {name: values.get(name) for name in names})
 
 
 def fingerprint(call: Call, definition: Definition) -> str:
@@ -35,20 +45,29 @@ def fingerprint(call: Call, definition: Definition) -> str:
 
 def end(call: Call, result: Result, actor: log.Actor = log.SYSTEM, *, mistake: str = "") -> None:
     """`mistake` groups errors that differ only in the wrong value tried."""
+    if call.is_repeat and call.status in {"queued", "running"} and result.status != "done":
+        # However this try went, the one before it may still have happened.
+        result = replace(result, status="unknown", advice=BEING_CHECKED)
     if {call.status, result.status} & {"waiting", "unknown"}:
         events.queue_changed()
-    if call.status == "running" and call.version and call.version.definition.untrusted:
-        Conversation.objects.filter(pk=call.conversation_id).update(saw_untrusted=True)
     call.status, call.error, call.awaiting = result.status, result.error, ""
     call.ended_at = timezone.now()
     if result.status in MODEL_MISTAKES:
         call.mistake = digest(mistake or [call.name, result.error])
     if call.outlived_its_turn:
-        call.later_result, call.has_news = for_the_model(call, result), True
+        call.later_result = for_the_model(call, result)
+        call.has_news = result.status != call.told_status
     else:
-        call.result, call.result_status = for_the_model(call, result), result.status
+        give_result(call, result)
     call.save()
     record("call.ended", actor, call, **for_the_log(result))
+    if result.status == "unknown":
+        notifications.ask_to_check(call)
+
+
+def give_result(call: Call, result: Result) -> None:
+    call.result = for_the_model(call, result)
+    call.result_status = call.told_status = result.status
 
 
 def cancel(call: Call, why: str, actor: log.Actor = log.SYSTEM) -> None:
@@ -59,9 +78,8 @@ def let_outlive_its_turn(call: Call) -> None:
     """The model needs a result now, though the call goes on. Its outcome is announced later."""
     error = "Waiting for approval." if call.status == "waiting" else "It has not finished yet."
     advice = "It is not done yet. Do not ask for it again. You will be told how it ends."
-    call.result = for_the_model(call, Result(call.status, error=error, advice=advice))
-    call.result_status = call.status
-    call.save(update_fields=["result", "result_status"])
+    give_result(call, Result(call.status, error=error, advice=advice))
+    call.save()
 
 
 def for_the_model(call: Call, result: Result) -> str:

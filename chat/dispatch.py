@@ -10,6 +10,7 @@ logger = logging.getLogger(__name__)
 
 RUN_TURN = "agentsite.run_turn"
 RUN_CALL = "agentsite.run_call"
+NOTIFY = "agentsite.notify"
 
 
 def send(task: str, key: str) -> None:

@@ -1,8 +1,9 @@
 """Storing a model's reply, and refusing at once the calls in it that could never run."""
 
 from dataclasses import asdict, replace
+from typing import Any
 
-from audit import log
+from audit import log, masking
 from audit.text import storable
 from chat import calls, paging, turns
 from chat.approvals import gate
@@ -30,8 +31,10 @@ def store(turn: Turn, reply: Reply, offer: Offer) -> None:
     turn.steps += 1
     turns.renew(turn, steps=turn.steps, draft="", progress="")
     asked = [{"name": call.name, "arguments": call.arguments} for call in reply.calls]
-    facts = {"text": message.text, "calls": asked, "model": reply.origin, "usage": message.usage}
-    turns.record("model.replied", log.MODEL, turn, **facts)
+    said: dict[str, Any] = {"text": message.text, "calls": asked, "reasoning": message.reasoning}
+    for wish in reply.calls:
+        note_sensitive(turn, wish)
+    turns.record("model.replied", log.MODEL, turn, **said, model=reply.origin, usage=message.usage)
     for position, wish in enumerate(reply.calls):
         call = Call(
             conversation=turn.conversation,
@@ -46,6 +49,19 @@ def store(turn: Turn, reply: Reply, offer: Offer) -> None:
     if not reply.calls:
         turns.move(turn, "done")
         turns.announce(turn)
+
+
+def note_sensitive(turn: Turn, wish: ToolCall) -> None:
+    """Whether or not the user has this tool, and whether or not the arguments can be read."""
+    tool = Tool.objects.filter(name=storable(wish.name)).select_related("published").first()
+    if not tool or not (names := tool.live.definition.sensitive):
+        return
+    try:
+        given = arguments.parse(wish.arguments)
+        values = {name: given.get(name) for name in names}
+    except arguments.BadArguments:
+        values = {"arguments": storable(wish.arguments)}
+    masking.learn(turn.conversation_id, values)
 
 
 def admit(call: Call, wish: ToolCall, offer: Offer) -> None:

@@ -1,4 +1,5 @@
 import uuid
+from datetime import timedelta
 
 from django.db import models
 from django.db.models import Q
@@ -6,10 +7,12 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from audit.fields import JSONText
+from tools_admin.definition import digest
 from tools_admin.models import Agent, AgentVersion, Tool, ToolVersion, User
 
 OPEN_TURN = ["queued", "running", "waiting"]
 OPEN_CALL = ["queued", "waiting", "running", "unknown"]
+RECENT_DAYS = 30
 
 
 class Conversation(models.Model):
@@ -17,13 +20,12 @@ class Conversation(models.Model):
     user = models.ForeignKey(User, models.PROTECT, related_name="conversations")
     agent = models.ForeignKey(Agent, models.PROTECT)
     title = models.CharField(max_length=100)
-    saw_untrusted = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     active_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         default_permissions = []
-        indexes = [models.Index(fields=["user", "-active_at"])]
+        indexes = [models.Index(fields=["user", "-active_at"]), models.Index(fields=["active_at"])]
 
     def __str__(self) -> str:
         return self.title
@@ -158,7 +160,10 @@ class Call(models.Model):
     share = models.FloatField(default=0)
     awaiting = models.CharField(max_length=5)
     expires_at = models.DateTimeField(null=True)
+    origins = JSONText(default=dict)
 
+    # More than one only if staff sent it again.
+    sends = models.PositiveSmallIntegerField(default=0)
     lease = models.UUIDField(null=True)
     lease_until = models.DateTimeField(null=True)
 
@@ -167,6 +172,7 @@ class Call(models.Model):
     result_status = models.CharField(max_length=10)
     # How it ended after that, and whether the conversation has yet to hear of it.
     later_result = models.TextField()
+    told_status = models.CharField(max_length=10)
     has_news = models.BooleanField(default=False)
     # What the tool said after we had stopped waiting, for whoever checks an unknown outcome.
     late_answer = JSONText(default=dict)
@@ -181,12 +187,14 @@ class Call(models.Model):
         indexes = [
             models.Index(fields=["status"]),
             models.Index(fields=["pool", "ended_at"]),
+            models.Index(fields=["user", "tool", "-created_at"]),
         ]
         constraints = [
+            # Not for unknown calls: a late answer can reopen one while its twin is waiting.
             models.UniqueConstraint(
                 "user",
                 "fingerprint",
-                condition=Q(status__in=OPEN_CALL, is_read=False),
+                condition=Q(status__in=["queued", "waiting", "running"], is_read=False),
                 name="one_open_identical_call",
             )
         ]
@@ -202,6 +210,23 @@ class Call(models.Model):
     def outlived_its_turn(self) -> bool:
         """True once the model has its result: whatever happens next is announced separately."""
         return bool(self.result)
+
+    @property
+    def is_repeat(self) -> bool:
+        """Whether a change has been sent before, and so may already have happened."""
+        return not self.is_read and self.sends > (self.status == "running")
+
+    def recent_twin(self) -> "Call | None":
+        """The same user's identical call, if one was done lately."""
+        since = self.created_at - timedelta(days=RECENT_DAYS)
+        twins = Call.objects.filter(user=self.user_id, tool=self.tool_id, status="done")
+        twins = twins.filter(fingerprint=self.fingerprint, ended_at__gte=since).exclude(pk=self.pk)
+        return twins.only("ended_at").order_by("ended_at").last()
+
+    @property
+    def case(self) -> str:
+        """Changes with whatever someone checking an unknown outcome must have seen."""
+        return digest([self.sends, self.late_answer])
 
     @property
     def was_edited(self) -> bool:
@@ -250,3 +275,20 @@ class Decision(models.Model):
 
     def __str__(self) -> str:
         return f"Decision {self.pk}"
+
+
+class Notification(models.Model):
+    """A message to approvers, yet to be delivered. With no recipient, it is for the webhook."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    call = models.ForeignKey(Call, models.CASCADE, related_name="notifications")
+    kind = models.CharField(max_length=10)
+    recipient = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    due_at = models.DateTimeField(db_index=True)
+    tries = models.PositiveSmallIntegerField(default=0)
+
+    class Meta:
+        default_permissions = []
+
+    def __str__(self) -> str:
+        return f"Notification {self.pk}"

@@ -10,7 +10,7 @@ from django.db import DatabaseError
 from django.utils import timezone
 
 from audit import log
-from chat import calls, offer, process, turns
+from chat import calls, events, offer, process, turns
 from chat.approvals import gate
 from chat.models import Call, Turn
 from tools_admin import execute
@@ -21,13 +21,17 @@ logger = logging.getLogger(__name__)
 
 def start(call: Call, current: offer.Offer) -> bool:
     """Mark the call running if policy lets it run. That is committed before anything is sent."""
-    gate.review(call, current)
+    if not call.is_repeat:
+        gate.review(call, current)
+    elif why_not := gate.why_not_again(call, current):
+        calls.end(call, Result("denied", error=why_not))
     if call.status != "queued":
         return False
     assert call.version
     call.status, call.lease, call.lease_until = "running", uuid.uuid4(), process.lease_end()
     call.user = current.user
-    call.save(update_fields=["status", "lease", "lease_until"])
+    call.sends += 1
+    call.save(update_fields=["status", "lease", "lease_until", "sends"])
     calls.record("call.started", log.SYSTEM, call, version=call.version.number, digest=call.digest)
     return True
 
@@ -79,9 +83,9 @@ def send(sent: Call) -> None:
     with turns.locked_call(sent) as call:
         if is_awaited(call, sent):
             calls.end(call, result)
-            turns.carry_on(call)
         else:
             note_late_answer(call, result)
+        turns.carry_on(call)
 
 
 def is_awaited(call: Call, sent: Call) -> bool:
@@ -91,17 +95,26 @@ def is_awaited(call: Call, sent: Call) -> bool:
 def note_late_answer(call: Call, result: Result) -> None:
     answer = {"status": result.status, **calls.for_the_log(result)}
     calls.record("call.answered_late", log.SYSTEM, call, answer=answer)
-    if not call.is_read:
-        call.late_answer = answer
-        call.save(update_fields=["late_answer"])
+    # Word that it happened is never replaced by another try's word that it did not.
+    if call.is_read or call.late_answer.get("status") == "done":
+        return
+    call.late_answer = answer
+    call.save(update_fields=["late_answer"])
+    events.queue_changed()
+    # Of several tries, one that failed says nothing about the others.
+    did_not_happen = result.status == "failed" and call.sends == 1
+    if (call.status, result.status) == ("failed", "done") or (
+        call.status == "done" and did_not_happen
+    ):
+        error = "The tool answered late, and contradicts what staff had found."
+        calls.end(call, Result("unknown", error=error, advice=execute.BEING_CHECKED))
 
 
 def time_out(sent: Call) -> None:
     assert sent.version
-    error = f"The tool did not answer within {timeout(sent):g} seconds."
     with turns.locked_call(sent) as call:
         if is_awaited(call, sent):
-            calls.end(call, execute.in_doubt(sent.version.definition, error))
+            calls.end(call, execute.timed_out(sent.version.definition))
             turns.carry_on(call)
 
 

@@ -9,7 +9,19 @@ from django.db import InterfaceError, OperationalError
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from chat import calls, history, intake, loop, offer, performing, process, streaming, turns
+from audit import log, requests
+from chat import (
+    calls,
+    default_model,
+    history,
+    intake,
+    loop,
+    offer,
+    performing,
+    process,
+    streaming,
+    turns,
+)
 from chat.llm.protocol import ModelError
 from chat.models import Call, Turn
 
@@ -101,8 +113,11 @@ def why_given_up(turn: Turn, reason: str) -> str:
 
 
 def ask_model(turn: Turn, current: offer.Offer) -> None:
-    reply = streaming.ask(turn, history.request_for(turn, current.definitions))
-    if not reply:
+    model, request = default_model.get(), history.request_for(turn, current.definitions)
+    body = model.body_for(request)
+    with turns.holding(turn), log.exclusive():
+        turns.record("model.asked", log.SYSTEM, turn, **requests.store(turn.conversation_id, body))
+    if not (reply := streaming.ask(turn, model, request)):
         return
     if len(reply.calls) > MAX_CALLS_IN_A_REPLY:
         message = _("The model asked for more than %d calls at once, so none of them was run.")

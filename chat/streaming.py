@@ -5,8 +5,8 @@ import time
 from concurrent.futures import wait
 
 from audit.text import storable
-from chat import default_model, events, process, turns
-from chat.llm.protocol import Abandoned, Reply, Request
+from chat import events, process, turns
+from chat.llm.protocol import Abandoned, Model, Reply, Request
 from chat.models import Turn
 
 BATCH_SECONDS = 0.06
@@ -65,11 +65,11 @@ class Draft:
         process.release_connection()
 
 
-def ask(turn: Turn, request: Request) -> Reply | None:
+def ask(turn: Turn, model: Model, request: Request) -> Reply | None:
     """Return None if this process is stopping. The model has a thread, since it may be silent."""
     process.release_connection()
     draft = Draft(turn)
-    reply = process.in_background(default_model.get().reply, request, draft)
+    reply = process.in_background(model.reply, request, draft)
     reply.add_done_callback(lambda _: draft.news.set())
     try:
         while not reply.done():

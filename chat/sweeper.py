@@ -1,4 +1,4 @@
-"""Picking up what a dead worker or a lost task left behind, and expiring old requests."""
+"""Picking up what a dead worker or a lost task left behind, and doing what has fallen due."""
 
 import logging
 
@@ -7,7 +7,8 @@ from django.db import connections
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from chat import calls, dispatch, process, turns
+from chat import calls, dispatch, erasure, process, turns
+from chat.approvals import notifications
 from chat.models import Call, Turn
 from tools_admin import execute
 
@@ -21,6 +22,8 @@ def sweep_forever() -> None:
     while not process.stopping.wait(min(2, settings.AGENTSITE_LEASE_SECONDS / 10)):
         try:
             sweep()
+            notifications.send_due()
+            erasure.apply_retention()
             process.release_connection()
         except Exception:
             logger.exception("The sweep failed")

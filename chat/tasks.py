@@ -3,6 +3,7 @@ from uuid import UUID
 from celery import shared_task
 
 from chat import dispatch, performing, process, runner
+from chat.approvals import notifications
 
 
 @shared_task(name=dispatch.RUN_TURN)
@@ -15,3 +16,8 @@ def run_turn(key: str) -> None:
 def run_call(key: str) -> None:
     with process.busy():
         performing.run_outliving_call(UUID(key))
+
+
+@shared_task(name=dispatch.NOTIFY)
+def notify(key: str) -> None:
+    notifications.deliver(UUID(key))

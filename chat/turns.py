@@ -57,10 +57,11 @@ def record(kind: str, actor: log.Actor, turn: Turn, status: str = "", **details:
         kind,
         actor,
         turn.conversation.agent.name,
-        {**details, "turn": turn.pk},
+        details,
         status=status,
         user=turn.user.username,
         conversation=turn.conversation_id,
+        turn=turn.pk,
     )
 
 
@@ -158,4 +159,4 @@ def add_news(turn: Turn) -> None:
         with translation.override(turn.language):
             text = f"{call.title}: {call.get_status_display()}"
         add_message(turn, "outcome", text, news=asdict(news))
-        Call.objects.filter(pk=call.pk).update(has_news=False)
+        Call.objects.filter(pk=call.pk).update(has_news=False, told_status=call.status)

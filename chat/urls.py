@@ -2,6 +2,9 @@ from django.contrib import admin
 from django.urls import path
 
 from chat.pages import consumers, queue_page, views
+from chat.rules import page as rules
+
+for_staff = admin.site.admin_view
 
 urlpatterns = [
     path("", views.home, name="home"),
@@ -14,10 +17,16 @@ urlpatterns = [
     path("calls/<uuid:id>/withdraw/", views.withdraw, name="withdraw"),
     path("calls/<uuid:id>/done/", views.mark_done, name="mark_done"),
     path("calls/<uuid:id>/not-done/", views.mark_not_done, name="mark_not_done"),
-    path("admin/approvals/", admin.site.admin_view(queue_page.page), name="queue"),
+    path("calls/<uuid:id>/approve-edited/", views.approve_edited, name="approve_edited"),
+    path("calls/<uuid:id>/send-again/", views.send_again, name="send_again"),
+    path("admin/approvals/", for_staff(queue_page.page), name="queue"),
+    path("admin/approvals/<uuid:id>/", for_staff(queue_page.page), name="request"),
+    path("admin/approvals/<uuid:id>/preview/", for_staff(queue_page.fresh_facts), name="preview"),
+    path("admin/tools_admin/tool/<int:tool_id>/rules/", for_staff(rules.page), name="rules"),
 ]
 
 socket_patterns = [
     path("ws/chat/<uuid:id>/", consumers.ChatPage.as_asgi()),
     path("ws/approvals/", consumers.QueuePage.as_asgi()),
+    path("ws/approvals/<uuid:id>/", consumers.QueuePage.as_asgi()),
 ]

@@ -80,7 +80,7 @@ def validated(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
             "unknown argument",
         )
     if errors := schemas.violations(schema, arguments)[:PROBLEMS_SHOWN]:
-        message = " ".join(dict.fromkeys(map(explain, errors)))
+        message = " ".join(dict.fromkeys(explain(error, definition) for error in errors))
         raise BadArguments(message, str(sorted({str(list(e.schema_path)) for e in errors})))
     return arguments
 
@@ -113,7 +113,7 @@ def means_left_out(schema: Schema, name: str, value: Any) -> bool:
     return bool(schemas.violations(schema.get("properties", {}).get(name, {}), None))
 
 
-def explain(error: ValidationError) -> str:
+def explain(error: ValidationError, definition: Definition) -> str:
     """Which argument is wrong, why, and what is allowed."""
     path = [str(step) for step in error.absolute_path]
     keyword, limit, schema = str(error.validator), error.validator_value, error.schema
@@ -121,11 +121,14 @@ def explain(error: ValidationError) -> str:
         missing = [".".join([*path, name]) for name in limit if name not in error.instance]
         return f"Required but missing: {', '.join(missing)}."
     name = ".".join(path) or "The arguments"
+    # A value that is cut short would slip past the log's masking.
+    is_sensitive = path[0] in definition.sensitive if path else definition.sensitive
+    given = "" if is_sensitive else f", but was {shortened(error.instance)}"
     if keyword not in LIMITS:
         allowed = to_json(schemas.without(schemas.WORDING, schema))
-        return f"{name} must fit the schema {allowed}, but was {shortened(error.instance)}."
+        return f"{name} must fit the schema {allowed}{given}."
     rule = LIMITS[keyword].format(limit if isinstance(limit, str) else to_json(limit))
-    return f"{name} {rule}, but was {shortened(error.instance)}."
+    return f"{name} {rule}{given}."
 
 
 def shortened(value: Any) -> str:

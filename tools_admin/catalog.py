@@ -15,6 +15,7 @@ from tools_admin.errors import CatalogError
 from tools_admin.models import Agent, AgentVersion, Source, Tool, ToolVersion, User
 
 People = Iterable[User | Group]
+WORDING = {"name", "description", "examples", "parameters"}
 
 
 def require(actor: log.Actor, permission: str) -> None:
@@ -47,6 +48,8 @@ def publish_tool(
         after = describe_tool(definition, source)
         if to_json(before) == to_json(after):
             return
+        if any(before.get(key) != value for key, value in after.items() if key not in WORDING):
+            require(actor, "grant")
         rename(tool, definition.name)
         tool.published = ToolVersion.objects.create(
             tool=tool,
@@ -104,6 +107,18 @@ def switch(actor: log.Actor, target: Tool | Agent, *, enabled: bool) -> None:
             kind = f"{target._meta.model_name}.switched"
             log.record(kind, actor, target.name, status="on" if enabled else "off")
         target.enabled = enabled
+
+
+def set_preview(actor: log.Actor, tool: Tool, preview: Tool | None) -> None:
+    require(actor, "grant")
+    if preview:
+        checks.check_preview(tool.live.definition, preview.live.definition)
+    with log.exclusive():
+        stored = Tool.objects.filter(pk=tool.pk)
+        before = {"preview": stored.values_list("preview__name", flat=True).get()}
+        stored.update(preview=preview)
+        after = {"preview": preview and preview.name}
+        log.record_change("tool.changed", actor, tool.name, before, after)
 
 
 def set_grants(actor: log.Actor, target: Tool | Agent, people: People) -> None:

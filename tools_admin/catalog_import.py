@@ -45,6 +45,7 @@ class ToolEntry(AgentEntry):
     name: str
     source: str = ""
     approvers: list[str] = []
+    preview: str = ""
 
 
 def import_file(actor: log.Actor, path: Path) -> dict[str, int]:
@@ -53,10 +54,16 @@ def import_file(actor: log.Actor, path: Path) -> dict[str, int]:
         sections = Sections.model_validate(catalog_file.read(path))
     except ValidationError as error:
         raise CatalogError(f"{path} is not a catalog: {first_problem(error)}.") from None
-    importers = {"source": import_source, "tool": import_tool, "agent": import_agent}
+    # Previews come after the tools, because they may name one from further down the file.
+    passes = [
+        ("source", import_source),
+        ("tool", import_tool),
+        ("tool", import_preview),
+        ("agent", import_agent),
+    ]
     counts = {}
     with log.exclusive():
-        for kind, importer in importers.items():
+        for kind, importer in passes:
             entries = getattr(sections, f"{kind}s") or []
             names = [str(entry.get("name", f"number {n}")) for n, entry in enumerate(entries, 1)]
             uses = Counter(names)
@@ -122,6 +129,14 @@ def import_tool(actor: log.Actor, data: dict[str, Any]) -> None:
     catalog.publish_tool(actor, tool, definition, source)
     catalog.set_approvers(actor, tool, named_people(actor, entry.approvers))
     set_rights(actor, tool, entry)
+
+
+def import_preview(actor: log.Actor, data: dict[str, Any]) -> None:
+    entry = ToolEntry.model_validate(data)
+    preview = Tool.objects.filter(name=entry.preview).first()
+    if entry.preview and not preview:
+        raise CatalogError(f"preview: there is no tool called {entry.preview}")
+    catalog.set_preview(actor, Tool.objects.get(name=entry.name), preview)
 
 
 def import_agent(actor: log.Actor, data: dict[str, Any]) -> None:

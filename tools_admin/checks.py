@@ -4,7 +4,7 @@ import re
 
 from tools_admin import schemas
 from tools_admin.backends import python
-from tools_admin.definition import READ_MORE, Definition, HttpRequest, Rule
+from tools_admin.definition import MAX_CONDITIONS, READ_MORE, Definition, HttpRequest, Rule
 from tools_admin.errors import CatalogError
 
 TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
@@ -53,6 +53,9 @@ def check_parameters(definition: Definition) -> None:
         for value in schema.get("enum", []):
             if schemas.violations(schema, value):
                 raise CatalogError(f"{name}: the value {value!r} does not fit its type or format")
+    for name in definition.sensitive:
+        if name not in {*definition.parameters["properties"], *definition.bound}:
+            raise CatalogError(f"sensitive: there is no argument called {name}")
     for name, origin in definition.bound.items():
         if not re.fullmatch(r"user\.[\w-]+", origin):
             raise CatalogError(f"bound.{name}: write user.username, user.email or user.ATTRIBUTE")
@@ -78,14 +81,22 @@ def check_rule(definition: Definition, rule: Rule) -> None:
     for name in rule.arguments:
         if name not in offered["properties"]:
             raise CatalogError(f"the model gives no argument called {name}")
-        schema = offered["properties"][name]
-        if name not in offered.get("required", []) and schema.get("default") is None:
+        if not is_always_given(definition, name):
             raise CatalogError(f"{name} must be required or have a default")
+    if sum(map(len, rule.when.values())) > MAX_CONDITIONS:
+        raise CatalogError(f"a rule has at most {MAX_CONDITIONS} conditions")
     for name, condition in rule.when.items():
         schemas.check(condition, f"when.{name}")
         check_condition(name, condition, offered["properties"][name])
     if rule.up_to and not has_type(offered["properties"][rule.up_to.sum], NUMERIC):
         raise CatalogError(f"up_to cannot add up {rule.up_to.sum}, which is not a number")
+
+
+def is_always_given(definition: Definition, name: str) -> bool:
+    schema = definition.parameters
+    return (
+        name in schema.get("required", []) or schema["properties"][name].get("default") is not None
+    )
 
 
 def has_type(schema: dict, allowed: set[str]) -> bool:
@@ -111,3 +122,12 @@ def check_condition(name: str, condition: object, schema: dict) -> None:
             raise CatalogError(f"{keyword} does not apply to {name}")
         elif keyword in {"items", "contains"}:
             check_condition(f"an item of {name}", operand, schema["items"])
+
+
+def check_preview(definition: Definition, preview: Definition) -> None:
+    """A preview runs with no click, on the arguments of the same name."""
+    if not preview.is_read or preview.sends_out:
+        raise CatalogError(f"preview: {preview.name} must be a read that sends nothing out")
+    for name in preview.offered_parameters.get("required", []):
+        if name not in definition.offered_parameters["properties"]:
+            raise CatalogError(f"preview: {preview.name} needs {name}, which this tool lacks")

@@ -14,6 +14,8 @@ Schema = dict[str, Any]
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 # The one tool that the application itself offers: it pages through a long result.
 READ_MORE = "read_more"
+MAX_RULES = 50
+MAX_CONDITIONS = 20
 
 
 class Strict(BaseModel):
@@ -60,7 +62,8 @@ class Definition(Strict):
     timeout: Annotated[float, Field(gt=0, le=3600)] = 30
     parameters: Schema = {"type": "object", "properties": {}}
     bound: dict[str, str] = {}
-    rules: list[Rule] = []
+    sensitive: list[str] = []
+    rules: Annotated[list[Rule], Field(max_length=MAX_RULES)] = []
     request: HttpRequest | None = None
     function: str = ""
 

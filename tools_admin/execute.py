@@ -38,6 +38,10 @@ def in_doubt(definition: Definition, error: str, detail: str = "") -> Result:
     return Result("unknown", error=error, advice=BEING_CHECKED, detail=detail)
 
 
+def timed_out(definition: Definition) -> Result:
+    return in_doubt(definition, f"The tool did not answer within {definition.timeout:g} seconds.")
+
+
 def run(version: ToolVersion, user: User, arguments: dict[str, Any], key: str) -> Result:
     """Block until the tool returns. The caller keeps the time, since a thread cannot be killed."""
     definition = version.definition

@@ -82,6 +82,15 @@ class Tool(Granted):
     approver_groups = models.ManyToManyField(
         Group, verbose_name=_("approving groups"), blank=True, related_name="approves"
     )
+    preview = models.ForeignKey(
+        "self",
+        models.PROTECT,
+        verbose_name=_("preview"),
+        null=True,
+        blank=True,
+        related_name="previews",
+        help_text=_("A read whose fresh result approvers see, such as the order for a refund."),
+    )
     # For a Python tool: where it is, and what its code said when it was last read.
     function = models.CharField(max_length=300, blank=True)
     from_code = JSONText(default=dict, editable=False)

@@ -35,12 +35,12 @@ def rule_on(
     arguments: dict[str, Any],
     *,
     reserved: Callable[[str, Limit], Fraction],
-    saw_untrusted: bool,
+    saw_untrusted: Callable[[], bool],
 ) -> Ruling:
     """`reserved` gives what other calls already hold of a limit's pool."""
     ruling = first_match(definition, arguments, reserved)
     acts = not definition.is_read or definition.sends_out
-    if ruling.then == "run" and saw_untrusted and acts:
+    if ruling.then == "run" and acts and saw_untrusted():
         return Ruling("user", "untrusted", pool=ruling.pool, share=ruling.share)
     return ruling
 

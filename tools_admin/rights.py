@@ -49,3 +49,11 @@ def tools_approved_by(staff: User) -> QuerySet[Tool]:
     if staff.groups.filter(name=APPROVERS).exists():
         condition |= Q(approver_users=None, approver_groups=None)
     return Tool.objects.filter(condition).distinct()
+
+
+def approvers_of(tool: Tool) -> QuerySet[User]:
+    """The same relation as `tools_approved_by`, from the other side."""
+    named = Q(approves=tool) | Q(groups__approves=tool)
+    names_any = tool.approver_users.exists() or tool.approver_groups.exists()
+    condition = named if names_any else Q(groups__name=APPROVERS)
+    return User.objects.filter(condition, is_active=True, is_staff=True).distinct()

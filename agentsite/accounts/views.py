@@ -54,6 +54,13 @@ class SignIn(views.LoginView):
         return super().form_valid(form)
 
 
+class SignOut(views.LogoutView):
+    def post(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
+        if request.user.is_authenticated:
+            log.record("sign_in.ended", request.user, request.user.username)
+        return super().post(request, *args, **kwargs)
+
+
 class SetPassword(views.PasswordResetConfirmView):
     template_name = "accounts/set_password.html"
     post_reset_login = True
@@ -62,6 +69,7 @@ class SetPassword(views.PasswordResetConfirmView):
     def form_valid(self, form: Any) -> HttpResponse:
         with log.exclusive():
             log.record("user.password_set", form.user, form.user.username)
+            log.record("sign_in.done", form.user, form.user.username)
             return super().form_valid(form)
 
 

@@ -6,8 +6,8 @@ tools:
   - {name: get_shop_policy, grants: ["group:Demo customers"]}
   - {name: change_delivery_address, grants: ["group:Demo customers"]}
   - {name: cancel_order, grants: ["group:Demo customers"]}
-  - {name: refund_order, grants: ["group:Demo customers"]}
-  - {name: email_receipt, grants: ["group:Demo customers"]}
+  - {name: refund_order, preview: get_order, grants: ["group:Demo customers"]}
+  - {name: email_receipt, preview: get_order, grants: ["group:Demo customers"]}
 
 agents:
   - name: demo-shop

@@ -23,6 +23,16 @@ class Product(models.Model):
         return self.name
 
 
+class Review(models.Model):
+    """Written by the public, so a tool that returns it is marked untrusted."""
+
+    product = models.ForeignKey(Product, models.CASCADE, related_name="reviews")
+    text = models.TextField()
+
+    def __str__(self) -> str:
+        return self.text
+
+
 class Order(models.Model):
     number = models.CharField(primary_key=True, max_length=10)
     customer = models.ForeignKey(Customer, models.CASCADE)

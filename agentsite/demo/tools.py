@@ -86,9 +86,9 @@ def list_orders(
     return {"orders": [summary(order) for order in shown], **more}
 
 
-@tool(effect="read", examples=["Do you sell kettles?", "How much is a backpack?"])
+@tool(effect="read", untrusted=True, examples=["Do you sell kettles?", "How much is a backpack?"])
 def search_products(query: Annotated[str, Field(min_length=2, max_length=100)]) -> dict[str, Any]:
-    """Finds up to ten products in the shop's range, with their price and stock.
+    """Finds up to ten products in the shop's range, with their price, stock and reviews.
 
     Use it for what the shop sells. Not for things already ordered; use get_order for those.
 
@@ -98,7 +98,8 @@ def search_products(query: Annotated[str, Field(min_length=2, max_length=100)]) 
     words = {word.removesuffix("s") for word in query.lower().split() if len(word) > 2}
     found = [
         {"name": product.name, "price": dollars(product.price), "in_stock": product.in_stock}
-        for product in Product.objects.order_by("name")
+        | ({"reviews": reviews} if (reviews := [one.text for one in product.reviews.all()]) else {})
+        for product in Product.objects.prefetch_related("reviews").order_by("name")
         if any(word in f"{product.name} {product.category}".lower() for word in words)
     ]
     return {"products": found[:PAGE_SIZE]}

@@ -26,7 +26,25 @@ class Migration(migrations.Migration):
             fields=[
                 ("digest", models.CharField(max_length=64, primary_key=True, serialize=False)),
                 ("body", models.TextField()),
+                ("amendment", models.CharField(max_length=64)),
             ],
+        ),
+        migrations.CreateModel(
+            name="Secret",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("conversation", models.UUIDField(db_index=True)),
+                ("name", models.TextField()),
+                ("value", models.TextField()),
+            ],
+            options={
+                "default_permissions": [],
+            },
         ),
         migrations.CreateModel(
             name="Event",
@@ -51,6 +69,7 @@ class Migration(migrations.Migration):
                     "conversation",
                     models.UUIDField(db_index=True, null=True, verbose_name="conversation"),
                 ),
+                ("turn", models.BigIntegerField(db_index=True, null=True)),
                 ("call", models.UUIDField(db_index=True, null=True, verbose_name="call")),
                 ("seal", models.CharField(max_length=64, verbose_name="seal")),
                 (
@@ -67,6 +86,35 @@ class Migration(migrations.Migration):
                 "verbose_name": "audit event",
                 "verbose_name_plural": "audit events",
                 "default_permissions": ["view"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Piece",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("conversation", models.UUIDField()),
+                ("number", models.PositiveIntegerField()),
+                (
+                    "payload",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        to="audit.payload",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": [],
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("conversation"), models.F("number"), name="piece_number"
+                    )
+                ],
             },
         ),
     ]

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from audit import log
 from audit.text import storable, to_json
-from chat import calls, offer, turns
+from chat import calls, events, offer, turns
 from chat.approvals import gate, queue
 from chat.models import Call
 from chat.refusals import Conflict, Forbidden, Invalid, NotFound
@@ -25,11 +25,15 @@ MAX_COMMENT_LENGTH = 2000
 def acting_on(actor: User, call_id: UUID) -> Iterator[Call]:
     """Lock a call that is this person's or theirs to oversee, and move things on afterwards."""
     found = Call.objects.filter(Q(user=actor) | queue.overseen_by(actor), pk=call_id).first()
-    if not found:
-        raise NotFound(_("There is no such request, or it is not yours to decide."))
-    with turns.locked_call(found) as call, log.exclusive():
-        yield call
-        turns.carry_on(call)
+    try:
+        if not found:
+            raise NotFound(_("There is no such request, or it is not yours to decide."))
+        with turns.locked_call(found) as call, log.exclusive():
+            yield call
+            turns.carry_on(call)
+    except (NotFound, Forbidden):
+        log.record_denial(actor, f"request {call_id}", "not theirs to decide")
+        raise
 
 
 def check_is_their_turn(actor: User, call: Call) -> None:
@@ -131,18 +135,37 @@ def withdraw(actor: User, call_id: UUID) -> None:
         calls.cancel(call, "The user withdrew this request.", actor)
 
 
-def settle(actor: User, call_id: UUID, comment: str = "", *, happened: bool) -> None:
-    """Staff have looked in the real system, and say how an unknown outcome turned out."""
-    comment = cleaned(comment)
+@contextmanager
+def checking(actor: User, call_id: UUID, case: str) -> Iterator[Call]:
     with acting_on(actor, call_id) as call:
         if call.user_id == actor.pk:
             raise Forbidden(_("Nobody checks their own request."))
         if call.status != "unknown":
             raise Conflict(_("Someone has already checked this."))
-        calls.record("call.checked", actor, call, happened=happened, comment=comment)
-        if happened:
-            result = Result("done", {"note": "Staff checked, and this did take effect."})
-        else:
+        if case != call.case:
+            raise Conflict(_("This request has changed since you saw it. Look at it again."))
+        yield call
+
+
+def settle(actor: User, call_id: UUID, case: str, comment: str = "", *, happened: bool) -> None:
+    """Staff have looked in the real system, and say how an unknown outcome turned out."""
+    with checking(actor, call_id, case) as call:
+        calls.record("call.checked", actor, call, happened=happened, comment=cleaned(comment))
+        if not happened:
             error = "Staff checked, and this did not take effect."
             result = Result("failed", error=error, advice=calls.NOT_DONE)
+        elif call.late_answer.get("status") == "done":
+            result = Result("done", call.late_answer["result"])
+        else:
+            result = Result("done", {"note": "Staff checked, and this did take effect."})
         calls.end(call, result, actor)
+
+
+def send_again(actor: User, call_id: UUID, case: str, comment: str = "") -> None:
+    with checking(actor, call_id, case) as call:
+        if why_not := gate.why_not_again(call, offer.current(call.conversation)):
+            raise Conflict(why_not)
+        call.status, call.error, call.has_news = "queued", "", False
+        call.save()
+        calls.record("call.sent_again", actor, call, comment=cleaned(comment))
+        events.queue_changed()

@@ -7,9 +7,11 @@ from functools import partial
 from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from audit import log
 from chat import calls, events
+from chat.approvals import notifications, origins
 from chat.models import OPEN_CALL, Call
 from chat.offer import Offer
 from tools_admin import arguments, policy, rights
@@ -30,6 +32,9 @@ def review(call: Call, offer: Offer) -> None:
             call.expires_at = timezone.now() + timedelta(hours=settings.AGENTSITE_APPROVAL_HOURS)
             facts = {"of": call.awaiting, "needs": call.then, "because": call.basis}
             calls.record("approval.requested", log.SYSTEM, call, **facts, digest=call.digest)
+            notifications.ask_to_decide(call)
+        if call.awaiting and not call.origins:
+            call.origins = origins.trace(call)
         if call.expires_at:
             events.queue_changed()
         call.save()
@@ -52,9 +57,11 @@ def reconsider(call: Call, offer: Offer) -> Result | None:
     stands = digest == call.digest and call.then != "run" and has_same_rules(call, version)
     if call.digest and digest != call.digest:
         call.decisions.update(void=True)
+        call.origins = {}
         calls.record("approval.reset", log.SYSTEM, call, digest=digest)
     was_edited = call.was_edited
     call.version, call.digest, call.is_read = version, digest, definition.is_read
+    calls.note_sensitive(call)
     call.fingerprint = calls.fingerprint(call, definition)
     if not was_edited:
         call.asked_fingerprint = call.fingerprint
@@ -63,7 +70,7 @@ def reconsider(call: Call, offer: Offer) -> Result | None:
             definition,
             call.arguments,
             reserved=partial(reserved_by_others, call),
-            saw_untrusted=call.conversation.saw_untrusted,
+            saw_untrusted=partial(origins.saw_untrusted, call),
         )
         call.then, call.basis = ruling.then, ruling.basis
         call.pool, call.share = ruling.pool, ruling.share
@@ -71,6 +78,22 @@ def reconsider(call: Call, offer: Offer) -> Result | None:
             why = ruling.message or "The rules do not allow this."
             return Result("denied", error=why, advice=calls.NOT_DONE, detail=ruling.basis)
     return duplicate(call)
+
+
+def why_not_again(call: Call, offer: Offer) -> str:
+    """An unknown call may be sent again only as the very request that was approved, same key."""
+    version = next((one for one in offer.versions if one.tool_id == call.tool_id), None)
+    if not version:
+        return _("The user no longer has this tool.")
+    if not (call.version and call.version.definition.idempotent and version.definition.idempotent):
+        return _("The tool is not declared idempotent, so it could happen twice.")
+    bound = rights.bound_values(offer.user, version.definition) or {}
+    unchanged = policy.execution_digest(version, call.arguments, bound) == call.digest
+    if not (unchanged and has_same_rules(call, version)):
+        return _("The tool or its rules have changed since this was approved.")
+    if duplicate(call):
+        return _("The same request has been made again, and is still open.")
+    return ""
 
 
 def has_same_rules(call: Call, version: ToolVersion) -> bool:

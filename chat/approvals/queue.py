@@ -29,3 +29,8 @@ def waiting_for(person: User) -> QuerySet[Call]:
 
 def needing_checks(staff: User) -> QuerySet[Call]:
     return Call.objects.filter(overseen_by(staff), status="unknown")
+
+
+def open_to(staff: User) -> QuerySet[Call]:
+    """Everything in this person's queue in the console."""
+    return waiting_for(staff).filter(awaiting="staff") | needing_checks(staff)

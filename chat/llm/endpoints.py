@@ -11,7 +11,7 @@ from chat.llm import errors, stream
 from chat.llm.profiles import Profile, profile_for
 from chat.llm.protocol import Listener, Model, ModelError, Reply, Request
 from chat.llm.transcript import messages_for
-from chat.llm.values import dump, storable
+from chat.llm.values import Json, dump, storable
 
 OPENAI_URL = "https://api.openai.com/v1"
 # A server that holds one model, such as llama.cpp's, takes any name.
@@ -39,6 +39,9 @@ def connect(base_url: str, api_key: str, model: str) -> Model:
 @dataclass(frozen=True)
 class Misconfigured:
     problem: str
+
+    def body_for(self, request: Request) -> Json:
+        raise ModelError(self.problem)
 
     def reply(self, request: Request, listener: Listener) -> Reply:
         raise ModelError(self.problem)
@@ -98,20 +101,22 @@ class Endpoint:
         # Raised out here so that it carries no cause, which a log would print with its secrets.
         raise ModelError(problem)
 
-    def _exchange(self, request: Request, listener: Listener) -> Reply:
-        api = self.profile.api
+    def body_for(self, request: Request) -> Json:
         messages = messages_for(request.history, self.origin)
-        body = {
+        return {
             "model": self._model or PLACEHOLDER_MODEL,
             "stream": True,
-            **api.build(request.instructions, messages, request.tools),
+            **self.profile.api.build(request.instructions, messages, request.tools),
         }
+
+    def _exchange(self, request: Request, listener: Listener) -> Reply:
+        api = self.profile.api
         listener.text("")
         events = stream.Events(listener)
         # The client's own stream helpers hide [DONE] and choke on what other servers send.
         response = self._client.post(
             api.PATH,
-            content=storable(dump(body)).encode(),
+            content=storable(dump(self.body_for(request))).encode(),
             cast_to=httpx2.Response,
             stream=True,
             options={

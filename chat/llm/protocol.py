@@ -117,5 +117,8 @@ class Listener(Protocol):
 
 
 class Model(Protocol):
+    def body_for(self, request: Request) -> dict[str, Any]:
+        """Exactly what `reply` sends for this request, as JSON data with no secret in it."""
+
     def reply(self, request: Request, listener: Listener) -> Reply:
         """Block until the reply is whole, or raise `ModelError`. Called from many threads."""

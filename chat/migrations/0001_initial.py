@@ -21,7 +21,6 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("title", models.CharField(max_length=100)),
-                ("saw_untrusted", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("active_at", models.DateTimeField(auto_now_add=True)),
                 (
@@ -83,11 +82,14 @@ class Migration(migrations.Migration):
                 ("share", models.FloatField(default=0)),
                 ("awaiting", models.CharField(max_length=5)),
                 ("expires_at", models.DateTimeField(null=True)),
+                ("origins", audit.fields.JSONText(default=dict)),
+                ("sends", models.PositiveSmallIntegerField(default=0)),
                 ("lease", models.UUIDField(null=True)),
                 ("lease_until", models.DateTimeField(null=True)),
                 ("result", models.TextField()),
                 ("result_status", models.CharField(max_length=10)),
                 ("later_result", models.TextField()),
+                ("told_status", models.CharField(max_length=10)),
                 ("has_news", models.BooleanField(default=False)),
                 ("late_answer", audit.fields.JSONText(default=dict)),
                 ("error", models.TextField()),
@@ -211,6 +213,35 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Notification",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("kind", models.CharField(max_length=10)),
+                ("due_at", models.DateTimeField(db_index=True)),
+                ("tries", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "call",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="notifications",
+                        to="chat.call",
+                    ),
+                ),
+                (
+                    "recipient",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": [],
+            },
+        ),
+        migrations.CreateModel(
             name="ResultPage",
             fields=[
                 (
@@ -304,6 +335,10 @@ class Migration(migrations.Migration):
                 fields=["user", "-active_at"], name="chat_conver_user_id_4f1227_idx"
             ),
         ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(fields=["active_at"], name="chat_conver_active__b3855b_idx"),
+        ),
         migrations.AddConstraint(
             model_name="decision",
             constraint=models.UniqueConstraint(
@@ -339,13 +374,19 @@ class Migration(migrations.Migration):
             model_name="call",
             index=models.Index(fields=["pool", "ended_at"], name="chat_call_pool_823227_idx"),
         ),
+        migrations.AddIndex(
+            model_name="call",
+            index=models.Index(
+                fields=["user", "tool", "-created_at"], name="chat_call_user_id_03aeb8_idx"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="call",
             constraint=models.UniqueConstraint(
                 models.F("user"),
                 models.F("fingerprint"),
                 condition=models.Q(
-                    ("is_read", False), ("status__in", ["queued", "waiting", "running", "unknown"])
+                    ("is_read", False), ("status__in", ["queued", "waiting", "running"])
                 ),
                 name="one_open_identical_call",
             ),

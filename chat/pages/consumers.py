@@ -12,6 +12,7 @@ from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 from django.contrib import auth
+from django.http import QueryDict
 from django.utils import translation
 
 from chat import actions, events
@@ -91,6 +92,7 @@ class ChatPage(LivePage):
         return events.group_of(self.conversation.pk)
 
     def refresh(self, user: User) -> str:
+        actions.conversation_of(user, self.conversation.pk)  # It may have been erased.
         return self.timeline.refresh()
 
     async def text(self, event: dict[str, Any]) -> None:
@@ -130,7 +132,7 @@ class QueuePage(LivePage):
 
     def refresh(self, user: User) -> str:
         self.admit(user)
-        cards, regions = queue_page.read(user)
+        cards, regions = queue_page.read(user, self.filters)
         if not self.regions.sent:
             return self.cards.fill("cards", cards) + self.regions.update(regions)
         patch = self.cards.remove_all_but(cards) + self.cards.update(cards, "cards")
@@ -138,6 +140,9 @@ class QueuePage(LivePage):
 
     async def connect(self) -> None:
         self.cards, self.regions = Patcher(), Patcher()
+        self.filters = queue_page.filters_in(
+            QueryDict(self.scope["query_string"]), self.scope["url_route"]["kwargs"].get("id")
+        )
         self.looking = asyncio.create_task(self.keep_looking())
         await super().connect()
 

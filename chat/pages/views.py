@@ -12,7 +12,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from chat import actions, default_model
-from chat.approvals import decisions, queue
+from chat.approvals import decisions, editing, queue
 from chat.pages.patches import joined
 from chat.pages.timeline import Timeline
 from chat.refusals import NotFound, Refused
@@ -27,12 +27,18 @@ def past_conversations(request: Any, page: str | int) -> Any:
 
 
 def page(request: Any, template: str, context: dict[str, Any], status: int = 200) -> HttpResponse:
+    has_queue = queue.may_open(request.user)
     frame = {
         "past": past_conversations(request, 1),
-        "has_queue": queue.may_open(request.user),
+        "has_queue": has_queue,
+        "queue_count": has_queue and queue.open_to(request.user).count(),
         "is_built_in": default_model.is_built_in(),
     }
-    return render(request, template, frame | context, status=status)
+    response = render(request, template, frame | context, status=status)
+    # Whatever an answer holds, showing it makes the browser contact nobody.
+    response["Content-Security-Policy"] = "default-src 'self'; base-uri 'none'; form-action 'self'"
+    response["X-DNS-Prefetch-Control"] = "off"
+    return response
 
 
 @login_required
@@ -99,9 +105,20 @@ approve = button(
         user, id, form.get("digest", ""), comment=form.get("comment", "")
     )
 )
-mark_done = button(
-    lambda user, id, form: decisions.settle(user, id, form.get("comment", ""), happened=True)
-)
+mark_done = button(lambda user, id, form: decisions.settle(user, id, *case_in(form), happened=True))
 mark_not_done = button(
-    lambda user, id, form: decisions.settle(user, id, form.get("comment", ""), happened=False)
+    lambda user, id, form: decisions.settle(user, id, *case_in(form), happened=False)
 )
+send_again = button(lambda user, id, form: decisions.send_again(user, id, *case_in(form)))
+
+
+def case_in(form: Any) -> tuple[str, str]:
+    return form.get("case", ""), form.get("comment", "")
+
+
+@button
+def approve_edited(user: Any, id: UUID, form: Any) -> None:
+    call = queue.waiting_for(user).filter(pk=id).first()
+    # Without a call, `approve` says why it is not this person's to decide.
+    edited = editing.edited_arguments(call, form) if call else {}
+    decisions.approve(user, id, form.get("digest", ""), edited, form.get("comment", ""))

@@ -66,7 +66,13 @@ def test_a_users_module_plugs_in_by_a_setting(site, model):
 
     events = [json.loads(line) for line in site.run("audit", "export").stdout.splitlines()]
     assert [e["details"]["result"] for e in events if e["kind"] == "call.ended"] == ["customer"]
-    assert site.run("audit", "verify").stdout == f"All {len(events)} audit events are intact.\n"
+    head = f"{len(events)}:{events[-1]['seal']}"
+    assert site.run("audit", "verify", "--head", head).stdout.endswith(f"Head: {head}\n")
+    assert site.run("audit", "erase", "--user", "customer").stdout == "Conversations erased: 1.\n"
+    exported = site.run("audit", "export", "--format", "csv", "--tool", "whoami").stdout
+    assert [row.endswith('"{""erased"": true}"') for row in exported.splitlines()[-2:]] == [
+        True
+    ] * 2
     with sqlite3.connect(site.data / "db.sqlite3") as database:
         database.execute("UPDATE audit_event SET actor = 'someone' WHERE number = 2")
     assert site.run("audit", "verify", check=False).returncode == 1

@@ -4,6 +4,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import needs
+from tests.support.scripted import ScriptedModel
+from tests.support.site import Site
 
 expect.set_options(timeout=20_000)
 
@@ -37,3 +39,20 @@ def sign_in(chromium):
     for context in contexts:
         context.close()
     assert problems == []
+
+
+@pytest.fixture(scope="module")
+def demo_site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    with ScriptedModel() as model, Site(folder, model.url) as site:
+        site.model = model
+        yield site.start("--demo")
+        assert "Traceback" not in site.all_output
+
+
+@pytest.fixture
+def demo(demo_site):
+    """One site for a file's tests, with a fresh script for each."""
+    demo_site.model.reset()
+    yield demo_site
+    assert demo_site.model.violations == []

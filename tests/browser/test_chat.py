@@ -13,24 +13,12 @@ from tests.support.pages import (
     wait_for_status,
     wait_until_live,
 )
-from tests.support.scripted import ScriptedModel, calls, fail, say
-from tests.support.site import Site
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    with ScriptedModel() as model, Site(folder, model.url) as site:
-        site.model = model
-        yield site.start("--demo")
-        assert "Traceback" not in site.all_output
+from tests.support.scripted import calls, fail, say
 
 
 @pytest.fixture
 def model(demo):
-    demo.model.reset()
-    yield demo.model
-    assert demo.model.violations == []
+    return demo.model
 
 
 @pytest.fixture

@@ -37,10 +37,13 @@ def test_an_order_a_refund_its_approval_and_the_audit_log(each_site, model, sign
     assert_same_after_reload(customer)
 
     approver.get_by_role("link", name="Audit log").click()
-    rows = approver.locator("#result_list tr")
+    rows = approver.locator("#events tr")
     expect(rows.filter(has_text="Where is my order A-1024?")).to_contain_text("demo-customer")
     expect(rows.filter(has_text="approval.approved")).to_contain_text("demo-approver")
     expect(rows.filter(has_text="call.ended")).to_contain_text(["refund_order", "get_order"])
     approver.get_by_role("link", name="call.ended").first.click()
     expect(approver.locator(".json")).to_contain_text('"refunded": "$49.00"')
+    approver.get_by_role("link", name="Trace").click()
+    approver.get_by_text("The exact request").last.click()
+    expect(approver.locator("details[open] .json")).to_contain_text('"name": "refund_order"')
     assert "Traceback" not in site.all_output

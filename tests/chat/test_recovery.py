@@ -98,13 +98,13 @@ def test_a_server_error_on_a_change_is_settled_by_staff(world, happened, status)
     world.work()
     (call,) = queue.needing_checks(world.approver)
     with pytest.raises(Forbidden):
-        decisions.settle(world.customer, call.pk, happened=True)
+        decisions.settle(world.customer, call.pk, call.case, happened=True)
 
-    decisions.settle(world.approver, call.pk, happened=happened)
+    decisions.settle(world.approver, call.pk, call.case, happened=happened)
     world.work()
     assert (world.statuses, world.last_text) == ([status], "Now we know.")
     with pytest.raises(Conflict):
-        decisions.settle(world.approver, call.pk, happened=not happened)
+        decisions.settle(world.approver, call.pk, call.case, happened=not happened)
 
 
 def test_a_change_that_times_out_is_unknown(world):
@@ -135,3 +135,85 @@ def test_an_approved_call_that_outlived_its_turn_survives_a_lost_task(world):
     world.let_leases_lapse()
     world.work()
     assert (world.statuses, len(world.service.ledger)) == (["done"], 1)
+
+
+def refund_in_doubt(world, **entry):
+    world.set_catalog(refund=entry)
+    world.service.answer = lambda request: Answer({}, 504)
+    world.model.respond_with(lambda body: say("Noted."))
+    world.turn(calls(REFUND))
+    world.approve()
+    world.work()
+    return world.conversation.calls.get(status="unknown")
+
+
+def test_staff_send_an_idempotent_call_again_with_the_same_key(world):
+    call = refund_in_doubt(world, idempotent=True)
+    world.service.answer = lambda request: {"refunded": 20}
+    decisions.send_again(world.approver, call.pk, call.case)
+    with pytest.raises(Conflict):
+        decisions.send_again(world.approver, call.pk, call.case)
+    world.queue += list(world.queue)
+    world.work()
+    first, second = world.service.ledger
+    assert (second.body, second.headers["Idempotency-Key"]) == (first.body, str(call.pk))
+    assert world.statuses == ["done"]
+    assert '"refunded": 20' in world.model.requests[-1]["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({}, {}),
+        ({}, {"idempotent": True}),
+        ({"idempotent": True}, {}),
+        ({"idempotent": True}, {"idempotent": True, "grants": []}),
+        ({"idempotent": True}, {"idempotent": True, "rules": [{"then": "deny"}]}),
+        ({"idempotent": True}, {"idempotent": True, "request": {"method": "PUT", "path": "/x"}}),
+    ],
+)
+def test_nothing_else_can_be_sent_again(world, before, after):
+    call = refund_in_doubt(world, **before)
+    world.set_catalog(refund=after)
+    with pytest.raises(Conflict):
+        decisions.send_again(world.approver, call.pk, call.case)
+
+
+@pytest.mark.parametrize("trouble", ["refused", "revoked"])
+def test_a_second_try_that_fails_leaves_the_first_in_doubt(world, trouble):
+    call = refund_in_doubt(world, idempotent=True)
+    said = world.conversation.messages.count()
+    decisions.send_again(world.approver, call.pk, call.case)
+    world.service.answer = lambda request: Answer({}, 409)
+    if trouble == "revoked":
+        world.set_catalog(refund={"idempotent": True, "grants": []})
+    world.work()
+    assert (world.statuses, len(world.service.ledger)) == (["unknown"], 1 + (trouble == "refused"))
+    assert world.conversation.messages.count() == said
+
+
+@pytest.mark.parametrize(
+    ("happened", "late", "status"),
+    [(False, 200, "unknown"), (True, 400, "unknown"), (True, 200, "done"), (False, 400, "failed")],
+)
+def test_a_late_answer_reopens_a_case_that_it_contradicts(world, happened, late, status):
+    world.set_catalog(refund={"timeout": 0.3})
+    world.service.answer = lambda request: Answer(world.service.released.wait(30), late)
+    world.model.respond_with(lambda body: say("Noted."))
+    world.turn(calls(REFUND))
+    world.approve()
+    world.work()
+    call = world.conversation.calls.get()
+    decisions.settle(world.approver, call.pk, call.case, happened=happened)
+    world.work()
+    world.turn(calls(REFUND))
+
+    world.service.released.set()
+    until(lambda: world.events("call.answered_late"))
+    assert world.statuses == [status, "waiting"]
+    if status == "unknown":
+        assert world.last_text == "Refund: Being checked"
+        with pytest.raises(Conflict, match="changed since you saw it"):
+            decisions.settle(world.approver, call.pk, call.case, happened=happened)
+        with pytest.raises(Conflict, match="already waiting, running or being checked"):
+            world.approve()

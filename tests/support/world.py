@@ -14,7 +14,11 @@ from chat.models import Call, Turn, status_after
 from tests.support import catalogs
 from tools_admin import catalog_import, people, roles
 
-TASKS = {dispatch.RUN_TURN: tasks.run_turn, dispatch.RUN_CALL: tasks.run_call}
+TASKS = {
+    dispatch.RUN_TURN: tasks.run_turn,
+    dispatch.RUN_CALL: tasks.run_call,
+    dispatch.NOTIFY: tasks.notify,
+}
 
 
 class World:

@@ -116,6 +116,23 @@ def test_administrators_grant_and_editors_cannot(world):
     assert (event.actor, event.details["added"]) == ("Administrators", ["user:customer"])
 
 
+def test_administrators_mark_a_tool_and_editors_cannot(world):
+    marks = {"untrusted": "on", "sensitive": ["amount"], "preview": tool("get_order").pk}
+    Page(signed_in(world, roles.CATALOG_EDITORS), tool("refund")).save(**marks)
+    assert (tool("refund").versions.count(), tool("refund").preview) == (1, None)
+
+    page = Page(signed_in(world, roles.ADMINISTRATORS), tool("refund"))
+    assert "must be a read" in page.save(preview=tool("add_note").pk)
+    assert page.save(**marks) == ""
+    assert Page(signed_in(world, roles.CATALOG_EDITORS), tool("refund")).save(examples="Hm") == ""
+    refund = tool("refund")
+    assert (refund.live.definition.untrusted, refund.live.definition.sensitive) == (
+        True,
+        ["amount"],
+    )
+    assert refund.preview.name == "get_order"
+
+
 def test_an_agent_is_edited_and_added(world):
     client = signed_in(world, roles.ADMINISTRATORS)
     page = Page(client, Agent.objects.get())
@@ -150,8 +167,11 @@ def test_a_change_to_a_users_rights_is_recorded(world):
 )
 def test_roles_decide_what_staff_may_open(world, role, opens, changes_tools):
     client = signed_in(world, role)
-    pages = {"approvals": ["/admin/approvals/"]}
-    for model in [Tool, Agent, Event, User, Source]:
+    pages = {
+        "approvals": ["/admin/approvals/"],
+        "event": ["/admin/audit/", "/admin/audit/event/1/", "/admin/audit/event/1/request/"],
+    }
+    for model in [Tool, Agent, User, Source]:
         listing = f"/admin/{model._meta.app_label}/{model._meta.model_name}/"
         pages[model._meta.model_name] = [listing, f"{listing}{model.objects.first().pk}/change/"]
     menu = client.get("/admin/").text
@@ -161,10 +181,12 @@ def test_roles_decide_what_staff_may_open(world, role, opens, changes_tools):
             assert response.status_code == (200 if name in opens else 403)
             assert catalogs.TOKEN not in response.text
     assert (client.post(pages["tool"][1]).status_code != 403) == changes_tools
-    assert client.post(pages["event"][1]).status_code == 403
+    assert client.post(pages["event"][1]).status_code in {403, 405}
+    rules = client.get(f"/admin/tools_admin/tool/{tool('refund').pk}/rules/")
+    assert (rules.status_code == 200) == (role == roles.ADMINISTRATORS)
 
 
 def test_the_console_is_closed_to_other_users(world, client):
     assert client.get("/admin/", follow=True).resolver_match.url_name == "sign_in"
     client.force_login(world.add_user("not-staff", roles.ADMINISTRATORS))
-    assert client.get("/admin/audit/event/", follow=True).status_code == 403
+    assert client.get("/admin/audit/", follow=True).status_code == 403

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import ValidationError
 from unfold import widgets
 
-from audit.admin import as_block
+from audit.templatetags.audit_tags import as_block
 from tools_admin import catalog
 from tools_admin.admin.common import GrantedAdmin, Lines, Text, VersionedForm
 from tools_admin.definition import AgentDefinition

@@ -60,7 +60,8 @@ def state_of(target: Any) -> str:
     if not target.pk:
         return ""
     people = [getattr(target, field.name).all() for field in target._meta.many_to_many]
-    return digest([target.published_id, target.enabled, [catalog.labels(some) for some in people]])
+    own = [target.published_id, target.enabled, getattr(target, "preview_id", None)]
+    return digest([own, [catalog.labels(some) for some in people]])
 
 
 class VersionedForm(forms.ModelForm):

@@ -1,12 +1,21 @@
-from django.contrib import admin
+from typing import Any
 
-from audit.admin import ReadOnlyAdmin
+from django.contrib import admin
+from django.http import HttpRequest
+
+from tools_admin.admin.common import AuditedAdmin
 from tools_admin.models import Source
 
 
 @admin.register(Source)
-class SourceAdmin(ReadOnlyAdmin):
+class SourceAdmin(AuditedAdmin):
     """Sources come from the catalog file. Their headers are never shown."""
 
     list_display = fields = ["name", "kind", "base_url"]
     ordering = ["name"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False

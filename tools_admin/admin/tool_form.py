@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import UnfoldAdminTextInputWidget
+from unfold import widgets
 
 from audit.text import to_json
 from tools_admin import arguments, checks, schemas
@@ -50,11 +50,46 @@ def parameter_fields(definition: Definition) -> dict[str, forms.Field]:
     return fields
 
 
+def safety_fields(definition: Definition) -> dict[str, forms.Field]:
+    """Fields for those who may also grant the tool."""
+
+    def switch(name: str, label: Any, help_text: Any) -> forms.Field:
+        return forms.BooleanField(
+            label=label,
+            help_text=help_text,
+            initial=getattr(definition, name),
+            required=False,
+            widget=widgets.UnfoldBooleanSwitchWidget,
+        )
+
+    names = dict.fromkeys([*definition.parameters["properties"], *definition.bound])
+    return {
+        "untrusted": switch(
+            "untrusted",
+            _("Results are untrusted"),
+            _("Outsiders can write them: mail, web pages, tickets, reviews."),
+        ),
+        "sends_out": switch(
+            "sends_out",
+            _("Sends data out"),
+            _("For a read whose arguments reach outsiders, such as a web search."),
+        ),
+        "sensitive": forms.MultipleChoiceField(
+            label=_("Sensitive arguments"),
+            help_text=_("Masked in the audit log. Approvers still see them."),
+            choices=[(name, name) for name in names],
+            initial=definition.sensitive,
+            required=False,
+            widget=widgets.UnfoldAdminCheckboxSelectMultipleWidget,
+        ),
+    }
+
+
 class ToolForm(VersionedForm):
     name = forms.CharField(
         label=_("Name"),
         max_length=64,
-        widget=UnfoldAdminTextInputWidget,
+        widget=widgets.UnfoldAdminTextInputWidget,
         help_text=_("A verb and a noun, such as refund_order. The model chooses by it."),
     )
     description = Text(
@@ -72,10 +107,15 @@ class ToolForm(VersionedForm):
     def clean(self) -> dict[str, Any]:
         super().clean()
         if not self.errors:
-            wording = {key: self.cleaned_data[key] for key in ["name", "description", "examples"]}
-            edited = self.definition.model_copy(update={**wording, "parameters": self.parameters()})
+            data = self.cleaned_data
+            typed = {key: data[key] for key in Definition.model_fields if key in data}
+            if set(typed.get("sensitive", [])) == set(self.definition.sensitive):
+                typed.pop("sensitive", None)
+            edited = self.definition.model_copy(update={**typed, "parameters": self.parameters()})
             try:
                 self.definition = checks.checked(edited)
+                if preview := data.get("preview"):
+                    checks.check_preview(self.definition, preview.live.definition)
             except CatalogError as error:
                 raise forms.ValidationError(f"{error}.") from None
         return self.cleaned_data

@@ -2,13 +2,14 @@ from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest
+from django.utils.html import format_html_join
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
-from audit.admin import as_block
-from tools_admin import catalog
+from audit.templatetags.audit_tags import as_block
+from tools_admin import catalog, rule_words
 from tools_admin.admin.common import GrantedAdmin
-from tools_admin.admin.tool_form import ToolForm, parameter_fields
+from tools_admin.admin.tool_form import ToolForm, parameter_fields, safety_fields
 from tools_admin.models import Tool
 
 EFFECTS = {
@@ -22,30 +23,37 @@ EFFECTS = {
 class ToolAdmin(GrantedAdmin):
     list_display = ["name", "about", "effect", "granted_to", "enabled"]
     list_filter = ["enabled"]
-    rights_fields = [*GrantedAdmin.rights_fields, "approver_groups", "approver_users"]
-    autocomplete_fields = ["groups", "users", "approver_groups", "approver_users"]
-    readonly_fields = ["effect", "runs", "version", "as_offered", "rules"]
+    change_form_before_template = "rules/link.html"
+    rights_fields = [*GrantedAdmin.rights_fields, "approver_groups", "approver_users", "preview"]
+    autocomplete_fields = ["groups", "users", "approver_groups", "approver_users", "preview"]
+    readonly_fields = ["effect", "rules", "runs", "bound", "version", "as_offered"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
+    def extra_fields(self, request: HttpRequest, tool: Tool | None) -> dict[Any, dict[str, Any]]:
+        """By section, the fields that depend on the tool and on who is editing."""
+        if not tool or not self.has_change_permission(request, tool):
+            return {}
+        sections = {_("Parameters"): parameter_fields(tool.live.definition)}
+        if self.may_grant(request):
+            sections[_("Safety")] = safety_fields(tool.live.definition)
+        return sections
+
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
-        rights = {
-            "fields": self.rights_fields,
-            "description": _("With no approvers named, the Approvers role decides."),
-        }
-        sections = [
-            (_("Who may use it"), rights),
+        extra = self.extra_fields(request, obj)
+        wording = ["name", "description", "examples", "based_on"] if extra else ["name"]
+        about_approvers = _("With no approvers named, the Approvers role decides.")
+        return [
+            (None, {"fields": wording}),
+            *((title, {"fields": list(fields)}) for title, fields in extra.items() if fields),
+            (_("Who may use it"), {"fields": self.rights_fields, "description": about_approvers}),
             (_("How it runs"), {"fields": self.readonly_fields}),
         ]
-        if not obj or not self.has_change_permission(request, obj):
-            return [(None, {"fields": ["name"]}), *sections]
-        wording = (None, {"fields": ["name", "description", "examples", "based_on"]})
-        rows = list(parameter_fields(obj.live.definition))
-        return [wording, *([(_("Parameters"), {"fields": rows})] if rows else []), *sections]
 
     def get_form(self, request: HttpRequest, obj: Any = None, **kwargs: Any) -> Any:
-        fields = parameter_fields(obj.live.definition) if obj else {}
+        sections = self.extra_fields(request, obj).values()
+        fields = {name: field for section in sections for name, field in section.items()}
         return super().get_form(request, obj, **kwargs, form=type("Form", (ToolForm,), fields))
 
     def save_model(self, request: Any, obj: Tool, form: Any, change: bool) -> None:
@@ -56,6 +64,7 @@ class ToolAdmin(GrantedAdmin):
         if self.may_grant(request):
             approvers = form.chosen("approver_users", "approver_groups")
             catalog.set_approvers(request.user, form.instance, approvers)
+            catalog.set_preview(request.user, form.instance, form.cleaned_data["preview"])
 
     @admin.display(description=_("description"))
     def about(self, tool: Tool) -> str:
@@ -84,7 +93,12 @@ class ToolAdmin(GrantedAdmin):
         wording = definition.model_dump(include={"name", "description"})
         return as_block(wording | {"parameters": definition.offered_parameters})
 
-    @admin.display(description=_("bound arguments and rules"))
+    @admin.display(description=_("bound arguments"))
+    def bound(self, tool: Tool) -> str:
+        pairs = tool.live.definition.bound.items()
+        return ", ".join(f"{name} = {origin}" for name, origin in pairs) or "-"
+
+    @admin.display(description=_("rules"))
     def rules(self, tool: Tool) -> str:
-        found = tool.live.definition.model_dump(include={"bound", "rules"}, exclude_defaults=True)
-        return as_block(found) if found else "-"
+        rules = [rule_words.describe(rule) for rule in tool.live.definition.rules]
+        return format_html_join("", "<p>{}. {}</p>", enumerate(rules, 1)) or "-"

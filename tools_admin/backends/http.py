@@ -10,7 +10,7 @@ from urllib.parse import quote
 import httpx2
 from cryptography.fernet import InvalidToken
 
-from audit.text import map_strings, to_json
+from audit.text import as_text, map_strings
 from tools_admin import json_input
 from tools_admin.definition import PLACEHOLDER, Definition, HttpRequest
 from tools_admin.errors import InDoubt, TryAgain, Unavailable
@@ -82,10 +82,6 @@ def build(
         params=query or None,
         json=body if body or not rest_in_query else None,
     )
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else to_json(value)
 
 
 def segment(name: str, value: Any) -> str:

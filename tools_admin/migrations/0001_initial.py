@@ -243,6 +243,18 @@ class Migration(migrations.Migration):
                     models.ManyToManyField(blank=True, to="auth.group", verbose_name="groups"),
                 ),
                 (
+                    "preview",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="A read whose fresh result approvers see, such as the order for a refund.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="previews",
+                        to="tools_admin.tool",
+                        verbose_name="preview",
+                    ),
+                ),
+                (
                     "users",
                     models.ManyToManyField(
                         blank=True, to=settings.AUTH_USER_MODEL, verbose_name="users"

@@ -6,10 +6,9 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
 from agentsite import install
-from agentsite.accounts import links
 from agentsite.management.base import SiteCommand
 from audit.text import to_json
-from chat import actions, runner
+from chat import actions, address, runner
 from chat.models import Conversation
 from tools_admin import rights
 from tools_admin.models import User
@@ -34,7 +33,7 @@ class Command(SiteCommand):
             time.sleep(0.05)
         self.show(conversation)
         if turn and turn.status == "waiting":
-            self.say(f"Waiting for a person: {links.site_address()}/chat/{conversation.pk}/")
+            self.say(f"Waiting for a person: {address.of_site()}/chat/{conversation.pk}/")
         if turn and turn.status == "failed":
             raise CommandError(turn.messages.filter(role="notice").latest("pk").text)
 

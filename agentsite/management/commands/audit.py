@@ -1,25 +1,62 @@
+import re
+import sys
+from argparse import ArgumentTypeError
 from typing import Any
 
-from django.core.management import CommandParser
+from django.core.management import CommandError, CommandParser
 
 from agentsite.management.base import SiteCommand
-from audit import chain
-from audit.models import Event
-from audit.text import to_json
+from audit import chain, export, log
+from audit.search import Search
+from chat import erasure
+from tools_admin.models import User
+
+FILTERS = {"user": "NAME", "tool": "NAME", "status": "STATUS", "since": "DATE", "until": "DATE"}
+
+
+def head(text: str) -> tuple[int, str]:
+    if not (found := re.fullmatch(r"([1-9]\d*):([0-9a-f]{64})", text.strip())):
+        raise ArgumentTypeError("give NUMBER:SEAL, as an earlier `audit verify` printed it")
+    return int(found[1]), found[2]
 
 
 class Command(SiteCommand):
-    help = "Verifies or exports the audit log."
+    help = "Verifies, exports or erases content from the audit log."
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
-        actions.add_parser("verify", help="exit 1 if the log was altered")
-        actions.add_parser("export", help="write the log to stdout as JSON Lines")
+        verifying = actions.add_parser("verify", help="exit 1 if the log was altered")
+        verifying.add_argument("--head", type=head, help="a head noted earlier, as NUMBER:SEAL")
+        exporting = actions.add_parser("export", help="write the log to stdout")
+        exporting.add_argument("--format", choices=list(export.FORMATS), default="jsonl")
+        for name, value in FILTERS.items():
+            exporting.add_argument(f"--{name}", metavar=value)
+        erasing = actions.add_parser("erase", help="erase a user's conversations for good")
+        erasing.add_argument("--user", required=True, metavar="NAME")
 
-    def handle(self, *, action: str, **_: Any) -> None:
-        if action == "verify":
-            return self.say(f"All {chain.verify()} audit events are intact.")
-        for event in Event.objects.select_related("payload").order_by("number").iterator(100):
-            self.stdout.write(
-                to_json(event.facts() | {"details": event.details, "seal": event.seal})
+    def handle(self, *, action: str, **options: Any) -> None:
+        getattr(self, action)(options)
+
+    def verify(self, options: dict[str, Any]) -> None:
+        count, seal = chain.verify(options["head"])
+        self.say(f"All {count} audit events are intact.", f"Head: {count}:{seal}")
+
+    def export(self, options: dict[str, Any]) -> None:
+        search = Search({name: options[name] for name in FILTERS})
+        for name, errors in search.errors.items():
+            raise CommandError(f"--{name}: {errors[0]}")
+        # As bytes, so that the file is UTF-8 whatever the terminal's encoding is.
+        lines = export.FORMATS[options["format"]](search.events())
+        sys.stdout.buffer.writelines(line.encode() for line in lines)
+        sys.stdout.flush()
+
+    def erase(self, options: dict[str, Any]) -> None:
+        if not (user := User.objects.filter(username=options["user"]).first()):
+            raise CommandError(f"There is no user called {options['user']}.")
+        erased, kept = erasure.erase_user(log.COMMAND_LINE, user)
+        self.say(f"Conversations erased: {erased}.")
+        if kept:
+            raise CommandError(
+                f"Conversations kept because something in them is still open: {kept}. "
+                "Decide or check their requests, then run this again."
             )

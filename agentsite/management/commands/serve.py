@@ -8,7 +8,7 @@ from agentsite.accounts import first_admin, links
 from agentsite.demo import loading
 from agentsite.health import require_redis
 from agentsite.management.base import SiteCommand
-from chat import default_model
+from chat import address, default_model
 
 EVERYWHERE = {"0.0.0.0", "::"}
 
@@ -34,8 +34,8 @@ class Command(SiteCommand):
         settings.ALLOWED_HOSTS.append(name)
 
         def on_listening(port: int) -> None:
-            links.remember_address(f"http://{name}:{port}")
-            self.say("", f"Agentsite is running at {links.site_address()}  (Ctrl-C stops it)")
+            address.remember(f"http://{name}:{port}")
+            self.say("", f"Agentsite is running at {address.of_site()}  (Ctrl-C stops it)")
             if host in EVERYWHERE and not settings.AGENTSITE_URL:
                 self.say("To reach it from other machines, set AGENTSITE_URL to its address.")
             self.say(*self.how_to_sign_in(demo), *self.what_answers(), "")

@@ -1,0 +1,53 @@
+"""The log as JSON Lines or CSV, a line at a time."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+
+from django.db.models import QuerySet
+
+from audit import chain
+from audit.models import Event
+from audit.text import as_text, to_json
+
+COLUMNS = [
+    "number",
+    "at",
+    "kind",
+    "actor",
+    "user",
+    "subject",
+    "status",
+    "conversation",
+    "turn",
+    "call",
+]
+# Where a spreadsheet could see a formula begin: it may split on semicolons or tabs, not commas.
+FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[ "\\]{0,20}[=+\-@＝＋－＠])""")
+# Some readers take these for the end of a line.
+LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+def json_lines(events: QuerySet[Event]) -> Iterator[str]:
+    for event in chain.in_order(events):
+        line = to_json(event.facts() | {"details": event.details, "seal": event.seal})
+        yield line.translate(LINE_BREAKS) + "\n"
+
+
+def csv_lines(events: QuerySet[Event]) -> Iterator[str]:
+    # Without the mark, Excel reads the file in the local code page.
+    yield "\ufeff" + csv_line([*COLUMNS, "details"])
+    for event in chain.in_order(events):
+        facts = event.facts()
+        cells = [*(facts[column] for column in COLUMNS), event.details]
+        yield csv_line(FORMULA.sub(r"\1'", as_text(cell or "")) for cell in cells)
+
+
+def csv_line(cells: Iterable[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
+    return line.getvalue()
+
+
+FORMATS = {"jsonl": json_lines, "csv": csv_lines}

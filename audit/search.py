@@ -1,0 +1,48 @@
+"""Narrowing the log down, for the page and for the command."""
+
+from datetime import UTC, datetime, time
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from audit.models import Event
+
+STATUSES = ["done", "failed", "invalid", "denied", "rejected", "expired", "cancelled", "unknown"]
+STATUSES += ["waiting", "running", "stopped"]
+
+
+class Search(forms.Form):
+    text = forms.CharField(label=_("Text"), required=False)
+    user = forms.CharField(label=_("User"), required=False)
+    tool = forms.CharField(label=_("Tool"), required=False)
+    status = forms.ChoiceField(
+        label=_("Status"), required=False, choices=[(s, s) for s in ["", *STATUSES]]
+    )
+    since = forms.DateField(
+        label=_("From"), required=False, widget=forms.DateInput({"type": "date"})
+    )
+    until = forms.DateField(label=_("To"), required=False, widget=forms.DateInput({"type": "date"}))
+    conversation = forms.UUIDField(required=False, widget=forms.HiddenInput)
+    before = forms.IntegerField(required=False, widget=forms.HiddenInput)
+
+    def events(self) -> QuerySet[Event]:
+        """Nothing if the form is invalid: a filter that is silently ignored would mislead."""
+        if not self.is_valid():
+            return Event.objects.none()
+        conditions = {
+            "text": lambda text: (
+                Q(payload__body__icontains=text)
+                | Q(kind__icontains=text)
+                | Q(subject__icontains=text)
+            ),
+            "user": lambda name: Q(actor=name) | Q(user=name) | Q(subject=name, call=None),
+            "tool": lambda name: Q(subject=name),
+            "status": lambda status: Q(status=status),
+            "since": lambda day: Q(at__gte=datetime.combine(day, time.min, UTC)),
+            "until": lambda day: Q(at__lte=datetime.combine(day, time.max, UTC)),
+            "conversation": lambda key: Q(conversation=key),
+            "before": lambda number: Q(number__lt=number),
+        }
+        chosen = self.cleaned_data.items()
+        return Event.objects.filter(*(conditions[name](value) for name, value in chosen if value))

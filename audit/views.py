@@ -1,0 +1,96 @@
+"""Reading the log in the console. Nothing here changes an event."""
+
+from collections.abc import AsyncIterator, Iterator
+from itertools import islice
+from typing import Any
+
+from asgiref.sync import sync_to_async
+from django.contrib import admin
+from django.db.models.functions import Left
+from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext as _
+
+from audit import chain, export, log, requests
+from audit.models import Event
+from audit.search import Search
+
+EVENTS_A_PAGE = 50
+OPENING_LENGTH = 120
+CONTENT_TYPES = {"jsonl": "application/jsonl", "csv": "text/csv"}
+
+
+def console_page(request: Any, template: str, title: str, **context: Any) -> HttpResponse:
+    return render(
+        request, template, {**admin.site.each_context(request), "title": title, **context}
+    )
+
+
+def events(request: Any) -> HttpResponse:
+    search = Search(request.GET)
+    # A payload can be megabytes long, and the list shows only its opening.
+    found = search.events().annotate(opening=Left("payload__body", OPENING_LENGTH))
+    rows = list(found.order_by("-number")[: EVENTS_A_PAGE + 1])
+    older = rows.pop().number + 1 if len(rows) > EVENTS_A_PAGE else None
+    return console_page(
+        request, "audit/events.html", _("Audit log"), search=search, events=rows, older=older
+    )
+
+
+def event(request: Any, number: int) -> HttpResponse:
+    found = get_object_or_404(Event, number=number)
+    return console_page(request, "audit/event.html", f"{found.kind} #{number}", event=found)
+
+
+def model_request(request: Any, number: int) -> HttpResponse:
+    try:
+        context: dict[str, Any] = {
+            "body": requests.body_of(get_object_or_404(Event, number=number))
+        }
+    except chain.Altered as error:
+        context = {"problem": error}
+    return render(request, "audit/request.html", context)
+
+
+def trace(request: Any, turn: int) -> HttpResponse:
+    found = list(Event.objects.filter(turn=turn).select_related("payload").order_by("number"))
+    if not found:
+        raise Http404
+    steps, began = [], {}
+    for one in found:
+        step = {
+            "event": one,
+            "details": one.details,
+            "offset": (one.at - found[0].at).total_seconds(),
+        }
+        if one.kind in {"model.asked", "call.started"}:
+            began[one.call] = one.at
+        elif one.kind in {"model.replied", "turn.failed", "call.ended"} and one.call in began:
+            step["took"] = (one.at - began.pop(one.call)).total_seconds()
+        steps.append(step)
+    usages = [one.details.get("usage") or {} for one in found if one.kind == "model.replied"]
+    tokens: dict[str, Any] = {
+        kind: [usage.get(kind) for usage in usages] for kind in ["input", "output"]
+    }
+    totals = {kind: None if None in counts else sum(counts) for kind, counts in tokens.items()}
+    title = _("Trace of turn %d") % turn
+    return console_page(request, "audit/trace.html", title, steps=steps, totals=totals)
+
+
+def download(request: Any, format: str) -> HttpResponseBase:
+    search = Search(request.GET)
+    if format not in export.FORMATS or not search.is_valid():
+        raise Http404
+    filters = {name: str(value) for name, value in search.cleaned_data.items() if value}
+    log.record("audit.exported", request.user, format, filters)
+    return StreamingHttpResponse(
+        in_batches(export.FORMATS[format](search.events())),
+        content_type=f"{CONTENT_TYPES[format]}; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="audit.{format}"'},
+    )
+
+
+async def in_batches(lines: Iterator[str]) -> AsyncIterator[str]:
+    """Given a plain iterator, Django would read all of it into memory before sending any."""
+    while batch := await sync_to_async(lambda: "".join(islice(lines, chain.BATCH)))():
+        yield batch

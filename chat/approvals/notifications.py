@@ -1,0 +1,148 @@
+"""Telling approvers. A notification is a row until it is delivered, so a crash loses none."""
+
+import hmac
+import html
+import logging
+import time
+from datetime import datetime, timedelta
+from uuid import UUID
+
+import httpx2
+from django.conf import settings
+from django.core.mail import send_mail
+from django.urls import reverse
+from django.utils import timezone
+
+from audit import log
+from audit.text import to_json
+from chat import address, dispatch, process
+from chat.approvals import queue
+from chat.models import Call, Notification
+from tools_admin import rights
+
+logger = logging.getLogger(__name__)
+
+RETRY_SECONDS = [30, 60, 300, 900, 3600, 3600, 3600]
+WEBHOOK_SECONDS = 10
+REMIND_WITH_SHARE_LEFT = 0.25
+HEADLINES = {
+    "requested": "Approval needed",
+    "reminder": "Reminder: approval needed",
+    "unknown": "Outcome needs checking",
+}
+
+
+def ask_to_decide(call: Call) -> None:
+    assert call.expires_at
+    call.notifications.all().delete()
+    if call.awaiting == "staff":
+        now = timezone.now()
+        plan(call, "requested", now)
+        plan(call, "reminder", call.expires_at - (call.expires_at - now) * REMIND_WITH_SHARE_LEFT)
+
+
+def ask_to_check(call: Call) -> None:
+    plan(call, "unknown", timezone.now())
+
+
+def plan(call: Call, kind: str, due_at: datetime) -> None:
+    recipients: list[int | None] = [None] if settings.AGENTSITE_WEBHOOK_URL else []
+    if settings.AGENTSITE_EMAIL_URL and call.tool:
+        approvers = rights.approvers_of(call.tool).exclude(email="").exclude(pk=call.user_id)
+        recipients += approvers.values_list("pk", flat=True)
+    Notification.objects.bulk_create(
+        Notification(call=call, kind=kind, recipient_id=key, due_at=due_at) for key in recipients
+    )
+
+
+def send_due() -> None:
+    """Taking a row books its next try, so a lost task or a dead worker is a failure like any."""
+    now = timezone.now()
+    for due in Notification.objects.filter(due_at__lte=now):
+        pause = timedelta(seconds=RETRY_SECONDS[min(due.tries, len(RETRY_SECONDS) - 1)])
+        untaken = Notification.objects.filter(pk=due.pk, due_at=due.due_at)
+        if untaken.update(due_at=now + pause, tries=due.tries + 1):
+            dispatch.on_commit(dispatch.NOTIFY, due.pk)
+
+
+def deliver(key: UUID) -> None:
+    row = Notification.objects.filter(pk=key)
+    if not (notification := row.select_related("call__user", "recipient").first()):
+        return
+    if not is_still_true(notification):
+        row.delete()
+        return
+    process.release_connection()
+    problem = attempt(notification)
+    if problem:
+        logger.warning("A notification was not delivered (try %d): %s", notification.tries, problem)
+        if notification.tries <= len(RETRY_SECONDS):
+            return
+    call, recipient = notification.call, str(notification.recipient or "webhook")
+    with log.exclusive():
+        if row.delete()[0]:
+            log.record(
+                "approval.notified",
+                log.SYSTEM,
+                call.name,
+                {"to": recipient, "kind": notification.kind, "problem": problem or None},
+                status="failed" if problem else "done",
+                user=call.user.username,
+                call=call.pk,
+            )
+
+
+def is_still_true(notification: Notification) -> bool:
+    call, recipient, is_check = (
+        notification.call,
+        notification.recipient,
+        notification.kind == "unknown",
+    )
+    if not recipient:
+        open_to_staff = call.status == "unknown" if is_check else call.awaiting == "staff"
+        return open_to_staff and bool(settings.AGENTSITE_WEBHOOK_URL)
+    theirs = queue.needing_checks(recipient) if is_check else queue.waiting_for(recipient)
+    return bool(settings.AGENTSITE_EMAIL_URL) and theirs.filter(pk=call.pk).exists()
+
+
+def attempt(notification: Notification) -> str:
+    """Return what went wrong, if anything. Arguments are left out: mail and chat rooms leak."""
+    call = notification.call
+    headline = f"{HEADLINES[notification.kind]}: {call.title}"
+    lines = [f"Asked by {call.user.username}."]
+    if notification.kind != "unknown":
+        lines.append(f"It expires at {call.expires_at:%Y-%m-%d %H:%M} UTC.")
+    link = address.of_site() + reverse("request", args=[call.pk])
+    try:
+        if notification.recipient:
+            send_mail(headline, "\n".join([*lines, link]), None, [notification.recipient.email])
+            return ""
+        return post(notification, f"{as_chat_text(' '.join([f'{headline}.', *lines]))}\n{link}")
+    except (OSError, ValueError, httpx2.HTTPError, httpx2.InvalidURL) as error:
+        # Not the message, which can quote the webhook's address, itself a secret.
+        return type(error).__name__
+
+
+def as_chat_text(text: str) -> str:
+    """Neither markup nor a mention: a username can be "@channel"."""
+    return html.escape(text, quote=False).replace("@", "@\u200b")
+
+
+def post(notification: Notification, text: str) -> str:
+    # Only `text` is in the body, because some receivers refuse keys that they do not know.
+    body, now = to_json({"text": text}).encode(), str(int(time.time()))
+    signed = f"{notification.pk}.{now}.".encode() + body
+    headers = {
+        "Content-Type": "application/json",
+        "Agentsite-Event": notification.kind,
+        "Agentsite-Delivery": str(notification.pk),
+        "Agentsite-Timestamp": now,
+        "Agentsite-Signature": hmac.new(
+            settings.AGENTSITE_WEBHOOK_KEY.encode(), signed, "sha256"
+        ).hexdigest(),
+    }
+    url = settings.AGENTSITE_WEBHOOK_URL
+    with httpx2.stream(
+        "POST", url, content=body, headers=headers, timeout=WEBHOOK_SECONDS
+    ) as reply:
+        return "" if reply.is_success else f"HTTP {reply.status_code}"

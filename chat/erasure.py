@@ -1,0 +1,51 @@
+"""Erasing conversations, from the chat and from the audit log alike."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from audit import log, masking
+from chat import events
+from chat.models import OPEN_CALL, OPEN_TURN, Call, Conversation, Turn
+from tools_admin.models import User
+
+ERASED_IN_ONE_SWEEP = 20
+
+
+def settled(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
+    """An open request or an unknown outcome must not vanish."""
+    open_turns = Turn.objects.filter(status__in=OPEN_TURN).values("conversation")
+    open_calls = Call.objects.filter(status__in=OPEN_CALL).values("conversation")
+    return conversations.exclude(pk__in=open_turns).exclude(pk__in=open_calls)
+
+
+def erase(actor: log.Actor, conversations: QuerySet[Conversation], most: int | None = None) -> int:
+    erased = 0
+    for key in list(settled(conversations).values_list("pk", flat=True)[:most]):
+        with transaction.atomic():
+            # Locked first and checked second, since it may have been written to meanwhile.
+            conversation = Conversation.objects.select_for_update().filter(pk=key).first()
+            if not conversation or not settled(conversations).filter(pk=key).exists():
+                continue
+            with log.exclusive():
+                masking.erase(key)
+                log.record("audit.erased", actor, conversation.user.username, conversation=key)
+                conversation.delete()
+            events.conversation_changed(key)
+            erased += 1
+    return erased
+
+
+def erase_user(actor: log.Actor, user: User) -> tuple[int, int]:
+    """Return how many conversations were erased, and how many could not be."""
+    return erase(actor, user.conversations.all()), user.conversations.count()
+
+
+def apply_retention() -> None:
+    if not settings.AGENTSITE_RETENTION_DAYS:
+        return
+    cutoff = timezone.now() - timedelta(days=settings.AGENTSITE_RETENTION_DAYS)
+    erase(log.SYSTEM, Conversation.objects.filter(active_at__lt=cutoff), ERASED_IN_ONE_SWEEP)

@@ -1,0 +1,83 @@
+"""What a set of rules would have done to a tool's past calls."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from fractions import Fraction
+from functools import partial
+
+from chat.models import OPEN_CALL, Call
+from tools_admin import arguments, policy, rule_words
+from tools_admin.definition import Definition, Limit
+from tools_admin.models import Tool
+
+CALLS_TRIED = 500
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`ruling` is None if the call's arguments no longer fit the tool."""
+
+    call: Call
+    ruling: policy.Ruling | None
+
+    @property
+    def was(self) -> str:
+        return str(rule_words.OUTCOMES[self.call.then])
+
+    @property
+    def would_be(self) -> str:
+        return str(rule_words.OUTCOMES[self.ruling.then]) if self.ruling else ""
+
+    @property
+    def differs(self) -> bool:
+        return self.ruling is not None and self.ruling.then != self.call.then
+
+    @property
+    def escapes_a_rejection(self) -> bool:
+        """Whoever turned it down would no longer have been asked."""
+        if not self.ruling or self.ruling.then == "deny":
+            return False
+        asked = policy.CLICKS[self.ruling.then]
+        return any(not d.approved and d.role not in asked for d in self.call.decisions.all())
+
+
+def rehearse(tool: Tool, definition: Definition) -> list[Trial]:
+    """Newest first. Limits fill up in the order in which the calls were made."""
+    ruled = Call.objects.filter(tool=tool).exclude(then="").defer("result", "later_result")
+    latest = (
+        ruled.select_related("user").prefetch_related("decisions__actor").order_by("-created_at")
+    )
+    trials: list[Trial] = []
+    for call in reversed(latest[:CALLS_TRIED]):
+        try:
+            given = arguments.validated(definition, call.arguments)
+        except arguments.BadArguments:
+            trials.append(Trial(call, None))
+            continue
+        ruling = policy.rule_on(
+            definition,
+            given,
+            reserved=partial(reserved_before, call, trials),
+            saw_untrusted=partial(was_asked_for_untrusted, call),
+        )
+        trials.append(Trial(call, ruling))
+    return trials[::-1]
+
+
+def was_asked_for_untrusted(call: Call) -> bool:
+    return call.basis == "untrusted"
+
+
+def reserved_before(call: Call, trials: list[Trial], pool: str, limit: Limit) -> Fraction:
+    since = call.created_at - timedelta(hours=limit.hours)
+    shares = [
+        Fraction(str(trial.ruling.share))
+        for trial in trials
+        if trial.ruling
+        and trial.ruling.pool == pool
+        and trial.ruling.then != "deny"
+        and trial.call.status in [*OPEN_CALL, "done"]
+        and trial.call.created_at >= since
+        and (limit.per == "all" or trial.call.user_id == call.user_id)
+    ]
+    return sum(shares, Fraction())

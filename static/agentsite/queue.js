@@ -1,0 +1,37 @@
+const cards = document.getElementById("cards");
+const PAUSE_MS = 700;
+
+// By position, not letter, so that the keys work in any layout. None of them decides anything.
+document.addEventListener("keydown", (event) => {
+  const isTyping = event.target.matches("input, textarea, select");
+  if (isTyping && event.key === "Escape") event.target.closest(".request")?.focus();
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  const all = [...cards.querySelectorAll(".request")];
+  const current = event.target.closest(".request");
+  const key = event.code.replace("Key", "").toLowerCase();
+  const step = { j: 1, k: -1 }[key];
+  let target;
+  if (step) target = all[current ? all.indexOf(current) + step : 0];
+  else if (/^[are]$/.test(key)) target = current?.querySelector(`[data-key="${key}"]`);
+  if (!target) return;
+  event.preventDefault();
+  target.focus();
+  if (key === "e") target.parentElement.open = true;
+});
+
+// When a card leaves or changes, another can come under a click that was meant for it.
+const states = () => [...cards.querySelectorAll(".request")].map((card) => card.id + card.dataset.state).join();
+let before = "";
+let movedAt = -PAUSE_MS;
+document.addEventListener("htmx:wsBeforeMessage", () => (before = states()));
+document.addEventListener("htmx:wsAfterMessage", () => {
+  if (states().startsWith(before)) return;
+  movedAt = performance.now();
+  cards.classList.add("moving");
+  setTimeout(() => performance.now() - movedAt >= PAUSE_MS && cards.classList.remove("moving"), PAUSE_MS + 10);
+});
+cards.addEventListener("htmx:confirm", (event) => {
+  if (!cards.classList.contains("moving") || !event.target.matches(".btn")) return;
+  event.preventDefault();
+  document.getElementById("alert").textContent = cards.dataset.moved;
+});

@@ -1,0 +1,111 @@
+"""Searching, exporting and tracing."""
+
+import csv
+import io
+import json
+
+import pytest
+from asgiref.sync import async_to_sync
+from django.db.models import Sum
+from django.db.models.functions import Length
+from django.utils import timezone
+
+from audit import chain, export, log, requests
+from audit.models import Event, Payload, Piece
+from tests.support.scripted import Step, calls, chunk, ending, fail, say
+from tools_admin import roles
+
+ORDER = ("get_order", {"order_id": "A-1"})
+
+
+@pytest.fixture
+def auditor(world, client):
+    client.force_login(world.add_user("auditor", roles.AUDITORS, staff=True))
+    return client
+
+
+def test_the_log_is_searched_and_filtered(world, auditor):
+    world.turn(calls(ORDER, ("refund", {})), say("Sorry."), text="Где мой заказ?")
+
+    def found(query):
+        return [event.kind for event in auditor.get(f"/admin/audit/?{query}").context["events"]]
+
+    today = timezone.now().date()
+    assert found("text=мой заказ") == ["message.sent"]
+    assert found("user=customer&tool=get_order") == ["call.ended", "call.started"]
+    assert found(f"status=invalid&since={today}&until={today}") == ["call.ended"]
+    assert found("until=2000-01-01") == found("user=nobody") == found("since=nonsense") == []
+
+
+def test_pages_and_the_export_miss_nothing(world, auditor):
+    for number in range(120):
+        log.record("test", log.SYSTEM, "many", {"number": number})
+    numbers, query = [], "tool=many"
+    while query:
+        context = auditor.get(f"/admin/audit/?{query}").context
+        numbers += [event.number for event in context["events"]]
+        query = context["older"] and f"tool=many&before={context['older']}"
+
+    async def read(response):
+        return b"".join([part async for part in response.streaming_content])
+
+    lines = async_to_sync(read)(auditor.get("/admin/audit/export.jsonl?tool=many")).splitlines()
+    assert [json.loads(line)["number"] for line in lines] == numbers[::-1]
+    assert len(numbers) == 120
+    assert world.events("audit.exported")[0].actor == "auditor"
+
+
+@pytest.mark.parametrize("text", ["=1+1", " +1", "-1", "@SUM(A1)", "a;=1+1", "a\t=1", 'a;"=1"'])
+def test_in_a_spreadsheet_text_stays_text(world, text):
+    log.record("test", log.SYSTEM, text, {"text": text, "ё": "\u2028"})
+    events = Event.objects.filter(kind="test")
+    content = "".join(export.csv_lines(events)).removeprefix("\ufeff")
+    for separator in ",;\t":
+        for row in csv.reader(io.StringIO(content), delimiter=separator):
+            assert not any(cell.lstrip(' "\\').startswith(tuple("=+-@")) for cell in row)
+    (line,) = "".join(export.json_lines(events)).splitlines()
+    assert json.loads(line)["subject"] == text
+
+
+def test_the_trace_has_each_exact_request_whatever_changed_in_between(world):
+    world.turn(calls(ORDER), say("Yes."), text="Yes?")
+    world.set_catalog(get_order={"description": "New."}, support={"instructions": "Other."})
+    world.turn(say("Yes."), text="Yes?")
+    world.turn(fail(500, "Down"), text="Yes?")
+    asked = world.events("model.asked")
+    assert [json.dumps(requests.body_of(e)) for e in asked] == list(
+        map(json.dumps, world.model.requests)
+    )
+
+    first, second = Piece.objects.filter(number__in=[1, 2]).order_by("number")
+    first.payload = second.payload
+    first.save()
+    with pytest.raises(chain.Altered):
+        requests.body_of(asked[0])
+
+
+def test_the_trace_page_shows_a_whole_turn(world, auditor):
+    thinks = Step(
+        [chunk({"reasoning_content": "Be <kind>."}), chunk({"content": "Done."}), ending("stop")]
+    )
+    world.service.answer = lambda request: {"reference": "R-9"}
+    world.turn(calls(("refund", {"order_id": "A-1", "amount": 20})), thinks)
+    world.approve()
+    world.work()
+    page = auditor.get(f"/admin/audit/turn/{world.conversation.last_turn().pk}/").text
+    for fact in ["Be &lt;kind&gt;.", "R-9", "approval.approved", "tokens in: 20, out: 10", "took"]:
+        assert fact in page
+
+
+def test_storage_grows_with_a_conversations_length_not_its_square(world, settings):
+    settings.AGENTSITE_MESSAGES_PER_MINUTE = 100
+
+    def stored_by_ten_turns():
+        before = Payload.objects.aggregate(size=Sum(Length("body")))["size"]
+        for _ in range(10):
+            world.turn(say("The same answer. " * 20), text="The same question.")
+        return Payload.objects.aggregate(size=Sum(Length("body")))["size"] - before
+
+    _, second, _, fourth = (stored_by_ten_turns() for _ in range(4))
+    assert fourth < second * 1.05
+    assert Piece.objects.count() == 80
