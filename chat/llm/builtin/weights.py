@@ -13,6 +13,7 @@ from .convert import SOURCE_FILES, convert
 from .download import download
 
 Report = Callable[[str], None]
+WORTH_A_PERCENTAGE = 200e6  # bytes
 
 
 def ensure_weights(repo: str, cache_dir: Path, report: Report) -> Path:
@@ -39,12 +40,13 @@ def ensure_weights(repo: str, cache_dir: Path, report: Report) -> Path:
 
 def _make(repo: str, source: Path, weights: Path, report: Report) -> None:
     def on_bytes(received: int, total: int) -> None:
-        if total > 10e6:
+        if total > WORTH_A_PERCENTAGE:
             size = f"{total / 1e9:.1f} GB" if total >= 1e9 else f"{total / 1e6:.0f} MB"
             report(f"Downloading the built-in model: {received * 100 // total}% of {size}")
 
     def on_tensor(done: int, total: int) -> None:
-        report(f"Converting the built-in model: {done * 100 // total}%")
+        if (source / SOURCE_FILES[-1]).stat().st_size > WORTH_A_PERCENTAGE:
+            report(f"Converting the built-in model: {done * 100 // total}%")
 
     source.mkdir(exist_ok=True)
     report("Downloading the built-in model")
