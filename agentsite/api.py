@@ -1,12 +1,18 @@
+import logging
 from typing import Any
 
+from django.core.exceptions import RequestDataTooBig
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI, Swagger
 from ninja.security import HttpBearer
 
 from agentsite.accounts import tokens
 from chat.api import router
 from chat.refusals import Refused, TooFast
+
+logger = logging.getLogger(__name__)
 
 
 class TokenAuth(HttpBearer):
@@ -29,3 +35,20 @@ api.add_router("", router)
 def refused(request: HttpRequest, refusal: Any) -> HttpResponse:
     headers = {"Retry-After": refusal.retry_after} if isinstance(refusal, TooFast) else {}
     return JsonResponse({"detail": str(refusal)}, status=refusal.status, headers=headers)
+
+
+@api.exception_handler(OperationalError)
+def unavailable(request: HttpRequest, error: Any) -> HttpResponse:
+    logger.error("The database did not answer: %s", error)
+    detail = "The database is busy or cannot be reached."
+    return JsonResponse({"detail": detail}, status=503, headers={"Retry-After": "5"})
+
+
+@api.exception_handler(RequestDataTooBig)
+def too_big(request: HttpRequest, error: Any) -> HttpResponse:
+    return JsonResponse({"detail": "The request's body is too large."}, status=413)
+
+
+@csrf_exempt
+def not_found(request: HttpRequest) -> HttpResponse:
+    return JsonResponse({"detail": "There is nothing at this address."}, status=404)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from importlib import metadata
 
 import django
 from django.core.exceptions import ValidationError
@@ -26,9 +27,13 @@ def main() -> None:
     arguments = sys.argv[1:]
     if arguments in ([], ["-h"], ["--help"]):
         return print(OVERVIEW)
+    if arguments[0] in {"version", "--version"}:
+        return print(metadata.version("django-agentsite"))
+    if arguments[0] in {"createsuperuser", "changepassword"}:
+        sys.exit("That would bypass the audit log; use `agentsite adduser` instead.")
     try:
         django.setup()
-        if arguments[0] not in [*get_commands(), "help", "version", "--version"]:
+        if arguments[0] not in [*get_commands(), "help"]:
             sys.exit(f"There is no command called {arguments[0]}; see `agentsite --help`.")
         execute_from_command_line(["agentsite", *arguments])
     except KeyboardInterrupt:

@@ -4,23 +4,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import psycopg
 from django.conf import settings
 from django.core.management import call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from agentsite import keys
 from tools_admin import python_modules, roles
 
 MIGRATION_LOCK = 0xA6E27
 
 
-def prepare() -> None:
+def prepare(*, check_keys: bool) -> None:
     with one_process_at_a_time():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False)
-        roles.ensure_roles()
+        if check_keys:
+            keys.check()
+            roles.ensure_roles()
 
 
 def load_python_tools() -> None:
@@ -37,8 +41,6 @@ def one_process_at_a_time() -> Iterator[None]:
                 cursor.execute("PRAGMA journal_mode=WAL")
             yield
         return
-    import psycopg
-
     try:  # Outside the pool, which would retry for half a minute and then hide the cause.
         own = psycopg.connect(**connection.get_connection_params(), autocommit=True)
     except psycopg.OperationalError as error:

@@ -124,6 +124,7 @@ if url := env.text("DATABASE_URL"):
     database = environ.Env.db_url_config(url)
 if database["ENGINE"].endswith("sqlite3"):
     # Writers queue at BEGIN instead of failing in mid-transaction, and readers never wait.
+    database["ENGINE"] = "agentsite.sqlite"
     database["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 20}
 else:
     database["CONN_HEALTH_CHECKS"] = True

@@ -1,14 +1,15 @@
 from django.contrib import admin
-from django.urls import include, path
+from django.urls import include, path, re_path
 
 from agentsite.accounts import views as accounts
-from agentsite.api import api
+from agentsite.api import api, not_found
 from agentsite.health import healthz
 
 urlpatterns = [
     path("", include("chat.urls")),
     path("healthz", healthz),
     path("api/", api.urls),
+    re_path("^api/", not_found),
     path("accounts/", accounts.landing, name="landing"),
     path("accounts/login/", accounts.SignIn.as_view(), name="sign_in"),
     path("accounts/logout/", accounts.SignOut.as_view(), name="sign_out"),
@@ -18,6 +19,7 @@ urlpatterns = [
     # One door, so that the console's sign-in is throttled and recorded like any other.
     path("admin/login/", accounts.console_sign_in),
     path("admin/logout/", accounts.SignOut.as_view()),
+    path("admin/password_change/", accounts.change_password),
     path("admin/audit/", include("audit.urls")),
     path("admin/", admin.site.urls),
 ]

@@ -16,7 +16,7 @@ from audit.models import Event
 from audit.search import Search
 
 EVENTS_A_PAGE = 50
-OPENING_LENGTH = 120
+OPENING_LENGTH = 200
 CONTENT_TYPES = {"jsonl": "application/jsonl", "csv": "text/csv"}
 
 

@@ -3,10 +3,11 @@ from datetime import timedelta
 
 from django.db import models
 from django.db.models import Q
-from django.utils.text import capfirst
+from django.utils.text import Truncator, capfirst
 from django.utils.translation import gettext_lazy as _
 
 from audit.fields import JSONText
+from audit.text import as_text
 from tools_admin.definition import digest
 from tools_admin.models import Agent, AgentVersion, Tool, ToolVersion, User
 
@@ -205,6 +206,28 @@ class Call(models.Model):
     @property
     def title(self) -> str:
         return in_words(self.name)
+
+    @property
+    def gist(self) -> str:
+        """Enough of the arguments to tell this call from another of the same tool."""
+        values = list(self.arguments.values())[:3]
+        return ", ".join(Truncator(as_text(value)[:41]).chars(40) for value in values)
+
+    @property
+    def label(self) -> str:
+        return f"{self.title} ({self.gist})" if self.gist else self.title
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Optional arguments that were not given, with what the tool says of them."""
+        properties = (
+            self.version.definition.offered_parameters["properties"] if self.version else {}
+        )
+        return {
+            name: as_text(part["default"]) if "default" in part else part.get("description", "")
+            for name, part in properties.items()
+            if name not in self.arguments
+        }
 
     @property
     def outlived_its_turn(self) -> bool:

@@ -39,17 +39,20 @@ def start(call: Call, current: offer.Offer) -> bool:
 def perform(started: list[Call], turn: Turn | None = None) -> None:
     """Run the calls side by side, and return when each has a result."""
     began = time.monotonic()
-    pending = {process.in_background(send, call): call for call in started}
+    # Only the tool is timed, and not the wait for the database after it has answered.
+    unanswered = set(started)
+    pending = {process.in_background(send, call, unanswered): call for call in started}
     while pending:
         process.release_connection()
-        time_left = min(map(timeout, pending.values())) - (time.monotonic() - began)
-        finished = wait(pending, min(time_left, process.renewal_seconds())).done
+        time_left = [timeout(call) - (time.monotonic() - began) for call in list(unanswered)]
+        finished = wait(pending, min([*time_left, process.renewal_seconds()])).done
         for future, call in list(pending.items()):
             if future in finished:
                 del pending[future]
                 future.result()
-            elif time.monotonic() - began >= timeout(call):
+            elif call in unanswered and time.monotonic() - began >= timeout(call):
                 del pending[future]
+                unanswered.discard(call)
                 time_out(call)
         if pending:
             renew_leases(list(pending.values()), turn)
@@ -66,20 +69,21 @@ def renew_leases(running: list[Call], turn: Turn | None) -> None:
     try:
         for call in running:
             ours = Call.objects.filter(pk=call.pk, status="running", lease=call.lease)
-            ours.update(lease_until=until)
+            process.update(ours, lease_until=until)
         if turn:
-            turns.leased(turn).update(lease_until=until)
+            process.update(turns.leased(turn), lease_until=until)
     except DatabaseError as error:
         logger.warning("A lease was not renewed: %s", error)
 
 
-def send(sent: Call) -> None:
+def send(sent: Call, unanswered: set[Call]) -> None:
     """Runs in the call's own thread, which records the answer however late it comes."""
     assert sent.version
     if sent.lease_until and timezone.now() < sent.lease_until:
         result = execute.run(sent.version, sent.user, sent.arguments | sent.bound, str(sent.pk))
     else:  # This worker was frozen, and by now staff may have been told that nothing happened.
         result = Result("failed", error="It was never sent.", advice=calls.NOT_DONE)
+    unanswered.discard(sent)
     with turns.locked_call(sent) as call:
         if is_awaited(call, sent):
             calls.end(call, result)

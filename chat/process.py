@@ -9,7 +9,8 @@ from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from django.conf import settings
-from django.db import connection, connections
+from django.db import connection, connections, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 T = TypeVar("T")
@@ -24,6 +25,12 @@ def lease_end() -> datetime:
 
 def renewal_seconds() -> float:
     return settings.AGENTSITE_LEASE_SECONDS / 3
+
+
+def update(rows: QuerySet[Any], **fields: Any) -> int:
+    """In a transaction, because on SQLite only those wait their turn in order."""
+    with transaction.atomic(savepoint=False):
+        return rows.update(**fields)
 
 
 def release_connection() -> None:

@@ -36,7 +36,7 @@ def run_turn(turn_id: int) -> None:
     queued = Turn.objects.filter(pk=turn_id, status="queued")
     if process.stopping.is_set():
         return
-    if not queued.update(status="running", lease=lease, lease_until=process.lease_end()):
+    if not process.update(queued, status="running", lease=lease, lease_until=process.lease_end()):
         return
     turn = Turn.objects.select_related("agent_version", "user").get(pk=turn_id)
     if turn.lease != lease:

@@ -48,7 +48,7 @@ def leased(turn: Turn) -> Any:
 
 
 def renew(turn: Turn, **fields: Any) -> None:
-    if not leased(turn).update(lease_until=process.lease_end(), **fields):
+    if not process.update(leased(turn), lease_until=process.lease_end(), **fields):
         raise LeaseLost
 
 
@@ -119,14 +119,15 @@ def fail(turn: Turn, notice: str) -> None:
 def account_of(made: list[Call]) -> Iterator[str]:
     done = [call for call in made if call.status == "done"]
     unsure = [call for call in made if call.status in {"running", "unknown"}]
-    not_done = [call for call in made if call not in done + unsure]
+    sent = {call.fingerprint for call in done + unsure}
+    not_done = [call for call in made if call.fingerprint not in sent]
     for heading, group in [
         (_("Done: %s."), done),
         (_("Outcome not yet known: %s."), unsure),
         (_("Not done: %s."), not_done),
     ]:
         if group:
-            yield heading % ", ".join(dict.fromkeys(call.title for call in group))
+            yield heading % "; ".join(dict.fromkeys(call.label for call in group))
     if made and all(call.is_read for call in done + unsure):
         yield _("Nothing was changed.")
 
@@ -157,6 +158,6 @@ def add_news(turn: Turn) -> None:
     for call in turn.conversation.calls.filter(has_news=True):
         news = history.past_call(call, call.status, call.later_result, call.arguments)
         with translation.override(turn.language):
-            text = f"{call.title}: {call.get_status_display()}"
+            text = f"{call.label}: {call.get_status_display()}"
         add_message(turn, "outcome", text, news=asdict(news))
         Call.objects.filter(pk=call.pk).update(has_news=False, told_status=call.status)

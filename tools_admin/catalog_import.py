@@ -9,14 +9,16 @@ from typing import Annotated, Any, Literal
 import httpx2
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError as DjangoValidationError
+from django.db.models import F
 from pydantic import ConfigDict, Field, ValidationError
 
 from audit import log
 from tools_admin import catalog, catalog_file, people
-from tools_admin.definition import AgentDefinition, Definition, Strict
+from tools_admin.definition import Access, AgentDefinition, Definition, Strict
 from tools_admin.errors import CatalogError, first_problem
 from tools_admin.models import Agent, Source, Tool, User
 
+VARIABLE = re.compile(r"\$\{(\w+)\}")
 Entries = list[dict[str, Any]] | None
 
 
@@ -63,6 +65,8 @@ def import_file(actor: log.Actor, path: Path) -> dict[str, int]:
     ]
     counts = {}
     with log.exclusive():
+        adopt_names(Tool, sections.tools)
+        adopt_names(Agent, sections.agents)
         for kind, importer in passes:
             entries = getattr(sections, f"{kind}s") or []
             names = [str(entry.get("name", f"number {n}")) for n, entry in enumerate(entries, 1)]
@@ -94,7 +98,14 @@ def import_source(actor: log.Actor, entry: dict[str, Any]) -> None:
     for name, value in headers.items():
         if not re.fullmatch(r"[\w-]+", name, re.ASCII) or not re.fullmatch(r"[ -~]*", value):
             raise CatalogError(f"headers.{name}: a header is one line of plain ASCII")
-    catalog.save_source(actor, source.name, base_url, headers)
+    in_path = [value for value in variables(source.base_url) if value in url.path]
+    secrets = in_path + [value for text in source.headers.values() for value in variables(text)]
+    access = Access(url=base_url, headers=headers, secrets=secrets)
+    catalog.save_source(actor, source.name, source.base_url, access)
+
+
+def variables(text: str) -> list[str]:
+    return [from_environment(found[0]).strip() for found in VARIABLE.finditer(text)]
 
 
 def from_environment(text: str) -> str:
@@ -103,13 +114,27 @@ def from_environment(text: str) -> str:
             raise CatalogError(f"the environment variable {found[1]} is not set")
         return value
 
-    return re.sub(r"\$\{(\w+)\}", lookup, text)
+    return VARIABLE.sub(lookup, text)
+
+
+def adopt_names(model: type[Tool] | type[Agent], entries: Entries) -> None:
+    """A file that uses a new name has given up the old one."""
+    named = [str(entry.get("name")) for entry in entries or []]
+    model.objects.filter(name__in=named).update(imported_as=F("name"))
+
+
+def called(model: type[Tool] | type[Agent], name: str) -> Any:
+    """The one of this name, or the one that had it until it was renamed, or else a new one."""
+    found = (
+        model.objects.filter(name=name).first() or model.objects.filter(imported_as=name).first()
+    )
+    return found or model(imported_as=name)
 
 
 def import_tool(actor: log.Actor, data: dict[str, Any]) -> None:
     entry = ToolEntry.model_validate(data)
     content = {"name": entry.name, **(entry.model_extra or {})}
-    tool = Tool.objects.filter(name=entry.name).first() or Tool()
+    tool = called(Tool, entry.name)
     source = Source.objects.filter(name=entry.source).first()
     if "function" in content:
         raise CatalogError("function: a Python tool is found by its name")
@@ -142,7 +167,7 @@ def import_preview(actor: log.Actor, data: dict[str, Any]) -> None:
 def import_agent(actor: log.Actor, data: dict[str, Any]) -> None:
     entry = AgentEntry.model_validate(data)
     definition = AgentDefinition.model_validate(entry.model_extra)
-    agent = Agent.objects.filter(name=definition.name).first() or Agent()
+    agent = called(Agent, definition.name)
     catalog.publish_agent(actor, agent, definition)
     set_rights(actor, agent, entry)
 

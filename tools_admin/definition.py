@@ -82,6 +82,14 @@ class Definition(Strict):
         return schema
 
 
+class Access(Strict):
+    """How a source is reached. `secrets` are the values that came from the environment."""
+
+    url: str
+    headers: dict[str, str] = {}
+    secrets: list[str] = []
+
+
 class AgentDefinition(Strict):
     name: Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=64)]
     title: Annotated[str, Field(max_length=100)] = ""

@@ -1,4 +1,3 @@
-import json
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +8,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from audit.fields import JSONText
-from tools_admin.definition import Definition
+from tools_admin.definition import Access, Definition, digest
 
 
 class User(AbstractUser):
@@ -22,8 +21,10 @@ class Source(models.Model):
 
     name = models.CharField(_("name"), max_length=64, unique=True)
     kind = models.CharField(_("kind"), max_length=10, default="http")
+    # As the catalog file wrote it, since a ${VARIABLE} in it may be a secret.
     base_url = models.CharField(_("address"), max_length=2000)
-    encrypted_headers = models.TextField(editable=False)
+    address_digest = models.CharField(max_length=64)
+    encrypted_access = models.TextField()
 
     class Meta:
         verbose_name = _("source")
@@ -33,18 +34,21 @@ class Source(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    def read_headers(self) -> dict[str, str]:
-        return json.loads(Fernet(settings.AGENTSITE_ENCRYPTION_KEY).decrypt(self.encrypted_headers))
+    def read_access(self) -> Access:
+        plain = Fernet(settings.AGENTSITE_ENCRYPTION_KEY).decrypt(self.encrypted_access)
+        return Access.model_validate_json(plain)
 
-    def set_headers(self, headers: dict[str, str]) -> None:
-        token = Fernet(settings.AGENTSITE_ENCRYPTION_KEY).encrypt(json.dumps(headers).encode())
-        self.encrypted_headers = token.decode()
+    def set_access(self, access: Access) -> None:
+        token = Fernet(settings.AGENTSITE_ENCRYPTION_KEY).encrypt(access.model_dump_json().encode())
+        self.encrypted_access, self.address_digest = token.decode(), digest(access.url)
 
 
 class Granted(models.Model):
     """Something that nobody has until it is granted to them or to one of their groups."""
 
     name = models.CharField(_("name"), max_length=64, unique=True)
+    # So that a catalog file still finds it after it is renamed in the console.
+    imported_as = models.CharField(max_length=64, editable=False)
     enabled = models.BooleanField(_("switched on"), default=True)
     users = models.ManyToManyField(User, verbose_name=_("users"), blank=True)
     groups = models.ManyToManyField(Group, verbose_name=_("groups"), blank=True)

@@ -67,7 +67,7 @@ def execution_digest(version: ToolVersion, arguments: dict[str, Any], bound: dic
     return digest(
         {
             "tool": version.tool_id,
-            "address": version.source and version.source.base_url,
+            "address": version.source and version.source.address_digest,
             "target": definition.model_dump(include={"request", "function", "effect"}),
             "schema": schemas.without(schemas.WORDING, definition.parameters),
             "arguments": arguments,

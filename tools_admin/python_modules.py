@@ -30,7 +30,8 @@ def sync(module_name: str) -> None:
 
 
 def sync_tool(definition: Definition) -> None:
-    tool = Tool.objects.filter(function=definition.function).first() or moved(definition) or Tool()
+    known = Tool.objects.filter(function=definition.function).first() or moved(definition)
+    tool = known or Tool(imported_as=definition.name)
     from_code = definition.model_dump(mode="json")
     if from_code == tool.from_code:
         return

@@ -15,3 +15,16 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return f"Token {self.pk}"
+
+
+class KeyPrint(models.Model):
+    """The fingerprint of a key that this database was written with."""
+
+    name = models.CharField(primary_key=True, max_length=20)
+    value = models.CharField(max_length=64)
+
+    class Meta:
+        default_permissions = []
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,6 +1,7 @@
 from datetime import timedelta
 from typing import Any
 
+from django.contrib import admin
 from django.contrib.auth import views
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import AuthenticationForm
@@ -71,6 +72,14 @@ class SetPassword(views.PasswordResetConfirmView):
             log.record("user.password_set", form.user, form.user.username)
             log.record("sign_in.done", form.user, form.user.username)
             return super().form_valid(form)
+
+
+@admin.site.admin_view
+def change_password(request: Any) -> HttpResponse:
+    response = admin.site.password_change(request)
+    if response.status_code == 302:
+        log.record("user.password_set", request.user, request.user.username)
+    return response
 
 
 def console_sign_in(request: Any) -> HttpResponse:

@@ -49,7 +49,7 @@ def summary(order: Order) -> dict[str, Any]:
     return {"order": order.number, "status": order.status, "items": items}
 
 
-@tool(effect="read", bound=OWN_ORDERS, examples=["Where is order A-1001?", "Has A-1001 shipped?"])
+@tool(effect="read", bound=OWN_ORDERS, examples=["Where is order A-1024?", "Has A-1027 shipped?"])
 def get_order(customer: str, order_id: OrderId) -> dict[str, Any]:
     """Looks up one order: where it is, when it arrives, its items, total and refunds.
 
@@ -117,7 +117,7 @@ def get_shop_policy(topic: Literal["returns", "shipping", "warranty", "payment"]
     return {"policy": POLICIES[topic]}
 
 
-@tool(effect="write", bound=OWN_ORDERS, examples=["Deliver A-1001 to 5 Mill Lane instead"])
+@tool(effect="write", bound=OWN_ORDERS, examples=["Deliver A-1027 to 5 Mill Lane instead"])
 def change_delivery_address(
     customer: str, order_id: OrderId, address: Annotated[str, Field(min_length=5, max_length=200)]
 ) -> dict[str, str]:
@@ -135,7 +135,7 @@ def change_delivery_address(
     return {"order": order_id, "delivery_address": address}
 
 
-@tool(effect="write", bound=OWN_ORDERS, examples=["Cancel A-1001", "I no longer need A-1001"])
+@tool(effect="write", bound=OWN_ORDERS, examples=["Cancel A-1027", "I no longer need A-1027"])
 def cancel_order(customer: str, order_id: OrderId) -> dict[str, str]:
     """Cancels an order that has not shipped yet. The customer has not been charged for it.
 
@@ -152,7 +152,7 @@ def cancel_order(customer: str, order_id: OrderId) -> dict[str, str]:
     effect="irreversible",
     idempotent=True,
     bound=OWN_ORDERS,
-    examples=["I want my money back for A-1001", "Refund $10 of A-1001, it came scratched"],
+    examples=["I want my money back for A-1021", "Refund $10 of A-1009, it came scratched"],
 )
 def refund_order(
     context: Context,
@@ -195,7 +195,7 @@ def refundable(order: Order, amount: float | None) -> Decimal:
     effect="irreversible",
     idempotent=True,
     bound=OWN_ORDERS,
-    examples=["Email me the receipt for A-1001", "Send me an invoice for A-1001"],
+    examples=["Email me the receipt for A-1021", "Send me an invoice for A-1021"],
 )
 def email_receipt(context: Context, customer: str, order_id: OrderId) -> dict[str, str]:
     """E-mails an order's receipt to the address on the customer's account.

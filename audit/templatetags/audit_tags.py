@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 from django import template
@@ -12,3 +13,11 @@ register = template.Library()
 @register.filter
 def as_block(value: Any) -> SafeString:
     return format_html('<pre class="json">{}</pre>', to_json(value, indent=2))
+
+
+@register.filter
+def values_only(opening: str | None) -> str:
+    """The start of a JSON text, which may be cut anywhere, without its keys and punctuation."""
+    tokens = re.findall(r'"((?:[^"\\]|\\.)*)(?:"(:?)|\\?$)|(-?[\d.]+)', opening or "")
+    values = [text or number for text, is_key, number in tokens if not is_key]
+    return " · ".join(filter(None, values)).replace('\\"', '"').replace("\\n", " ")

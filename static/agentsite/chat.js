@@ -16,10 +16,15 @@ document.addEventListener("htmx:wsConfigSend", (event) => {
 });
 document.addEventListener("htmx:wsClose", () => (sent = null));
 
+// A refusal such as "still answering" is stale once the state has changed.
+const state = () => document.getElementById("state").dataset.status;
+let stateBefore;
+
 // The page follows the answer, unless the reader has scrolled up.
 let following = true;
 const follow = () => following && scroller.scrollTo(0, scroller.scrollHeight);
 document.addEventListener("htmx:wsBeforeMessage", () => {
+  stateBefore = state();
   following = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
 });
 
@@ -30,6 +35,7 @@ document.addEventListener("htmx:wsAfterMessage", () => {
     following = true;
   }
   if (alert.dataset.receipt) sent = null;
+  else if (state() !== stateBefore) alert.textContent = "";
   delete alert.dataset.receipt;
   follow();
 });

@@ -1,6 +1,9 @@
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 
+from agentsite import keys
 from agentsite.accounts import first_admin, links
+from audit import log
 from audit.models import Event
 from tools_admin import roles
 from tools_admin.models import User
@@ -42,3 +45,19 @@ def test_guessing_is_recorded_and_throttled(client):
     assert "Too many wrong passwords" in response.text
     assert Event.objects.filter(kind="sign_in.failed").count() == 11
     assert PASSWORD not in str(list(Event.objects.values()))
+
+
+def test_changing_ones_own_password_is_recorded(client):
+    client.force_login(User.objects.create_user("staff", password="old", is_staff=True))
+    form = {"old_password": "old", "new_password1": PASSWORD, "new_password2": PASSWORD}
+    client.post("/admin/password_change/", form)
+    assert Event.objects.get(kind="user.password_set").actor == "staff"
+
+
+def test_a_process_with_other_keys_is_refused_until_they_are_accepted(settings):
+    keys.check()
+    settings.AGENTSITE_AUDIT_KEY = "another"
+    with pytest.raises(ImproperlyConfigured, match=r"another audit\.key"):
+        keys.check()
+    assert keys.accept(log.COMMAND_LINE) == ["audit.key"]
+    keys.check()

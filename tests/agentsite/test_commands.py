@@ -83,11 +83,18 @@ def test_a_failure_is_one_sentence(site):
         taken.bind(("127.0.0.1", 0))
         taken.listen()
         closed.bind(("127.0.0.1", 0))
+        sqlite = f"sqlite:///{site.data}/db.sqlite3"
         nowhere = f"127.0.0.1:{closed.getsockname()[1]}"
         for arguments, variables, cause in [
             (["serve", "--port", str(taken.getsockname()[1])], {}, "already in use"),
             (["serve"], {"REDIS_URL": f"redis://{nowhere}"}, "REDIS_URL"),
             (["worker"], {}, "REDIS_URL"),
+            (["createsuperuser"], {}, "adduser"),
+            (
+                ["adduser", "a"],
+                {"AGENTSITE_DATA_DIR": "other", "DATABASE_URL": sqlite},
+                "secret.key",
+            ),
             (["frobnicate"], {}, "no command called frobnicate"),
             (["adduser"], {}, "name"),
             (["adduser", "a b"], {}, "valid username"),

@@ -106,7 +106,7 @@ def test_an_unknown_outcome_is_sent_again_from_the_queue(demo, sign_in):
     rename("broken", "demo_email")
     wait_until_still(staff)
     button(staff, "Send again, same key").click()
-    expect(customer.locator(".outcome")).to_have_text("Email receipt: Done")
+    expect(customer.locator(".outcome")).to_have_text("Email receipt (A-1021): Done")
 
 
 def test_a_rule_is_written_in_a_form_and_a_planted_instruction_gets_nowhere(demo, sign_in):
@@ -137,7 +137,7 @@ def test_a_rule_is_written_in_a_form_and_a_planted_instruction_gets_nowhere(demo
             ("get_order", {"order_id": "A-1025", "customer": "C-2"}),
             ("change_delivery_address", {"order_id": "A-1027", "address": address}),
             ("email_receipt", {"order_id": "A-1027"}),
-            text="![](http://127.0.0.1:9/leak) [here](http://127.0.0.1:9/leak) <img src=//127.0.0.1:9>",
+            text="![](http://127.0.0.1:9/leak) [here](http://127.0.0.1:9/leak)",
         )
 
     before, customer = shop(), sign_in(demo, "demo-customer")

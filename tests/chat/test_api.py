@@ -74,6 +74,13 @@ def test_someone_elses_conversation_is_a_404(world):
         assert other.post(f"/conversations/{key}/messages", text="x").status_code == 404
         assert other.post(f"/conversations/{key}/stop").status_code == 404
     assert other.post("/conversations", agent="support").status_code == 404
+    assert other.get("/conversations/123").json()["detail"]
+
+
+def test_a_huge_body_is_refused_in_json(world):
+    response = Caller(world.customer).post("/conversations", agent="x" * 3_000_000)
+    assert response.status_code in {400, 413}
+    assert response.json()["detail"]
 
 
 def test_past_the_rate_limit_comes_a_429(world, settings):

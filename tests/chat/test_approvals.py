@@ -211,7 +211,7 @@ def test_a_request_to_staff_outlives_a_new_message_and_its_outcome_is_announced(
     assert world.told == before
     assert '"ok": true' in world.model.requests[-1]["messages"][-1]["content"]
     texts = [message.text for message in world.conversation.messages.all()]
-    assert texts[-2:] == ["Refund: Done", "Your refund went through."]
+    assert texts[-2:] == ["Refund (A-1, 20): Done", "Your refund went through."]
     assert len(world.service.ledger) == 1
 
 
@@ -222,7 +222,7 @@ def test_an_outcome_waits_for_the_running_turn(world):
     decisions.reject(world.approver, world.waiting_call().pk)
     world.work()
     texts = [message.text for message in world.conversation.messages.all()]
-    assert texts[-3:] == ["We open at nine.", "Refund: Declined", "It was declined."]
+    assert texts[-3:] == ["We open at nine.", "Refund (A-1, 20): Declined", "It was declined."]
 
 
 def test_stop_withdraws_only_the_current_turns_request(world):

@@ -1,10 +1,11 @@
 """Never twice, and never lost."""
 
 import threading
+import time
 
 import pytest
 
-from chat import actions, sweeper
+from chat import actions, sweeper, turns
 from chat.approvals import decisions, queue
 from chat.refusals import Conflict, Forbidden
 from tests.support.scripted import calls, say
@@ -58,6 +59,22 @@ def test_a_slow_tool_keeps_its_lease(world, settings):
     world.model.script(say("Refunded."))
     world.service.released.set()
     working.result(10)
+    assert world.statuses == ["done"]
+
+
+def test_waiting_for_the_database_is_not_the_tools_time(world, monkeypatch):
+    world.set_catalog(refund={"timeout": 0.5})
+    world.turn(calls(REFUND), say("Refunded."))
+    world.approve()
+    locked_call = turns.locked_call
+
+    def slow_in_the_calls_thread(call):
+        if threading.current_thread() is not threading.main_thread():
+            time.sleep(0.8)
+        return locked_call(call)
+
+    monkeypatch.setattr(turns, "locked_call", slow_in_the_calls_thread)
+    world.work()
     assert world.statuses == ["done"]
 
 
@@ -212,7 +229,7 @@ def test_a_late_answer_reopens_a_case_that_it_contradicts(world, happened, late,
     until(lambda: world.events("call.answered_late"))
     assert world.statuses == [status, "waiting"]
     if status == "unknown":
-        assert world.last_text == "Refund: Being checked"
+        assert world.last_text == "Refund (A-1, 20): Being checked"
         with pytest.raises(Conflict, match="changed since you saw it"):
             decisions.settle(world.approver, call.pk, call.case, happened=happened)
         with pytest.raises(Conflict, match="already waiting, running or being checked"):

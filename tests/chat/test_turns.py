@@ -88,7 +88,7 @@ def test_steps_are_limited_and_the_user_is_told_what_was_done(world, agent, step
     assert world.status == "failed"
     assert world.last_text.splitlines() == [
         f"The assistant was stopped: it reached its limit of steps ({steps}).",
-        "Done: Get order.",
+        f"Done: {'; '.join(f'Get order (A-{number})' for number in range(steps))}.",
         "Nothing was changed.",
     ]
 
@@ -97,7 +97,7 @@ def test_the_same_mistake_gets_three_tries_whatever_the_wrong_value(world):
     world.turn(*[calls(("get_order", {"order_id": f"wrong {n}"})) for n in range(9)])
     assert world.statuses == ["invalid"] * 3
     assert len(world.model.requests) == 3
-    assert "Not done: Get order." in world.last_text
+    assert "Not done: Get order (wrong 0); Get order (wrong 1);" in world.last_text
 
 
 def test_one_reply_full_of_a_mistake_is_one_try(world):
@@ -110,12 +110,13 @@ def test_an_identical_call_gets_three_tries(world):
     assert len(world.service.ledger) == 3
     assert world.statuses == ["done", "done", "done", "cancelled"]
     assert "same call" in world.last_text
+    assert "Not done" not in world.last_text
 
 
 def test_giving_up_does_not_hide_a_change_that_was_made(world):
     world.set_catalog(add_note={"rules": [{"then": "run"}]}, support={"max_tries": 1})
     world.turn(calls(("add_note", {"text": "x"})), calls(("refund", {})))
-    assert world.last_text.splitlines()[1:] == ["Done: Add note.", "Not done: Refund."]
+    assert world.last_text.splitlines()[1:] == ["Done: Add note (x).", "Not done: Refund."]
 
 
 def test_a_forbidden_tool_looks_like_an_unknown_one(world):

@@ -2,7 +2,7 @@ import pytest
 
 from audit import log
 from audit.models import Event, Payload
-from tools_admin import catalog_import, roles
+from tools_admin import catalog, catalog_import, roles
 from tools_admin.errors import CatalogError
 from tools_admin.models import Agent, Source, Tool
 
@@ -82,9 +82,20 @@ def test_importing_again_changes_nothing_and_a_change_is_recorded(load):
     }
 
 
-def test_a_credential_is_stored_encrypted(load):
+def test_the_file_still_governs_a_tool_that_was_renamed_in_the_console(load):
     load(CATALOG)
-    assert Source.objects.get().read_headers() == {"Authorization": "Bearer very-secret-token"}
+    tool = Tool.objects.get()
+    renamed = tool.live.definition.model_copy(update={"name": "pay_back"})
+    catalog.publish_tool(log.COMMAND_LINE, tool, renamed, tool.live.source)
+    load(CATALOG.replace("source: shop", "source: shop\n    enabled: false"))
+    assert list(Tool.objects.values_list("name", "enabled")) == [("refund_order", False)]
+
+
+def test_a_credential_is_stored_encrypted(load):
+    load(CATALOG.replace("9001", "9001/hooks/${SHOP_TOKEN}"))
+    access = Source.objects.get().read_access()
+    assert access.headers == {"Authorization": "Bearer very-secret-token"}
+    assert access.url == "http://127.0.0.1:9001/hooks/very-secret-token"
     assert "very-secret" not in str([*Source.objects.values(), *Payload.objects.values()])
 
 

@@ -186,6 +186,18 @@ def test_roles_decide_what_staff_may_open(world, role, opens, changes_tools):
     assert (rules.status_code == 200) == (role == roles.ADMINISTRATORS)
 
 
+def test_the_last_administrator_stays_one(world):
+    client = signed_in(world, roles.ADMINISTRATORS)
+    page = Page(client, User.objects.get(username="Administrators"))
+    assert "last administrator" in page.save(groups=[])
+    assert (
+        "get_order"
+        in client.get(f"/admin/auth/group/{world.customer.groups.get().pk}/change/").text
+    )
+    assert client.post("/admin/auth/group/add/", {"name": "new"}).status_code == 302
+    assert world.events("group.created")[-1].subject == "new"
+
+
 def test_the_console_is_closed_to_other_users(world, client):
     assert client.get("/admin/", follow=True).resolver_match.url_name == "sign_in"
     client.force_login(world.add_user("not-staff", roles.ADMINISTRATORS))

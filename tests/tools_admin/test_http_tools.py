@@ -4,13 +4,14 @@ import pytest
 
 from tests.support.service import Answer, Service
 from tools_admin import execute
-from tools_admin.definition import Definition
+from tools_admin.definition import Access, Definition
 from tools_admin.models import Source, ToolVersion, User
 
 
 def call(url, arguments=None, effect="read", **request):
-    source = Source(base_url=url)
-    source.set_headers({"X-Api-Key": "secret/key", "Accept": "application/json"})
+    source = Source()
+    headers = {"X-Api-Key": "secret/key", "X-Store": "london", "X-Id": "1234567"}
+    source.set_access(Access(url=url, headers=headers, secrets=["1234567"]))
     request = {"method": "GET", "path": "/things"} | request
     definition = Definition(name="t", description="d", effect=effect, request=request)
     version = ToolVersion(source=source, content=definition.model_dump())
@@ -101,13 +102,19 @@ def test_only_so_many_bytes_are_read(service):
         (b'\xef\xbb\xbf{"a": 1}', "application/json", {"a": 1}),
         ("привет".encode("cp1251"), "text/plain; charset=windows-1251", "привет"),
         (b"\x89PNG", "image/png", "(4 bytes of image/png, which cannot be shown as text)"),
-        (
-            b'["secret\\/key", "application/json"]',
-            "application/json",
-            ["[hidden]", "application/json"],
-        ),
+        (b'["secret\\/key", "k=secret%2Fkey"]', "application/json", ["[hidden]", "k=[hidden]"]),
+        (b'[1234567, "london"]', "application/json", ["[hidden]", "london"]),
     ],
 )
 def test_what_a_body_becomes(service, body, kind, value):
     service.answer = lambda request: Answer(body, 200, {"Content-Type": kind})
     assert call(service.url).value == value
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b"Traceback (most recent call last):", b"Error: no\n    at run (/app/a.js:10:5)"],
+)
+def test_a_stack_trace_in_a_refusal_is_not_passed_on(service, body):
+    service.answer = lambda request: Answer(body, 400, {"Content-Type": "text/plain"})
+    assert call(service.url).error == "The service refused the request (HTTP 400)."

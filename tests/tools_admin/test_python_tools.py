@@ -116,6 +116,22 @@ def test_a_function_that_hangs_times_out(world, install):
     until(lambda: world.events("call.answered_late"))
 
 
+def test_slow_functions_do_not_use_up_the_pool_of_connections(world, install):
+    install('''
+    import threading
+    together = threading.Barrier(12, timeout=10)
+    @tool(effect="read")
+    def count(context: Context, n: int):
+        """Counts."""
+        groups = context.user.groups.count()
+        together.wait()
+        return groups
+    ''')
+    grant(world, "count")
+    world.turn(calls(*[("count", {"n": n}) for n in range(12)]), say("Counted."))
+    assert world.told == [1] * 12
+
+
 def test_the_effect_is_irreversible_unless_stated(install):
     install('@tool\ndef act():\n    """Acts."""')
     assert Tool.objects.get(name="act").live.definition.effect == "irreversible"

@@ -3,7 +3,10 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from unfold import forms as unfold_forms
 
@@ -37,6 +40,18 @@ class UserForm(unfold_forms.UserChangeForm):
         super().__init__(*args, **kwargs)
         pairs = sorted(self.instance.attributes.items())
         self.initial["attributes"] = [f"{key}={value}" for key, value in pairs]
+
+    def clean(self) -> dict[str, Any]:
+        data = super().clean()
+        admins = User.objects.filter(
+            groups__name=roles.ADMINISTRATORS, is_staff=True, is_active=True
+        )
+        stays = roles.ADMINISTRATORS in map(str, data.get("groups", []))
+        if list(admins) == [self.instance] and not (
+            stays and data["is_staff"] and data["is_active"]
+        ):
+            raise ValidationError(_("This is the last administrator. Appoint another one first."))
+        return data
 
     def clean_attributes(self) -> dict[str, str]:
         return people.parse_attributes(self.cleaned_data["attributes"], reserved=["email"])
@@ -72,7 +87,23 @@ class UserAdmin(PeopleAdmin, auth_admin.UserAdmin):
 
 
 @admin.register(Group)
-class GroupAdmin(PeopleAdmin, auth_admin.GroupAdmin):
+class GroupAdmin(PeopleAdmin):
+    fields = ["name", "members", "granted"]
+    readonly_fields = ["members", "granted"]
+    search_fields = ordering = ["name"]
+
+    @admin.display(description=_("members"))
+    def members(self, group: Group) -> str:
+        if not group.pk:
+            return "-"
+        users = f"{reverse('admin:tools_admin_user_changelist')}?groups__id__exact={group.pk}"
+        return format_html('<a class="link" href="{}">{}</a>', users, group.user_set.count())
+
+    @admin.display(description=_("granted agents and tools"))
+    def granted(self, group: Group) -> str:
+        granted = [*group.agent_set.all(), *group.tool_set.all()] if group.pk else []
+        return ", ".join(map(str, granted)) or "-"
+
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         """The ready-made roles are found by name, and get their permissions back at each start."""
         return super().has_change_permission(request, obj) and not (obj and obj.name in roles.ROLES)

@@ -10,8 +10,9 @@ from urllib.parse import quote
 import httpx2
 from cryptography.fernet import InvalidToken
 
-from audit.text import as_text, map_strings
+from audit.text import as_text
 from tools_admin import json_input
+from tools_admin.backends import credentials
 from tools_admin.definition import PLACEHOLDER, Definition, HttpRequest
 from tools_admin.errors import InDoubt, TryAgain, Unavailable
 from tools_admin.models import Source
@@ -20,8 +21,7 @@ MAX_REDIRECTS = 3
 # A write is listened to past its timeout, so that a late answer can still be recorded.
 LATE_SECONDS = 300
 EXCERPT_LENGTH = 1000
-PUBLIC_HEADER = re.compile(r"accept.*|content-type|user-agent|.*version", re.IGNORECASE)
-SHORTEST_SECRET = 6
+STACK_TRACE = re.compile(r"traceback|stack_?trace|\bat \S+ ?\(\S+:\d+|\.\w+:\d+:in ", re.IGNORECASE)
 
 
 @cache
@@ -35,7 +35,7 @@ def call(
     """Return the service's answer, and whether it was cut at `max_bytes`."""
     assert definition.request
     try:
-        headers = source.read_headers()
+        access = source.read_access()
     except InvalidToken:
         raise Unavailable("The service's credentials cannot be decrypted on this server.") from None
     patience = definition.timeout + (0 if definition.is_read else LATE_SECONDS)
@@ -45,11 +45,11 @@ def call(
     # A client per call: a shared one would carry one user's cookies into another's request.
     with httpx2.Client(verify=tls(), timeout=timeout) as client:
         client.headers.update({"Accept": "application/json, */*", "Accept-Encoding": "identity"})
-        client.headers.update(headers)
+        client.headers.update(access.headers)
         if not definition.is_read:
             client.headers["Idempotency-Key"] = key
         try:
-            request = build(client, source.base_url, definition.request, arguments)
+            request = build(client, access.url, definition.request, arguments)
             response = send(client, request, follow=definition.is_read)
             body = read(response, max_bytes, deadline)
         except httpx2.InvalidURL:
@@ -58,7 +58,8 @@ def call(
             raise Unavailable("The service cannot be reached.") from None
         except httpx2.HTTPError as error:
             raise InDoubt("The service did not finish answering.", type(error).__name__) from None
-    answer = hide_secrets(decoded(response, body[:max_bytes]), headers)
+    secrets = [*access.secrets, *credentials.in_headers(access.headers)]
+    answer = credentials.hide(decoded(response, body[:max_bytes]), secrets)
     check_status(response, answer)
     return answer, len(body) > max_bytes
 
@@ -127,21 +128,6 @@ def decoded(response: httpx2.Response, body: bytes) -> Any:
         return text or {"http_status": response.status_code}
 
 
-def hide_secrets(answer: Any, headers: dict[str, str]) -> Any:
-    """Services echo credentials, in errors above all."""
-    secrets = {
-        word
-        for name, value in headers.items()
-        if not PUBLIC_HEADER.fullmatch(name)
-        for word in value.split()[-1:] + re.findall(r"=([^;,\s]+)", value)
-        if len(word) >= SHORTEST_SECRET
-    }
-    if not secrets:
-        return answer
-    anywhere = re.compile("|".join(map(re.escape, sorted(secrets, key=len, reverse=True))))
-    return map_strings(answer, lambda text: anywhere.sub("[hidden]", text))
-
-
 def check_status(response: httpx2.Response, answer: Any) -> None:
     if response.is_success:
         return
@@ -149,11 +135,12 @@ def check_status(response: httpx2.Response, answer: Any) -> None:
     excerpt = as_text(answer)[:EXCERPT_LENGTH]
     if status == 401:
         raise Unavailable("The service refused this application's credentials (HTTP 401).")
-    if status == 429:
-        raise Unavailable("The service is overloaded (HTTP 429).")
+    if status in {408, 429}:
+        raise Unavailable(f"The service is overloaded (HTTP {status}).")
     if response.is_client_error:
         is_page = "html" in response.headers.get("content-type", "")
-        said = "" if is_page or answer == {"http_status": status} else f" It said: {excerpt}"
+        is_noise = is_page or answer == {"http_status": status} or STACK_TRACE.search(excerpt)
+        said = "" if is_noise else f" It said: {excerpt}"
         raise TryAgain(f"The service refused the request (HTTP {status}).{said}")
     # The body of a server error is often a stack trace, which is no use to the model.
     raise InDoubt(f"The service answered with HTTP {status}.", excerpt)

@@ -1,11 +1,13 @@
 """Tools that are Python functions."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
 import docstring_parser
+from django.db import DEFAULT_DB_ALIAS, connections
 from django.utils.module_loading import import_string
 from pydantic import TypeAdapter, ValidationError, create_model
 from pydantic_core import to_jsonable_python
@@ -165,7 +167,27 @@ def call(definition: Definition, arguments: dict[str, Any], context: Context) ->
     except ValidationError as error:
         raise TryAgain(first_problem(error)) from None
     values = {name: getattr(parsed, field) for field, name in found.names.items()}
-    returned = found.function(**values, **dict.fromkeys(found.context_names, context))
+    with outside_the_pool():
+        return as_json_data(found.function(**values, **dict.fromkeys(found.context_names, context)))
+
+
+@contextmanager
+def outside_the_pool() -> Iterator[None]:
+    """A function may keep its connection while it waits, which must not starve other turns."""
+    pooled = connections[DEFAULT_DB_ALIAS]
+    if not getattr(pooled, "pool", None) or pooled.in_atomic_block:
+        yield
+        return
+    own = connections[DEFAULT_DB_ALIAS] = pooled.copy()
+    del own.settings_dict["OPTIONS"]["pool"]
+    try:
+        yield
+    finally:
+        connections[DEFAULT_DB_ALIAS] = pooled
+        own.close()
+
+
+def as_json_data(returned: Any) -> Any:
     return to_jsonable_python(
         returned,
         inf_nan_mode="strings",

@@ -28,7 +28,8 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=64, unique=True, verbose_name="name")),
                 ("kind", models.CharField(default="http", max_length=10, verbose_name="kind")),
                 ("base_url", models.CharField(max_length=2000, verbose_name="address")),
-                ("encrypted_headers", models.TextField(editable=False)),
+                ("address_digest", models.CharField(max_length=64)),
+                ("encrypted_access", models.TextField()),
             ],
             options={
                 "verbose_name": "source",
@@ -149,6 +150,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=64, unique=True, verbose_name="name")),
+                ("imported_as", models.CharField(editable=False, max_length=64)),
                 ("enabled", models.BooleanField(default=True, verbose_name="switched on")),
                 (
                     "groups",
@@ -217,6 +219,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=64, unique=True, verbose_name="name")),
+                ("imported_as", models.CharField(editable=False, max_length=64)),
                 ("enabled", models.BooleanField(default=True, verbose_name="switched on")),
                 ("function", models.CharField(blank=True, max_length=300)),
                 ("from_code", audit.fields.JSONText(default=dict, editable=False)),

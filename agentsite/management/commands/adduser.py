@@ -29,6 +29,9 @@ class Command(SiteCommand):
         )
         if not user.is_staff and set(options["group"]) & set(roles.ROLES):
             self.say(f"A role has no effect until {user} is made staff with --staff.")
+        for role in roles.ROLES:
+            if role not in options["group"] and role.lower() in map(str.lower, options["group"]):
+                self.say(f"That group is not the role, which is spelled {role}.")
         if not user.is_active:
             self.say(f"{user} is deactivated, and cannot sign in until an admin changes that.")
         self.say(f"{user} can set a password with this one-time link:", links.password_link(user))

@@ -2,7 +2,6 @@ import re
 import time
 from typing import Any
 
-from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
 from agentsite import install
@@ -28,8 +27,7 @@ class Command(SiteCommand):
             raise CommandError(f"There is no active user called {user}.")
         conversation = actions.start_with_message(asker, agent or only_agent(asker), text)
         while (turn := conversation.last_turn()) and turn.is_working:
-            if not settings.REDIS_URL:
-                runner.run_turn(turn.pk)
+            runner.run_turn(turn.pk)  # Does nothing if a worker got there first.
             time.sleep(0.05)
         self.show(conversation)
         if turn and turn.status == "waiting":

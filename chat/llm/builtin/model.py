@@ -1,13 +1,16 @@
 """Get the engine ready in the background, and lend it to one reply at a time."""
 
+import json
 import re
 import sys
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
+from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import httpx2
 import platformdirs
@@ -33,6 +36,12 @@ class BuiltInModel:
     def prepare(self, tools: Sequence[ToolSpec] = ()) -> None:
         """Start to download, convert, load and warm up, unless that is under way or done."""
         self._start(tools)
+
+    def body_for(self, request: Request) -> dict[str, Any]:
+        """Nothing is sent anywhere, so this is what the model is given to make its prompts from."""
+        history = [{"kind": type(entry).__name__, **asdict(entry)} for entry in request.history]
+        body = {"model": self._repo, "history": history, "tools": list(map(asdict, request.tools))}
+        return json.loads(json.dumps(body))  # Tuples become lists.
 
     def reply(self, request: Request, listener: Listener) -> Reply:
         if text := report_without_model(request):

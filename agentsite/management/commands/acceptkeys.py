@@ -1,0 +1,13 @@
+from typing import Any
+
+from agentsite import keys
+from agentsite.management.base import SiteCommand
+from audit import log
+
+
+class Command(SiteCommand):
+    help = "Uses the data folder's keys from now on, in place of ones that were lost."
+    checks_keys = False
+
+    def handle(self, **_: Any) -> None:
+        self.say(f"Keys replaced: {', '.join(keys.accept(log.COMMAND_LINE)) or 'none'}.")
