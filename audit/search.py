@@ -9,7 +9,6 @@ from django.utils.translation import gettext_lazy as _
 from audit.models import Event
 
 STATUSES = ["done", "failed", "invalid", "denied", "rejected", "expired", "cancelled", "unknown"]
-STATUSES += ["waiting", "running", "stopped"]
 
 
 class Search(forms.Form):

@@ -73,7 +73,7 @@ def move_on_from(waiting: Turn, user: User) -> None:
     for call in turns.unanswered(waiting):
         if call.awaiting == "staff":
             calls.let_outlive_its_turn(call)
-    turns.close(waiting, "done", "The user wrote a new message before this could run.", user)
+    turns.close(waiting, "done", "A new message came before this could run.", user)
 
 
 def begin_turn(user: User, conversation: Conversation) -> Turn:
@@ -113,6 +113,6 @@ def stop(user: User, conversation_id: UUID) -> None:
             return
         if draft := turn.draft.strip():
             turns.add_message(turn, "assistant", draft)
-        turns.close(turn, "stopped", "The user stopped the assistant.", user)
+        turns.close(turn, "stopped", "Stop was pressed before this could finish.", user)
         turns.add_message(turn, "notice", _("Stopped."))
-        turns.record("turn.stopped", user, turn, "stopped", text=draft)
+        turns.record("turn.stopped", user, turn, "cancelled", text=draft)

@@ -25,7 +25,7 @@ def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:
         actor,
         call.name,
         {"arguments": call.arguments, **({"bound": call.bound} if call.bound else {}), **details},
-        status=call.status,
+        status=call.status if kind == "call.ended" else "",
         user=call.user.username,
         conversation=call.conversation_id,
         turn=call.turn_id,

@@ -5,9 +5,12 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from audit.text import to_json
+from audit.text import as_text, to_json
 
 register = template.Library()
+register.filter("as_text", as_text)
+
+DIGEST = re.compile("[0-9a-f]{32,64}")
 
 
 @register.filter
@@ -20,4 +23,5 @@ def values_only(opening: str | None) -> str:
     """The start of a JSON text, which may be cut anywhere, without its keys and punctuation."""
     tokens = re.findall(r'"((?:[^"\\]|\\.)*)(?:"(:?)|\\?$)|(-?[\d.]+)', opening or "")
     values = [text or number for text, is_key, number in tokens if not is_key]
-    return " · ".join(filter(None, values)).replace('\\"', '"').replace("\\n", " ")
+    readable = [value for value in values if value and not DIGEST.fullmatch(value)]
+    return " · ".join(readable).replace('\\"', '"').replace("\\n", " ")

@@ -121,7 +121,7 @@ def reject(actor: User, call_id: UUID, comment: str = "") -> None:
     with acting_on(actor, call_id) as call:
         check_is_their_turn(actor, call)
         note_decision(actor, call, call.awaiting, comment, approved=False)
-        error = "The user declined this." if call.awaiting == "user" else "Staff declined this."
+        error = "Declined in the chat." if call.awaiting == "user" else "Staff declined this."
         error += f" Reason: {comment}" if comment else ""
         calls.end(call, Result("rejected", error=error, advice=calls.NOT_DONE), actor)
 
@@ -132,7 +132,7 @@ def withdraw(actor: User, call_id: UUID) -> None:
             raise Forbidden(_("Only the user who made a request can withdraw it."))
         if call.status != "waiting":
             raise Conflict(how_it_ended(actor, call))
-        calls.cancel(call, "The user withdrew this request.", actor)
+        calls.cancel(call, "Withdrawn by the person who asked.", actor)
 
 
 @contextmanager

@@ -132,11 +132,18 @@ class QueuePage(LivePage):
 
     def refresh(self, user: User) -> str:
         self.admit(user)
+        self.seen = self.summary(user)
         cards, regions = queue_page.read(user, self.filters)
         if not self.regions.sent:
             return self.cards.fill("cards", cards) + self.regions.update(regions)
         patch = self.cards.remove_all_but(cards) + self.cards.update(cards, "cards")
         return patch + self.regions.update(regions)
+
+    def summary(self, user: User) -> set[tuple[Any, ...]]:
+        return set(queue.open_to(user).values_list("pk", "status", "digest"))
+
+    async def look(self, event: dict[str, Any]) -> None:
+        await self.show(lambda user: "" if self.summary(user) == self.seen else self.refresh(user))
 
     async def connect(self) -> None:
         self.cards, self.regions = Patcher(), Patcher()
@@ -149,7 +156,7 @@ class QueuePage(LivePage):
     async def keep_looking(self) -> None:
         while True:
             await asyncio.sleep(QUEUE_LOOK_SECONDS)
-            await self.channel_layer.send(self.channel_name, {"type": "changed"})
+            await self.channel_layer.send(self.channel_name, {"type": "look"})
 
     async def disconnect(self, code: int) -> None:
         self.looking.cancel()

@@ -37,7 +37,7 @@ def test_the_queue_is_live_filtered_and_worked_by_keyboard(demo, sign_in):
     wait_until_live(staff)
     expect(staff.locator(".request header strong")).to_have_text(["Refund order"])
     expect(staff.locator(".arguments dd")).to_contain_text(
-        ["typed by the user", "nowhere", "server"]
+        ["typed by the user", "nowhere", "not given", "server"]
     )
     staff.locator(".preview").scroll_into_view_if_needed()
     expect(staff.locator(".preview")).to_contain_text("Steel kettle")
@@ -156,3 +156,10 @@ def test_a_rule_is_written_in_a_form_and_a_planted_instruction_gets_nowhere(demo
     expect(customer.locator(".call .pill")).to_have_text(pills)
     assert b"Harbour Street" not in b"".join(demo.model.bodies)
     assert shop() == before
+
+
+def test_the_queue_notices_a_request_made_by_a_command(demo, sign_in):
+    staff = open_queue(demo, sign_in, "demo-approver")
+    demo.model.script(calls(("refund_order", {"order_id": "A-1009"})))
+    assert "Waiting for a person" in demo.run("ask", "--user", "demo-customer", "Refund it").stdout
+    expect(staff.locator(".request")).to_contain_text("A-1009")
