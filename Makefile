@@ -2,17 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 RUSSIAN := agentsite/locale/ru/LC_MESSAGES/django
 
-.PHONY: run test lint pins translations
+.PHONY: run test test-postgresql lint pins translations
 
 run: .venv/ready
 	@exec $(BIN)/agentsite serve --demo $(ARGS)
 
-# With a PostgreSQL server at hand, the tests that use the database directly run on both kinds.
 test: .venv/ready-dev
 	$(BIN)/pytest -n 2
-ifdef AGENTSITE_TEST_DATABASE_URL
+
+# The tests that use the database directly, again on the server in AGENTSITE_TEST_DATABASE_URL.
+test-postgresql: .venv/ready-dev
 	AGENTSITE_TEST_ON_POSTGRESQL=1 $(BIN)/pytest -n 2 -m django_db
-endif
 
 lint: export AGENTSITE_DATA_DIR := .venv/data
 lint: .venv/ready-dev
