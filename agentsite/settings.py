@@ -126,6 +126,7 @@ if database["ENGINE"].endswith("sqlite3"):
     # Writers queue at BEGIN instead of failing in mid-transaction, and readers never wait.
     database["ENGINE"] = "agentsite.sqlite"
     database["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 20}
+    database["OPTIONS"]["init_command"] = "PRAGMA secure_delete=ON"
 else:
     database["CONN_HEALTH_CHECKS"] = True
     database.setdefault("OPTIONS", {}).update(pool={"min_size": 1, "max_size": 10})

@@ -86,6 +86,7 @@ def verify(noted: tuple[int, str] | None = None) -> tuple[int, str]:
         if noted and noted[0] == count and noted[1] != event.seal:
             raise Altered(f"Audit event {count} is not the one that was noted as the head.")
         last_seal, link = event.seal, link_after(event)
-    if (count, link) != (head.number, head.link) or (noted and noted[0] > count):
+    # A site's first start writes events, so an empty log has been emptied.
+    if not count or (count, link) != (head.number, head.link) or (noted and noted[0] > count):
         raise Altered(f"The end of the audit log was altered: event {count + 1} is missing.")
     return count, last_seal

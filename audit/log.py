@@ -66,8 +66,9 @@ def record(
 ) -> None:
     """Append an event. Call it inside the transaction of the change that it describes."""
     with exclusive() as head:
-        mask = masking.mask_for(conversation)
-        payload = chain.payload_of(mask(details or {}), conversation)
+        if details and details.keys() & masking.FREE_TEXT:
+            details = masking.in_free_text(masking.mask_for(conversation), details)
+        payload = chain.payload_of(details or {}, conversation)
         Payload.objects.bulk_create([payload], ignore_conflicts=True)
         event = Event(
             number=head.number + 1,
@@ -87,6 +88,12 @@ def record(
         event.save(force_insert=True)
         head.number, head.link = event.number, chain.link_after(event)
         head.save()
+
+
+def note_sensitive(conversation: UUID, values: dict[str, Any]) -> None:
+    with exclusive():
+        if amended := masking.learn(conversation, values):
+            record("audit.masked", SYSTEM, "", {"events": amended}, conversation=conversation)
 
 
 def record_denial(actor: Actor, subject: str, why: str) -> None:

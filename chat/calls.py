@@ -13,6 +13,7 @@ from chat.models import Call
 from tools_admin import arguments
 from tools_admin.definition import Definition, digest
 from tools_admin.execute import BEING_CHECKED, Result
+from tools_admin.models import Tool
 
 MODEL_MISTAKES = {"failed", "invalid", "denied"}
 NOT_DONE = "It was not done. Tell the user, and do not ask for it again unless they do."
@@ -20,11 +21,18 @@ NOT_DONE = "It was not done. Tell the user, and do not ask for it again unless t
 
 def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:
     note_sensitive(call)
+    details = {
+        "arguments": call.arguments,
+        **({"bound": call.bound} if call.bound else {}),
+        **details,
+    }
+    for key in details.keys() & {"arguments", "bound", "before"}:
+        details[key] = masking.by_name(details[key], sensitive_names(call))
     log.record(
         kind,
         actor,
         call.name,
-        {"arguments": call.arguments, **({"bound": call.bound} if call.bound else {}), **details},
+        details,
         status=call.status if kind == "call.ended" else "",
         user=call.user.username,
         conversation=call.conversation_id,
@@ -33,10 +41,20 @@ def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:
     )
 
 
+def sensitive_names(call: Call) -> list[str]:
+    """Also for a call to a tool that the user does not have."""
+    if call.version:
+        return call.version.definition.sensitive
+    tool = Tool.objects.filter(name=call.name).select_related("published").first()
+    return tool.live.definition.sensitive if tool else []
+
+
 def note_sensitive(call: Call) -> None:
-    names = call.version.definition.sensitive if call.version else []
-    for values in (call.asked, call.arguments, call.bound):
-        masking.learn(call.conversation_id, {name: values.get(name) for name in names})
+    if names := sensitive_names(call):
+        given = [call.asked, call.arguments, call.bound]
+        log.note_sensitive(
+            call.conversation_id, {name: [one.get(name) for one in given] for name in names}
+        )
 
 
 def fingerprint(call: Call, definition: Definition) -> str:

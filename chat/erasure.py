@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -36,6 +36,9 @@ def erase(actor: log.Actor, conversations: QuerySet[Conversation], most: int | N
                 conversation.delete()
             events.conversation_changed(key)
             erased += 1
+    if erased and connection.vendor == "sqlite":
+        with connection.cursor() as cursor:  # The old pages are still in the write-ahead log.
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return erased
 
 

@@ -1,9 +1,12 @@
 """Storing a model's reply, and refusing at once the calls in it that could never run."""
 
+import re
 from dataclasses import asdict, replace
 from typing import Any
 
-from audit import log, masking
+from django.db.models import Q
+
+from audit import log
 from audit.text import storable
 from chat import calls, paging, turns
 from chat.approvals import gate
@@ -60,8 +63,11 @@ def note_sensitive(turn: Turn, wish: ToolCall) -> None:
         given = arguments.parse(wish.arguments)
         values = {name: given.get(name) for name in names}
     except arguments.BadArguments:
-        values = {"arguments": storable(wish.arguments)}
-    masking.learn(turn.conversation_id, values)
+        raw = storable(wish.arguments)
+        after_name = r"""%s["']?\s*:\s*["']?([^"',}]+)"""
+        values = {name: re.findall(after_name % re.escape(name), raw) for name in names}
+        values["arguments"] = raw
+    log.note_sensitive(turn.conversation_id, values)
 
 
 def admit(call: Call, wish: ToolCall, offer: Offer) -> None:
@@ -102,13 +108,22 @@ def no_such_tool(name: str, offer: Offer) -> Result:
 
 
 def already_decided(call: Call) -> Result | None:
-    """Within a turn, a person is not asked twice about the same thing."""
-    for earlier in call.turn.calls.exclude(expires_at=None):
-        if call.fingerprint not in {earlier.fingerprint, earlier.asked_fingerprint}:
-            continue
+    """Until the user writes again, nobody is asked twice and no change is made twice over."""
+    messages = call.conversation.messages
+    last_word = messages.filter(role="user").values_list("pk", flat=True).last() or 0
+    news = messages.filter(role="outcome", pk__gt=last_word).values_list("news", flat=True)
+    recent = Q(message__gt=last_word) | Q(pk__in=[one["key"] for one in news])
+    same = Q(fingerprint=call.fingerprint) | Q(asked_fingerprint=call.fingerprint)
+    for earlier in call.conversation.calls.filter(recent & same):
         refusal = Result("denied", advice="Do not ask for it again. Tell the user how it ended.")
-        if earlier.status in {"rejected", "expired", "cancelled"}:
+        if earlier.expires_at and earlier.status in {"rejected", "expired", "cancelled"}:
             return replace(refusal, error=f"The same request was just {earlier.status}.")
         if earlier.was_edited:
             return replace(refusal, error="A person has just changed and decided this request.")
+        # Within one turn the model has the result in front of it, and may mean a second one.
+        done_before = earlier.status == "done" and earlier.turn_id != call.turn_id
+        if not earlier.is_read and (done_before or (earlier.later_result and earlier.sends)):
+            return replace(
+                refusal, error=f"The same request was just sent: it is {earlier.status}."
+            )
     return None

@@ -161,7 +161,6 @@ class Call(models.Model):
     share = models.FloatField(default=0)
     awaiting = models.CharField(max_length=5)
     expires_at = models.DateTimeField(null=True)
-    origins = JSONText(default=dict)
 
     # More than one only if staff sent it again.
     sends = models.PositiveSmallIntegerField(default=0)
@@ -187,7 +186,7 @@ class Call(models.Model):
         ordering = ["message_id", "position"]
         indexes = [
             models.Index(fields=["status"]),
-            models.Index(fields=["pool", "ended_at"]),
+            models.Index(fields=["tool", "ended_at"]),
             models.Index(fields=["user", "tool", "-created_at"]),
         ]
         constraints = [
@@ -298,6 +297,27 @@ class Decision(models.Model):
 
     def __str__(self) -> str:
         return f"Decision {self.pk}"
+
+
+class Check(models.Model):
+    """What a member of staff made of an unknown outcome."""
+
+    class Finding(models.TextChoices):
+        HAPPENED = "happened", _("It happened")
+        DID_NOT_HAPPEN = "did not happen", _("It did not happen")
+        SENT_AGAIN = "sent again", _("Sent again")
+
+    call = models.ForeignKey(Call, models.CASCADE, related_name="checks")
+    actor = models.ForeignKey(User, models.PROTECT, related_name="+")
+    finding = models.CharField(max_length=20, choices=Finding)
+    comment = models.TextField()
+
+    class Meta:
+        default_permissions = []
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Check {self.pk}"
 
 
 class Notification(models.Model):

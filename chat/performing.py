@@ -12,7 +12,7 @@ from django.utils import timezone
 from audit import log
 from chat import calls, events, offer, process, turns
 from chat.approvals import gate
-from chat.models import Call, Turn
+from chat.models import Call, Conversation, Turn
 from tools_admin import execute
 from tools_admin.execute import Result
 
@@ -84,12 +84,18 @@ def send(sent: Call, unanswered: set[Call]) -> None:
     else:  # This worker was frozen, and by now staff may have been told that nothing happened.
         result = Result("failed", error="It was never sent.", advice=calls.NOT_DONE)
     unanswered.discard(sent)
-    with turns.locked_call(sent) as call:
-        if is_awaited(call, sent):
-            calls.end(call, result)
-        else:
-            note_late_answer(call, result)
-        turns.carry_on(call)
+    try:
+        with turns.locked_call(sent) as call:
+            if is_awaited(call, sent):
+                calls.end(call, result)
+            else:
+                note_late_answer(call, result)
+            turns.carry_on(call)
+    except Conversation.DoesNotExist:  # Erased meanwhile. That it happened is still on record.
+        facts = {"answer": {"status": result.status}}
+        log.record(
+            "call.answered_late", log.SYSTEM, sent.name, facts, user=str(sent.user), call=sent.pk
+        )
 
 
 def is_awaited(call: Call, sent: Call) -> bool:

@@ -67,11 +67,11 @@ def validated(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
 
     takes_any = schema.get("additionalProperties", False) or schema.get("patternProperties")
     # Some frameworks match names without regard to case.
-    bound = {name.casefold() for name in definition.bound}
+    taken = {name.casefold() for name in [*definition.bound, *properties]}
     unknown = [
         name
         for name in arguments
-        if name not in properties and (not takes_any or name.casefold() in bound)
+        if name not in properties and (not takes_any or name.casefold() in taken)
     ]
     if unknown:
         raise BadArguments(

@@ -77,6 +77,11 @@ def check_rule(definition: Definition, rule: Rule) -> None:
     """Refuse a rule that some call could slip past, or that could never match."""
     if rule.then == "run" and definition.effect == "irreversible":
         raise CatalogError("an irreversible tool cannot be set to run; a person always clicks")
+    if rule.then == "deny" and rule.up_to:
+        raise CatalogError(
+            "a rule stops matching past its limit, so this one would deny only the small calls; "
+            "put the limit on a rule that allows, and a deny rule after it"
+        )
     offered = definition.offered_parameters
     for name in rule.arguments:
         if name not in offered["properties"]:
@@ -107,12 +112,15 @@ def has_type(schema: dict, allowed: set[str]) -> bool:
 def check_condition(name: str, condition: object, schema: dict) -> None:
     if not isinstance(condition, dict):
         raise CatalogError(f"when.{name}: expected keys such as maximum or enum")
+    least = [condition[key] for key in ["minimum", "exclusiveMinimum"] if key in condition]
+    most = [condition[key] for key in ["maximum", "exclusiveMaximum"] if key in condition]
+    if least and most and max(least) > min(most):
+        raise CatalogError(f"{name} can never be both above {max(least)} and below {min(most)}")
     for keyword, operand in condition.items():
         if keyword in {"enum", "const"}:
-            types = sorted(schemas.types_of(schema))
             for value in operand if keyword == "enum" else [operand]:
-                if types and schemas.violations({"type": types}, value):
-                    raise CatalogError(f"{name} can never be {value!r}: the type differs")
+                if schemas.violations(schema, value):
+                    raise CatalogError(f"{name} can never be {value!r}")
         elif keyword in {"not", "anyOf", "allOf", "oneOf"}:
             for inner in [operand] if keyword == "not" else operand:
                 check_condition(name, inner, schema)

@@ -6,9 +6,10 @@ from fractions import Fraction
 from typing import Any
 
 from tools_admin import schemas
-from tools_admin.definition import Definition, Limit, Then, digest
+from tools_admin.definition import Definition, Limit, Rule, Then, digest
 from tools_admin.models import ToolVersion
 
+FAMILY_LENGTH = 16
 BY_EFFECT: dict[str, Then] = {"read": "run", "write": "user", "irreversible": "staff"}
 CLICKS: dict[str, list[str]] = {
     "run": [],
@@ -30,11 +31,34 @@ class Ruling:
     share: float = 0
 
 
+@dataclass(frozen=True)
+class Pool:
+    """The reservations that count against a limit.
+
+    They are the rule's own, and those on the same argument whose rule has since been edited or
+    removed. Otherwise tightening a rule would hand everyone a new allowance.
+    """
+
+    limit: Limit
+    family: str
+    of_other_rules: frozenset[str]
+
+    def holds(self, key: str) -> bool:
+        return key.startswith(self.family) and key not in self.of_other_rules
+
+
+def pool_key(rule: Rule, limit: Limit) -> str:
+    return (
+        digest(limit.sum)[:FAMILY_LENGTH]
+        + digest([rule.when, rule.then, limit.per])[FAMILY_LENGTH:]
+    )
+
+
 def rule_on(
     definition: Definition,
     arguments: dict[str, Any],
     *,
-    reserved: Callable[[str, Limit], Fraction],
+    reserved: Callable[[Pool], Fraction],
     saw_untrusted: Callable[[], bool],
 ) -> Ruling:
     """`reserved` gives what other calls already hold of a limit's pool."""
@@ -46,18 +70,19 @@ def rule_on(
 
 
 def first_match(
-    definition: Definition, arguments: dict[str, Any], reserved: Callable[[str, Limit], Fraction]
+    definition: Definition, arguments: dict[str, Any], reserved: Callable[[Pool], Fraction]
 ) -> Ruling:
     for number, rule in enumerate(definition.rules, 1):
         if any(schemas.violations(schema, arguments[name]) for name, schema in rule.when.items()):
             continue
         if not (limit := rule.up_to):
             return Ruling(rule.then, f"rule {number}", rule.message)
-        # Not the rule's position or total: reordering or raising it must not empty the pool.
-        pool = digest([rule.when, rule.then, limit.sum, limit.per])
+        key = pool_key(rule, limit)
+        keys = {pool_key(one, one.up_to) for one in definition.rules if one.up_to}
+        pool = Pool(limit, key[:FAMILY_LENGTH], frozenset(keys - {key}))
         share = max(arguments[limit.sum], 0)
-        if reserved(pool, limit) + Fraction(str(share)) <= Fraction(str(limit.total)):
-            return Ruling(rule.then, f"rule {number}", rule.message, pool, share)
+        if reserved(pool) + Fraction(str(share)) <= Fraction(str(limit.total)):
+            return Ruling(rule.then, f"rule {number}", rule.message, key, share)
     return Ruling(BY_EFFECT[definition.effect], "effect")
 
 

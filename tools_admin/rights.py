@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from tools_admin import arguments
 from tools_admin.definition import Definition
 from tools_admin.models import Agent, AgentVersion, Tool, ToolVersion, User
-from tools_admin.roles import APPROVERS
+from tools_admin.roles import ADMINISTRATORS, APPROVERS
 
 
 def granted(model: type[Tool] | type[Agent], user: User) -> QuerySet[Any]:
@@ -57,3 +57,7 @@ def approvers_of(tool: Tool) -> QuerySet[User]:
     names_any = tool.approver_users.exists() or tool.approver_groups.exists()
     condition = named if names_any else Q(groups__name=APPROVERS)
     return User.objects.filter(condition, is_active=True, is_staff=True).distinct()
+
+
+def administrators() -> QuerySet[User]:
+    return User.objects.filter(groups__name=ADMINISTRATORS, is_active=True, is_staff=True)

@@ -1,18 +1,14 @@
 from itertools import count
 
 from audit import log
-from tools_admin import people, roles
+from tools_admin import people, rights, roles
 from tools_admin.models import User
 
 
 def admin_without_password() -> User | None:
     """Make the first admin if there is none. Return them until some admin has a password."""
     with log.exclusive():
-        admins = list(
-            User.objects.filter(
-                groups__name=roles.ADMINISTRATORS, is_staff=True, is_active=True
-            ).order_by("pk")
-        )
+        admins = list(rights.administrators().order_by("pk"))
         if any(admin.has_usable_password() for admin in admins):
             return None
         if admins:

@@ -12,7 +12,7 @@ from audit import log
 from audit.text import storable, to_json
 from chat import calls, events, offer, turns
 from chat.approvals import gate, queue
-from chat.models import Call
+from chat.models import Call, Check
 from chat.refusals import Conflict, Forbidden, Invalid, NotFound
 from tools_admin import arguments
 from tools_admin.execute import Result
@@ -24,7 +24,7 @@ MAX_COMMENT_LENGTH = 2000
 @contextmanager
 def acting_on(actor: User, call_id: UUID) -> Iterator[Call]:
     """Lock a call that is this person's or theirs to oversee, and move things on afterwards."""
-    found = Call.objects.filter(Q(user=actor) | queue.overseen_by(actor), pk=call_id).first()
+    found = Call.objects.filter(Q(user=actor) | queue.checked_by(actor), pk=call_id).first()
     try:
         if not found:
             raise NotFound(_("There is no such request, or it is not yours to decide."))
@@ -33,6 +33,9 @@ def acting_on(actor: User, call_id: UUID) -> Iterator[Call]:
             turns.carry_on(call)
     except (NotFound, Forbidden):
         log.record_denial(actor, f"request {call_id}", "not theirs to decide")
+        raise
+    except Invalid:
+        log.record_denial(actor, f"request {call_id}", "an edit or a comment that is not allowed")
         raise
 
 
@@ -119,7 +122,8 @@ def edit(actor: User, call: Call, edited: dict[str, Any], current: offer.Offer) 
 def reject(actor: User, call_id: UUID, comment: str = "") -> None:
     comment = cleaned(comment)
     with acting_on(actor, call_id) as call:
-        check_is_their_turn(actor, call)
+        if not queue.has_approved(actor, call):
+            check_is_their_turn(actor, call)
         note_decision(actor, call, call.awaiting, comment, approved=False)
         error = "Declined in the chat." if call.awaiting == "user" else "Staff declined this."
         error += f" Reason: {comment}" if comment else ""
@@ -136,21 +140,25 @@ def withdraw(actor: User, call_id: UUID) -> None:
 
 
 @contextmanager
-def checking(actor: User, call_id: UUID, case: str) -> Iterator[Call]:
+def checking(actor: User, call_id: UUID, case: str, finding: str, comment: str) -> Iterator[Call]:
     with acting_on(actor, call_id) as call:
         if call.user_id == actor.pk:
             raise Forbidden(_("Nobody checks their own request."))
         if call.status != "unknown":
-            raise Conflict(_("Someone has already checked this."))
+            if last := call.checks.last():
+                raise Conflict(_("%s has already checked this.") % last.actor)
+            raise Conflict(how_it_ended(actor, call))
         if case != call.case:
             raise Conflict(_("This request has changed since you saw it. Look at it again."))
+        check = call.checks.create(actor=actor, finding=finding, comment=cleaned(comment))
+        calls.record("call.checked", actor, call, finding=finding, comment=check.comment)
         yield call
 
 
 def settle(actor: User, call_id: UUID, case: str, comment: str = "", *, happened: bool) -> None:
     """Staff have looked in the real system, and say how an unknown outcome turned out."""
-    with checking(actor, call_id, case) as call:
-        calls.record("call.checked", actor, call, happened=happened, comment=cleaned(comment))
+    finding = Check.Finding.HAPPENED if happened else Check.Finding.DID_NOT_HAPPEN
+    with checking(actor, call_id, case, finding, comment) as call:
         if not happened:
             error = "Staff checked, and this did not take effect."
             result = Result("failed", error=error, advice=calls.NOT_DONE)
@@ -162,10 +170,9 @@ def settle(actor: User, call_id: UUID, case: str, comment: str = "", *, happened
 
 
 def send_again(actor: User, call_id: UUID, case: str, comment: str = "") -> None:
-    with checking(actor, call_id, case) as call:
+    with checking(actor, call_id, case, Check.Finding.SENT_AGAIN, comment) as call:
         if why_not := gate.why_not_again(call, offer.current(call.conversation)):
             raise Conflict(why_not)
         call.status, call.error, call.has_news = "queued", "", False
         call.save()
-        calls.record("call.sent_again", actor, call, comment=cleaned(comment))
         events.queue_changed()

@@ -15,7 +15,6 @@ from chat.approvals import notifications, origins
 from chat.models import OPEN_CALL, Call
 from chat.offer import Offer
 from tools_admin import arguments, policy, rights
-from tools_admin.definition import Limit
 from tools_admin.execute import Result
 from tools_admin.models import ToolVersion
 
@@ -33,8 +32,6 @@ def review(call: Call, offer: Offer) -> None:
             facts = {"of": call.awaiting, "needs": call.then, "because": call.basis}
             calls.record("approval.requested", log.SYSTEM, call, **facts, digest=call.digest)
             notifications.ask_to_decide(call)
-        if call.awaiting and not call.origins:
-            call.origins = origins.trace(call)
         if call.expires_at:
             events.queue_changed()
         call.save()
@@ -57,7 +54,7 @@ def reconsider(call: Call, offer: Offer) -> Result | None:
     stands = digest == call.digest and call.then != "run" and has_same_rules(call, version)
     if call.digest and digest != call.digest:
         call.decisions.update(void=True)
-        call.origins = {}
+        call.awaiting = ""  # So that whoever is next is asked afresh.
         calls.record("approval.reset", log.SYSTEM, call, digest=digest)
     was_edited = call.was_edited
     call.version, call.digest, call.is_read = version, digest, definition.is_read
@@ -100,15 +97,15 @@ def has_same_rules(call: Call, version: ToolVersion) -> bool:
     return bool(call.version and call.version.definition.rules == version.definition.rules)
 
 
-def reserved_by_others(call: Call, pool: str, limit: Limit) -> Fraction:
+def reserved_by_others(call: Call, pool: policy.Pool) -> Fraction:
     """Calls that may yet happen count whatever their age. Those that certainly did not, never."""
-    since = timezone.now() - timedelta(hours=limit.hours)
+    since = timezone.now() - timedelta(hours=pool.limit.hours)
     counts = Q(status__in=OPEN_CALL) | Q(status="done", ended_at__gte=since)
-    others = Call.objects.filter(counts, tool=call.tool_id, pool=pool).exclude(pk=call.pk)
-    if limit.per == "user":
+    others = Call.objects.filter(counts, tool=call.tool_id).exclude(pool="").exclude(pk=call.pk)
+    if pool.limit.per == "user":
         others = others.filter(user=call.user_id)
-    shares = others.order_by().values_list("share", flat=True)
-    return sum((Fraction(str(share)) for share in shares), Fraction())
+    shares = others.order_by().values_list("pool", "share")
+    return sum((Fraction(str(share)) for key, share in shares if pool.holds(key)), Fraction())
 
 
 def duplicate(call: Call) -> Result | None:

@@ -48,8 +48,10 @@ def ask_to_check(call: Call) -> None:
 def plan(call: Call, kind: str, due_at: datetime) -> None:
     recipients: list[int | None] = [None] if settings.AGENTSITE_WEBHOOK_URL else []
     if settings.AGENTSITE_EMAIL_URL and call.tool:
-        approvers = rights.approvers_of(call.tool).exclude(email="").exclude(pk=call.user_id)
-        recipients += approvers.values_list("pk", flat=True)
+        people = rights.approvers_of(call.tool).exclude(pk=call.user_id)
+        if kind == "unknown" and not people:
+            people = rights.administrators().exclude(pk=call.user_id)
+        recipients += people.exclude(email="").values_list("pk", flat=True)
     Notification.objects.bulk_create(
         Notification(call=call, kind=kind, recipient_id=key, due_at=due_at) for key in recipients
     )
@@ -86,8 +88,10 @@ def deliver(key: UUID) -> None:
                 log.SYSTEM,
                 call.name,
                 {"to": recipient, "kind": notification.kind, "problem": problem or None},
-                status="failed" if problem else "done",
+                status="undelivered" if problem else "",
                 user=call.user.username,
+                conversation=call.conversation_id,
+                turn=call.turn_id,
                 call=call.pk,
             )
 

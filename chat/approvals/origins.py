@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fractions import Fraction
+from decimal import Decimal
+from functools import cached_property, lru_cache
 from typing import Any
 
 from django.db.models import Q
@@ -22,20 +23,49 @@ SHORTEST_DISTINCTIVE = 6
 MAX_VALUES_TRACED = 200
 NOWHERE = ("nowhere", "")
 
+Label = tuple[str, str]
+
+
+def squeezed(text: str) -> str:
+    return re.sub(r"[\s_-]", "", text).lower()
+
+
+class Text:
+    """Prepared once, because many values are looked for in it."""
+
+    def __init__(self, value: Any) -> None:
+        self.text = "\n".join(as_text(leaf) for _, leaf in leaves(value))
+        self.squeezed = squeezed(self.text)
+
+    @cached_property
+    def numbers(self) -> set[Decimal]:
+        """With both readings of a comma: 1,000 and 19,99."""
+        found = set(NUMBER.findall(self.text))
+        grouped = {n.replace(",", "") for n in found if re.fullmatch(r"-?\d+(,\d{3})*(\.\d+)?", n)}
+        decimal = {n.replace(",", ".") for n in found if re.fullmatch(r"-?\d+,\d+", n)}
+        return set(map(Decimal, grouped | decimal))
+
+    def __contains__(self, value: Any) -> bool:
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return Decimal(str(value)) in self.numbers
+        text = as_text(value).strip()
+        if not squeezed(text) or squeezed(text) not in self.squeezed:
+            return False
+        if re.fullmatch(r"(?=.*\d)[A-Za-z0-9]{10,64}", text):  # People type long codes in groups.
+            whole = "[ -]?".join(text)
+        else:
+            whole = r"[\s_]+".join(map(re.escape, re.split(r"[\s_]+", text)))
+        return bool(re.search(rf"(?<![\w@-])(?<!\w\.){whole}(?![\w@-]|\.\w)", self.text, re.I))
+
 
 @dataclass(frozen=True)
 class Source:
-    """Something that the model had read. `tool` is empty for the user's own words."""
+    """Something that the model had read."""
 
-    text: str
-    tool: str = ""
-    untrusted: bool = False
+    label: Label
+    text: Text
     # What the model gave that tool. If it comes back, that proves nothing.
-    given: str = ""
-
-
-def flattened(value: Any) -> str:
-    return "\n".join(as_text(leaf) for _, leaf in leaves(value))
+    given: Text
 
 
 def is_untrusted(call: Call) -> bool:
@@ -52,68 +82,54 @@ def saw_untrusted(call: Call) -> bool:
 
 def sources(call: Call) -> Iterator[Source]:
     earlier = call.conversation.messages.filter(role="user", pk__lt=call.message_id)
-    yield from map(Source, earlier.values_list("text", flat=True))
+    yield Source(("user", ""), Text(list(earlier.values_list("text", flat=True))), Text(""))
     answered = call.conversation.calls.filter(Q(sends__gt=0) | Q(name=READ_MORE, status="done"))
     read = answered.filter(message__lt=call.message_id).select_related("version", "tool__published")
     paged = {one.pk.hex[:8]: one for one in read}
     for one in read:
         origin = paged.get(one.arguments["result_id"], one) if one.name == READ_MORE else one
-        text = flattened(json.loads(one.later_result or one.result))
-        yield Source(text, origin.name, is_untrusted(origin), flattened(origin.arguments))
+        label = ("untrusted" if is_untrusted(origin) else "tool", origin.name)
+        yield Source(
+            label, Text(json.loads(one.later_result or one.result)), Text(origin.arguments)
+        )
 
 
-def numbers_in(text: str) -> Iterator[Fraction]:
-    """Both readings of a comma: 1,000 and 19,99."""
-    for found in NUMBER.findall(text):
-        if re.fullmatch(r"-?\d+(,\d{3})*(\.\d+)?", found):
-            yield Fraction(found.replace(",", ""))
-        if re.fullmatch(r"-?\d+,\d+", found):
-            yield Fraction(found.replace(",", "."))
+def trace_value(value: Any, read: list[Source]) -> list[Label]:
+    labels = [one.label for one in read if value in one.text and value not in one.given]
+    return labels[:1] if ("user", "") in labels else labels or [NOWHERE]
 
 
-def appears(value: Any, text: str) -> bool:
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return Fraction(str(value)) in numbers_in(text)
-    words = re.split(r"[\s_]+", as_text(value).strip())
-    whole = r"[\s_]+".join(map(re.escape, words))
-    return bool(whole and re.search(rf"(?<![\w@-])(?<!\w\.){whole}(?![\w@-]|\.\w)", text, re.I))
-
-
-def trace_value(value: Any, read: list[Source]) -> list[tuple[str, str]]:
-    found = [one for one in read if appears(value, one.text) and not appears(value, one.given)]
-    if any(not one.tool for one in found):
-        return [("user", "")]
-    return [("untrusted" if one.untrusted else "tool", one.tool) for one in found] or [NOWHERE]
-
-
-def trace_argument(value: Any, read: list[Source]) -> list[tuple[str, str]]:
+def trace_argument(value: Any, read: list[Source]) -> list[Label]:
     values = list(dict.fromkeys(leaf for _, leaf in leaves(value)))
     labels = [label for leaf in values[:MAX_VALUES_TRACED] for label in trace_value(leaf, read)]
     if len(values) > MAX_VALUES_TRACED:
         labels.append(NOWHERE)
     if NOWHERE in labels:
-        words = dict.fromkeys(word.strip("\"'()<>[],.;:!?") for word in flattened(value).split())
+        words = dict.fromkeys(word.strip("\"'()<>[],.;:!?") for word in Text(value).text.split())
         parts = [w for w in words if len(w) >= SHORTEST_DISTINCTIVE and DISTINCTIVE.search(w)]
         for part in parts[:MAX_VALUES_TRACED]:
-            labels += [
-                ("part", tool) for kind, tool in trace_value(part, read) if kind == "untrusted"
-            ]
+            found = trace_value(part, read)
+            labels += [("part", tool) for kind, tool in found if kind == "untrusted"]
     return list(dict.fromkeys(labels))
 
 
-def trace(call: Call) -> dict[str, list[tuple[str, str]]]:
-    """For each argument, pairs of a kind and a tool's name.
+def of(call: Call) -> dict[str, list[Label]]:
+    """For each argument, pairs of a kind and a tool's name. Only pages ask, never under a lock.
 
     The kinds are user, tool, untrusted, part (of it is untrusted), edited, default and nowhere.
     """
+    return traced(call, call.digest) if call.version else {}
+
+
+@lru_cache(maxsize=256)
+def traced(call: Call, digest: str) -> dict[str, list[Label]]:
     assert call.version
-    definition = call.version.definition
-    properties = definition.offered_parameters["properties"]
-    asked = arguments.converted(definition.offered_parameters, call.asked)
+    schema = call.version.definition.offered_parameters
+    asked = arguments.converted(schema, call.asked)
     read = list(sources(call))
     origins = {}
     for name, value in call.arguments.items():
-        if name not in asked and value == properties.get(name, {}).get("default"):
+        if name not in asked and value == schema["properties"].get(name, {}).get("default"):
             origins[name] = [("default", "")]
         elif call.was_edited and value != asked.get(name):
             origins[name] = [("edited", "")]

@@ -19,6 +19,13 @@ def overseen_by(staff: User) -> Q:
     return Q(tool__in=rights.tools_approved_by(staff)) & ~Q(user=staff)
 
 
+def checked_by(staff: User) -> Q:
+    """Administrators too: unlike a request, an unknown outcome cannot be left to expire."""
+    if rights.administrators().filter(pk=staff.pk).exists():
+        return overseen_by(staff) | (Q(sends__gt=0, is_read=False) & ~Q(user=staff))
+    return overseen_by(staff)
+
+
 def waiting_for(person: User) -> QuerySet[Call]:
     """What this person may decide now, their own confirmations included."""
     approved = Decision.objects.filter(actor=person, approved=True, void=False).values("call")
@@ -28,9 +35,15 @@ def waiting_for(person: User) -> QuerySet[Call]:
 
 
 def needing_checks(staff: User) -> QuerySet[Call]:
-    return Call.objects.filter(overseen_by(staff), status="unknown")
+    return Call.objects.filter(checked_by(staff), status="unknown")
 
 
 def open_to(staff: User) -> QuerySet[Call]:
     """Everything in this person's queue in the console."""
     return waiting_for(staff).filter(awaiting="staff") | needing_checks(staff)
+
+
+def has_approved(staff: User, call: Call) -> bool:
+    """The first of two may still think better of it, and reject."""
+    own = call.decisions.filter(actor=staff, role="staff", approved=True, void=False)
+    return call.awaiting == "staff" and own.exists()

@@ -125,6 +125,10 @@ def typed_text(frame: str | None) -> str:
 
 
 class QueuePage(LivePage):
+    cards: Patcher
+    regions: Patcher
+    filters: dict[str, str]
+
     def admit(self, user: User) -> str:
         if not queue.may_open(user):
             raise Forbidden
@@ -134,7 +138,9 @@ class QueuePage(LivePage):
         self.admit(user)
         self.seen = self.summary(user)
         cards, regions = queue_page.read(user, self.filters)
-        if not self.regions.sent:
+        staying = [key for key in self.cards.sent if key in cards]
+        if not self.regions.sent or staying != list(cards)[: len(staying)]:
+            self.cards = Patcher()
             return self.cards.fill("cards", cards) + self.regions.update(regions)
         patch = self.cards.remove_all_but(cards) + self.cards.update(cards, "cards")
         return patch + self.regions.update(regions)

@@ -38,7 +38,7 @@ def filters_in(query: Any, id: UUID | None) -> dict[str, str]:
 
 def chosen(staff: User, filters: Mapping[str, str]) -> QuerySet[Call]:
     if key := filters.get("id"):  # A link to one card, which goes on showing how it ended.
-        return Call.objects.filter(queue.overseen_by(staff), pk=key)
+        return Call.objects.filter(queue.checked_by(staff), pk=key)
     return queue.open_to(staff).filter(**{LOOKUPS[name]: value for name, value in filters.items()})
 
 
@@ -74,6 +74,8 @@ def card(staff: User, call: Call, is_open: bool) -> SafeString:
         "approvals/card.html",
         call=call,
         is_open=is_open,
+        may_retract=not is_open and queue.has_approved(staff, call),
+        checks=call.checks.select_related("actor"),
         why=why_here(call),
         said=latest[:MESSAGES_SHOWN][::-1],
         said_before=latest[MESSAGES_SHOWN:][::-1],

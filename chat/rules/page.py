@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from audit import log
 from audit.views import console_page
 from chat.rules import forms, rehearsal
-from tools_admin import catalog, policy, rule_words
+from tools_admin import catalog, policy, rights, rule_words
 from tools_admin.definition import MAX_CONDITIONS, MAX_RULES, Definition, digest
 from tools_admin.errors import CatalogError
 from tools_admin.models import Tool
@@ -34,6 +34,7 @@ def page(request: Any, tool_id: int) -> HttpResponse:
         "tool": tool,
         "rules": rules,
         "usable": usable,
+        "approver_count": rights.approvers_of(tool).count(),
         "unusable": [n for n in definition.offered_parameters["properties"] if n not in usable],
         "otherwise": rule_words.OUTCOMES[policy.BY_EFFECT[definition.effect]],
         "based_on": request.POST.get("based_on", state_of(definition)),

@@ -7,7 +7,7 @@ from functools import partial
 
 from chat.models import OPEN_CALL, Call
 from tools_admin import arguments, policy, rule_words
-from tools_admin.definition import Definition, Limit
+from tools_admin.definition import Definition
 from tools_admin.models import Tool
 
 CALLS_TRIED = 500
@@ -68,16 +68,15 @@ def was_asked_for_untrusted(call: Call) -> bool:
     return call.basis == "untrusted"
 
 
-def reserved_before(call: Call, trials: list[Trial], pool: str, limit: Limit) -> Fraction:
-    since = call.created_at - timedelta(hours=limit.hours)
+def reserved_before(call: Call, trials: list[Trial], pool: policy.Pool) -> Fraction:
+    since = call.created_at - timedelta(hours=pool.limit.hours)
     shares = [
         Fraction(str(trial.ruling.share))
         for trial in trials
         if trial.ruling
-        and trial.ruling.pool == pool
-        and trial.ruling.then != "deny"
+        and pool.holds(trial.ruling.pool)
         and trial.call.status in [*OPEN_CALL, "done"]
         and trial.call.created_at >= since
-        and (limit.per == "all" or trial.call.user_id == call.user_id)
+        and (pool.limit.per == "all" or trial.call.user_id == call.user_id)
     ]
     return sum(shares, Fraction())

@@ -8,12 +8,14 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import Truncator
 
 from audit.text import as_text, to_json
+from chat.approvals import origins
 from chat.models import in_words
 from chat.pages import markdown
 
 register = template.Library()
 register.filter("markdown", markdown.render)
 register.filter("in_words", in_words)
+register.filter("origins", origins.of)
 
 # Control, format (direction marks among them), private, unassigned and line-separating characters.
 UNSEEN_CATEGORIES = {"Cc", "Cf", "Co", "Cn", "Zl", "Zp"}

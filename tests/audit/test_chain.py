@@ -46,6 +46,7 @@ def cut_the_tail_and_mend_the_head():
         (lambda: Payload.objects.filter(event=4).update(body="{}"), "event 4 were altered"),
         (lambda: Payload.objects.filter(event=2).update(amendment="0"), "event 2 were altered"),
         (lambda: Payload.objects.filter(event=2).delete(), "event 2 were altered or removed"),
+        (lambda: (Event.objects.all().delete(), Head.objects.all().delete()), "event 1 is missing"),
         (cut_the_tail_and_mend_the_head, "event 4 is missing"),
         (lambda: (cut_the_tail_and_mend_the_head(), write(1)), "event 4 was altered"),
     ],

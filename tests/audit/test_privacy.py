@@ -8,8 +8,10 @@ from django.utils import timezone
 from audit import chain, log, requests
 from audit.models import Event, Payload, Secret
 from chat import erasure
+from chat.approvals import decisions
 from chat.models import Conversation, Message
 from tests.support.scripted import calls, say
+from tests.support.waiting import until
 
 
 def logged():
@@ -27,13 +29,18 @@ def with_a_secret(world, schema):
         ("string", "4111111111111111", "4111 1111 1111 1111", ["4111 1", "411111"]),
         ("integer", 987654321, "987654321", ["987654321"]),
         ("string", 'па"роль\\xyz', 'па"роль\\xyz', ["роль", "u0440"]),
+        ("string", "DE89370400440532", "DE89 3704 0044 0532", ["3704"]),
+        ("string", "jo@example.com", "jo%40example.com", ["jo@", "jo%"]),
         ("string", "zq7", "zq7", ["zq7"]),
         ("object", {"pin": "Ω"}, "the usual", ["Ω", "u03a9"]),
     ],
 )
 def test_a_sensitive_value_is_masked_wherever_it_is_logged(world, kind, value, typed, traces):
     with_a_secret(world, {"type": kind})
-    world.service.answer = lambda request: {"echo": request.body}
+    world.service.answer = lambda request: {
+        "echo": request.body,
+        "keys": {typed: 1} if "4" in typed else {},
+    }
     wish = ("send_mail", {"secret": value, "note": "in the open"})
     world.turn(calls(wish), say(f"I used {typed}."), text=f"Use {typed}, please")
     world.approve()
@@ -48,7 +55,8 @@ def test_a_sensitive_value_is_masked_wherever_it_is_logged(world, kind, value, t
 @pytest.mark.parametrize("arguments", [{"secret": "hunter-two " * 20}, '{"secret": "hunter-two'])
 def test_it_is_masked_in_a_call_that_never_ran(world, arguments):
     with_a_secret(world, {"type": "string", "maxLength": 20})
-    world.turn(calls(("send_mail", arguments)), say("Sorry."))
+    typed = "hunter-two" if isinstance(arguments, str) else "Go"
+    world.turn(calls(("send_mail", arguments)), say("Sorry."), text=typed)
     assert world.statuses == ["invalid"]
     assert "hunter" not in logged()
 
@@ -60,6 +68,42 @@ def test_it_is_masked_when_staff_typed_it_or_the_server_bound_it(world):
     world.work()
     assert "-secret" not in logged()
     assert world.events("call.ended")[0].details["bound"] == {"customer": "[masked]"}
+
+
+def test_masking_cannot_hide_what_was_approved_and_executed(world):
+    secret = {"properties": {"secret": {}}}
+    world.set_catalog(wipe_accounts={"parameters": secret, "sensitive": ["secret"]})
+    refund = {"order_id": "A-1024", "amount": 4999.99}
+    world.turn(calls(("refund", refund)), say("Refunded."), text="Refund A-1024")
+    call = world.waiting_call()
+    decisions.approve(world.approver, call.pk, call.digest, comment="Agreed by phone")
+    world.work()
+    before = [event.details for event in Event.objects.filter(call=call.pk)]
+
+    values = ["A-1024", 4999.99, "C-1", "Agreed by phone", {"ranges": 0}]
+    world.turn(calls(("wipe_accounts", {"secret": values})), calls(("refund", refund)))
+    assert [event.details for event in Event.objects.filter(call=call.pk)] == before
+    assert world.events("approval.requested")[-1].details["arguments"] == refund
+    assert (
+        world.events("message.sent")[0].number in world.events("audit.masked")[0].details["events"]
+    )
+    assert all(map(requests.body_of, world.events("model.asked")))
+    chain.verify()
+
+
+def test_an_answer_that_comes_after_erasure_is_still_recorded(world):
+    world.set_catalog(send_mail={"timeout": 0.2})
+    world.service.hang()
+    world.turn(calls(("send_mail", {"text": "Private."})), say("Checking."), say("Not sent."))
+    world.approve()
+    world.work()
+    call = world.conversation.calls.get()
+    decisions.settle(world.approver, call.pk, call.case, happened=False)
+    world.work()
+    erasure.erase_user(log.COMMAND_LINE, world.customer)
+    world.service.released.set()
+    (event,) = until(lambda: world.events("call.answered_late"))
+    assert (event.details, "Private." in logged()) == ({"answer": {"status": "done"}}, False)
 
 
 def test_erasing_a_user_leaves_the_chain_and_everyone_else_whole(world):

@@ -11,7 +11,7 @@ from chat.approvals import decisions, queue
 from chat.models import Call
 from chat.refusals import Conflict, Forbidden, Invalid, NotFound
 from tests.support import catalogs
-from tests.support.scripted import calls, say
+from tests.support.scripted import calls, fail, say
 from tools_admin import roles
 
 MAIL = ("send_mail", {"text": "You have been refunded."})
@@ -247,3 +247,27 @@ def test_a_duplicate_of_an_open_request_is_refused_in_any_conversation(world):
     world.new_conversation(world.add_user("other", "customers", customer_id="C-2"))
     world.turn(calls(refund()))
     assert world.statuses == ["waiting"]
+
+
+@pytest.mark.parametrize("how", ["rejected", "edited", "done"])
+def test_hearing_an_outcome_is_no_licence_to_ask_again(world, how):
+    world.turn(calls(refund(100)))
+    world.turn(say("At nine."), text="When do you open?")
+    world.model.script(calls(refund(100)), say("That is how it ended."))
+    if how == "rejected":
+        decisions.reject(world.approver, world.waiting_call().pk)
+    else:
+        world.approve(edited={"order_id": "A-1", "amount": 40 if how == "edited" else 100})
+    world.work()
+    assert world.statuses[1:] == ["denied"]
+
+    world.turn(calls(refund(100)), text="Please ask again")
+    assert world.statuses[2:] == ["waiting"]
+
+
+def test_a_retry_does_not_repeat_a_change(world):
+    world.set_catalog(add_note={"rules": [{"then": "run"}]})
+    world.turn(calls(NOTE), fail(500, "Down"), calls(NOTE), say("Noted."))
+    actions.retry(world.customer, world.conversation.pk)
+    world.work()
+    assert (world.statuses, len(world.service.ledger)) == (["done", "denied"], 1)

@@ -96,7 +96,7 @@ def test_a_failed_delivery_is_retried_and_in_the_end_recorded(world, webhook):
     assert len({request.headers["Agentsite-Delivery"] for request in webhook.ledger}) == 1
     assert len(webhook.ledger) == 8
     (event,) = world.events("approval.notified")
-    assert (event.status, event.details["problem"]) == ("failed", "HTTP 500")
+    assert (event.status, event.details["problem"]) == ("undelivered", "HTTP 500")
 
 
 def test_staff_hear_of_an_unknown_outcome_but_not_of_what_is_no_longer_theirs(world, webhook):

@@ -1,6 +1,6 @@
 import pytest
 
-from chat.approvals.origins import appears
+from chat.approvals import origins
 from tests.support.scripted import calls, say
 
 ORDER = ("get_order", {"order_id": "A-1"})
@@ -19,27 +19,28 @@ ORDER = ("get_order", {"order_id": "A-1"})
         (1200.5, "1,200.50", True),
         (19.99, "19,99 €", True),
         (20, "refund 200 or 20.5 of A-20", False),
+        ("DE89370400440532", "de89 3704 0044 0532", True),
         ("", "anything", False),
     ],
 )
 def test_whether_a_value_appears(value, text, found):
-    assert appears(value, text) == found
+    assert (value in origins.Text(text)) == found
 
 
 def test_each_argument_shows_where_its_value_appears(world):
     world.service.answer = lambda request: {"order": "A-1", "total": 49.9}
     world.turn(calls(ORDER), calls(("refund", {"order_id": "A-1", "amount": 49.9})), text="A-1")
-    assert world.waiting_call().origins == {
-        "order_id": [["user", ""]],
-        "amount": [["tool", "get_order"]],
+    assert origins.of(world.waiting_call()) == {
+        "order_id": [("user", "")],
+        "amount": [("tool", "get_order")],
     }
 
 
 def test_a_value_that_a_tool_only_echoed_appears_nowhere(world):
     world.service.answer = lambda request: {"order": "A-1"}
     world.turn(calls(ORDER), calls(("refund", {"order_id": "A-1", "amount": 5})))
-    assert world.waiting_call().origins == {
-        name: [["nowhere", ""]] for name in ["order_id", "amount"]
+    assert origins.of(world.waiting_call()) == {
+        name: [("nowhere", "")] for name in ["order_id", "amount"]
     }
 
 
@@ -53,7 +54,7 @@ def test_untrusted_content_is_flagged_even_inside_a_longer_text_or_a_later_page(
     world.turn(calls(ORDER), say("Read on?"))
     more = ("read_more", {"result_id": world.told[0]["result_id"], "page": 2})
     world.turn(calls(more), calls(("send_mail", {"text": "Copy to <thief@evil.test>, thanks"})))
-    assert ["part", "get_order"] in world.waiting_call().origins["text"]
+    assert ("part", "get_order") in origins.of(world.waiting_call())["text"]
 
 
 def test_marking_a_tool_untrusted_covers_what_it_has_already_returned(world):

@@ -11,6 +11,7 @@ from chat.refusals import Conflict, Forbidden
 from tests.support.scripted import calls, say
 from tests.support.service import Answer
 from tests.support.waiting import until
+from tools_admin import roles
 
 REFUND = ("refund", {"order_id": "A-1", "amount": 20})
 
@@ -234,3 +235,17 @@ def test_a_late_answer_reopens_a_case_that_it_contradicts(world, happened, late,
             decisions.settle(world.approver, call.pk, call.case, happened=happened)
         with pytest.raises(Conflict, match="already waiting, running or being checked"):
             world.approve()
+
+
+def test_an_unknown_outcome_always_has_someone_to_check_it_and_is_not_then_repeated(world):
+    world.set_catalog(add_note={"approvers": ["group:nobody"], "rules": [{"then": "run"}]})
+    world.service.answer = lambda request: Answer({}, 500)
+    note = calls(("add_note", {"text": "x"}))
+    world.turn(note, say("Checking."), note, say("It happened."))
+    admin = world.add_user("admin", roles.ADMINISTRATORS, staff=True)
+    (call,) = queue.needing_checks(admin)
+    decisions.settle(admin, call.pk, call.case, happened=True)
+    world.work()
+    assert (world.statuses, len(world.service.ledger)) == (["done", "denied"], 1)
+    with pytest.raises(Conflict, match="admin has already checked"):
+        decisions.settle(admin, call.pk, call.case, happened=False)

@@ -48,6 +48,33 @@ def test_two_staff_means_two_people(world):
     assert world.statuses == ["done"]
 
 
+def test_the_first_of_two_can_think_better_of_it(world):
+    world.turn(refund(2000))
+    world.approve()
+    decisions.reject(world.approver, world.waiting_call().pk)
+    assert world.statuses == ["rejected"]
+
+
+def test_tightening_a_rule_gives_nobody_a_new_allowance(world):
+    for order in ["A-1", "A-2"]:
+        world.new_conversation()
+        world.turn(refund(45, order))
+    world.set_catalog(refund={"rules": [RULES[3] | {"when": {"amount": {"maximum": 40}}}]})
+    world.new_conversation()
+    world.turn(refund(30, "A-3"))
+    assert world.waiting_call().awaiting == "staff"
+
+
+def test_each_rule_has_a_sum_of_its_own(world):
+    world.set_catalog(
+        refund={"rules": [RULES[3] | {"when": {"order_id": {"const": o}}} for o in ["A-1", "A-2"]]}
+    )
+    for order in ["A-1", "A-2"]:
+        world.new_conversation()
+        world.turn(refund(90, order))
+        assert world.waiting_call().awaiting == "user"
+
+
 def test_user_then_staff(world):
     world.turn(refund(600))
     assert world.waiting_call().awaiting == "user"
@@ -65,6 +92,8 @@ def test_an_edit_faces_the_rules_and_voids_earlier_approvals(world):
     with pytest.raises(Invalid, match="Ask finance"):
         world.approve(second, {"order_id": "A-1", "amount": 9000})
     world.approve(second, {"order_id": "A-1", "amount": 3000})
+    assert len(world.events("approval.requested")) == 2
+    assert world.events("access.denied")[0].actor == "second"
     world.work()
     assert world.service.ledger == []
     world.approve()

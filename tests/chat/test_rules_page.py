@@ -8,7 +8,7 @@ from tools_admin import roles
 from tools_admin.models import Tool
 
 FROM_A_FILE = [
-    {"when": {"amount": {"multipleOf": 5}, "order_id": {"enum": ["a; b", " c"]}}, "then": "deny"},
+    {"when": {"amount": {"multipleOf": 5}, "order_id": {"enum": ["A-1", "A-2"]}}, "then": "deny"},
     {
         "when": {
             "amount": {"minimum": 1, "maximum": 50.5},

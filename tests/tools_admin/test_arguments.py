@@ -70,6 +70,6 @@ def test_missing_arguments_are_all_named_once():
 
 def test_an_open_schema_still_keeps_bound_names_out():
     assert check('{"colour": 1}', additionalProperties=True) == {"colour": 1}
-    for name in ["who", "WHO"]:
+    for name in ["who", "WHO", "Price"]:
         with pytest.raises(arguments.BadArguments):
             check(json.dumps({name: 1}), additionalProperties=True)

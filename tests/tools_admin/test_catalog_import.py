@@ -120,6 +120,12 @@ def test_a_credential_is_stored_encrypted(load):
         ("group:customers", "user:nobody", "there is no user nobody"),
         ("group:customers", "customers", 'write "group:NAME"'),
         ("then: user", "then: run", "rule 1: an irreversible tool cannot be set to run"),
+        (
+            "then: user",
+            "then: deny, up_to: {sum: amount, total: 9, hours: 1}",
+            "only the small calls",
+        ),
+        ("{maximum: 50}", "{minimum: 99, maximum: 50}", "can never be both"),
         ("when: {amount", "when: {sum", "no argument called sum"),
         ("when: {amount", "when: {country", "country must be required or have a default"),
         ("when: {amount", "when: {order_id", "maximum does not apply to order_id"),

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from unfold import forms as unfold_forms
 
 from audit import log
-from tools_admin import people, roles
+from tools_admin import people, rights, roles
 from tools_admin.admin.common import AuditedAdmin, Lines
 from tools_admin.models import User
 
@@ -43,9 +43,7 @@ class UserForm(unfold_forms.UserChangeForm):
 
     def clean(self) -> dict[str, Any]:
         data = super().clean()
-        admins = User.objects.filter(
-            groups__name=roles.ADMINISTRATORS, is_staff=True, is_active=True
-        )
+        admins = rights.administrators()
         stays = roles.ADMINISTRATORS in map(str, data.get("groups", []))
         if list(admins) == [self.instance] and not (
             stays and data["is_staff"] and data["is_active"]
