@@ -179,12 +179,30 @@ def test_of_two_staff_checking_an_unknown_outcome_one_wins(world, second, verbs)
     assert len(world.service.ledger) == 1 + (winner == "resend")
 
 
-def test_a_task_delivered_to_two_workers_at_once_sends_once(world):
-    unknown_refund(world)
-    send_again(world)
+def approve_after_its_turn(world):
+    waiting_refund(world, idempotent=True)
+    world.turn(text="When do you open?")
+    world.approve()
+
+
+def test_a_task_delivered_to_two_workers_at_once_sends_once(world, workers):
+    approve_after_its_turn(world)
     world.queue += list(world.queue)
-    at_once(world.work, world.work)
-    assert (world.statuses, len(world.service.ledger)) == (["done"], 2)
+    slow = workers.start(world.work, freeze_at=0)
+    quick = workers.start(world.work, BEFORE_RECORDING)
+    workers.wake(slow)
+    workers.wake(quick)
+    assert (world.statuses, len(world.service.ledger)) == (["done"], 1)
+
+
+def test_a_call_whose_worker_dies_after_its_turn_has_ended_is_not_lost(world, workers, clock):
+    approve_after_its_turn(world)
+    workers.kill(workers.start(world.work, BEFORE_RECORDING))
+    clock.advance(1)
+    sweeper.sweep()
+    assert world.last_text == "Refund (A-1, 20): Being checked"
+    world.work()
+    assert (world.statuses, len(world.service.ledger)) == (["unknown"], 1)
 
 
 def test_two_sweepers_take_a_turn_over_once(world, workers, clock):

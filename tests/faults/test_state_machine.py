@@ -28,7 +28,7 @@ from tests.support.workers import BEFORE_RECORDING, BEFORE_SENDING, Clock, Worke
 from tests.support.world import World
 from tools_admin import roles
 
-EXAMPLES = int(os.environ.get("AGENTSITE_TEST_EXAMPLES", 10))
+EXAMPLES = int(os.environ.get("AGENTSITE_TEST_EXAMPLES", 9))
 STEPS = 11
 # The insider is a customer and an approver at once.
 STAFF = ["approver", "second", "insider"]

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from tests.support.service import Answer
 
-LIMIT = 60
+LIMIT = 50
 USUAL_RULES = [
     {"when": {"amount": {"exclusiveMinimum": 5000}}, "then": "deny"},
     {"when": {"amount": {"exclusiveMinimum": 1000}}, "then": "two_staff"},
