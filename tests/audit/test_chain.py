@@ -74,3 +74,10 @@ def test_a_noted_head_shows_a_rollback_to_an_older_backup():
     write(3)
     with pytest.raises(chain.Altered, match="event 5 is not the one that was noted"):
         chain.verify(noted)
+
+
+def test_the_chain_verifies_only_under_its_key(settings):
+    write(1)
+    settings.AGENTSITE_AUDIT_KEY = "another"
+    with pytest.raises(chain.Altered, match="event 1 was altered, or the audit key has changed"):
+        chain.verify()

@@ -146,3 +146,18 @@ def test_events_outlive_the_users_they_name(world):
     gone.delete()
     assert world.events("sign_in.done")[0].actor == "gone"
     chain.verify()
+
+
+def test_masking_does_not_vouch_for_details_that_were_tampered_with(world):
+    with_a_secret(world, {"type": "string"})
+    world.turn(say("Go on."), text="It is hunter22")
+    Payload.objects.filter(event__kind="message.sent").update(body='{"text": "Not hunter22"}')
+    world.turn(calls(("send_mail", {"secret": "hunter22"})))
+    with pytest.raises(chain.Altered):
+        chain.verify()
+
+
+def test_a_request_that_outlived_its_turn_is_not_erased(world):
+    world.turn(calls(("refund", {"order_id": "A-1", "amount": 5})))
+    world.turn(say("We open at nine."))
+    assert erasure.erase_user(log.COMMAND_LINE, world.customer) == (0, 1)

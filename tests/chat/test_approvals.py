@@ -271,3 +271,62 @@ def test_a_retry_does_not_repeat_a_change(world):
     actions.retry(world.customer, world.conversation.pk)
     world.work()
     assert (world.statuses, len(world.service.ledger)) == (["done", "denied"], 1)
+
+
+def test_a_deactivated_approvers_click_does_not_count(world):
+    world.turn(calls(refund()))
+    world.approve()
+    world.approver.is_active = False
+    world.approver.save()
+    world.work()
+    assert (world.statuses, world.service.ledger) == (["waiting"], [])
+
+
+def test_nothing_runs_for_a_deactivated_user(world):
+    world.turn(calls(refund()))
+    world.approve()
+    world.customer.is_active = False
+    world.customer.save()
+    world.work()
+    assert (world.statuses, world.service.ledger) == (["denied"], [])
+
+
+def test_what_has_been_done_cannot_be_withdrawn(world):
+    world.turn(calls(refund()), say("Refunded."))
+    world.approve()
+    world.work()
+    with pytest.raises(Conflict):
+        decisions.withdraw(world.customer, Call.objects.get().pk)
+
+
+@pytest.mark.parametrize("part", ["effect", "parameters"])
+def test_a_new_effect_or_schema_voids_an_approval(world, part):
+    staff_decide = {"rules": [{"then": "staff"}]}
+    world.set_catalog(send_mail=staff_decide)
+    world.turn(calls(MAIL))
+    world.approve()
+    changed = {"effect": "write", "parameters": {"properties": {"text": {"maxLength": 99}}}}
+    world.set_catalog(send_mail=staff_decide | {part: changed[part]})
+    world.work()
+    assert (world.statuses, world.service.ledger) == (["waiting"], [])
+
+
+@pytest.mark.parametrize("ending", ["expired", "cancelled"])
+def test_what_expired_or_was_withdrawn_is_not_asked_again_in_that_turn(world, ending):
+    world.turn(calls(refund()), calls(refund()), say("It was not done."))
+    if ending == "expired":
+        Call.objects.update(expires_at=timezone.now())
+        sweeper.sweep()
+    else:
+        decisions.withdraw(world.customer, world.waiting_call().pk)
+    world.work()
+    assert world.statuses == [ending, "denied"]
+
+
+def test_a_bound_argument_that_the_schema_lists_is_still_out_of_reach(world):
+    properties = {"text": {"type": "string"}, "customer": {"type": "string"}}
+    world.set_catalog(send_mail={"parameters": {"properties": properties}})
+    world.turn(calls(MAIL))
+    assert list(world.offered["send_mail"]["parameters"]["properties"]) == ["text"]
+    with pytest.raises(Invalid):
+        world.approve(edited={"text": "Hello", "customer": "C-2"})

@@ -4,6 +4,7 @@ from django.utils.html import strip_tags
 from tests.support import catalogs
 from tests.support.scripted import calls, say
 from tools_admin import roles
+from tools_admin.errors import CatalogError
 
 REFUND = ("refund", {"order_id": "A-1", "amount": 20})
 
@@ -119,3 +120,8 @@ def test_denied_attempts_are_recorded_but_cannot_flood_the_log(world, client):
         ("approver", "conversation"),
         *[("(not signed in)", "/api/approvals")] * 30,
     ]
+
+
+def test_a_read_that_sends_data_out_is_no_preview(world):
+    with pytest.raises(CatalogError, match="sends nothing out"):
+        world.set_catalog(refund={"preview": "get_order"}, get_order={"sends_out": True})

@@ -249,3 +249,22 @@ def test_an_unknown_outcome_always_has_someone_to_check_it_and_is_not_then_repea
     assert (world.statuses, len(world.service.ledger)) == (["done", "denied"], 1)
     with pytest.raises(Conflict, match="admin has already checked"):
         decisions.settle(admin, call.pk, call.case, happened=False)
+
+
+def test_an_unknown_outcome_cancels_what_follows_it(world):
+    world.service.answer = lambda request: Answer({}, 500)
+    world.turn(calls(REFUND, ("send_mail", {"text": "Refunded."})), say("It is being checked."))
+    world.approve()
+    world.work()
+    assert world.statuses == ["unknown", "cancelled"]
+
+
+def test_a_call_is_not_sent_again_while_its_twin_is_open(world):
+    call = refund_in_doubt(world, idempotent=True)
+    decisions.settle(world.approver, call.pk, call.case, happened=False)
+    world.work()
+    world.turn(calls(REFUND))
+    # As a late answer would reopen it.
+    world.conversation.calls.filter(pk=call.pk).update(status="unknown")
+    with pytest.raises(Conflict, match="made again"):
+        decisions.send_again(world.approver, call.pk, call.case)

@@ -1,12 +1,15 @@
 import threading
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from chat import actions, process, runner
 from chat.approvals import decisions
 from chat.models import Call
 from chat.refusals import Conflict, Invalid
 from tests.support.scripted import calls, say
+from tests.support.service import Answer
 from tools_admin import roles
 
 RULES = [
@@ -150,3 +153,40 @@ def test_after_untrusted_content_nothing_changes_or_leaves_without_a_click(world
     for wish in [("add_note", {"text": "b"}), ("get_order", {"order_id": "A-2"})]:
         world.turn(calls(wish))
         assert (world.waiting_call().awaiting, world.waiting_call().basis) == ("user", "untrusted")
+
+
+def who_is_asked(world, amount, order):
+    world.new_conversation(world.conversation.user)
+    world.turn(refund(amount, order))
+    return world.waiting_call().awaiting
+
+
+@pytest.mark.parametrize(("http_status", "two_days_on"), [(200, "user"), (500, "staff")])
+def test_a_limit_counts_done_calls_in_its_window_and_unknown_ones_always(
+    world, http_status, two_days_on
+):
+    world.service.answer = lambda request: Answer({}, http_status)
+    for order in ["A-1", "A-2"]:
+        world.turn(refund(50, order))
+        world.approve(world.customer)
+        world.work()
+    assert who_is_asked(world, 1, "A-3") == "staff"
+    Call.objects.update(ended_at=timezone.now() - timedelta(days=2))
+    assert who_is_asked(world, 1, "A-4") == two_days_on
+
+
+@pytest.mark.parametrize(("per", "asked"), [("user", "user"), ("all", "staff")])
+def test_a_limit_is_for_each_user_or_for_all(world, per, asked):
+    limit = {"sum": "amount", "total": 50, "per": per, "hours": 24}
+    world.set_catalog(refund={"rules": [{"then": "user", "up_to": limit}]})
+    world.turn(refund(50))
+    world.new_conversation(world.add_user("other", "customers", customer_id="C-2"))
+    assert who_is_asked(world, 50, "A-2") == asked
+
+
+def test_a_negative_amount_makes_no_room_under_a_limit(world):
+    properties = {"order_id": {"type": "string"}, "amount": {"type": "number"}}
+    parameters = {"properties": properties, "required": list(properties)}
+    world.set_catalog(refund={"rules": RULES, "parameters": parameters})
+    asked = [who_is_asked(world, amount, f"A-{n}") for n, amount in enumerate([-500, 50, 50, 50])]
+    assert asked == ["user", "user", "user", "staff"]

@@ -130,6 +130,7 @@ def test_a_credential_is_stored_encrypted(load):
         ("when: {amount", "when: {country", "country must be required or have a default"),
         ("when: {amount", "when: {order_id", "maximum does not apply to order_id"),
         ("{maximum: 50}", "{maximun: 50}", "maximun does not apply to amount"),
+        ("then: user", "then: user, up_to: {sum: order_id, total: 1, hours: 1}", "cannot add up"),
         ("{maximum: 50}", '{const: "50"}', "amount can never be '50'"),
         ("tools: [refund_order]", "tools: [refund]", "agent support: tools: there is no tool"),
         ("name: support", "name: support\n  - name: support", "more than once"),
