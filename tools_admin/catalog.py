@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from cryptography.fernet import InvalidToken
 from django.contrib.auth.models import Group
 from django.core.exceptions import PermissionDenied
 
 from audit import log
 from audit.text import to_json
 from tools_admin import checks
-from tools_admin.definition import Access, AgentDefinition, Definition
+from tools_admin.definition import AgentDefinition, Definition
 from tools_admin.errors import CatalogError
 from tools_admin.models import Agent, AgentVersion, Source, Tool, ToolVersion, User
 
@@ -144,24 +143,3 @@ def set_people(
 
 def labels(people: People) -> list[str]:
     return sorted(f"{one._meta.model_name}:{one}" for one in people)
-
-
-def save_source(actor: log.Actor, name: str, base_url: str, access: Access) -> None:
-    require(actor, "change_source")
-    with log.exclusive():
-        source = Source.objects.filter(name=name).first() or Source(name=name)
-        try:
-            old = source.read_access()
-        except InvalidToken:  # A new source, or one saved under a key that has been lost.
-            old = None
-        if (source.base_url, old) == (base_url, access):
-            return
-        change: dict[str, Any] = {}
-        if not old or (source.base_url, old.url) != (base_url, access.url):
-            change["base_url"] = {"from": source.base_url or None, "to": base_url}
-        if not old or old.headers != access.headers:
-            change["headers_set"] = sorted(access.headers)
-        log.record("source.changed" if source.pk else "source.created", actor, name, change)
-        source.base_url = base_url
-        source.set_access(access)
-        source.save()

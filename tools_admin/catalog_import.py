@@ -1,24 +1,23 @@
 """Making the catalog say what a catalog file says, all or nothing."""
 
 import os
-import re
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-import httpx2
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.db.models import F
 from pydantic import ConfigDict, Field, ValidationError
 
 from audit import log
-from tools_admin import catalog, catalog_file, people
-from tools_admin.definition import Access, AgentDefinition, Definition, Strict
+from tools_admin import catalog, catalog_file, people, sources
+from tools_admin.connection import Connection
+from tools_admin.definition import AgentDefinition, Definition
 from tools_admin.errors import CatalogError, first_problem
 from tools_admin.models import Agent, Source, Tool, User
+from tools_admin.strict import Strict
 
-VARIABLE = re.compile(r"\$\{(\w+)\}")
 Entries = list[dict[str, Any]] | None
 
 
@@ -28,11 +27,8 @@ class Sections(Strict):
     agents: Entries = None
 
 
-class SourceEntry(Strict):
+class SourceEntry(Connection):
     name: Annotated[str, Field(min_length=1, max_length=64)]
-    kind: Literal["http"] = "http"
-    base_url: Annotated[str, Field(max_length=2000)]
-    headers: dict[str, str] = {}
 
 
 class AgentEntry(Strict):
@@ -85,36 +81,7 @@ def import_file(actor: log.Actor, path: Path) -> dict[str, int]:
 
 def import_source(actor: log.Actor, entry: dict[str, Any]) -> None:
     source = SourceEntry.model_validate(entry)
-    base_url = from_environment(source.base_url)
-    try:
-        url = httpx2.URL(base_url)
-    except httpx2.InvalidURL:
-        raise CatalogError("base_url: this is not an address") from None
-    if url.scheme not in {"http", "https"} or not url.host:
-        raise CatalogError("base_url: start it with http:// or https://")
-    if url.userinfo or set(base_url) & {"?", "#"}:
-        raise CatalogError("base_url: leave out ? and #, and put credentials in headers")
-    headers = {name: from_environment(value).strip() for name, value in source.headers.items()}
-    for name, value in headers.items():
-        if not re.fullmatch(r"[\w-]+", name, re.ASCII) or not re.fullmatch(r"[ -~]*", value):
-            raise CatalogError(f"headers.{name}: a header is one line of plain ASCII")
-    in_path = [value for value in variables(source.base_url) if value in url.path]
-    secrets = in_path + [value for text in source.headers.values() for value in variables(text)]
-    access = Access(url=base_url, headers=headers, secrets=secrets)
-    catalog.save_source(actor, source.name, source.base_url, access)
-
-
-def variables(text: str) -> list[str]:
-    return [from_environment(found[0]).strip() for found in VARIABLE.finditer(text)]
-
-
-def from_environment(text: str) -> str:
-    def lookup(found: re.Match[str]) -> str:
-        if not (value := os.environ.get(found[1])):
-            raise CatalogError(f"the environment variable {found[1]} is not set")
-        return value
-
-    return VARIABLE.sub(lookup, text)
+    sources.save(actor, source.name, Connection(**source.model_dump(exclude={"name"})), os.environ)
 
 
 def adopt_names(model: type[Tool] | type[Agent], entries: Entries) -> None:

@@ -4,8 +4,9 @@ import re
 
 from tools_admin import schemas
 from tools_admin.backends import python
-from tools_admin.definition import MAX_CONDITIONS, READ_MORE, Definition, HttpRequest, Rule
+from tools_admin.definition import MAX_CONDITIONS, READ_MORE, Definition, Rule
 from tools_admin.errors import CatalogError
+from tools_admin.http_request import check_request
 
 TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 NUMERIC = {"number", "integer"}
@@ -31,8 +32,8 @@ def checked(definition: Definition) -> Definition:
     definition = definition.model_copy(update={"parameters": parameters})
     check_parameters(definition)
     if definition.request:
-        check_request(definition, definition.request)
-    else:
+        check_request(definition.request, definition.parameters, definition.bound)
+    elif not definition.remote:
         python.check_accepts(definition)
     for number, rule in enumerate(definition.rules, 1):
         try:
@@ -59,18 +60,6 @@ def check_parameters(definition: Definition) -> None:
     for name, origin in definition.bound.items():
         if not re.fullmatch(r"user\.[\w-]+", origin):
             raise CatalogError(f"bound.{name}: write user.username, user.email or user.ATTRIBUTE")
-
-
-def check_request(definition: Definition, request: HttpRequest) -> None:
-    if not request.path.startswith("/") or set(request.path) & {"?", "#"}:
-        raise CatalogError("request.path: start it with /, and leave out ? and #")
-    always_there = {*definition.parameters.get("required", []), *definition.bound}
-    for name in request.placeholders:
-        if name not in always_there:
-            raise CatalogError(f"request.path: {{{name}}} must be a required or bound argument")
-    for name in [*request.query, *request.body]:
-        if name not in {*definition.parameters["properties"], *definition.bound}:
-            raise CatalogError(f"request: there is no argument called {name}")
 
 
 def check_rule(definition: Definition, rule: Rule) -> None:

@@ -2,24 +2,21 @@
 
 import hashlib
 import json
-import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from tools_admin.http_request import HttpRequest
+from tools_admin.strict import Strict
 
 Effect = Literal["read", "write", "irreversible"]
 Then = Literal["run", "user", "staff", "user_then_staff", "two_staff", "deny"]
 Schema = dict[str, Any]
 
-PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 # The one tool that the application itself offers: it pages through a long result.
 READ_MORE = "read_more"
 MAX_RULES = 50
 MAX_CONDITIONS = 20
-
-
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class Limit(Strict):
@@ -40,17 +37,6 @@ class Rule(Strict):
         return [*self.when, *([self.up_to.sum] if self.up_to else [])]
 
 
-class HttpRequest(Strict):
-    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
-    path: str
-    query: list[str] = []
-    body: list[str] = []
-
-    @property
-    def placeholders(self) -> list[str]:
-        return PLACEHOLDER.findall(self.path)
-
-
 class Definition(Strict):
     name: str
     description: Annotated[str, Field(max_length=10_000)]
@@ -65,7 +51,11 @@ class Definition(Strict):
     sensitive: list[str] = []
     rules: Annotated[list[Rule], Field(max_length=MAX_RULES)] = []
     request: HttpRequest | None = None
+    # The fields of the result that the model is given, as dotted paths. Empty means all.
+    keep: list[str] = []
     function: str = ""
+    # For an MCP tool: the server's own name for it.
+    remote: str = ""
 
     @property
     def is_read(self) -> bool:
@@ -80,14 +70,6 @@ class Definition(Strict):
         if "required" in schema:
             schema["required"] = [name for name in schema["required"] if name not in self.bound]
         return schema
-
-
-class Access(Strict):
-    """How a source is reached. `secrets` are the values that came from the environment."""
-
-    url: str
-    headers: dict[str, str] = {}
-    secrets: list[str] = []
 
 
 class AgentDefinition(Strict):

@@ -5,6 +5,10 @@ class CatalogError(Exception):
     """A definition that cannot be saved. The message says where and why."""
 
 
+class SecretNeeded(CatalogError):
+    """A source lacks a secret, or may not take its old one to a new address."""
+
+
 class TryAgain(Exception):
     """Raised by a tool that changed nothing: the model may try again differently."""
 

@@ -47,7 +47,7 @@ def run(version: ToolVersion, user: User, arguments: dict[str, Any], key: str) -
     definition = version.definition
     try:
         if version.source:
-            value, cut = http.call(version.source, definition, arguments, key, MAX_BYTES)
+            value, cut = http.call(version.source.access(), definition, arguments, key, MAX_BYTES)
         else:
             value, cut = capped(python.call(definition, arguments, python.Context(user, key)))
     except TryAgain as error:

@@ -1,14 +1,17 @@
+import json
 from functools import cached_property
 from typing import Any
 
-from cryptography.fernet import Fernet
+from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 from django.contrib.auth.models import AbstractUser, Group
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from audit.fields import JSONText
-from tools_admin.definition import Access, Definition, digest
+from tools_admin.connection import Access, Connection
+from tools_admin.definition import Definition, digest
+from tools_admin.errors import Unavailable
 
 
 class User(AbstractUser):
@@ -17,14 +20,12 @@ class User(AbstractUser):
 
 
 class Source(models.Model):
-    """A service that HTTP tools call."""
+    """A service that tools call."""
 
     name = models.CharField(_("name"), max_length=64, unique=True)
-    kind = models.CharField(_("kind"), max_length=10, default="http")
-    # As the catalog file wrote it, since a ${VARIABLE} in it may be a secret.
-    base_url = models.CharField(_("address"), max_length=2000)
+    config = JSONText(default=dict)
+    encrypted_values = models.TextField()
     address_digest = models.CharField(max_length=64)
-    encrypted_access = models.TextField()
 
     class Meta:
         verbose_name = _("source")
@@ -34,13 +35,24 @@ class Source(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    def read_access(self) -> Access:
-        plain = Fernet(settings.AGENTSITE_ENCRYPTION_KEY).decrypt(self.encrypted_access)
-        return Access.model_validate_json(plain)
+    @property
+    def connection(self) -> Connection:
+        """As it was written, with ${NAME} in place of each secret."""
+        return Connection.model_validate(self.config)
 
-    def set_access(self, access: Access) -> None:
-        token = Fernet(settings.AGENTSITE_ENCRYPTION_KEY).encrypt(access.model_dump_json().encode())
-        self.encrypted_access, self.address_digest = token.decode(), digest(access.url)
+    def read_values(self) -> dict[str, str]:
+        return json.loads(Fernet(settings.AGENTSITE_ENCRYPTION_KEY).decrypt(self.encrypted_values))
+
+    def access(self) -> Access:
+        try:
+            return Access.of(self.connection, self.read_values())
+        except InvalidToken:
+            raise Unavailable("The service's credentials cannot be decrypted here.") from None
+
+    def configure(self, connection: Connection, values: dict[str, str]) -> None:
+        token = Fernet(settings.AGENTSITE_ENCRYPTION_KEY).encrypt(json.dumps(values).encode())
+        self.config, self.encrypted_values = connection.model_dump(), token.decode()
+        self.address_digest = digest(connection.resolved(values).addresses())
 
 
 class Granted(models.Model):

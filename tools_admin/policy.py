@@ -68,7 +68,7 @@ def execution_digest(version: ToolVersion, arguments: dict[str, Any], bound: dic
         {
             "tool": version.tool_id,
             "address": version.source and version.source.address_digest,
-            "target": definition.model_dump(include={"request", "function", "effect"}),
+            "target": definition.model_dump(include={"request", "function", "remote", "effect"}),
             "schema": schemas.without(schemas.WORDING, definition.parameters),
             "arguments": arguments,
             "bound": bound,

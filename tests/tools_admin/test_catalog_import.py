@@ -93,9 +93,9 @@ def test_the_file_still_governs_a_tool_that_was_renamed_in_the_console(load):
 
 def test_a_credential_is_stored_encrypted(load):
     load(CATALOG.replace("9001", "9001/hooks/${SHOP_TOKEN}"))
-    access = Source.objects.get().read_access()
+    access = Source.objects.get().access().connection
     assert access.headers == {"Authorization": "Bearer very-secret-token"}
-    assert access.url == "http://127.0.0.1:9001/hooks/very-secret-token"
+    assert access.base_url == "http://127.0.0.1:9001/hooks/very-secret-token"
     assert "very-secret" not in str([*Source.objects.values(), *Payload.objects.values()])
 
 

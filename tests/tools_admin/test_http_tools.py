@@ -4,14 +4,15 @@ import pytest
 
 from tests.support.service import Answer, Service
 from tools_admin import execute
-from tools_admin.definition import Access, Definition
+from tools_admin.connection import Connection
+from tools_admin.definition import Definition
 from tools_admin.models import Source, ToolVersion, User
 
 
 def call(url, arguments=None, effect="read", **request):
     source = Source()
-    headers = {"X-Api-Key": "secret/key", "X-Store": "london", "X-Id": "1234567"}
-    source.set_access(Access(url=url, headers=headers, secrets=["1234567"]))
+    headers = {"X-Api-Key": "secret/key", "X-Store": "london", "X-Id": "${ID_TOKEN}"}
+    source.configure(Connection(base_url=url, headers=headers), {"ID_TOKEN": "1234567"})
     request = {"method": "GET", "path": "/things"} | request
     definition = Definition(name="t", description="d", effect=effect, request=request)
     version = ToolVersion(source=source, content=definition.model_dump())

@@ -11,7 +11,7 @@ from tools_admin.models import Source
 class SourceAdmin(AuditedAdmin):
     """Sources come from the catalog file. Their headers are never shown."""
 
-    list_display = fields = ["name", "kind", "base_url"]
+    list_display = fields = ["name"]
     ordering = ["name"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:

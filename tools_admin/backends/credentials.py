@@ -1,4 +1,4 @@
-"""Telling which parts of a source are secret, and hiding them when a service echoes them."""
+"""Sending a source's credentials, and hiding them when a service echoes them."""
 
 import re
 from collections.abc import Iterable
@@ -6,20 +6,15 @@ from typing import Any
 from urllib.parse import quote
 
 from audit.text import as_text
+from tools_admin.connection import Access
 
-SECRET_HEADER = re.compile("auth|key|token|secret|password|cookie|session", re.IGNORECASE)
 SHORTEST_SECRET = 6
 HIDDEN = "[hidden]"
 
 
-def in_headers(headers: dict[str, str]) -> list[str]:
-    """The token in "Bearer TOKEN", or the values in "a=1; b=2"."""
-    return [
-        word
-        for name, value in headers.items()
-        if SECRET_HEADER.search(name)
-        for word in value.split()[-1:] + re.findall(r"=([^;,\s]+)", value)
-    ]
+def headers_for(access: Access) -> tuple[dict[str, str], list[str]]:
+    """The headers to send, and the secrets to hide in what comes back."""
+    return dict(access.connection.headers), list(access.secrets)
 
 
 def hide(answer: Any, secrets: Iterable[str]) -> Any:

@@ -8,14 +8,14 @@ from typing import Any
 from urllib.parse import quote
 
 import httpx2
-from cryptography.fernet import InvalidToken
 
 from audit.text import as_text
 from tools_admin import json_input
 from tools_admin.backends import credentials
-from tools_admin.definition import PLACEHOLDER, Definition, HttpRequest
+from tools_admin.connection import Access
+from tools_admin.definition import Definition
 from tools_admin.errors import InDoubt, TryAgain, Unavailable
-from tools_admin.models import Source
+from tools_admin.http_request import PLACEHOLDER, HttpRequest
 
 MAX_REDIRECTS = 3
 # A write is listened to past its timeout, so that a late answer can still be recorded.
@@ -30,14 +30,11 @@ def tls() -> ssl.SSLContext:
 
 
 def call(
-    source: Source, definition: Definition, arguments: dict[str, Any], key: str, max_bytes: int
+    access: Access, definition: Definition, arguments: dict[str, Any], key: str, max_bytes: int
 ) -> tuple[Any, bool]:
     """Return the service's answer, and whether it was cut at `max_bytes`."""
     assert definition.request
-    try:
-        access = source.read_access()
-    except InvalidToken:
-        raise Unavailable("The service's credentials cannot be decrypted on this server.") from None
+    headers, secrets = credentials.headers_for(access)
     patience = definition.timeout + (0 if definition.is_read else LATE_SECONDS)
     deadline = time.monotonic() + patience
     # Connecting must fail before the tool's timeout, while it is certain that nothing was sent.
@@ -45,11 +42,11 @@ def call(
     # A client per call: a shared one would carry one user's cookies into another's request.
     with httpx2.Client(verify=tls(), timeout=timeout) as client:
         client.headers.update({"Accept": "application/json, */*", "Accept-Encoding": "identity"})
-        client.headers.update(access.headers)
+        client.headers.update(headers)
         if not definition.is_read:
             client.headers["Idempotency-Key"] = key
         try:
-            request = build(client, access.url, definition.request, arguments)
+            request = build(client, access.connection.base_url, definition.request, arguments)
             response = send(client, request, follow=definition.is_read)
             body = read(response, max_bytes, deadline)
         except httpx2.InvalidURL:
@@ -58,7 +55,6 @@ def call(
             raise Unavailable("The service cannot be reached.") from None
         except httpx2.HTTPError as error:
             raise InDoubt("The service did not finish answering.", type(error).__name__) from None
-    secrets = [*access.secrets, *credentials.in_headers(access.headers)]
     answer = credentials.hide(decoded(response, body[:max_bytes]), secrets)
     check_status(response, answer)
     return answer, len(body) > max_bytes

@@ -26,10 +26,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=64, unique=True, verbose_name="name")),
-                ("kind", models.CharField(default="http", max_length=10, verbose_name="kind")),
-                ("base_url", models.CharField(max_length=2000, verbose_name="address")),
+                ("config", audit.fields.JSONText(default=dict)),
+                ("encrypted_values", models.TextField()),
                 ("address_digest", models.CharField(max_length=64)),
-                ("encrypted_access", models.TextField()),
             ],
             options={
                 "verbose_name": "source",

@@ -1,0 +1,15 @@
+from dataclasses import dataclass
+
+from tools_admin.definition import Definition
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A tool as an API document or an MCP server describes it, or the reason it cannot be one.
+
+    `key` finds it again next time: "GET /pets/{id}", or the MCP tool's own name.
+    """
+
+    key: str
+    definition: Definition | None = None
+    problem: str = ""
