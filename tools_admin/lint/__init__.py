@@ -1,0 +1,46 @@
+"""Faults of design that make a model choose the wrong tool or fill it in badly."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from tools_admin.definition import Definition
+from tools_admin.lint import arguments, neighbours, reach, wording
+from tools_admin.lint.finding import Finding
+
+__all__ = ["Finding", "of_catalog", "of_tool"]
+
+
+def of_tool(definition: Definition, others: Sequence[Definition]) -> list[Finding]:
+    """What is wrong with one tool, errors first. `others` may hold its own published version."""
+    others = [other for other in others if other.name != definition.name]
+    findings = [
+        *of_tool_alone(definition),
+        *neighbours.near_duplicate(definition, map(neighbours.profile_of, others)),
+        *neighbours.crowd_around(definition, others),
+    ]
+    return sorted(findings, key=lambda finding: not finding.is_error)
+
+
+def of_catalog(
+    definitions: Sequence[Definition], agents: Mapping[str, Sequence[str]]
+) -> list[Finding]:
+    """Tool by tool, then agent by agent. A fault that several tools share is told once."""
+    profiles = [neighbours.profile_of(definition) for definition in definitions]
+    crowds = {finding.subject: finding for finding in neighbours.crowds(definitions)}
+    findings: list[Finding] = []
+    for position, definition in enumerate(definitions):
+        findings += of_tool_alone(definition)
+        findings += neighbours.near_duplicate(definition, profiles[:position])
+        if definition.name in crowds:
+            findings.append(crowds[definition.name])
+    for agent, tools in agents.items():
+        findings += neighbours.too_many_tools(agent, tools)
+    return findings
+
+
+def of_tool_alone(definition: Definition) -> Iterator[Finding]:
+    yield from wording.vague_name(definition)
+    yield from reach.does_anything(definition)
+    yield from reach.open_identity(definition)
+    yield from wording.missing_guidance(definition)
+    yield from arguments.unclear_arguments(definition)
+    yield from reach.no_paging(definition)
