@@ -16,6 +16,7 @@ MAX_OFFERED = 20
 # BM25's k1 and b, at their usual values.
 SATURATION = 1.5
 LENGTH_PENALTY = 0.75
+ROOT_LETTERS = 3
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ DOCUMENTS: dict[int, Document] = {}
 
 
 def rank(definitions: Sequence[Definition], text: str, limit: int) -> list[int]:
-    """The positions of the tools that share a word with `text`, best first, ties in order."""
+    """The positions of the tools that share a term with `text`, best first, ties in order."""
     documents = [document_of(definition) for definition in definitions]
     wanted = set(terms(text))
     shared = [wanted & document.counts.keys() for document in documents]
@@ -56,7 +57,9 @@ def rank(definitions: Sequence[Definition], text: str, limit: int) -> list[int]:
 
 
 def terms(text: str) -> list[str]:
-    return words.stems(text)
+    """Stems, and the start of each Russian one: «виза» and «визовый» have different stems."""
+    stems = words.stems(text)
+    return stems + [f"{stem[:ROOT_LETTERS]}-" for stem in stems if words.CYRILLIC.match(stem)]
 
 
 def document_of(definition: Definition) -> Document:

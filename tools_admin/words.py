@@ -5,7 +5,7 @@ import threading
 import unicodedata
 from functools import lru_cache
 
-from Stemmer import Stemmer
+from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 # Between "get" and "Order" in getOrder, and between "HTTP" and "Status" in HTTPStatus, not in IDs.
 CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s\b)[a-z])")

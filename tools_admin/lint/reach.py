@@ -13,7 +13,7 @@ from tools_admin.lint.reading import Argument, arguments_of, phrases, prose, voc
 RUNS_PROGRAM = phrases(
     r"(?:execute|exec|run|raw|eval|vypolnit)(?: (?:raw|db|database|os|system|terminal))? "
     r"(?:query|sql|command|cmd|code|script|shell|bash|python|javascript|js|graphql|zapros)",
-    r"(?:sql|db|database|shell|bash|cmd|command|code) (?:execute|exec|run)",
+    r"(?:sql|db|database|shell|bash|cmd|command|code)(?: \w+)? (?:execute|exec|run)",
     r"^(?:shell|bash|eval|exec|sql)$",
 )
 PROMISES_ANYTHING = phrases(

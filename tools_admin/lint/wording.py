@@ -11,13 +11,17 @@ from tools_admin.lint.reading import phrases, prose, vocabulary
 
 # Names are in Latin letters, so Russian ones come transliterated.
 EMPTY_WORDS = vocabulary(
-    """get fetch retrieve read load list find search lookup query set put post update create add
-    delete save send do run execute call invoke perform process handle manage make check
+    """get fetch retrieve read find put create add delete save send do execute invoke perform
+    handle manage make
     data info information details stuff thing things something object objects entity entities
     result results value values action operation tool function func method helper handler util
-    utils api endpoint misc generic general main test temp tmp foo bar new my all the a an v by id
+    utils api endpoint misc generic general main temp tmp foo bar new my all the a an v by id
     poluchit poluchenie sdelat vypolnit obrabotat obrabotka obnovit nayti naiti poisk dannye dannie
-    dannyh dannykh informaciya informatsiya informaciyu informatsiyu deystvie funkciya instrument"""
+    dannyh dannykh informaciya informatsiya informaciyu informatsiyu deystvie funkciya"""
+)
+# Empty as the verb, but not as the thing: post_data is vague, and create_post is not.
+EMPTY_VERBS = vocabulary(
+    "list search lookup query set post update run call process check load test"
 )
 
 SAYS_WHEN = phrases(
@@ -48,7 +52,12 @@ SAYS_WHEN_NOT = phrases(
 
 def vague_name(definition: Definition) -> Iterator[Finding]:
     name = definition.name
-    if name and all(word in EMPTY_WORDS or word.isdigit() for word in words.split(name)):
+    telling = [
+        word
+        for position, word in enumerate(words.split(name))
+        if not (word in EMPTY_WORDS or word.isdigit() or (position == 0 and word in EMPTY_VERBS))
+    ]
+    if name and not telling:
         problem = gettext("The name %(name)s does not say what the tool works on.")
         fix = gettext("Name the action and the thing, such as get_order or cancel_booking.")
         yield Finding(name, "name", "vague_name", True, problem % {"name": name}, fix)
