@@ -1,0 +1,168 @@
+"""The two ways to an MCP server, each for one use and with a cap on the bytes read."""
+
+import json
+import subprocess
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import anyio
+import httpx2
+from anyio.abc import Process
+from mcp.client.stdio import get_default_environment
+from mcp.client.streamable_http import streamable_http_client
+from mcp.os.posix.utilities import terminate_posix_process_tree
+from mcp.shared.message import SessionMessage
+from mcp.types import jsonrpc_message_adapter
+
+from tools_admin.backends.transport import MAX_REDIRECTS, tls
+from tools_admin.connection import Connection
+
+GOODBYE_SECONDS = 1
+PIPE_CLOSED = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
+
+
+@dataclass
+class Wire:
+    """What really passed over one connection. The SDK's errors do not tell."""
+
+    bytes_left: int
+    connect_seconds: float
+    # For the call alone: a gateway that saw its key on the handshake would replay the handshake.
+    call_headers: dict[str, str] = field(default_factory=dict)
+    scope: anyio.CancelScope = field(init=False)
+    call_sent: bool = False
+    # The HTTP status of the latest request, or 0.
+    status: int = 0
+    # The beginning of the message that went past the cap.
+    overflow: bytes | None = None
+
+    def overflowed(self, beginning: bytes) -> None:
+        self.overflow = beginning
+        self.scope.cancel()
+
+
+class CappedBody(httpx2.AsyncByteStream):
+    def __init__(self, response: httpx2.Response, wire: Wire) -> None:
+        # Unpacked here, so that the cap counts what a compressed body grows to.
+        self.source = httpx2.Response(200, headers=response.headers, stream=response.stream)
+        self.wire = wire
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        body = bytearray()
+        async for chunk in self.source.aiter_bytes():
+            body += chunk
+            self.wire.bytes_left -= len(chunk)
+            if self.wire.bytes_left < 0:
+                last_event = (b"\n" + body).rpartition(b"\ndata:")[2]
+                self.wire.overflowed(last_event)
+                raise httpx2.ReadError("The answer is too long.")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self.source.aclose()
+
+
+async def method_asked(request: httpx2.Request) -> str:
+    """Empty for anything but a JSON-RPC request."""
+    message = json.loads(await request.aread() or "{}")
+    return message.get("method", "") if "id" in message else ""
+
+
+@asynccontextmanager
+async def over_http(address: str, headers: dict[str, str], wire: Wire) -> AsyncIterator[Any]:
+    endpoint = httpx2.URL(address)
+
+    async def before(request: httpx2.Request) -> None:
+        if request.method == "DELETE":
+            request.extensions["timeout"] = httpx2.Timeout(GOODBYE_SECONDS).as_dict()
+        method = await method_asked(request)
+        if method == "tools/call":
+            if wire.call_sent:
+                raise httpx2.TooManyRedirects("A call is sent only once.")
+            # Straight to where the handshake was redirected, which is within the origin.
+            request.url = endpoint
+            request.headers.update(wire.call_headers)
+            wire.call_sent = True
+        if method:
+            wire.status = 0
+
+    async def after(response: httpx2.Response) -> None:
+        nonlocal endpoint
+        if await method_asked(response.request):
+            wire.status, endpoint = response.status_code, response.request.url
+        response.stream = CappedBody(response, wire)
+        response.headers.pop("content-encoding", None)
+
+    client = httpx2.AsyncClient(
+        verify=tls(),
+        headers={"Accept-Encoding": "identity"},
+        timeout=httpx2.Timeout(None, connect=min(10, wire.connect_seconds)),
+        max_redirects=MAX_REDIRECTS,
+        event_hooks={"request": [before], "response": [after]},
+    )
+    client.headers.update(headers)
+    transport = streamable_http_client(address, http_client=client, max_sse_event_size=None)
+    async with client, transport as streams:
+        yield streams
+
+
+@asynccontextmanager
+async def over_stdio(connection: Connection, wire: Wire) -> AsyncIterator[Any]:
+    """The SDK's own reads without limit, and spares the children of a program that has exited."""
+    process = await anyio.open_process(
+        connection.command,
+        env=get_default_environment() | connection.env,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    to_client, incoming = anyio.create_memory_object_stream[SessionMessage]()
+    outgoing, from_client = anyio.create_memory_object_stream[SessionMessage]()
+
+    async def read() -> None:
+        assert process.stdout
+        line = bytearray()
+        with to_client, suppress(*PIPE_CLOSED):
+            async for chunk in process.stdout:
+                for piece in chunk.splitlines(keepends=True):
+                    line += piece
+                    wire.bytes_left -= len(piece)
+                    if wire.bytes_left < 0:
+                        return wire.overflowed(bytes(line))
+                    if line.endswith(b"\n"):
+                        # Programs print banners and logs between their messages.
+                        with suppress(ValueError):
+                            message = jsonrpc_message_adapter.validate_json(line, by_name=False)
+                            await to_client.send(SessionMessage(message))
+                        line.clear()
+
+    async def write() -> None:
+        assert process.stdin
+        with to_client, from_client, suppress(*PIPE_CLOSED):
+            async for item in from_client:
+                line = item.message.model_dump_json(by_alias=True, exclude_unset=True)
+                wire.call_sent |= getattr(item.message, "method", "") == "tools/call"
+                await process.stdin.send(f"{line}\n".encode())
+
+    try:
+        with incoming, outgoing:
+            async with anyio.create_task_group() as pipes:
+                pipes.start_soon(read)
+                pipes.start_soon(write)
+                yield incoming, outgoing
+                pipes.cancel_scope.cancel()
+    finally:
+        await stop(process, grace=0 if wire.scope.cancel_called else GOODBYE_SECONDS)
+
+
+async def stop(process: Process, grace: float) -> None:
+    """The end of its input asks a program to exit. Then its whole process group is ended."""
+    assert process.stdin
+    with anyio.move_on_after(grace, shield=True), suppress(*PIPE_CLOSED):
+        await process.stdin.aclose()
+        await process.wait()
+    with anyio.CancelScope(shield=True):
+        await terminate_posix_process_tree(process, GOODBYE_SECONDS)
+    with anyio.move_on_after(GOODBYE_SECONDS, shield=True):
+        await process.aclose()
