@@ -16,6 +16,8 @@ class Received:
     query: dict
     headers: Any
     body: Any
+    raw_query: str = ""
+    raw_body: bytes = b""
 
 
 @dataclass
@@ -55,14 +57,21 @@ class Service:
         return [request for request in self.ledger if request.method != "GET"]
 
 
+def decoded(body, content_type):
+    if "urlencoded" in content_type:
+        return parse_qs(body.decode(), keep_blank_values=True)
+    return json.loads(body or "null") if "json" in content_type or not body else body.decode()
+
+
 class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle_any(self):
         url = urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        content = decoded(body, self.headers.get("Content-Type", ""))
         request = Received(
-            self.command, url.path, parse_qs(url.query), self.headers, json.loads(body or "null")
+            self.command, url.path, parse_qs(url.query), self.headers, content, url.query, body
         )
         self.server.service.ledger.append(request)
         answer = self.server.service.answer(request)
@@ -80,7 +89,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(content)
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = handle_any
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_HEAD = do_OPTIONS = handle_any
 
     def log_message(self, *_):
         """Keep the access log out of the test output."""

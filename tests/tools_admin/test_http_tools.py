@@ -15,7 +15,7 @@ def call(url, arguments=None, effect="read", **request):
     source.configure(Connection(base_url=url, headers=headers), {"ID_TOKEN": "1234567"})
     request = {"method": "GET", "path": "/things"} | request
     definition = Definition(name="t", description="d", effect=effect, request=request)
-    version = ToolVersion(source=source, content=definition.model_dump())
+    version = ToolVersion(source=source, text=definition.model_dump_json())
     return execute.run(version, User(), arguments or {}, "key-1")
 
 

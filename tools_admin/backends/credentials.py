@@ -1,20 +1,85 @@
 """Sending a source's credentials, and hiding them when a service echoes them."""
 
 import re
+from base64 import b64encode
 from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
 from audit.text import as_text
-from tools_admin.connection import Access
+from tools_admin.backends import oauth
+from tools_admin.connection import (
+    PUBLIC_HEADER,
+    VARIABLE,
+    Access,
+    Basic,
+    Bearer,
+    Connection,
+    Header,
+    OAuth2,
+)
 
 SHORTEST_SECRET = 6
 HIDDEN = "[hidden]"
 
 
 def headers_for(access: Access) -> tuple[dict[str, str], list[str]]:
-    """The headers to send, and the secrets to hide in what comes back."""
-    return dict(access.connection.headers), list(access.secrets)
+    """The headers to send, and the secrets to hide in what comes back.
+
+    With OAuth2 this may wait for a token, and raises `Unavailable` if there is none to be had.
+    """
+    headers, secrets = dict(access.connection.headers), list(access.secrets)
+    match auth := access.connection.auth:
+        case Bearer():
+            headers = with_header(headers, "Authorization", f"Bearer {auth.token}")
+        case Header():
+            headers = with_header(headers, auth.name, auth.value)
+            secrets += auth.value.split()[-1:]
+        case Basic():
+            encoded = b64encode(f"{auth.username}:{auth.password}".encode()).decode()
+            headers = with_header(headers, "Authorization", f"Basic {encoded}")
+            # Some services take their key as the user name, with no password.
+            secrets += [encoded, encoded.rstrip("="), auth.password or auth.username]
+        case OAuth2():
+            token = oauth.token_for(auth)
+            headers = with_header(headers, "Authorization", f"Bearer {token}")
+            secrets += [token, oauth.basic_form(auth)]
+    return headers, secrets
+
+
+def refused(access: Access, headers: dict[str, str]) -> bool:
+    """Note that these headers got a 401. True if `headers_for` can now give different ones."""
+    auth = access.connection.auth
+    if isinstance(auth, OAuth2):
+        oauth.forget(auth, headers["Authorization"].removeprefix("Bearer "))
+    return isinstance(auth, OAuth2)
+
+
+def shown_headers(connection: Connection) -> dict[str, str]:
+    """What `headers_for` would give, from a connection that still has its ${NAME}s."""
+
+    def shown(value: str) -> str:
+        return value if VARIABLE.search(value) else HIDDEN
+
+    headers = {
+        name: value if PUBLIC_HEADER.fullmatch(name) else shown(value)
+        for name, value in connection.headers.items()
+    }
+    match auth := connection.auth:
+        case Bearer():
+            return with_header(headers, "Authorization", f"Bearer {shown(auth.token)}")
+        case Header():
+            return with_header(headers, auth.name, shown(auth.value))
+        case Basic():
+            return with_header(headers, "Authorization", f"Basic {HIDDEN}")
+        case OAuth2():
+            return with_header(headers, "Authorization", f"Bearer {HIDDEN}")
+    return headers
+
+
+def with_header(headers: dict[str, str], name: str, value: str) -> dict[str, str]:
+    others = {key: text for key, text in headers.items() if key.lower() != name.lower()}
+    return others | {name: value}
 
 
 def hide(answer: Any, secrets: Iterable[str]) -> Any:

@@ -1,0 +1,39 @@
+"""Sending a request and reading its answer, within bounds."""
+
+import ssl
+import time
+from functools import cache
+
+import httpx2
+
+MAX_REDIRECTS = 3
+
+
+@cache
+def tls() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
+
+
+def send(client: httpx2.Client, request: httpx2.Request, *, follow: bool) -> httpx2.Response:
+    """Redirects are followed only within the origin, which alone may see the credentials."""
+    origin = (request.url.scheme, request.url.netloc)
+    response = client.send(request, stream=True)
+    for _ in range(MAX_REDIRECTS if follow else 0):
+        onward = response.next_request
+        if not onward or (onward.url.scheme, onward.url.netloc) != origin:
+            break
+        response.close()
+        response = client.send(onward, stream=True)
+    return response
+
+
+def read(response: httpx2.Response, max_bytes: int, deadline: float) -> bytes:
+    """More than `max_bytes` come back only if the answer is longer than that."""
+    body = bytearray()
+    for chunk in response.iter_bytes():
+        body += chunk
+        if len(body) > max_bytes:
+            break
+        if time.monotonic() > deadline:
+            raise httpx2.ReadTimeout("The answer never ended.")
+    return bytes(body)
