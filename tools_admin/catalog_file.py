@@ -1,18 +1,24 @@
-"""Reading a catalog file into plain data."""
+"""Reading JSON or YAML that people wrote, such as a catalog file, into plain data."""
 
 import json
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent
+from ruamel.yaml.parser import ParserError
+from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.scanner import ScannerError
 
-from audit.text import storable
+from audit.text import as_text, storable
 from tools_admin.errors import CatalogError
 
 MAX_BYTES = 10_000_000
+LARGE_YAML = 100_000
 MAX_VALUES = 1_000_000
 MAX_DEPTH = 64
 TOO_BIG = f"it goes past {MAX_DEPTH} levels of nesting or {MAX_VALUES:,} values"
@@ -22,31 +28,66 @@ class DatesAsText(SafeConstructor):
     """JSON has no dates, so 2030-01-01 in an enum means the string."""
 
 
-DatesAsText.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+# YAML's "value" type is a bare =, as in a list of operators.
+for tag in "timestamp", "value":
+    DatesAsText.add_constructor(f"tag:yaml.org,2002:{tag}", SafeConstructor.construct_yaml_str)
 
 
 def read(path: Path) -> Any:
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise ValueError(f"it is larger than {MAX_BYTES:,} bytes")
-        if path.suffix.lower() == ".json":
-            return plain(json.loads(content, object_pairs_hook=without_repeats))
-        yaml = YAML(typ="safe", pure=True)
-        yaml.Constructor = DatesAsText
-        return plain(yaml.load(content))
+            return parse(file.read(MAX_BYTES + 1), as_json=path.suffix.lower() == ".json")
     except OSError as error:
         reason = str(error.strerror)
+    except ValueError as error:
+        reason = str(error)
+    raise CatalogError(f"Cannot read {path}: {reason}.")
+
+
+def parse(content: bytes, *, as_json: bool, constructor: type = DatesAsText) -> Any:
+    """Raise ValueError with the reason, as half a sentence."""
+    if len(content) > MAX_BYTES:
+        raise ValueError(f"it is larger than {MAX_BYTES:,} bytes")
+    try:
+        if as_json:
+            return plain(json.loads(content, object_pairs_hook=without_repeats))
+        return plain(load_yaml(content, constructor))
     except MarkedYAMLError as error:
         # Not the library's own message, which quotes lines that may hold a secret.
         problem = str(error.problem).partition(" with value")[0]
         reason = f"line {error.problem_mark.line + 1}: {problem}"
     except RecursionError:
         reason = TOO_BIG
-    except (YAMLError, ValueError) as error:
-        reason = str(error).splitlines()[0]
-    raise CatalogError(f"Cannot read {path}: {reason}.")
+    except (ReaderError, UnicodeDecodeError):
+        reason = "it is not plain text; save it as UTF-8, without control characters"
+    except (YAMLError, ValueError, TypeError, KeyError, AssertionError) as error:
+        # The last three are how the library meets a map as a key, !!bool maybe, or %YAML 1.3.
+        reason = str(error).partition("\n")[0]
+    raise ValueError(reason)
+
+
+def load_yaml(content: bytes, constructor: type) -> Any:
+    if len(content) > LARGE_YAML:
+        # The C parser is several times faster, but refuses some valid YAML 1.2.
+        with suppress(ScannerError, ParserError):
+            check_nesting(content)
+            return loader(constructor, pure=False).load(content)
+    return loader(constructor, pure=True).load(content)
+
+
+def loader(constructor: type, *, pure: bool) -> YAML:
+    yaml = YAML(typ="safe", pure=pure)
+    yaml.Constructor = constructor
+    return yaml
+
+
+def check_nesting(content: bytes) -> None:
+    """The C parser has no limit of its own, and would overflow the stack."""
+    depth = 0
+    for event in YAML(typ="safe").parse(content):
+        depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+        if depth > MAX_DEPTH + 1:
+            raise ValueError(TOO_BIG)
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -68,7 +109,7 @@ def plain(document: Any) -> Any:
         if depth > MAX_DEPTH or count > MAX_VALUES:
             raise ValueError(TOO_BIG)
         if isinstance(value, dict):
-            return {copy(str(key), depth): copy(item, depth + 1) for key, item in value.items()}
+            return {copy(as_text(key), depth): copy(item, depth + 1) for key, item in value.items()}
         if isinstance(value, list):
             return [copy(item, depth + 1) for item in value]
         if isinstance(value, str):

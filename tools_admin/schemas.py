@@ -109,7 +109,8 @@ def normalised(root: Schema) -> Schema:
             if not isinstance(target, dict):
                 raise CatalogError(f"parameters: {schema['$ref']} is not in this schema's $defs")
             return expand(target | own, depth + 1)
-        if "array" in types_of(own):
+        # A choice between a list and something else has its items on that choice.
+        if types_of(own) == {"array"} or ("type" in own and "array" in types_of(own)):
             own.setdefault("items", {})
         return map_parts(own, lambda part: expand(part, depth + 1))
 

@@ -1,0 +1,116 @@
+"""A whole document: what it is, where its service lives, and its operations."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from tools_admin.definition import READ_MORE
+from tools_admin.errors import CatalogError, first_problem
+from tools_admin.http_request import PLACEHOLDER
+from tools_admin.openapi import security, wording
+from tools_admin.openapi.merging import Merger
+from tools_admin.openapi.operation import definition_of
+from tools_admin.openapi.parsing import parsed
+from tools_admin.openapi.spec import Node, Spec, listed, mapping, string
+from tools_admin.proposal import Proposal
+
+METHODS = {"get", "head", "options", "post", "put", "patch", "delete", "trace"}
+MAX_OPERATIONS = 5000
+SUPPORTED = "Swagger 2.0, OpenAPI 3.0 and OpenAPI 3.1"
+
+
+@dataclass(frozen=True)
+class Document:
+    """`base_url` is only the document's suggestion, and may be empty."""
+
+    title: str
+    base_url: str
+    auth_hint: str
+    proposals: list[Proposal]
+
+
+def read(content: bytes) -> Document:
+    try:
+        root = parsed(content)
+        check_kind(root)
+    except ValueError as error:
+        raise CatalogError(f"Cannot read the document: {error}.") from None
+    spec = Spec(root)
+    title = wording.prose(mapping(root.get("info")).get("title"), 200)
+    return Document(title, base_url(spec), security.auth_hint(spec), list(proposals(spec)))
+
+
+def check_kind(root: Any) -> None:
+    if root is None:
+        raise ValueError("it is empty")
+    version = mapping(root).get("openapi", mapping(root).get("swagger"))
+    if version is None:
+        raise ValueError(f"it has no openapi or swagger key at the top; {SUPPORTED} can be read")
+    if not re.fullmatch(r"3(\.[01](\..*)?)?" if "openapi" in root else r"2(\.0)*", str(version)):
+        raise ValueError(f"its version is {str(version)[:20]}; {SUPPORTED} can be read")
+    items = [mapping(item) for item in mapping(root.get("paths")).values()]
+    operations = sum(key.lower() in METHODS or key == "$ref" for item in items for key in item)
+    if not operations:
+        raise ValueError("it has no operations under paths")
+    if operations > MAX_OPERATIONS:
+        raise ValueError(f"it has more than {MAX_OPERATIONS:,} operations")
+
+
+def base_url(spec: Spec) -> str:
+    root = spec.root
+    if spec.is_swagger:
+        schemes = listed(root.get("schemes"))
+        scheme = "http" if "http" in schemes and "https" not in schemes else "https"
+        host = string(root.get("host"))
+        urls = [f"{scheme}://{host}{string(root.get('basePath'))}"] if host else []
+    else:
+        urls = [server_url(mapping(server)) for server in listed(root.get("servers"))]
+    usable = (url for url in urls if re.fullmatch(r"https?://[^\s{}?#@]+", url))
+    return next(usable, "").rstrip("/")
+
+
+def server_url(server: Node) -> str:
+    def default(found: re.Match[str]) -> str:
+        return str(mapping(mapping(server.get("variables")).get(found[1])).get("default", found[0]))
+
+    return PLACEHOLDER.sub(default, string(server.get("url")))
+
+
+def proposals(spec: Spec) -> Iterator[Proposal]:
+    merger, taken = Merger(spec), {READ_MORE}
+    for path, written in spec.root["paths"].items():
+        if path.startswith("x-"):
+            continue
+        try:
+            item = spec.followed(written)
+        except CatalogError as error:
+            yield Proposal(f"* {path}", problem=as_sentence(str(error)))
+            continue
+        for method in (key for key in item if key.lower() in METHODS):
+            yield proposal(merger, method.upper(), path, item, item[method], taken)
+
+
+def proposal(
+    merger: Merger, method: str, path: str, item: Node, written: Any, taken: set[str]
+) -> Proposal:
+    key = f"{method} {path}"
+    try:
+        operation = merger.spec.followed(written)
+        wanted = wording.tool_name(string(operation.get("operationId")), method, path)
+        name = wording.unique(wanted, taken)
+        taken.add(name)
+        return Proposal(key, definition_of(merger, name, method, path, item, operation))
+    except CatalogError as error:
+        problem = str(error)
+    except ValidationError as error:
+        problem = first_problem(error)
+    except RecursionError:
+        problem = "its schemas include one another too deeply"
+    return Proposal(key, problem=as_sentence(problem))
+
+
+def as_sentence(problem: str) -> str:
+    return f"Cannot be imported: {problem}."

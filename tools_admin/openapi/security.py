@@ -1,0 +1,72 @@
+"""What a document says about credentials, which are the source's business and never the model's."""
+
+import re
+
+from tools_admin.errors import CatalogError
+from tools_admin.openapi.spec import Node, Spec, mapping, string
+from tools_admin.openapi.wording import prose, snake_case
+
+CREDENTIAL = re.compile(
+    r"(x_)?(api_?(key|token|secret)|(access|auth|oauth|bearer)_?token|(client|app)_?secret)"
+)
+CREDENTIAL_HEADER = re.compile(
+    r"(.*_)?(auth|authorization|authentication|token|secret|password|signature|session(_id)?"
+    r"|(api|access|auth|secret|subscription|app)_?key)"
+)
+PAGING = re.compile(r"\bpag(e|in)|cursor|continuation|\bnext\b", re.IGNORECASE)
+SIGNING_IN = re.compile(r"authenticat|(auth|access|api|bearer) token", re.IGNORECASE)
+
+
+def schemes(spec: Spec) -> list[Node]:
+    components = mapping(spec.root.get("components"))
+    declared = mapping(spec.root.get("securityDefinitions") or components.get("securitySchemes"))
+    found = []
+    for scheme in declared.values():
+        try:
+            found.append(spec.followed(scheme))
+        except CatalogError:
+            continue  # Kept in another file, which need not stop the operations being read.
+    return found
+
+
+def is_credential(spec: Spec, name: str, place: str, description: str) -> bool:
+    """`place` is header, query, form or body."""
+    word = snake_case(name)
+    for scheme in schemes(spec):
+        # A key called `key` in the query says nothing of a field called `key` in a JSON body.
+        is_same_place = place != "body" or scheme.get("in") == "body"
+        if is_same_place and string(scheme.get("name")).lower() == name.lower():
+            return True
+    if place == "header":
+        return bool(CREDENTIAL_HEADER.fullmatch(word)) and not PAGING.search(word.replace("_", " "))
+    if word == "token":
+        is_usual_place = place != "body" and not PAGING.search(description)
+        return is_usual_place or bool(SIGNING_IN.search(description))
+    return (word == "authorization" and place != "body") or bool(CREDENTIAL.fullmatch(word))
+
+
+def auth_hint(spec: Spec) -> str:
+    ways = list(dict.fromkeys(filter(None, map(way_in, schemes(spec)))))
+    return f"The service takes {', or '.join(ways)}." if ways else ""
+
+
+def way_in(scheme: Node) -> str:
+    kind = string(scheme.get("scheme") if scheme.get("type") == "http" else scheme.get("type"))
+    match kind.lower():
+        case "basic":
+            return "a user name and password (basic)"
+        case "bearer":
+            return "a bearer token"
+        case "apikey":
+            name, place = prose(scheme.get("name"), 100), scheme.get("in")
+            if place == "query":
+                return f"a key in the query parameter {name}, which a source cannot send"
+            return f"a key in the {'cookie' if place == 'cookie' else 'header'} {name}"
+        case "oauth2" | "openidconnect":
+            is_swagger_flow = scheme.get("flow") == "application"
+            flows = mapping(scheme.get("flows"))
+            flow = scheme if is_swagger_flow else mapping(flows.get("clientCredentials"))
+            if url := prose(flow.get("tokenUrl"), 300):
+                return f"OAuth2 client credentials, with tokens from {url}"
+            return "an OAuth2 access token that you obtain yourself, sent as a bearer token"
+    return ""
