@@ -15,7 +15,9 @@ usage: agentsite COMMAND [--help]
   serve     Run the site
   worker    Run a Celery worker (with REDIS_URL)
   adduser   Create or update a user
-  catalog   Import a catalog file
+  catalog   Import, export or lint the catalog
+  openapi   Make tools from an API document
+  mcp       Read an MCP server's tools
   ask       Have one turn in the terminal
   audit     Verify, export or erase from the audit log
 

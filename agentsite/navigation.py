@@ -21,6 +21,7 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
         may_open = any(user.has_perm(f"{app}.{verb}_{name}") for verb in ["view", "change"])
         return [item(title, icon, f"admin:{app}_{name}_changelist", about)] if may_open else []
 
+    grid = item(_("Rights"), "grid_on", "catalog:grid", _("Who may call which tool, and why."))
     oversight = []
     if user.is_authenticated and queue.may_open(user):
         badge = queue_page.count_badge(queue.open_to(user).count())
@@ -40,6 +41,7 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
             *listing("tools_admin.source", _("Sources"), "dns", _("The services that tools call.")),
         ],
         _("People"): [
+            *([grid] if user.has_perm("tools_admin.grant") else []),
             *listing("tools_admin.user", _("Users"), "person", _("Accounts and attributes.")),
             *listing("auth.group", _("Groups"), "group", _("Roles, and groups for grants.")),
         ],

@@ -11,6 +11,7 @@ from django.core.management import CommandError
 
 from agentsite.celery import app
 from chat import default_model, events, process, sweeper
+from tools_admin import background
 
 WIND_DOWN_SECONDS = 1
 
@@ -40,7 +41,7 @@ def start_worker() -> None:
     threading.Thread(target=sweeper.sweep_forever, daemon=True).start()
     sweeper.resend_queued()
     default_model.warm_up()
-    process.release_connection()
+    background.release_connection()
 
 
 def serve(host: str, port: int, on_listening: Callable[[int], None]) -> None:

@@ -173,6 +173,7 @@ UNFOLD = {
     "SITE_FAVICONS": [{"rel": "icon", "href": STATIC_URL + "agentsite/icon.svg"}],
     "SHOW_HISTORY": False,
     "STYLES": [f"{STATIC_URL}agentsite/{name}.css" for name in ["shared", "console"]],
+    "SCRIPTS": [STATIC_URL + "agentsite/console.js"],
     "SIDEBAR": {"navigation": "agentsite.navigation.sidebar"},
     "COLORS": {
         "primary": {

@@ -20,6 +20,7 @@ urlpatterns = [
     path("admin/login/", accounts.console_sign_in),
     path("admin/logout/", accounts.SignOut.as_view()),
     path("admin/password_change/", accounts.change_password),
+    path("admin/catalog/", include("tools_admin.console.urls")),
     path("admin/audit/", include("audit.urls")),
     path("admin/", admin.site.urls),
 ]

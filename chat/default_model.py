@@ -8,7 +8,7 @@ from django.conf import settings
 from chat import history
 from chat.llm import builtin, endpoints
 from chat.llm.protocol import Model
-from tools_admin.models import Agent
+from tools_admin.models import Agent, Tool
 
 lock = threading.Lock()
 
@@ -17,11 +17,12 @@ def is_built_in() -> bool:
     return not (settings.OPENAI_BASE_URL or settings.OPENAI_API_KEY or settings.OPENAI_MODEL)
 
 
-def get() -> Model:
+def get(name: str = "") -> Model:
+    """`name` is another model at the same endpoint."""
     if is_built_in():
         return built_in()
     return endpoints.connect(
-        settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY, settings.OPENAI_MODEL
+        settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY, name or settings.OPENAI_MODEL
     )
 
 
@@ -37,5 +38,6 @@ def warm_up() -> None:
     """Start fetching the built-in model now, so that the first message need not wait as long."""
     if is_built_in():
         agent = Agent.objects.filter(enabled=True).order_by("name").first()
-        tools = agent.live.tools.filter(enabled=True).order_by("name") if agent else []
+        own = agent.live.definition.tools if agent else []
+        tools = Tool.objects.filter(pk__in=own, enabled=True).order_by("name")
         built_in().prepare([history.spec(tool.live.definition) for tool in tools])

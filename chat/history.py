@@ -35,12 +35,14 @@ def spec(definition: Definition) -> ToolSpec:
     )
 
 
-def request_for(turn: Turn, tools: list[Definition]) -> Request:
+def request_for(turn: Turn, tools: list[Definition], must_call: str | bool) -> Request:
     # The date comes last, so that a provider's cache of what precedes it outlasts the day.
     today = f"Today is {timezone.localdate():%A, %Y-%m-%d}."
-    parts = [turn.agent_version.instructions.strip(), GROUND_RULES, today]
+    parts = [turn.agent_version.definition.instructions.strip(), GROUND_RULES, today]
     history = list(entries(turn.conversation))
-    return Request("\n\n".join(filter(None, parts)), history, [spec(tool) for tool in tools])
+    return Request(
+        "\n\n".join(filter(None, parts)), history, [spec(tool) for tool in tools], must_call
+    )
 
 
 def entries(conversation: Conversation) -> Iterator[Entry]:

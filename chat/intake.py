@@ -1,11 +1,10 @@
 """Storing a model's reply, and refusing at once the calls in it that could never run."""
 
 from dataclasses import asdict, replace
-from typing import Any
 
 from audit import log, masking
 from audit.text import storable
-from chat import calls, paging, turns
+from chat import calls, paging, shortlist, turns
 from chat.approvals import gate
 from chat.llm.protocol import Reply, ToolCall
 from chat.models import Call, Turn
@@ -19,6 +18,27 @@ FIX_OR_ASK = "Correct the call. If you lack a value, ask the user for it; do not
 
 
 def store(turn: Turn, reply: Reply, offer: Offer) -> None:
+    turn.steps += 1
+    turns.renew(turn, steps=turn.steps, draft="", progress="")
+    for wish in reply.calls:
+        note_sensitive(turn, wish)
+    turns.record(
+        "model.replied",
+        log.MODEL,
+        turn,
+        text=reply.text,
+        calls=[{"name": call.name, "arguments": call.arguments} for call in reply.calls],
+        reasoning=reply.reasoning,
+        model=reply.origin,
+        usage=asdict(reply.usage),
+    )
+    add_calls(turn, reply, offer)
+    if not reply.calls:
+        turns.move(turn, "done")
+        turns.announce(turn)
+
+
+def add_calls(turn: Turn, reply: Reply, offer: Offer) -> None:
     message = turns.add_message(
         turn,
         "assistant",
@@ -28,13 +48,6 @@ def store(turn: Turn, reply: Reply, offer: Offer) -> None:
         replay=reply.replay,
         usage=asdict(reply.usage),
     )
-    turn.steps += 1
-    turns.renew(turn, steps=turn.steps, draft="", progress="")
-    asked = [{"name": call.name, "arguments": call.arguments} for call in reply.calls]
-    said: dict[str, Any] = {"text": message.text, "calls": asked, "reasoning": message.reasoning}
-    for wish in reply.calls:
-        note_sensitive(turn, wish)
-    turns.record("model.replied", log.MODEL, turn, **said, model=reply.origin, usage=message.usage)
     for position, wish in enumerate(reply.calls):
         call = Call(
             conversation=turn.conversation,
@@ -46,9 +59,6 @@ def store(turn: Turn, reply: Reply, offer: Offer) -> None:
             name=storable(wish.name)[:100],
         )
         admit(call, wish, offer)
-    if not reply.calls:
-        turns.move(turn, "done")
-        turns.announce(turn)
 
 
 def note_sensitive(turn: Turn, wish: ToolCall) -> None:
@@ -66,8 +76,9 @@ def note_sensitive(turn: Turn, wish: ToolCall) -> None:
 
 def admit(call: Call, wish: ToolCall, offer: Offer) -> None:
     """Save the call: queued, or already ended with a result that says what is wrong."""
-    definition = next((tool for tool in offer.definitions if tool.name == call.name), None)
-    call.version = next((one for one in offer.versions if one.definition is definition), None)
+    definition, call.version = offer.called(call.name)
+    if call.version and offer.is_big:
+        shortlist.add(call.conversation, [call.version])
     call.tool_id = call.version.tool_id if call.version else None
     call.is_read = bool(definition and definition.is_read)
     try:
@@ -84,6 +95,10 @@ def admit(call: Call, wish: ToolCall, offer: Offer) -> None:
     call.fingerprint = call.asked_fingerprint = calls.fingerprint(call, definition)
     if definition is paging.DEFINITION:
         calls.end(call, paging.read_more(call))
+    elif definition is shortlist.DEFINITION:
+        calls.end(
+            call, shortlist.search(call.conversation, offer.versions, call.arguments["query"])
+        )
     elif refusal := already_decided(call) or gate.duplicate(call):
         calls.end(call, refusal)
     else:
@@ -92,7 +107,7 @@ def admit(call: Call, wish: ToolCall, offer: Offer) -> None:
 
 def no_such_tool(name: str, offer: Offer) -> Result:
     """Only the audit log can tell a forbidden tool from one that does not exist."""
-    names = ", ".join(tool.name for tool in offer.definitions) or "none"
+    names = ", ".join(tool.name for tool in offer.shown()) or "none"
     return Result(
         "denied",
         error=f"There is no tool called {arguments.shortened(name)}.",

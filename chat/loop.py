@@ -20,8 +20,8 @@ class Step:
     reason: str = ""
 
 
-def next_step(replies: Sequence[Sequence["Call"]], max_steps: int, max_tries: int) -> Step:
-    """`replies` holds the calls of each reply that the model has made in this turn."""
+def next_step(replies: Sequence[Sequence["Call"]], steps_left: int, max_tries: int) -> Step:
+    """`replies` holds the calls of each reply in this turn, oldest first."""
     rest = replies[-1] if replies else []
 
     earlier = Counter(f for reply in replies[:-1] for f in {c.asked_fingerprint for c in reply})
@@ -43,6 +43,6 @@ def next_step(replies: Sequence[Sequence["Call"]], max_steps: int, max_tries: in
     mistakes = Counter(m for reply in replies for m in {c.mistake for c in reply} if m)
     if any(count >= max_tries for count in mistakes.values()):
         return Step("give up", reason="mistakes")
-    if len(replies) >= max_steps:
+    if steps_left <= 0:
         return Step("give up", reason="steps")
     return Step("ask")

@@ -21,6 +21,8 @@ class Conversation(models.Model):
     user = models.ForeignKey(User, models.PROTECT, related_name="conversations")
     agent = models.ForeignKey(Agent, models.PROTECT)
     title = models.CharField(max_length=100)
+    # In a big catalog: the ids of the tools that the model is offered, in order.
+    shortlist = JSONText(default=list)
     created_at = models.DateTimeField(auto_now_add=True)
     active_at = models.DateTimeField(auto_now_add=True)
 
@@ -180,6 +182,7 @@ class Call(models.Model):
     error = models.TextField()
     mistake = models.CharField(max_length=64)
     created_at = models.DateTimeField(auto_now_add=True)
+    sent_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -189,6 +192,7 @@ class Call(models.Model):
             models.Index(fields=["status"]),
             models.Index(fields=["pool", "ended_at"]),
             models.Index(fields=["user", "tool", "-created_at"]),
+            models.Index(fields=["tool", "-created_at"]),
         ]
         constraints = [
             # Not for unknown calls: a late answer can reopen one while its twin is waiting.

@@ -13,7 +13,7 @@ from audit import log
 from chat import calls, events, offer, process, turns
 from chat.approvals import gate
 from chat.models import Call, Turn
-from tools_admin import execute
+from tools_admin import background, execute
 from tools_admin.execute import Result
 
 logger = logging.getLogger(__name__)
@@ -30,8 +30,8 @@ def start(call: Call, current: offer.Offer) -> bool:
     assert call.version
     call.status, call.lease, call.lease_until = "running", uuid.uuid4(), process.lease_end()
     call.user = current.user
-    call.sends += 1
-    call.save(update_fields=["status", "lease", "lease_until", "sends"])
+    call.sends, call.sent_at = call.sends + 1, timezone.now()
+    call.save(update_fields=["status", "lease", "lease_until", "sends", "sent_at"])
     calls.record("call.started", log.SYSTEM, call, version=call.version.number, digest=call.digest)
     return True
 
@@ -41,9 +41,9 @@ def perform(started: list[Call], turn: Turn | None = None) -> None:
     began = time.monotonic()
     # Only the tool is timed, and not the wait for the database after it has answered.
     unanswered = set(started)
-    pending = {process.in_background(send, call, unanswered): call for call in started}
+    pending = {background.in_background(send, call, unanswered): call for call in started}
     while pending:
-        process.release_connection()
+        background.release_connection()
         time_left = [timeout(call) - (time.monotonic() - began) for call in list(unanswered)]
         finished = wait(pending, min([*time_left, process.renewal_seconds()])).done
         for future, call in list(pending.items()):

@@ -17,6 +17,7 @@ from chat import (
     intake,
     loop,
     offer,
+    opening,
     performing,
     process,
     streaming,
@@ -71,6 +72,8 @@ def advance(turn: Turn) -> None:
         if process.stopping.is_set():
             return turns.move(turn, "queued")
         current = offer.current(turn.conversation)
+        opening.choose_tools(turn, current)
+        opening.prefetch(turn, current)
         while not started and (step := next_step(turn)).do != "ask":
             if step.do == "run":
                 started = [call for call in step.calls if performing.start(call, current)]
@@ -94,7 +97,8 @@ def next_step(turn: Turn) -> loop.Step:
     replies = [list(group) for _, group in groupby(made, lambda call: call.message_id)]
     for call in replies[-1] if replies else []:
         call.conversation, call.user = turn.conversation, turn.user
-    return loop.next_step(replies, turn.agent_version.max_steps, turn.agent_version.max_tries)
+    agent = turn.agent_version.definition
+    return loop.next_step(replies, agent.max_steps - turn.steps, agent.max_tries)
 
 
 def cancel_after(blocker: Call, held_back: list[Call]) -> None:
@@ -104,7 +108,8 @@ def cancel_after(blocker: Call, held_back: list[Call]) -> None:
 
 
 def why_given_up(turn: Turn, reason: str) -> str:
-    limits = {"steps": turn.agent_version.max_steps, "tries": turn.agent_version.max_tries}
+    agent = turn.agent_version.definition
+    limits = {"steps": agent.max_steps, "tries": agent.max_tries}
     return {
         "steps": _("The assistant was stopped: it reached its limit of steps (%(steps)d)."),
         "mistakes": _("The assistant was stopped: it kept meeting the same error (%(tries)d×)."),
@@ -113,7 +118,8 @@ def why_given_up(turn: Turn, reason: str) -> str:
 
 
 def ask_model(turn: Turn, current: offer.Offer) -> None:
-    model, request = default_model.get(), history.request_for(turn, current.definitions)
+    model = default_model.get(turn.agent_version.definition.model)
+    request = history.request_for(turn, current.shown(), opening.required_call(turn, current))
     body = model.body_for(request)
     with turns.holding(turn), log.exclusive():
         turns.record("model.asked", log.SYSTEM, turn, **requests.store(turn.conversation_id, body))
@@ -122,5 +128,10 @@ def ask_model(turn: Turn, current: offer.Offer) -> None:
     if len(reply.calls) > MAX_CALLS_IN_A_REPLY:
         message = _("The model asked for more than %d calls at once, so none of them was run.")
         raise ModelError(message % MAX_CALLS_IN_A_REPLY)
+    names = [call.name for call in reply.calls]
+    if request.must_call and not (
+        names if request.must_call is True else request.must_call in names
+    ):
+        raise ModelError(_("The model did not make the call that this assistant must start with."))
     with turns.holding(turn):
         intake.store(turn, reply, current)

@@ -8,6 +8,7 @@ from audit.text import storable
 from chat import events, process, turns
 from chat.llm.protocol import Abandoned, Model, Reply, Request
 from chat.models import Turn
+from tools_admin import background
 
 BATCH_SECONDS = 0.06
 CHECK_SECONDS = 0.3
@@ -62,14 +63,14 @@ class Draft:
             self.saved_length, self.saved_note, self.saved_at = len(self.written), note, now
         elif not turns.leased(self.turn).exists():
             raise turns.LeaseLost
-        process.release_connection()
+        background.release_connection()
 
 
 def ask(turn: Turn, model: Model, request: Request) -> Reply | None:
     """Return None if this process is stopping. The model has a thread, since it may be silent."""
-    process.release_connection()
+    background.release_connection()
     draft = Draft(turn)
-    reply = process.in_background(model.reply, request, draft)
+    reply = background.in_background(model.reply, request, draft)
     reply.add_done_callback(lambda _: draft.news.set())
     try:
         while not reply.done():

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from chat import calls, dispatch, erasure, process, turns
 from chat.approvals import notifications
 from chat.models import Call, Turn
-from tools_admin import execute
+from tools_admin import background, execute
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ def sweep_forever() -> None:
             sweep()
             notifications.send_due()
             erasure.apply_retention()
-            process.release_connection()
+            background.release_connection()
         except Exception:
             logger.exception("The sweep failed")
             connections.close_all()

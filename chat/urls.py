@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.urls import path
 
-from chat.pages import consumers, queue_page, views
+from chat.pages import consumers, queue_page, usage_page, views
 from chat.rules import page as rules
 
 for_staff = admin.site.admin_view
@@ -22,7 +22,8 @@ urlpatterns = [
     path("admin/approvals/", for_staff(queue_page.page), name="queue"),
     path("admin/approvals/<uuid:id>/", for_staff(queue_page.page), name="request"),
     path("admin/approvals/<uuid:id>/preview/", for_staff(queue_page.fresh_facts), name="preview"),
-    path("admin/tools_admin/tool/<int:tool_id>/rules/", for_staff(rules.page), name="rules"),
+    path("admin/catalog/tool/<int:tool_id>/rules/", for_staff(rules.page), name="rules"),
+    path("admin/catalog/tool/<int:tool_id>/usage/", for_staff(usage_page.page), name="usage"),
 ]
 
 socket_patterns = [

@@ -11,13 +11,14 @@ from django.db.models import F
 from pydantic import ConfigDict, Field, ValidationError
 
 from audit import log
-from tools_admin import catalog, catalog_file, people, sources
+from tools_admin import agents, catalog, catalog_file, people, sources, versions
 from tools_admin.connection import Connection
 from tools_admin.definition import AgentDefinition, Definition
 from tools_admin.errors import CatalogError, first_problem
-from tools_admin.models import Agent, Source, Tool, User
+from tools_admin.models import Agent, Tool, User
 from tools_admin.strict import Strict
 
+NOTE = "From a catalog file"
 Entries = list[dict[str, Any]] | None
 
 
@@ -41,7 +42,8 @@ class AgentEntry(Strict):
 
 class ToolEntry(AgentEntry):
     name: str
-    source: str = ""
+    operation: str = ""
+    denied: list[str] = []
     approvers: list[str] = []
     preview: str = ""
 
@@ -102,24 +104,22 @@ def import_tool(actor: log.Actor, data: dict[str, Any]) -> None:
     entry = ToolEntry.model_validate(data)
     content = {"name": entry.name, **(entry.model_extra or {})}
     tool = called(Tool, entry.name)
-    source = Source.objects.filter(name=entry.source).first()
-    if "function" in content:
-        raise CatalogError("function: a Python tool is found by its name")
-    if entry.source:
-        definition = Definition.model_validate(content)
-        if not source:
-            raise CatalogError(f"source: there is none called {entry.source}")
-        if not definition.request:
-            raise CatalogError("request: an HTTP tool needs a method and a path")
-    elif tool.function and "request" not in content:
-        definition = Definition.model_validate(tool.from_code | content)
-    else:
+    if not content.get("source"):
         Definition.model_validate({"description": "", **content})  # Names a mistyped `source`.
-        raise CatalogError(
-            "it needs a source, or to be a Python tool in a module of AGENTSITE_TOOL_MODULES"
+        tool = (
+            Tool.objects.exclude(function="").filter(function=content.get("function", "")).first()
+            or tool
         )
-    catalog.publish_tool(actor, tool, definition, source)
+        if not tool.function or content.get("function", tool.function) != tool.function:
+            raise CatalogError(
+                "it needs a source, or to be a Python tool in a module of AGENTSITE_TOOL_MODULES"
+            )
+        content = tool.upstream | content
+    versions.publish(actor, tool, Definition.model_validate(content), NOTE)
+    operation = entry.operation or tool.live.definition.remote or tool.operation
+    Tool.objects.filter(pk=tool.pk).update(operation=operation, imported_as=entry.name)
     catalog.set_approvers(actor, tool, named_people(actor, entry.approvers))
+    catalog.set_denied(actor, tool, named_people(actor, entry.denied))
     set_rights(actor, tool, entry)
 
 
@@ -135,7 +135,7 @@ def import_agent(actor: log.Actor, data: dict[str, Any]) -> None:
     entry = AgentEntry.model_validate(data)
     definition = AgentDefinition.model_validate(entry.model_extra)
     agent = called(Agent, definition.name)
-    catalog.publish_agent(actor, agent, definition)
+    versions.publish(actor, agent, agents.with_ids(definition), NOTE)
     set_rights(actor, agent, entry)
 
 

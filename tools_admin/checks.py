@@ -4,7 +4,7 @@ import re
 
 from tools_admin import schemas
 from tools_admin.backends import python
-from tools_admin.definition import MAX_CONDITIONS, READ_MORE, Definition, Rule
+from tools_admin.definition import FIND_TOOLS, MAX_CONDITIONS, READ_MORE, Definition, Rule
 from tools_admin.errors import CatalogError
 from tools_admin.http_request import check_request
 
@@ -24,8 +24,8 @@ def checked(definition: Definition) -> Definition:
         raise CatalogError(
             "name: use up to 64 Latin letters, digits, _ or -, starting with a letter"
         )
-    if definition.name == READ_MORE:
-        raise CatalogError(f"name: {READ_MORE} is reserved for paging through long results")
+    if definition.name in {READ_MORE, FIND_TOOLS}:
+        raise CatalogError(f"name: {definition.name} is one of the application's own tools")
     if not definition.description.strip():
         raise CatalogError("description: say what the tool does and when to use it")
     parameters = schemas.normalised(definition.parameters)
@@ -41,6 +41,18 @@ def checked(definition: Definition) -> Definition:
         except CatalogError as error:
             raise CatalogError(f"rule {number}: {error}") from None
     return definition
+
+
+def check_source(definition: Definition, kind: str | None) -> None:
+    """`kind` is that of the source that the definition names, if there is one."""
+    if definition.source and not kind:
+        raise CatalogError(f"source: there is none called {definition.source}")
+    needed = {"http": "request", "mcp": "remote", None: "function"}[kind]
+    for key in ["request", "remote", "function"]:
+        if key == needed and not getattr(definition, key):
+            raise CatalogError(f"{key}: a tool of this kind needs one")
+        if key != needed and getattr(definition, key):
+            raise CatalogError(f"{key}: not for a tool of this kind; check its source")
 
 
 def check_parameters(definition: Definition) -> None:
@@ -98,10 +110,11 @@ def check_condition(name: str, condition: object, schema: dict) -> None:
         raise CatalogError(f"when.{name}: expected keys such as maximum or enum")
     for keyword, operand in condition.items():
         if keyword in {"enum", "const"}:
-            types = sorted(schemas.types_of(schema))
             for value in operand if keyword == "enum" else [operand]:
-                if types and schemas.violations({"type": types}, value):
-                    raise CatalogError(f"{name} can never be {value!r}: the type differs")
+                if schemas.violations(
+                    {k: schema[k] for k in ["type", "enum"] if k in schema}, value
+                ):
+                    raise CatalogError(f"{name} can never be {value!r}")
         elif keyword in {"not", "anyOf", "allOf", "oneOf"}:
             for inner in [operand] if keyword == "not" else operand:
                 check_condition(name, inner, schema)

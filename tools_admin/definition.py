@@ -13,8 +13,9 @@ Effect = Literal["read", "write", "irreversible"]
 Then = Literal["run", "user", "staff", "user_then_staff", "two_staff", "deny"]
 Schema = dict[str, Any]
 
-# The one tool that the application itself offers: it pages through a long result.
+# The application's own tools: one pages through a long result, one searches a big catalog.
 READ_MORE = "read_more"
+FIND_TOOLS = "find_tools"
 MAX_RULES = 50
 MAX_CONDITIONS = 20
 
@@ -39,6 +40,7 @@ class Rule(Strict):
 
 class Definition(Strict):
     name: str
+    source: str = ""
     description: Annotated[str, Field(max_length=10_000)]
     examples: list[str] = []
     effect: Effect = "irreversible"
@@ -62,6 +64,10 @@ class Definition(Strict):
         return self.effect == "read"
 
     @property
+    def can_be_prefetched(self) -> bool:
+        return self.is_read and not self.offered_parameters.get("required")
+
+    @property
     def offered_parameters(self) -> Schema:
         """The schema that the model sees and is held to: bound arguments do not exist in it."""
         schema = dict(self.parameters)
@@ -76,8 +82,14 @@ class AgentDefinition(Strict):
     name: Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=64)]
     title: Annotated[str, Field(max_length=100)] = ""
     instructions: Annotated[str, Field(max_length=100_000)] = ""
+    model: Annotated[str, Field(max_length=200)] = ""
     starters: list[str] = []
+    # Tools are given by name in files and forms, and by id once stored: see `agents`.
     tools: list[str] = []
+    require_call: bool = False
+    first_tool: str = ""
+    prefetch: list[str] = []
+    after: dict[str, str] = {}
     max_steps: Annotated[int, Field(ge=1, le=100)] = 10
     max_tries: Annotated[int, Field(ge=1, le=100)] = 3
 

@@ -5,6 +5,10 @@ class CatalogError(Exception):
     """A definition that cannot be saved. The message says where and why."""
 
 
+class Outdated(CatalogError):
+    """Someone else changed it after the actor had looked."""
+
+
 class SecretNeeded(CatalogError):
     """A source lacks a secret, or may not take its old one to a new address."""
 

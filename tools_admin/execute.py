@@ -1,15 +1,17 @@
 """Running one tool call. The only caller of the backends."""
 
 import traceback
+from concurrent.futures import wait
 from dataclasses import dataclass
 from typing import Any
 
 from audit.text import map_strings, storable, to_json
-from tools_admin import json_input
-from tools_admin.backends import http, python
+from tools_admin import background, json_input, result_fields
+from tools_admin.backends import http, mcp, python
 from tools_admin.definition import Definition
-from tools_admin.errors import InDoubt, TryAgain, Unavailable
-from tools_admin.models import ToolVersion, User
+from tools_admin.errors import CatalogError, InDoubt, TryAgain, Unavailable
+from tools_admin.models import Source, ToolVersion, User
+from tools_admin.proposal import Proposal
 
 MAX_BYTES = 5_000_000
 ERROR_LENGTH = 2000
@@ -47,7 +49,10 @@ def run(version: ToolVersion, user: User, arguments: dict[str, Any], key: str) -
     definition = version.definition
     try:
         if version.source:
-            value, cut = http.call(version.source.access(), definition, arguments, key, MAX_BYTES)
+            backend = mcp if definition.remote else http
+            value, cut = backend.call(
+                version.source.access(), definition, arguments, key, MAX_BYTES
+            )
         else:
             value, cut = capped(python.call(definition, arguments, python.Context(user, key)))
     except TryAgain as error:
@@ -59,8 +64,38 @@ def run(version: ToolVersion, user: User, arguments: dict[str, Any], key: str) -
     except (Exception, SystemExit):
         return in_doubt(definition, "The tool hit an internal error.", traceback.format_exc())
     if cut:
-        value = {"note": f"Only the first {MAX_BYTES:,} bytes were read.", "beginning": value}
+        # What was cut is no longer JSON, so the fields to leave out cannot be told from the rest.
+        beginning = {} if definition.keep else {"beginning": value}
+        value = {"note": f"Only the first {MAX_BYTES:,} bytes were read.", **beginning}
+    else:
+        value = result_fields.kept(value, definition.keep)
     return Result("done", map_strings(value, storable))
+
+
+def run_within_timeout(version: ToolVersion, user: User, arguments: dict[str, Any]) -> Result:
+    """For a read that a page is waiting for, outside any turn."""
+    assert version.definition.is_read
+    version = ToolVersion.objects.select_related("source").get(pk=version.pk)
+    background.release_connection()
+    running = background.in_background(run, version, user, arguments, "")
+    finished = wait([running], version.definition.timeout).done
+    return running.result() if finished else timed_out(version.definition)
+
+
+def describe(version: ToolVersion, arguments: dict[str, Any]) -> str:
+    """What `run` would send. Nothing is sent, and no secret is shown."""
+    definition = version.definition
+    if version.source and definition.request:
+        return http.describe(version.source.connection, definition, arguments)
+    return f"{definition.remote or definition.function} {to_json(arguments, indent=2)}"
+
+
+def ask_for_tools(source: Source) -> list[Proposal]:
+    background.release_connection()
+    try:
+        return mcp.propose(source.access())
+    except Unavailable as error:
+        raise CatalogError(str(error)) from None
 
 
 def capped(value: Any) -> tuple[Any, bool]:

@@ -1,5 +1,5 @@
 import json
-from functools import cached_property
+from functools import lru_cache
 from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken
@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.fields import JSONText
 from tools_admin.connection import Access, Connection
-from tools_admin.definition import Definition, digest
+from tools_admin.definition import AgentDefinition, Definition, digest
 from tools_admin.errors import Unavailable
 
 
@@ -55,6 +55,19 @@ class Source(models.Model):
         self.address_digest = digest(connection.resolved(values).addresses())
 
 
+class Listing(models.Model):
+    """What a source's API document or MCP server proposed when it was last read."""
+
+    source = models.OneToOneField(Source, models.CASCADE)
+    proposals = JSONText()
+
+    class Meta:
+        default_permissions = []
+
+    def __str__(self) -> str:
+        return str(self.source)
+
+
 class Granted(models.Model):
     """Something that nobody has until it is granted to them or to one of their groups."""
 
@@ -73,25 +86,55 @@ class Granted(models.Model):
 
 
 class Version(models.Model):
-    """Never changed once saved: an edit makes a new one."""
+    """Its text is never changed once saved: an edit makes a new one."""
 
     number = models.PositiveIntegerField()
     author = models.CharField(max_length=150)
+    note = models.TextField()
+    text = models.TextField()
     created_at = models.DateTimeField(auto_now_add=True)
+    published_at = models.DateTimeField(null=True)
 
     class Meta:
         abstract = True
+
+    def __str__(self) -> str:
+        return f"{self.content['name']} v{self.number}"
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         if not self._state.adding:
             raise TypeError("A version is never changed; publish a new one.")
         super().save(*args, **kwargs)
 
+    @property
+    def content(self) -> dict[str, Any]:
+        return json.loads(self.text)
+
+
+# Every step of every turn reads these, and the same text always gives the same object.
+parse_tool = lru_cache(maxsize=4096)(Definition.model_validate_json)
+parse_agent = lru_cache(maxsize=256)(AgentDefinition.model_validate_json)
+
 
 class Tool(Granted):
     """A tool's identity and rights, which stay put when it is renamed or reworded."""
 
+    class Flag(models.TextChoices):
+        NEW = "new", _("New: confirm its effect, then switch it on")
+        SIGNATURE = "signature", _("Its function's signature changed in the code")
+        GONE = "gone", _("Its function or operation no longer exists")
+        UNUSABLE = "unusable", _("It changed at its source in a way that cannot be imported")
+
     published = models.OneToOneField("ToolVersion", models.PROTECT, null=True, related_name="+")
+    draft = models.OneToOneField("ToolVersion", models.PROTECT, null=True, related_name="+")
+    flag = models.CharField(_("needs attention"), max_length=10, choices=Flag, blank=True)
+    denied_users = models.ManyToManyField(
+        User,
+        verbose_name=_("denied to"),
+        blank=True,
+        related_name="denied_tools",
+        help_text=_("Even if one of their groups has it."),
+    )
     approver_users = models.ManyToManyField(
         User, verbose_name=_("approving users"), blank=True, related_name="approves"
     )
@@ -107,9 +150,10 @@ class Tool(Granted):
         related_name="previews",
         help_text=_("A read whose fresh result approvers see, such as the order for a refund."),
     )
-    # For a Python tool: where it is, and what its code said when it was last read.
+    # Where it came from (a function, or an operation of its source), and what that last said.
     function = models.CharField(max_length=300, blank=True)
-    from_code = JSONText(default=dict, editable=False)
+    operation = models.TextField(blank=True)
+    upstream = JSONText(default=dict, editable=False)
 
     class Meta:
         verbose_name = _("tool")
@@ -122,50 +166,50 @@ class Tool(Granted):
         assert self.published, "A tool and its first version are saved together."
         return self.published
 
+    @property
+    def working(self) -> "ToolVersion":
+        return self.draft or self.live
+
 
 class ToolVersion(Version):
     tool = models.ForeignKey(Tool, models.PROTECT, related_name="versions")
     source = models.ForeignKey(Source, models.PROTECT, null=True)
-    content = JSONText()
 
     class Meta:
         default_permissions = []
         constraints = [models.UniqueConstraint("tool", "number", name="tool_version_number")]
 
-    def __str__(self) -> str:
-        return f"{self.content['name']} v{self.number}"
-
-    @cached_property
+    @property
     def definition(self) -> Definition:
-        return Definition.model_validate(self.content)
+        return parse_tool(self.text)
 
 
 class Agent(Granted):
     published = models.OneToOneField("AgentVersion", models.PROTECT, null=True, related_name="+")
+    draft = models.OneToOneField("AgentVersion", models.PROTECT, null=True, related_name="+")
 
     class Meta:
         verbose_name = _("agent")
         verbose_name_plural = _("agents")
-        default_permissions = ["view", "add", "change"]
+        default_permissions = ["view", "change"]
 
     @property
     def live(self) -> "AgentVersion":
         assert self.published, "An agent and its first version are saved together."
         return self.published
 
+    @property
+    def working(self) -> "AgentVersion":
+        return self.draft or self.live
+
 
 class AgentVersion(Version):
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="versions")
-    title = models.CharField(max_length=100)
-    instructions = models.TextField()
-    starters = JSONText(default=list)
-    tools = models.ManyToManyField(Tool, related_name="+")
-    max_steps = models.PositiveSmallIntegerField()
-    max_tries = models.PositiveSmallIntegerField()
 
     class Meta:
         default_permissions = []
         constraints = [models.UniqueConstraint("agent", "number", name="agent_version_number")]
 
-    def __str__(self) -> str:
-        return f"{self.title} v{self.number}"
+    @property
+    def definition(self) -> AgentDefinition:
+        return parse_agent(self.text)

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from audit import log
 from tools_admin.catalog import require
+from tools_admin.definition import digest
 from tools_admin.models import User
 
 
@@ -59,6 +60,26 @@ def parse_attributes(lines: Iterable[str], reserved: Iterable[str] = ()) -> dict
             )
         attributes[key] = value
     return attributes
+
+
+def attribute_lines(user: User) -> list[str]:
+    return [f"{key}={value}" for key, value in sorted(user.attributes.items())]
+
+
+def attributes_state(user: User) -> str:
+    return digest(user.attributes)
+
+
+def set_attributes(actor: log.Actor, user: User, attributes: dict[str, str], seen: str) -> None:
+    require(actor, "change_user")
+    with changing(actor, user):
+        user.refresh_from_db()
+        if seen != attributes_state(user):
+            raise ValidationError(
+                _("Someone else changed these meanwhile. Save again to replace them.")
+            )
+        user.attributes = attributes
+        user.save(update_fields=["attributes"])
 
 
 def add_attributes(user: User, attributes: dict[str, str]) -> None:

@@ -4,13 +4,12 @@ from importlib import import_module
 from typing import Any
 
 from audit import log
-from tools_admin import catalog
+from tools_admin import catalog, schemas, versions
 from tools_admin.backends import python
 from tools_admin.definition import Definition
 from tools_admin.errors import CatalogError
+from tools_admin.merging import merged
 from tools_admin.models import Tool
-
-ABSENT = object()
 
 
 def sync(module_name: str) -> None:
@@ -27,42 +26,40 @@ def sync(module_name: str) -> None:
                 sync_tool(found.definition)
         except CatalogError as error:
             raise CatalogError(f"Tool {found.definition.name}: {error}.") from None
+    for tool in Tool.objects.filter(function__startswith=f"{module_name}.", published__source=None):
+        if not python.find(tool.function):
+            catalog.flag(log.SYSTEM, tool, Tool.Flag.GONE)
 
 
 def sync_tool(definition: Definition) -> None:
     known = Tool.objects.filter(function=definition.function).first() or moved(definition)
     tool = known or Tool(imported_as=definition.name)
     from_code = definition.model_dump(mode="json")
-    if from_code == tool.from_code:
+    if tool.flag == Tool.Flag.GONE:
+        catalog.flag(log.SYSTEM, tool, "")
+    if from_code == tool.upstream:
         return
-    if not tool.pk:
-        catalog.publish_tool(log.SYSTEM, tool, definition, None)
+    if not known:
+        versions.publish(log.SYSTEM, tool, definition, "From the code")
     elif not tool.live.source:  # A catalog file may have made it an HTTP tool since.
-        content = merged(tool.from_code, from_code, tool.live.content)
+        content = merged(tool.upstream, from_code, tool.live.content)
         try:
-            catalog.publish_tool(log.SYSTEM, tool, Definition(**content), None)
+            versions.publish(log.SYSTEM, tool, Definition(**content), "Changed in the code")
         except CatalogError:
             # Edits to the parameters no longer fit the function. The code's own always do.
             content["parameters"] = from_code["parameters"]
-            catalog.publish_tool(log.SYSTEM, tool, Definition(**content), None)
-    tool.function, tool.from_code = definition.function, from_code
-    tool.save(update_fields=["function", "from_code"])
+            versions.publish(log.SYSTEM, tool, Definition(**content), "Changed in the code")
+        if signature(tool.upstream) != signature(from_code):
+            catalog.flag(log.SYSTEM, tool, Tool.Flag.SIGNATURE)
+    tool.function, tool.upstream = definition.function, from_code
+    tool.save(update_fields=["function", "upstream"])
+
+
+def signature(content: dict[str, Any]) -> Any:
+    return schemas.without(schemas.WORDING, content["parameters"])
 
 
 def moved(definition: Definition) -> Tool | None:
     """The tool of this name, if its function is no longer where it was."""
     tool = Tool.objects.filter(name=definition.name).exclude(function="").first()
     return tool if tool and not python.find(tool.function) else None
-
-
-def merged(old_code: Any, new_code: Any, live: Any) -> Any:
-    """What changed in the code wins. Everything else stays as staff left it."""
-    if old_code == new_code:
-        return live
-    if not all(isinstance(side, dict) for side in (old_code, new_code, live)):
-        return new_code
-    parts = {
-        key: merged(old_code.get(key, ABSENT), new_code.get(key, ABSENT), live.get(key, ABSENT))
-        for key in {**new_code, **live}
-    }
-    return {key: part for key, part in parts.items() if part is not ABSENT}

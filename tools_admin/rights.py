@@ -24,18 +24,22 @@ def agents_for(user: User) -> QuerySet[Agent]:
 
 def tools_for(user: User, agent: AgentVersion) -> list[ToolVersion]:
     """The live versions of those of the agent's tools that this user can call."""
-    tools = granted(Tool, user).filter(pk__in=agent.tools.values("pk"))
-    versions = [tool.live for tool in tools.select_related("published__source")]
+    tools = granted(Tool, user).filter(pk__in=agent.definition.tools).exclude(denied_users=user)
+    versions = [tool.live for tool in tools.select_related("published__source").defer("upstream")]
     return [version for version in versions if bound_values(user, version.definition) is not None]
+
+
+def fact(user: User, origin: str) -> Any:
+    facts = {**user.attributes, "username": user.username, "email": user.email, "id": user.pk}
+    value = facts.get(origin.removeprefix("user."))
+    return None if value == "" else value
 
 
 def bound_values(user: User, definition: Definition) -> dict[str, Any] | None:
     """The arguments that the server fills in, or None if the user lacks one of them."""
-    facts = {**user.attributes, "username": user.username, "email": user.email, "id": user.pk}
     values = {}
     for name, origin in definition.bound.items():
-        value = facts.get(origin.removeprefix("user."))
-        if value in (None, ""):
+        if (value := fact(user, origin)) is None:
             return None
         values[name] = arguments.converted(definition.parameters["properties"].get(name), value)
     return values

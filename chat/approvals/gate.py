@@ -42,7 +42,7 @@ def review(call: Call, offer: Offer) -> None:
 
 def reconsider(call: Call, offer: Offer) -> Result | None:
     """Update the call from the catalog and the user's rights. Return why it may not run."""
-    version = next((one for one in offer.versions if one.tool_id == call.tool_id), None)
+    version = offer.version_of(call.tool_id)
     if not version:
         return Result("denied", error="This tool is no longer available.", advice=calls.NOT_DONE)
     definition = version.definition
@@ -82,7 +82,7 @@ def reconsider(call: Call, offer: Offer) -> Result | None:
 
 def why_not_again(call: Call, offer: Offer) -> str:
     """An unknown call may be sent again only as the very request that was approved, same key."""
-    version = next((one for one in offer.versions if one.tool_id == call.tool_id), None)
+    version = offer.version_of(call.tool_id)
     if not version:
         return _("The user no longer has this tool.")
     if not (call.version and call.version.definition.idempotent and version.definition.idempotent):

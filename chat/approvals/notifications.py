@@ -15,10 +15,10 @@ from django.utils import timezone
 
 from audit import log
 from audit.text import to_json
-from chat import address, dispatch, process
+from chat import address, dispatch
 from chat.approvals import queue
 from chat.models import Call, Notification
-from tools_admin import rights
+from tools_admin import background, rights
 
 logger = logging.getLogger(__name__)
 
@@ -72,7 +72,7 @@ def deliver(key: UUID) -> None:
     if not is_still_true(notification):
         row.delete()
         return
-    process.release_connection()
+    background.release_connection()
     problem = attempt(notification)
     if problem:
         logger.warning("A notification was not delivered (try %d): %s", notification.tries, problem)

@@ -1,10 +1,8 @@
 """Fresh facts for an approver, from the read that an admin attached to the tool."""
 
-from concurrent.futures import wait
-
 from django.utils.translation import gettext as _
 
-from chat import calls, process, turns
+from chat import calls, turns
 from chat.models import Call
 from chat.refusals import Invalid
 from tools_admin import arguments, checks, execute, rights
@@ -28,12 +26,7 @@ def fetch(actor: User, call: Call) -> execute.Result:
     if (bound := rights.bound_values(call.user, definition)) is None:
         raise Invalid(_("The user lacks an attribute that the preview needs."))
 
-    process.release_connection()
-    running = process.in_background(execute.run, version, call.user, given | bound, "")
-    if wait([running], definition.timeout).done:
-        result = running.result()
-    else:
-        result = execute.timed_out(definition)
+    result = execute.run_within_timeout(version, call.user, given | bound)
     with turns.locked_call(call) as locked:
         facts = {"preview": definition.name, **calls.for_the_log(result)}
         calls.record("approval.previewed", actor, locked, **facts)

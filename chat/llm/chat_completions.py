@@ -39,6 +39,10 @@ def build(instructions: str, messages: Sequence[Message], tools: Sequence[ToolSp
     return body
 
 
+def one_tool(name: str) -> Json:
+    return {"type": "function", "function": {"name": name}}
+
+
 def _describe(tool: ToolSpec) -> Json:
     return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
 

@@ -102,11 +102,14 @@ class Endpoint:
         raise ModelError(problem)
 
     def body_for(self, request: Request) -> Json:
-        messages = messages_for(request.history, self.origin)
+        api, messages = self.profile.api, messages_for(request.history, self.origin)
+        must_call = request.must_call
+        choice = api.one_tool(must_call) if isinstance(must_call, str) else "required"
         return {
             "model": self._model or PLACEHOLDER_MODEL,
             "stream": True,
-            **self.profile.api.build(request.instructions, messages, request.tools),
+            **api.build(request.instructions, messages, request.tools),
+            **({"tool_choice": choice} if must_call else {}),
         }
 
     def _exchange(self, request: Request, listener: Listener) -> Reply:

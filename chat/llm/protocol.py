@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+# The origin of calls that the application made before the model was asked.
+PREFETCHED = "prefetched"
+
 
 @dataclass(frozen=True)
 class ToolSpec:
@@ -68,9 +71,12 @@ Entry = UserMessage | AssistantMessage | Outcome
 
 @dataclass(frozen=True)
 class Request:
+    """`must_call` is a tool's name, or True for any tool."""
+
     instructions: str
     history: Sequence[Entry]
     tools: Sequence[ToolSpec] = ()
+    must_call: str | bool = False
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,10 @@ def build(instructions: str, messages: Sequence[Message], tools: Sequence[ToolSp
     return body
 
 
+def one_tool(name: str) -> Json:
+    return {"type": "function", "name": name}
+
+
 def _describe(tool: ToolSpec) -> Json:
     return {
         "type": "function",

@@ -21,6 +21,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("title", models.CharField(max_length=100)),
+                ("shortlist", audit.fields.JSONText(default=list)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("active_at", models.DateTimeField(auto_now_add=True)),
                 (
@@ -95,6 +96,7 @@ class Migration(migrations.Migration):
                 ("error", models.TextField()),
                 ("mistake", models.CharField(max_length=64)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("sent_at", models.DateTimeField(null=True)),
                 ("ended_at", models.DateTimeField(null=True)),
                 (
                     "tool",
@@ -379,6 +381,10 @@ class Migration(migrations.Migration):
             index=models.Index(
                 fields=["user", "tool", "-created_at"], name="chat_call_user_id_03aeb8_idx"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="call",
+            index=models.Index(fields=["tool", "-created_at"], name="chat_call_tool_id_d81167_idx"),
         ),
         migrations.AddConstraint(
             model_name="call",

@@ -15,12 +15,12 @@ from django.views.decorators.http import require_POST
 from audit.text import storable
 from audit.views import console_page
 from chat import offer
-from chat.approvals import editing, gate, preview, queue
+from chat.approvals import gate, preview, queue
 from chat.models import Call
 from chat.pages.patches import Fragments, joined
 from chat.pages.timeline import fragment
 from chat.refusals import Refused
-from tools_admin import rule_words
+from tools_admin import argument_fields, rule_words
 from tools_admin.models import User
 
 LOOKUPS = {"kind": "status", "tool": "name", "user": "user__username"}
@@ -79,7 +79,7 @@ def card(staff: User, call: Call, is_open: bool) -> SafeString:
         said_before=latest[MESSAGES_SHOWN:][::-1],
         earlier=earlier[:EARLIER_CALLS_SHOWN],
         decisions=call.decisions.filter(void=False).select_related("actor"),
-        fields=list(editing.fields(call)),
+        fields=list(argument_fields.fields(call.version.definition, call.arguments)),
         may_send_again=may_send_again,
         may_trace=staff.has_perm("audit.view_event"),
     )

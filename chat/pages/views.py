@@ -12,11 +12,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from chat import actions, default_model
-from chat.approvals import decisions, editing, queue
+from chat.approvals import decisions, queue
 from chat.pages.patches import joined
 from chat.pages.timeline import Timeline
 from chat.refusals import NotFound, Refused
-from tools_admin import rights
+from tools_admin import argument_fields, rights
 
 CONVERSATIONS_A_PAGE = 50
 
@@ -120,5 +120,9 @@ def case_in(form: Any) -> tuple[str, str]:
 def approve_edited(user: Any, id: UUID, form: Any) -> None:
     call = queue.waiting_for(user).filter(pk=id).first()
     # Without a call, `approve` says why it is not this person's to decide.
-    edited = editing.edited_arguments(call, form) if call else {}
+    edited = (
+        argument_fields.typed_in(call.version.definition, call.arguments, form)
+        if call and call.version
+        else {}
+    )
     decisions.approve(user, id, form.get("digest", ""), edited, form.get("comment", ""))

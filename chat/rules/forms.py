@@ -1,7 +1,6 @@
 """A tool's rules as forms, and back, with no JSON to type."""
 
 import json
-import re
 from typing import Any
 
 from django import forms
@@ -11,6 +10,7 @@ from pydantic import ValidationError as PydanticError
 
 from audit.text import as_text, to_json
 from tools_admin import arguments, checks, rule_words, schemas
+from tools_admin.console.fields import as_number, choices
 from tools_admin.definition import MAX_CONDITIONS, MAX_RULES, Definition, Limit, Rule
 from tools_admin.errors import CatalogError, first_problem
 
@@ -23,17 +23,6 @@ def usable_arguments(definition: Definition) -> list[str]:
         for name in definition.offered_parameters["properties"]
         if checks.is_always_given(definition, name)
     ]
-
-
-def choices(names: list[str]) -> list[tuple[str, str]]:
-    return [(name, name) for name in ["", *names]]
-
-
-def as_number(text: str) -> float:
-    if not re.fullmatch(r"-?\d{1,18}(\.\d{1,18})?", text):
-        # 1,000 is a thousand to some people and one to others.
-        raise forms.ValidationError(_("Write a number like 1000 or 19.99, not “%s”.") % text)
-    return float(text) if "." in text else int(text)
 
 
 class ConditionForm(forms.Form):

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from audit import log
 from audit.views import console_page
 from chat.rules import forms, rehearsal
-from tools_admin import catalog, policy, rule_words
+from tools_admin import policy, rule_words, versions
 from tools_admin.definition import MAX_CONDITIONS, MAX_RULES, Definition, digest
 from tools_admin.errors import CatalogError
 from tools_admin.models import Tool
@@ -31,7 +31,9 @@ def page(request: Any, tool_id: int) -> HttpResponse:
     rules = [forms.RuleForm(definition, row, f"rule-{n}") for n, row in enumerate(rows)]
     usable = forms.usable_arguments(definition)
     context: dict[str, Any] = {
-        "tool": tool,
+        "target": tool,
+        "kind": "tool",
+        "saved": [rule_words.describe(rule) for rule in definition.rules],
         "rules": rules,
         "usable": usable,
         "unusable": [n for n in definition.offered_parameters["properties"] if n not in usable],
@@ -48,11 +50,11 @@ def page(request: Any, tool_id: int) -> HttpResponse:
                 context["alert"] = error
             else:
                 messages.success(request, _("The rules were saved."))
-                return redirect("admin:tools_admin_tool_change", tool_id)
+                return redirect("rules", tool_id)
         elif press == "save":
             context["alert"] = _("Not saved yet: you changed the rules. See below, then save.")
         context |= tried(tool, proposed)
-    return console_page(request, "rules/page.html", _("Rules for %s") % tool.name, **context)
+    return console_page(request, "rules/page.html", tool.name, **context)
 
 
 def state_of(definition: Definition) -> str:
@@ -100,4 +102,4 @@ def save(actor: Any, tool_id: int, proposed: Definition, based_on: str) -> None:
                 _("Someone else changed these rules meanwhile, so nothing was saved.")
             )
         definition = live.model_copy(update={"rules": proposed.rules})
-        catalog.publish_tool(actor, tool, definition, tool.live.source)
+        versions.publish(actor, tool, definition, "Rules changed")

@@ -6,13 +6,13 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from chat import actions, process, sweeper
+from chat import actions, sweeper
 from chat.approvals import decisions, queue
 from chat.models import Call
 from chat.refusals import Conflict, Forbidden, Invalid, NotFound
 from tests.support import catalogs
 from tests.support.scripted import calls, say
-from tools_admin import roles
+from tools_admin import background, roles
 
 MAIL = ("send_mail", {"text": "You have been refunded."})
 NOTE = ("add_note", {"text": "Leave it at the door."})
@@ -98,7 +98,7 @@ def test_of_many_people_deciding_at_once_one_wins(world):
         together.wait()
         decisions.approve(person, call.pk, call.digest)
 
-    attempts = [process.in_background(approve, person) for person in staff]
+    attempts = [background.in_background(approve, person) for person in staff]
     outcomes = sorted(type(attempt.exception(30)).__name__ for attempt in attempts)
     assert outcomes == ["Conflict"] * 5 + ["NoneType"]
     world.work()

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from audit.unseen import plainly
 from chat.pages import markdown
-from chat.templatetags.chat_tags import plainly
 
 
 def tags_in(html):

@@ -2,12 +2,12 @@ import threading
 
 import pytest
 
-from chat import actions, process, runner
+from chat import actions, runner
 from chat.approvals import decisions
 from chat.models import Call
 from chat.refusals import Conflict, Invalid
 from tests.support.scripted import calls, say
-from tools_admin import roles
+from tools_admin import background, roles
 
 RULES = [
     {"when": {"amount": {"exclusiveMinimum": 5000}}, "then": "deny", "message": "Ask finance."},
@@ -106,7 +106,7 @@ def test_a_limit_holds_across_workers(world):
     world.model.respond_with(ask_for_a_refund)
     for number in range(6):
         actions.start_with_message(world.customer, "support", f"A-{number}")
-    workers = [process.in_background(runner.run_turn, int(key)) for _, key in world.queue]
+    workers = [background.in_background(runner.run_turn, int(key)) for _, key in world.queue]
     for worker in workers:
         worker.result(30)
     assert sorted(call.awaiting for call in Call.objects.all()) == ["staff"] * 4 + ["user"] * 2

@@ -8,11 +8,11 @@ from django.utils import timezone
 
 from audit import log
 from audit.models import Event
-from chat import actions, dispatch, process, sweeper, tasks
+from chat import actions, dispatch, sweeper, tasks
 from chat.approvals import decisions
 from chat.models import Call, Turn, status_after
 from tests.support import catalogs
-from tools_admin import catalog_import, people, roles
+from tools_admin import background, catalog_import, people, roles
 
 TASKS = {
     dispatch.RUN_TURN: tasks.run_turn,
@@ -49,7 +49,7 @@ class World:
             TASKS[task](key)
 
     def work_in_background(self):
-        return process.in_background(self.work)
+        return background.in_background(self.work)
 
     def send(self, text="Hello"):
         actions.send_message(self.conversation.user, self.conversation.pk, text)

@@ -1,3 +1,3 @@
-from tools_admin.admin import agents, people, sources, tools
+from tools_admin.admin import listings, people
 
-__all__ = ["agents", "people", "sources", "tools"]
+__all__ = ["listings", "people"]

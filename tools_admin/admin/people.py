@@ -9,10 +9,12 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from unfold import forms as unfold_forms
+from unfold.widgets import UnfoldAdminTextareaWidget
 
 from audit import log
 from tools_admin import people, roles
-from tools_admin.admin.common import AuditedAdmin, Lines
+from tools_admin.admin.common import AuditedAdmin
+from tools_admin.console.fields import Lines
 from tools_admin.models import User
 
 admin.site.unregister(Group)
@@ -31,6 +33,7 @@ class PeopleAdmin(AuditedAdmin):
 class UserForm(unfold_forms.UserChangeForm):
     attributes = Lines(
         label=_("Attributes"),
+        widget=UnfoldAdminTextareaWidget({"rows": 4}),
         help_text=_(
             "KEY=VALUE, one to a line. Tools can be bound to these; users cannot edit them."
         ),
@@ -38,8 +41,7 @@ class UserForm(unfold_forms.UserChangeForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        pairs = sorted(self.instance.attributes.items())
-        self.initial["attributes"] = [f"{key}={value}" for key, value in pairs]
+        self.initial["attributes"] = people.attribute_lines(self.instance)
 
     def clean(self) -> dict[str, Any]:
         data = super().clean()

@@ -165,7 +165,7 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name": "agent",
                 "verbose_name_plural": "agents",
-                "default_permissions": ["view", "add", "change"],
+                "default_permissions": ["view", "change"],
             },
         ),
         migrations.CreateModel(
@@ -179,12 +179,10 @@ class Migration(migrations.Migration):
                 ),
                 ("number", models.PositiveIntegerField()),
                 ("author", models.CharField(max_length=150)),
+                ("note", models.TextField()),
+                ("text", models.TextField()),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
-                ("title", models.CharField(max_length=100)),
-                ("instructions", models.TextField()),
-                ("starters", audit.fields.JSONText(default=list)),
-                ("max_steps", models.PositiveSmallIntegerField()),
-                ("max_tries", models.PositiveSmallIntegerField()),
+                ("published_at", models.DateTimeField(null=True)),
                 (
                     "agent",
                     models.ForeignKey(
@@ -200,6 +198,16 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="agent",
+            name="draft",
+            field=models.OneToOneField(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="tools_admin.agentversion",
+            ),
+        ),
+        migrations.AddField(
+            model_name="agent",
             name="published",
             field=models.OneToOneField(
                 null=True,
@@ -207,6 +215,27 @@ class Migration(migrations.Migration):
                 related_name="+",
                 to="tools_admin.agentversion",
             ),
+        ),
+        migrations.CreateModel(
+            name="Listing",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("proposals", audit.fields.JSONText()),
+                (
+                    "source",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, to="tools_admin.source"
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": [],
+            },
         ),
         migrations.CreateModel(
             name="Tool",
@@ -220,8 +249,26 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=64, unique=True, verbose_name="name")),
                 ("imported_as", models.CharField(editable=False, max_length=64)),
                 ("enabled", models.BooleanField(default=True, verbose_name="switched on")),
+                (
+                    "flag",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("new", "New: confirm its effect, then switch it on"),
+                            ("signature", "Its function's signature changed in the code"),
+                            ("gone", "Its function or operation no longer exists"),
+                            (
+                                "unusable",
+                                "It changed at its source in a way that cannot be imported",
+                            ),
+                        ],
+                        max_length=10,
+                        verbose_name="needs attention",
+                    ),
+                ),
                 ("function", models.CharField(blank=True, max_length=300)),
-                ("from_code", audit.fields.JSONText(default=dict, editable=False)),
+                ("operation", models.TextField(blank=True)),
+                ("upstream", audit.fields.JSONText(default=dict, editable=False)),
                 (
                     "approver_groups",
                     models.ManyToManyField(
@@ -238,6 +285,16 @@ class Migration(migrations.Migration):
                         related_name="approves",
                         to=settings.AUTH_USER_MODEL,
                         verbose_name="approving users",
+                    ),
+                ),
+                (
+                    "denied_users",
+                    models.ManyToManyField(
+                        blank=True,
+                        help_text="Even if one of their groups has it.",
+                        related_name="denied_tools",
+                        to=settings.AUTH_USER_MODEL,
+                        verbose_name="denied to",
                     ),
                 ),
                 (
@@ -270,11 +327,6 @@ class Migration(migrations.Migration):
                 "default_permissions": ["view", "change"],
             },
         ),
-        migrations.AddField(
-            model_name="agentversion",
-            name="tools",
-            field=models.ManyToManyField(related_name="+", to="tools_admin.tool"),
-        ),
         migrations.CreateModel(
             name="ToolVersion",
             fields=[
@@ -286,8 +338,10 @@ class Migration(migrations.Migration):
                 ),
                 ("number", models.PositiveIntegerField()),
                 ("author", models.CharField(max_length=150)),
+                ("note", models.TextField()),
+                ("text", models.TextField()),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
-                ("content", audit.fields.JSONText()),
+                ("published_at", models.DateTimeField(null=True)),
                 (
                     "source",
                     models.ForeignKey(
@@ -308,6 +362,16 @@ class Migration(migrations.Migration):
             options={
                 "default_permissions": [],
             },
+        ),
+        migrations.AddField(
+            model_name="tool",
+            name="draft",
+            field=models.OneToOneField(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="tools_admin.toolversion",
+            ),
         ),
         migrations.AddField(
             model_name="tool",

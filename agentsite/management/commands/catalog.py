@@ -1,12 +1,17 @@
+import sys
 from pathlib import Path
 from typing import Any
 
-from django.core.management import CommandParser
+from django.core.management import CommandError, CommandParser
+from django.db import transaction
 
 from agentsite import install
 from agentsite.management.base import SiteCommand
 from audit import log
-from tools_admin import catalog_import
+from audit.models import Event
+from audit.text import to_json
+from tools_admin import agents, catalog_export, catalog_import, lint
+from tools_admin.models import Agent, Tool
 
 
 class Command(SiteCommand):
@@ -16,9 +21,62 @@ class Command(SiteCommand):
         actions = parser.add_subparsers(dest="action", required=True)
         importing = actions.add_parser("import", help="import a YAML or JSON catalog file")
         importing.add_argument("file", type=Path)
+        importing.add_argument("--dry-run", action="store_true", help="only say what would change")
+        exporting = actions.add_parser(
+            "export", help="write the catalog to stdout, without secrets"
+        )
+        exporting.add_argument("--format", choices=["yaml", "json"], default="yaml")
+        actions.add_parser("lint", help="print design problems; exit 1 if any is an error")
 
-    def handle(self, *, file: Path, **_: Any) -> None:
-        install.load_python_tools()
-        counts = catalog_import.import_file(log.COMMAND_LINE, file)
+    def handle(self, *, action: str, **options: Any) -> None:
+        getattr(self, f"run_{action}")(options)
+
+    def run_import(self, options: dict[str, Any]) -> None:
+        with transaction.atomic(), log.exclusive() as head:
+            install.load_python_tools()
+            counts = catalog_import.import_file(log.COMMAND_LINE, options["file"])
+            events = Event.objects.filter(number__gt=head.number).select_related("payload")
+            changes = [f"{e.kind} {e.subject}: {summary(e)}" for e in events.order_by("number")]
+            transaction.set_rollback(options["dry_run"])
+        if options["dry_run"]:
+            return self.say(
+                *changes, f"Nothing was imported. Changes that would be made: {len(changes)}."
+            )
         parts = [f"{count} {kind}{'' if count == 1 else 's'}" for kind, count in counts.items()]
         self.say(f"Imported {', '.join(parts)}.")
+
+    def run_export(self, options: dict[str, Any]) -> None:
+        install.load_python_tools()
+        content = catalog_export.content()
+        is_json = options["format"] == "json"
+        text = to_json(content, indent=2) + "\n" if is_json else catalog_export.as_yaml(content)
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.flush()
+
+    def run_lint(self, options: dict[str, Any]) -> None:
+        install.load_python_tools()
+        tools = Tool.objects.select_related("published").order_by("name")
+        on = {tool.name for tool in tools if tool.enabled}
+        offered = {
+            agent.name: [
+                name for name in agents.with_names(agent.live.definition).tools if name in on
+            ]
+            for agent in Agent.objects.filter(enabled=True).order_by("name")
+        }
+        findings = lint.of_catalog([tool.live.definition for tool in tools], offered)
+        for one in findings:
+            level = "error" if one.is_error else "warning"
+            self.say(
+                f"{level}: {one.subject}, {one.field} [{one.code}]: {one.problem}", f"    {one.fix}"
+            )
+        errors = sum(one.is_error for one in findings)
+        tally = f"Errors: {errors}. Warnings: {len(findings) - errors}."
+        if errors:
+            raise CommandError(tally)
+        self.say(tally)
+
+
+def summary(event: Event) -> str:
+    if event.kind.endswith((".created", ".switched")):
+        return event.status or "new"
+    return ", ".join(event.details) if event.kind.endswith(".changed") else to_json(event.details)

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from typing import Any
 import httpx2
 import platformdirs
 
-from ..protocol import Listener, ModelError, Reply, Request, ToolSpec
+from ..protocol import PREFETCHED, Listener, ModelError, Reply, Request, ToolSpec
 from .dialogue import report_without_model, respond, warm_up
 from .engine import Engine, EngineError
 
@@ -44,6 +44,7 @@ class BuiltInModel:
         return json.loads(json.dumps(body))  # Tuples become lists.
 
     def reply(self, request: Request, listener: Listener) -> Reply:
+        request = _as_understood(request)
         if text := report_without_model(request):
             listener.text(text)
             return Reply(text=text)
@@ -126,6 +127,13 @@ class BuiltInModel:
             yield
         finally:
             self._engine_lock.release()
+
+
+def _as_understood(request: Request) -> Request:
+    """It would take prefetched results for its answer. A required tool is its only choice."""
+    history = [one for one in request.history if getattr(one, "origin", "") != PREFETCHED]
+    named = [tool for tool in request.tools if tool.name == request.must_call]
+    return replace(request, history=history, tools=named or request.tools)
 
 
 def _cause(error: Exception) -> str:

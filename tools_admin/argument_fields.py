@@ -1,12 +1,12 @@
-"""A call's arguments as form fields, and back."""
+"""A tool's arguments as form fields, and back."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from audit.text import as_text
-from chat.models import Call
 from tools_admin import schemas
+from tools_admin.definition import Definition
 
 
 @dataclass(frozen=True)
@@ -24,29 +24,23 @@ class Field:
         return list(self.choices)
 
 
-def fields(call: Call) -> Iterator[Field]:
-    assert call.version
-    for name, schema in call.version.definition.offered_parameters["properties"].items():
-        types = schemas.types_of(schema)
-        values = schema.get("enum", [True, False] if types == {"boolean"} else [])
-        yield Field(
-            name,
-            as_text(call.arguments[name]) if name in call.arguments else "",
-            {as_text(value): value for value in values},
+def fields(definition: Definition, arguments: Mapping[str, Any]) -> Iterator[Field]:
+    for name, schema in definition.offered_parameters["properties"].items():
+        values = schema.get(
+            "enum", [True, False] if schemas.types_of(schema) == {"boolean"} else []
         )
+        text = as_text(arguments[name]) if name in arguments else ""
+        yield Field(name, text, {as_text(value): value for value in values})
 
 
-def same_typing(one: str, other: str) -> bool:
-    """Browsers rewrite line breaks."""
-    return one.splitlines() == other.splitlines()
-
-
-def edited_arguments(call: Call, form: Mapping[str, str]) -> dict[str, Any]:
+def typed_in(
+    definition: Definition, before: dict[str, Any], form: Mapping[str, str]
+) -> dict[str, Any]:
     """A field that was not touched keeps its exact value. An emptied one is left out."""
-    arguments = dict(call.arguments)
-    for field in fields(call):
+    arguments = dict(before)
+    for field in fields(definition, before):
         typed = form.get(field.key, field.text).replace("\r\n", "\n")
-        if same_typing(typed, field.text):
+        if typed.splitlines() == field.text.splitlines():  # Browsers rewrite line breaks.
             continue
         if not typed.strip():
             arguments.pop(field.name, None)

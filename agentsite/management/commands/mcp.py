@@ -1,0 +1,25 @@
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+
+from agentsite.management.base import SiteCommand
+from agentsite.management.reports import import_report
+from audit import log
+from tools_admin import execute, upstream
+from tools_admin.models import Source
+
+
+class Command(SiteCommand):
+    help = "Reads an MCP source's tools. New and changed ones wait for review."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_subparsers(dest="action", required=True).add_parser("sync").add_argument(
+            "source"
+        )
+
+    def handle(self, *, source: str, **_: Any) -> None:
+        found = Source.objects.filter(name=source).first()
+        if not found or found.connection.kind != "mcp":
+            raise CommandError(f"There is no MCP source called {source}.")
+        upstream.remember(log.COMMAND_LINE, found, execute.ask_for_tools(found))
+        self.say(*import_report(found, upstream.take(log.COMMAND_LINE, found)))

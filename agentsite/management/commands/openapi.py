@@ -1,0 +1,48 @@
+import os
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+
+from agentsite.management.base import SiteCommand
+from agentsite.management.reports import import_report
+from audit import log
+from tools_admin import catalog_file, openapi, sources, upstream
+from tools_admin.connection import Connection
+from tools_admin.models import Source
+
+
+class Command(SiteCommand):
+    help = "Makes a tool of each operation in an API document, switched off until reviewed."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        importing = parser.add_subparsers(dest="action", required=True).add_parser("import")
+        importing.add_argument("file", help="a JSON or YAML file, or its http(s) address")
+        importing.add_argument("--source", required=True, metavar="NAME")
+        importing.add_argument("--base-url", metavar="URL", help="needed for a new source")
+
+    def handle(self, *, file: str, source: str, base_url: str | None, **_: Any) -> None:
+        is_address = file.startswith(("http://", "https://"))
+        document = openapi.read(openapi.fetch(file) if is_address else content_of(Path(file)))
+        with log.exclusive():
+            known = Source.objects.filter(name=source).first()
+            connection = known.connection if known else Connection()
+            if connection.kind != "http":
+                raise CommandError(f"{source} is an MCP source; use `agentsite mcp sync`.")
+            if base_url:
+                connection = connection.model_copy(update={"base_url": base_url})
+                known = sources.save(log.COMMAND_LINE, source, connection, os.environ)
+            if not known:
+                raise CommandError(f"{source} is a new source, so it needs --base-url.")
+            upstream.remember(log.COMMAND_LINE, known, document.proposals)
+            report = import_report(known, upstream.take(log.COMMAND_LINE, known))
+        needs_sign_in = not (connection.auth or connection.headers)
+        self.say(*report, *([document.auth_hint] if document.auth_hint and needs_sign_in else []))
+
+
+def content_of(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(catalog_file.MAX_BYTES + 1)
+    except OSError as error:
+        raise CommandError(f"Cannot read {path}: {error.strerror}.") from None

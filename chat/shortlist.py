@@ -1,0 +1,68 @@
+"""In a big catalog, the few tools that the model is shown, and its way to find others.
+
+The list only grows at its end, so that a provider's cache of the prompt keeps working.
+"""
+
+from collections.abc import Iterable
+
+from chat.models import Conversation
+from tools_admin import relevance
+from tools_admin.definition import FIND_TOOLS, Definition
+from tools_admin.execute import Result
+from tools_admin.models import ToolVersion
+
+MOST_AT_ONCE = 20
+FOUND_BY_A_SEARCH = 5
+LONGEST = 40
+QUERY_LENGTH = 2000
+
+DEFINITION = Definition(
+    name=FIND_TOOLS,
+    description="Searches the many other tools that you have, and makes the best matches callable. "
+    "Use it before saying that you cannot do something.",
+    effect="read",
+    parameters={
+        "type": "object",
+        "properties": {
+            "query": {
+                "type": "string",
+                "maxLength": QUERY_LENGTH,
+                "description": "What the tool should do, in the language of the tools' descriptions.",
+            }
+        },
+        "required": ["query"],
+    },
+)
+
+
+def best(versions: list[ToolVersion], text: str, limit: int) -> list[ToolVersion]:
+    positions = relevance.rank([one.definition for one in versions], text[:QUERY_LENGTH], limit)
+    return [versions[position] for position in positions]
+
+
+def start(conversation: Conversation, versions: list[ToolVersion]) -> None:
+    """Choose by the user's message, and fill up with the rest in their usual order."""
+    if conversation.shortlist:
+        return
+    said = conversation.messages.filter(role="user").values_list("text", flat=True).last() or ""
+    room = MOST_AT_ONCE - 1
+    add(conversation, list(dict.fromkeys([*best(versions, said, room), *versions]))[:room])
+
+
+def add(conversation: Conversation, versions: Iterable[ToolVersion]) -> None:
+    longer = list(dict.fromkeys([*conversation.shortlist, *(one.tool_id for one in versions)]))
+    if longer != conversation.shortlist:
+        conversation.shortlist = longer[-LONGEST:]
+        conversation.save(update_fields=["shortlist"])
+
+
+def chosen(conversation: Conversation, versions: list[ToolVersion]) -> list[ToolVersion]:
+    by_tool = {one.tool_id: one for one in versions}
+    return [by_tool[key] for key in conversation.shortlist if key in by_tool]
+
+
+def search(conversation: Conversation, versions: list[ToolVersion], query: str) -> Result:
+    found = best(versions, query, FOUND_BY_A_SEARCH)
+    add(conversation, found)
+    note = "You can now call these." if found else "Nothing matches. Try other words, or give up."
+    return Result("done", {"tools": [one.definition.name for one in found], "note": note})

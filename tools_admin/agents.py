@@ -1,0 +1,54 @@
+"""An agent is stored with its tools' ids, so that renaming a tool changes nothing in it."""
+
+from tools_admin.definition import AgentDefinition
+from tools_admin.errors import CatalogError
+from tools_admin.models import Tool
+
+
+def translated(definition: AgentDefinition, table: dict[str, str]) -> AgentDefinition:
+    def one(tool: str) -> str:
+        if tool not in table:
+            raise CatalogError(f"tools: there is no tool called {tool}")
+        return table[tool]
+
+    return definition.model_copy(
+        update={
+            "tools": sorted({one(tool) for tool in definition.tools}),
+            "first_tool": definition.first_tool and one(definition.first_tool),
+            "prefetch": list(dict.fromkeys(map(one, definition.prefetch))),
+            "after": {one(tool): one(needed) for tool, needed in definition.after.items()},
+        }
+    )
+
+
+def with_names(stored: AgentDefinition) -> AgentDefinition:
+    return translated(
+        stored, {str(key): name for key, name in Tool.objects.values_list("pk", "name")}
+    )
+
+
+def with_ids(written: AgentDefinition) -> AgentDefinition:
+    return translated(
+        written, {name: str(key) for key, name in Tool.objects.values_list("pk", "name")}
+    )
+
+
+def checked(stored: AgentDefinition) -> AgentDefinition:
+    named = with_names(stored)
+    used = {"first_tool": [named.first_tool], "prefetch": named.prefetch}
+    used["after"] = [*named.after, *named.after.values()]
+    for key, names in used.items():
+        if outside := [name for name in names if name and name not in named.tools]:
+            raise CatalogError(f"{key}: {outside[0]} is not one of this agent's tools")
+    for tool in Tool.objects.filter(name__in=named.prefetch).select_related("published"):
+        if not tool.live.definition.can_be_prefetched:
+            raise CatalogError(f"prefetch: {tool} must be a read that needs no arguments")
+    for start in named.after:
+        chain = [start]
+        while needed := named.after.get(chain[-1]):
+            if needed in chain:
+                raise CatalogError(
+                    f"after: {start} could never be offered, since the order is a circle"
+                )
+            chain.append(needed)
+    return with_ids(named)

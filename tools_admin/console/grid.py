@@ -1,0 +1,95 @@
+"""Who may call which tool: one window onto the grid, however many users and tools there are."""
+
+from collections import defaultdict
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import Group
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from audit.text import storable
+from audit.views import console_page
+from tools_admin import catalog, people, reasons
+from tools_admin.console.fields import Lines
+from tools_admin.models import Tool, User
+
+ROWS, COLUMNS = 20, 8
+WHO: dict[str, Any] = {"group": (Group, "name"), "user": (User, "username")}
+
+
+def cells(who: str, rows: list[Any], tools: list[Tool]) -> list[tuple[Any, list[dict[str, Any]]]]:
+    def pairs(relation: str, lookup: str = "") -> set[tuple[int, int]]:
+        lookup = lookup or relation
+        held = Tool.objects.filter(pk__in=[tool.pk for tool in tools], **{f"{lookup}__in": rows})
+        return set(held.values_list(lookup, "pk"))
+
+    rights: dict[tuple[int, int], str] = defaultdict(str, dict.fromkeys(pairs(f"{who}s"), "allow"))
+    inherited = set()
+    if who == "user":
+        rights |= dict.fromkeys(pairs("denied_users"), "deny")
+        inherited = pairs("groups__user")
+    return [
+        (
+            row,
+            [
+                {
+                    "tool": tool,
+                    "right": rights[row.pk, tool.pk],
+                    "inherited": (row.pk, tool.pk) in inherited,
+                }
+                for tool in tools
+            ],
+        )
+        for row in rows
+    ]
+
+
+def page(request: Any) -> HttpResponse:
+    catalog.require(request.user, "grant")
+    query = {key: storable(text).strip() for key, text in request.GET.items()}
+    who = "user" if query.get("who") == "user" else "group"
+    model, name = WHO[who]
+    found = model.objects.filter(**{f"{name}__icontains": query.get("name", "")}).order_by(name)
+    tools = Tool.objects.filter(name__icontains=query.get("tool", "")).only("name", "enabled")
+    rows = Paginator(found, ROWS).get_page(query.get("rows"))
+    columns = Paginator(tools.order_by("name"), COLUMNS).get_page(query.get("columns"))
+    context = {
+        "who": who,
+        "rows": rows,
+        "columns": columns,
+        "grid": cells(who, list(rows), list(columns)),
+    }
+    return console_page(request, "catalog/grid.html", _("Rights"), **context)
+
+
+@require_POST
+def set_cell(request: Any, who: str, row_id: int, tool_id: int) -> HttpResponse:
+    catalog.require(request.user, "grant")
+    row, tool = get_object_or_404(WHO[who][0], pk=row_id), get_object_or_404(Tool, pk=tool_id)
+    catalog.set_right(request.user, tool, row, request.POST.get("right", ""))
+    ((_row, (cell,)),) = cells(who, [row], [tool])
+    return render(request, "catalog/cell.html", {"who": who, "row": row, "cell": cell})
+
+
+def about_user(request: Any, user_id: int, tool_id: int) -> HttpResponse:
+    """Why this user can or cannot call this tool, beside their attributes."""
+    catalog.require(request.user, "grant")
+    user, tool = get_object_or_404(User, pk=user_id), get_object_or_404(Tool, pk=tool_id)
+    context: dict[str, Any] = {"person": user, "tool": tool}
+    if request.method == "POST":
+        try:
+            typed = people.parse_attributes(
+                Lines().clean(request.POST.get("attributes")), ["email"]
+            )
+            people.set_attributes(request.user, user, typed, request.POST.get("seen", ""))
+            context["saved"] = True
+        except forms.ValidationError as error:
+            context |= {"alert": error.messages[0], "typed": request.POST.get("attributes")}
+    context.setdefault("typed", "\n".join(people.attribute_lines(user)))
+    context |= {"seen": people.attributes_state(user), "reasons": reasons.why(user, tool)}
+    context["can_call"] = all(holds for holds, _words in context["reasons"])
+    return render(request, "catalog/why.html", context)

@@ -1,0 +1,109 @@
+"""From a service's address to working tools: connect, read, pick, review."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.models import Group
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext as _
+
+from audit import log
+from audit.views import console_page
+from tools_admin import catalog, catalog_file, execute, openapi, sources, upstream, versions
+from tools_admin.console.editing import REFUSALS, in_words
+from tools_admin.console.fields import EFFECTS
+from tools_admin.console.source_form import SourceForm
+from tools_admin.definition import Definition
+from tools_admin.errors import CatalogError, SecretNeeded
+from tools_admin.models import Agent, Source, Tool
+
+
+def page(request: Any, pk: int | None = None) -> HttpResponse:
+    catalog.require(request.user, "change_source")
+    source = get_object_or_404(Source, pk=pk) if pk else None
+    press = request.POST.get("press", "")
+    form = SourceForm(request.POST if press == "save" else None, source)
+    context: dict[str, Any] = {"source": source, "form": form}
+    try:
+        if press == "save" and form.is_valid():
+            saved = sources.save(request.user, form.cleaned_data["name"], form.connection(), {})
+            messages.success(request, _("The source is saved."))
+            return redirect("catalog:source", saved.pk)
+        if source and press in ACTIONS:
+            ACTIONS[press](request, source)
+            return redirect("catalog:source", source.pk)
+    except SecretNeeded:
+        context["alert"] = _(
+            "Type each secret out. A stored one is never sent to a new address, "
+            "and ${NAME} is read from the environment only by the catalog file."
+        )
+    except REFUSALS as error:
+        context["alert"] = in_words(error)
+    if source:
+        context |= {
+            "entries": upstream.compare(source),
+            "unreviewed": unreviewed(source).order_by("name"),
+            "effects": EFFECTS,
+            "groups": Group.objects.order_by("name"),
+            "agents": Agent.objects.order_by("name"),
+        }
+    return console_page(request, "catalog/source.html", str(source or _("New source")), **context)
+
+
+def unreviewed(source: Source) -> Any:
+    tools = Tool.objects.filter(published__source=source, flag=Tool.Flag.NEW)
+    return tools.select_related("published", "draft")
+
+
+def read(request: Any, source: Source) -> None:
+    if source.connection.kind == "mcp":
+        return upstream.remember(request.user, source, execute.ask_for_tools(source))
+    if upload := request.FILES.get("document"):
+        content = upload.read(catalog_file.MAX_BYTES + 1)
+    elif url := request.POST.get("url", "").strip():
+        content = openapi.fetch(url)
+    else:
+        raise CatalogError(_("Choose a file, or give the document's address."))
+    document = openapi.read(content)
+    upstream.remember(request.user, source, document.proposals)
+    if document.auth_hint and not (source.connection.auth or source.connection.headers):
+        messages.warning(request, document.auth_hint)
+
+
+def pick(request: Any, source: Source) -> None:
+    keys = set(request.POST.getlist("key"))
+    taken = [
+        entry.state for entry in upstream.take(request.user, source, keys) if entry.key in keys
+    ]
+    counts = {"new": taken.count("new"), "changed": taken.count("changed")}
+    said = _("New tools, switched off: %(new)d. Changes saved as drafts: %(changed)d.")
+    messages.success(request, said % counts)
+
+
+def review(request: Any, source: Source) -> None:
+    """Confirm the effects of new tools and switch them on, with a group and an agent if given."""
+    actor, post = request.user, request.POST
+    with log.exclusive():
+        tools = [tool for tool in unreviewed(source) if str(tool.pk) in post.getlist("tool")]
+        if not tools:
+            raise CatalogError(_("Tick the tools to switch on."))
+        group = Group.objects.filter(name=post.get("group", "")).first()
+        for tool in tools:
+            confirmed = {"effect": post.get(f"effect-{tool.pk}")}
+            confirmed |= {"untrusted": False, "sends_out": False} if "trusted" in post else {}
+            definition = Definition.model_validate(tool.live.content | confirmed)
+            versions.publish(actor, tool, definition, "Reviewed")
+            catalog.switch(actor, tool, enabled=True)
+            if group:
+                catalog.set_right(actor, tool, group, "allow")
+        if agent := Agent.objects.filter(name=post.get("agent", "")).first():
+            live = agent.live.definition
+            more = live.model_copy(
+                update={"tools": [*live.tools, *(str(tool.pk) for tool in tools)]}
+            )
+            versions.publish(actor, agent, more, f"Tools from {source.name}")
+    messages.success(request, _("Tools switched on: %d.") % len(tools))
+
+
+ACTIONS = {"read": read, "pick": pick, "review": review}

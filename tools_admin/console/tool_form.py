@@ -1,0 +1,82 @@
+"""The form for a tool. Whatever it does not show survives a save."""
+
+from copy import deepcopy
+from typing import Any, get_args
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from tools_admin.console.fields import EFFECTS, Lines, Text, choices
+from tools_admin.console.parameter_form import ParameterForm
+from tools_admin.definition import Definition
+from tools_admin.http_request import HttpRequest
+from tools_admin.models import Source
+from tools_admin.versions import REWORDABLE_FIELDS
+
+BLANK = Definition(name="", description="", request=HttpRequest(method="GET", path="/"))
+METHODS = get_args(HttpRequest.model_fields["method"].annotation)
+REQUEST_FIELDS = ["source", "method", "path"]
+
+
+class ToolForm(forms.Form):
+    name = forms.CharField(label=_("Name"), max_length=64)
+    description = Text(label=_("Description: what it does, when to use it, and when not"), rows=3)
+    examples = Lines(label=_("Example requests, one to a line"))
+    effect = forms.ChoiceField(label=_("Effect"), choices=list(EFFECTS.items()))
+    timeout = forms.FloatField(label=_("Timeout, in seconds"))
+    source = forms.ChoiceField(label=_("Source"))
+    method = forms.ChoiceField(label=_("Method"), choices=choices(METHODS)[1:])
+    path = forms.CharField(label=_("Path, such as /orders/{order_id}"))
+    keep = Lines(label=_("Result fields to keep, such as items.name. Empty keeps all"), rows=1)
+    untrusted = forms.BooleanField(label=_("Outsiders can write its results"), required=False)
+    sends_out = forms.BooleanField(label=_("Its arguments reach outsiders"), required=False)
+    idempotent = forms.BooleanField(label=_("It honours the idempotency key"), required=False)
+    sensitive = forms.MultipleChoiceField(
+        label=_("Mask in the audit log"), required=False, widget=forms.CheckboxSelectMultiple
+    )
+
+    def __init__(self, data: Any, base: Definition | None, *, is_admin: bool) -> None:
+        self.base = base = base or BLANK
+        initial = base.model_dump() | (base.request.model_dump() if base.request else {})
+        super().__init__(data, initial=initial, use_required_attribute=False)
+        names = list(dict.fromkeys([*base.parameters["properties"], *base.bound]))
+        self.fields["sensitive"].choices = choices(names)[1:]  # type: ignore[attr-defined]
+        http = [
+            one.name for one in Source.objects.order_by("name") if one.connection.kind == "http"
+        ]
+        self.fields["source"].choices = choices(http)  # type: ignore[attr-defined]
+        for key in [] if base.request else REQUEST_FIELDS:
+            del self.fields[key]
+        for key, field in self.fields.items():
+            field.disabled = not is_admin and key not in REWORDABLE_FIELDS
+        can_add = is_admin and not base.function
+        self.rows = [
+            ParameterForm(self.data if self.is_bound else None, f"p{number}", base, name, is_admin)
+            for number, name in enumerate(
+                names + [""] * (self.blank_rows(len(names)) if can_add else 0)
+            )
+        ]
+
+    def blank_rows(self, first: int) -> int:
+        """Those that were filled in, and one more."""
+        count = 0
+        while self.data.get(f"p{first + count}-name"):
+            count += 1
+        if self.is_bound:
+            self.data = self.data.copy()
+            self.data.setdefault(f"p{first + count}-type", "string")
+        return count + 1
+
+    def is_valid(self) -> bool:
+        return all([super().is_valid(), *(row.is_valid() for row in self.rows)])
+
+    def definition(self) -> Definition:
+        content = deepcopy(self.base.model_dump())
+        for key in self.changed_data:
+            holder = content["request"] if key in {"method", "path"} else content
+            holder[key] = self.cleaned_data[key]
+        for row in self.rows:
+            row.apply(content["parameters"], content["bound"])
+        left = {*content["parameters"]["properties"], *content["bound"]}
+        content["sensitive"] = [name for name in content["sensitive"] if name in left]
+        return Definition.model_validate(content)

@@ -1,0 +1,172 @@
+"""Drafts, publishing and rollback, for tools and agents alike. Every version is kept."""
+
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from audit import log
+from audit.text import storable, to_json
+from tools_admin import agents, checks, schemas
+from tools_admin.catalog import require
+from tools_admin.definition import AgentDefinition, Definition
+from tools_admin.errors import CatalogError, Outdated
+from tools_admin.merging import merged
+from tools_admin.models import Agent, Source, Tool
+
+Target = Tool | Agent
+AnyDefinition = Definition | AgentDefinition
+
+# All that someone who may only reword a tool can change.
+REWORDABLE_FIELDS = {"name", "description", "examples"}
+REWORDABLE_KEYWORDS = schemas.WORDING | {"enum"}
+NOTE_LENGTH = 500
+
+
+def kind_of(target: Target) -> str:
+    return str(target._meta.model_name)
+
+
+def readable(definition: AnyDefinition | None) -> dict[str, Any]:
+    """As people read it, with an agent's tools by name."""
+    if isinstance(definition, AgentDefinition):
+        definition = agents.with_names(definition)
+    return definition.model_dump(mode="json") if definition else {}
+
+
+def is_same(one: AnyDefinition, other: AnyDefinition) -> bool:
+    """Order counts, because the model sees it."""
+    return to_json(one.model_dump(mode="json")) == to_json(other.model_dump(mode="json"))
+
+
+def checked(target: Target, definition: AnyDefinition) -> AnyDefinition:
+    if type(target).objects.filter(name=definition.name).exclude(pk=target.pk).exists():
+        raise CatalogError(f"name: {definition.name} is already taken")
+    if isinstance(definition, AgentDefinition):
+        return agents.checked(definition)
+    source = Source.objects.filter(name=definition.source).first()
+    checks.check_source(definition, source.connection.kind if source else None)
+    return checks.checked(definition)
+
+
+def beyond_wording(definition: Definition) -> dict[str, Any]:
+    parameters = schemas.without(REWORDABLE_KEYWORDS, definition.parameters)
+    return definition.model_dump(exclude=REWORDABLE_FIELDS) | {"parameters": parameters}
+
+
+def require_right_to(actor: log.Actor, target: Target, old: Any, new: AnyDefinition) -> None:
+    require(actor, f"change_{kind_of(target)}")
+    if isinstance(new, Definition) and not (old and beyond_wording(old) == beyond_wording(new)):
+        require(actor, "grant")
+
+
+def add_version(actor: log.Actor, target: Target, definition: AnyDefinition, note: str) -> Any:
+    own = {}
+    if isinstance(definition, Definition):
+        own["source"] = Source.objects.filter(name=definition.source).first()
+    return target.versions.create(
+        number=target.versions.count() + 1,
+        author=actor.get_username(),
+        note=storable(note)[:NOTE_LENGTH],
+        text=to_json(definition.model_dump(mode="json")),
+        **own,
+    )
+
+
+def refresh(target: Target, seen: int | None = None) -> None:
+    """`seen` is the number of the version that the actor was looking at."""
+    target.refresh_from_db(fields=["name", "published", "draft"])
+    if seen is not None and seen != target.working.number:
+        raise Outdated(
+            _("%s changed this meanwhile, so nothing was saved.") % target.working.author
+        )
+
+
+def save_draft(
+    actor: log.Actor,
+    target: Target,
+    definition: AnyDefinition,
+    note: str = "",
+    seen: int | None = None,
+) -> None:
+    with log.exclusive():
+        refresh(target, seen)
+        definition, before = checked(target, definition), target.working.definition
+        require_right_to(actor, target, before, definition)
+        if is_same(definition, before):
+            return
+        is_live = is_same(definition, target.live.definition)
+        target.draft = None if is_live else add_version(actor, target, definition, note)
+        target.save(update_fields=["draft"])
+        kind = f"{kind_of(target)}.drafted"
+        log.record_change(kind, actor, target.name, readable(before), readable(definition))
+
+
+def discard_draft(actor: log.Actor, target: Target, seen: int) -> None:
+    with log.exclusive():
+        refresh(target, seen)
+        save_draft(actor, target, target.live.definition)
+
+
+def publish_draft(actor: log.Actor, target: Target, seen: int) -> None:
+    with log.exclusive():
+        refresh(target, seen)
+        if draft := target.draft:
+            require_right_to(
+                actor, target, target.live.definition, checked(target, draft.definition)
+            )
+            target.draft = None
+            go_live(actor, target, draft)
+
+
+def publish(actor: log.Actor, target: Target, definition: AnyDefinition, note: str = "") -> None:
+    """Make this live without its being a draft. A draft that is there keeps its own changes."""
+    with log.exclusive():
+        if target.pk:
+            refresh(target)
+        before = target.live.definition if target.pk else None
+        definition = checked(target, definition)
+        require_right_to(actor, target, before, definition)
+        if before and is_same(before, definition):
+            return
+        if not target.pk:
+            target.name = definition.name
+            target.save()
+        version = add_version(actor, target, definition, note)
+        if target.draft:
+            rebase_draft(target, version)
+        go_live(actor, target, version)
+
+
+def rebase_draft(target: Target, new: Any) -> None:
+    """Otherwise, publishing the draft later would quietly undo this change."""
+    old, draft = target.live, target.working
+    target.draft = None
+    try:
+        content = merged(old.content, new.content, draft.content)
+        definition = checked(target, type(new.definition).model_validate(content))
+    except (CatalogError, ValueError):
+        log.record(
+            f"{kind_of(target)}.draft_dropped", log.SYSTEM, target.name, {"version": draft.number}
+        )
+        return
+    if not is_same(definition, new.definition):
+        note = f"Version {draft.number} by {draft.author}, on top of version {new.number}"
+        target.draft = add_version(log.SYSTEM, target, definition, note)
+
+
+def go_live(actor: log.Actor, target: Target, version: Any) -> None:
+    before = readable(target.published and target.live.definition)
+    target.versions.filter(pk=version.pk).update(published_at=timezone.now())
+    target.name, target.published = version.definition.name, version
+    target.save(update_fields=["name", "published", "draft"])
+    kind = f"{kind_of(target)}.{'changed' if before else 'created'}"
+    log.record_change(kind, actor, target.name, before, readable(version.definition))
+
+
+def roll_back(actor: log.Actor, target: Target, number: int, seen: int) -> None:
+    with log.exclusive():
+        refresh(target, seen)
+        if not (old := target.versions.filter(number=number).exclude(published_at=None).first()):
+            raise CatalogError(_("Only a version that was once live can be brought back."))
+        publish(actor, target, old.definition, f"Back to version {number}")
