@@ -5,7 +5,7 @@ from functools import cached_property
 
 from chat import default_model, paging, shortlist
 from chat.models import Conversation, ResultPage
-from tools_admin import rights
+from tools_admin import relevance, rights
 from tools_admin.definition import Definition
 from tools_admin.models import ToolVersion, User
 
@@ -22,7 +22,7 @@ class Offer:
     @cached_property
     def is_big(self) -> bool:
         # The built-in model narrows a long list by itself, and cannot search.
-        return len(self.versions) > shortlist.MOST_AT_ONCE and not default_model.is_built_in()
+        return len(self.versions) > relevance.MAX_OFFERED and not default_model.is_built_in()
 
     @cached_property
     def own_tools(self) -> list[Definition]:
@@ -53,7 +53,7 @@ def current(conversation: Conversation) -> Offer:
         return Offer(conversation, user, has_agent=False, versions=[])
     versions = rights.tools_for(user, agent.live)
     if after := agent.live.definition.after:
-        succeeded = conversation.calls.filter(status="done", tool__in=after.values())
+        succeeded = conversation.calls.filter(status="done", tool__in=map(int, after.values()))
         done = {str(key) for key in succeeded.values_list("tool", flat=True)}
         locked = {tool for tool, needed in after.items() if needed not in done}
         versions = [one for one in versions if str(one.tool_id) not in locked]

@@ -11,7 +11,6 @@ from tools_admin.definition import FIND_TOOLS, Definition
 from tools_admin.execute import Result
 from tools_admin.models import ToolVersion
 
-MOST_AT_ONCE = 20
 FOUND_BY_A_SEARCH = 5
 LONGEST = 40
 QUERY_LENGTH = 2000
@@ -27,7 +26,7 @@ DEFINITION = Definition(
             "query": {
                 "type": "string",
                 "maxLength": QUERY_LENGTH,
-                "description": "What the tool should do, in the language of the tools' descriptions.",
+                "description": "What the tool should do, in the language of their descriptions.",
             }
         },
         "required": ["query"],
@@ -45,7 +44,7 @@ def start(conversation: Conversation, versions: list[ToolVersion]) -> None:
     if conversation.shortlist:
         return
     said = conversation.messages.filter(role="user").values_list("text", flat=True).last() or ""
-    room = MOST_AT_ONCE - 1
+    room = relevance.MAX_OFFERED - 1
     add(conversation, list(dict.fromkeys([*best(versions, said, room), *versions]))[:room])
 
 

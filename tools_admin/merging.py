@@ -19,8 +19,10 @@ def merged(
         if base == ours:
             return theirs
         if all(isinstance(side, dict) for side in (base, theirs, ours)):
-            sides = (base, theirs, ours)
-            parts = {k: merge(*(s.get(k, ABSENT) for s in sides), k) for k in {**theirs, **ours}}
+            parts = {
+                k: merge(base.get(k, ABSENT), theirs.get(k, ABSENT), ours.get(k, ABSENT), k)
+                for k in {**theirs, **ours}
+            }
             return {k: part for k, part in parts.items() if part is not ABSENT}
         if key == "required" and ABSENT not in (theirs, ours):
             # A set: what either side added or removed holds.

@@ -20,7 +20,7 @@ ADMINS_WORDS = schemas.WORDING | {"name"}
 
 @dataclass(frozen=True)
 class Entry:
-    """`state` is new, same, changed, gone or unusable. `definition` is what importing would save."""
+    """`state` is new, same, changed, gone or unusable. Importing would save `definition`."""
 
     key: str
     state: str

@@ -27,11 +27,11 @@ def kind_of(target: Target) -> str:
     return str(target._meta.model_name)
 
 
-def readable(definition: AnyDefinition | None) -> dict[str, Any]:
+def readable(definition: AnyDefinition) -> dict[str, Any]:
     """As people read it, with an agent's tools by name."""
     if isinstance(definition, AgentDefinition):
         definition = agents.with_names(definition)
-    return definition.model_dump(mode="json") if definition else {}
+    return definition.model_dump(mode="json")
 
 
 def is_same(one: AnyDefinition, other: AnyDefinition) -> bool:
@@ -156,7 +156,7 @@ def rebase_draft(target: Target, new: Any) -> None:
 
 
 def go_live(actor: log.Actor, target: Target, version: Any) -> None:
-    before = readable(target.published and target.live.definition)
+    before = readable(target.live.definition) if target.published else {}
     target.versions.filter(pk=version.pk).update(published_at=timezone.now())
     target.name, target.published = version.definition.name, version
     target.save(update_fields=["name", "published", "draft"])

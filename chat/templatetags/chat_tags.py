@@ -6,6 +6,7 @@ from django.utils.text import Truncator
 
 from audit.text import as_text, to_json
 from audit.unseen import plainly
+from chat.approvals import origins
 from chat.models import in_words
 from chat.pages import markdown
 
@@ -13,6 +14,7 @@ register = template.Library()
 register.filter("markdown", markdown.render)
 register.filter("in_words", in_words)
 register.filter("plainly", plainly)
+register.filter("origins", origins.of)
 
 
 @register.filter

@@ -11,6 +11,8 @@ import threading
 import httpx2
 
 from tests.support import catalogs
+from tests.support.mcp_server import StdioServer
+from tests.support.mcp_server import tool as mcp_tool
 from tests.support.scripted import calls, say
 from tests.support.waiting import until
 
@@ -107,3 +109,28 @@ def test_a_failure_is_one_sentence(site):
             assert len(done.stderr.splitlines()) == 1, done.stderr
             assert cause in done.stderr
             assert "pw-1" not in done.stderr
+
+
+def test_the_catalog_commands(site, service):
+    operation = {"get": {"operationId": "getData", "summary": "Gets it."}}
+    document = {"openapi": "3.1.0", "info": {"title": "T"}, "paths": {"/data": operation}}
+    (site.folder / "api.json").write_text(json.dumps(document))
+    imported = site.run(
+        "openapi", "import", "api.json", "--source", "api", "--base-url", service.url
+    )
+    assert "new      get_data (GET /data)" in imported.stdout
+    linted = site.run("catalog", "lint", check=False)
+    assert (linted.returncode, "error: get_data, name" in linted.stdout) == (1, True)
+
+    server = StdioServer(site.folder)
+    server.tools = [mcp_tool("find_note", "Finds a note.")]
+    site.import_catalog({"sources": [{"name": "notes", "kind": "mcp", "command": server.command}]})
+    assert "1 new (switched off)" in site.run("mcp", "sync", "notes").stdout
+
+    exported = site.run("catalog", "export").stdout
+    (site.folder / "edited.yaml").write_text(exported.replace("Gets it.", "Fetches it."))
+    assert site.run("catalog", "import", "edited.yaml", "--dry-run").stdout.splitlines() == [
+        "tool.changed get_data: description",
+        "Nothing was imported. Changes that would be made: 1.",
+    ]
+    assert site.run("catalog", "export").stdout == exported

@@ -113,7 +113,7 @@ def test_a_rule_is_written_in_a_form_and_a_planted_instruction_gets_nowhere(demo
     admin = sign_in(demo, "demo-admin")
     admin.goto("/admin/tools_admin/tool/")
     admin.get_by_role("link", name="change_delivery_address").click()
-    admin.get_by_role("link", name="Edit the approval rules").click()
+    admin.get_by_role("link", name="Approval rules").click()
     button(admin, "Add a rule").click()
     button(admin, "Add a condition").click()
     admin.get_by_label("Argument").select_option("order_id")

@@ -2,7 +2,7 @@ import pytest
 
 from audit import log
 from audit.models import Event, Payload
-from tools_admin import catalog, catalog_import, roles
+from tools_admin import catalog_import, roles, versions
 from tools_admin.errors import CatalogError
 from tools_admin.models import Agent, Source, Tool
 
@@ -61,7 +61,7 @@ def test_a_file_is_read_as_meant(load, saved):
     assert list(definition.parameters["properties"]) == ["order_id", "amount", "country"]
     assert definition.parameters["properties"]["country"]["enum"] == ["NO", "2030-01-01"]
     assert [group.name for group in tool.groups.all()] == ["customers"]
-    assert list(Agent.objects.get().live.tools.all()) == [tool]
+    assert Agent.objects.get().live.definition.tools == [str(tool.pk)]
 
 
 def test_importing_again_changes_nothing_and_a_change_is_recorded(load):
@@ -86,7 +86,7 @@ def test_the_file_still_governs_a_tool_that_was_renamed_in_the_console(load):
     load(CATALOG)
     tool = Tool.objects.get()
     renamed = tool.live.definition.model_copy(update={"name": "pay_back"})
-    catalog.publish_tool(log.COMMAND_LINE, tool, renamed, tool.live.source)
+    versions.publish(log.COMMAND_LINE, tool, renamed)
     load(CATALOG.replace("source: shop", "source: shop\n    enabled: false"))
     assert list(Tool.objects.values_list("name", "enabled")) == [("refund_order", False)]
 
@@ -120,6 +120,12 @@ def test_a_credential_is_stored_encrypted(load):
         ("group:customers", "user:nobody", "there is no user nobody"),
         ("group:customers", "customers", 'write "group:NAME"'),
         ("then: user", "then: run", "rule 1: an irreversible tool cannot be set to run"),
+        (
+            "then: user",
+            "then: deny, up_to: {sum: amount, total: 9, hours: 1}",
+            "only the small calls",
+        ),
+        ("{maximum: 50}", "{minimum: 99, maximum: 50}", "can never be both"),
         ("when: {amount", "when: {sum", "no argument called sum"),
         ("when: {amount", "when: {country", "country must be required or have a default"),
         ("when: {amount", "when: {order_id", "maximum does not apply to order_id"),

@@ -7,7 +7,7 @@ import pytest
 from audit import log
 from tests.support.scripted import calls, say
 from tests.support.waiting import until
-from tools_admin import catalog, python_modules
+from tools_admin import python_modules, versions
 from tools_admin.errors import CatalogError
 from tools_admin.models import Tool
 
@@ -141,7 +141,7 @@ def test_a_change_in_code_keeps_what_staff_edited(install):
     install(BOOKING)
     book = Tool.objects.get(name="book")
     edited = book.live.definition.model_copy(update={"name": "reserve", "description": "Better."})
-    catalog.publish_tool(log.COMMAND_LINE, book, edited, None)
+    versions.publish(log.COMMAND_LINE, book, edited)
     install(BOOKING)
     assert book.versions.count() == 2
 
@@ -149,6 +149,10 @@ def test_a_change_in_code_keeps_what_staff_edited(install):
     live = Tool.objects.get(pk=book.pk).live.definition
     assert (live.name, live.description) == ("reserve", "Better.")
     assert live.parameters["properties"]["size"]["enum"] == ["small", "large", "huge"]
+    assert Tool.objects.get(pk=book.pk).flag == "signature"
+
+    install("")
+    assert Tool.objects.get(pk=book.pk).flag == "gone"
 
 
 @pytest.mark.parametrize(

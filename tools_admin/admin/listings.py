@@ -56,9 +56,7 @@ class RightsForm(forms.ModelForm):
     def clean(self) -> dict[str, Any]:
         if self.cleaned_data.get("based_on") != self.initial["based_on"]:
             raise forms.ValidationError(
-                _(
-                    "Someone else changed these rights meanwhile, so nothing was saved. Reload the page."
-                )
+                _("Someone else changed these rights meanwhile. Reload the page.")
             )
         if preview := self.cleaned_data.get("preview"):
             try:

@@ -12,7 +12,7 @@ from unfold import forms as unfold_forms
 from unfold.widgets import UnfoldAdminTextareaWidget
 
 from audit import log
-from tools_admin import people, roles
+from tools_admin import people, rights, roles
 from tools_admin.admin.common import AuditedAdmin
 from tools_admin.console.fields import Lines
 from tools_admin.models import User
@@ -45,9 +45,7 @@ class UserForm(unfold_forms.UserChangeForm):
 
     def clean(self) -> dict[str, Any]:
         data = super().clean()
-        admins = User.objects.filter(
-            groups__name=roles.ADMINISTRATORS, is_staff=True, is_active=True
-        )
+        admins = rights.administrators()
         stays = roles.ADMINISTRATORS in map(str, data.get("groups", []))
         if list(admins) == [self.instance] and not (
             stays and data["is_staff"] and data["is_active"]

@@ -127,7 +127,7 @@ class ParameterForm(forms.Form):
 
     def limit(self, key: str) -> Any:
         text = self.cleaned_data[key]
-        return as_number(text) if text and key in self.changed_data else text
+        return as_number(text) if text and {key, "type"} & {*self.changed_data} else text
 
     def apply(self, schema: Schema, bound: dict[str, str]) -> None:
         if not self.has_changed():

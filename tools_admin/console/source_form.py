@@ -67,7 +67,8 @@ class SourceForm(forms.Form):
         data = self.cleaned_data
         if not all(":" in line for line in data["headers"]):
             raise forms.ValidationError(_("Write each header as Name: value."))
-        headers = dict(map(str.strip, line.split(":", 1)) for line in data["headers"])
+        pairs = (line.partition(":") for line in data["headers"])
+        headers = {name.strip(): value.strip() for name, _colon, value in pairs}
         content = {"kind": data["kind"], "base_url": data["base_url"], "headers": headers}
         return Connection.model_validate(content | {"auth": self.auth_content()})
 

@@ -49,23 +49,19 @@ class ToolForm(forms.Form):
             del self.fields[key]
         for key, field in self.fields.items():
             field.disabled = not is_admin and key not in REWORDABLE_FIELDS
-        can_add = is_admin and not base.function
+        # After the stored parameters come those being added, and one blank row.
+        while is_admin and not base.function:
+            prefix = f"p{len(names)}"
+            names.append("")
+            if not self.data.get(f"{prefix}-name"):
+                data = data and data.dict() | {
+                    f"{prefix}-type": data.get(f"{prefix}-type", "string")
+                }
+                break
         self.rows = [
-            ParameterForm(self.data if self.is_bound else None, f"p{number}", base, name, is_admin)
-            for number, name in enumerate(
-                names + [""] * (self.blank_rows(len(names)) if can_add else 0)
-            )
+            ParameterForm(data, f"p{number}", base, name, is_admin)
+            for number, name in enumerate(names)
         ]
-
-    def blank_rows(self, first: int) -> int:
-        """Those that were filled in, and one more."""
-        count = 0
-        while self.data.get(f"p{first + count}-name"):
-            count += 1
-        if self.is_bound:
-            self.data = self.data.copy()
-            self.data.setdefault(f"p{first + count}-type", "string")
-        return count + 1
 
     def is_valid(self) -> bool:
         return all([super().is_valid(), *(row.is_valid() for row in self.rows)])
@@ -79,4 +75,9 @@ class ToolForm(forms.Form):
             row.apply(content["parameters"], content["bound"])
         left = {*content["parameters"]["properties"], *content["bound"]}
         content["sensitive"] = [name for name in content["sensitive"] if name in left]
+        if request := content["request"]:
+            for key in ["query", "body", "headers"]:
+                request[key] = [name for name in request[key] if name in left]
+            for key in ["names", "styles"]:
+                request[key] = {name: one for name, one in request[key].items() if name in left}
         return Definition.model_validate(content)
