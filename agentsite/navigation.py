@@ -19,7 +19,9 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
     def listing(model: str, title: str, icon: str, about: str) -> list[dict[str, str]]:
         app, name = model.split(".")
         may_open = any(user.has_perm(f"{app}.{verb}_{name}") for verb in ["view", "change"])
-        return [item(title, icon, f"admin:{app}_{name}_changelist", about)] if may_open else []
+        entry: dict[str, Any] = item(title, icon, f"admin:{app}_{name}_changelist", about)
+        entry["active"] = request.path.startswith((entry["link"], f"/admin/catalog/{name}/"))
+        return [entry] if may_open else []
 
     grid = item(_("Rights"), "grid_on", "catalog:grid", _("Who may call which tool, and why."))
     oversight = []

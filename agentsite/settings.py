@@ -92,6 +92,8 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "audit.middleware.record_refusals",
 ]
+# A form has a dozen fields for each parameter, and one for each user that is granted a tool.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 50_000
 ROOT_URLCONF = "agentsite.urls"
 TEMPLATES = [
     {

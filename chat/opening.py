@@ -6,16 +6,20 @@ from chat.models import Turn
 from chat.offer import Offer
 
 
-def is_new_question(turn: Turn) -> bool:
-    """Not a retry, an announcement or a later step."""
-    return turn.steps == 0 and turn.messages.filter(role="user").exists()
+def replies_so_far(turn: Turn) -> list[str]:
+    """The origins of the replies to the user's last message. A retry carries on with those."""
+    messages = turn.conversation.messages
+    last_word = messages.filter(role="user").values_list("pk", flat=True).last() or 0
+    return list(
+        messages.filter(role="assistant", pk__gt=last_word).values_list("origin", flat=True)
+    )
 
 
 def prefetch(turn: Turn, offer: Offer) -> None:
     """Queue the agent's opening reads, as if the model had asked for them."""
     wanted = [offer.version_of(int(key)) for key in turn.agent_version.definition.prefetch]
     reads = [one.definition for one in wanted if one and one.definition.can_be_prefetched]
-    if reads and is_new_question(turn) and not turn.calls.exists():
+    if reads and turn.started_by_user and not replies_so_far(turn):
         calls = [ToolCall(read.name, "{}") for read in reads]
         intake.add_calls(turn, Reply(calls=calls, origin=PREFETCHED), offer)
 
@@ -33,7 +37,9 @@ def choose_tools(turn: Turn, offer: Offer) -> None:
 def required_call(turn: Turn, offer: Offer) -> str | bool:
     """A tool's name, True for any tool, or False. What the user cannot call is not required."""
     agent = turn.agent_version.definition
-    if not ((agent.require_call or agent.first_tool) and offer.versions and is_new_question(turn)):
+    if not ((agent.require_call or agent.first_tool) and offer.versions and turn.started_by_user):
+        return False
+    if set(replies_so_far(turn)) - {PREFETCHED}:
         return False
     first = offer.version_of(int(agent.first_tool)) if agent.first_tool else None
     return first.definition.name if first else agent.require_call

@@ -84,6 +84,11 @@ class Granted(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def heading(self) -> str:
+        """The console would give a bare name a capital letter."""
+        return f"{self._meta.verbose_name} {self.name}"
+
 
 class Version(models.Model):
     """Its text is never changed once saved: an edit makes a new one."""

@@ -43,7 +43,7 @@ def page(request: Any, tool_id: int) -> HttpResponse:
     return console_page(
         request,
         "catalog/usage.html",
-        tool.name,
+        tool.heading,
         target=tool,
         kind="tool",
         days=DAYS,

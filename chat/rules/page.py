@@ -55,7 +55,7 @@ def page(request: Any, tool_id: int) -> HttpResponse:
         elif press == "save":
             context["alert"] = _("Not saved yet: you changed the rules. See below, then save.")
         context |= tried(tool, proposed)
-    return console_page(request, "rules/page.html", tool.name, **context)
+    return console_page(request, "rules/page.html", tool.heading, **context)
 
 
 def state_of(definition: Definition) -> str:

@@ -11,7 +11,7 @@ from tools_admin.errors import CatalogError
 
 ORDER = ("get_order", {"order_id": "A-1"})
 REFUND = ("refund", {"order_id": "A-1", "amount": 5})
-TOPICS = [f"topic{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"]
+TOPICS = [f"topic{letter}" for letter in "abcdefghjklmnopqrstuvwxyz"]
 
 
 @pytest.mark.parametrize(

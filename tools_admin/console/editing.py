@@ -85,7 +85,7 @@ def edit(request: Any, kind: str, pk: int | None = None) -> HttpResponse:
     if kind == "tool":
         context |= preview_of(target, form)
     context |= {"target": target, "may_edit": request.user.has_perm(f"tools_admin.change_{kind}")}
-    title = target.name or {"tool": _("New tool"), "agent": _("New agent")}[kind]
+    title = target.heading if pk else {"tool": _("New tool"), "agent": _("New agent")}[kind]
     return console_page(request, f"catalog/{kind}.html", title, **context)
 
 
@@ -175,4 +175,4 @@ def history(request: Any, kind: str, pk: int) -> HttpResponse:
         )
     context = {"kind": kind, "target": target, "page": page, "rows": rows}
     context["may_edit"] = request.user.has_perm(f"tools_admin.change_{kind}")
-    return console_page(request, "catalog/versions.html", target.name, **context)
+    return console_page(request, "catalog/versions.html", target.heading, **context)

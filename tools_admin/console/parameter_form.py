@@ -135,57 +135,36 @@ class ParameterForm(forms.Form):
         data, name = self.cleaned_data, self.cleaned_data["name"]
         if not self.original and name in {*schema["properties"], *bound}:
             raise forms.ValidationError(_("There is already a parameter called %s.") % name)
-        if data["remove"] or "required" in self.changed_data:
-            others = [one for one in schema.get("required", []) if one != name]
-            put(
-                schema,
-                "required",
-                others + ([name] if data["required"] and not data["remove"] else []),
-            )
-        put(bound, name, "" if data["remove"] else data["bound"])
+        others = [one for one in schema.get("required", []) if one != name]
         if data["remove"]:
+            put(schema, "required", others)
             schema["properties"].pop(name, None)
-        elif (part := self.edited_part()) or not data["bound"]:
+            bound.pop(name, None)
+            return
+        if "required" in self.changed_data:
+            put(schema, "required", [*others, name] if data["required"] else others)
+        put(bound, name, data["bound"])
+        # A bound argument needs no schema.
+        if (part := self.edited_part()) or not data["bound"]:
             schema["properties"][name] = part
 
     def edited_part(self) -> Schema:
-        data, part = self.cleaned_data, deepcopy(self.part)
-        changed = set(self.changed_data)
+        data, part, changed = self.cleaned_data, deepcopy(self.part), set(self.changed_data)
+        known = self.known_values
         if data["type"] and ("type" in changed or not self.original):
-            # What the old type's keywords said means nothing for the new one.
-            part = {key: part[key] for key in ["description"] if key in part} | deepcopy(
-                TYPES[data["type"]][1]
-            )
-            changed |= {"values", "format", "example"}
-            data = data | {
-                key: as_number(data[key])
-                for key in ["least", "most"]
-                if data[key] and key not in changed
-            }
-            changed |= {"least", "most"}
-        holder = holder_of_values(part)
-        kept = self.known_values if "type" not in changed else {}
-        example = data["example"] and arguments.converted(part, data["example"])
+            # What the old type's other keywords said means nothing for the new one.
+            part, changed, known = deepcopy(TYPES[data["type"]][1]), set(self.fields), {}
         least, most = range_of(part)
-        for key, place, keyword, value in [
-            ("description", part, "description", data["description"]),
-            (
-                "values",
-                holder,
-                "enum",
-                [kept.get(v, arguments.converted(holder, v)) for v in data["values"]],
-            ),
-            ("format", part, "format", data["format"]),
-            ("example", part, "example", ""),
-            (
-                "example",
-                part,
-                "examples",
-                [example][: bool(data["example"])] + part.get("examples", [])[1:],
-            ),
-            ("least", part, least, data["least"]),
-            ("most", part, most, data["most"]),
-        ]:
+        plain = {"description": "description", "format": "format", "least": least, "most": most}
+        for key, keyword in plain.items():
             if key in changed:
-                put(place, keyword, value)
+                put(part, keyword, data[key])
+        if "values" in changed:
+            holder = holder_of_values(part)
+            values = [known.get(line, arguments.converted(holder, line)) for line in data["values"]]
+            put(holder, "enum", values)
+        if "example" in changed:
+            first = [arguments.converted(part, data["example"])] if data["example"] else []
+            put(part, "examples", first + part.get("examples", [])[1:])
+            part.pop("example", None)
         return part

@@ -48,7 +48,8 @@ def page(request: Any, pk: int | None = None) -> HttpResponse:
             "groups": Group.objects.order_by("name"),
             "agents": Agent.objects.order_by("name"),
         }
-    return console_page(request, "catalog/source.html", str(source or _("New source")), **context)
+    title = f"{Source._meta.verbose_name} {source}" if source else _("New source")
+    return console_page(request, "catalog/source.html", title, **context)
 
 
 def unreviewed(source: Source) -> Any:

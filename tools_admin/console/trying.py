@@ -40,7 +40,7 @@ def page(request: Any, pk: int) -> HttpResponse:
             context |= attempt(request.user, user, tool, version, given)
         except (CannotTry, arguments.BadArguments, TryAgain) as error:
             context["alert"] = str(error)
-    return console_page(request, "catalog/try.html", tool.name, **context)
+    return console_page(request, "catalog/try.html", tool.heading, **context)
 
 
 def as_whom(actor: User, name: str) -> User:

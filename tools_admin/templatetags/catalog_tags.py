@@ -38,3 +38,8 @@ def word_diff(old: Any, new: Any) -> SafeString:
 @register.filter
 def about(findings: Any, field: str) -> list[Any]:
     return findings.get(field, []) if findings else []
+
+
+@register.filter
+def breakable(name: str) -> SafeString:
+    return format_html_join("", "{}<wbr>", zip(re.findall("[^_]*_?", name)))
