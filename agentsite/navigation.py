@@ -19,8 +19,11 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
     def listing(model: str, title: str, icon: str, about: str) -> list[dict[str, str]]:
         app, name = model.split(".")
         may_open = any(user.has_perm(f"{app}.{verb}_{name}") for verb in ["view", "change"])
-        return [item(title, icon, f"admin:{app}_{name}_changelist", about)] if may_open else []
+        entry: dict[str, Any] = item(title, icon, f"admin:{app}_{name}_changelist", about)
+        entry["active"] = request.path.startswith((entry["link"], f"/admin/catalog/{name}/"))
+        return [entry] if may_open else []
 
+    grid = item(_("Rights"), "grid_on", "catalog:grid", _("Who may call which tool, and why."))
     oversight = []
     if user.is_authenticated and queue.may_open(user):
         badge = queue_page.count_badge(queue.open_to(user).count())
@@ -40,6 +43,7 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
             *listing("tools_admin.source", _("Sources"), "dns", _("The services that tools call.")),
         ],
         _("People"): [
+            *([grid] if user.has_perm("tools_admin.grant") else []),
             *listing("tools_admin.user", _("Users"), "person", _("Accounts and attributes.")),
             *listing("auth.group", _("Groups"), "group", _("Roles, and groups for grants.")),
         ],

@@ -92,6 +92,8 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "audit.middleware.record_refusals",
 ]
+# A form has a dozen fields for each parameter, and one for each user that is granted a tool.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 50_000
 ROOT_URLCONF = "agentsite.urls"
 TEMPLATES = [
     {
@@ -174,6 +176,7 @@ UNFOLD = {
     "SITE_FAVICONS": [{"rel": "icon", "href": STATIC_URL + "agentsite/icon.svg"}],
     "SHOW_HISTORY": False,
     "STYLES": [f"{STATIC_URL}agentsite/{name}.css" for name in ["shared", "console"]],
+    "SCRIPTS": [STATIC_URL + "agentsite/console.js"],
     "SIDEBAR": {"navigation": "agentsite.navigation.sidebar"},
     "COLORS": {
         "primary": {

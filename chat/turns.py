@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from audit import log
 from chat import calls, dispatch, events, history, process
 from chat.models import Call, Conversation, Message, Turn
+from chat.refusals import NotFound
 
 
 class LeaseLost(Exception):
@@ -23,7 +24,10 @@ class LeaseLost(Exception):
 def locked(conversation_id: UUID) -> Iterator[Conversation]:
     """One transaction, in which nobody else changes this conversation, its turns or its calls."""
     with transaction.atomic():
-        yield Conversation.objects.select_for_update(no_key=True).get(pk=conversation_id)
+        found = Conversation.objects.select_for_update(no_key=True).filter(pk=conversation_id)
+        if not (conversation := found.first()):  # It has just been erased.
+            raise NotFound(_("There is no such conversation."))
+        yield conversation
         events.conversation_changed(conversation_id)
 
 

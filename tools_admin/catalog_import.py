@@ -1,24 +1,24 @@
 """Making the catalog say what a catalog file says, all or nothing."""
 
 import os
-import re
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-import httpx2
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.db.models import F
 from pydantic import ConfigDict, Field, ValidationError
 
 from audit import log
-from tools_admin import catalog, catalog_file, people
-from tools_admin.definition import Access, AgentDefinition, Definition, Strict
+from tools_admin import agents, catalog, catalog_file, people, sources, versions
+from tools_admin.connection import Connection
+from tools_admin.definition import AgentDefinition, Definition
 from tools_admin.errors import CatalogError, first_problem
-from tools_admin.models import Agent, Source, Tool, User
+from tools_admin.models import Agent, Tool, User
+from tools_admin.strict import Strict
 
-VARIABLE = re.compile(r"\$\{(\w+)\}")
+NOTE = "From a catalog file"
 Entries = list[dict[str, Any]] | None
 
 
@@ -28,11 +28,8 @@ class Sections(Strict):
     agents: Entries = None
 
 
-class SourceEntry(Strict):
+class SourceEntry(Connection):
     name: Annotated[str, Field(min_length=1, max_length=64)]
-    kind: Literal["http"] = "http"
-    base_url: Annotated[str, Field(max_length=2000)]
-    headers: dict[str, str] = {}
 
 
 class AgentEntry(Strict):
@@ -45,7 +42,8 @@ class AgentEntry(Strict):
 
 class ToolEntry(AgentEntry):
     name: str
-    source: str = ""
+    operation: str = ""
+    denied: list[str] = []
     approvers: list[str] = []
     preview: str = ""
 
@@ -85,36 +83,7 @@ def import_file(actor: log.Actor, path: Path) -> dict[str, int]:
 
 def import_source(actor: log.Actor, entry: dict[str, Any]) -> None:
     source = SourceEntry.model_validate(entry)
-    base_url = from_environment(source.base_url)
-    try:
-        url = httpx2.URL(base_url)
-    except httpx2.InvalidURL:
-        raise CatalogError("base_url: this is not an address") from None
-    if url.scheme not in {"http", "https"} or not url.host:
-        raise CatalogError("base_url: start it with http:// or https://")
-    if url.userinfo or set(base_url) & {"?", "#"}:
-        raise CatalogError("base_url: leave out ? and #, and put credentials in headers")
-    headers = {name: from_environment(value).strip() for name, value in source.headers.items()}
-    for name, value in headers.items():
-        if not re.fullmatch(r"[\w-]+", name, re.ASCII) or not re.fullmatch(r"[ -~]*", value):
-            raise CatalogError(f"headers.{name}: a header is one line of plain ASCII")
-    in_path = [value for value in variables(source.base_url) if value in url.path]
-    secrets = in_path + [value for text in source.headers.values() for value in variables(text)]
-    access = Access(url=base_url, headers=headers, secrets=secrets)
-    catalog.save_source(actor, source.name, source.base_url, access)
-
-
-def variables(text: str) -> list[str]:
-    return [from_environment(found[0]).strip() for found in VARIABLE.finditer(text)]
-
-
-def from_environment(text: str) -> str:
-    def lookup(found: re.Match[str]) -> str:
-        if not (value := os.environ.get(found[1])):
-            raise CatalogError(f"the environment variable {found[1]} is not set")
-        return value
-
-    return VARIABLE.sub(lookup, text)
+    sources.save(actor, source.name, Connection(**source.model_dump(exclude={"name"})), os.environ)
 
 
 def adopt_names(model: type[Tool] | type[Agent], entries: Entries) -> None:
@@ -135,24 +104,22 @@ def import_tool(actor: log.Actor, data: dict[str, Any]) -> None:
     entry = ToolEntry.model_validate(data)
     content = {"name": entry.name, **(entry.model_extra or {})}
     tool = called(Tool, entry.name)
-    source = Source.objects.filter(name=entry.source).first()
-    if "function" in content:
-        raise CatalogError("function: a Python tool is found by its name")
-    if entry.source:
-        definition = Definition.model_validate(content)
-        if not source:
-            raise CatalogError(f"source: there is none called {entry.source}")
-        if not definition.request:
-            raise CatalogError("request: an HTTP tool needs a method and a path")
-    elif tool.function and "request" not in content:
-        definition = Definition.model_validate(tool.from_code | content)
-    else:
+    if not content.get("source"):
         Definition.model_validate({"description": "", **content})  # Names a mistyped `source`.
-        raise CatalogError(
-            "it needs a source, or to be a Python tool in a module of AGENTSITE_TOOL_MODULES"
+        tool = (
+            Tool.objects.exclude(function="").filter(function=content.get("function", "")).first()
+            or tool
         )
-    catalog.publish_tool(actor, tool, definition, source)
+        if not tool.function or content.get("function", tool.function) != tool.function:
+            raise CatalogError(
+                "it needs a source, or to be a Python tool in a module of AGENTSITE_TOOL_MODULES"
+            )
+        content = tool.upstream | content
+    versions.publish(actor, tool, Definition.model_validate(content), NOTE)
+    operation = entry.operation or tool.live.definition.remote or tool.operation
+    Tool.objects.filter(pk=tool.pk).update(operation=operation, imported_as=entry.name)
     catalog.set_approvers(actor, tool, named_people(actor, entry.approvers))
+    catalog.set_denied(actor, tool, named_people(actor, entry.denied))
     set_rights(actor, tool, entry)
 
 
@@ -168,7 +135,7 @@ def import_agent(actor: log.Actor, data: dict[str, Any]) -> None:
     entry = AgentEntry.model_validate(data)
     definition = AgentDefinition.model_validate(entry.model_extra)
     agent = called(Agent, definition.name)
-    catalog.publish_agent(actor, agent, definition)
+    versions.publish(actor, agent, agents.with_ids(definition), NOTE)
     set_rights(actor, agent, entry)
 
 

@@ -4,8 +4,9 @@ import re
 
 from tools_admin import schemas
 from tools_admin.backends import python
-from tools_admin.definition import MAX_CONDITIONS, READ_MORE, Definition, HttpRequest, Rule
+from tools_admin.definition import FIND_TOOLS, MAX_CONDITIONS, READ_MORE, Definition, Rule
 from tools_admin.errors import CatalogError
+from tools_admin.http_request import check_request
 
 TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 NUMERIC = {"number", "integer"}
@@ -23,16 +24,16 @@ def checked(definition: Definition) -> Definition:
         raise CatalogError(
             "name: use up to 64 Latin letters, digits, _ or -, starting with a letter"
         )
-    if definition.name == READ_MORE:
-        raise CatalogError(f"name: {READ_MORE} is reserved for paging through long results")
+    if definition.name in {READ_MORE, FIND_TOOLS}:
+        raise CatalogError(f"name: {definition.name} is one of the application's own tools")
     if not definition.description.strip():
         raise CatalogError("description: say what the tool does and when to use it")
     parameters = schemas.normalised(definition.parameters)
     definition = definition.model_copy(update={"parameters": parameters})
     check_parameters(definition)
     if definition.request:
-        check_request(definition, definition.request)
-    else:
+        check_request(definition.request, definition.parameters, definition.bound)
+    elif not definition.remote:
         python.check_accepts(definition)
     for number, rule in enumerate(definition.rules, 1):
         try:
@@ -40,6 +41,18 @@ def checked(definition: Definition) -> Definition:
         except CatalogError as error:
             raise CatalogError(f"rule {number}: {error}") from None
     return definition
+
+
+def check_source(definition: Definition, kind: str | None) -> None:
+    """`kind` is that of the source that the definition names, if there is one."""
+    if definition.source and not kind:
+        raise CatalogError(f"source: there is none called {definition.source}")
+    needed = {"http": "request", "mcp": "remote", None: "function"}[kind]
+    for key in ["request", "remote", "function"]:
+        if key == needed and not getattr(definition, key):
+            raise CatalogError(f"{key}: a tool of this kind needs one")
+        if key != needed and getattr(definition, key):
+            raise CatalogError(f"{key}: not for a tool of this kind; check its source")
 
 
 def check_parameters(definition: Definition) -> None:
@@ -59,18 +72,6 @@ def check_parameters(definition: Definition) -> None:
     for name, origin in definition.bound.items():
         if not re.fullmatch(r"user\.[\w-]+", origin):
             raise CatalogError(f"bound.{name}: write user.username, user.email or user.ATTRIBUTE")
-
-
-def check_request(definition: Definition, request: HttpRequest) -> None:
-    if not request.path.startswith("/") or set(request.path) & {"?", "#"}:
-        raise CatalogError("request.path: start it with /, and leave out ? and #")
-    always_there = {*definition.parameters.get("required", []), *definition.bound}
-    for name in request.placeholders:
-        if name not in always_there:
-            raise CatalogError(f"request.path: {{{name}}} must be a required or bound argument")
-    for name in [*request.query, *request.body]:
-        if name not in {*definition.parameters["properties"], *definition.bound}:
-            raise CatalogError(f"request: there is no argument called {name}")
 
 
 def check_rule(definition: Definition, rule: Rule) -> None:

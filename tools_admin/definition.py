@@ -2,24 +2,22 @@
 
 import hashlib
 import json
-import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from tools_admin.http_request import HttpRequest
+from tools_admin.strict import Strict
 
 Effect = Literal["read", "write", "irreversible"]
 Then = Literal["run", "user", "staff", "user_then_staff", "two_staff", "deny"]
 Schema = dict[str, Any]
 
-PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
-# The one tool that the application itself offers: it pages through a long result.
+# The application's own tools: one pages through a long result, one searches a big catalog.
 READ_MORE = "read_more"
+FIND_TOOLS = "find_tools"
 MAX_RULES = 50
 MAX_CONDITIONS = 20
-
-
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class Limit(Strict):
@@ -40,19 +38,9 @@ class Rule(Strict):
         return [*self.when, *([self.up_to.sum] if self.up_to else [])]
 
 
-class HttpRequest(Strict):
-    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
-    path: str
-    query: list[str] = []
-    body: list[str] = []
-
-    @property
-    def placeholders(self) -> list[str]:
-        return PLACEHOLDER.findall(self.path)
-
-
 class Definition(Strict):
     name: str
+    source: str = ""
     description: Annotated[str, Field(max_length=10_000)]
     examples: list[str] = []
     effect: Effect = "irreversible"
@@ -65,11 +53,19 @@ class Definition(Strict):
     sensitive: list[str] = []
     rules: Annotated[list[Rule], Field(max_length=MAX_RULES)] = []
     request: HttpRequest | None = None
+    # The fields of the result that the model is given, as dotted paths. Empty means all.
+    keep: list[str] = []
     function: str = ""
+    # For an MCP tool: the server's own name for it.
+    remote: str = ""
 
     @property
     def is_read(self) -> bool:
         return self.effect == "read"
+
+    @property
+    def can_be_prefetched(self) -> bool:
+        return self.is_read and not self.offered_parameters.get("required")
 
     @property
     def offered_parameters(self) -> Schema:
@@ -82,20 +78,18 @@ class Definition(Strict):
         return schema
 
 
-class Access(Strict):
-    """How a source is reached. `secrets` are the values that came from the environment."""
-
-    url: str
-    headers: dict[str, str] = {}
-    secrets: list[str] = []
-
-
 class AgentDefinition(Strict):
     name: Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=64)]
     title: Annotated[str, Field(max_length=100)] = ""
     instructions: Annotated[str, Field(max_length=100_000)] = ""
+    model: Annotated[str, Field(max_length=200)] = ""
     starters: list[str] = []
+    # Tools are given by name in files and forms, and by id once stored: see `agents`.
     tools: list[str] = []
+    require_call: bool = False
+    first_tool: str = ""
+    prefetch: list[str] = []
+    after: dict[str, str] = {}
     max_steps: Annotated[int, Field(ge=1, le=100)] = 10
     max_tries: Annotated[int, Field(ge=1, le=100)] = 3
 

@@ -1,14 +1,17 @@
-from functools import cached_property
+import json
+from functools import lru_cache
 from typing import Any
 
-from cryptography.fernet import Fernet
+from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 from django.contrib.auth.models import AbstractUser, Group
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from audit.fields import JSONText
-from tools_admin.definition import Access, Definition, digest
+from tools_admin.connection import Access, Connection
+from tools_admin.definition import AgentDefinition, Definition, digest
+from tools_admin.errors import Unavailable
 
 
 class User(AbstractUser):
@@ -17,14 +20,12 @@ class User(AbstractUser):
 
 
 class Source(models.Model):
-    """A service that HTTP tools call."""
+    """A service that tools call."""
 
     name = models.CharField(_("name"), max_length=64, unique=True)
-    kind = models.CharField(_("kind"), max_length=10, default="http")
-    # As the catalog file wrote it, since a ${VARIABLE} in it may be a secret.
-    base_url = models.CharField(_("address"), max_length=2000)
+    config = JSONText(default=dict)
+    encrypted_values = models.TextField()
     address_digest = models.CharField(max_length=64)
-    encrypted_access = models.TextField()
 
     class Meta:
         verbose_name = _("source")
@@ -34,13 +35,37 @@ class Source(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    def read_access(self) -> Access:
-        plain = Fernet(settings.AGENTSITE_ENCRYPTION_KEY).decrypt(self.encrypted_access)
-        return Access.model_validate_json(plain)
+    @property
+    def connection(self) -> Connection:
+        """As it was written, with ${NAME} in place of each secret."""
+        return Connection.model_validate(self.config)
 
-    def set_access(self, access: Access) -> None:
-        token = Fernet(settings.AGENTSITE_ENCRYPTION_KEY).encrypt(access.model_dump_json().encode())
-        self.encrypted_access, self.address_digest = token.decode(), digest(access.url)
+    def read_values(self) -> dict[str, str]:
+        return json.loads(Fernet(settings.AGENTSITE_ENCRYPTION_KEY).decrypt(self.encrypted_values))
+
+    def access(self) -> Access:
+        try:
+            return Access.of(self.connection, self.read_values())
+        except InvalidToken:
+            raise Unavailable("The service's credentials cannot be decrypted here.") from None
+
+    def configure(self, connection: Connection, values: dict[str, str]) -> None:
+        token = Fernet(settings.AGENTSITE_ENCRYPTION_KEY).encrypt(json.dumps(values).encode())
+        self.config, self.encrypted_values = connection.model_dump(), token.decode()
+        self.address_digest = digest(connection.resolved(values).addresses())
+
+
+class Listing(models.Model):
+    """What a source's API document or MCP server proposed when it was last read."""
+
+    source = models.OneToOneField(Source, models.CASCADE)
+    proposals = JSONText()
+
+    class Meta:
+        default_permissions = []
+
+    def __str__(self) -> str:
+        return str(self.source)
 
 
 class Granted(models.Model):
@@ -59,27 +84,62 @@ class Granted(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def heading(self) -> str:
+        """The console would give a bare name a capital letter."""
+        return f"{self._meta.verbose_name} {self.name}"
+
 
 class Version(models.Model):
-    """Never changed once saved: an edit makes a new one."""
+    """Its text is never changed once saved: an edit makes a new one."""
 
     number = models.PositiveIntegerField()
     author = models.CharField(max_length=150)
+    note = models.TextField()
+    text = models.TextField()
     created_at = models.DateTimeField(auto_now_add=True)
+    published_at = models.DateTimeField(null=True)
 
     class Meta:
         abstract = True
+
+    def __str__(self) -> str:
+        return f"{self.content['name']} v{self.number}"
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         if not self._state.adding:
             raise TypeError("A version is never changed; publish a new one.")
         super().save(*args, **kwargs)
 
+    @property
+    def content(self) -> dict[str, Any]:
+        return json.loads(self.text)
+
+
+# Every step of every turn reads these, and the same text always gives the same object.
+parse_tool = lru_cache(maxsize=4096)(Definition.model_validate_json)
+parse_agent = lru_cache(maxsize=256)(AgentDefinition.model_validate_json)
+
 
 class Tool(Granted):
     """A tool's identity and rights, which stay put when it is renamed or reworded."""
 
+    class Flag(models.TextChoices):
+        NEW = "new", _("New: confirm its effect, then switch it on")
+        SIGNATURE = "signature", _("Its function's signature changed in the code")
+        GONE = "gone", _("Its function or operation no longer exists")
+        UNUSABLE = "unusable", _("It changed at its source in a way that cannot be imported")
+
     published = models.OneToOneField("ToolVersion", models.PROTECT, null=True, related_name="+")
+    draft = models.OneToOneField("ToolVersion", models.PROTECT, null=True, related_name="+")
+    flag = models.CharField(_("needs attention"), max_length=10, choices=Flag, blank=True)
+    denied_users = models.ManyToManyField(
+        User,
+        verbose_name=_("denied to"),
+        blank=True,
+        related_name="denied_tools",
+        help_text=_("Even if one of their groups has it."),
+    )
     approver_users = models.ManyToManyField(
         User, verbose_name=_("approving users"), blank=True, related_name="approves"
     )
@@ -95,9 +155,10 @@ class Tool(Granted):
         related_name="previews",
         help_text=_("A read whose fresh result approvers see, such as the order for a refund."),
     )
-    # For a Python tool: where it is, and what its code said when it was last read.
+    # Where it came from (a function, or an operation of its source), and what that last said.
     function = models.CharField(max_length=300, blank=True)
-    from_code = JSONText(default=dict, editable=False)
+    operation = models.TextField(blank=True)
+    upstream = JSONText(default=dict, editable=False)
 
     class Meta:
         verbose_name = _("tool")
@@ -110,50 +171,50 @@ class Tool(Granted):
         assert self.published, "A tool and its first version are saved together."
         return self.published
 
+    @property
+    def working(self) -> "ToolVersion":
+        return self.draft or self.live
+
 
 class ToolVersion(Version):
     tool = models.ForeignKey(Tool, models.PROTECT, related_name="versions")
     source = models.ForeignKey(Source, models.PROTECT, null=True)
-    content = JSONText()
 
     class Meta:
         default_permissions = []
         constraints = [models.UniqueConstraint("tool", "number", name="tool_version_number")]
 
-    def __str__(self) -> str:
-        return f"{self.content['name']} v{self.number}"
-
-    @cached_property
+    @property
     def definition(self) -> Definition:
-        return Definition.model_validate(self.content)
+        return parse_tool(self.text)
 
 
 class Agent(Granted):
     published = models.OneToOneField("AgentVersion", models.PROTECT, null=True, related_name="+")
+    draft = models.OneToOneField("AgentVersion", models.PROTECT, null=True, related_name="+")
 
     class Meta:
         verbose_name = _("agent")
         verbose_name_plural = _("agents")
-        default_permissions = ["view", "add", "change"]
+        default_permissions = ["view", "change"]
 
     @property
     def live(self) -> "AgentVersion":
         assert self.published, "An agent and its first version are saved together."
         return self.published
 
+    @property
+    def working(self) -> "AgentVersion":
+        return self.draft or self.live
+
 
 class AgentVersion(Version):
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="versions")
-    title = models.CharField(max_length=100)
-    instructions = models.TextField()
-    starters = JSONText(default=list)
-    tools = models.ManyToManyField(Tool, related_name="+")
-    max_steps = models.PositiveSmallIntegerField()
-    max_tries = models.PositiveSmallIntegerField()
 
     class Meta:
         default_permissions = []
         constraints = [models.UniqueConstraint("agent", "number", name="agent_version_number")]
 
-    def __str__(self) -> str:
-        return f"{self.title} v{self.number}"
+    @property
+    def definition(self) -> AgentDefinition:
+        return parse_agent(self.text)

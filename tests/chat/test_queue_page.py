@@ -1,7 +1,7 @@
 import pytest
-from django.utils.html import strip_tags
 
 from tests.support import catalogs
+from tests.support.forms import words
 from tests.support.scripted import calls, say
 from tools_admin import roles
 from tools_admin.errors import CatalogError
@@ -13,10 +13,6 @@ REFUND = ("refund", {"order_id": "A-1", "amount": 20})
 def staff(world, client):
     client.force_login(world.approver)
     return client
-
-
-def words(response):
-    return " ".join(strip_tags(response.text).split())
 
 
 def test_a_card_says_why_it_is_here_and_flags_a_repeat(world, staff):

@@ -1,10 +1,8 @@
-from html.parser import HTMLParser
-
 import pytest
 
 from chat.approvals import decisions
+from tests.support import forms
 from tests.support.scripted import calls, say
-from tools_admin import roles
 from tools_admin.models import Tool
 
 FROM_A_FILE = [
@@ -20,32 +18,14 @@ FROM_A_FILE = [
 ]
 
 
-class Page(HTMLParser):
-    """The rules page, filled in and submitted as a browser would."""
-
-    def __init__(self, world, client):
-        super().__init__()
-        client.force_login(world.add_user("admin", roles.ADMINISTRATORS, staff=True))
-        self.client = client
-        self.url = f"/admin/tools_admin/tool/{Tool.objects.get(name='refund').pk}/rules/"
-        self.load(client.get(self.url))
-
-    def load(self, response):
-        self.response, self.values = response, {}
-        self.feed(response.text)
-
-    def handle_starttag(self, tag, attributes):
-        attributes = dict(attributes)
-        if tag == "input" and "name" in attributes:
-            self.values[attributes["name"]] = attributes.get("value", "")
-        elif tag == "select":
-            self.select = attributes["name"]
-        elif tag == "option" and ("selected" in attributes or self.select not in self.values):
-            self.values[self.select] = attributes["value"]
+class Page(forms.Page):
+    def __init__(self, world):
+        url = f"/admin/catalog/tool/{Tool.objects.get(name='refund').pk}/rules/"
+        super().__init__(forms.signed_in(world), url)
 
     def press(self, button, **typed):
-        typed = {f"rule-{name[1:].replace('_', '-')}": value for name, value in typed.items()}
-        self.load(self.client.post(self.url, self.values | typed | {"press": button}))
+        fields = {f"rule-{name[1:].replace('_', '-')}": value for name, value in typed.items()}
+        super().press(button, fields)
         return self.response.text
 
 
@@ -54,18 +34,18 @@ def saved_rules():
     return [rule.model_dump(exclude_defaults=True) for rule in rules]
 
 
-def test_rules_from_a_file_survive_the_form(world, client):
+def test_rules_from_a_file_survive_the_form(world):
     world.set_catalog(refund={"rules": FROM_A_FILE})
     before = saved_rules()
-    page = Page(world, client)
+    page = Page(world)
     page.press("up 1")
     page.press("try")
     page.press("save")
     assert saved_rules() == before[::-1]
-    assert world.events("tool.changed")[-1].actor == "admin"
+    assert world.events("tool.changed")[-1].actor == "Administrators"
 
 
-def test_a_rule_is_saved_only_as_it_was_tried_beside_what_people_decided(world, client):
+def test_a_rule_is_saved_only_as_it_was_tried_beside_what_people_decided(world):
     world.model.respond_with(lambda body: say("Decided."))
     for amount in [30, 40, 45, 500]:
         world.turn(calls(("refund", {"order_id": "A-1", "amount": amount})))
@@ -74,7 +54,7 @@ def test_a_rule_is_saved_only_as_it_was_tried_beside_what_people_decided(world, 
         else:
             world.approve()
         world.work()
-    page = Page(world, client)
+    page = Page(world)
     page.press("add")
     assert 'value="run"' not in page.press("add 0")
     rule = {"r0_0_argument": "amount", "r0_0_value": "50", "r0_then": "user"}
@@ -112,16 +92,16 @@ def test_a_rule_is_saved_only_as_it_was_tried_beside_what_people_decided(world, 
         ({"r0_total": "100"}, "A limit needs an argument"),
     ],
 )
-def test_a_rule_that_cannot_work_is_refused_with_the_reason(world, client, typed, error):
-    page = Page(world, client)
+def test_a_rule_that_cannot_work_is_refused_with_the_reason(world, typed, error):
+    page = Page(world)
     page.press("add")
     page.press("add 0")
     assert error in page.press("try", **{"r0_0_argument": "amount", "r0_0_value": "5"} | typed)
     assert "tried" not in page.values
 
 
-def test_rules_changed_meanwhile_are_not_overwritten(world, client):
-    page = Page(world, client)
+def test_rules_changed_meanwhile_are_not_overwritten(world):
+    page = Page(world)
     page.press("add")
     page.press("try")
     world.set_catalog(refund={"rules": [{"then": "two_staff"}]})

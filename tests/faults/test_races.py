@@ -7,7 +7,7 @@ import pytest
 from django.db import connection, transaction
 
 from audit import chain, log
-from chat import actions, erasure, process, runner, sweeper, turns
+from chat import actions, erasure, runner, sweeper, turns
 from chat.approvals import decisions
 from chat.models import Call, Conversation
 from chat.refusals import NotFound, Refused
@@ -15,7 +15,7 @@ from tests.support.scripted import calls, say
 from tests.support.service import Answer
 from tests.support.waiting import until
 from tests.support.workers import BEFORE_RECORDING, BEFORE_SENDING, Clock, Workers
-from tools_admin import roles
+from tools_admin import background, roles
 
 
 def refund(amount=20):
@@ -65,7 +65,7 @@ def at_once(*rivals):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(turns, "locked", locked_together)
-        attempts = [process.in_background(succeeds, rival) for rival in rivals]
+        attempts = [background.in_background(succeeds, rival) for rival in rivals]
         return [attempt.result(60) for attempt in attempts]
 
 
@@ -310,12 +310,11 @@ def someone_waits_for_a_lock():
 def test_erasure_waits_for_a_message_that_is_being_saved(world):
     with transaction.atomic():
         world.send()
-        erasing = process.in_background(erasure.erase_user, log.COMMAND_LINE, world.customer)
+        erasing = background.in_background(erasure.erase_user, log.COMMAND_LINE, world.customer)
         until(someone_waits_for_a_lock)
     assert erasing.result(30) == (0, 1)
 
 
-@pytest.mark.xfail(raises=Conversation.DoesNotExist, reason="`turns.locked` lets the error out")
 def test_a_message_to_a_conversation_that_is_erased_meanwhile_is_refused(world, workers):
     sending = workers.start(world.send, freeze_at=0)
     assert erasure.erase_user(log.COMMAND_LINE, world.customer) == (1, 0)

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from chat import performing, process, turns
-from tools_admin import execute
+from chat import performing, turns
+from tools_admin import background, execute
 
 BEFORE_SENDING, BEFORE_RECORDING = "before sending", "before recording"
 LONGEST_WAIT_SECONDS = 600
@@ -36,7 +36,7 @@ class Worker:
         if place != self.freeze_at:
             return
         self.freeze_at = None
-        process.release_connection()
+        background.release_connection()
         self.at_rest.set()
         self.woken.wait(LONGEST_WAIT_SECONDS)
         if self.is_killed:
@@ -79,7 +79,7 @@ class Workers:
 
     def start(self, work, freeze_at=None):
         worker = self.moving = Worker(freeze_at)
-        worker.outcome = process.in_background(work)
+        worker.outcome = background.in_background(work)
         worker.outcome.add_done_callback(lambda _: worker.at_rest.set())
         self.wait_for(worker)
         return worker

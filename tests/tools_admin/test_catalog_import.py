@@ -2,7 +2,7 @@ import pytest
 
 from audit import log
 from audit.models import Event, Payload
-from tools_admin import catalog, catalog_import, roles
+from tools_admin import catalog_import, roles, versions
 from tools_admin.errors import CatalogError
 from tools_admin.models import Agent, Source, Tool
 
@@ -61,7 +61,7 @@ def test_a_file_is_read_as_meant(load, saved):
     assert list(definition.parameters["properties"]) == ["order_id", "amount", "country"]
     assert definition.parameters["properties"]["country"]["enum"] == ["NO", "2030-01-01"]
     assert [group.name for group in tool.groups.all()] == ["customers"]
-    assert list(Agent.objects.get().live.tools.all()) == [tool]
+    assert Agent.objects.get().live.definition.tools == [str(tool.pk)]
 
 
 def test_importing_again_changes_nothing_and_a_change_is_recorded(load):
@@ -86,16 +86,16 @@ def test_the_file_still_governs_a_tool_that_was_renamed_in_the_console(load):
     load(CATALOG)
     tool = Tool.objects.get()
     renamed = tool.live.definition.model_copy(update={"name": "pay_back"})
-    catalog.publish_tool(log.COMMAND_LINE, tool, renamed, tool.live.source)
+    versions.publish(log.COMMAND_LINE, tool, renamed)
     load(CATALOG.replace("source: shop", "source: shop\n    enabled: false"))
     assert list(Tool.objects.values_list("name", "enabled")) == [("refund_order", False)]
 
 
 def test_a_credential_is_stored_encrypted(load):
     load(CATALOG.replace("9001", "9001/hooks/${SHOP_TOKEN}"))
-    access = Source.objects.get().read_access()
+    access = Source.objects.get().access().connection
     assert access.headers == {"Authorization": "Bearer very-secret-token"}
-    assert access.url == "http://127.0.0.1:9001/hooks/very-secret-token"
+    assert access.base_url == "http://127.0.0.1:9001/hooks/very-secret-token"
     assert "very-secret" not in str([*Source.objects.values(), *Payload.objects.values()])
 
 
