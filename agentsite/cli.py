@@ -1,5 +1,6 @@
 """The `agentsite` command, which `manage.py` also is."""
 
+import gc
 import os
 import sys
 from importlib import metadata
@@ -33,6 +34,8 @@ def main() -> None:
         return print(metadata.version("django-agentsite"))
     if arguments[0] in {"createsuperuser", "changepassword"}:
         sys.exit("That would bypass the audit log; use `agentsite adduser` instead.")
+    # At the default, a quarter of start-up goes on looking for garbage among the imports.
+    gc.set_threshold(50_000)
     try:
         django.setup()
         if arguments[0] not in [*get_commands(), "help"]:

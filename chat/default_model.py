@@ -6,7 +6,7 @@ from functools import cache
 from django.conf import settings
 
 from chat import history
-from chat.llm import builtin, endpoints
+from chat.llm import builtin
 from chat.llm.protocol import Model
 from tools_admin.models import Agent, Tool
 
@@ -21,6 +21,8 @@ def get(name: str = "") -> Model:
     """`name` is another model at the same endpoint."""
     if is_built_in():
         return built_in()
+    from chat.llm import endpoints  # The openai package takes a second to import.
+
     return endpoints.connect(
         settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY, name or settings.OPENAI_MODEL
     )
@@ -35,7 +37,8 @@ load = cache(builtin.BuiltInModel)
 
 
 def warm_up() -> None:
-    """Start fetching the built-in model now, so that the first message need not wait as long."""
+    """Load or start fetching the model now, so that the first message need not wait as long."""
+    get()
     if is_built_in():
         agent = Agent.objects.filter(enabled=True).order_by("name").first()
         own = agent.live.definition.tools if agent else []

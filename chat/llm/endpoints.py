@@ -2,7 +2,7 @@
 
 import base64
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import httpx2
 import openai
@@ -47,6 +47,9 @@ class Misconfigured:
         raise ModelError(self.problem)
 
 
+_tls = cache(httpx2.create_ssl_context)
+
+
 class _Client(openai.OpenAI):
     """Leaves out the headers that the stock client fills from OPENAI_* for every provider."""
 
@@ -77,7 +80,9 @@ class Endpoint:
             api_key="unused",  # Each request sets or omits the header itself.
             max_retries=0,
             http_client=openai.DefaultHttpxClient(
-                follow_redirects=False, event_hooks={"response": [stream.raise_refusal]}
+                verify=_tls(),
+                follow_redirects=False,
+                event_hooks={"response": [stream.raise_refusal]},
             ),
         )
 

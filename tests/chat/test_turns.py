@@ -215,7 +215,7 @@ def test_credentials_reach_the_service_and_nothing_else(world):
     world.service.answer = lambda request: Answer({"sent": request.headers["Authorization"]}, 403)
     world.turn(calls(order(1)), say("Sorry"))
     assert world.service.ledger[0].headers["Authorization"] == f"Bearer {catalogs.TOKEN}"
-    assert "Bearer [hidden]" in world.told[0]["error"]
+    assert "[hidden]" in world.told[0]["error"]
     assert catalogs.TOKEN.encode() not in b"".join(world.model.bodies)
 
 

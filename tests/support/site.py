@@ -27,7 +27,7 @@ class Site:
         self.processes = []
         self.port = 0
         self.database = None
-        ours = ("AGENTSITE_", "DJANGO_", "DATABASE_URL")
+        ours = ("AGENTSITE_", "DJANGO_", "DATABASE_URL", "PYTHONDONTWRITEBYTECODE")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         self.env |= {"AGENTSITE_DATA_DIR": str(self.data), **variables}
         if model_url:

@@ -1,9 +1,12 @@
 """The engine in this process, with Celery's queue in the test's hands, so races can be staged."""
 
 import json
+import sqlite3
 from collections import deque
 from datetime import timedelta
 
+from django.contrib.contenttypes.models import ContentType
+from django.db import connection
 from django.utils import timezone
 
 from audit import log
@@ -13,6 +16,7 @@ from chat.approvals import decisions
 from chat.models import Call, Turn, status_after
 from tests.support import catalogs
 from tools_admin import background, catalog_import, people, roles
+from tools_admin.models import User
 
 TASKS = {
     dispatch.RUN_TURN: tasks.run_turn,
@@ -22,14 +26,33 @@ TASKS = {
 
 
 class World:
+    # On SQLite, the first world is kept and copied, which is much quicker than building each.
+    snapshot = None
+
     def __init__(self, folder, model, service):
         self.folder, self.model, self.service = folder, model, service
         self.queue = deque()
-        roles.ensure_roles()
-        self.customer = self.add_user("customer", "customers", customer_id="C-1")
-        self.approver = self.add_user("approver", roles.APPROVERS, staff=True)
-        self.set_catalog()
+        if World.snapshot:
+            self.restore()
+        else:
+            self.build()
+        self.customer, self.approver = User.objects.order_by("pk")
         self.conversation = actions.start_conversation(self.customer, "support")
+
+    def build(self):
+        roles.ensure_roles()
+        self.add_user("customer", "customers", customer_id="C-1")
+        self.add_user("approver", roles.APPROVERS, staff=True)
+        self.set_catalog()
+        if connection.vendor == "sqlite":
+            World.snapshot = sqlite3.connect(":memory:")
+            connection.connection.backup(World.snapshot)
+
+    def restore(self):
+        connection.ensure_connection()
+        World.snapshot.backup(connection.connection)
+        ContentType.objects.clear_cache()
+        self.import_catalog({"sources": catalogs.shop(self.service.url)["sources"]})
 
     def add_user(self, name, *groups, staff=False, **attributes):
         return people.save_user(
