@@ -9,7 +9,7 @@ from audit import log
 from audit.text import storable
 from chat import calls, paging, shortlist, turns
 from chat.approvals import gate
-from chat.llm.protocol import Reply, ToolCall
+from chat.llm.protocol import PREFETCHED, Reply, ToolCall
 from chat.models import Call, Turn
 from chat.offer import Offer
 from tools_admin import arguments
@@ -83,7 +83,7 @@ def note_sensitive(turn: Turn, wish: ToolCall) -> None:
 def admit(call: Call, wish: ToolCall, offer: Offer) -> None:
     """Save the call: queued, or already ended with a result that says what is wrong."""
     definition, call.version = offer.called(call.name)
-    if call.version and offer.is_big:
+    if call.version and offer.is_big and call.message.origin != PREFETCHED:
         shortlist.add(call.conversation, [call.version])
     call.tool_id = call.version.tool_id if call.version else None
     call.is_read = bool(definition and definition.is_read)

@@ -29,9 +29,11 @@ def choose_tools(turn: Turn, offer: Offer) -> None:
     if not offer.is_big:
         return
     agent = turn.agent_version.definition
-    shortlist.start(turn.conversation, offer.versions)
     named = [offer.version_of(int(key)) for key in [agent.first_tool, *agent.after] if key]
-    shortlist.add(turn.conversation, filter(None, named))
+    shortlist.add(
+        turn.conversation,
+        shortlist.first(turn.conversation, offer.versions, list(filter(None, named))),
+    )
 
 
 def required_call(turn: Turn, offer: Offer) -> str | bool:

@@ -39,13 +39,15 @@ def best(versions: list[ToolVersion], text: str, limit: int) -> list[ToolVersion
     return [versions[position] for position in positions]
 
 
-def start(conversation: Conversation, versions: list[ToolVersion]) -> None:
-    """Choose by the user's message, and fill up with the rest in their usual order."""
+def first(
+    conversation: Conversation, versions: list[ToolVersion], pinned: list[ToolVersion]
+) -> list[ToolVersion]:
+    """At the start: the best for the user's message, filled up with others in their usual order."""
     if conversation.shortlist:
-        return
+        return pinned
     said = conversation.messages.filter(role="user").values_list("text", flat=True).last() or ""
     room = relevance.MAX_OFFERED - 1
-    add(conversation, list(dict.fromkeys([*best(versions, said, room), *versions]))[:room])
+    return list(dict.fromkeys([*pinned, *best(versions, said, room), *versions]))[:room]
 
 
 def add(conversation: Conversation, versions: Iterable[ToolVersion]) -> None:

@@ -28,8 +28,8 @@ def switch(actor: log.Actor, target: Tool | Agent, *, enabled: bool) -> None:
             kind = f"{target._meta.model_name}.switched"
             log.record(kind, actor, target.name, status="on" if enabled else "off")
         target.enabled = enabled
-        if enabled and isinstance(target, Tool) and target.flag == Tool.Flag.NEW:
-            flag(actor, target, "")
+        if enabled and isinstance(target, Tool) and not target.reviewed:
+            Tool.objects.filter(pk=target.pk).update(reviewed=True)
 
 
 def flag(actor: log.Actor, tool: Tool, why: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.representer import SafeRepresenter
 
-from tools_admin import agents, catalog
+from tools_admin import agents, catalog, upstream
 from tools_admin.models import Agent, Source, Tool
 
 # Anything else is quoted, since YAML 1.1 and 1.2 disagree on NO, 1:30, 0o7, 1e3 and more.
@@ -69,12 +69,13 @@ def tool_entry(tool: Tool) -> dict[str, Any]:
         entry = definition.model_dump(mode="json", exclude={"source", "request", "remote"}) | entry
     extras = {
         "operation": tool.operation,
+        "operation_digest": upstream.digest_of(tool),
         "preview": tool.preview and tool.preview.name,
         "approvers": catalog.labels([*tool.approver_groups.all(), *tool.approver_users.all()]),
         "denied": catalog.labels(tool.denied_users.all()),
     }
     entry |= {"effect": definition.effect} | {key: value for key, value in extras.items() if value}
-    return entry | rights_of(tool)
+    return entry | ({} if tool.reviewed else {"reviewed": False}) | rights_of(tool)
 
 
 def agent_entry(agent: Agent) -> dict[str, Any]:

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError as DjangoValidationError
-from django.db.models import F
+from django.db.models import F, Q
 from pydantic import ConfigDict, Field, ValidationError
 
 from audit import log
-from tools_admin import agents, catalog, catalog_file, people, sources, versions
+from tools_admin import agents, catalog, catalog_file, people, schemas, sources, versions
 from tools_admin.connection import Connection
 from tools_admin.definition import AgentDefinition, Definition
 from tools_admin.errors import CatalogError, first_problem
@@ -43,6 +43,8 @@ class AgentEntry(Strict):
 class ToolEntry(AgentEntry):
     name: str
     operation: str = ""
+    operation_digest: str = ""
+    reviewed: bool = True
     denied: list[str] = []
     approvers: list[str] = []
     preview: str = ""
@@ -94,16 +96,19 @@ def adopt_names(model: type[Tool] | type[Agent], entries: Entries) -> None:
 
 def called(model: type[Tool] | type[Agent], name: str) -> Any:
     """The one of this name, or the one that had it until it was renamed, or else a new one."""
-    found = (
-        model.objects.filter(name=name).first() or model.objects.filter(imported_as=name).first()
-    )
-    return found or model(imported_as=name)
+    found = list(model.objects.filter(Q(name=name) | Q(imported_as=name)))
+    if len(found) > 1:
+        renamed = next(one for one in found if one.name != name)
+        raise CatalogError(f"it was renamed to {renamed}, and another now has its name; name both")
+    return found[0] if found else model(imported_as=name)
 
 
 def import_tool(actor: log.Actor, data: dict[str, Any]) -> None:
     entry = ToolEntry.model_validate(data)
     content = {"name": entry.name, **(entry.model_extra or {})}
     tool = called(Tool, entry.name)
+    if isinstance(parameters := content.get("parameters"), dict):
+        schemas.check_spelling(parameters)
     if not content.get("source"):
         Definition.model_validate({"description": "", **content})  # Names a mistyped `source`.
         tool = (
@@ -117,7 +122,11 @@ def import_tool(actor: log.Actor, data: dict[str, Any]) -> None:
         content = tool.upstream | content
     versions.publish(actor, tool, Definition.model_validate(content), NOTE)
     operation = entry.operation or tool.live.definition.remote or tool.operation
-    Tool.objects.filter(pk=tool.pk).update(operation=operation, imported_as=entry.name)
+    tool.reviewed = entry.reviewed
+    stored = Tool.objects.filter(pk=tool.pk)
+    stored.update(operation=operation, imported_as=entry.name, reviewed=entry.reviewed)
+    if entry.operation_digest and not tool.upstream:
+        stored.update(upstream={"digest": entry.operation_digest})
     catalog.set_approvers(actor, tool, named_people(actor, entry.approvers))
     catalog.set_denied(actor, tool, named_people(actor, entry.denied))
     set_rights(actor, tool, entry)

@@ -8,6 +8,7 @@ import httpx2
 from pydantic import Field
 
 from audit.text import leaves, map_strings
+from tools_admin.definition import digest
 from tools_admin.errors import CatalogError
 from tools_admin.strict import Strict
 
@@ -52,6 +53,17 @@ SECRET_FIELD = {
 }
 
 
+def variable_name(source: str, key: str) -> str:
+    """Not one that another source has, nor one that the operator is likely to use already."""
+    unique = source if re.fullmatch("[a-z0-9]+", source) else f"{source}_{digest(source)[:6]}"
+    return re.sub(r"\W", "_", f"source_{unique}_{key}", flags=re.ASCII).upper()
+
+
+def secret_field(auth: Bearer | Header | Basic | OAuth2) -> str:
+    """Some services take their key as the user name, with no password."""
+    return "username" if isinstance(auth, Basic) and not auth.password else SECRET_FIELD[auth.type]
+
+
 class Connection(Strict):
     """An MCP source has either `base_url` (streamable HTTP) or `command` (stdio)."""
 
@@ -83,7 +95,7 @@ class Connection(Strict):
 
         def move(holder: dict[str, str], key: str) -> None:
             if holder[key] and not VARIABLE.search(holder[key]):
-                name = re.sub(r"\W", "_", f"{source}_{key}", flags=re.ASCII).upper()
+                name = variable_name(source, key)
                 while name in values or name in self.variables():
                     name += "_"
                 values[name], holder[key] = holder[key].strip(), f"${{{name}}}"
@@ -94,7 +106,7 @@ class Connection(Strict):
         for name in self.env:
             move(content["env"], name)
         if self.auth:
-            move(content["auth"], SECRET_FIELD[self.auth.type])
+            move(content["auth"], secret_field(self.auth))
         return self.model_validate(content), values
 
 
@@ -114,7 +126,7 @@ class Access(Strict):
 
 def secrets_in(connection: Connection) -> Iterator[str]:
     if connection.auth:
-        yield getattr(connection.auth, SECRET_FIELD[connection.auth.type])
+        yield getattr(connection.auth, secret_field(connection.auth))
     for name, value in {**connection.headers, **connection.env}.items():
         if SECRET_NAME.search(name):
             # The token in "Bearer TOKEN", or the values in "a=1; b=2".

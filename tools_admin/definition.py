@@ -96,3 +96,16 @@ class AgentDefinition(Strict):
 
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def without_dangling_names(content: dict[str, Any]) -> dict[str, Any]:
+    """A tool's content, with mentions of arguments that it no longer has taken out."""
+    left = {*content["parameters"]["properties"], *content["bound"]}
+    request = content["request"] and dict(content["request"])
+    if request:
+        for key in ["query", "body", "headers"]:
+            request[key] = [name for name in request[key] if name in left]
+        for key in ["names", "styles"]:
+            request[key] = {name: one for name, one in request[key].items() if name in left}
+    sensitive = [name for name in content["sensitive"] if name in left]
+    return content | {"request": request, "sensitive": sensitive}

@@ -97,6 +97,8 @@ def is_free_header(name: str) -> bool:
 def check_request(request: HttpRequest, parameters: dict[str, Any], bound: dict[str, str]) -> None:
     if not request.path.startswith("/") or re.search(r"[?#\x00-\x1f\x7f]", request.path):
         raise CatalogError("request.path: start it with /, and leave out ? and #")
+    if set(PLACEHOLDER.sub("", request.path)) & {"{", "}"}:
+        raise CatalogError("request.path: a { or } has no partner")
     always_there = {*parameters.get("required", []), *bound}
     for name in request.placeholders:
         if name not in always_there:

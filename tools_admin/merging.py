@@ -6,12 +6,18 @@ from typing import Any
 from audit.text import to_json
 
 ABSENT: Any = object()
+# Lists in which each item stands alone, so that what either side added or removed can hold.
+SETS = {"required", "enum", "examples", "tools", "prefetch", "starters", "keep", "sensitive"}
+SETS |= {"query", "body", "headers"}
 
 
 def merged(
-    base: Any, theirs: Any, ours: Any, ours_wins: Callable[[str], bool] = lambda key: False
+    base: Any,
+    theirs: Any,
+    ours: Any,
+    ours_wins: Callable[[str, Any], bool] = lambda key, ours: False,
 ) -> Any:
-    """Take each side's changes. Where both changed a value, theirs wins unless `ours_wins(key)`."""
+    """Take each side's changes. Where both changed a value, theirs wins unless `ours_wins`."""
 
     def merge(base: Any, theirs: Any, ours: Any, key: str) -> Any:
         if base == theirs:
@@ -24,14 +30,11 @@ def merged(
                 for k in {**theirs, **ours}
             }
             return {k: part for k, part in parts.items() if part is not ABSENT}
-        if key == "required" and ABSENT not in (theirs, ours):
-            # A set: what either side added or removed holds.
-            before = [] if base is ABSENT else base
-            both = dict.fromkeys([*theirs, *ours])
-            return [
-                name for name in both if name not in before or (name in theirs and name in ours)
-            ]
-        return ours if ours_wins(key) else theirs
+        if key in SETS and isinstance(theirs, list) and isinstance(ours, list):
+            before = base if isinstance(base, list) else []
+            both = theirs + [item for item in ours if item not in theirs]
+            return [one for one in both if one not in before or (one in theirs and one in ours)]
+        return ours if ours_wins(key, ours) else theirs
 
     return merge(base, theirs, ours, "")
 

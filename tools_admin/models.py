@@ -125,7 +125,6 @@ class Tool(Granted):
     """A tool's identity and rights, which stay put when it is renamed or reworded."""
 
     class Flag(models.TextChoices):
-        NEW = "new", _("New: confirm its effect, then switch it on")
         SIGNATURE = "signature", _("Its function's signature changed in the code")
         GONE = "gone", _("Its function or operation no longer exists")
         UNUSABLE = "unusable", _("It changed at its source in a way that cannot be imported")
@@ -133,6 +132,7 @@ class Tool(Granted):
     published = models.OneToOneField("ToolVersion", models.PROTECT, null=True, related_name="+")
     draft = models.OneToOneField("ToolVersion", models.PROTECT, null=True, related_name="+")
     flag = models.CharField(_("needs attention"), max_length=10, choices=Flag, blank=True)
+    reviewed = models.BooleanField(_("reviewed"), default=True)
     denied_users = models.ManyToManyField(
         User,
         verbose_name=_("denied to"),
@@ -159,6 +159,7 @@ class Tool(Granted):
     function = models.CharField(max_length=300, blank=True)
     operation = models.TextField(blank=True)
     upstream = JSONText(default=dict, editable=False)
+    drafted_upstream = JSONText(default=dict, editable=False)
 
     class Meta:
         verbose_name = _("tool")

@@ -1,8 +1,11 @@
 """Working with JSON Schema."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
+from difflib import get_close_matches
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
@@ -56,6 +59,12 @@ def types_of(schema: Any) -> set[str]:
     return set().union(*choices) if all(choices) else set()
 
 
+def holder_of_values(part: Schema) -> Schema:
+    """Where a parameter's enum goes: on itself or, for a list, on its items."""
+    items = part.get("items")
+    return items if "array" in types_of(part) and isinstance(items, dict) else part
+
+
 def map_parts(schema: Schema, change: Callable[[Any], Any]) -> Schema:
     """Apply `change` to the schemas directly inside this one, and not to data such as defaults."""
     changed = dict(schema)
@@ -77,11 +86,39 @@ def without(keywords: set[str], schema: Any) -> Any:
 
 
 def check(schema: Schema, place: str) -> None:
+    if problem := problem_in(json.dumps(schema)):
+        where, message = problem
+        raise CatalogError(f"{'.'.join([place, *where])}: not valid JSON Schema ({message})")
+
+
+@lru_cache(maxsize=1024)
+def problem_in(schema_text: str) -> tuple[list[str], str] | None:
+    """Checking is slow, and an imported schema passes through here more than once."""
     try:
-        Draft202012Validator.check_schema(schema)
+        Draft202012Validator.check_schema(json.loads(schema_text))
     except SchemaError as error:
-        where = ".".join([place, *map(str, error.path)])
-        raise CatalogError(f"{where}: not valid JSON Schema ({error.message})") from None
+        return list(map(str, error.path)), error.message
+    return None
+
+
+def check_spelling(root: Schema) -> None:
+    """JSON Schema ignores a keyword that it does not know, so `maximun` would limit nothing."""
+    check(root, "parameters")
+    known = {*Validator.VALIDATORS, *WORDING, *SINGLE_PARTS, "default", "nullable", "id"}
+    known |= {"minContains", "maxContains", "$defs", "$id", "$schema"}
+
+    def visit(schema: Any) -> None:
+        if not isinstance(schema, dict):
+            return
+        for keyword in schema.keys() - known:
+            close = get_close_matches(keyword, known, n=1, cutoff=0.75)
+            if close and not keyword.startswith("x-"):
+                raise CatalogError(f"parameters: {keyword} is not known; did you mean {close[0]}?")
+        map_parts(schema, visit)
+        for part in schema.get("$defs", {}).values():
+            visit(part)
+
+    visit(root)
 
 
 def normalised(root: Schema) -> Schema:

@@ -23,6 +23,8 @@ def stored_values(source: Source) -> dict[str, str]:
 def save(actor: log.Actor, name: str, written: Connection, given: Mapping[str, str]) -> Source:
     """`given` has values for ${NAME}s. One that it lacks is kept, unless the address changes."""
     require(actor, "change_source")
+    if not (0 < len(name) <= 64 and name.isprintable()):
+        raise CatalogError("name: a source's name has 1 to 64 characters")
     if written.command and actor != log.COMMAND_LINE:
         raise CatalogError("command: only the catalog file can make the server run a program")
     connection, values = written.by_reference(name)

@@ -1,21 +1,22 @@
 """Bringing in what an API document or an MCP server proposes. Nothing goes live unreviewed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any
 
+from django.db.models import Q
 from pydantic import ValidationError
 
 from audit import log
 from tools_admin import catalog, schemas, versions
-from tools_admin.definition import Definition
+from tools_admin.definition import Definition, digest, without_dangling_names
 from tools_admin.errors import CatalogError
-from tools_admin.merging import differences, merged
+from tools_admin.merging import ABSENT, differences, merged
 from tools_admin.models import Listing, Source, Tool
 from tools_admin.proposal import Proposal
 
-ADMINS_WORDS = schemas.WORDING | {"name"}
+EFFECTS_BY_STRICTNESS = ["read", "write", "irreversible"]
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,7 @@ class Entry:
     proposed: Definition | None = None
     definition: Definition | None = None
     problem: str = ""
-
-    @property
-    def changes(self) -> list[tuple[str, Any, Any]]:
-        if not (self.tool and self.definition):
-            return []
-        return list(differences(self.tool.working.content, versions.readable(self.definition)))
+    changes: Sequence[tuple[str, Any, Any]] = ()
 
 
 def remember(actor: log.Actor, source: Source, proposals: list[Proposal]) -> None:
@@ -67,19 +63,27 @@ def compare(source: Source) -> list[Entry]:
 
 def against(tool: Tool, key: str, proposed: Definition) -> Entry:
     theirs, ours = proposed.model_dump(mode="json"), tool.working.content
-    base = tool.upstream or as_if_read_before(theirs, ours)
-    if base == theirs:
+    base = (tool.draft and tool.drafted_upstream) or tool.upstream
+    if base in (theirs, {"digest": digest(theirs)}):
         return Entry(key, "same", tool, proposed)
-    # A tool keeps its name for good, since people know it by that.
-    content = merged(base, theirs, ours, ADMINS_WORDS.__contains__) | {"name": ours["name"]}
+    if "name" not in base:
+        base = as_if_read_before(theirs, ours)
+    content = without_dangling_names(merged(base, theirs, ours, is_admins_choice))
+    # People know a tool by its name, and only they make its effect laxer.
+    content["name"] = ours["name"]
+    content["effect"] = max(content["effect"], ours["effect"], key=EFFECTS_BY_STRICTNESS.index)
     try:
         definition = versions.checked(tool, Definition.model_validate(content))
     except (CatalogError, ValidationError) as error:
         problem = f"It has changed, and the tool's own settings no longer fit: {error}"
         return Entry(key, "unusable", tool, problem=problem)
     assert isinstance(definition, Definition)
-    is_same = versions.readable(definition) == ours
-    return Entry(key, "same" if is_same else "changed", tool, proposed, definition)
+    changes = list(differences(ours, versions.readable(definition)))
+    return Entry(key, "changed" if changes else "same", tool, proposed, definition, changes=changes)
+
+
+def is_admins_choice(key: str, ours: Any) -> bool:
+    return key in schemas.WORDING or ours is ABSENT
 
 
 def as_if_read_before(theirs: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
@@ -105,21 +109,36 @@ def take(actor: log.Actor, source: Source, keys: Iterable[str] | None = None) ->
 
 def take_one(actor: log.Actor, source: Source, entry: Entry) -> None:
     assert entry.proposed
-    tool = entry.tool or Tool(enabled=False, flag="new", operation=entry.key)
+    tool = entry.tool or Tool(enabled=False, reviewed=False, operation=entry.key)
     if not tool.pk:
         tool.imported_as = free_name(source, entry.proposed.name)
         named = entry.proposed.model_copy(update={"name": tool.imported_as})
         versions.publish(actor, tool, named, f"From {source.name}")
     elif entry.state == "changed" and entry.definition:
         versions.save_draft(actor, tool, entry.definition, f"Changed at {source.name}")
-    if tool.flag in {"gone", "unusable"}:
+    if tool.flag:
         catalog.flag(actor, tool, "")
-    Tool.objects.filter(pk=tool.pk).update(upstream=entry.proposed.model_dump(mode="json"))
+    # What a draft was made from counts only once it is published. If it is discarded, the
+    # change is proposed again.
+    is_drafted = entry.state == "changed" or (tool.draft and tool.drafted_upstream)
+    field = "drafted_upstream" if is_drafted and tool.draft else "upstream"
+    Tool.objects.filter(pk=tool.pk).update(**{field: entry.proposed.model_dump(mode="json")})
+
+
+def digest_of(tool: Tool) -> str:
+    """For an export: enough to tell, on another site, that the source has not changed since."""
+    return (
+        tool.upstream.get("digest") or digest(tool.upstream)
+        if tool.operation and tool.upstream
+        else ""
+    )
 
 
 def free_name(source: Source, name: str) -> str:
     prefix = "".join(c for c in source.name if c.isascii() and c.isalpha())[:15] or "source"
     numbered = (f"{prefix}_{name}"[:60] + (f"_{n}" if n > 1 else "") for n in count(1))
     return next(
-        one for one in chain([name], numbered) if not Tool.objects.filter(name=one).exists()
+        one
+        for one in chain([name], numbered)
+        if not Tool.objects.filter(Q(name=one) | Q(imported_as=one)).exists()
     )

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit import log
 from audit.text import storable, to_json
-from tools_admin import agents, checks, schemas
+from tools_admin import agents, checks, rewording
 from tools_admin.catalog import require
 from tools_admin.definition import AgentDefinition, Definition
 from tools_admin.errors import CatalogError, Outdated
@@ -17,9 +18,6 @@ from tools_admin.models import Agent, Source, Tool
 Target = Tool | Agent
 AnyDefinition = Definition | AgentDefinition
 
-# All that someone who may only reword a tool can change.
-REWORDABLE_FIELDS = {"name", "description", "examples"}
-REWORDABLE_KEYWORDS = schemas.WORDING | {"enum"}
 NOTE_LENGTH = 500
 
 
@@ -49,14 +47,11 @@ def checked(target: Target, definition: AnyDefinition) -> AnyDefinition:
     return checks.checked(definition)
 
 
-def beyond_wording(definition: Definition) -> dict[str, Any]:
-    parameters = schemas.without(REWORDABLE_KEYWORDS, definition.parameters)
-    return definition.model_dump(exclude=REWORDABLE_FIELDS) | {"parameters": parameters}
-
-
 def require_right_to(actor: log.Actor, target: Target, old: Any, new: AnyDefinition) -> None:
     require(actor, f"change_{kind_of(target)}")
-    if isinstance(new, Definition) and not (old and beyond_wording(old) == beyond_wording(new)):
+    # A name that a catalog file knows another one by would redirect that file's entry.
+    others = type(target).objects.exclude(pk=target.pk)
+    if not (old and rewording.is_all(old, new)) or others.filter(imported_as=new.name).exists():
         require(actor, "grant")
 
 
@@ -95,6 +90,8 @@ def save_draft(
         require_right_to(actor, target, before, definition)
         if is_same(definition, before):
             return
+        if isinstance(target, Tool) and not target.draft:
+            Tool.objects.filter(pk=target.pk).update(drafted_upstream={})
         is_live = is_same(definition, target.live.definition)
         target.draft = None if is_live else add_version(actor, target, definition, note)
         target.save(update_fields=["draft"])
@@ -117,6 +114,9 @@ def publish_draft(actor: log.Actor, target: Target, seen: int) -> None:
             )
             target.draft = None
             go_live(actor, target, draft)
+            if isinstance(target, Tool):
+                from_source = Tool.objects.filter(pk=target.pk).exclude(drafted_upstream={})
+                from_source.update(upstream=F("drafted_upstream"), drafted_upstream={})
 
 
 def publish(actor: log.Actor, target: Target, definition: AnyDefinition, note: str = "") -> None:

@@ -119,6 +119,9 @@ def test_the_catalog_commands(site, service):
         "openapi", "import", "api.json", "--source", "api", "--base-url", service.url
     )
     assert "new      get_data (GET /data)" in imported.stdout
+    (site.folder / "api.json").write_text(json.dumps(document).replace("Gets it.", "New."))
+    again = site.run("openapi", "import", "api.json", "--source", "api").stdout
+    assert "changed  get_data (GET /data): description" in again
     linted = site.run("catalog", "lint", check=False)
     assert (linted.returncode, "error: get_data, name" in linted.stdout) == (1, True)
 

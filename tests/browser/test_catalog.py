@@ -13,7 +13,7 @@ def test_from_petstores_document_to_a_reworded_tool_in_the_chat_and_back(demo, s
     admin.get_by_label("Name", exact=True).fill("petstore")
     admin.get_by_label("Address, such as").fill(service.url)
     admin.get_by_label("Sign-in").select_option(label="Bearer token")
-    admin.get_by_label("Secret").fill("pet-secret")
+    admin.get_by_label("Secret", exact=True).fill("pet-secret")
     button(admin, "Save").click()
     admin.get_by_label("An OpenAPI document").set_input_files(document)
     button(admin, "Read the document").click()

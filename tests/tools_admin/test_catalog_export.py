@@ -62,14 +62,14 @@ def test_export_and_import_round_trip_with_secrets_by_reference(world, tmp_path,
     path = tmp_path / "export.yaml"
     path.write_text(catalog_export.as_yaml(content))
     assert catalogs.TOKEN not in path.read_text()
-    assert content["sources"][0]["headers"] == {"Authorization": "${SHOP_AUTHORIZATION}"}
+    assert content["sources"][0]["headers"] == {"Authorization": "${SOURCE_SHOP_AUTHORIZATION}"}
 
     before = Event.objects.count()
     catalog_import.import_file(log.COMMAND_LINE, path)
     assert Event.objects.count() == before
 
     world.set_catalog(**renamed, support={"tools": []})
-    monkeypatch.setenv("SHOP_AUTHORIZATION", "Bearer new")
+    monkeypatch.setenv("SOURCE_SHOP_AUTHORIZATION", "Bearer new")
     catalog_import.import_file(log.COMMAND_LINE, path)
     assert catalog_export.content() == content
     assert Source.objects.get().access().connection.headers == {"Authorization": "Bearer new"}

@@ -112,6 +112,7 @@ def test_a_credential_is_stored_encrypted(load):
         ("source: shop", "source: shop\n    source: shop", "line 9: found duplicate key"),
         ("name: refund_order", "name: refund.order", "name: use up to 64"),
         ("{order_id}/", "{country}/", "{country} must be a required or bound argument"),
+        ("{type: number}", "{type: number, maximun: 5}", "did you mean maximum?"),
         ("{type: number}", "{type: money}", "parameters.properties.amount.type: not valid"),
         ("{type: number}", '{$ref: "http://127.0.0.1:9/x"}', "is not in this schema's"),
         ("{type: number}", "{type: number, maximum: .inf}", "inf has no equal in JSON"),

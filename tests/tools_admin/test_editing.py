@@ -163,7 +163,7 @@ def test_someone_who_may_reword_can_do_no_more(world, admin, reworder):
 
 
 def test_an_edit_that_cannot_work_is_refused_with_the_reason(world, reworder):
-    Tool.objects.filter(name="get_order").update(name="old_get_order")
+    Tool.objects.filter(name="get_order").update(name="old_get_order", imported_as="")
     loading.load()
     page = editor(reworder, "get_shop_policy")
     assert "function would refuse" in page.press("draft", {"p0-values": "returns\nweather"})
@@ -232,8 +232,12 @@ def test_usage_counts_real_traffic_and_shows_no_values(world, admin):
     assert "private" not in shown
 
 
-def test_an_agent_is_made_edited_and_published(world, reworder):
-    page = Page(reworder, f"/admin/catalog/agent/{Agent.objects.get().pk}/")
+def test_an_agent_is_made_edited_and_published(world, admin, reworder):
+    url = f"/admin/catalog/agent/{Agent.objects.get().pk}/"
+    Page(reworder, url).press("publish", title="Help", tools=[], model="dear")
+    assert list(world.events("agent.changed")[-1].details) == ["title"]
+
+    page = Page(admin, url)
     keys = {name: tool(name).pk for name in ["get_order", "refund"]}
     order = {"offer0": keys["refund"], "after0": keys["get_order"]}
     assert "not one of this agent" in page.press("draft", order, tools=[keys["refund"]])
@@ -243,5 +247,53 @@ def test_an_agent_is_made_edited_and_published(world, reworder):
     assert world.model.requests[0]["messages"][0]["content"].startswith("Be brief.")
     assert world.events("agent.changed")[-1].details["after"]["to"] == {"refund": "get_order"}
 
-    Page(reworder, "/admin/catalog/agent/new/").press("publish", name="new", max_steps=5)
+    Page(admin, "/admin/catalog/agent/new/").press("publish", name="new", max_steps=5)
     assert Agent.objects.get(name="new").live.definition.max_steps == 5
+
+
+@pytest.mark.parametrize(
+    ("typed", "is_allowed"),
+    [
+        ({"p0-values": "faq"}, True),
+        ({"p2-values": "short\nlong"}, True),
+        ({"p0-values": "faq\npayroll"}, False),
+        ({"p1-values": "USD\nusd"}, False),
+        ({"p2-values": ""}, False),
+        ({"name": "old_name"}, False),
+    ],
+)
+def test_rewording_cannot_reach_another_endpoint_or_slip_past_a_rule(
+    world, reworder, typed, is_allowed
+):
+    values = {"section": ["faq", "news"], "currency": ["USD"], "style": ["short"]}
+    properties = {name: {"type": "string", "enum": some} for name, some in values.items()}
+    entry = catalogs.tool("post", "write", "POST", "/{section}", **properties)
+    world.import_catalog(
+        {"tools": [entry | {"rules": [{"when": {"currency": {"const": "USD"}}, "then": "deny"}]}]}
+    )
+    Tool.objects.filter(name="refund").update(imported_as="old_name")
+    assert ("This is now live" in editor(reworder, "post").press("publish", typed)) == is_allowed
+
+
+def test_both_peoples_changes_to_a_list_are_kept(world, admin):
+    url, keys = (
+        f"/admin/catalog/agent/{Agent.objects.get().pk}/",
+        [one.pk for one in Tool.objects.all()],
+    )
+    first, second = Page(admin, url), Page(admin, url)
+    first.press("draft", tools=keys[1:])
+    second.press("draft", tools=keys[:-1])
+    second.press("merge")
+    assert set(Agent.objects.get().draft.definition.tools) == set(map(str, keys[1:-1]))
+
+
+@pytest.mark.parametrize(
+    ("typed", "error"),
+    [
+        ({"p1-least": "9", "p1-most": "2"}, "is above"),
+        ({"p1-example": "abc"}, "not an allowed value"),
+        ({"path": "/a/{"}, "no partner"),
+    ],
+)
+def test_nonsense_in_the_form_is_refused(world, admin, typed, error):
+    assert error in editor(admin, "refund").press("draft", typed)

@@ -138,3 +138,62 @@ def test_only_the_catalog_file_can_name_a_program(world):
     source = Source.objects.get(name="local")
     with pytest.raises(CatalogError, match="only the catalog file"):
         sources.save(world.add_user("admin", roles.ADMINISTRATORS), "local", source.connection, {})
+
+
+def test_a_change_at_the_source_respects_the_admins_choices_and_is_not_forgotten(world):
+    import_from(document())
+    room = Tool.objects.get(name="find_room")
+    Page(signed_in(world), f"/admin/catalog/tool/{room.pk}/").press(
+        "publish", {"p0-remove": "on"}, effect="write"
+    )
+    assert import_from(document("Finds a room.", ["large"]))["GET /rooms"] == "same"
+
+    for ending in ["discard", "publish"]:
+        assert import_from(document("Theirs."))["GET /rooms"] == "changed"
+        room.refresh_from_db()
+        assert (room.draft.definition.effect, room.draft.definition.parameters["properties"]) == (
+            "write",
+            {},
+        )
+        getattr(versions, f"{ending}_draft")(log.COMMAND_LINE, room, room.draft.number)
+    assert import_from(document("Theirs."))["GET /rooms"] == "same"
+    assert import_from(document("Theirs again."))["GET /rooms"] == "changed"
+
+
+def test_on_another_site_an_exported_tool_still_knows_its_source(world):
+    import_from(document())
+    room = Tool.objects.get(name="find_room")
+    Page(signed_in(world), f"/admin/catalog/tool/{room.pk}/").press("publish", {"p0-remove": "on"})
+    exported = catalog_export.content()
+    Tool.objects.update(upstream={}, reviewed=True, operation="")
+    world.import_catalog(exported)
+    assert catalog_export.content() == exported
+    assert set(import_from(document()).values()) == {"same"}
+    assert Tool.objects.filter(reviewed=False).count() == 2
+
+
+def test_a_stale_page_overwrites_nothing(world):
+    import_from(document())
+    room, client = Tool.objects.get(name="find_room"), signed_in(world)
+    url = f"/admin/catalog/source/{Source.objects.get().pk}/"
+    review, form = Page(client, url), Page(client, url)
+    Page(client, f"/admin/catalog/tool/{room.pk}/").press("publish", effect="irreversible")
+    Page(client, url).press("save", headers="Accept: text/plain")
+    assert "has changed since" in review.press("review", tool=[room.pk])
+    assert "Someone else changed this source" in form.press("save")
+
+
+def test_secrets_in_an_address_or_a_user_name_stay_secret_and_apart(world):
+    for name in ["склад", "касса"]:
+        typed = {"base_url": f"{world.service.url}/bot${{SECRET}}", "address_secret": "path-secret"}
+        typed |= {"auth": "basic", "username": "name-secret"}
+        page = Page(signed_in(world), "/admin/catalog/source/new/")
+        page.press("save", typed, name=name)
+        assert "The source is saved" in page.press("save", headers="Accept: text/plain")
+    first, second = Source.objects.exclude(name="shop")
+    assert first.access().connection.base_url.endswith("/botpath-secret")
+    assert first.access().connection.auth.username == "name-secret"
+    assert not set(first.connection.variables()) & set(second.connection.variables())
+    assert "-secret" not in str(
+        [page.response.text, catalog_export.content(), *Payload.objects.values()]
+    )

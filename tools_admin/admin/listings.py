@@ -98,7 +98,7 @@ class GrantedAdmin(Listed):
 
     @admin.display(description=_("state"))
     def state(self, target: Any) -> str:
-        if getattr(target, "flag", ""):
+        if isinstance(target, Tool) and (target.flag or not target.reviewed):
             title = target.get_flag_display()
             return format_html(
                 '<span class="pill waiting" title="{}">{}</span>', title, _("Review")
@@ -109,7 +109,7 @@ class GrantedAdmin(Listed):
 @admin.register(Tool)
 class ToolAdmin(GrantedAdmin):
     list_display = ["link", "about", "effect", "granted_to", "enabled", "state"]
-    list_filter = ["enabled", "flag", "published__source"]
+    list_filter = ["enabled", "reviewed", "flag", "published__source"]
     autocomplete_fields = [*GrantedAdmin.autocomplete_fields, "denied_users"]
     autocomplete_fields += ["approver_groups", "approver_users", "preview"]
 
@@ -134,7 +134,6 @@ class ToolAdmin(GrantedAdmin):
 @admin.register(Agent)
 class AgentAdmin(GrantedAdmin):
     list_display = ["link", "granted_to", "enabled", "state"]
-    permission_to_add = "change_agent"
 
 
 @admin.register(Source)

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group
@@ -15,6 +16,7 @@ from audit import log
 from tools_admin import people, rights, roles
 from tools_admin.admin.common import AuditedAdmin
 from tools_admin.console.fields import Lines
+from tools_admin.definition import digest
 from tools_admin.models import User
 
 admin.site.unregister(Group)
@@ -31,6 +33,7 @@ class PeopleAdmin(AuditedAdmin):
 
 
 class UserForm(unfold_forms.UserChangeForm):
+    based_on = forms.CharField(widget=forms.HiddenInput, required=False)
     attributes = Lines(
         label=_("Attributes"),
         widget=UnfoldAdminTextareaWidget({"rows": 4}),
@@ -42,9 +45,14 @@ class UserForm(unfold_forms.UserChangeForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial["attributes"] = people.attribute_lines(self.instance)
+        self.initial["based_on"] = digest(people.snapshot(self.instance))
 
     def clean(self) -> dict[str, Any]:
         data = super().clean()
+        if data["based_on"] != self.initial["based_on"]:
+            raise ValidationError(
+                _("Someone else changed these rights meanwhile. Reload the page.")
+            )
         admins = rights.administrators()
         stays = roles.ADMINISTRATORS in map(str, data.get("groups", []))
         if list(admins) == [self.instance] and not (
@@ -68,7 +76,7 @@ class UserAdmin(PeopleAdmin, auth_admin.UserAdmin):
     filter_horizontal = []
     fieldsets = [
         (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
-        (_("Rights"), {"fields": ["is_active", "is_staff", "groups", "attributes"]}),
+        (_("Rights"), {"fields": ["is_active", "is_staff", "groups", "attributes", "based_on"]}),
     ]
 
     def get_queryset(self, request: HttpRequest) -> Any:

@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from tools_admin.console.fields import Lines, Text
 from tools_admin.definition import AgentDefinition
 from tools_admin.models import Tool
+from tools_admin.rewording import AGENT_FIELDS
 
 
 class AgentForm(forms.Form):
@@ -48,6 +49,8 @@ class AgentForm(forms.Form):
                 fields[f"{key}{number}"] = forms.ChoiceField(
                     label=label, choices=[("", ""), *every], required=False, initial=value
                 )
+        for key, field in fields.items():
+            field.disabled = not is_admin and key not in AGENT_FIELDS
 
     def pairs(self) -> list[tuple[Any, Any]]:
         return [

@@ -1,5 +1,6 @@
 """A row of the tool form. Only what was touched is written, so the rest of a schema survives."""
 
+import math
 from copy import deepcopy
 from typing import Any
 
@@ -38,12 +39,6 @@ def range_of(part: Schema) -> tuple[str, str]:
     )
 
 
-def holder_of_values(part: Schema) -> Schema:
-    """Where the enum goes: on the parameter itself or, for a list, on its items."""
-    items = part.get("items")
-    return items if "array" in schemas.types_of(part) and isinstance(items, dict) else part
-
-
 def as_typed(value: Any) -> str:
     is_plain = isinstance(value, str) and value == value.strip() != "" and value.isprintable()
     return value if is_plain else to_json(value)
@@ -65,7 +60,7 @@ class ParameterForm(forms.Form):
     format = forms.CharField(
         label=_("Format"), required=False, widget=forms.TextInput({"list": "formats"})
     )
-    example = forms.CharField(label=_("Example"), required=False)
+    example = Text(label=_("Example"), required=False, rows=1)
     least = forms.CharField(label=_("At least"), required=False)
     most = forms.CharField(label=_("At most"), required=False)
     bound = forms.CharField(
@@ -80,7 +75,7 @@ class ParameterForm(forms.Form):
         self.original = name
         self.part = part = definition.parameters["properties"].get(name, {})
         self.known_values = {
-            as_typed(value): value for value in holder_of_values(part).get("enum", [])
+            as_typed(value): value for value in schemas.holder_of_values(part).get("enum", [])
         }
         least, most = range_of(part)
         initial = {
@@ -160,11 +155,16 @@ class ParameterForm(forms.Form):
             if key in changed:
                 put(part, keyword, data[key])
         if "values" in changed:
-            holder = holder_of_values(part)
+            holder = schemas.holder_of_values(part)
             values = [known.get(line, arguments.converted(holder, line)) for line in data["values"]]
             put(holder, "enum", values)
         if "example" in changed:
             first = [arguments.converted(part, data["example"])] if data["example"] else []
             put(part, "examples", first + part.get("examples", [])[1:])
             part.pop("example", None)
+            if first and schemas.violations(part, first[0]):
+                message = _("The example for %s is not an allowed value.")
+                raise forms.ValidationError(message % data["name"])
+        if {"least", "most"} & changed and part.get(least, -math.inf) > part.get(most, math.inf):
+            raise forms.ValidationError(_("For %s, “at least” is above “at most”.") % data["name"])
         return part

@@ -3,8 +3,9 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from tools_admin.connection import SECRET_FIELD, Connection
+from tools_admin.connection import SECRET_FIELD, VARIABLE, Connection, variable_name
 from tools_admin.console.fields import Lines
+from tools_admin.definition import digest
 from tools_admin.models import Source
 
 AUTH_TYPES = {
@@ -20,6 +21,10 @@ AUTH_FIELDS = {
     "basic": {"username": "username"},
     "oauth2": {"token_url": "token_url", "client_id": "client_id", "scope": "scope"},
 }
+
+
+def state_of(source: Source | None) -> str:
+    return digest([source.config, source.encrypted_values]) if source else ""
 
 
 class SourceForm(forms.Form):
@@ -41,6 +46,12 @@ class SourceForm(forms.Form):
         required=False,
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
+    address_secret = forms.CharField(
+        label=_("If the address holds a secret, write ${SECRET} in its place, and the secret here"),
+        required=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+    based_on = forms.CharField(widget=forms.HiddenInput, required=False)
     headers = Lines(label=_("Other headers, as Name: value, one to a line"), rows=1)
 
     def __init__(self, data: Any, source: Source | None) -> None:
@@ -52,6 +63,7 @@ class SourceForm(forms.Form):
             "base_url": stored.base_url,
             "headers": list(map(": ".join, stored.headers.items())),
         }
+        initial["based_on"] = state_of(source)
         super().__init__(data, initial=initial, use_required_attribute=False)
         self.is_new = source is None
         self.fields["name"].disabled = self.fields["kind"].disabled = not self.is_new
@@ -63,13 +75,22 @@ class SourceForm(forms.Form):
             raise forms.ValidationError(_("There is already a source of this name."))
         return self.cleaned_data["name"]
 
+    def address(self) -> str:
+        own = f"${{{variable_name(self.cleaned_data['name'], 'address')}}}"
+        return self.cleaned_data["base_url"].replace("${SECRET}", own)
+
+    def values(self) -> dict[str, str]:
+        return dict.fromkeys(
+            VARIABLE.findall(self.address())[-1:], self.cleaned_data["address_secret"]
+        )
+
     def connection(self) -> Connection:
         data = self.cleaned_data
         if not all(":" in line for line in data["headers"]):
             raise forms.ValidationError(_("Write each header as Name: value."))
         pairs = (line.partition(":") for line in data["headers"])
         headers = {name.strip(): value.strip() for name, _colon, value in pairs}
-        content = {"kind": data["kind"], "base_url": data["base_url"], "headers": headers}
+        content = {"kind": data["kind"], "base_url": self.address(), "headers": headers}
         return Connection.model_validate(content | {"auth": self.auth_content()})
 
     def auth_content(self) -> dict[str, str] | None:
@@ -77,7 +98,7 @@ class SourceForm(forms.Form):
         if not (kind := data["auth"]):
             return None
         kept = getattr(old, SECRET_FIELD[kind]) if old and old.type == kind else ""
-        if not (secret := data["secret"] or kept):
+        if not (secret := data["secret"] or kept) and not (kind == "basic" and data["username"]):
             raise forms.ValidationError(_("This way of signing in needs its secret."))
         others = {name: data[key] for name, key in AUTH_FIELDS[kind].items()}
         return {"type": kind, SECRET_FIELD[kind]: secret, **others}

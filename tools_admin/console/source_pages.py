@@ -13,7 +13,7 @@ from audit.views import console_page
 from tools_admin import catalog, catalog_file, execute, openapi, sources, upstream, versions
 from tools_admin.console.editing import REFUSALS, in_words
 from tools_admin.console.fields import EFFECTS
-from tools_admin.console.source_form import SourceForm
+from tools_admin.console.source_form import SourceForm, state_of
 from tools_admin.definition import Definition
 from tools_admin.errors import CatalogError, SecretNeeded
 from tools_admin.models import Agent, Source, Tool
@@ -27,7 +27,7 @@ def page(request: Any, pk: int | None = None) -> HttpResponse:
     context: dict[str, Any] = {"source": source, "form": form}
     try:
         if press == "save" and form.is_valid():
-            saved = sources.save(request.user, form.cleaned_data["name"], form.connection(), {})
+            saved = save(request.user, form)
             messages.success(request, _("The source is saved."))
             return redirect("catalog:source", saved.pk)
         if source and press in ACTIONS:
@@ -52,8 +52,16 @@ def page(request: Any, pk: int | None = None) -> HttpResponse:
     return console_page(request, "catalog/source.html", title, **context)
 
 
+def save(actor: Any, form: SourceForm) -> Source:
+    name = form.cleaned_data["name"]
+    with log.exclusive():
+        if form.cleaned_data["based_on"] != state_of(Source.objects.filter(name=name).first()):
+            raise CatalogError(_("Someone else changed this source meanwhile. Reload the page."))
+        return sources.save(actor, name, form.connection(), form.values())
+
+
 def unreviewed(source: Source) -> Any:
-    tools = Tool.objects.filter(published__source=source, flag=Tool.Flag.NEW)
+    tools = Tool.objects.filter(published__source=source, reviewed=False)
     return tools.select_related("published", "draft")
 
 
@@ -91,6 +99,10 @@ def review(request: Any, source: Source) -> None:
             raise CatalogError(_("Tick the tools to switch on."))
         group = Group.objects.filter(name=post.get("group", "")).first()
         for tool in tools:
+            if post.get(f"seen-{tool.pk}") != str(tool.live.number):
+                raise CatalogError(
+                    _("%s has changed since this page was loaded. Look again.") % tool
+                )
             confirmed = {"effect": post.get(f"effect-{tool.pk}")}
             confirmed |= {"untrusted": False, "sends_out": False} if "trusted" in post else {}
             definition = Definition.model_validate(tool.live.content | confirmed)

@@ -8,10 +8,10 @@ from django.utils.translation import gettext_lazy as _
 
 from tools_admin.console.fields import EFFECTS, Lines, Text, choices
 from tools_admin.console.parameter_form import ParameterForm
-from tools_admin.definition import Definition
+from tools_admin.definition import Definition, without_dangling_names
 from tools_admin.http_request import HttpRequest
 from tools_admin.models import Source
-from tools_admin.versions import REWORDABLE_FIELDS
+from tools_admin.rewording import TOOL_FIELDS
 
 BLANK = Definition(name="", description="", request=HttpRequest(method="GET", path="/"))
 METHODS = get_args(HttpRequest.model_fields["method"].annotation)
@@ -48,7 +48,7 @@ class ToolForm(forms.Form):
         for key in [] if base.request else REQUEST_FIELDS:
             del self.fields[key]
         for key, field in self.fields.items():
-            field.disabled = not is_admin and key not in REWORDABLE_FIELDS
+            field.disabled = not is_admin and key not in TOOL_FIELDS
         # After the stored parameters come those being added, and one blank row.
         while is_admin and not base.function:
             prefix = f"p{len(names)}"
@@ -73,11 +73,4 @@ class ToolForm(forms.Form):
             holder[key] = self.cleaned_data[key]
         for row in self.rows:
             row.apply(content["parameters"], content["bound"])
-        left = {*content["parameters"]["properties"], *content["bound"]}
-        content["sensitive"] = [name for name in content["sensitive"] if name in left]
-        if request := content["request"]:
-            for key in ["query", "body", "headers"]:
-                request[key] = [name for name in request[key] if name in left]
-            for key in ["names", "styles"]:
-                request[key] = {name: one for name, one in request[key].items() if name in left}
-        return Definition.model_validate(content)
+        return Definition.model_validate(without_dangling_names(content))

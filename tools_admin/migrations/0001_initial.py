@@ -254,7 +254,6 @@ class Migration(migrations.Migration):
                     models.CharField(
                         blank=True,
                         choices=[
-                            ("new", "New: confirm its effect, then switch it on"),
                             ("signature", "Its function's signature changed in the code"),
                             ("gone", "Its function or operation no longer exists"),
                             (
@@ -266,9 +265,11 @@ class Migration(migrations.Migration):
                         verbose_name="needs attention",
                     ),
                 ),
+                ("reviewed", models.BooleanField(default=True, verbose_name="reviewed")),
                 ("function", models.CharField(blank=True, max_length=300)),
                 ("operation", models.TextField(blank=True)),
                 ("upstream", audit.fields.JSONText(default=dict, editable=False)),
+                ("drafted_upstream", audit.fields.JSONText(default=dict, editable=False)),
                 (
                     "approver_groups",
                     models.ManyToManyField(
