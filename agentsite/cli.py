@@ -34,7 +34,7 @@ def main() -> None:
         return print(metadata.version("django-agentsite"))
     if arguments[0] in {"createsuperuser", "changepassword"}:
         sys.exit("That would bypass the audit log; use `agentsite adduser` instead.")
-    # At the default, a quarter of start-up goes on looking for garbage among the imports.
+    # At the default, start-up keeps stopping to look for garbage among the imports.
     gc.set_threshold(50_000)
     try:
         django.setup()

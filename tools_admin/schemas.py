@@ -85,15 +85,27 @@ def without(keywords: set[str], schema: Any) -> Any:
     return map_parts(kept, lambda part: without(keywords, part))
 
 
-def check(schema: Schema, place: str) -> None:
-    if problem := problem_in(json.dumps(schema)):
+def check(schema: Any, place: str) -> None:
+    """Part by part, because checking is slow and the parts of an API's schemas repeat."""
+    own = dict(schema) if isinstance(schema, dict) else schema
+    if isinstance(own, dict):
+        if isinstance(own.get("description"), str):
+            del own["description"]
+        if isinstance(own.get("properties"), dict):
+            for name, part in own.pop("properties").items():
+                check(part, f"{place}.properties.{name}")
+        if own.get("anyOf") and isinstance(own["anyOf"], list):
+            for number, part in enumerate(own.pop("anyOf")):
+                check(part, f"{place}.anyOf.{number}")
+        if "items" in own:
+            check(own.pop("items"), f"{place}.items")
+    if problem := problem_in(json.dumps(own)):
         where, message = problem
         raise CatalogError(f"{'.'.join([place, *where])}: not valid JSON Schema ({message})")
 
 
 @lru_cache(maxsize=1024)
 def problem_in(schema_text: str) -> tuple[list[str], str] | None:
-    """Checking is slow, and an imported schema passes through here more than once."""
     try:
         Draft202012Validator.check_schema(json.loads(schema_text))
     except SchemaError as error:
