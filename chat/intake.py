@@ -124,10 +124,9 @@ def no_such_tool(name: str, offer: Offer) -> Result:
 
 def already_decided(call: Call) -> Result | None:
     """Until the user writes again, nobody is asked twice and no change is made twice over."""
-    messages = call.conversation.messages
-    last_word = messages.filter(role="user").values_list("pk", flat=True).last() or 0
-    news = messages.filter(role="outcome", pk__gt=last_word).values_list("news", flat=True)
-    recent = Q(message__gt=last_word) | Q(pk__in=[one["key"] for one in news])
+    since = call.conversation.since_last_said()
+    news = since.filter(role="outcome").values_list("news", flat=True)
+    recent = Q(message__in=since) | Q(pk__in=[one["key"] for one in news])
     same = Q(fingerprint=call.fingerprint) | Q(asked_fingerprint=call.fingerprint)
     for earlier in call.conversation.calls.filter(recent & same):
         refusal = Result("denied", advice="Do not ask for it again. Tell the user how it ended.")

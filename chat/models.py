@@ -33,6 +33,14 @@ class Conversation(models.Model):
     def __str__(self) -> str:
         return self.title
 
+    def last_said(self) -> "Message | None":
+        """The user's latest message."""
+        return self.messages.filter(role="user").last()
+
+    def since_last_said(self) -> "models.QuerySet[Message]":
+        last = self.last_said()
+        return self.messages.filter(pk__gt=last.pk if last else 0)
+
     def last_turn(self) -> "Turn | None":
         return self.turns.order_by("pk").last()
 

@@ -8,11 +8,8 @@ from chat.offer import Offer
 
 def replies_so_far(turn: Turn) -> list[str]:
     """The origins of the replies to the user's last message. A retry carries on with those."""
-    messages = turn.conversation.messages
-    last_word = messages.filter(role="user").values_list("pk", flat=True).last() or 0
-    return list(
-        messages.filter(role="assistant", pk__gt=last_word).values_list("origin", flat=True)
-    )
+    replies = turn.conversation.since_last_said().filter(role="assistant")
+    return list(replies.values_list("origin", flat=True))
 
 
 def prefetch(turn: Turn, offer: Offer) -> None:

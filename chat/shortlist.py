@@ -45,7 +45,7 @@ def first(
     """At the start: the best for the user's message, filled up with others in their usual order."""
     if conversation.shortlist:
         return pinned
-    said = conversation.messages.filter(role="user").values_list("text", flat=True).last() or ""
+    said = last.text if (last := conversation.last_said()) else ""
     room = relevance.MAX_OFFERED - 1
     return list(dict.fromkeys([*pinned, *best(versions, said, room), *versions]))[:room]
 

@@ -28,11 +28,15 @@ def sign_in(chromium):
         contexts[-1].on("weberror", lambda error: problems.append(str(error.error)))
         contexts[-1].on("request", lambda r: r.url.startswith(site.url) or problems.append(r.url))
         page = contexts[-1].new_page()
-        page.goto("/")
-        page.locator("[name=username]").fill(name)
-        page.locator("[name=password]").fill(site.demo_password(name))
-        with page.expect_navigation():
-            page.keyboard.press("Enter")
+        # Checking a password is slow by design, so a sign-in is reused while it lasts.
+        contexts[-1].add_cookies(site.cookies.get(name, []))
+        page.goto("/accounts/")
+        if "/login/" in page.url:
+            page.locator("[name=username]").fill(name)
+            page.locator("[name=password]").fill(site.demo_password(name))
+            with page.expect_navigation():
+                page.keyboard.press("Enter")
+            site.cookies[name] = contexts[-1].cookies()
         return page
 
     yield sign_in

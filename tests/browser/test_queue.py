@@ -17,7 +17,8 @@ def ask(demo, customer, text, *wishes):
 
 def open_queue(demo, sign_in, name, **options):
     page = sign_in(demo, name, **options)
-    page.goto("/admin/approvals/")
+    if not page.url.endswith("/approvals/"):
+        page.goto("/admin/approvals/")
     wait_until_live(page)
     return page
 

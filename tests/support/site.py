@@ -24,7 +24,7 @@ class Site:
     def __init__(self, folder, model_url, setup="one process", **variables):
         self.folder = folder
         self.data = folder / "data"
-        self.processes = []
+        self.processes, self.cookies = [], {}
         self.port = 0
         self.database = None
         ours = ("AGENTSITE_", "DJANGO_", "DATABASE_URL", "PYTHONDONTWRITEBYTECODE")

@@ -10,7 +10,16 @@ from django.utils.translation import gettext as _
 
 from audit import log
 from audit.views import console_page
-from tools_admin import catalog, catalog_file, execute, openapi, sources, upstream, versions
+from tools_admin import (
+    background,
+    catalog,
+    catalog_file,
+    execute,
+    openapi,
+    sources,
+    upstream,
+    versions,
+)
 from tools_admin.console.editing import REFUSALS, in_words
 from tools_admin.console.fields import EFFECTS
 from tools_admin.console.source_form import SourceForm, state_of
@@ -71,6 +80,7 @@ def read(request: Any, source: Source) -> None:
     if upload := request.FILES.get("document"):
         content = upload.read(catalog_file.MAX_BYTES + 1)
     elif url := request.POST.get("url", "").strip():
+        background.release_connection()
         content = openapi.fetch(url)
     else:
         raise CatalogError(_("Choose a file, or give the document's address."))
