@@ -26,8 +26,9 @@ def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:
         **({"bound": call.bound} if call.bound else {}),
         **details,
     }
+    names = sensitive_names(call)
     for key in details.keys() & {"arguments", "bound", "before"}:
-        details[key] = masking.by_name(details[key], sensitive_names(call))
+        details[key] = masking.by_name(details[key], names)
     log.record(
         kind,
         actor,
@@ -42,10 +43,12 @@ def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:
 
 
 def sensitive_names(call: Call) -> list[str]:
-    """Also for a call to a tool that the user does not have."""
-    if call.version:
-        return call.version.definition.sensitive
-    tool = Tool.objects.filter(name=call.name).select_related("published").first()
+    return call.version.definition.sensitive if call.version else sensitive_names_of(call.name)
+
+
+def sensitive_names_of(tool_name: str) -> list[str]:
+    """Whether or not the user has this tool."""
+    tool = Tool.objects.filter(name=tool_name).select_related("published").first()
     return tool.live.definition.sensitive if tool else []
 
 

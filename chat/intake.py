@@ -65,9 +65,8 @@ def add_calls(turn: Turn, reply: Reply, offer: Offer) -> None:
 
 
 def note_sensitive(turn: Turn, wish: ToolCall) -> None:
-    """Whether or not the user has this tool, and whether or not the arguments can be read."""
-    tool = Tool.objects.filter(name=storable(wish.name)).select_related("published").first()
-    if not tool or not (names := tool.live.definition.sensitive):
+    """Before the reply is logged, whether or not its arguments can be read."""
+    if not (names := calls.sensitive_names_of(storable(wish.name))):
         return
     try:
         given = arguments.parse(wish.arguments)

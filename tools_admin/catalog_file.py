@@ -33,15 +33,20 @@ for tag in "timestamp", "value":
     DatesAsText.add_constructor(f"tag:yaml.org,2002:{tag}", SafeConstructor.construct_yaml_str)
 
 
-def read(path: Path) -> Any:
+def content_of(path: Path) -> bytes:
+    """One byte past the limit is enough for `parse` to refuse it."""
     try:
         with path.open("rb") as file:
-            return parse(file.read(MAX_BYTES + 1), as_json=path.suffix.lower() == ".json")
+            return file.read(MAX_BYTES + 1)
     except OSError as error:
-        reason = str(error.strerror)
+        raise CatalogError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def read(path: Path) -> Any:
+    try:
+        return parse(content_of(path), as_json=path.suffix.lower() == ".json")
     except ValueError as error:
-        reason = str(error)
-    raise CatalogError(f"Cannot read {path}: {reason}.")
+        raise CatalogError(f"Cannot read {path}: {error}.") from None
 
 
 def parse(content: bytes, *, as_json: bool, constructor: type = DatesAsText) -> Any:

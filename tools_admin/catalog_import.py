@@ -14,7 +14,7 @@ from audit import log
 from tools_admin import agents, catalog, catalog_file, people, schemas, sources, versions
 from tools_admin.connection import Connection
 from tools_admin.definition import AgentDefinition, Definition
-from tools_admin.errors import CatalogError, first_problem
+from tools_admin.errors import CatalogError, first_problem, reason_for
 from tools_admin.models import Agent, Tool, User
 from tools_admin.strict import Strict
 
@@ -77,7 +77,7 @@ def import_file(actor: log.Actor, path: Path) -> dict[str, int]:
                         raise CatalogError("the file names it more than once")
                     importer(actor, entry)
                 except (CatalogError, ValidationError) as error:
-                    reason = first_problem(error) if isinstance(error, ValidationError) else error
+                    reason = reason_for(error)
                     raise CatalogError(f"Nothing was imported: {kind} {name}: {reason}.") from None
             counts[kind] = len(entries)
     return counts

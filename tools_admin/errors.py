@@ -42,3 +42,7 @@ def first_problem(error: ValidationError) -> str:
     reason = reasons.get(problem["type"], problem["msg"])
     place = ".".join(map(str, problem["loc"]))
     return f"{place}: {reason}" if place else reason
+
+
+def reason_for(error: Exception) -> str:
+    return first_problem(error) if isinstance(error, ValidationError) else str(error)

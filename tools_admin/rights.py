@@ -22,9 +22,13 @@ def agents_for(user: User) -> QuerySet[Agent]:
     return granted(Agent, user)
 
 
+def granted_tools(user: User) -> QuerySet[Tool]:
+    return granted(Tool, user).exclude(denied_users=user)
+
+
 def tools_for(user: User, agent: AgentVersion) -> list[ToolVersion]:
     """The live versions of those of the agent's tools that this user can call."""
-    tools = granted(Tool, user).filter(pk__in=agent.definition.tools).exclude(denied_users=user)
+    tools = granted_tools(user).filter(pk__in=agent.definition.tools)
     versions = [tool.live for tool in tools.select_related("published__source").defer("upstream")]
     return [version for version in versions if bound_values(user, version.definition) is not None]
 

@@ -12,7 +12,7 @@ from audit.text import as_text, to_json
 from tools_admin import arguments, checks, rule_words, schemas
 from tools_admin.console.fields import as_number, choices
 from tools_admin.definition import MAX_CONDITIONS, MAX_RULES, Definition, Limit, Rule
-from tools_admin.errors import CatalogError, first_problem
+from tools_admin.errors import CatalogError, reason_for
 
 Row = dict[str, Any]
 
@@ -119,8 +119,7 @@ class RuleForm(forms.Form):
             )
             checks.check_rule(self.definition, self.rule)
         except (CatalogError, PydanticError) as error:
-            reason = first_problem(error) if isinstance(error, PydanticError) else str(error)
-            raise forms.ValidationError(reason) from None
+            raise forms.ValidationError(reason_for(error)) from None
         return data
 
     def limit(self) -> Limit | None:

@@ -14,7 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from tools_admin import schemas
 from tools_admin.definition import Definition, Effect, Schema
-from tools_admin.errors import CatalogError, TryAgain, Unavailable, first_problem
+from tools_admin.errors import CatalogError, TryAgain, Unavailable, first_problem, reason_for
 
 if TYPE_CHECKING:
     from tools_admin.models import User
@@ -116,7 +116,7 @@ def tool(
         try:
             vars(function)["agentsite_tool"] = PythonTool(function, options)
         except (CatalogError, ValidationError) as error:
-            reason = first_problem(error) if isinstance(error, ValidationError) else error
+            reason = reason_for(error)
             raise CatalogError(f"Tool {function.__name__}: {reason}.") from None
         return function
 

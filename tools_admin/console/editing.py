@@ -20,7 +20,7 @@ from tools_admin import catalog, lint, versions
 from tools_admin.console.agent_form import AgentForm
 from tools_admin.console.tool_form import ToolForm
 from tools_admin.definition import Definition
-from tools_admin.errors import CatalogError, Outdated, first_problem
+from tools_admin.errors import CatalogError, Outdated, reason_for
 from tools_admin.merging import differences, merged
 from tools_admin.models import Agent, Tool
 
@@ -35,7 +35,7 @@ def in_words(error: Exception) -> str:
         return _("This changes more than wording, so only an administrator can do it.")
     if isinstance(error, forms.ValidationError):
         return " ".join(error.messages)
-    return first_problem(error) if isinstance(error, ValidationError) else str(error)
+    return reason_for(error)
 
 
 def number_in(request: Any, key: str) -> int:

@@ -73,6 +73,6 @@ def attempt(
 
 def check_could_call(actor: User, tool: Tool, version: ToolVersion, given: dict[str, Any]) -> None:
     """Rewording a tool is no right to the data behind it."""
-    own = rights.granted(Tool, actor).exclude(denied_users=actor).filter(pk=tool.pk)
+    own = rights.granted_tools(actor).filter(pk=tool.pk)
     if not own.exists() or version.definition.rules:
         raise CannotTry(_("Only an administrator can run a tool that you lack, or one with rules."))

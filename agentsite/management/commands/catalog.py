@@ -35,13 +35,12 @@ class Command(SiteCommand):
         with transaction.atomic(), log.exclusive() as head:
             install.load_python_tools()
             counts = catalog_import.import_file(log.COMMAND_LINE, options["file"])
-            events = Event.objects.filter(number__gt=head.number).select_related("payload")
-            changes = [f"{e.kind} {e.subject}: {summary(e)}" for e in events.order_by("number")]
-            transaction.set_rollback(options["dry_run"])
-        if options["dry_run"]:
-            return self.say(
-                *changes, f"Nothing was imported. Changes that would be made: {len(changes)}."
-            )
+            if options["dry_run"]:
+                events = Event.objects.filter(number__gt=head.number).select_related("payload")
+                changes = [f"{e.kind} {e.subject}: {summary(e)}" for e in events.order_by("number")]
+                transaction.set_rollback(True)
+                tally = f"Nothing was imported. Changes that would be made: {len(changes)}."
+                return self.say(*changes, tally)
         parts = [f"{count} {kind}{'' if count == 1 else 's'}" for kind, count in counts.items()]
         self.say(f"Imported {', '.join(parts)}.")
 

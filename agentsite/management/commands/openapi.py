@@ -23,7 +23,8 @@ class Command(SiteCommand):
 
     def handle(self, *, file: str, source: str, base_url: str | None, **_: Any) -> None:
         is_address = file.startswith(("http://", "https://"))
-        document = openapi.read(openapi.fetch(file) if is_address else content_of(Path(file)))
+        content = openapi.fetch(file) if is_address else catalog_file.content_of(Path(file))
+        document = openapi.read(content)
         with log.exclusive():
             known = Source.objects.filter(name=source).first()
             connection = known.connection if known else Connection()
@@ -38,11 +39,3 @@ class Command(SiteCommand):
             report = import_report(known, upstream.take(log.COMMAND_LINE, known))
         needs_sign_in = not (connection.auth or connection.headers)
         self.say(*report, *([document.auth_hint] if document.auth_hint and needs_sign_in else []))
-
-
-def content_of(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(catalog_file.MAX_BYTES + 1)
-    except OSError as error:
-        raise CommandError(f"Cannot read {path}: {error.strerror}.") from None
