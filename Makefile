@@ -8,11 +8,11 @@ run: .venv/ready
 	@exec $(BIN)/agentsite serve --demo $(ARGS)
 
 test: .venv/ready-dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 -m "not services"
 
-# The tests that use the database directly, again on the server in AGENTSITE_TEST_DATABASE_URL.
+# The database tests again on PostgreSQL, and whole sites as several processes with Redis.
 test-postgresql: .venv/ready-dev
-	AGENTSITE_TEST_ON_POSTGRESQL=1 $(BIN)/pytest -n 2 -m django_db
+	AGENTSITE_TEST_ON_POSTGRESQL=1 $(BIN)/pytest -n 2 -m "django_db or services"
 
 lint: export AGENTSITE_DATA_DIR := .venv/data
 lint: .venv/ready-dev

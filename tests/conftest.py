@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.scripted import ScriptedModel
 from tests.support.service import Service
-from tests.support.site import SETUPS, Site
+from tests.support.site import ONE_PROCESS, SEVERAL, Site
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -41,7 +41,7 @@ def site(tmp_path, model):
         yield site
 
 
-@pytest.fixture(params=SETUPS)
+@pytest.fixture(params=[ONE_PROCESS, pytest.param(SEVERAL, marks=pytest.mark.services)])
 def each_site(request, tmp_path, model):
     with Site(tmp_path, model.url, request.param) as site:
         yield site

@@ -1,9 +1,12 @@
 """The real settings, cut off from the developer's own data folder, database and model."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
+
+gc.set_threshold(50_000)  # As the command does.
 
 for name in list(os.environ):
     is_ours = name.startswith(("AGENTSITE_", "OPENAI_")) or name in {"DATABASE_URL", "REDIS_URL"}

@@ -17,11 +17,11 @@ from tests.support import needs
 from tests.support.waiting import until
 
 AGENTSITE = Path(sys.executable).with_name("agentsite")
-SETUPS = ["one process", "postgresql and redis"]
+ONE_PROCESS, SEVERAL = "one process", "postgresql and redis"
 
 
 class Site:
-    def __init__(self, folder, model_url, setup="one process", **variables):
+    def __init__(self, folder, model_url, setup=ONE_PROCESS, **variables):
         self.folder = folder
         self.data = folder / "data"
         self.processes, self.cookies = [], {}
@@ -32,7 +32,7 @@ class Site:
         self.env |= {"AGENTSITE_DATA_DIR": str(self.data), **variables}
         if model_url:
             self.env |= {"OPENAI_BASE_URL": model_url, "OPENAI_MODEL": "scripted"}
-        if setup != "one process":
+        if setup == SEVERAL:
             self.use_services()
 
     def use_services(self):
