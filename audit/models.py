@@ -97,6 +97,41 @@ class Secret(models.Model):
         return self.name
 
 
+class Spend(models.Model):
+    """One day's use of one model. Like an event, it holds names and outlives conversations.
+
+    The rows with no `user` are the totals of the others. `cost` is in billionths of the currency,
+    and leaves out the `unpriced` steps. `estimated` steps had no token counts of their own.
+    """
+
+    class Purpose(models.TextChoices):
+        CHAT = "chat", _("Conversations")
+        LAB = "lab", _("Scenarios and tests")
+
+    day = models.DateField()
+    purpose = models.CharField(max_length=4, choices=Purpose)
+    user = models.CharField(max_length=150)
+    agent = models.CharField(max_length=64)
+    model = models.CharField(max_length=200)
+    steps = models.BigIntegerField(default=0)
+    input = models.BigIntegerField(default=0)
+    cached = models.BigIntegerField(default=0)
+    output = models.BigIntegerField(default=0)
+    reasoning = models.BigIntegerField(default=0)
+    cost = models.BigIntegerField(default=0)
+    estimated = models.BigIntegerField(default=0)
+    unpriced = models.BigIntegerField(default=0)
+
+    class Meta:
+        default_permissions = ["view"]
+        constraints = [
+            models.UniqueConstraint("user", "day", "purpose", "agent", "model", name="one_spend")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.day} {self.user} {self.model}"
+
+
 class Head(models.Model):
     """The single row at the end of the chain. Writers take turns by locking it."""
 

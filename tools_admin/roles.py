@@ -13,7 +13,7 @@ VIEW_CATALOG = ["tools_admin.view_tool", "tools_admin.view_agent"]
 PERMISSIONS = {
     CATALOG_EDITORS: [*VIEW_CATALOG, "tools_admin.change_tool", "tools_admin.change_agent"],
     APPROVERS: ["chat.view_queue"],
-    AUDITORS: [*VIEW_CATALOG, "audit.view_event"],
+    AUDITORS: [*VIEW_CATALOG, "audit.view_event", "audit.view_spend"],
 }
 ROLES = [*PERMISSIONS, ADMINISTRATORS]
 

@@ -89,6 +89,49 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Spend",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                (
+                    "purpose",
+                    models.CharField(
+                        choices=[("chat", "Conversations"), ("lab", "Scenarios and tests")],
+                        max_length=4,
+                    ),
+                ),
+                ("user", models.CharField(max_length=150)),
+                ("agent", models.CharField(max_length=64)),
+                ("model", models.CharField(max_length=200)),
+                ("steps", models.BigIntegerField(default=0)),
+                ("input", models.BigIntegerField(default=0)),
+                ("cached", models.BigIntegerField(default=0)),
+                ("output", models.BigIntegerField(default=0)),
+                ("reasoning", models.BigIntegerField(default=0)),
+                ("cost", models.BigIntegerField(default=0)),
+                ("estimated", models.BigIntegerField(default=0)),
+                ("unpriced", models.BigIntegerField(default=0)),
+            ],
+            options={
+                "default_permissions": ["view"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("user"),
+                        models.F("day"),
+                        models.F("purpose"),
+                        models.F("agent"),
+                        models.F("model"),
+                        name="one_spend",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Piece",
             fields=[
                 (

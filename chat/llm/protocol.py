@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 # The origin of calls that the application made before the model was asked.
 PREFETCHED = "prefetched"
@@ -66,22 +66,36 @@ class Outcome:
     call: PastCall
 
 
-Entry = UserMessage | AssistantMessage | Outcome
+@dataclass(frozen=True)
+class Note:
+    """The application's own words to the model, such as what was done in a part left out."""
+
+    text: str
+
+
+Entry = UserMessage | AssistantMessage | Outcome | Note
 
 
 @dataclass(frozen=True)
 class Request:
-    """`must_call` is a tool's name, or True for any tool."""
+    """`must_call` is a tool's name, or True for any tool.
+
+    With a `schema` there are no tools, and the answer is to be a JSON object that fits it.
+    """
 
     instructions: str
     history: Sequence[Entry]
     tools: Sequence[ToolSpec] = ()
     must_call: str | bool = False
+    schema: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
 class Usage:
-    """Token counts. None means that the endpoint did not say."""
+    """Token counts. None means that the endpoint did not say.
+
+    `cached` is part of `input`, and `reasoning` is part of `output`.
+    """
 
     input: int | None = None
     cached: int | None = None
@@ -104,8 +118,40 @@ class Reply:
     replay: dict[str, Any] = field(default_factory=dict)
 
 
+# What kind of failure it was, which decides whether and when the step is tried again.
+Cause = Literal[
+    "outage",  # Unreachable, a server's error, or a reply that broke off.
+    "throttled",
+    "silent",  # A deadline passed.
+    "mistake",  # The model wrote nothing, or something that its provider could not accept.
+    "markup",  # It wrote a call as text.
+    "overflow",  # The request is longer than its window.
+    "refused",  # This endpoint will not serve it: the key, the quota, the address or the request.
+    "final",  # Nor should another be asked: a content filter, a limit of size.
+]
+Setting = Literal["", "address", "key", "model"]
+
+
 class ModelError(Exception):
-    """No usable reply. The message is shown to the user: it names the cause and holds no secret."""
+    """No usable reply. Nothing in it is secret, since it is shown to the user.
+
+    `sentence` is fixed English, for the caller to translate. `said` is the endpoint's own words.
+    `setting` is what to check. `usage` is None if the model did no work that could be billed.
+    """
+
+    def __init__(
+        self,
+        sentence: str,
+        cause: Cause = "final",
+        *,
+        said: str = "",
+        setting: Setting = "",
+        retry_after: float | None = None,
+        usage: Usage | None = None,
+    ) -> None:
+        super().__init__(f"{sentence} It said: {said}" if said else sentence)
+        self.sentence, self.cause, self.said, self.setting = sentence, cause, said, setting
+        self.retry_after, self.usage = retry_after, usage
 
 
 class Abandoned(Exception):
