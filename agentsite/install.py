@@ -12,6 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from agentsite import keys
+from chat.budgets import standing
 from tools_admin import python_modules, roles
 
 MIGRATION_LOCK = 0xA6E27
@@ -25,6 +26,7 @@ def prepare(*, check_keys: bool) -> None:
         if check_keys:
             keys.check()
             roles.ensure_roles()
+            standing.ensure_default()
 
 
 def load_python_tools() -> None:

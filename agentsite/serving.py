@@ -10,7 +10,8 @@ from typing import Any
 from django.core.management import CommandError
 
 from agentsite.celery import app
-from chat import default_model, events, process, sweeper
+from chat import events, process, sweeper
+from chat.providers import choosing
 from tools_admin import background
 
 WIND_DOWN_SECONDS = 1
@@ -40,7 +41,7 @@ def start_worker() -> None:
     threading.Thread(target=work, daemon=True).start()
     threading.Thread(target=sweeper.sweep_forever, daemon=True).start()
     sweeper.resend_queued()
-    default_model.warm_up()
+    choosing.warm_up()
     background.release_connection()
 
 

@@ -12,6 +12,7 @@ from audit import chain, masking
 from audit.models import Event, Payload, Piece
 
 MESSAGE_LISTS = ("messages", "input", "history")
+SPARE_PIECES = 20
 
 
 def store(conversation: UUID, body: dict[str, Any]) -> dict[str, Any]:
@@ -23,10 +24,12 @@ def store(conversation: UUID, body: dict[str, Any]) -> dict[str, Any]:
 
     # A message that occurs twice has two numbers, which keeps the ranges long.
     unused: dict[str, deque[int]] = defaultdict(deque)
-    stored = Piece.objects.filter(conversation=conversation).order_by("number")
-    for number, digest in stored.values_list("number", "payload"):
+    # Only the latest are looked through. An older one that is sent again gets a new number.
+    stored = Piece.objects.filter(conversation=conversation).order_by("-number")
+    latest = list(stored.values_list("number", "payload")[: 2 * len(messages) + SPARE_PIECES])
+    for number, digest in reversed(latest):
         unused[digest].append(number)
-    count = sum(map(len, unused.values()))
+    count = latest[0][0] + 1 if latest else 0
     new: list[Piece] = []
     ranges: list[list[int]] = []
     for message in messages:
@@ -44,6 +47,7 @@ def store(conversation: UUID, body: dict[str, Any]) -> dict[str, Any]:
     return {
         "message_count": len(messages),
         "tool_count": len(body.get("tools", [])),
+        "characters": sum(len(one.body) for one in [frame, *messages]),
         "stored_as": {"frame": frame.digest, "ranges": ranges, "check": check_of(messages)},
     }
 
@@ -58,8 +62,9 @@ def body_of(event: Event) -> dict[str, Any] | None:
     if not (where and event.conversation):
         return None
     stored = Piece.objects.filter(conversation=event.conversation).select_related("payload")
+    first = min((start for start, _ in where["ranges"]), default=0)
     last = max((end for _, end in where["ranges"]), default=0)
-    pieces = {piece.number: piece.payload for piece in stored.filter(number__lt=last)}
+    pieces = {one.number: one.payload for one in stored.filter(number__range=(first, last))}
     messages = [pieces[n] for span in where["ranges"] for n in range(*span) if n in pieces]
     frame = Payload.objects.filter(pk=where["frame"]).first()
     genuine = all(chain.is_genuine(message, event.conversation) for message in messages)

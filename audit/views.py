@@ -17,6 +17,7 @@ from audit.search import Search
 
 EVENTS_A_PAGE = 50
 OPENING_LENGTH = 200
+ENDINGS = {"model.replied", "model.failed", "model.abandoned", "call.ended"}
 CONTENT_TYPES = {"jsonl": "application/jsonl", "csv": "text/csv"}
 
 
@@ -65,16 +66,25 @@ def trace(request: Any, turn: int) -> HttpResponse:
         }
         if one.kind in {"model.asked", "call.started"}:
             began[one.call] = one.at
-        elif one.kind in {"model.replied", "turn.failed", "call.ended"} and one.call in began:
+        elif one.kind in ENDINGS and one.call in began:
             step["took"] = (one.at - began.pop(one.call)).total_seconds()
+        if "usage" in (step["details"] or {}):
+            step["bill"] = total_of([step["details"]])
         steps.append(step)
-    usages = [one.details.get("usage") or {} for one in found if one.kind == "model.replied"]
-    tokens: dict[str, Any] = {
-        kind: [usage.get(kind) for usage in usages] for kind in ["input", "output"]
-    }
-    totals = {kind: None if None in counts else sum(counts) for kind, counts in tokens.items()}
+    totals = total_of([step["details"] for step in steps if "bill" in step])
     title = _("Trace of turn %d") % turn
     return console_page(request, "audit/trace.html", title, steps=steps, totals=totals)
+
+
+def total_of(bills: list[dict[str, Any]]) -> dict[str, Any]:
+    kinds = ["input", "cached", "output", "reasoning"]
+    return {
+        "usage": {kind: sum(bill["usage"][kind] or 0 for bill in bills) for kind in kinds},
+        "estimated": any(bill["estimated"] for bill in bills),
+        "cost": sum(bill["cost"] or 0 for bill in bills),
+        "unpriced": sum(bill["cost"] is None for bill in bills),
+        "steps": len(bills),
+    }
 
 
 def download(request: Any, format: str) -> HttpResponseBase:

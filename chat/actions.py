@@ -14,10 +14,11 @@ from django.utils.translation import gettext as _
 
 from audit import log
 from audit.text import storable
-from chat import calls, turns
+from chat import calls, structured, turns
 from chat.models import OPEN_TURN, Conversation, Turn
 from chat.refusals import Conflict, Invalid, NotFound, TooFast
 from tools_admin import rights
+from tools_admin.definition import Schema
 from tools_admin.models import User
 
 MAX_MESSAGE_LENGTH = 32_000
@@ -49,7 +50,9 @@ def start_with_message(user: User, agent_name: str, text: str) -> Conversation:
     return conversation
 
 
-def send_message(user: User, conversation_id: UUID, text: str) -> None:
+def send_message(user: User, conversation_id: UUID, text: str, schema: Schema | None = None) -> None:
+    """With a `schema`, the answer is an object that fits it, and no tool is offered."""
+    schema = None if schema is None else structured.checked(schema)
     text = storable(text).replace("\r\n", "\n").strip()
     with turns.locked(conversation_of(user, conversation_id).pk) as conversation:
         if not text:
@@ -59,9 +62,9 @@ def send_message(user: User, conversation_id: UUID, text: str) -> None:
             raise Invalid(message % {"limit": MAX_MESSAGE_LENGTH, "length": len(text)})
         if (last := conversation.last_turn()) and last.status == "waiting":
             move_on_from(last, user)
-        turn = begin_turn(user, conversation)
+        turn = begin_turn(user, conversation, schema)
         turns.add_message(turn, "user", text)
-        turns.record("message.sent", user, turn, text=text)
+        turns.record("message.sent", user, turn, text=text, **({"schema": schema} if schema else {}))
         if not conversation.title:
             # Sliced as well: the truncator does not count combining marks, and the column does.
             conversation.title = Truncator(" ".join(text.split())).chars(TITLE_LENGTH)[:100]
@@ -76,7 +79,7 @@ def move_on_from(waiting: Turn, user: User) -> None:
     turns.close(waiting, "done", "A new message came before this could run.", user)
 
 
-def begin_turn(user: User, conversation: Conversation) -> Turn:
+def begin_turn(user: User, conversation: Conversation, schema: Schema | None) -> Turn:
     if (last := conversation.last_turn()) and last.is_working:
         raise Conflict(_("The assistant is still answering. Wait for it, or stop it."))
     if not rights.agents_for(user).filter(pk=conversation.agent_id).exists():
@@ -85,7 +88,7 @@ def begin_turn(user: User, conversation: Conversation) -> Turn:
         own_turns = Turn.objects.filter(user=user, started_by_user=True)
         check_rate(own_turns, settings.AGENTSITE_MESSAGES_PER_MINUTE)
         language = translation.get_language() or settings.LANGUAGE_CODE
-        return turns.begin(conversation, language, started_by_user=True)
+        return turns.begin(conversation, last, language=language, started_by_user=True, schema=schema)
 
 
 def check_rate(rows: QuerySet[Any], per_minute: int) -> None:
@@ -102,7 +105,7 @@ def retry(user: User, conversation_id: UUID) -> None:
     with turns.locked(conversation_of(user, conversation_id).pk) as conversation:
         if not (last := conversation.last_turn()) or last.status != "failed":
             raise Conflict(_("There is nothing to retry."))
-        turns.record("turn.retried", user, begin_turn(user, conversation))
+        turns.record("turn.retried", user, begin_turn(user, conversation, last.schema))
 
 
 def stop(user: User, conversation_id: UUID) -> None:

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 from uuid import UUID
 
-from ninja import Router, Schema, Status
+from ninja import Field, Router, Schema, Status
 
 from chat import actions
 from chat.approvals import decisions, queue
@@ -22,6 +22,7 @@ class Created(Schema):
 
 class NewMessage(Schema):
     text: str
+    answer_schema: dict[str, Any] | None = Field(None, alias="schema")
 
 
 class Accepted(Schema):
@@ -31,6 +32,7 @@ class Accepted(Schema):
 class MessageView(Schema):
     role: Literal["user", "assistant", "notice"]
     text: str
+    data: dict[str, Any] | None = None
 
 
 class CallView(Schema):
@@ -44,6 +46,7 @@ class ConversationView(Schema):
     id: UUID
     title: str
     status: Literal["idle", "running", "waiting", "failed"]
+    progress: str
     messages: list[MessageView]
     calls: list[CallView]
 
@@ -75,20 +78,22 @@ def start_conversation(request: Any, body: NewConversation) -> Any:
     return Status(201, actions.start_conversation(request.auth, body.agent))
 
 
-@router.get("/conversations/{uuid:id}", response=ConversationView, tags=["Conversations"])
+@router.get("/conversations/{uuid:id}", response=ConversationView, exclude_unset=True, tags=["Conversations"])
 def read_conversation(request: Any, id: UUID) -> Any:
     """Messages and calls are oldest first."""
     conversation = actions.conversation_of(request.auth, id)
     # Read first, so that the rest is at least as new: "idle" never comes without the answer.
-    status = status_after(conversation.last_turn())
+    turn = conversation.last_turn()
     messages = conversation.messages.filter(superseded_at=None).exclude(text="")
     return {
         "id": id,
         "title": conversation.title,
-        "status": status,
+        "status": status_after(turn),
+        "progress": turn.progress if turn else "",
         "messages": [
             {"role": "notice" if role == "outcome" else role, "text": text}
-            for role, text in messages.values_list("role", "text")
+            | ({} if data is None else {"data": data})
+            for role, text, data in messages.values_list("role", "text", "data")
         ],
         "calls": [
             {"id": call.pk, "tool": call.name, "arguments": call.arguments, "status": call.status}
@@ -99,8 +104,11 @@ def read_conversation(request: Any, id: UUID) -> Any:
 
 @router.post("/conversations/{uuid:id}/messages", response={202: Accepted}, tags=["Conversations"])
 def send_message(request: Any, id: UUID, body: NewMessage) -> Any:
-    """Starts a turn. 409 while the previous one is running; 429 past the rate limit."""
-    actions.send_message(request.auth, id, body.text)
+    """Starts a turn. 409 while the previous one is running; 429 past the rate limit.
+
+    With a `schema`, the answer has `data`: an object that fits it. No tool is offered.
+    """
+    actions.send_message(request.auth, id, body.text, body.answer_schema)
     return Status(202, Accepted())
 
 

@@ -13,12 +13,12 @@ RUN_CALL = "agentsite.run_call"
 NOTIFY = "agentsite.notify"
 
 
-def send(task: str, key: str) -> None:
+def send(task: str, key: str, delay: float = 0) -> None:
     try:
-        current_app.send_task(task, [key], retry=False)
+        current_app.send_task(task, [key], countdown=delay or None, retry=False)
     except Exception as error:
         logger.warning("The broker took no task, so the sweeper will send it again: %s", error)
 
 
-def on_commit(task: str, key: int | UUID) -> None:
-    transaction.on_commit(lambda: send(task, str(key)))
+def on_commit(task: str, key: int | UUID, delay: float = 0) -> None:
+    transaction.on_commit(lambda: send(task, str(key), delay))

@@ -1,11 +1,18 @@
 """From stored rows to the request that the model is given."""
 
+import json
 import re
 from collections.abc import Iterator
+from dataclasses import asdict, replace
 from typing import Any
 
+from django.db.models import Case, F, Q, Sum, TextField, Value, When
+from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
+from audit.fields import Bytes
+from audit.text import to_json
+from chat import changes, paging, window
 from chat.llm.protocol import (
     AssistantMessage,
     Entry,
@@ -17,6 +24,18 @@ from chat.llm.protocol import (
 )
 from chat.models import Call, Conversation, Turn
 from tools_admin.definition import Definition
+
+# Fewer than in prose, since JSON and numbers take more tokens.
+BYTES_A_TOKEN = 3
+MOST_TOKENS_FOR_THE_ANSWER = 16_000
+SHARE_FOR_CHANGES = 0.15
+MESSAGE_BYTES = 40
+CALL_BYTES = 200
+# A shorter result is never left out: the note in its place would be about as long.
+LONG_RESULT_BYTES = 300
+LONGEST_EXCHANGE = 200
+SMALLEST_SHRUNK_BYTES = 2000
+LEFT_OUT = "This old result was left out to save room."
 
 GROUND_RULES = """\
 Use the tools to look things up and to act. If a required value is missing, ask the user for it; \
@@ -35,30 +54,93 @@ def spec(definition: Definition) -> ToolSpec:
     )
 
 
-def request_for(turn: Turn, tools: list[Definition], must_call: str | bool) -> Request:
+def request_for(turn: Turn, tools: list[Definition], window_tokens: int) -> Request:
+    """Moves `turn.cut` if need be, for the caller to save."""
     # The date comes last, so that a provider's cache of what precedes it outlasts the day.
     today = f"Today is {timezone.localdate():%A, %Y-%m-%d}."
-    parts = [turn.agent_version.definition.instructions.strip(), GROUND_RULES, today]
-    history = list(entries(turn.conversation))
-    return Request(
-        "\n\n".join(filter(None, parts)), history, [spec(tool) for tool in tools], must_call
+    rules = "" if turn.schema else GROUND_RULES
+    parts = [turn.agent_version.definition.instructions.strip(), rules, today]
+    request = Request("\n\n".join(filter(None, parts)), [], [spec(tool) for tool in tools])
+
+    cut = window.Cut(**turn.cut)
+    if cut.window != window_tokens:
+        cut = window.Cut(window_tokens)
+    whole = room_in(request, window_tokens)
+    whole = whole if cut.most is None else min(whole, cut.most)
+    for_changes = int(whole * SHARE_FOR_CHANGES)
+    room = whole - for_changes
+    cut = window.fitted(cut, weights(turn.conversation, cut, room), room)
+    turn.cut = asdict(cut)
+
+    history = [*changes.before(turn.conversation, cut.start, for_changes), *entries(turn.conversation, cut)]
+    if cut.size > room and isinstance(history[-1], AssistantMessage):
+        history[-1] = with_shorter_results(history[-1], cut.size - room)
+    return replace(request, history=history)
+
+
+def room_in(request: Request, window_tokens: int) -> int:
+    """The bytes that the history may take. Many tools cannot crowd it out altogether."""
+    tokens = window_tokens - min(window_tokens // 4, MOST_TOKENS_FOR_THE_ANSWER)
+    fixed = [request.instructions, *([t.name, t.description, t.parameters] for t in request.tools)]
+    return max(tokens * BYTES_A_TOKEN - len(to_json(fixed).encode()), tokens * BYTES_A_TOKEN // 4)
+
+
+def shrink(turn: Turn) -> None:
+    """The model has refused the last request as too long. This holds for the whole conversation."""
+    cut = window.Cut(**turn.cut)
+    turn.cut = asdict(replace(cut, most=max(cut.size // 2, SMALLEST_SHRUNK_BYTES)))
+
+
+def weights(conversation: Conversation, cut: window.Cut, room: int) -> list[window.Weight]:
+    """Sizes only, and of no more messages than could possibly fit."""
+    result = Bytes("calls__result")
+    long_result = Case(When(GreaterThan(result, LONG_RESULT_BYTES), then=result), default=0)
+    said = conversation.messages.filter(pk__gte=cut.start, superseded_at=None).exclude(role="notice")
+    sizes = said.order_by("-pk").values_list("pk", "role").annotate(
+        own=Bytes("text") + Bytes("replay") + Bytes("news") + MESSAGE_BYTES,
+        of_calls=Sum(Bytes("calls__asked") + result + CALL_BYTES, default=0),
+        results=Sum(long_result),
     )
+    return [
+        window.Weight(key, role == "user", own + of_calls - results, results)
+        for key, role, own, of_calls, results in sizes[: room // MESSAGE_BYTES + LONGEST_EXCHANGE]
+    ]
 
 
-def entries(conversation: Conversation) -> Iterator[Entry]:
+def entries(conversation: Conversation, cut: window.Cut) -> Iterator[Entry]:
+    is_left_out = Q(GreaterThan(Bytes("result"), LONG_RESULT_BYTES), message__lt=cut.results_from)
+    given = Case(When(is_left_out, then=Value("")), default=F("result"), output_field=TextField())
+    calls = conversation.calls.filter(message__gte=cut.start).annotate(given=given)
     made: dict[int, list[PastCall]] = {}
-    fields = ["conversation", "message", "wire_id", "name", "asked", "result", "result_status"]
-    for call in conversation.calls.only(*fields):
-        past = past_call(call, call.result_status, call.result, call.asked)
+    for call in calls.only("conversation", "message", "wire_id", "name", "asked", "result_status"):
+        result = call.given or to_json({"status": call.result_status, "note": LEFT_OUT})
+        past = past_call(call, call.result_status, result, call.asked)
         made.setdefault(call.message_id, []).append(past)
-    for message in conversation.messages.filter(superseded_at=None).defer("reasoning", "usage"):
-        if message.role == "user":
-            yield UserMessage(message.text)
-        elif message.role == "assistant":
-            calls = made.get(message.pk, [])
-            yield AssistantMessage(message.text, calls, message.origin, message.replay)
-        elif message.role == "outcome":
-            yield Outcome(PastCall(**message.news))
+    messages = conversation.messages.filter(pk__gte=cut.start, superseded_at=None)
+    fields = ["pk", "role", "text", "origin", "replay", "news"]
+    for key, role, text, origin, replay, news in messages.values_list(*fields):
+        if role == "user":
+            yield UserMessage(text)
+        elif role == "assistant":
+            yield AssistantMessage(text, made.get(key, []), origin, replay)
+        elif role == "outcome":
+            yield Outcome(PastCall(**news))
+
+
+def with_shorter_results(reply: AssistantMessage, excess: int) -> AssistantMessage:
+    """The last resort, when the newest results do not fit even alone."""
+    total = sum(len(call.result.encode()) for call in reply.calls)
+    share = 1 - excess / max(total, 1)
+
+    def shorter(call: PastCall) -> PastCall:
+        if len(call.result) <= 2 * LONG_RESULT_BYTES:
+            return call
+        room = max(int(len(call.result) * share) - CALL_BYTES, LONG_RESULT_BYTES)
+        beginning = next(paging.split(json.loads(call.result), room))
+        note = "The rest of this result is too long for you to read. Say so if it matters."
+        return replace(call, result=to_json({"beginning": beginning, "note": note}))
+
+    return replace(reply, calls=[shorter(call) for call in reply.calls])
 
 
 def past_call(call: Call, status: str, result: str, arguments: dict[str, Any]) -> PastCall:

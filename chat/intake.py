@@ -1,7 +1,8 @@
 """Storing a model's reply, and refusing at once the calls in it that could never run."""
 
 import re
-from dataclasses import asdict, replace
+from dataclasses import replace
+from typing import Any
 
 from django.db.models import Q
 
@@ -20,28 +21,33 @@ from tools_admin.models import Tool
 FIX_OR_ASK = "Correct the call. If you lack a value, ask the user for it; do not invent one."
 
 
-def store(turn: Turn, reply: Reply, offer: Offer) -> None:
+def store(turn: Turn, reply: Reply, offer: Offer, data: Any = None) -> None:
     turn.steps += 1
-    turns.renew(turn, steps=turn.steps, draft="", progress="")
+    turn.failures = []
+    turns.renew(turn, steps=turn.steps, failures=[], draft="", progress="")
+    add_calls(turn, reply, offer, data)
+    if not reply.calls:
+        turns.move(turn, "done")
+        turns.announce(turn)
+
+
+def record(turn: Turn, reply: Reply, status: str, **bill: Any) -> None:
     for wish in reply.calls:
         note_sensitive(turn, wish)
     turns.record(
         "model.replied",
         log.MODEL,
         turn,
+        status,
         text=reply.text,
         calls=[{"name": call.name, "arguments": call.arguments} for call in reply.calls],
         reasoning=reply.reasoning,
-        model=reply.origin,
-        usage=asdict(reply.usage),
+        origin=reply.origin,
+        **bill,
     )
-    add_calls(turn, reply, offer)
-    if not reply.calls:
-        turns.move(turn, "done")
-        turns.announce(turn)
 
 
-def add_calls(turn: Turn, reply: Reply, offer: Offer) -> None:
+def add_calls(turn: Turn, reply: Reply, offer: Offer, data: Any = None) -> None:
     message = turns.add_message(
         turn,
         "assistant",
@@ -49,7 +55,7 @@ def add_calls(turn: Turn, reply: Reply, offer: Offer) -> None:
         reasoning=storable(reply.reasoning),
         origin=reply.origin,
         replay=reply.replay,
-        usage=asdict(reply.usage),
+        data=data,
     )
     for position, wish in enumerate(reply.calls):
         call = Call(

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from chat import default_model, paging, shortlist
+from chat import paging, shortlist
+from chat.providers import choosing
 from chat.models import Conversation, ResultPage
 from tools_admin import relevance, rights
 from tools_admin.definition import Definition
@@ -18,11 +19,13 @@ class Offer:
     user: User
     has_agent: bool
     versions: list[ToolVersion]
+    model: str = ""
 
     @cached_property
     def is_big(self) -> bool:
         # The built-in model narrows a long list by itself, and cannot search.
-        return len(self.versions) > relevance.MAX_OFFERED and not default_model.is_built_in()
+        is_long = len(self.versions) > relevance.MAX_OFFERED
+        return is_long and not choosing.named(self.model).is_built_in
 
     @cached_property
     def own_tools(self) -> list[Definition]:
@@ -57,4 +60,4 @@ def current(conversation: Conversation) -> Offer:
         done = {str(key) for key in succeeded.values_list("tool", flat=True)}
         locked = {tool for tool, needed in after.items() if needed not in done}
         versions = [one for one in versions if str(one.tool_id) not in locked]
-    return Offer(conversation, user, has_agent=True, versions=versions)
+    return Offer(conversation, user, True, versions, agent.live.definition.model)

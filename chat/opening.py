@@ -16,7 +16,7 @@ def prefetch(turn: Turn, offer: Offer) -> None:
     """Queue the agent's opening reads, as if the model had asked for them."""
     wanted = [offer.version_of(int(key)) for key in turn.agent_version.definition.prefetch]
     reads = [one.definition for one in wanted if one and one.definition.can_be_prefetched]
-    if reads and turn.started_by_user and not replies_so_far(turn):
+    if reads and turn.started_by_user and not turn.schema and not replies_so_far(turn):
         calls = [ToolCall(read.name, "{}") for read in reads]
         intake.add_calls(turn, Reply(calls=calls, origin=PREFETCHED), offer)
 

@@ -6,39 +6,24 @@ from contextlib import suppress
 from itertools import groupby
 
 from django.db import InterfaceError, OperationalError
-from django.utils import translation
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from audit import log, requests
-from chat import (
-    calls,
-    default_model,
-    history,
-    intake,
-    loop,
-    offer,
-    opening,
-    performing,
-    process,
-    streaming,
-    turns,
-)
-from chat.llm.protocol import ModelError
+from chat import asking, calls, loop, offer, opening, performing, process, turns
 from chat.models import Call, Turn
 from chat.refusals import NotFound
 
 logger = logging.getLogger(__name__)
 
-MAX_CALLS_IN_A_REPLY = 64
 
 
 def run_turn(turn_id: int) -> None:
     """Safe to call twice, or from two workers: only one of them gets the lease."""
     lease = uuid.uuid4()
-    queued = Turn.objects.filter(pk=turn_id, status="queued")
+    queued = Turn.objects.filter(pk=turn_id, status="queued", not_before__lte=timezone.now())
     if process.stopping.is_set():
         return
-    if not process.update(queued, status="running", lease=lease, lease_until=process.lease_end()):
+    if not process.update(queued, status="running", lease=lease, lease_until=process.lease_end(), progress=""):
         return
     turn = Turn.objects.select_related("agent_version", "user").get(pk=turn_id)
     if turn.lease != lease:
@@ -51,19 +36,12 @@ def run_turn(turn_id: int) -> None:
             raise
         except (OperationalError, InterfaceError):
             logger.exception("Turn %s lost the database, and is left to the sweeper", turn_id)
-        except Exception as error:
-            if not isinstance(error, ModelError):
-                logger.exception("Turn %s failed", turn_id)
+        except Exception:
+            logger.exception("Turn %s failed", turn_id)
             turn.refresh_from_db(fields=["steps"])
             turn.lease = lease
             with turns.holding(turn):
-                turns.fail(turn, explain(error))
-
-
-def explain(error: Exception) -> str:
-    if isinstance(error, ModelError):
-        return str(error)
-    return _("Something went wrong on our side. The cause is in the server's log.")
+                turns.fail(turn, _("Something went wrong on our side. The cause is in the server's log."))
 
 
 def advance(turn: Turn) -> None:
@@ -90,7 +68,7 @@ def advance(turn: Turn) -> None:
     if started:
         performing.perform(started, turn)
     else:
-        ask_model(turn, current)
+        asking.ask(turn, current)
 
 
 def next_step(turn: Turn) -> loop.Step:
@@ -116,23 +94,3 @@ def why_given_up(turn: Turn, reason: str) -> str:
         "mistakes": _("The assistant was stopped: it kept meeting the same error (%(tries)d×)."),
         "repeats": _("The assistant was stopped: it kept making the same call (%(tries)d×)."),
     }[reason] % limits
-
-
-def ask_model(turn: Turn, current: offer.Offer) -> None:
-    model = default_model.get(turn.agent_version.definition.model)
-    request = history.request_for(turn, current.shown(), opening.required_call(turn, current))
-    body = model.body_for(request)
-    with turns.holding(turn), log.exclusive():
-        turns.record("model.asked", log.SYSTEM, turn, **requests.store(turn.conversation_id, body))
-    if not (reply := streaming.ask(turn, model, request)):
-        return
-    if len(reply.calls) > MAX_CALLS_IN_A_REPLY:
-        message = _("The model asked for more than %d calls at once, so none of them was run.")
-        raise ModelError(message % MAX_CALLS_IN_A_REPLY)
-    names = [call.name for call in reply.calls]
-    if request.must_call and not (
-        names if request.must_call is True else request.must_call in names
-    ):
-        raise ModelError(_("The model did not make the call that this assistant must start with."))
-    with turns.holding(turn):
-        intake.store(turn, reply, current)

@@ -66,10 +66,9 @@ class Draft:
         background.release_connection()
 
 
-def ask(turn: Turn, model: Model, request: Request) -> Reply | None:
+def ask(draft: Draft, model: Model, request: Request) -> Reply | None:
     """Return None if this process is stopping. The model has a thread, since it may be silent."""
     background.release_connection()
-    draft = Draft(turn)
     reply = background.in_background(model.reply, request, draft)
     reply.add_done_callback(lambda _: draft.news.set())
     try:

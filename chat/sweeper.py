@@ -8,7 +8,7 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from chat import calls, dispatch, erasure, process, turns
-from chat.approvals import notifications
+from chat import notifications
 from chat.models import Call, Turn
 from tools_admin import background, execute
 

@@ -3,7 +3,7 @@ from uuid import UUID
 from celery import shared_task
 
 from chat import dispatch, performing, process, runner
-from chat.approvals import notifications
+from chat import notifications
 
 
 @shared_task(name=dispatch.RUN_TURN)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
@@ -39,10 +40,10 @@ def locked_call(call: Call) -> Iterator[Call]:
 
 
 @contextmanager
-def holding(turn: Turn) -> Iterator[None]:
+def holding(turn: Turn, **fields: Any) -> Iterator[None]:
     """Like `locked`, for the worker that holds the turn's lease. Renews the lease."""
     with locked(turn.conversation_id) as conversation:
-        renew(turn)
+        renew(turn, **fields)
         turn.conversation = conversation
         yield
 
@@ -60,7 +61,7 @@ def record(kind: str, actor: log.Actor, turn: Turn, status: str = "", **details:
     log.record(
         kind,
         actor,
-        turn.conversation.agent.name,
+        turn.agent_version.definition.name,
         details,
         status=status,
         user=turn.user.username,
@@ -75,13 +76,13 @@ def add_message(turn: Turn, role: str, text: str, **fields: Any) -> Message:
     )
 
 
-def begin(conversation: Conversation, language: str, *, started_by_user: bool) -> Turn:
+def begin(conversation: Conversation, last: Turn | None, **fields: Any) -> Turn:
     turn = conversation.turns.create(
         user=conversation.user,
         agent_version=conversation.agent.live,
-        started_by_user=started_by_user,
-        language=language,
         lease_until=process.lease_end(),
+        cut=last.cut if last else {},
+        **fields,
     )
     conversation.active_at = timezone.now()
     conversation.save(update_fields=["active_at"])
@@ -96,6 +97,14 @@ def move(turn: Turn, status: str) -> None:
     turn.save()
     if status == "queued":
         dispatch.on_commit(dispatch.RUN_TURN, turn.pk)
+
+
+def postpone(turn: Turn, seconds: float, note: str) -> None:
+    """Give the worker back. Should the task be lost, the sweeper sends another when it is due."""
+    turn.status, turn.lease, turn.draft, turn.progress = "queued", None, "", note
+    turn.not_before = turn.lease_until = timezone.now() + timedelta(seconds=seconds)
+    turn.save()
+    dispatch.on_commit(dispatch.RUN_TURN, turn.pk, seconds)
 
 
 def unanswered(turn: Turn) -> list[Call]:
@@ -155,7 +164,7 @@ def announce(last_turn: Turn) -> None:
     if last_turn.status == "waiting":
         add_news(last_turn)
     elif not last_turn.is_working and conversation.calls.filter(has_news=True).exists():
-        add_news(begin(conversation, last_turn.language, started_by_user=False))
+        add_news(begin(conversation, last_turn, language=last_turn.language, started_by_user=False))
 
 
 def add_news(turn: Turn) -> None:

@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.urls import path
 
 from chat.pages import consumers, queue_page, usage_page, views
+from chat.providers import pages as models
 from chat.rules import page as rules
 
 for_staff = admin.site.admin_view
@@ -22,6 +23,12 @@ urlpatterns = [
     path("admin/approvals/", for_staff(queue_page.page), name="queue"),
     path("admin/approvals/<uuid:id>/", for_staff(queue_page.page), name="request"),
     path("admin/approvals/<uuid:id>/preview/", for_staff(queue_page.fresh_facts), name="preview"),
+    path("admin/models/", for_staff(models.listing), name="models"),
+    path("admin/models/new/", for_staff(models.edit), name="model"),
+    path("admin/models/<int:pk>/", for_staff(models.edit), name="model"),
+    path("admin/models/new/test/", for_staff(models.test), name="test_model"),
+    path("admin/models/<int:pk>/test/", for_staff(models.test), name="test_model"),
+    path("admin/models/default/test/", for_staff(models.test_default), name="test_default_model"),
     path("admin/catalog/tool/<int:tool_id>/rules/", for_staff(rules.page), name="rules"),
     path("admin/catalog/tool/<int:tool_id>/usage/", for_staff(usage_page.page), name="usage"),
 ]

@@ -83,6 +83,7 @@ class AgentDefinition(Strict):
     title: Annotated[str, Field(max_length=100)] = ""
     instructions: Annotated[str, Field(max_length=100_000)] = ""
     model: Annotated[str, Field(max_length=200)] = ""
+    fallback: Annotated[str, Field(max_length=200)] = ""
     starters: list[str] = []
     # Tools are given by name in files and forms, and by id once stored: see `agents`.
     tools: list[str] = []

@@ -5,6 +5,7 @@ from typing import Any
 from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 from django.contrib.auth.models import AbstractUser, Group
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -17,6 +18,10 @@ from tools_admin.errors import Unavailable
 class User(AbstractUser):
     # Set only by admins, because tools trust them: see `bound` in a tool's definition.
     attributes = models.JSONField(_("attributes"), default=dict, blank=True)
+
+
+def cipher() -> Fernet:
+    return Fernet(settings.AGENTSITE_ENCRYPTION_KEY)
 
 
 class Source(models.Model):
@@ -41,7 +46,7 @@ class Source(models.Model):
         return Connection.model_validate(self.config)
 
     def read_values(self) -> dict[str, str]:
-        return json.loads(Fernet(settings.AGENTSITE_ENCRYPTION_KEY).decrypt(self.encrypted_values))
+        return json.loads(cipher().decrypt(self.encrypted_values))
 
     def access(self) -> Access:
         try:
@@ -50,7 +55,7 @@ class Source(models.Model):
             raise Unavailable("The service's credentials cannot be decrypted here.") from None
 
     def configure(self, connection: Connection, values: dict[str, str]) -> None:
-        token = Fernet(settings.AGENTSITE_ENCRYPTION_KEY).encrypt(json.dumps(values).encode())
+        token = cipher().encrypt(json.dumps(values).encode())
         self.config, self.encrypted_values = connection.model_dump(), token.decode()
         self.address_digest = digest(connection.resolved(values).addresses())
 
@@ -66,6 +71,52 @@ class Listing(models.Model):
 
     def __str__(self) -> str:
         return str(self.source)
+
+
+def price_field(label: Any) -> Any:
+    return models.DecimalField(
+        label, max_digits=12, decimal_places=6, null=True, blank=True, validators=[MinValueValidator(0)]
+    )
+
+
+class LanguageModel(models.Model):
+    """A model at an endpoint, which agents refer to by name. Prices are for a million tokens."""
+
+    name = models.CharField(_("name"), max_length=64, unique=True)
+    preset = models.CharField(max_length=20)
+    base_url = models.CharField(_("Address"), max_length=500)
+    encrypted_key = models.TextField()
+    model = models.CharField(_("Model"), max_length=200, blank=True)
+    window = models.PositiveIntegerField(
+        _("Context window, in tokens"),
+        validators=[MinValueValidator(2048), MaxValueValidator(20_000_000)],
+    )
+    input_price = price_field(_("Input"))
+    cached_price = price_field(_("Cached input"))
+    output_price = price_field(_("Output"))
+    # Where it differs from its preset: see `Options` in the adapters.
+    options = JSONText(default=dict)
+    enabled = models.BooleanField(_("switched on"), default=True)
+    is_default = models.BooleanField(_("Default for agents that name no model"), default=False)
+
+    class Meta:
+        verbose_name = _("model")
+        verbose_name_plural = _("models")
+        default_permissions = ["change"]
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint("is_default", condition=models.Q(is_default=True), name="one_default_model")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def read_key(self) -> str:
+        """Raises `InvalidToken` if the encryption key has been replaced."""
+        return cipher().decrypt(self.encrypted_key).decode() if self.encrypted_key else ""
+
+    def set_key(self, key: str) -> None:
+        self.encrypted_key = cipher().encrypt(key.encode()).decode() if key else ""
 
 
 class Granted(models.Model):

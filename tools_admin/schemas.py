@@ -133,9 +133,9 @@ def check_spelling(root: Schema) -> None:
     visit(root)
 
 
-def normalised(root: Schema) -> Schema:
+def normalised(root: Schema, place: str = "parameters") -> Schema:
     """A tool's parameters in the form that providers accept, so one tool cannot fail them all."""
-    check(root, "parameters")
+    check(root, place)
     definitions = {
         f"#/{section}/{name}": part
         for section in ("$defs", "definitions")
@@ -148,7 +148,7 @@ def normalised(root: Schema) -> Schema:
         parts += 1
         if depth > MAX_DEPTH or parts > MAX_PARTS:
             raise CatalogError(
-                f"parameters: circular, or past {MAX_DEPTH} levels or {MAX_PARTS:,} parts"
+                f"{place}: circular, or past {MAX_DEPTH} levels or {MAX_PARTS:,} parts"
             )
         if not isinstance(schema, dict):
             return schema
@@ -156,7 +156,7 @@ def normalised(root: Schema) -> Schema:
         if "$ref" in schema:
             target = definitions.get(schema["$ref"])
             if not isinstance(target, dict):
-                raise CatalogError(f"parameters: {schema['$ref']} is not in this schema's $defs")
+                raise CatalogError(f"{place}: {schema['$ref']} is not in this schema's $defs")
             return expand(target | own, depth + 1)
         # A choice between a list and something else has its items on that choice.
         if types_of(own) == {"array"} or ("type" in own and "array" in types_of(own)):
@@ -166,8 +166,8 @@ def normalised(root: Schema) -> Schema:
     schema = {"type": "object", **expand(root, 0)}
     schema.setdefault("properties", {})
     if schema["type"] != "object" or schema.keys() & {"anyOf", "oneOf", "allOf", "not", "enum"}:
-        raise CatalogError("parameters: the top level must be a plain object with properties")
+        raise CatalogError(f"{place}: the top level must be a plain object with properties")
     for name, part in schema["properties"].items():
         if not isinstance(part, dict):
-            raise CatalogError(f"parameters.properties.{name}: expected keys such as type")
+            raise CatalogError(f"{place}.properties.{name}: expected keys such as type")
     return schema

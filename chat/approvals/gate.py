@@ -11,7 +11,8 @@ from django.utils.translation import gettext as _
 
 from audit import log
 from chat import calls, events
-from chat.approvals import notifications, origins
+from chat import notifications
+from chat.approvals import origins
 from chat.models import OPEN_CALL, Call
 from chat.offer import Offer
 from tools_admin import arguments, policy, rights

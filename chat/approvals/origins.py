@@ -14,6 +14,7 @@ from audit.text import as_text, leaves
 from chat.models import Call
 from tools_admin import arguments
 from tools_admin.definition import READ_MORE
+from tools_admin.models import ToolVersion, parse_tool
 
 NUMBER = re.compile(r"(?<![\w.,-])-?\d{1,30}(?:[.,]\d{1,30}){0,10}(?![\w-]|[.,]\d)")
 # Addresses and identifiers: what a planted instruction hides inside a longer text.
@@ -76,8 +77,9 @@ def is_untrusted(call: Call) -> bool:
 
 def saw_untrusted(call: Call) -> bool:
     sent = call.conversation.calls.exclude(sends=0).exclude(result="").exclude(pk=call.pk)
-    rows = sent.select_related("version", "tool__published").only("conversation", "version", "tool")
-    return any(map(is_untrusted, rows))
+    used = ToolVersion.objects.filter(pk__in=sent.values("version"))
+    texts = used.values_list("text", "tool__published__text")
+    return any(parse_tool(text).untrusted for pair in texts for text in pair)
 
 
 def sources(call: Call) -> Iterator[Source]:

@@ -11,7 +11,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from chat import actions, default_model
+from chat import actions
+from chat.providers import choosing
 from chat.approvals import decisions, queue
 from chat.pages.patches import joined
 from chat.pages.timeline import Timeline
@@ -32,7 +33,7 @@ def page(request: Any, template: str, context: dict[str, Any], status: int = 200
         "past": past_conversations(request, 1),
         "has_queue": has_queue,
         "queue_count": has_queue and queue.open_to(request.user).count(),
-        "is_built_in": default_model.is_built_in(),
+        "is_built_in": choosing.named("").is_built_in,
     }
     response = render(request, template, frame | context, status=status)
     # Whatever an answer holds, showing it makes the browser contact nobody.

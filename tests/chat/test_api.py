@@ -6,23 +6,10 @@ from django.test import Client
 from agentsite.accounts import tokens
 from agentsite.accounts.models import Token
 from audit import log
+from tests.support.caller import Caller
 from tests.support.scripted import calls, say
 
 REFUND = {"order_id": "A-1", "amount": 20}
-
-
-class Caller:
-    def __init__(self, user):
-        self.token = tokens.issue(log.COMMAND_LINE, user)
-        self.client = Client(
-            enforce_csrf_checks=True, headers={"Authorization": f"Bearer {self.token}"}
-        )
-
-    def get(self, path):
-        return self.client.get(f"/api{path}")
-
-    def post(self, path, **body):
-        return self.client.post(f"/api{path}", body or "", content_type="application/json")
 
 
 def test_a_refund_through_the_api(world):

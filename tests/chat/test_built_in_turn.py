@@ -1,7 +1,7 @@
 """A whole turn on the real built-in engine, with the smallest model of its family."""
 
 from audit import requests
-from chat import default_model
+from chat.providers import choosing
 from tests.support import needs
 
 
@@ -14,7 +14,7 @@ def test_the_built_in_model_looks_an_order_up(world, settings):
     try:
         world.turn(text="Where is my order A-1024?")
     finally:
-        default_model.built_in().close()
+        choosing.built_in().close()
     if "could not be downloaded" in world.last_text:
         needs.missing(world.last_text)
     assert [request.path for request in world.service.ledger] == ["/orders/A-1024"]

@@ -9,7 +9,7 @@ import pytest
 from aiosmtpd.controller import Controller
 from django.db.models import F
 
-from chat.approvals import notifications
+from chat import notifications
 from chat.models import Notification
 from tests.support.scripted import calls, say
 from tests.support.service import Answer, Service

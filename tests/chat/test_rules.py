@@ -138,7 +138,7 @@ def test_a_limit_holds_across_workers(world):
     world.model.respond_with(ask_for_a_refund)
     for number in range(6):
         actions.start_with_message(world.customer, "support", f"A-{number}")
-    workers = [background.in_background(runner.run_turn, int(key)) for _, key in world.queue]
+    workers = [background.in_background(runner.run_turn, int(key)) for _, key, _ in world.queue]
     for worker in workers:
         worker.result(30)
     assert sorted(call.awaiting for call in Call.objects.all()) == ["staff"] * 4 + ["user"] * 2

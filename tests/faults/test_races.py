@@ -157,7 +157,7 @@ def test_identical_calls_in_two_conversations_make_one_request(world):
     world.model.respond_with(ask_together)
     for _ in range(2):
         actions.start_with_message(world.customer, "support", "Refund A-1")
-    at_once(*[partial(runner.run_turn, int(key)) for _, key in world.queue])
+    at_once(*[partial(runner.run_turn, int(key)) for _, key, _ in world.queue])
     assert sorted(call.status for call in Call.objects.all()) == ["denied", "waiting"]
     assert world.events("turn.failed") == []
 

@@ -13,10 +13,11 @@ from audit import log
 from audit.models import Event
 from chat import actions, dispatch, sweeper, tasks
 from chat.approvals import decisions
+from chat.budgets import standing
 from chat.models import Call, Turn, status_after
 from tests.support import catalogs
 from tools_admin import background, catalog_import, people, roles
-from tools_admin.models import User
+from tools_admin.models import LanguageModel, User
 
 TASKS = {
     dispatch.RUN_TURN: tasks.run_turn,
@@ -31,7 +32,7 @@ class World:
 
     def __init__(self, folder, model, service):
         self.folder, self.model, self.service = folder, model, service
-        self.queue = deque()
+        self.queue, self.delays = deque(), []
         if World.snapshot:
             self.restore()
         else:
@@ -41,6 +42,7 @@ class World:
 
     def build(self):
         roles.ensure_roles()
+        standing.ensure_default()
         self.add_user("customer", "customers", customer_id="C-1")
         self.add_user("approver", roles.APPROVERS, staff=True)
         self.set_catalog()
@@ -59,6 +61,15 @@ class World:
             log.COMMAND_LINE, name, groups=groups, staff=staff, attributes=attributes
         )
 
+    def add_model(self, name, url, key="", **fields):
+        row = LanguageModel(name=name, base_url=url, model=name, **{"preset": "other", "window": 32_768} | fields)
+        row.set_key(key)
+        row.save()
+        return row
+
+    def set_agent(self, **changes):
+        self.import_catalog({"agents": [catalogs.shop("")["agents"][0] | changes]})
+
     def set_catalog(self, **changes):
         self.import_catalog(catalogs.shop(self.service.url, **changes))
 
@@ -68,8 +79,15 @@ class World:
 
     def work(self):
         while self.queue:
-            task, key = self.queue.popleft()
-            TASKS[task](key)
+            self.do_one_task()
+
+    def do_one_task(self):
+        """A task that was put off is done at once, as if its time had come."""
+        task, key, delay = self.queue.popleft()
+        if delay:
+            self.delays.append(delay)
+            Turn.objects.filter(pk=key).update(not_before=timezone.now())
+        TASKS[task](key)
 
     def work_in_background(self):
         return background.in_background(self.work)

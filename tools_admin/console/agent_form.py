@@ -5,14 +5,17 @@ from django.utils.translation import gettext_lazy as _
 
 from tools_admin.console.fields import Lines, Text
 from tools_admin.definition import AgentDefinition
-from tools_admin.models import Tool
+from tools_admin.models import LanguageModel, Tool
 from tools_admin.rewording import AGENT_FIELDS
+
+FROM_MODELS = forms.TextInput({"list": "models", "autocomplete": "off"})
 
 
 class AgentForm(forms.Form):
     name = forms.CharField(label=_("Name"), max_length=64)
     title = forms.CharField(label=_("Title that users see"), required=False, max_length=100)
-    model = forms.CharField(label=_("Model, if not the default"), required=False)
+    model = forms.CharField(label=_("Model, if not the default"), required=False, widget=FROM_MODELS)
+    fallback = forms.CharField(label=_("Fallback model"), required=False, widget=FROM_MODELS)
     instructions = Text(label=_("Instructions"), required=False, rows=6)
     starters = Lines(label=_("Starter prompts, one to a line"))
     tools = forms.MultipleChoiceField(
@@ -39,6 +42,7 @@ class AgentForm(forms.Form):
         fields: dict[str, Any] = self.fields
         fields["tools"].choices, fields["first_tool"].choices = every, [("", ""), *every]
         fields["prefetch"].choices = [one for one in every if one[0] in {*reads, *base.prefetch}]
+        self.models = LanguageModel.objects.filter(enabled=True)
         self.pair_count = len(base.after) + 1
         for number, pair in enumerate([*base.after.items(), ("", "")]):
             labels = {

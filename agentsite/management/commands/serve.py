@@ -8,7 +8,8 @@ from agentsite.accounts import first_admin, links
 from agentsite.demo import loading
 from agentsite.health import require_redis
 from agentsite.management.base import SiteCommand
-from chat import address, default_model
+from chat import address
+from chat.providers import choosing
 
 EVERYWHERE = {"0.0.0.0", "::"}
 
@@ -58,10 +59,11 @@ class Command(SiteCommand):
     def what_answers(self) -> list[str]:
         if settings.REDIS_URL:
             return ["", "Messages are answered by `agentsite worker`; start one or more."]
-        if default_model.is_built_in():
+        if choosing.named("").is_built_in:
             return [
                 "",
                 "No model is configured, so a small built-in one answers. It is for trying things",
-                "out: set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL to use a real one.",
+                "out. Add a real one in the console, under Models, or set OPENAI_BASE_URL,",
+"OPENAI_API_KEY and OPENAI_MODEL.",
             ]
         return []

@@ -1,15 +1,17 @@
-"""Telling approvers. A notification is a row until it is delivered, so a crash loses none."""
+"""Telling staff. A notification is a row until it is delivered, so a crash loses none."""
 
 import hmac
 import html
 import logging
 import time
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID
 
 import httpx2
 from django.conf import settings
 from django.core.mail import send_mail
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
@@ -17,8 +19,9 @@ from audit import log
 from audit.text import to_json
 from chat import address, dispatch
 from chat.approvals import queue
-from chat.models import Call, Notification
+from chat.models import BudgetWarning, Call, Notification
 from tools_admin import background, rights
+from tools_admin.models import User
 
 logger = logging.getLogger(__name__)
 
@@ -45,16 +48,24 @@ def ask_to_check(call: Call) -> None:
     plan(call, "unknown", timezone.now())
 
 
+def warn(warning: BudgetWarning) -> None:
+    add(rights.administrators(), warning=warning, kind="budget", due_at=timezone.now())
+
+
 def plan(call: Call, kind: str, due_at: datetime) -> None:
-    recipients: list[int | None] = [None] if settings.AGENTSITE_WEBHOOK_URL else []
+    people = User.objects.none()
     if settings.AGENTSITE_EMAIL_URL and call.tool:
         people = rights.approvers_of(call.tool).exclude(pk=call.user_id)
         if kind == "unknown" and not people:
             people = rights.administrators().exclude(pk=call.user_id)
+    add(people, call=call, kind=kind, due_at=due_at)
+
+
+def add(people: QuerySet[User], **fields: Any) -> None:
+    recipients: list[int | None] = [None] if settings.AGENTSITE_WEBHOOK_URL else []
+    if settings.AGENTSITE_EMAIL_URL:
         recipients += people.exclude(email="").values_list("pk", flat=True)
-    Notification.objects.bulk_create(
-        Notification(call=call, kind=kind, recipient_id=key, due_at=due_at) for key in recipients
-    )
+    Notification.objects.bulk_create(Notification(recipient_id=key, **fields) for key in recipients)
 
 
 def send_due() -> None:
@@ -80,43 +91,57 @@ def deliver(key: UUID) -> None:
         logger.warning("A notification was not delivered (try %d): %s", notification.tries, problem)
         if notification.tries <= len(RETRY_SECONDS):
             return
-    call, recipient = notification.call, str(notification.recipient or "webhook")
     with log.exclusive():
         if row.delete()[0]:
-            log.record(
-                "approval.notified",
-                log.SYSTEM,
-                call.name,
-                {"to": recipient, "kind": notification.kind, "problem": problem or None},
-                status="undelivered" if problem else "",
-                user=call.user.username,
-                conversation=call.conversation_id,
-                turn=call.turn_id,
-                call=call.pk,
-            )
+            record(notification, problem)
+
+
+def record(notification: Notification, problem: str) -> None:
+    to, status = str(notification.recipient or "webhook"), "undelivered" if problem else ""
+    details = {"to": to, "kind": notification.kind, "problem": problem or None}
+    if not (call := notification.call):
+        return log.record("budget.notified", log.SYSTEM, "", details, status=status)
+    log.record(
+        "approval.notified",
+        log.SYSTEM,
+        call.name,
+        details,
+        status=status,
+        user=call.user.username,
+        conversation=call.conversation_id,
+        turn=call.turn_id,
+        call=call.pk,
+    )
 
 
 def is_still_true(notification: Notification) -> bool:
-    call, recipient, is_check = (
-        notification.call,
-        notification.recipient,
-        notification.kind == "unknown",
-    )
+    call, recipient = notification.call, notification.recipient
+    if not (settings.AGENTSITE_EMAIL_URL if recipient else settings.AGENTSITE_WEBHOOK_URL):
+        return False
+    if not call:
+        return not recipient or rights.administrators().filter(pk=recipient.pk).exists()
+    is_check = notification.kind == "unknown"
     if not recipient:
-        open_to_staff = call.status == "unknown" if is_check else call.awaiting == "staff"
-        return open_to_staff and bool(settings.AGENTSITE_WEBHOOK_URL)
+        return call.status == "unknown" if is_check else call.awaiting == "staff"
     theirs = queue.needing_checks(recipient) if is_check else queue.waiting_for(recipient)
-    return bool(settings.AGENTSITE_EMAIL_URL) and theirs.filter(pk=call.pk).exists()
+    return theirs.filter(pk=call.pk).exists()
 
 
-def attempt(notification: Notification) -> str:
-    """Return what went wrong, if anything. Arguments are left out: mail and chat rooms leak."""
-    call = notification.call
-    headline = f"{HEADLINES[notification.kind]}: {call.title}"
+def wording(notification: Notification) -> tuple[str, list[str], str]:
+    """A headline, some lines and a path. Arguments are left out: mail and chat rooms leak."""
+    if not (call := notification.call):
+        return "Budget warning", [str(notification.warning)], reverse("admin:chat_budget_changelist")
     lines = [f"Asked by {call.user.username}."]
     if notification.kind != "unknown":
         lines.append(f"It expires at {call.expires_at:%Y-%m-%d %H:%M} UTC.")
-    link = address.of_site() + reverse("request", args=[call.pk])
+    headline = f"{HEADLINES[notification.kind]}: {call.title}"
+    return headline, lines, reverse("request", args=[call.pk])
+
+
+def attempt(notification: Notification) -> str:
+    """Return what went wrong, if anything."""
+    headline, lines, path = wording(notification)
+    link = address.of_site() + path
     try:
         if notification.recipient:
             send_mail(headline, "\n".join([*lines, link]), None, [notification.recipient.email])

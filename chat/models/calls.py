@@ -8,121 +8,12 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.fields import JSONText
 from audit.text import as_text
+from chat.models.conversations import Conversation, Message, Turn
 from tools_admin.definition import digest
-from tools_admin.models import Agent, AgentVersion, Tool, ToolVersion, User
+from tools_admin.models import Tool, ToolVersion, User
 
-OPEN_TURN = ["queued", "running", "waiting"]
 OPEN_CALL = ["queued", "waiting", "running", "unknown"]
 RECENT_DAYS = 30
-
-
-class Conversation(models.Model):
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    user = models.ForeignKey(User, models.PROTECT, related_name="conversations")
-    agent = models.ForeignKey(Agent, models.PROTECT)
-    title = models.CharField(max_length=100)
-    # In a big catalog: the ids of the tools that the model is offered, in order.
-    shortlist = JSONText(default=list)
-    created_at = models.DateTimeField(auto_now_add=True)
-    active_at = models.DateTimeField(auto_now_add=True)
-
-    class Meta:
-        default_permissions = []
-        indexes = [models.Index(fields=["user", "-active_at"]), models.Index(fields=["active_at"])]
-
-    def __str__(self) -> str:
-        return self.title
-
-    def last_said(self) -> "Message | None":
-        """The user's latest message."""
-        return self.messages.filter(role="user").last()
-
-    def since_last_said(self) -> "models.QuerySet[Message]":
-        last = self.last_said()
-        return self.messages.filter(pk__gt=last.pk if last else 0)
-
-    def last_turn(self) -> "Turn | None":
-        return self.turns.order_by("pk").last()
-
-
-class Turn(models.Model):
-    """From a user's message, or late news of a call, to the model's answer in text.
-
-    `status` is one of OPEN_TURN, and in the end done, stopped or failed.
-    """
-
-    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="turns")
-    user = models.ForeignKey(User, models.PROTECT, related_name="+")
-    agent_version = models.ForeignKey(AgentVersion, models.PROTECT, related_name="+")
-    status = models.CharField(max_length=10, default="queued")
-    started_by_user = models.BooleanField()
-    language = models.CharField(max_length=10)
-    steps = models.PositiveSmallIntegerField(default=0)
-    # Whoever holds `lease` may move the turn on. After `lease_until` the sweeper steps in.
-    lease = models.UUIDField(null=True)
-    lease_until = models.DateTimeField(null=True)
-    takeovers = models.PositiveSmallIntegerField(default=0)
-    # The answer as far as it has been written, for a page that loads meanwhile.
-    draft = models.TextField()
-    progress = models.TextField()
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    class Meta:
-        default_permissions = []
-        permissions = [("view_queue", "Can open the approval queue")]
-        indexes = [
-            models.Index(fields=["user", "created_at"]),
-            models.Index(fields=["status", "lease_until"]),
-        ]
-        constraints = [
-            models.UniqueConstraint(
-                "conversation", condition=Q(status__in=OPEN_TURN), name="one_open_turn"
-            )
-        ]
-
-    def __str__(self) -> str:
-        return f"Turn {self.pk}"
-
-    @property
-    def is_working(self) -> bool:
-        return self.status in {"queued", "running"}
-
-    @property
-    def draft_key(self) -> str:
-        """Tells one streamed answer from the next, and from another try at the same one."""
-        return f"{self.lease}-{self.steps}" if self.status == "running" else ""
-
-
-def status_after(last_turn: Turn | None) -> str:
-    """A conversation's status."""
-    if not last_turn or last_turn.status in {"done", "stopped"}:
-        return "idle"
-    return "running" if last_turn.is_working else last_turn.status
-
-
-class Message(models.Model):
-    """`role` is user, assistant, notice (our own words) or outcome (late news of a call)."""
-
-    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages")
-    turn = models.ForeignKey(Turn, models.CASCADE, related_name="messages")
-    role = models.CharField(max_length=10)
-    text = models.TextField()
-    # Of an assistant's message: see `Reply`.
-    reasoning = models.TextField()
-    origin = models.TextField()
-    replay = JSONText(default=dict)
-    usage = JSONText(default=dict)
-    # Of an outcome: the call as the model is told of it. `text` says the same to the user.
-    news = JSONText(default=dict)
-    superseded_at = models.DateTimeField(null=True)
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    class Meta:
-        default_permissions = []
-        ordering = ["pk"]
-
-    def __str__(self) -> str:
-        return f"{self.role} message {self.pk}"
 
 
 class Call(models.Model):
@@ -142,7 +33,7 @@ class Call(models.Model):
         UNKNOWN = "unknown", _("Being checked")
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="calls")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="calls", db_index=False)
     turn = models.ForeignKey(Turn, models.CASCADE, related_name="calls")
     message = models.ForeignKey(Message, models.CASCADE, related_name="calls")
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
@@ -196,6 +87,7 @@ class Call(models.Model):
         default_permissions = []
         ordering = ["message_id", "position"]
         indexes = [
+            models.Index(fields=["conversation", "message"]),
             models.Index(fields=["status"]),
             models.Index(fields=["tool", "ended_at"]),
             models.Index(fields=["user", "tool", "-created_at"]),
@@ -332,18 +224,3 @@ class Check(models.Model):
         return f"Check {self.pk}"
 
 
-class Notification(models.Model):
-    """A message to approvers, yet to be delivered. With no recipient, it is for the webhook."""
-
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    call = models.ForeignKey(Call, models.CASCADE, related_name="notifications")
-    kind = models.CharField(max_length=10)
-    recipient = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
-    due_at = models.DateTimeField(db_index=True)
-    tries = models.PositiveSmallIntegerField(default=0)
-
-    class Meta:
-        default_permissions = []
-
-    def __str__(self) -> str:
-        return f"Notification {self.pk}"

@@ -1,0 +1,119 @@
+"""One step with the model: the budget, the request, the reply and the bill."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from django.utils.translation import gettext_noop
+
+from audit import log, requests
+from chat import history, intake, opening, retrying, spending, streaming, structured, turns
+from chat.budgets import standing
+from chat.llm.protocol import ModelError, Reply, Request, Usage
+from chat.models import Turn
+from chat.offer import Offer
+from chat.providers import choosing
+from chat.refusals import NotFound
+
+MAX_CALLS_IN_A_REPLY = 64
+TOO_MANY_CALLS = gettext_noop("The model asked for more than 64 calls at once, so none was run.")
+NO_FIRST_CALL = gettext_noop("The model did not make the call that this assistant must start with.")
+# Ollama cuts a long prompt and says nothing. The only sign is a count far under ours.
+PRESETS_THAT_CUT = {"ollama", "other"}
+SMALLEST_CUT_TOKENS = 1000
+
+
+def ask(turn: Turn, offer: Offer) -> None:
+    standings = standing.of_user(offer.user)
+    if why_not := standing.why_not(standings):
+        with turns.holding(turn):
+            standing.warn(standings)
+            return turns.fail(turn, why_not)
+    agent = turn.agent_version.definition
+    choice = choosing.named(agent.fallback if turn.on_fallback else agent.model)
+    step = Step(turn, offer, choice, standings, streaming.Draft(turn))
+    try:
+        step.take()
+    except (turns.LeaseLost, NotFound):
+        step.abandon()
+        raise
+
+
+@dataclass
+class Step:
+    turn: Turn
+    offer: Offer
+    choice: choosing.Choice
+    standings: list[standing.Standing]
+    draft: streaming.Draft
+    sent: int = 0
+    # What the model has used, as far as is known, and is not yet billed.
+    owed: Usage | None = None
+
+    def take(self) -> None:
+        try:
+            request, reply = self.exchange()
+        except ModelError as error:
+            self.owed = error.usage
+            with turns.holding(self.turn):
+                if error.cause == "overflow":
+                    history.shrink(self.turn)
+                return retrying.carry_on(self.turn, self.choice, error, **self.charge())
+        if not reply:
+            return self.abandon()
+        self.owed = reply.usage
+        data, flaw = self.examine(request, reply)
+        with turns.holding(self.turn):
+            status = "truncated" if self.seems_cut(reply.usage) else ""
+            intake.record(self.turn, reply, status, **self.charge(reply))
+            if flaw:
+                retrying.carry_on(self.turn, self.choice, flaw)
+            else:
+                intake.store(self.turn, reply, self.offer, data)
+
+    def exchange(self) -> tuple[Request, Reply | None]:
+        turn, model = self.turn, self.choice.connect()
+        if turn.schema:
+            request = structured.request_for(turn, history.request_for(turn, [], self.choice.window))
+        else:
+            request = history.request_for(turn, self.offer.shown(), self.choice.window)
+            request = replace(request, must_call=opening.required_call(turn, self.offer))
+        body = model.body_for(request)
+        with turns.holding(turn, cut=turn.cut), log.exclusive():
+            stored = requests.store(turn.conversation_id, body)
+            turns.record("model.asked", log.SYSTEM, turn, **stored)
+        self.sent, self.owed = stored["characters"], Usage()
+        return request, streaming.ask(self.draft, model, request)
+
+    def examine(self, request: Request, reply: Reply) -> tuple[Any, ModelError | None]:
+        """Return the answer as an object if one was asked for, or why the reply cannot be used."""
+        if request.schema:
+            return structured.examine(self.turn, reply)
+        names = [call.name for call in reply.calls]
+        if len(names) > MAX_CALLS_IN_A_REPLY:
+            return None, ModelError(TOO_MANY_CALLS)
+        if request.must_call and not (names if request.must_call is True else request.must_call in names):
+            return None, ModelError(NO_FIRST_CALL, "refused")
+        return None, None
+
+    def seems_cut(self, usage: Usage) -> bool:
+        half_of_ours = self.sent / spending.CHARACTERS_A_TOKEN / 2
+        is_far_under = SMALLEST_CUT_TOKENS <= (usage.input or 0) < half_of_ours
+        return is_far_under and self.choice.preset in PRESETS_THAT_CUT
+
+    def charge(self, reply: Reply | None = None) -> dict[str, Any]:
+        if not self.owed:
+            return {}
+        written = [self.draft.written]
+        if reply:
+            written = [reply.text, reply.reasoning, *(c.name + c.arguments for c in reply.calls)]
+        name, prices = self.choice.name, self.choice.prices
+        bill = spending.bill_for(name, prices, self.owed, self.sent, sum(map(len, written)))
+        spending.charge(bill, self.turn.user.username, self.turn.agent_version.definition.name, "chat")
+        standing.warn(self.standings, bill)
+        return asdict(bill)
+
+    def abandon(self) -> None:
+        """The provider bills for a reply that was stopped, so a budget counts it too."""
+        if self.owed:
+            with log.exclusive():
+                turns.record("model.abandoned", log.SYSTEM, self.turn, **self.charge())

@@ -1,0 +1,4 @@
+from chat.models.budgets import Budget, BudgetWarning
+from chat.models.calls import OPEN_CALL, Call, Check, Decision, ResultPage, in_words
+from chat.models.conversations import OPEN_TURN, Conversation, Message, Turn, status_after
+from chat.models.notifications import Notification

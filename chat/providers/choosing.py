@@ -1,0 +1,113 @@
+"""From the name that an agent gives to the model that answers."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, partial
+
+from cryptography.fernet import InvalidToken
+from django.conf import settings
+from django.utils.translation import gettext_noop
+
+from chat import history
+from chat.llm import builtin, presets
+from chat.llm.protocol import Model, ModelError
+from chat.spending import FREE, Prices
+from tools_admin.models import Agent, LanguageModel, Tool
+
+BUILT_IN_WINDOW = 32_768
+VARIABLES = {"address": "OPENAI_BASE_URL", "key": "OPENAI_API_KEY", "model": "OPENAI_MODEL"}
+
+lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`home` is where its settings are: "console", "environment" or "built-in"."""
+
+    name: str
+    home: str
+    connect: Callable[[], Model]
+    window: int = BUILT_IN_WINDOW
+    prices: Prices | None = None
+    preset: str = ""
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.home == "built-in"
+
+
+def is_in_environment() -> bool:
+    return bool(settings.OPENAI_BASE_URL or settings.OPENAI_API_KEY or settings.OPENAI_MODEL)
+
+
+def named(name: str) -> Choice:
+    """An empty name is the default. No conversation goes to an endpoint that it was not meant for."""
+    every = list(LanguageModel.objects.all())
+    if found := next((one for one in every if (one.name == name if name else one.is_default)), None):
+        if found.enabled:
+            return stored(found)
+        return unusable(found.name, gettext_noop("This assistant's model is switched off."))
+    if is_in_environment():
+        return from_environment(name or settings.OPENAI_MODEL)
+    if not (usable := [one for one in every if one.enabled]):
+        return Choice("built-in", "built-in", built_in, prices=FREE)
+    if name:
+        return unusable(name, gettext_noop("This assistant names a model that has not been added."))
+    return stored(usable[0])
+
+
+def unusable(name: str, sentence: str) -> Choice:
+    def refuse() -> Model:
+        raise ModelError(sentence, "refused")
+
+    return Choice(name, "console", refuse)
+
+
+def stored(row: LanguageModel) -> Choice:
+    try:
+        key = row.read_key()
+    except InvalidToken:
+        return unusable(row.name, gettext_noop("The model's API key cannot be decrypted here."))
+    prices = None
+    if row.input_price is not None and row.output_price is not None:
+        cached = row.input_price if row.cached_price is None else row.cached_price
+        prices = Prices(row.input_price, cached, row.output_price)
+    options = presets.Options(**row.options)
+    opener = partial(connect, row.base_url, key, row.model, row.preset, options)
+    return Choice(row.name, "console", opener, row.window, prices, row.preset)
+
+
+def from_environment(model: str) -> Choice:
+    preset = presets.preset_for(settings.OPENAI_BASE_URL)
+    address, key = settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY
+    opener = partial(connect, address, key, model, preset.key, presets.Options())
+    window = int(settings.AGENTSITE_CONTEXT_WINDOW or preset.window)
+    return Choice(model or "default", "environment", opener, window, None, preset.key)
+
+
+def connect(address: str, key: str, model: str, preset: str, options: presets.Options) -> Model:
+    from chat.llm import endpoints  # The openai package takes a second to import.
+
+    return endpoints.connect(address, key, model, preset, options)
+
+
+def built_in() -> builtin.BuiltInModel:
+    with lock:  # Two of them would take twice the memory.
+        return load(settings.AGENTSITE_BUILTIN_MODEL or builtin.DEFAULT_REPO)
+
+
+load = cache(builtin.BuiltInModel)
+
+
+def warm_up() -> None:
+    """Load or start fetching the model now, so that the first message need not wait as long."""
+    if not (default := named("")).is_built_in:
+        with suppress(ModelError):
+            default.connect()
+        return
+    agent = Agent.objects.filter(enabled=True).order_by("name").first()
+    own = agent.live.definition.tools if agent else []
+    tools = Tool.objects.filter(pk__in=own, enabled=True).order_by("name")
+    built_in().prepare([history.spec(tool.live.definition) for tool in tools])

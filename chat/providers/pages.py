@@ -1,0 +1,101 @@
+"""The console's pages for models: the list, the form, and Test."""
+
+from collections import defaultdict
+from contextlib import nullcontext
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from audit import log
+from audit.views import console_page
+from chat import retrying, spending
+from chat.llm import trial
+from chat.llm.presets import PRESETS
+from chat.llm.protocol import ModelError
+from chat.providers import choosing
+from chat.providers.form import ModelForm, facts_of
+from tools_admin import background, catalog
+from tools_admin.models import Agent, LanguageModel
+
+
+def listing(request: Any) -> HttpResponse:
+    catalog.require(request.user, "change_languagemodel")
+    used_by = defaultdict(list)
+    for agent in Agent.objects.select_related("published").order_by("name"):
+        for name in {agent.live.definition.model, agent.live.definition.fallback}:
+            used_by[name].append(agent.name)
+    rows = [
+        {"model": row, "facts": facts_of(row), "preset": PRESETS[row.preset], "agents": used_by[row.name]}
+        for row in LanguageModel.objects.all()
+    ]
+    context = {"rows": rows, "default": choosing.named(""), "presets": PRESETS.values()}
+    return console_page(request, "models/list.html", _("Models"), **context)
+
+
+def form_for(request: Any, pk: int | None) -> ModelForm:
+    catalog.require(request.user, "change_languagemodel")
+    if pk:
+        return ModelForm(request.POST or None, get_object_or_404(LanguageModel, pk=pk))
+    preset = PRESETS.get(request.GET.get("preset", ""), PRESETS["other"])
+    row = LanguageModel(preset=preset.key, base_url=preset.base_url, window=preset.window)
+    row.is_default = choosing.named("").is_built_in
+    if preset.is_local:
+        row.input_price = row.output_price = spending.FREE.input
+    return ModelForm(request.POST or None, row)
+
+
+def edit(request: Any, pk: int | None = None) -> HttpResponse:
+    with log.exclusive() if request.method == "POST" else nullcontext():
+        form = form_for(request, pk)
+        if form.is_valid():
+            save(request.user, form)
+            messages.success(request, _("The model is saved."))
+            return redirect("models")
+    title = f"{LanguageModel._meta.verbose_name} {form.initial['name']}" if pk else _("New model")
+    return console_page(request, "models/edit.html", title, form=form, pk=pk, currency=settings.AGENTSITE_CURRENCY)
+
+
+def save(actor: log.Actor, form: ModelForm) -> None:
+    row, is_new = form.instance, not form.instance.pk
+    if row.is_default:
+        for old in LanguageModel.objects.filter(is_default=True).exclude(pk=row.pk):
+            old.is_default = False
+            old.save()
+            log.record_change("model.changed", actor, old.name, {"is_default": True}, {"is_default": False})
+    row.save()
+    key = "set" if form.cleaned_data["key"] else "removed" if form.cleaned_data["has_no_key"] else None
+    kind, before = ("model.created", {}) if is_new else ("model.changed", form.before)
+    log.record_change(kind, actor, row.name, before, facts_of(row) | {"key": key})
+
+
+@require_POST
+def test(request: Any, pk: int | None = None) -> HttpResponse:
+    """Tries what is in the form, saved or not."""
+    form = form_for(request, pk)
+    if not form.is_valid():
+        return render(request, "models/trial.html", {"form": form})
+    return tried(request, choosing.stored(form.instance), address=form.instance.base_url)
+
+
+@require_POST
+def test_default(request: Any) -> HttpResponse:
+    catalog.require(request.user, "change_languagemodel")
+    return tried(request, choosing.named(""))
+
+
+def tried(request: Any, choice: choosing.Choice, **details: str) -> HttpResponse:
+    log.record("model.tested", request.user, choice.name, details)
+    background.release_connection()
+    try:
+        done = trial.run(choice.connect())
+    except ModelError as error:
+        return render(request, "models/trial.html", {"problem": retrying.explain(error, choice)})
+    for sent, received, usage in done.steps:
+        bill = spending.bill_for(choice.name, choice.prices, usage, sent, received)
+        spending.charge(bill, request.user.username, "", "lab")
+    return render(request, "models/trial.html", {"findings": done.findings})
