@@ -24,7 +24,7 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
         return [entry] if may_open else []
 
     grid = item(_("Rights"), "grid_on", "catalog:grid", _("Who may call which tool, and why."))
-    oversight = []
+    oversight = [item(_("Dashboard"), "monitoring", "admin:index", "")]
     if user.is_authenticated and queue.may_open(user):
         badge = queue_page.count_badge(queue.open_to(user).count())
         title = format_html("{} {}", _("Approvals"), badge)
@@ -34,6 +34,10 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
     if user.has_perm("audit.view_event"):
         oversight.append(
             item(_("Audit log"), "history", "audit:events", _("Who did what, and when."))
+        )
+    if user.has_perm("audit.view_spend"):
+        oversight.append(
+            item(_("Usage"), "payments", "spend", _("Tokens and money, and who spent them."))
         )
     sections = {
         _("Oversight"): oversight,

@@ -4,6 +4,7 @@ from django.urls import include, path, re_path
 from agentsite.accounts import views as accounts
 from agentsite.api import api, not_found
 from agentsite.health import healthz
+from audit import usage_page
 
 urlpatterns = [
     path("", include("chat.urls")),
@@ -22,5 +23,7 @@ urlpatterns = [
     path("admin/password_change/", accounts.change_password),
     path("admin/catalog/", include("tools_admin.console.urls")),
     path("admin/audit/", include("audit.urls")),
+    path("admin/usage/", admin.site.admin_view(usage_page.page), name="spend"),
+    path("admin/usage/export.csv", admin.site.admin_view(usage_page.download), name="spend_csv"),
     path("admin/", admin.site.urls),
 ]

@@ -26,7 +26,7 @@ class Event(models.Model):
 
     number = models.BigIntegerField(_("number"), primary_key=True)
     at = models.DateTimeField(_("when"), db_index=True)
-    kind = models.CharField(_("what"), max_length=40, db_index=True)
+    kind = models.CharField(_("what"), max_length=40)
     actor = models.CharField(_("who"), max_length=150, db_index=True)
     actor_id = models.BigIntegerField(null=True)
     user = models.CharField(_("for user"), max_length=150, db_index=True)
@@ -42,6 +42,8 @@ class Event(models.Model):
         verbose_name = _("audit event")
         verbose_name_plural = _("audit events")
         default_permissions = ["view"]
+        # The dashboard counts events from this index alone, without reading their rows.
+        indexes = [models.Index(fields=["kind", "at", "status"])]
 
     def __str__(self) -> str:
         return f"#{self.number} {self.kind} {self.subject}"

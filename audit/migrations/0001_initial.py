@@ -47,48 +47,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Event",
-            fields=[
-                (
-                    "number",
-                    models.BigIntegerField(
-                        primary_key=True, serialize=False, verbose_name="number"
-                    ),
-                ),
-                ("at", models.DateTimeField(db_index=True, verbose_name="when")),
-                ("kind", models.CharField(db_index=True, max_length=40, verbose_name="what")),
-                ("actor", models.CharField(db_index=True, max_length=150, verbose_name="who")),
-                ("actor_id", models.BigIntegerField(null=True)),
-                ("user", models.CharField(db_index=True, max_length=150, verbose_name="for user")),
-                (
-                    "subject",
-                    models.CharField(db_index=True, max_length=150, verbose_name="subject"),
-                ),
-                ("status", models.CharField(max_length=20, verbose_name="status")),
-                (
-                    "conversation",
-                    models.UUIDField(db_index=True, null=True, verbose_name="conversation"),
-                ),
-                ("turn", models.BigIntegerField(db_index=True, null=True)),
-                ("call", models.UUIDField(db_index=True, null=True, verbose_name="call")),
-                ("seal", models.CharField(max_length=64, verbose_name="seal")),
-                (
-                    "payload",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        to="audit.payload",
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name": "audit event",
-                "verbose_name_plural": "audit events",
-                "default_permissions": ["view"],
-            },
-        ),
-        migrations.CreateModel(
             name="Spend",
             fields=[
                 (
@@ -127,6 +85,53 @@ class Migration(migrations.Migration):
                         models.F("agent"),
                         models.F("model"),
                         name="one_spend",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                (
+                    "number",
+                    models.BigIntegerField(
+                        primary_key=True, serialize=False, verbose_name="number"
+                    ),
+                ),
+                ("at", models.DateTimeField(db_index=True, verbose_name="when")),
+                ("kind", models.CharField(max_length=40, verbose_name="what")),
+                ("actor", models.CharField(db_index=True, max_length=150, verbose_name="who")),
+                ("actor_id", models.BigIntegerField(null=True)),
+                ("user", models.CharField(db_index=True, max_length=150, verbose_name="for user")),
+                (
+                    "subject",
+                    models.CharField(db_index=True, max_length=150, verbose_name="subject"),
+                ),
+                ("status", models.CharField(max_length=20, verbose_name="status")),
+                (
+                    "conversation",
+                    models.UUIDField(db_index=True, null=True, verbose_name="conversation"),
+                ),
+                ("turn", models.BigIntegerField(db_index=True, null=True)),
+                ("call", models.UUIDField(db_index=True, null=True, verbose_name="call")),
+                ("seal", models.CharField(max_length=64, verbose_name="seal")),
+                (
+                    "payload",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        to="audit.payload",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "audit event",
+                "verbose_name_plural": "audit events",
+                "default_permissions": ["view"],
+                "indexes": [
+                    models.Index(
+                        fields=["kind", "at", "status"], name="audit_event_kind_344cd2_idx"
                     )
                 ],
             },
