@@ -1,0 +1,21 @@
+"""The console's home page is the admin's own view, so its template asks for the dashboard."""
+
+from typing import Any
+
+from django import template
+
+from audit.usage import PERIODS, USUAL_PERIOD
+from chat.dashboard import attention, charts
+
+register = template.Library()
+register.filter("paired_with", lambda names, values: zip(names, values, strict=True))
+
+
+@register.inclusion_tag("dashboard/page.html")
+def dashboard(request: Any) -> dict[str, Any]:
+    period = next((days for days in PERIODS if str(days) == request.GET.get("days")), USUAL_PERIOD)
+    return {
+        "items": attention.needed_from(request.user),
+        "charts": charts.seen_by(request.user, period),
+        "periods": [(days, f"?days={days}#trends", days == period) for days in PERIODS],
+    }
