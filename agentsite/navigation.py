@@ -13,7 +13,7 @@ from chat.pages import queue_page
 def sidebar(request: Any) -> list[dict[str, Any]]:
     user = request.user
 
-    def item(title: str, icon: str, url_name: str, about: str) -> dict[str, str]:
+    def item(title: str, icon: str, url_name: str, about: str) -> dict[str, Any]:
         return {"title": title, "icon": icon, "link": reverse(url_name), "about": about}
 
     def listing(model: str, title: str, icon: str, about: str) -> list[dict[str, str]]:
@@ -39,12 +39,18 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
         oversight.append(
             item(_("Usage"), "payments", "spend", _("Tokens and money, and who spent them."))
         )
+    models = []
+    if user.has_perm("tools_admin.change_languagemodel"):
+        entry = item(_("Models"), "neurology", "models", _("Endpoints, keys and prices."))
+        models.append(entry | {"active": request.path.startswith(entry["link"])})
+    oversight += listing("chat.budget", _("Budgets"), "savings", _("Limits on tokens and money."))
     sections = {
         _("Oversight"): oversight,
         _("Catalog"): [
             *listing("tools_admin.tool", _("Tools"), "build", _("Wording, values and rights.")),
             *listing("tools_admin.agent", _("Agents"), "smart_toy", _("Instructions and limits.")),
             *listing("tools_admin.source", _("Sources"), "dns", _("The services that tools call.")),
+            *models,
         ],
         _("People"): [
             *([grid] if user.has_perm("tools_admin.grant") else []),

@@ -50,7 +50,9 @@ def start_with_message(user: User, agent_name: str, text: str) -> Conversation:
     return conversation
 
 
-def send_message(user: User, conversation_id: UUID, text: str, schema: Schema | None = None) -> None:
+def send_message(
+    user: User, conversation_id: UUID, text: str, schema: Schema | None = None
+) -> None:
     """With a `schema`, the answer is an object that fits it, and no tool is offered."""
     schema = None if schema is None else structured.checked(schema)
     text = storable(text).replace("\r\n", "\n").strip()
@@ -64,7 +66,9 @@ def send_message(user: User, conversation_id: UUID, text: str, schema: Schema | 
             move_on_from(last, user)
         turn = begin_turn(user, conversation, schema)
         turns.add_message(turn, "user", text)
-        turns.record("message.sent", user, turn, text=text, **({"schema": schema} if schema else {}))
+        turns.record(
+            "message.sent", user, turn, "", text=text, **({"schema": schema} if schema else {})
+        )
         if not conversation.title:
             # Sliced as well: the truncator does not count combining marks, and the column does.
             conversation.title = Truncator(" ".join(text.split())).chars(TITLE_LENGTH)[:100]
@@ -88,7 +92,9 @@ def begin_turn(user: User, conversation: Conversation, schema: Schema | None) ->
         own_turns = Turn.objects.filter(user=user, started_by_user=True)
         check_rate(own_turns, settings.AGENTSITE_MESSAGES_PER_MINUTE)
         language = translation.get_language() or settings.LANGUAGE_CODE
-        return turns.begin(conversation, last, language=language, started_by_user=True, schema=schema)
+        return turns.begin(
+            conversation, last, language=language, started_by_user=True, schema=schema
+        )
 
 
 def check_rate(rows: QuerySet[Any], per_minute: int) -> None:

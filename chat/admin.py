@@ -64,7 +64,9 @@ class BudgetAdmin(AuditedAdmin):
             log.record("budget.created", request.user, subject(obj), facts(obj))
         elif facts(before) != facts(obj):
             obj.warnings.all().delete()
-            log.record_change("budget.changed", request.user, subject(obj), facts(before), facts(obj))
+            log.record_change(
+                "budget.changed", request.user, subject(obj), facts(before), facts(obj)
+            )
 
     def delete_model(self, request: Any, obj: Budget) -> None:
         log.record("budget.removed", request.user, subject(obj), facts(obj))
@@ -76,7 +78,9 @@ class BudgetAdmin(AuditedAdmin):
 
     @admin.display(description=_("tokens"))
     def token_limit(self, budget: Budget) -> Any:
-        return _("No limit") if budget.tokens is None else f"{budget.tokens:,}".replace(",", "\u202f")
+        return (
+            _("No limit") if budget.tokens is None else f"{budget.tokens:,}".replace(",", "\u202f")
+        )
 
     @admin.display(description=_("money"))
     def money_limit(self, budget: Budget) -> Any:

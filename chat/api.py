@@ -78,7 +78,12 @@ def start_conversation(request: Any, body: NewConversation) -> Any:
     return Status(201, actions.start_conversation(request.auth, body.agent))
 
 
-@router.get("/conversations/{uuid:id}", response=ConversationView, exclude_unset=True, tags=["Conversations"])
+@router.get(
+    "/conversations/{uuid:id}",
+    response=ConversationView,
+    exclude_unset=True,
+    tags=["Conversations"],
+)
 def read_conversation(request: Any, id: UUID) -> Any:
     """Messages and calls are oldest first."""
     conversation = actions.conversation_of(request.auth, id)

@@ -1,6 +1,6 @@
 """One step with the model: the budget, the request, the reply and the bill."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from django.utils.translation import gettext_noop
@@ -73,7 +73,9 @@ class Step:
     def exchange(self) -> tuple[Request, Reply | None]:
         turn, model = self.turn, self.choice.connect()
         if turn.schema:
-            request = structured.request_for(turn, history.request_for(turn, [], self.choice.window))
+            request = structured.request_for(
+                turn, history.request_for(turn, [], self.choice.window)
+            )
         else:
             request = history.request_for(turn, self.offer.shown(), self.choice.window)
             request = replace(request, must_call=opening.required_call(turn, self.offer))
@@ -91,7 +93,9 @@ class Step:
         names = [call.name for call in reply.calls]
         if len(names) > MAX_CALLS_IN_A_REPLY:
             return None, ModelError(TOO_MANY_CALLS)
-        if request.must_call and not (names if request.must_call is True else request.must_call in names):
+        if request.must_call and not (
+            names if request.must_call is True else request.must_call in names
+        ):
             return None, ModelError(NO_FIRST_CALL, "refused")
         return None, None
 
@@ -108,7 +112,9 @@ class Step:
             written = [reply.text, reply.reasoning, *(c.name + c.arguments for c in reply.calls)]
         name, prices = self.choice.name, self.choice.prices
         bill = spending.bill_for(name, prices, self.owed, self.sent, sum(map(len, written)))
-        spending.charge(bill, self.turn.user.username, self.turn.agent_version.definition.name, "chat")
+        spending.charge(
+            bill, self.turn.user.username, self.turn.agent_version.definition.name, "chat"
+        )
         standing.warn(self.standings, bill)
         return asdict(bill)
 

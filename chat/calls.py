@@ -7,8 +7,7 @@ from django.utils import timezone
 
 from audit import log, masking
 from audit.text import to_json
-from chat import events, paging
-from chat import notifications
+from chat import events, notifications, paging
 from chat.models import Call
 from tools_admin import arguments
 from tools_admin.definition import Definition, digest

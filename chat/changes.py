@@ -21,7 +21,9 @@ LONGEST_VALUE = 150
 
 def before(conversation: Conversation, start: int, room: int) -> list[Note]:
     """The latest changes that fit in `room` bytes, and the number of those that do not."""
-    made = conversation.calls.filter(message__lt=start, is_read=False, status__in=["done", *OPEN_CALL])
+    made = conversation.calls.filter(
+        message__lt=start, is_read=False, status__in=["done", *OPEN_CALL]
+    )
     rows = made.order_by("-message", "-position").values_list(
         "name",
         "arguments",
@@ -45,7 +47,9 @@ def before(conversation: Conversation, start: int, room: int) -> list[Note]:
 
 def described(name: str, arguments: dict[str, Any], status: str, result: str) -> str:
     """A long value is left out, not cut: half of a sensitive one would slip past masking."""
-    short = {key: one if len(to_json(one)) <= LONGEST_VALUE else "…" for key, one in arguments.items()}
+    short = {
+        key: one if len(to_json(one)) <= LONGEST_VALUE else "…" for key, one in arguments.items()
+    }
     facts = {"tool": name, "arguments": short, "status": status}
     if status == "done" and len(result) <= LONGEST_VALUE:
         facts["result"] = json.loads(result)

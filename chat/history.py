@@ -72,7 +72,10 @@ def request_for(turn: Turn, tools: list[Definition], window_tokens: int) -> Requ
     cut = window.fitted(cut, weights(turn.conversation, cut, room), room)
     turn.cut = asdict(cut)
 
-    history = [*changes.before(turn.conversation, cut.start, for_changes), *entries(turn.conversation, cut)]
+    history = [
+        *changes.before(turn.conversation, cut.start, for_changes),
+        *entries(turn.conversation, cut),
+    ]
     if cut.size > room and isinstance(history[-1], AssistantMessage):
         history[-1] = with_shorter_results(history[-1], cut.size - room)
     return replace(request, history=history)
@@ -95,11 +98,17 @@ def weights(conversation: Conversation, cut: window.Cut, room: int) -> list[wind
     """Sizes only, and of no more messages than could possibly fit."""
     result = Bytes("calls__result")
     long_result = Case(When(GreaterThan(result, LONG_RESULT_BYTES), then=result), default=0)
-    said = conversation.messages.filter(pk__gte=cut.start, superseded_at=None).exclude(role="notice")
-    sizes = said.order_by("-pk").values_list("pk", "role").annotate(
-        own=Bytes("text") + Bytes("replay") + Bytes("news") + MESSAGE_BYTES,
-        of_calls=Sum(Bytes("calls__asked") + result + CALL_BYTES, default=0),
-        results=Sum(long_result),
+    said = conversation.messages.filter(pk__gte=cut.start, superseded_at=None).exclude(
+        role="notice"
+    )
+    sizes = (
+        said.order_by("-pk")
+        .values_list("pk", "role")
+        .annotate(
+            own=Bytes("text") + Bytes("replay") + Bytes("news") + MESSAGE_BYTES,
+            of_calls=Sum(Bytes("calls__asked") + result + CALL_BYTES, default=0),
+            results=Sum(long_result),
+        )
     )
     return [
         window.Weight(key, role == "user", own + of_calls - results, results)

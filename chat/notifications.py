@@ -130,7 +130,11 @@ def is_still_true(notification: Notification) -> bool:
 def wording(notification: Notification) -> tuple[str, list[str], str]:
     """A headline, some lines and a path. Arguments are left out: mail and chat rooms leak."""
     if not (call := notification.call):
-        return "Budget warning", [str(notification.warning)], reverse("admin:chat_budget_changelist")
+        return (
+            "Budget warning",
+            [str(notification.warning)],
+            reverse("admin:chat_budget_changelist"),
+        )
     lines = [f"Asked by {call.user.username}."]
     if notification.kind != "unknown":
         lines.append(f"It expires at {call.expires_at:%Y-%m-%d %H:%M} UTC.")

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from chat import paging, shortlist
-from chat.providers import choosing
 from chat.models import Conversation, ResultPage
+from chat.providers import choosing
 from tools_admin import relevance, rights
 from tools_admin.definition import Definition
 from tools_admin.models import ToolVersion, User

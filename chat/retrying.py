@@ -31,7 +31,9 @@ def pause_after(error: ModelError, earlier: list[str]) -> float | None:
         return None
     asked_for = error.retry_after if pauses[0] else None
     # Spread out, so that turns that failed together do not all come back together.
-    return min(pauses[0] if asked_for is None else asked_for, LONGEST_PAUSE) * random.uniform(1, 1.2)
+    return min(pauses[0] if asked_for is None else asked_for, LONGEST_PAUSE) * random.uniform(
+        1, 1.2
+    )
 
 
 def carry_on(turn: Turn, choice: Choice, error: ModelError, **details: object) -> None:

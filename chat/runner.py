@@ -16,14 +16,15 @@ from chat.refusals import NotFound
 logger = logging.getLogger(__name__)
 
 
-
 def run_turn(turn_id: int) -> None:
     """Safe to call twice, or from two workers: only one of them gets the lease."""
     lease = uuid.uuid4()
     queued = Turn.objects.filter(pk=turn_id, status="queued", not_before__lte=timezone.now())
     if process.stopping.is_set():
         return
-    if not process.update(queued, status="running", lease=lease, lease_until=process.lease_end(), progress=""):
+    if not process.update(
+        queued, status="running", lease=lease, lease_until=process.lease_end(), progress=""
+    ):
         return
     turn = Turn.objects.select_related("agent_version", "user").get(pk=turn_id)
     if turn.lease != lease:
@@ -41,7 +42,9 @@ def run_turn(turn_id: int) -> None:
             turn.refresh_from_db(fields=["steps"])
             turn.lease = lease
             with turns.holding(turn):
-                turns.fail(turn, _("Something went wrong on our side. The cause is in the server's log."))
+                turns.fail(
+                    turn, _("Something went wrong on our side. The cause is in the server's log.")
+                )
 
 
 def advance(turn: Turn) -> None:

@@ -3,7 +3,6 @@
 from dataclasses import asdict, dataclass, replace
 from datetime import date
 from decimal import Decimal
-from typing import Any
 
 from django.db.models import F
 from django.utils import timezone
@@ -55,7 +54,9 @@ def bill_for(model: str, prices: Prices | None, said: Usage, sent: int, received
     guessed = {"input": sent, "output": received}
     # No request is free of tokens: zero is how some servers say that they did not count.
     missing = [kind for kind in guessed if not believed.get(kind) and guessed[kind]]
-    usage = Usage(**{"output": 0} | believed | {k: -(-guessed[k] // CHARACTERS_A_TOKEN) for k in missing})
+    usage = Usage(
+        **{"output": 0} | believed | {k: -(-guessed[k] // CHARACTERS_A_TOKEN) for k in missing}
+    )
     if usage.cached:
         usage = replace(usage, cached=min(usage.cached, usage.input or 0))
     return Bill(model, usage, bool(missing), prices.cost_of(usage) if prices else None)

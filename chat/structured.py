@@ -84,7 +84,7 @@ def request_for(turn: Turn, plain: Request) -> Request:
 def examine(turn: Turn, reply: Reply) -> tuple[Any, ModelError | None]:
     data, problem = None, "There are no tools to call."
     if not reply.calls:
-        data, problem = read(reply.text.strip(), turn.schema)
+        data, problem = read(reply.text.strip(), turn.schema or {})
     if not problem:
         return data, None
     turn.misfit = {"answer": reply.text, "problem": problem}

@@ -7,8 +7,7 @@ from django.db import connections
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from chat import calls, dispatch, erasure, process, turns
-from chat import notifications
+from chat import calls, dispatch, erasure, notifications, process, turns
 from chat.models import Call, Turn
 from tools_admin import background, execute
 

@@ -2,8 +2,7 @@ from uuid import UUID
 
 from celery import shared_task
 
-from chat import dispatch, performing, process, runner
-from chat import notifications
+from chat import dispatch, notifications, performing, process, runner
 
 
 @shared_task(name=dispatch.RUN_TURN)

@@ -26,9 +26,9 @@ urlpatterns = [
     path("admin/models/", for_staff(models.listing), name="models"),
     path("admin/models/new/", for_staff(models.edit), name="model"),
     path("admin/models/<int:pk>/", for_staff(models.edit), name="model"),
-    path("admin/models/new/test/", for_staff(models.test), name="test_model"),
-    path("admin/models/<int:pk>/test/", for_staff(models.test), name="test_model"),
-    path("admin/models/default/test/", for_staff(models.test_default), name="test_default_model"),
+    path("admin/models/new/test/", for_staff(models.try_form), name="test_model"),
+    path("admin/models/<int:pk>/test/", for_staff(models.try_form), name="test_model"),
+    path("admin/models/default/test/", for_staff(models.try_default), name="test_default_model"),
     path("admin/catalog/tool/<int:tool_id>/rules/", for_staff(rules.page), name="rules"),
     path("admin/catalog/tool/<int:tool_id>/usage/", for_staff(usage_page.page), name="usage"),
 ]

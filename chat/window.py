@@ -54,7 +54,7 @@ def moved(cut: Cut, newest_first: Sequence[Weight], room: int) -> Cut:
     if not (found := exchanges(newest_first)):
         return cut
     current, *older = found
-    left = room - talk_in(current) - current[0].results
+    left: float = room - talk_in(current) - current[0].results
     results_from, left = keep_results(current[1:], current[0].id, left)
 
     all_fits = talk_in(newest_first) <= room * MOST_TALK

@@ -75,7 +75,12 @@ class Listing(models.Model):
 
 def price_field(label: Any) -> Any:
     return models.DecimalField(
-        label, max_digits=12, decimal_places=6, null=True, blank=True, validators=[MinValueValidator(0)]
+        label,
+        max_digits=12,
+        decimal_places=6,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
     )
 
 
@@ -105,7 +110,9 @@ class LanguageModel(models.Model):
         default_permissions = ["change"]
         ordering = ["pk"]
         constraints = [
-            models.UniqueConstraint("is_default", condition=models.Q(is_default=True), name="one_default_model")
+            models.UniqueConstraint(
+                "is_default", condition=models.Q(is_default=True), name="one_default_model"
+            )
         ]
 
     def __str__(self) -> str:

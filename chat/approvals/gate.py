@@ -10,8 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit import log
-from chat import calls, events
-from chat import notifications
+from chat import calls, events, notifications
 from chat.approvals import origins
 from chat.models import OPEN_CALL, Call
 from chat.offer import Offer

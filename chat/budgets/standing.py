@@ -61,8 +61,12 @@ def of_budgets(pairs: list[tuple[Budget, str]]) -> list[Standing]:
         return []
     day = spending.today()
     since = min(budget.first_day(day) for budget, _user in pairs)
-    spent = Spend.objects.filter(user__in={user for _, user in pairs}, day__gte=since, purpose="chat")
-    sums = list(spent.values_list("user", "day").annotate(Sum("cost"), n=Sum(F("input") + F("output"))))
+    spent = Spend.objects.filter(
+        user__in={user for _, user in pairs}, day__gte=since, purpose="chat"
+    )
+    sums = list(
+        spent.values_list("user", "day").annotate(Sum("cost"), n=Sum(F("input") + F("output")))
+    )
     found = []
     for budget, user in pairs:
         rows = [row for row in sums if row[0] == user and row[1] >= budget.first_day(day)]

@@ -13,9 +13,10 @@ from django.utils.translation import gettext as _
 
 from audit.models import Event, Spend
 from audit.usage import first_of_last
+from chat import spending
 from chat.approvals import queue
 from chat.dashboard import words
-from chat.models import Call, Turn
+from chat.models import BudgetWarning, Call, Turn
 from tools_admin.models import Agent, Tool, User
 
 NAMES_SHOWN = 5
@@ -181,10 +182,24 @@ def unpriced_models(staff: User) -> Iterator[Item]:
         yield Item("sometime", _("Models with no price"), len(names), detail, names[0][1], names)
 
 
+def budgets(staff: User) -> Iterator[Item]:
+    current = BudgetWarning.objects.filter(until__gt=spending.today()).select_related("budget")
+    worst = {(one.budget_id, one.user): one for one in current.order_by("percent")}
+    if found := sorted(worst.values(), key=lambda one: (-one.percent, one.user)):
+        names = [
+            (str(one), url("admin:chat_budget_change", one.budget_id))
+            for one in found[:NAMES_SHOWN]
+        ]
+        tone = "urgent" if found[0].percent >= 100 else "soon"
+        detail = _("When one is used up, the assistant stops answering.")
+        yield Item(tone, _("Budgets running out"), len(found), detail, names[0][1], names)
+
+
 # Each with the right that it takes. Those with none find only what is in the person's own queue.
 CHECKS: list[tuple[Callable[[User], Iterator[Item]], str | None]] = [
     (stuck_turns, "audit.view_event"),
     (model_errors, "audit.view_event"),
+    (budgets, "chat.change_budget"),
     (unknown_outcomes, None),
     (failing_tools, "tools_admin.view_tool"),
     (approvals, None),

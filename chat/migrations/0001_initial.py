@@ -1,6 +1,8 @@
 import uuid
 
+import django.core.validators
 import django.db.models.deletion
+import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
@@ -16,6 +18,101 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Budget",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "scope",
+                    models.CharField(
+                        choices=[
+                            ("each", "Each user"),
+                            ("all", "Everyone together"),
+                            ("one", "One user"),
+                        ],
+                        default="each",
+                        max_length=4,
+                        verbose_name="applies to",
+                    ),
+                ),
+                (
+                    "period",
+                    models.CharField(
+                        choices=[("day", "Daily"), ("month", "Monthly")],
+                        default="day",
+                        max_length=5,
+                        verbose_name="period",
+                    ),
+                ),
+                (
+                    "tokens",
+                    models.PositiveBigIntegerField(
+                        blank=True,
+                        help_text="Input and output. Empty means no limit.",
+                        null=True,
+                        verbose_name="tokens",
+                    ),
+                ),
+                (
+                    "money",
+                    models.DecimalField(
+                        blank=True,
+                        decimal_places=4,
+                        help_text="Counts only models that have prices. Empty means no limit.",
+                        max_digits=13,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                        verbose_name="money",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                        verbose_name="user",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "budget",
+                "verbose_name_plural": "budgets",
+                "default_permissions": ["change"],
+            },
+        ),
+        migrations.CreateModel(
+            name="BudgetWarning",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("user", models.CharField(max_length=150)),
+                ("percent", models.PositiveSmallIntegerField()),
+                ("until", models.DateField(db_index=True)),
+                (
+                    "budget",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="warnings",
+                        to="chat.budget",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": [],
+            },
+        ),
         migrations.CreateModel(
             name="Call",
             fields=[
@@ -176,6 +273,7 @@ class Migration(migrations.Migration):
             model_name="call",
             name="conversation",
             field=models.ForeignKey(
+                db_index=False,
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="calls",
                 to="chat.conversation",
@@ -232,13 +330,14 @@ class Migration(migrations.Migration):
                 ("reasoning", models.TextField()),
                 ("origin", models.TextField()),
                 ("replay", audit.fields.JSONText(default=dict)),
-                ("usage", audit.fields.JSONText(default=dict)),
+                ("data", audit.fields.JSONText(null=True)),
                 ("news", audit.fields.JSONText(default=dict)),
                 ("superseded_at", models.DateTimeField(null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "conversation",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="messages",
                         to="chat.conversation",
@@ -267,6 +366,7 @@ class Migration(migrations.Migration):
                 (
                     "call",
                     models.ForeignKey(
+                        null=True,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="notifications",
                         to="chat.call",
@@ -279,6 +379,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="+",
                         to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "warning",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="chat.budgetwarning",
                     ),
                 ),
             ],
@@ -327,6 +436,12 @@ class Migration(migrations.Migration):
                 ("lease", models.UUIDField(null=True)),
                 ("lease_until", models.DateTimeField(null=True)),
                 ("takeovers", models.PositiveSmallIntegerField(default=0)),
+                ("failures", audit.fields.JSONText(default=list)),
+                ("not_before", models.DateTimeField(default=django.utils.timezone.now)),
+                ("on_fallback", models.BooleanField(default=False)),
+                ("cut", audit.fields.JSONText(default=dict)),
+                ("schema", audit.fields.JSONText(null=True)),
+                ("misfit", audit.fields.JSONText(default=dict)),
                 ("draft", models.TextField()),
                 ("progress", models.TextField()),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
@@ -341,6 +456,7 @@ class Migration(migrations.Migration):
                 (
                     "conversation",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="turns",
                         to="chat.conversation",
@@ -374,6 +490,31 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE, related_name="calls", to="chat.turn"
             ),
         ),
+        migrations.AddConstraint(
+            model_name="budget",
+            constraint=models.UniqueConstraint(
+                models.F("scope"),
+                models.F("period"),
+                condition=models.Q(("user", None)),
+                name="one_budget",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="budget",
+            constraint=models.UniqueConstraint(
+                models.F("user"), models.F("period"), name="one_own_budget"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="budgetwarning",
+            constraint=models.UniqueConstraint(
+                models.F("budget"),
+                models.F("user"),
+                models.F("percent"),
+                models.F("until"),
+                name="one_warning",
+            ),
+        ),
         migrations.AddIndex(
             model_name="conversation",
             index=models.Index(
@@ -395,6 +536,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="turn",
+            index=models.Index(fields=["conversation", "id"], name="chat_turn_convers_bb73f1_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="turn",
             index=models.Index(fields=["user", "created_at"], name="chat_turn_user_id_69d6c5_idx"),
         ),
         migrations.AddIndex(
@@ -409,6 +554,18 @@ class Migration(migrations.Migration):
                 models.F("conversation"),
                 condition=models.Q(("status__in", ["queued", "running", "waiting"])),
                 name="one_open_turn",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(
+                fields=["conversation", "id"], name="chat_messag_convers_0a488e_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="call",
+            index=models.Index(
+                fields=["conversation", "message"], name="chat_call_convers_ed227e_idx"
             ),
         ),
         migrations.AddIndex(

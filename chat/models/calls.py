@@ -33,7 +33,9 @@ class Call(models.Model):
         UNKNOWN = "unknown", _("Being checked")
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="calls", db_index=False)
+    conversation = models.ForeignKey(
+        Conversation, models.CASCADE, related_name="calls", db_index=False
+    )
     turn = models.ForeignKey(Turn, models.CASCADE, related_name="calls")
     message = models.ForeignKey(Message, models.CASCADE, related_name="calls")
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
@@ -222,5 +224,3 @@ class Check(models.Model):
 
     def __str__(self) -> str:
         return f"Check {self.pk}"
-
-

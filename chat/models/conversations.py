@@ -45,7 +45,9 @@ class Turn(models.Model):
     `status` is one of OPEN_TURN, and in the end done, stopped or failed.
     """
 
-    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="turns", db_index=False)
+    conversation = models.ForeignKey(
+        Conversation, models.CASCADE, related_name="turns", db_index=False
+    )
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
     agent_version = models.ForeignKey(AgentVersion, models.PROTECT, related_name="+")
     status = models.CharField(max_length=10, default="queued")
@@ -107,7 +109,9 @@ def status_after(last_turn: Turn | None) -> str:
 class Message(models.Model):
     """`role` is user, assistant, notice (our own words) or outcome (late news of a call)."""
 
-    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages", db_index=False)
+    conversation = models.ForeignKey(
+        Conversation, models.CASCADE, related_name="messages", db_index=False
+    )
     turn = models.ForeignKey(Turn, models.CASCADE, related_name="messages")
     role = models.CharField(max_length=10)
     text = models.TextField()
@@ -129,5 +133,3 @@ class Message(models.Model):
 
     def __str__(self) -> str:
         return f"{self.role} message {self.pk}"
-
-

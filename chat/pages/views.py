@@ -12,10 +12,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from chat import actions
-from chat.providers import choosing
 from chat.approvals import decisions, queue
 from chat.pages.patches import joined
 from chat.pages.timeline import Timeline
+from chat.providers import choosing
 from chat.refusals import NotFound, Refused
 from tools_admin import argument_fields, rights
 

@@ -43,9 +43,11 @@ def is_in_environment() -> bool:
 
 
 def named(name: str) -> Choice:
-    """An empty name is the default. No conversation goes to an endpoint that it was not meant for."""
+    """An empty name is the default. No conversation goes to an endpoint not meant for it."""
     every = list(LanguageModel.objects.all())
-    if found := next((one for one in every if (one.name == name if name else one.is_default)), None):
+    if found := next(
+        (one for one in every if (one.name == name if name else one.is_default)), None
+    ):
         if found.enabled:
             return stored(found)
         return unusable(found.name, gettext_noop("This assistant's model is switched off."))

@@ -28,7 +28,9 @@ def facts_of(row: LanguageModel) -> dict[str, Any]:
     """All but the key."""
     plain = ["preset", "base_url", "model", "window", "options", "enabled", "is_default"]
     prices = {name: getattr(row, name) for name in PRICES}
-    written = {name: None if one is None else f"{one.normalize():f}" for name, one in prices.items()}
+    written = {
+        name: None if one is None else f"{one.normalize():f}" for name, one in prices.items()
+    }
     return {name: getattr(row, name) for name in plain} | written
 
 
@@ -87,11 +89,15 @@ class ModelForm(forms.ModelForm):
         super().clean()
         data, row = self.cleaned_data, self.instance
         if row.pk and data.get("based_on") != self.initial["based_on"]:
-            raise forms.ValidationError(_("Someone else changed this model meanwhile. Reload the page."))
+            raise forms.ValidationError(
+                _("Someone else changed this model meanwhile. Reload the page.")
+            )
         if data.get("key") or data["has_no_key"]:
             row.set_key(data.get("key", ""))
         elif row.encrypted_key and data.get("base_url", row.base_url) != row.base_url:
-            self.add_error("key", _("Type the key again. A stored one is never sent to a new address."))
+            self.add_error(
+                "key", _("Type the key again. A stored one is never sent to a new address.")
+            )
         if self.preset.needs_key and not row.encrypted_key:
             self.add_error("key", _("This provider needs a key."))
         given = [data.get(name) is not None for name in PRICES]

@@ -30,7 +30,12 @@ def listing(request: Any) -> HttpResponse:
         for name in {agent.live.definition.model, agent.live.definition.fallback}:
             used_by[name].append(agent.name)
     rows = [
-        {"model": row, "facts": facts_of(row), "preset": PRESETS[row.preset], "agents": used_by[row.name]}
+        {
+            "model": row,
+            "facts": facts_of(row),
+            "preset": PRESETS[row.preset],
+            "agents": used_by[row.name],
+        }
         for row in LanguageModel.objects.all()
     ]
     context = {"rows": rows, "default": choosing.named(""), "presets": PRESETS.values()}
@@ -57,7 +62,9 @@ def edit(request: Any, pk: int | None = None) -> HttpResponse:
             messages.success(request, _("The model is saved."))
             return redirect("models")
     title = f"{LanguageModel._meta.verbose_name} {form.initial['name']}" if pk else _("New model")
-    return console_page(request, "models/edit.html", title, form=form, pk=pk, currency=settings.AGENTSITE_CURRENCY)
+    return console_page(
+        request, "models/edit.html", title, form=form, pk=pk, currency=settings.AGENTSITE_CURRENCY
+    )
 
 
 def save(actor: log.Actor, form: ModelForm) -> None:
@@ -66,15 +73,23 @@ def save(actor: log.Actor, form: ModelForm) -> None:
         for old in LanguageModel.objects.filter(is_default=True).exclude(pk=row.pk):
             old.is_default = False
             old.save()
-            log.record_change("model.changed", actor, old.name, {"is_default": True}, {"is_default": False})
+            log.record_change(
+                "model.changed", actor, old.name, {"is_default": True}, {"is_default": False}
+            )
     row.save()
-    key = "set" if form.cleaned_data["key"] else "removed" if form.cleaned_data["has_no_key"] else None
+    key = (
+        "set"
+        if form.cleaned_data["key"]
+        else "removed"
+        if form.cleaned_data["has_no_key"]
+        else None
+    )
     kind, before = ("model.created", {}) if is_new else ("model.changed", form.before)
     log.record_change(kind, actor, row.name, before, facts_of(row) | {"key": key})
 
 
 @require_POST
-def test(request: Any, pk: int | None = None) -> HttpResponse:
+def try_form(request: Any, pk: int | None = None) -> HttpResponse:
     """Tries what is in the form, saved or not."""
     form = form_for(request, pk)
     if not form.is_valid():
@@ -83,7 +98,7 @@ def test(request: Any, pk: int | None = None) -> HttpResponse:
 
 
 @require_POST
-def test_default(request: Any) -> HttpResponse:
+def try_default(request: Any) -> HttpResponse:
     catalog.require(request.user, "change_languagemodel")
     return tried(request, choosing.named(""))
 

@@ -5,10 +5,10 @@
 
 import random
 from itertools import pairwise
-from os.path import commonprefix
 
 import pytest
 
+from tests.support.prefix import share_repeated
 from tests.support.scripted import calls, say
 
 
@@ -25,8 +25,7 @@ def test_shared_prefix(world, settings, window):
         look = [calls(("get_order", {"order_id": f"A-{number}"}))] if number % 3 else []
         world.turn(*look, say(text(20, 120)), text=text(5, 40))
     bodies = world.model.bodies
-    shares = [len(commonprefix(pair)) for pair in pairwise(bodies)]
     cuts = sum(len(after) < len(before) for before, after in pairwise(bodies))
-    share = sum(shares) / sum(map(len, bodies[1:]))
+    share = share_repeated(bodies)
     print(f"\nwindow {window}: {len(bodies)} requests, {cuts} cuts, {share:.1%} repeated")
     assert max(map(len, bodies)) < window * 3

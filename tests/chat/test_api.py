@@ -1,7 +1,6 @@
 import uuid
 
 import pytest
-from django.test import Client
 
 from agentsite.accounts import tokens
 from agentsite.accounts.models import Token

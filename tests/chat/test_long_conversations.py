@@ -1,8 +1,6 @@
 import json
 import random
 from contextlib import suppress
-from itertools import pairwise
-from os.path import commonprefix
 
 import pytest
 from django.db import connection
@@ -14,8 +12,8 @@ from audit import requests
 from chat import actions, history, window
 from chat.approvals import decisions, queue
 from chat.models import Message
+from tests.support.prefix import share_repeated
 from tests.support.scripted import calls, fail, say
-from tests.support.waiting import until
 
 LOOK = calls(("get_order", {"order_id": "A-1"}))
 TOO_LONG = fail(400, "This model's maximum context length is 4096 tokens.")
@@ -68,7 +66,12 @@ def test_instructions_the_question_and_what_was_changed_are_kept(world):
     assert question == "Was I refunded?"
     assert int(first.split()[0]) % 2 == 0
     assert [json.loads(line) for line in record.splitlines() if line.startswith("{")] == [
-        {"tool": "refund", "arguments": {"order_id": "A-1", "amount": 20}, "status": "done", "result": {"refund": "R-77"}},
+        {
+            "tool": "refund",
+            "arguments": {"order_id": "A-1", "amount": 20},
+            "status": "done",
+            "result": {"refund": "R-77"},
+        },
         {"tool": "send_mail", "arguments": {"text": "…"}, "status": "waiting"},
     ]
     assert requests.body_of(world.events("model.asked")[-1]) == world.model.requests[-1]
@@ -136,11 +139,12 @@ def test_requests_share_their_prefix_across_cuts(world):
         world.turn(LOOK, say("answer " * 40), text=f"Question {number}")
     bodies = world.model.bodies
     assert b"Question 0" not in bodies[-1]
-    repeated = sum(len(commonprefix(pair)) for pair in pairwise(bodies))
-    assert repeated / sum(map(len, bodies[1:])) >= 0.9
+    assert share_repeated(bodies) >= 0.9
 
 
-messages = st.lists(st.tuples(st.booleans(), st.integers(40, 900), st.integers(0, 3000)), max_size=40)
+messages = st.lists(
+    st.tuples(st.booleans(), st.integers(40, 900), st.integers(0, 3000)), max_size=40
+)
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
@@ -158,7 +162,9 @@ def test_a_cut_falls_between_exchanges_fits_and_only_moves_on(sizes, room):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
-def test_any_stops_crashes_and_trims_leave_a_history_that_a_strict_provider_takes(world, settings, monkeypatch, seed):
+def test_any_stops_crashes_and_trims_leave_a_history_that_a_strict_provider_takes(
+    world, settings, monkeypatch, seed
+):
     """The scripted endpoint is the judge: its fixture fails the test on any violation."""
     chance = random.Random(seed)
     world.service.answer = lambda request: {"items": "word " * chance.choice([1, 400])}
@@ -177,7 +183,9 @@ def test_any_stops_crashes_and_trims_leave_a_history_that_a_strict_provider_take
         def die(*_, **__):
             raise SystemExit
 
-        where = chance.choice(["chat.performing.perform", "chat.streaming.ask", "chat.intake.store"])
+        where = chance.choice(
+            ["chat.performing.perform", "chat.streaming.ask", "chat.intake.store"]
+        )
         with monkeypatch.context() as patch, suppress(SystemExit):
             patch.setattr(where, die)
             world.work()

@@ -1,9 +1,9 @@
 import json
 
 import pytest
+from chat.llm.presets import PRESETS
 
 from audit.models import Payload, Spend
-from chat.llm.presets import PRESETS
 from chat.providers import choosing
 from tests.support.forms import Page, signed_in, words
 from tests.support.scripted import ScriptedModel, calls, fail, say
@@ -35,7 +35,10 @@ def test_a_conversation_moves_to_a_model_added_in_the_console(world, admin):
         world.turn()
     assert (world.last_text, other.violations) == ("Still shipped.", [])
     assert (other.requests[0]["model"], other.requests[0]["temperature"]) == ("big-1", 0)
-    assert (other.paths, other.headers[0]["Authorization"]) == (["/v1/chat/completions"], f"Bearer {KEY}")
+    assert (other.paths, other.headers[0]["Authorization"]) == (
+        ["/v1/chat/completions"],
+        f"Bearer {KEY}",
+    )
     kept = [edit(admin).response.text, *Payload.objects.values_list("body", flat=True)]
     assert KEY not in json.dumps([kept, LanguageModel.objects.get().encrypted_key])
 

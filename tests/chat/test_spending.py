@@ -154,7 +154,9 @@ def test_admins_edit_budgets(world):
     Page(client, f"/admin/chat/budget/{default.pk}/change/").press(tokens="")
     standing.ensure_default()
     assert Budget.objects.get(pk=default.pk).tokens is None
-    assert client.post(f"/admin/chat/budget/{default.pk}/delete/", {"post": "yes"}).status_code == 403
+    assert (
+        client.post(f"/admin/chat/budget/{default.pk}/delete/", {"post": "yes"}).status_code == 403
+    )
     client.post(f"/admin/chat/budget/{added.pk}/delete/", {"post": "yes"})
     assert world.events("budget.removed")
     assert signed_in(world, "Auditors").get("/admin/chat/budget/").status_code == 403

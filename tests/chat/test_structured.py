@@ -34,7 +34,10 @@ def test_the_model_is_told_what_did_not_fit(world):
     advice = world.model.requests[1]["messages"][-1]["content"]
     assert "$.order" in advice
     assert "$.angry" in advice
-    assert ([one["role"] for one in state["messages"]], state["calls"]) == (["user", "assistant"], [])
+    assert ([one["role"] for one in state["messages"]], state["calls"]) == (
+        ["user", "assistant"],
+        [],
+    )
 
 
 def test_three_misfits_are_an_error_and_a_retry_keeps_the_schema(world):
@@ -51,7 +54,9 @@ def test_three_misfits_are_an_error_and_a_retry_keeps_the_schema(world):
 def test_a_pattern_that_backtracks_is_checked_at_once(world):
     part = {"$schema": "https://json-schema.org/draft/2020-12/schema", "pattern": "^(a+)+$"}
     steps = [say('{"x": "' + "a" * 60 + end + '"}') for end in ["!", ""]]
-    assert ask(world, *steps, schema={"properties": {"x": part}})["messages"][-1]["data"] == {"x": "a" * 60}
+    assert ask(world, *steps, schema={"properties": {"x": part}})["messages"][-1]["data"] == {
+        "x": "a" * 60
+    }
 
 
 def test_a_schema_that_cannot_be_used_is_refused_before_anything_is_stored(world):
@@ -59,7 +64,10 @@ def test_a_schema_that_cannot_be_used_is_refused_before_anything_is_stored(world
         ({"type": "array"}, "top level must be a plain object"),
         ({"type": "thing"}, "not valid JSON Schema"),
         ({"properties": {"a": {"$ref": "https://example.com/a"}}}, "not in this schema's $defs"),
-        ({"$ref": "#/$defs/a", "$defs": {"a": {"properties": {"a": {"$ref": "#/$defs/a"}}}}}, "circular"),
+        (
+            {"$ref": "#/$defs/a", "$defs": {"a": {"properties": {"a": {"$ref": "#/$defs/a"}}}}},
+            "circular",
+        ),
         ({"properties": {"a": {"pattern": "(?=a)"}}}, "look around"),
         ({"patternProperties": {"a": {}}}, "patternProperties is not supported"),
         ({"description": "x" * 50_000}, "longer than 50,000"),

@@ -62,7 +62,9 @@ class World:
         )
 
     def add_model(self, name, url, key="", **fields):
-        row = LanguageModel(name=name, base_url=url, model=name, **{"preset": "other", "window": 32_768} | fields)
+        row = LanguageModel(
+            name=name, base_url=url, model=name, **{"preset": "other", "window": 32_768} | fields
+        )
         row.set_key(key)
         row.save()
         return row

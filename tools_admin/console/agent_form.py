@@ -14,7 +14,9 @@ FROM_MODELS = forms.TextInput({"list": "models", "autocomplete": "off"})
 class AgentForm(forms.Form):
     name = forms.CharField(label=_("Name"), max_length=64)
     title = forms.CharField(label=_("Title that users see"), required=False, max_length=100)
-    model = forms.CharField(label=_("Model, if not the default"), required=False, widget=FROM_MODELS)
+    model = forms.CharField(
+        label=_("Model, if not the default"), required=False, widget=FROM_MODELS
+    )
     fallback = forms.CharField(label=_("Fallback model"), required=False, widget=FROM_MODELS)
     instructions = Text(label=_("Instructions"), required=False, rows=6)
     starters = Lines(label=_("Starter prompts, one to a line"))

@@ -1,5 +1,6 @@
 import django.contrib.auth.models
 import django.contrib.auth.validators
+import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
@@ -215,6 +216,86 @@ class Migration(migrations.Migration):
                 related_name="+",
                 to="tools_admin.agentversion",
             ),
+        ),
+        migrations.CreateModel(
+            name="LanguageModel",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=64, unique=True, verbose_name="name")),
+                ("preset", models.CharField(max_length=20)),
+                ("base_url", models.CharField(max_length=500, verbose_name="Address")),
+                ("encrypted_key", models.TextField()),
+                ("model", models.CharField(blank=True, max_length=200, verbose_name="Model")),
+                (
+                    "window",
+                    models.PositiveIntegerField(
+                        validators=[
+                            django.core.validators.MinValueValidator(2048),
+                            django.core.validators.MaxValueValidator(20000000),
+                        ],
+                        verbose_name="Context window, in tokens",
+                    ),
+                ),
+                (
+                    "input_price",
+                    models.DecimalField(
+                        blank=True,
+                        decimal_places=6,
+                        max_digits=12,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                        verbose_name="Input",
+                    ),
+                ),
+                (
+                    "cached_price",
+                    models.DecimalField(
+                        blank=True,
+                        decimal_places=6,
+                        max_digits=12,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                        verbose_name="Cached input",
+                    ),
+                ),
+                (
+                    "output_price",
+                    models.DecimalField(
+                        blank=True,
+                        decimal_places=6,
+                        max_digits=12,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                        verbose_name="Output",
+                    ),
+                ),
+                ("options", audit.fields.JSONText(default=dict)),
+                ("enabled", models.BooleanField(default=True, verbose_name="switched on")),
+                (
+                    "is_default",
+                    models.BooleanField(
+                        default=False, verbose_name="Default for agents that name no model"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "model",
+                "verbose_name_plural": "models",
+                "ordering": ["pk"],
+                "default_permissions": ["change"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("is_default"),
+                        condition=models.Q(("is_default", True)),
+                        name="one_default_model",
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Listing",

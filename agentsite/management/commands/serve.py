@@ -64,6 +64,6 @@ class Command(SiteCommand):
                 "",
                 "No model is configured, so a small built-in one answers. It is for trying things",
                 "out. Add a real one in the console, under Models, or set OPENAI_BASE_URL,",
-"OPENAI_API_KEY and OPENAI_MODEL.",
+                "OPENAI_API_KEY and OPENAI_MODEL.",
             ]
         return []
