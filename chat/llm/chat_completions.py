@@ -1,22 +1,19 @@
 """The Chat Completions API, as the many servers that imitate it speak it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
-from chat.llm import errors, stream
+from chat.llm import errors, refusals, stream
 from chat.llm.draft import Draft
 from chat.llm.fragments import Fragment, assemble
+from chat.llm.presets import Options, Preset
 from chat.llm.protocol import (
-    Listener,
-    ModelError,
     Reply,
     ToolCall,
     ToolSpec,
-    Usage,
     UserMessage,
 )
 from chat.llm.transcript import Message
-from chat.llm.values import Json, as_count, as_object, as_objects, as_text, dump
+from chat.llm.values import Json, as_object, as_objects, as_text, dump
 
 PATH = "/chat/completions"
 
@@ -24,19 +21,40 @@ UNFINISHED = {
     "length": errors.TOKEN_LIMIT,
     "model_length": errors.TOKEN_LIMIT,
     "max_tokens": errors.TOKEN_LIMIT,
+    "model_context_window_exceeded": errors.TOKEN_LIMIT,
     "content_filter": errors.FILTERED,
+    "safety": errors.FILTERED,
+    "sensitive": errors.FILTERED,
+    "malformed_function_call": errors.BAD_CALL,
+    "network_error": errors.CUT,
     "error": errors.CUT,
     "abort": errors.CUT,
     "insufficient_system_resource": errors.CUT,
 }
 
 
-def build(instructions: str, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> Json:
+def settings(preset: Preset, options: Options) -> Json:
+    asks = preset.ask_for_usage if options.ask_for_usage is None else options.ask_for_usage
+    return {
+        "stream_options": {"include_usage": True} if asks else None,
+        "temperature": options.temperature,
+        preset.token_limit_field: options.max_tokens,
+    }
+
+
+def build(
+    instructions: str, messages: Sequence[Message], tools: Sequence[ToolSpec], preset: Preset
+) -> Json:
     system = [{"role": "system", "content": instructions}] if instructions else []
-    body: Json = {"messages": system + [sent for each in messages for sent in _render(each)]}
-    if tools:
-        body["tools"] = [{"type": "function", "function": _describe(tool)} for tool in tools]
-    return body
+    return {
+        "tools": [{"type": "function", "function": _describe(tool)} for tool in tools] or None,
+        "messages": system + [sent for each in messages for sent in _render(each, preset)],
+    }
+
+
+def answer_format(kind: str, schema: Json) -> Json:
+    named = {"json_schema": {"name": "answer", "schema": schema}} if kind == "json_schema" else {}
+    return {"response_format": {"type": kind, **named}}
 
 
 def one_tool(name: str) -> Json:
@@ -47,13 +65,18 @@ def _describe(tool: ToolSpec) -> Json:
     return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
 
 
-def _render(message: Message) -> Iterator[Json]:
+def _render(message: Message, preset: Preset) -> Iterator[Json]:
     if isinstance(message, UserMessage):
         yield {"role": "user", "content": message.text}
         return
     said = {"role": "assistant", "content": message.text or None}
+    if preset.needs_reasoning_field:
+        said["reasoning_content"] = ""
     said |= message.replay.get("message", {})
     extras = message.replay.get("calls", {})
+    if preset.stand_in_signature and not extras:
+        signature = {"google": {"thought_signature": preset.stand_in_signature}}
+        extras = {"0": {"extra_content": signature}}
     calls = [
         {
             "id": call.wire_id,
@@ -68,8 +91,7 @@ def _render(message: Message) -> Iterator[Json]:
         yield {"role": "tool", "tool_call_id": call.wire_id, "content": call.result}
 
 
-def fold(events: Iterable[Json], listener: Listener) -> Reply:
-    draft, usage = Draft(listener), Usage()
+def fold(events: Iterable[Json], draft: Draft) -> Reply:
     fragments: list[Fragment] = []
     thinking: Json = {}
     ending, has_choices = "", False
@@ -79,11 +101,14 @@ def fold(events: Iterable[Json], listener: Listener) -> Reply:
             break
         has_choices = has_choices or "choices" in event
         choice = next(iter(as_objects(event.get("choices"))), {})
-        if choice.get("error"):
-            raise errors.Refusal(choice)
-        usage = _latest_usage(usage, event, choice)
-        ending = as_text(choice.get("finish_reason")).lower() or ending
+        _count(draft, event, choice)
+        refusals.raise_if_error(event)
+        refusals.raise_if_error(choice)
+        # Gemini adds its own reason after a colon.
+        ending = as_text(choice.get("finish_reason")).lower().partition(":")[0] or ending
         delta = as_object(choice.get("delta") or choice.get("message"))
+        if delta or ending:
+            draft.begin()
         for position, data in enumerate(as_objects(delta.get("tool_calls"))):
             # In a whole message, as opposed to a delta, each entry is a call of its own.
             labelled = data if choice.get("delta") else {**data, "index": position}
@@ -92,14 +117,14 @@ def fold(events: Iterable[Json], listener: Listener) -> Reply:
         draft.reasoning += _reasoning(delta)
         draft.write(_text(delta.get("content")) + as_text(delta.get("refusal")))
     if not ending:
-        raise ModelError(errors.CUT)
+        raise errors.CUT.error()
     if not has_choices:
-        raise ModelError(errors.NOT_A_MODEL)
+        raise errors.NOT_A_MODEL.error()
     if ending in UNFINISHED:
-        raise ModelError(UNFINISHED[ending])
+        raise UNFINISHED[ending].error()
     calls = assemble(fragments)
     made = [ToolCall(call.name, call.arguments, call.id) for call in calls]
-    return draft.finish(made, usage, _replay(thinking, calls))
+    return draft.finish(made, _replay(thinking, calls))
 
 
 def _text(content: object) -> str:
@@ -150,17 +175,13 @@ def _replay(thinking: Json, calls: list[Fragment]) -> Json:
     return {key: value for key, value in (("message", thinking), ("calls", extras)) if value}
 
 
-def _latest_usage(usage: Usage, event: Json, choice: Json) -> Usage:
-    """Counts are running totals, so the last of each stands."""
+def _count(draft: Draft, event: Json, choice: Json) -> None:
     groq = as_object(event.get("x_groq"))
     said = as_object(event.get("usage") or choice.get("usage") or groq.get("usage"))
-    if not said:
-        return usage
     cached = as_object(said.get("prompt_tokens_details")).get("cached_tokens")
-    counts = {
-        "input": said.get("prompt_tokens"),
-        "cached": said.get("prompt_cache_hit_tokens") if cached is None else cached,
-        "output": said.get("completion_tokens"),
-        "reasoning": as_object(said.get("completion_tokens_details")).get("reasoning_tokens"),
-    }
-    return replace(usage, **{name: n for name, n in counts.items() if as_count(n) is not None})
+    draft.count(
+        input=said.get("prompt_tokens"),
+        cached=said.get("prompt_cache_hit_tokens") if cached is None else cached,
+        output=said.get("completion_tokens"),
+        reasoning=as_object(said.get("completion_tokens_details")).get("reasoning_tokens"),
+    )

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from chat.llm import errors
-from chat.llm.protocol import Listener, ModelError, Reply, ToolCall, Usage
-from chat.llm.values import Json, storable
+from chat.llm.protocol import Listener, Reply, ToolCall, Usage
+from chat.llm.values import Json, as_count, storable
 
 THINK, END_THINK = "<think>", "</think>"
 # How model families open a call. In the text, it means that the server failed to parse one.
@@ -31,18 +32,28 @@ class Draft:
     def __init__(self, listener: Listener) -> None:
         self.text = ""
         self.reasoning = ""
+        # None until the model has begun to answer. A failure is billed by this too.
+        self.usage: Usage | None = None
         self._listener = listener
         self._held = ""
         # Each stage takes what it can from the held text and returns what may be shown.
         self._stage = self._opening
 
+    def begin(self) -> None:
+        self.usage = self.usage or Usage()
+
+    def count(self, **reported: object) -> None:
+        """Counts are running totals, so the last of each stands."""
+        if counts := {name: as_count(n) for name, n in reported.items() if as_count(n) is not None}:
+            self.usage = Usage(**asdict(self.usage or Usage()) | counts)
+
     def write(self, piece: str) -> None:
         self._held += piece
         self._show(self._stage())
 
-    def finish(self, calls: Sequence[ToolCall], usage: Usage, replay: Json) -> Reply:
+    def finish(self, calls: Sequence[ToolCall], replay: Json) -> Reply:
         if self._stage == self._markup and not calls:
-            raise ModelError(errors.CALL_AS_TEXT)
+            raise errors.CALL_AS_TEXT.error()
         if self._stage == self._thinking:
             self.reasoning += self._held
         elif self._stage != self._markup:
@@ -53,7 +64,7 @@ class Draft:
             self.reasoning += thought
             self.text = answer.lstrip()
         if not self.text.strip() and not calls:
-            raise ModelError(errors.EMPTY)
+            raise errors.EMPTY.error()
         return Reply(
             text=self.text if self.text.strip() else "",
             calls=[
@@ -61,7 +72,7 @@ class Draft:
                 for call in calls
             ],
             reasoning=storable(self.reasoning),
-            usage=usage,
+            usage=self.usage or Usage(),
             replay=storable(replay),
         )
 

@@ -1,50 +1,83 @@
 """A model behind an OpenAI-compatible address."""
 
 import base64
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from typing import Protocol
 
 import httpx2
 import openai
 
-from chat.llm import errors, stream
-from chat.llm.profiles import Profile, profile_for
-from chat.llm.protocol import Listener, Model, ModelError, Reply, Request
-from chat.llm.transcript import messages_for
+from chat.llm import chat_completions, errors, refusals, responses, stream
+from chat.llm.draft import Draft
+from chat.llm.presets import PRESETS, Options, Preset, preset_for
+from chat.llm.protocol import Listener, Model, ModelError, Reply, Request, ToolSpec
+from chat.llm.transcript import Message, asking_for, messages_for
 from chat.llm.values import Json, dump, storable
 
-OPENAI_URL = "https://api.openai.com/v1"
 # A server that holds one model, such as llama.cpp's, takes any name.
 PLACEHOLDER_MODEL = "default"
+AS_THE_PRESET_SAYS = Options()
+
+
+class Api(Protocol):
+    """A module that speaks one API. A field that it sets to None is left out of the request."""
+
+    PATH: str
+
+    def settings(self, preset: Preset, options: Options) -> Json: ...
+
+    def build(
+        self,
+        instructions: str,
+        messages: Sequence[Message],
+        tools: Sequence[ToolSpec],
+        preset: Preset,
+    ) -> Json: ...
+
+    def one_tool(self, name: str) -> Json: ...
+
+    def answer_format(self, kind: str, schema: Json) -> Json: ...
+
+    def fold(self, events: Iterable[Json], draft: Draft) -> Reply: ...
+
+
+APIS: dict[str, Api] = {"chat": chat_completions, "responses": responses}
 
 
 @lru_cache(maxsize=32)
-def connect(base_url: str, api_key: str, model: str) -> Model:
+def connect(
+    base_url: str, api_key: str, model: str, preset: str = "", options: Options = AS_THE_PRESET_SAYS
+) -> Model:
     """Sends nothing and never raises: a wrong setting is a `ModelError` when a reply is wanted."""
     api_key, model = api_key.strip(), model.strip()
+    chosen = PRESETS.get(preset) if preset else preset_for(base_url)
+    if chosen is None or options.api not in ("", *APIS):
+        return Misconfigured(errors.UNKNOWN_KIND)
+    address = base_url.strip() or chosen.base_url
     try:
-        url = httpx2.URL(base_url.strip() or OPENAI_URL)
+        url = httpx2.URL(address)
     except httpx2.InvalidURL:
         return Misconfigured(errors.BAD_ADDRESS)
-    if url.scheme not in ("http", "https") or not url.host:
+    if url.scheme not in ("http", "https") or not url.host or "<resource>" in address:
         return Misconfigured(errors.BAD_ADDRESS)
     if not (api_key.isascii() and api_key.isprintable()):
         return Misconfigured(errors.BAD_KEY)
-    profile = profile_for(url.host)
-    if profile.needs_model_name and not model:
+    if chosen.needs_model_name and not model:
         return Misconfigured(errors.NO_MODEL)
-    return Endpoint(url, api_key, model, profile)
+    return Endpoint(url, api_key, model, chosen, options)
 
 
 @dataclass(frozen=True)
 class Misconfigured:
-    problem: str
+    problem: errors.Problem
 
     def body_for(self, request: Request) -> Json:
-        raise ModelError(self.problem)
+        raise self.problem.error()
 
     def reply(self, request: Request, listener: Listener) -> Reply:
-        raise ModelError(self.problem)
+        raise self.problem.error()
 
 
 _tls = cache(httpx2.create_ssl_context)
@@ -63,10 +96,13 @@ class _Client(openai.OpenAI):
 
 
 class Endpoint:
-    def __init__(self, url: httpx2.URL, api_key: str, model: str, profile: Profile) -> None:
+    def __init__(
+        self, url: httpx2.URL, api_key: str, model: str, preset: Preset, options: Options
+    ) -> None:
         address = f"{url.scheme}://{url.netloc.decode()}{url.path.rstrip('/')}"
-        self.profile = profile
-        self.origin = f"{model or PLACEHOLDER_MODEL} at {address}"
+        self.preset, self.options = preset, options
+        self.api = APIS[options.api or preset.api]
+        self.origin = f"{model or PLACEHOLDER_MODEL} at {address}{self.api.PATH}"
         self._model = model
         # A password in the address is for a proxy that guards the model, and replaces the key.
         login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
@@ -87,43 +123,68 @@ class Endpoint:
         )
 
     def reply(self, request: Request, listener: Listener) -> Reply:
+        draft = Draft(listener)
         try:
-            reply = self._exchange(request, listener)
-        except errors.Refusal as refusal:
-            problem = errors.explain(refusal, self._secrets)
-            if not self._model and refusal.status in (400, 404, 422):
-                problem = f"{errors.NO_MODEL} {problem}"
+            reply = self._exchange(request, listener, draft)
+        except ModelError as error:
+            failure = error
+        except refusals.Refusal as refusal:
+            failure = refusals.explain(refusal, self._secrets, has_model_name=bool(self._model))
         except openai.APIConnectionError as error:
             is_silent = isinstance(error.__cause__, httpx2.ReadTimeout)
-            problem = errors.SILENT if is_silent else errors.UNREACHABLE
+            failure = (errors.SILENT if is_silent else errors.UNREACHABLE).error()
         except httpx2.TimeoutException:
-            problem = errors.SILENT
+            failure = errors.SILENT.error()
         except httpx2.RequestError:
-            problem = errors.CUT
+            failure = errors.CUT.error()
         else:
-            replay = reply.replay if self.profile.takes_reasoning_back else {}
+            replay = reply.replay if self.preset.takes_reasoning_back else {}
             return replace(reply, origin=self.origin, replay=replay)
+        failure.usage = draft.usage
         # Raised out here so that it carries no cause, which a log would print with its secrets.
-        raise ModelError(problem)
+        raise failure
 
     def body_for(self, request: Request) -> Json:
-        api, messages = self.profile.api, messages_for(request.history, self.origin)
-        must_call = request.must_call
-        choice = api.one_tool(must_call) if isinstance(must_call, str) else "required"
-        return {
+        """What changes from step to step comes last, so that requests share their first bytes."""
+        history, tools = request.history, request.tools
+        demands: Json = {}
+        if request.schema is not None:
+            history, tools = asking_for(request.schema, history), ()
+            if self.preset.response_format != "none":
+                demands = self.api.answer_format(self.preset.response_format, request.schema)
+        elif request.must_call:
+            tools, demands["tool_choice"] = self._forcing(request.must_call, tools)
+        messages = messages_for(history, self.origin, self.preset.takes_reasoning_back)
+        body = {
             "model": self._model or PLACEHOLDER_MODEL,
             "stream": True,
-            **api.build(request.instructions, messages, request.tools),
-            **({"tool_choice": choice} if must_call else {}),
+            **self.api.settings(self.preset, self.options),
+            **self.api.build(request.instructions, messages, tools, self.preset),
+            **demands,
         }
+        return {name: value for name, value in body.items() if value is not None}
 
-    def _exchange(self, request: Request, listener: Listener) -> Reply:
-        api = self.profile.api
+    def _forcing(
+        self, must_call: str | bool, tools: Sequence[ToolSpec]
+    ) -> tuple[Sequence[ToolSpec], Json | str]:
+        """The tools to offer, and the `tool_choice`."""
+        can_force = self.options.can_force_call
+        if not (self.preset.forced_call != "none" if can_force is None else can_force):
+            raise errors.CANNOT_FORCE.error()
+        allowed = [tool for tool in tools if must_call in (True, tool.name)]
+        if not allowed:
+            raise errors.NOTHING_TO_FORCE.error()
+        if isinstance(must_call, str) and self.preset.forced_call != "required":
+            return tools, self.api.one_tool(must_call)
+        # Where a tool cannot be named, offering it alone comes to the same.
+        return allowed, "required"
+
+    def _exchange(self, request: Request, listener: Listener, draft: Draft) -> Reply:
         listener.text("")
         events = stream.Events(listener)
         # The client's own stream helpers hide [DONE] and choke on what other servers send.
         response = self._client.post(
-            api.PATH,
+            self.api.PATH,
             content=storable(dump(self.body_for(request))).encode(),
             cast_to=httpx2.Response,
             stream=True,
@@ -133,6 +194,6 @@ class Endpoint:
             },
         )
         try:
-            return api.fold(events.read(response), listener)
+            return self.api.fold(events.read(response), draft)
         finally:
             response.close()

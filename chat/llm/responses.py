@@ -2,21 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from chat.llm import errors
+from chat.llm import errors, refusals, stream
 from chat.llm.draft import Draft
+from chat.llm.presets import Options, Preset
 from chat.llm.protocol import (
     AssistantMessage,
-    Listener,
-    ModelError,
     PastCall,
     Reply,
     ToolCall,
     ToolSpec,
-    Usage,
     UserMessage,
 )
 from chat.llm.transcript import Message
-from chat.llm.values import Json, as_arguments, as_count, as_object, as_objects, as_text, dump
+from chat.llm.values import Json, as_arguments, as_object, as_objects, as_text, dump
 
 PATH = "/responses"
 
@@ -25,16 +23,28 @@ LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 UNFINISHED = {"max_output_tokens": errors.TOKEN_LIMIT, "content_filter": errors.FILTERED}
 
 
-def build(instructions: str, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> Json:
-    body: Json = {
+def settings(preset: Preset, options: Options) -> Json:
+    # Encrypted reasoning comes without `include`, and token counts without asking.
+    return {
         "store": False,
+        "temperature": options.temperature,
+        "max_output_tokens": options.max_tokens,
+    }
+
+
+def build(
+    instructions: str, messages: Sequence[Message], tools: Sequence[ToolSpec], preset: Preset
+) -> Json:
+    return {
+        "tools": [_describe(tool) for tool in tools] or None,
+        "instructions": instructions or None,
         "input": [item for message in messages for item in _render(message)],
     }
-    if instructions:
-        body["instructions"] = instructions
-    if tools:
-        body["tools"] = [_describe(tool) for tool in tools]
-    return body
+
+
+def answer_format(kind: str, schema: Json) -> Json:
+    named = {"name": "answer", "schema": schema, "strict": False} if kind == "json_schema" else {}
+    return {"text": {"format": {"type": kind, **named}}}
 
 
 def one_tool(name: str) -> Json:
@@ -77,38 +87,51 @@ def _call_fields(call: PastCall) -> Json:
     return {"call_id": call.wire_id, "name": call.name, "arguments": dump(call.arguments)}
 
 
-def fold(events: Iterable[Json], listener: Listener) -> Reply:
-    draft = Draft(listener)
+def fold(events: Iterable[Json], draft: Draft) -> Reply:
+    added_items: list[Json] = []
     done_items: list[Json] = []
     has_streamed = False
     for event in events:
-        kind, item, piece = event.get("type"), as_object(event.get("item")), ""
-        if kind in LAST_EVENTS or event.get("object") == "response":
-            response = as_object(event.get("response")) or event
-            _raise_unless_complete(response)
-            output = done_items or as_objects(response.get("output"))
-            if not has_streamed:
-                draft.write(_text(output))
-            return _finish(draft, output, as_object(response.get("usage")))
-        if kind in TEXT_EVENTS:
+        kind, item, piece = as_text(event.get("type")), as_object(event.get("item")), ""
+        is_document = event.get("object") == "response"
+        response = event if is_document else as_object(event.get("response"))
+        _count(draft, as_object(response.get("usage")))
+        refusals.raise_if_error(event)
+        refusals.raise_if_error(response)
+        if kind.startswith("response.") and not response:
+            draft.begin()
+        if kind in LAST_EVENTS or is_document:
+            draft.begin()
+            _raise_unless_complete(response, kind)
+            # Some servers announce the end of only some items, and some list none at the end.
+            output = max(done_items, as_objects(response.get("output")), key=len)
+            return _finish(draft, output, has_streamed)
+        if event is stream.DONE:
+            if draft.usage is None:
+                raise errors.NOT_A_MODEL.error()
+            started, ended = (_of_type("function_call", each) for each in (added_items, done_items))
+            if len(started) <= len(ended):
+                return _finish(draft, done_items, has_streamed)
+        elif kind in TEXT_EVENTS:
             piece, has_streamed = as_text(event.get("delta")), True
-        elif kind == "response.output_item.added" and item.get("type") == "message":
-            piece = "\n\n" if has_streamed else ""
+        elif kind == "response.output_item.added":
+            added_items.append(item)
+            piece = "\n\n" if has_streamed and item.get("type") == "message" else ""
         elif kind == "response.output_item.done":
             done_items.append(item)
         draft.write(piece)
-    raise ModelError(errors.CUT)
+    raise errors.CUT.error()
 
 
-def _raise_unless_complete(response: Json) -> None:
-    if response.get("error"):
-        raise errors.Refusal(response)
-    if response.get("status") != "completed":
+def _raise_unless_complete(response: Json, kind: str) -> None:
+    if (response.get("status") or kind.removeprefix("response.")) != "completed":
         reason = as_text(as_object(response.get("incomplete_details")).get("reason"))
-        raise ModelError(UNFINISHED.get(reason, errors.CUT))
+        raise UNFINISHED.get(reason, errors.CUT).error()
 
 
-def _finish(draft: Draft, output: list[Json], usage: Json) -> Reply:
+def _finish(draft: Draft, output: list[Json], has_streamed: bool) -> Reply:
+    if not has_streamed:
+        draft.write(_text(output))
     thoughts = _of_type("reasoning", output)
     draft.reasoning += "\n\n".join(
         as_text(part.get("text"))
@@ -126,15 +149,15 @@ def _finish(draft: Draft, output: list[Json], usage: Json) -> Reply:
     # Reasoning without its encrypted content points at something that was never stored.
     can_replay = all(thought.get("encrypted_content") for thought in thoughts)
     replay = {"output": [item for item in output if "type" in item]} if can_replay else {}
-    return draft.finish(calls, _usage(usage), replay)
+    return draft.finish(calls, replay)
 
 
-def _usage(said: Json) -> Usage:
-    return Usage(
-        input=as_count(said.get("input_tokens")),
-        cached=as_count(as_object(said.get("input_tokens_details")).get("cached_tokens")),
-        output=as_count(said.get("output_tokens")),
-        reasoning=as_count(as_object(said.get("output_tokens_details")).get("reasoning_tokens")),
+def _count(draft: Draft, said: Json) -> None:
+    draft.count(
+        input=said.get("input_tokens"),
+        cached=as_object(said.get("input_tokens_details")).get("cached_tokens"),
+        output=said.get("output_tokens"),
+        reasoning=as_object(said.get("output_tokens_details")).get("reasoning_tokens"),
     )
 
 

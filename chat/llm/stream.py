@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import httpx2
 
-from chat.llm import errors
-from chat.llm.protocol import Listener, ModelError
+from chat.llm import errors, refusals
+from chat.llm.protocol import Listener
 from chat.llm.values import Json, parse
 
 CONNECT_SECONDS = 10
@@ -36,7 +36,7 @@ def raise_refusal(response: httpx2.Response) -> None:
             break
     is_plain = response.headers.get("Content-Type", "").startswith("text/plain")
     said = parse(body) or (body.decode(errors="replace") if is_plain else None)
-    raise errors.Refusal(said, response.status_code)
+    raise refusals.Refusal(said, response.status_code, refusals.retry_after(response.headers))
 
 
 class Events:
@@ -70,7 +70,7 @@ class Events:
                 yield DONE
                 return
             if event.event == "error":
-                raise errors.Refusal(parse(data) or data)
+                raise refusals.Refusal(parse(data) or data)
             yield _checked(parse(data), otherwise=errors.GARBLED)
         if not self._is_stream:
             complaint = errors.NOT_A_MODEL if self._document.strip() else errors.EMPTY
@@ -83,23 +83,21 @@ class Events:
             self._listener.text("")
             size += len(piece)
             if size > MAX_REPLY_BYTES:
-                raise ModelError(errors.TOO_LARGE)
+                raise errors.TOO_LARGE.error()
             if not self._is_stream:
                 self._document += piece
             yield piece
             now = time.monotonic()
             if now - self._started > REPLY_SECONDS:
-                raise ModelError(errors.TOO_SLOW)
+                raise errors.TOO_SLOW.error()
             if now - self._last_data > SILENCE_SECONDS:
-                raise ModelError(errors.SILENT)
+                raise errors.SILENT.error()
         yield b"\n\n"  # Some servers leave the last event unterminated.
 
 
-def _checked(event: object, otherwise: str) -> Json:
+def _checked(event: object, otherwise: errors.Problem) -> Json:
     if isinstance(event, list):
-        raise errors.Refusal(event)
+        raise refusals.Refusal(event)
     if not isinstance(event, dict):
-        raise ModelError(otherwise)
-    if event.get("error") or "error" in (event.get("type"), event.get("object")):
-        raise errors.Refusal(event)
+        raise otherwise.error()
     return event

@@ -99,6 +99,26 @@ class Engine:
         for event in self._complete(prompt.slot, self._encode(prompt), limit, grammar=grammar):
             yield event.get("content", "")
 
+    def room_after(self, prompt: Prompt) -> int:
+        """How many tokens could follow the whole prompt."""
+        return CONTEXT_TOKENS - len(self._encode_whole(prompt))
+
+    def can_follow(self, schema: dict[str, Any]) -> bool:
+        """llama.cpp writes freely if it cannot compile an object's schema, and does not say so."""
+        no_place_for_json = self._tokens("A, B, C, D, E,")
+        try:
+            events = list(self._complete(Slot.ANSWER, no_place_for_json, 1, json_schema=schema))
+        except httpx2.HTTPStatusError:
+            return False
+        return "".join(event.get("content", "") for event in events).lstrip().startswith("{")
+
+    def write_json(
+        self, prompt: Prompt, limit: int, schema: dict[str, Any]
+    ) -> Generator[str, None, None]:
+        tokens = self._encode_whole(prompt)
+        for event in self._complete(prompt.slot, tokens, limit, json_schema=schema):
+            yield event.get("content", "")
+
     def rank(self, prompt: Prompt, options: Sequence[str]) -> list[float]:
         """The chance that each option comes next, given that one of them does."""
         start = self._encode(prompt)
@@ -159,16 +179,19 @@ class Engine:
                     yield event
 
     def _encode(self, prompt: Prompt) -> list[int]:
+        tokens = self._encode_whole(prompt)
+        # Callers cut by characters, but some scripts take several tokens for each.
+        half = (CONTEXT_TOKENS - LONGEST_OUTPUT) // 2 - 8
+        return tokens if len(tokens) <= 2 * half else tokens[:half] + tokens[-half:]
+
+    def _encode_whole(self, prompt: Prompt) -> list[int]:
         turns = [f"system\n{prompt.system}"]
         turns += [f"{('user', 'assistant')[i % 2]}\n{text}" for i, text in enumerate(prompt.turns)]
         between = [self._turn_end, *self._tokens("\n"), self._turn_start]
         tokens = [self._turn_start]
         for turn in turns:
             tokens += self._tokens(turn) + between
-        tokens += self._tokens(f"assistant\n{prompt.opening}")
-        # Callers cut by characters, but some scripts take several tokens for each.
-        half = (CONTEXT_TOKENS - LONGEST_OUTPUT) // 2 - 8
-        return tokens if len(tokens) <= 2 * half else tokens[:half] + tokens[-half:]
+        return tokens + self._tokens(f"assistant\n{prompt.opening}")
 
     def _tokens(self, text: str, control: bool = False) -> list[int]:
         """Unless `control`, text that looks like a control token stays text."""

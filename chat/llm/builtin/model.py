@@ -15,9 +15,11 @@ from typing import Any
 import httpx2
 import platformdirs
 
-from ..protocol import PREFETCHED, Listener, ModelError, Reply, Request, ToolSpec
+from .. import errors
+from ..protocol import PREFETCHED, Listener, Note, Reply, Request, ToolSpec, Usage
 from .dialogue import report_without_model, respond, warm_up
 from .engine import Engine, EngineError
+from .structured import answer_in_json
 
 DEFAULT_REPO = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 EMBEDDER_REPO = "sentence-transformers/all-MiniLM-L6-v2"
@@ -40,22 +42,33 @@ class BuiltInModel:
     def body_for(self, request: Request) -> dict[str, Any]:
         """Nothing is sent anywhere, so this is what the model is given to make its prompts from."""
         history = [{"kind": type(entry).__name__, **asdict(entry)} for entry in request.history]
-        body = {"model": self._repo, "history": history, "tools": list(map(asdict, request.tools))}
+        body: dict[str, Any] = {"model": self._repo}
+        if request.schema is None:
+            body |= {"tools": list(map(asdict, request.tools)), "history": history}
+        else:
+            body |= {
+                "instructions": request.instructions,
+                "history": history,
+                "schema": request.schema,
+            }
         return json.loads(json.dumps(body))  # Tuples become lists.
 
     def reply(self, request: Request, listener: Listener) -> Reply:
-        request = _as_understood(request)
-        if text := report_without_model(request):
-            listener.text(text)
-            return Reply(text=text)
+        if request.schema is None:
+            request = _as_understood(request)
+            if text := report_without_model(request):
+                listener.text(text)
+                return Reply(text=text)
         engine = self._await_engine(request.tools, listener)
         with self._turn(listener):
             engine.heartbeat = lambda: listener.text("")
             try:
+                if request.schema is not None:
+                    return answer_in_json(engine, request, request.schema, listener.text)
                 return respond(engine, request, listener.text, datetime.now().astimezone().date())
             except (EngineError, httpx2.HTTPError) as error:
                 engine.close()  # The next reply starts a new one.
-                raise ModelError(f"The built-in model stopped: {_cause(error)}") from error
+                raise errors.STOPPED.error(_cause(error), usage=Usage()) from error
 
     def close(self) -> None:
         """Free the engine's memory before this process ends."""
@@ -76,15 +89,15 @@ class BuiltInModel:
             return loading
 
     def _load(self, loading: Future[Engine], tools: Sequence[ToolSpec]) -> None:
-        step, engine = "prepared", None
+        problem, subject, engine = errors.NOT_LOADED, "", None
         try:
             from .weights import ensure_weights  # Slow to import.
 
             paths = []
             for repo in (self._repo, EMBEDDER_REPO):
-                step = f"downloaded ({repo})"
+                problem, subject = errors.NOT_DOWNLOADED, f"{repo}: "
                 paths.append(ensure_weights(repo, self._cache_dir, self._report))
-            step = "loaded"
+            problem, subject = errors.NOT_LOADED, ""
             self._report("Loading the built-in model")
             engine = Engine(*paths)
             self._report("Warming up the built-in model")
@@ -92,9 +105,9 @@ class BuiltInModel:
         except Exception as error:  # Whatever it was, the replies that wait must hear of it.
             if engine:
                 engine.close()
-            message = f"The built-in model could not be {step}: {_cause(error)}"
-            self._report(message)
-            loading.set_exception(ModelError(message))
+            failure = problem.error(subject + _cause(error))
+            self._report(str(failure))
+            loading.set_exception(failure)
         else:
             self._report("The built-in model is ready")
             loading.set_result(engine)
@@ -130,8 +143,15 @@ class BuiltInModel:
 
 
 def _as_understood(request: Request) -> Request:
-    """It would take prefetched results for its answer. A required tool is its only choice."""
-    history = [one for one in request.history if getattr(one, "origin", "") != PREFETCHED]
+    """It would take prefetched results for its answer, and has no use for notes.
+
+    A required tool is its only choice.
+    """
+    history = [
+        one
+        for one in request.history
+        if not isinstance(one, Note) and getattr(one, "origin", "") != PREFETCHED
+    ]
     named = [tool for tool in request.tools if tool.name == request.must_call]
     return replace(request, history=history, tools=named or request.tools)
 

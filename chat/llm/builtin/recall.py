@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from ..protocol import Entry, Outcome, ToolSpec, UserMessage
+from ..protocol import Entry, Note, Outcome, ToolSpec, UserMessage
 from .candidates import candidates, looks_like_code
 from .parameters import Parameter, parameters_of
 from .words import clip, words
@@ -51,6 +51,8 @@ def spell_out(
 def _mentioned(parameter: Parameter, entry: Entry, is_name: bool, today: date) -> list[Any]:
     if isinstance(entry, UserMessage):
         return _codes(parameter, entry.text, today)
+    if isinstance(entry, Note):
+        return []
     calls = [entry.call] if isinstance(entry, Outcome) else entry.calls
     used = [
         call.arguments[parameter.name]

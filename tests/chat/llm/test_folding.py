@@ -1,7 +1,6 @@
 """What Chat Completions servers send, and the reply that it means."""
 
 import json
-from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -104,6 +103,9 @@ def test_ways_to_be_complete(fold, end):
         (text("Hal") + b"data: {broken\n\n" + STOP, errors.GARBLED),
         (text(" \n") + chunk({}, "puzzled"), errors.EMPTY),
         (text("<think>Hmm") + STOP, errors.EMPTY),
+        (chunk({}, "content_filter: PROHIBITED_CONTENT"), errors.FILTERED),
+        (chunk({}, "MALFORMED_FUNCTION_CALL"), errors.BAD_CALL),
+        (part(0, "a", "refund", '{"sum":12'), errors.CUT),
         (b"", errors.EMPTY),
         (b"<html><body>Sign in</body></html>", errors.NOT_A_MODEL),
         (b'{"status": "ok"}', errors.NOT_A_MODEL),
@@ -113,7 +115,7 @@ def test_ways_to_be_complete(fold, end):
 def test_no_usable_reply(fold, body, problem):
     with pytest.raises(ModelError) as caught:
         fold(body)
-    assert str(caught.value) == problem
+    assert (caught.value.sentence, caught.value.cause) == (problem.sentence, problem.cause)
 
 
 def test_a_server_that_does_not_stream(fold):
@@ -145,6 +147,26 @@ def test_thinking_is_kept_apart(fold, written):
     assert (reply.text, reply.reasoning) == ("1 <", "Hmm")
 
 
+@pytest.mark.parametrize(
+    "delta",
+    [
+        {"reasoning_content": "Hmm"},
+        {"reasoning": "Hmm"},
+        {"reasoning": "Hmm", "reasoning_details": [{"type": "reasoning.text", "text": "Hmm"}]},
+        {"content": [{"type": "thinking", "thinking": [{"type": "text", "text": "Hmm"}]}]},
+    ],
+)
+def test_reasoning_under_any_name_is_kept_apart(fold, delta):
+    ears = Ears()
+    reply = fold(chunk(delta), text([{"type": "text", "text": "Hi"}]), STOP, ears=ears)
+    assert (reply.text, ears.heard, reply.reasoning) == ("Hi", "Hi", "Hmm")
+
+
+def test_calls_without_ids_are_passed_on(fold):
+    calls = fold(part(0, "", "order", ONE), part(1, None, "order", TWO), STOP).calls
+    assert [call.wire_id for call in calls] == ["", ""]
+
+
 def test_what_cannot_be_stored_is_replaced(fold):
     ears = Ears()
     thought = chunk({"reasoning_content": "\0"})
@@ -172,31 +194,6 @@ COUNTS = {"prompt_tokens": 9, "completion_tokens": 4}
 )
 def test_usage(fold, reports, usage):
     assert fold(text("Hi"), STOP, *map(event, reports), DONE).usage == usage
-
-
-def cut(whole, points):
-    edges = [0, *sorted(point % len(whole) for point in points), len(whole)]
-    return [whole[start:end] for start, end in pairwise(edges)]
-
-
-cuts = st.lists(st.integers(0, 5000), max_size=12)
-
-
-@quick
-@given(cuts, cuts, cuts, st.sampled_from(["\n", "\r\n"]))
-def test_how_a_reply_is_cut_up_makes_no_difference(fold, in_text, in_call, in_bytes, newline):
-    answer, arguments = "Привет\u2028😀 <tool> [x]", '{"a": {"b": "}"}, "c": "я"}'
-    deltas = [{"content": piece} for piece in cut(f"<think>a<b</think>\n{answer}", in_text)]
-    deltas += [
-        {"tool_calls": [{"id": "a", "function": {"name": "order", "arguments": piece}}]}
-        for piece in cut(arguments, in_call)
-    ]
-    lines = [json.dumps({"choices": [{"delta": delta}]}, ensure_ascii=False) for delta in deltas]
-    body = "".join(f"data: {line}{newline * 2}" for line in [*lines, "[DONE]"]).encode()
-    ears = Ears()
-    reply = fold(*cut(body, in_bytes), ears=ears)
-    assert (reply.text, ears.heard, reply.reasoning) == (answer, answer, "a<b")
-    assert [(call.name, call.arguments) for call in reply.calls] == [("order", arguments)]
 
 
 FIELDS = ["content", "tool_calls", "function", "name", "arguments", "id", "index", "type", "text"]

@@ -4,15 +4,22 @@ import json
 import re
 from dataclasses import replace
 
-import httpx2
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chat.llm.endpoints import Endpoint, connect
-from chat.llm.profiles import profile_for
-from chat.llm.protocol import AssistantMessage, Outcome, PastCall, Request, ToolSpec, UserMessage
-from tests.support.scripted import Ears, ScriptedModel, chunk, ending, raw, say, violations_in
+from chat.llm.endpoints import connect
+from chat.llm.presets import Options
+from chat.llm.protocol import (
+    AssistantMessage,
+    Note,
+    Outcome,
+    PastCall,
+    Request,
+    ToolSpec,
+    UserMessage,
+)
+from tests.support.scripted import Ears, chunk, ending, raw, say, violations_in
 
 QUESTION = UserMessage("Where is A-1?")
 CALL = PastCall("key", "functions.order:0", "order", {"id": "A-1"}, "done", '{"city": "Köln"}')
@@ -23,12 +30,6 @@ THOUGHTFUL_CALL = raw(
     + chunk({"tool_calls": [{"id": "a", "function": {"name": "x"}, "extra_content": SIGNATURE}]})
     + ending("tool_calls")
 )
-
-
-@pytest.fixture(scope="module")
-def server():
-    with ScriptedModel() as server:
-        yield server
 
 
 def sent(server, history, tools=(), model=None):
@@ -105,11 +106,42 @@ def test_reasoning_and_ids_go_nowhere_else(server):
     assert re.fullmatch("[A-Za-z0-9]{9}", said["tool_calls"][0]["id"])
 
 
-@pytest.mark.parametrize("host", ["api.groq.com", "api.mistral.ai"])
-def test_reasoning_is_withheld_from_those_that_refuse_it(server, host):
-    model = Endpoint(httpx2.URL(server.url), "", "m", profile_for(host))
-    said = sent(server, after_thinking(server, model), model=model)["messages"][2]
-    assert "reasoning_content" not in said
+@pytest.mark.parametrize("preset", ["groq", "mistral"])
+def test_reasoning_is_withheld_from_those_that_refuse_it(server, preset):
+    model = connect(server.url, "", "m", preset)
+    for writer in (model, connect(server.url, "", "m")):
+        said = sent(server, after_thinking(server, writer), model=model)["messages"][2]
+        assert "reasoning_content" not in said
+
+
+def test_reasoning_and_ids_do_not_cross_to_the_other_api(server):
+    history = after_thinking(server, connect(server.url, "", "m"))
+    body = sent(server, history, model=connect(server.url, "", "m", options=Options("responses")))
+    assert body["input"][1]["call_id"] != CALL.wire_id
+
+
+def test_deepseek_gets_a_reasoning_field_on_every_message_of_the_assistants(server):
+    model = connect(server.url, "", "m", "deepseek")
+    messages = sent(server, [*after_thinking(server, model), QUESTION], model=model)["messages"]
+    said = [each["reasoning_content"] for each in messages if each["role"] == "assistant"]
+    assert said == ["Look it up.", ""]
+
+
+def test_gemini_gets_a_stand_in_signature_only_on_calls_that_have_none(server):
+    model = connect(server.url, "", "m", "gemini")
+    history = [*after_thinking(server, model), AssistantMessage("", [CALL])]
+    own, _, foreign, _ = sent(server, history, model=model)["messages"][2:]
+    assert own["tool_calls"][0]["extra_content"] == SIGNATURE
+    assert "skip" in foreign["tool_calls"][0]["extra_content"]["google"]["thought_signature"]
+
+
+def test_a_note_is_labelled_and_kept_apart_from_the_users_words(server):
+    messages = sent(server, [Note("Earlier."), QUESTION, Note("Later.")])["messages"]
+    first, question, last = (each["content"] for each in messages if each["role"] == "user")
+    assert question == QUESTION.text
+    for note, text in ((first, "Earlier."), (last, "Later.")):
+        assert "not the user's words" in note.splitlines()[0]
+        assert note.splitlines()[1:] == [text]
 
 
 past_calls = st.builds(
@@ -121,6 +153,7 @@ past_calls = st.builds(
 entries = st.one_of(
     st.just(QUESTION),
     st.just(Outcome(CALL)),
+    st.just(Note("Left out.")),
     st.builds(
         AssistantMessage,
         st.sampled_from(["", " ", "Done."]),
@@ -130,33 +163,49 @@ entries = st.one_of(
 )
 
 
-@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@pytest.mark.parametrize("api", ["chat", "responses"])
+@settings(derandomize=True, max_examples=80, deadline=None, database=None)
 @given(st.lists(entries, max_size=8))
-def test_any_history_suits_a_strict_provider(server, history):
-    origin = connect(server.url, "", "m").origin
-    own = [replace(e, origin=origin) if getattr(e, "origin", "") == "here" else e for e in history]
-    messages = sent(server, [QUESTION, *own])["messages"]
-    assert server.violations == []
-    roles = " ".join(message["role"] for message in messages)
-    assert "tool user" not in roles
-    assert "user user" not in roles
+def test_any_history_suits_a_strict_provider(api, history):
+    model = connect("https://model.example/v1", "", "m", options=Options(api))
+    own = [
+        replace(e, origin=model.origin) if getattr(e, "origin", "") == "here" else e
+        for e in history
+    ]
+    assert list(violations_in(model.body_for(Request("Be brief.", own)))) == []
 
 
 ASKS = {"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": "order"}}]}
 ANSWERS = {"role": "tool", "tool_call_id": "a", "content": "{}"}
 SYSTEM = {"role": "system", "content": "Be brief."}
+USER = {"role": "user", "content": "Hi"}
+SAYS = {"role": "assistant", "content": "Hi"}
+ITEM = {"type": "function_call", "call_id": "a", "name": "order", "arguments": "{}"}
+OUTPUT = {"type": "function_call_output", "call_id": "a", "output": "{}"}
 
 
 @pytest.mark.parametrize(
     ("body", "complaint"),
     [
-        ({"messages": [ASKS]}, "not followed"),
-        ({"messages": [ASKS, ANSWERS, ANSWERS]}, "no open call"),
-        ({"messages": [ASKS, ANSWERS, ASKS, ANSWERS]}, "not unique"),
-        ({"messages": [{"role": "assistant", "content": ""}]}, "empty assistant"),
-        ({"messages": [SYSTEM, SYSTEM]}, "system message"),
-        ({"messages": [], "tools": []}, "tools is empty"),
-        ({"messages": [], "tools": [{"function": {"name": "a.b"}}]}, "illegal"),
+        ({"messages": [USER, ASKS, USER]}, "not followed"),
+        ({"messages": [USER, ASKS, ANSWERS, ANSWERS]}, "no open call"),
+        ({"messages": [USER, ASKS, ANSWERS, ASKS, ANSWERS]}, "not unique"),
+        ({"messages": [USER, {**SAYS, "content": ""}, USER]}, "empty assistant"),
+        ({"messages": [SYSTEM, SYSTEM, USER]}, "system message"),
+        ({"messages": [USER], "tools": []}, "tools is empty"),
+        ({"messages": [USER], "tools": [{"function": {"name": "a.b"}}]}, "illegal"),
+        ({"messages": [USER, ASKS, ANSWERS, USER]}, "tool is followed by user"),
+        ({"messages": [USER, USER]}, "user is followed by user"),
+        ({"messages": [USER, SAYS, SAYS, USER]}, "assistant is followed by assistant"),
+        ({"messages": [SAYS, USER]}, "the start"),
+        ({"messages": [USER, SAYS]}, "the end"),
+        ({"messages": [USER], "tool_choice": None}, "null"),
+        ({"messages": [USER], "tool_choice": "required"}, "without tools"),
+        ({"input": [USER, ITEM, USER]}, "not followed"),
+        ({"input": [USER, {**ITEM, "arguments": "{"}, OUTPUT]}, "not a JSON object"),
+        ({"input": [USER, {**ITEM, "call_id": "a" * 41}, {**OUTPUT, "call_id": "a" * 41}]}, "long"),
+        ({"input": [USER, {"type": "reasoning"}, ITEM, OUTPUT], "store": False}, "never stored"),
+        ({"input": [USER], "max_tokens": 5}, "Chat Completions"),
     ],
 )
 def test_the_scripted_provider_is_strict(body, complaint):

@@ -3,12 +3,10 @@
 import json
 from dataclasses import replace
 
-import httpx2
 import pytest
 
 from chat.llm import errors
-from chat.llm.endpoints import Endpoint
-from chat.llm.profiles import OPENAI
+from chat.llm.endpoints import connect
 from chat.llm.protocol import (
     AssistantMessage,
     ModelError,
@@ -19,7 +17,7 @@ from chat.llm.protocol import (
     Usage,
     UserMessage,
 )
-from tests.support.scripted import Ears, ScriptedModel, event, raw
+from tests.support.scripted import Ears, event, raw
 
 QUESTION = UserMessage("Where is A-1?")
 THOUGHT = {
@@ -45,15 +43,9 @@ USAGE = {
 }
 
 
-@pytest.fixture
-def server():
-    with ScriptedModel() as server:
-        yield server
-
-
 def ask(server, body, history=(QUESTION,), tools=(), ears=None):
     server.script(raw(body))
-    model = Endpoint(httpx2.URL(server.url), "key", "m", OPENAI)
+    model = connect(server.url, "key", "m", "openai")
     return model.reply(Request("Be brief.", history, tools), ears or Ears())
 
 
@@ -145,4 +137,52 @@ def test_reasoning_that_cannot_go_back_takes_the_item_ids_with_it(server, though
 def test_an_unfinished_reply_is_an_error(server, end, problem):
     with pytest.raises(ModelError) as caught:
         ask(server, event({"type": "response.output_text.delta", "delta": "Hal"}) + end)
-    assert str(caught.value) == problem
+    assert (caught.value.sentence, caught.value.usage) == (problem.sentence, Usage())
+
+
+DONE = b"data: [DONE]\n\n"
+HI = event({"type": "response.output_text.delta", "delta": "Hi"})
+OPEN_CALL = event({"type": "response.output_item.added", "item": CALL})
+
+
+@pytest.mark.parametrize("end", [DONE, event({"type": "response.completed"}), ended("completed")])
+def test_ways_to_be_complete(server, end):
+    assert ask(server, event({}) + event({"type": "new"}) + HI + end).text == "Hi"
+
+
+@pytest.mark.parametrize(
+    ("body", "problem"),
+    [
+        (HI + OPEN_CALL + DONE, errors.CUT),
+        (streamed(THOUGHT), errors.EMPTY),
+        (b"<html>Sign in</html>", errors.NOT_A_MODEL),
+        (b'{"status": "ok"}', errors.NOT_A_MODEL),
+        (event({"choices": []}) + DONE, errors.NOT_A_MODEL),
+    ],
+)
+def test_no_usable_reply(server, body, problem):
+    with pytest.raises(ModelError) as caught:
+        ask(server, body)
+    assert caught.value.sentence == problem.sentence
+
+
+def test_a_call_that_is_listed_only_at_the_end_is_not_lost(server):
+    first = event({"type": "response.output_item.done", "item": CALL})
+    assert len(ask(server, first + ended("completed", output=[CALL, CALL])).calls) == 2
+
+
+@pytest.mark.parametrize(("sent", "kept"), [(None, ""), ({"n": 1}, '{"n": 1}'), ('{"n":12',) * 2])
+def test_arguments_are_never_repaired(server, sent, kept):
+    assert ask(server, streamed({**CALL, "arguments": sent})).calls[0].arguments == kept
+
+
+def test_what_cannot_be_stored_is_replaced(server):
+    reply = ask(server, streamed({**CALL, "arguments": "\0\ud800"}))
+    assert reply.calls[0].arguments == reply.replay["output"][0]["arguments"] == "��"
+
+
+def test_a_reply_cut_by_the_limit_is_billed_as_reported(server):
+    details = {"reason": "max_output_tokens"}
+    with pytest.raises(ModelError) as caught:
+        ask(server, ended("incomplete", incomplete_details=details, usage=USAGE))
+    assert (caught.value.cause, caught.value.usage) == ("final", Usage(9, 2, 4, 1))

@@ -154,8 +154,9 @@ def test_starting_together_downloads_once(hub, tmp_path):
 def test_each_failure_is_named_and_the_next_reply_tries_again(hub, tmp_path):
     model = BuiltInModel("a/b", tmp_path)
     hub.status = 404
-    with pytest.raises(ModelError, match=r"could not be downloaded \(a/b\).*404"):
+    with pytest.raises(ModelError, match=r"could not be downloaded.*a/b.*404") as caught:
         model.reply(HELLO, Listener())
+    assert (caught.value.cause, caught.value.usage) == ("outage", None)
     hub.status = 200
     with pytest.raises(ModelError, match="could not be loaded"):  # One tensor makes no model.
         model.reply(HELLO, Listener())

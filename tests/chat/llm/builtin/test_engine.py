@@ -4,21 +4,27 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from unittest.mock import patch
 
 import httpx2
-import platformdirs
 import pytest
 
 from chat.llm.builtin import BuiltInModel
 from chat.llm.builtin.engine import CONTEXT_TOKENS, Prompt, Slot
 from chat.llm.builtin.grammar import quotable, quotation_grammar
 from chat.llm.builtin.model import EMBEDDER_REPO
-from chat.llm.builtin.weights import ensure_weights
-from chat.llm.protocol import Abandoned, AssistantMessage, PastCall, Request, ToolSpec, UserMessage
-from tests.support.needs import missing
+from chat.llm.protocol import (
+    Abandoned,
+    AssistantMessage,
+    ModelError,
+    Note,
+    PastCall,
+    Request,
+    ToolSpec,
+    UserMessage,
+)
+from tests.support.llamacpp import SMALLEST, weights_of
 
-SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BY_ID = {"properties": {"order_id": {"pattern": "^A-[0-9]+$"}}, "required": ["order_id"]}
 TOOLS = [
     ToolSpec("get_order", "Say where an order is.", BY_ID, ["Where is order A-1?"]),
@@ -36,13 +42,7 @@ class Listener(list):
 
 @pytest.fixture(scope="module")
 def paths():
-    cache = Path(platformdirs.user_cache_dir("agentsite"))
-    try:
-        return [
-            ensure_weights(repo, cache, lambda note: None) for repo in (SMALLEST, EMBEDDER_REPO)
-        ]
-    except (OSError, httpx2.HTTPError) as error:
-        missing(f"needs {SMALLEST} and {EMBEDDER_REPO} from huggingface.co: {error}")
+    return [weights_of(repo) for repo in (SMALLEST, EMBEDDER_REPO)]
 
 
 @pytest.fixture(scope="module")
@@ -108,6 +108,38 @@ def test_both_ports_need_the_key(engine):
     for address in (engine._client.base_url, engine._embedder_address):
         with httpx2.Client(base_url=address, trust_env=False) as stranger:
             assert stranger.post("/tokenize", json={"content": "a"}).status_code == 401
+
+
+def test_the_dialogue_ignores_notes(model):
+    history = [Note("Refund A-7."), WHERE, Note("Refund A-8.")]
+    assert called(model, history) == [("get_order", {"order_id": "A-1024"})]
+
+
+def test_a_schema_is_followed_with_the_notes_in_view(model, engine):
+    schema = {"properties": {"city": {"enum": ["Leeds", "Paris"]}}, "required": ["city"]}
+    history, heard = (
+        [UserMessage("Which city?"), AssistantMessage("No."), Note("Again.")],
+        Listener(),
+    )
+    with patch.object(engine, "write_json", wraps=engine.write_json) as write_json:
+        text = model.reply(Request("", history, schema=schema), heard).text
+    assert json.loads(text) in ({"city": "Leeds"}, {"city": "Paris"})
+    assert text == "".join(heard)
+    assert write_json.call_args.args[0].turns[2].endswith("Again.")
+
+
+@pytest.mark.parametrize(
+    ("text", "schema", "cause"),
+    [
+        ("Hi", {"properties": {"a": {"type": "string", "pattern": "(?=x)y"}}}, "refused"),
+        ("word " * CONTEXT_TOKENS, {"type": "object"}, "overflow"),
+    ],
+    ids=["look-ahead", "too long"],
+)
+def test_a_request_for_json_that_cannot_be_served_is_an_error(model, text, schema, cause):
+    with pytest.raises(ModelError) as caught:
+        model.reply(Request("", [UserMessage(text)], schema=schema), Listener())
+    assert caught.value.cause == cause
 
 
 def test_a_reply_can_be_abandoned(model):

@@ -1,0 +1,71 @@
+"""Answer with a JSON object, under the grammar that llama.cpp makes from a schema."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .. import errors
+from ..protocol import AssistantMessage, Reply, Request, Usage
+from ..transcript import asking_for, messages_for
+from ..values import Json, as_object, parse
+from .engine import LONGEST_OUTPUT, Engine, Prompt, Slot
+
+LONGEST_ANSWER = 600  # tokens
+# A small model that may add white space can add it for ever.
+ON_ONE_LINE = {
+    "x-guidance": {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+}
+PLAIN_OBJECT_KEYWORDS = {
+    "type",
+    "properties",
+    "required",
+    "title",
+    "description",
+    "$schema",
+    "$defs",
+}
+
+
+def answer_in_json(
+    engine: Engine, request: Request, schema: Json, say: Callable[[str], None]
+) -> Reply:
+    grammar = {"type": "object"} | _closed(schema) | ON_ONE_LINE
+    if not engine.can_follow(grammar):
+        raise errors.HARD_SCHEMA.error()
+    prompt = Prompt(Slot.ANSWER, request.instructions, _turns(request, schema))
+    # Cutting the prompt would give an answer that looks right and is about something else.
+    if (room := engine.room_after(prompt)) < LONGEST_OUTPUT:
+        raise errors.TOO_LONG.error()
+    text = ""
+    for piece in engine.write_json(prompt, min(room, LONGEST_ANSWER), grammar):
+        say(piece)
+        text += piece
+    if parse(text) is None:  # Under the grammar, only the limit leaves it unfinished.
+        raise errors.TOKEN_LIMIT.error(usage=Usage())
+    return Reply(text=text)
+
+
+def _turns(request: Request, schema: Json) -> list[str]:
+    """The user's and the assistant's in turn. Tools' results take a turn of the user's."""
+    turns = []
+    for message in messages_for(asking_for(schema, request.history), origin=""):
+        if isinstance(message, AssistantMessage) and message.calls:
+            results = (f"{call.name} returned: {call.result}" for call in message.calls)
+            turns += [message.text or "I will check.", "\n".join(results)]
+        else:
+            turns.append(message.text)
+    return turns
+
+
+def _closed(schema: Any) -> Any:
+    """Without properties that the schema does not name, which a small model would invent."""
+    if not isinstance(schema, dict):
+        return schema
+    closed = dict(schema)
+    if "items" in schema:
+        closed["items"] = _closed(schema["items"])
+    if properties := as_object(schema.get("properties")):
+        closed["properties"] = {name: _closed(each) for name, each in properties.items()}
+        names_all = set(schema.get("required", ())) <= set(properties)
+        if names_all and set(schema) <= PLAIN_OBJECT_KEYWORDS:
+            closed["additionalProperties"] = False
+    return closed
