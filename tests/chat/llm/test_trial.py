@@ -1,0 +1,86 @@
+"""What an administrator is told about a model."""
+
+import threading
+
+import pytest
+
+from chat.llm import errors, trial
+from chat.llm.endpoints import connect
+from chat.llm.protocol import Usage
+from tests.support.scripted import calls, chunk, fail, raw, say
+
+CALL = calls((trial.TOOL.name, {"parcel_id": trial.PARCEL}))
+ANSWER = say("It is in ", f"locker {trial.LOCKER}.")
+
+
+def tried(server, *steps, preset="other"):
+    server.script(*steps)
+    return trial.run(connect(server.url, "", "m", preset))
+
+
+def complaints(result):
+    return [finding for finding in result.findings if finding.level != "works"]
+
+
+@pytest.mark.parametrize("preset", ["other", "openai"])
+def test_a_good_model(server, preset):
+    result = tried(server, CALL, ANSWER, CALL, preset=preset)
+    assert [finding.level for finding in result.findings] == ["works"] * 6
+    assert [size for size, _, _ in result.steps] == list(map(len, server.bodies))
+    assert result.steps[1][1:] == (len("It is in locker 731."), Usage(10, None, 5))
+    assert [trial.LOCKER.encode() in body for body in server.bodies[::2]] == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("steps", "level", "words"),
+    [
+        ([fail(401, "No")], "fails", "“API key”"),
+        ([fail(404, "Not Found")], "fails", "“Address”"),
+        ([fail(400, "Unsupported value: temperature")], "fails", "“Temperature”"),
+        ([fail(422, "Extra input: stream_options")], "fails", "“Ask for token counts”"),
+        ([raw(chunk({}, "length"))], "fails", "“Longest reply”"),
+        ([say("<tool_call>")], "fails", "tool parser"),
+        ([say("No idea."), CALL], "fails", "did not call"),
+        ([calls((trial.TOOL.name, "{")), CALL], "fails", "wrong name or arguments"),
+        ([CALL, say("No ", "idea."), CALL], "fails", "did not use"),
+        ([CALL, say(trial.LOCKER), CALL], "warning", "one piece"),
+        ([CALL, ANSWER, say("Morning!")], "warning", "ignored"),
+        (
+            [CALL, ANSWER, fail(400, "No tool_choice")],
+            "warning",
+            "“Can be made to call a tool” off",
+        ),
+        ([CALL, ANSWER, fail(429, "Slow down")], "warning", "not known"),
+    ],
+)
+def test_each_fault_is_one_finding(server, steps, level, words):
+    [finding] = complaints(tried(server, *steps))
+    assert finding.level == level
+    assert words in finding.sentence + finding.advice
+    assert len(server.requests) == len(steps)
+
+
+def test_missing_counts_are_a_warning(server):
+    result = tried(server, raw(chunk({"content": "No idea."}, "stop")), CALL)
+    assert "“Ask for token counts” on" in complaints(result)[-1].advice
+
+
+def test_a_call_is_not_forced_on_a_model_that_is_known_not_to_take_it(server):
+    result = tried(server, CALL, ANSWER, preset="ollama")
+    assert [finding.sentence for finding in complaints(result)] == [errors.CANNOT_FORCE.sentence]
+    assert len(result.steps) == len(server.requests) == 2
+
+
+def test_only_failures_that_cost_something_are_steps(server):
+    assert tried(server, fail(500, "Down")).steps == []
+    assert [step[1:] for step in tried(server, raw(chunk({"content": "Hal"}))).steps] == [
+        (3, Usage())
+    ]
+
+
+def test_a_silent_model_is_given_up_on(server, monkeypatch):
+    monkeypatch.setattr(trial, "TOTAL_SECONDS", 0.1)
+    release = threading.Event()
+    [finding] = tried(server, say(release)).findings
+    release.set()
+    assert (finding.level, finding.sentence) == ("fails", errors.TOO_SLOW.sentence)
