@@ -42,8 +42,8 @@ class Event(models.Model):
         verbose_name = _("audit event")
         verbose_name_plural = _("audit events")
         default_permissions = ["view"]
-        # The dashboard counts events from this index alone, without reading their rows.
-        indexes = [models.Index(fields=["kind", "at", "status"])]
+        # The dashboard counts and samples events from this index alone, without reading their rows.
+        indexes = [models.Index(fields=["kind", "at", "status", "number"])]
 
     def __str__(self) -> str:
         return f"#{self.number} {self.kind} {self.subject}"
@@ -110,7 +110,7 @@ class Spend(models.Model):
         CHAT = "chat", _("Conversations")
         LAB = "lab", _("Scenarios and tests")
 
-    day = models.DateField()
+    day = models.DateField(db_index=True)
     purpose = models.CharField(max_length=4, choices=Purpose)
     user = models.CharField(max_length=150)
     agent = models.CharField(max_length=64)

@@ -55,7 +55,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("day", models.DateField()),
+                ("day", models.DateField(db_index=True)),
                 (
                     "purpose",
                     models.CharField(
@@ -131,7 +131,8 @@ class Migration(migrations.Migration):
                 "default_permissions": ["view"],
                 "indexes": [
                     models.Index(
-                        fields=["kind", "at", "status"], name="audit_event_kind_344cd2_idx"
+                        fields=["kind", "at", "status", "number"],
+                        name="audit_event_kind_5c20e3_idx",
                     )
                 ],
             },

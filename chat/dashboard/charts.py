@@ -39,7 +39,7 @@ class Chart:
 
 def turns(days: list[date]) -> Chart:
     kinds = ["message.sent", "turn.retried", "turn.failed"]
-    counts = history.daily_counts(days[0], kinds, "kind")
+    counts = history.daily_counts(days, kinds, "kind", kinds)
     points, all_begun, all_failed = [], 0, 0
     for day in days:
         begun = counts[day]["message.sent"] + counts[day]["turn.retried"]
@@ -131,9 +131,9 @@ def cache_hits(days: list[date], chat: list[usage.Row]) -> Chart:
 
 
 def tool_failures(days: list[date]) -> Chart:
-    counts = history.daily_counts(days[0], ["call.ended"], "status")
     # Calls that were declined or not allowed say nothing about how well a tool works.
     failures = ["failed", "unknown", "invalid"]
+    counts = history.daily_counts(days, ["call.ended"], "status", [*failures, "done"])
 
     def tally(ended: Counter[str]) -> tuple[int, int]:
         failed = sum(ended[status] for status in failures)

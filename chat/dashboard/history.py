@@ -1,44 +1,61 @@
 """What happened each day. It is read from the audit log, so it outlives erased conversations."""
 
 from collections import Counter, defaultdict
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from math import ceil
+from typing import Any, Literal
 
-from django.db.models import Count, DateField, F, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Cast
+from django.db import connection
+from django.db.models import F, OuterRef, Subquery
 
 from audit.models import Event
 
-DECISIONS_TIMED = 5000
-# Not TruncDate, which on SQLite calls Python for every row. Both databases work in UTC.
-DAY = Cast("at", DateField())
+DECISIONS_TIMED = 3000
 
 
-def events_since(first: date, *kinds: str) -> QuerySet[Event]:
-    return Event.objects.filter(kind__in=kinds, at__gte=datetime.combine(first, time.min, UTC))
+def start_of(day: date) -> datetime:
+    return datetime.combine(day, time.min, UTC)
 
 
-def daily_counts(first: date, kinds: list[str], by: str) -> dict[date, Counter[str]]:
-    """`by` is kind or status, which the index holds."""
-    found = events_since(first, *kinds).annotate(day=DAY).values_list("day", by)
-    counts: dict[date, Counter[str]] = defaultdict(Counter)
-    for day, value, count in found.annotate(Count("at")):
-        counts[day][value] = count
-    return counts
+def daily_counts(
+    days: list[date], kinds: list[str], by: Literal["kind", "status"], wanted: list[str]
+) -> dict[date, Counter[str]]:
+    """How many events of these kinds had each wanted kind or status.
+
+    A day is one stretch of the index, whereas grouping by date would sort every event. This is
+    SQL because the ORM takes longer to build ninety such queries than the database to run them.
+    """
+    columns = ", ".join([f"COUNT(*) FILTER (WHERE {by} = %s)"] * len(wanted))
+    marks = ", ".join(["%s"] * len(kinds))
+    one_day = (
+        f"SELECT %s, {columns} FROM audit_event WHERE kind IN ({marks}) AND at >= %s AND at < %s"
+    )
+    values: list[Any] = []
+    for index, day in enumerate(days):
+        bounds = [start_of(day), start_of(day + timedelta(days=1))]
+        values += [index, *wanted, *kinds, *map(connection.ops.adapt_datetimefield_value, bounds)]
+    with connection.cursor() as cursor:
+        cursor.execute(" UNION ALL ".join([one_day] * len(days)), values)
+        return {
+            days[index]: Counter(dict(zip(wanted, counts, strict=True)))
+            for index, *counts in cursor.fetchall()
+        }
 
 
 def daily_waits(first: date) -> tuple[dict[date, list[float]], int]:
     """Seconds from a request to each decision by staff, and N if only one in N was timed."""
-    decisions = events_since(first, "approval.approved", "approval.rejected")
+    kinds = ["approval.approved", "approval.rejected"]
+    decisions = Event.objects.filter(kind__in=kinds, at__gte=start_of(first))
     one_in = ceil(decisions.count() / DECISIONS_TIMED) or 1
+    sample = decisions.alias(lot=F("number") % one_in).filter(lot=0)
+    # Users confirm their own calls, and staff never decide theirs.
+    timed = Event.objects.filter(pk__in=sample).exclude(actor=F("user"))
     # Matched by its ending, or SQLite might search all requests instead of this call's events.
     requests = Event.objects.filter(
         call=OuterRef("call"), kind__endswith="approval.requested", number__lt=OuterRef("number")
     )
-    # Users confirm their own calls, and staff never decide theirs.
-    timed = decisions.exclude(actor=F("user")).alias(lot=F("number") % one_in).filter(lot=0)
-    waits = defaultdict(list)
     asked_at = Subquery(requests.order_by("-number").values("at")[:1])
+    waits = defaultdict(list)
     for decided, asked in timed.annotate(asked=asked_at).values_list("at", "asked"):
         if asked:
             waits[decided.date()].append((decided - asked).total_seconds())

@@ -16,6 +16,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import django
+from django.apps import apps
 
 EVENTS, CONVERSATIONS, USERS, DAYS, RUNS = 1_000_000, 100_000, 10_000, 90, 5
 MODELS = {"large": 2500, "small": 300}  # Billionths for an input token.
@@ -185,6 +186,7 @@ def big_site(events=EVENTS, conversations=CONVERSATIONS, users=USERS):
 def time_pages(client, urls):
     from django.db import connection
 
+    client.get("/healthz")  # So that importing the site's code is not counted.
     print("  first   median")
     for url in urls:
         times = []
@@ -198,8 +200,6 @@ def time_pages(client, urls):
 
 def main():
     client = big_site()
-    from django.apps import apps
-
     for name in ["audit.Event", "audit.Spend", "chat.Conversation", "chat.Turn", "chat.Call"]:
         print(f"{apps.get_model(name).objects.count():9,} {name}")
     time_pages(client, sys.argv[1:] or PAGES)
