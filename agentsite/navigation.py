@@ -40,6 +40,9 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
             item(_("Usage"), "payments", "spend", _("Tokens and money, and who spent them."))
         )
     models = []
+    if user.has_perm("chat.view_scenario"):
+        entry = item(_("Scenarios"), "science", "scenarios", _("Find out what an edit breaks."))
+        models.append(entry | {"active": request.path.startswith(entry["link"])})
     if user.has_perm("tools_admin.change_languagemodel"):
         entry = item(_("Models"), "neurology", "models", _("Endpoints, keys and prices."))
         models.append(entry | {"active": request.path.startswith(entry["link"])})

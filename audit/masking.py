@@ -63,8 +63,18 @@ def patterns(name: str, value: str) -> Iterator[str]:
 
 
 def mask_for(conversation: UUID | None) -> Mask:
-    stored = Secret.objects.filter(conversation=conversation) if conversation else []
-    secrets = {(secret.name, secret.value) for secret in stored}
+    return mask_of(secrets_of(conversation) if conversation else set())
+
+
+def secrets_of(conversation: UUID) -> set[tuple[str, str]]:
+    return set(Secret.objects.filter(conversation=conversation).values_list("name", "value"))
+
+
+def secrets_in(sensitive: Any) -> set[tuple[str, str]]:
+    return {(name, as_text(value)) for name, value in leaves(sensitive) if value not in (None, "")}
+
+
+def mask_of(secrets: set[tuple[str, str]]) -> Mask:
     if not secrets:
         return lambda content: content
     longest_first = sorted(secrets, key=lambda secret: -len(secret[1]))
@@ -103,11 +113,8 @@ def learn(conversation: UUID, sensitive: dict[str, Any]) -> list[int]:
 
     Return the numbers of the events that were amended. Calls and decisions never are.
     """
-    values = {
-        (name, as_text(value)) for name, value in leaves(sensitive) if value not in (None, "")
-    }
-    known = Secret.objects.filter(conversation=conversation).values_list("name", "value")
-    if not values or not (new := values - set(known)):
+    values = secrets_in(sensitive)
+    if not values or not (new := values - secrets_of(conversation)):
         return []
     Secret.objects.bulk_create(Secret(conversation=conversation, name=n, value=v) for n, v in new)
     mask = mask_for(conversation)

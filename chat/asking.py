@@ -38,6 +38,15 @@ def ask(turn: Turn, offer: Offer) -> None:
         raise
 
 
+def flaw_in(request: Request, reply: Reply) -> ModelError | None:
+    names, wanted = [call.name for call in reply.calls], request.must_call
+    if len(names) > MAX_CALLS_IN_A_REPLY:
+        return ModelError(TOO_MANY_CALLS)
+    if wanted and not (names if wanted is True else wanted in names):
+        return ModelError(NO_FIRST_CALL, "refused")
+    return None
+
+
 @dataclass
 class Step:
     turn: Turn
@@ -61,7 +70,11 @@ class Step:
         if not reply:
             return self.abandon()
         self.owed = reply.usage
-        data, flaw = self.examine(request, reply)
+        data, flaw = (
+            structured.examine(self.turn, reply)
+            if request.schema
+            else (None, flaw_in(request, reply))
+        )
         with turns.holding(self.turn):
             status = "truncated" if self.seems_cut(reply.usage) else ""
             intake.record(self.turn, reply, status, **self.charge(reply))
@@ -86,19 +99,6 @@ class Step:
         self.sent, self.owed = stored["characters"], Usage()
         return request, streaming.ask(self.draft, model, request)
 
-    def examine(self, request: Request, reply: Reply) -> tuple[Any, ModelError | None]:
-        """Return the answer as an object if one was asked for, or why the reply cannot be used."""
-        if request.schema:
-            return structured.examine(self.turn, reply)
-        names = [call.name for call in reply.calls]
-        if len(names) > MAX_CALLS_IN_A_REPLY:
-            return None, ModelError(TOO_MANY_CALLS)
-        if request.must_call and not (
-            names if request.must_call is True else request.must_call in names
-        ):
-            return None, ModelError(NO_FIRST_CALL, "refused")
-        return None, None
-
     def seems_cut(self, usage: Usage) -> bool:
         half_of_ours = self.sent / spending.CHARACTERS_A_TOKEN / 2
         is_far_under = SMALLEST_CUT_TOKENS <= (usage.input or 0) < half_of_ours
@@ -107,11 +107,9 @@ class Step:
     def charge(self, reply: Reply | None = None) -> dict[str, Any]:
         if not self.owed:
             return {}
-        written = [self.draft.written]
-        if reply:
-            written = [reply.text, reply.reasoning, *(c.name + c.arguments for c in reply.calls)]
+        written = reply.length if reply else len(self.draft.written)
         name, prices = self.choice.name, self.choice.prices
-        bill = spending.bill_for(name, prices, self.owed, self.sent, sum(map(len, written)))
+        bill = spending.bill_for(name, prices, self.owed, self.sent, written)
         spending.charge(
             bill, self.turn.user.username, self.turn.agent_version.definition.name, "chat"
         )

@@ -8,11 +8,12 @@ from django.utils import timezone
 from audit import log, masking
 from audit.text import to_json
 from chat import events, notifications, paging
-from chat.models import Call
+from chat.models import Call, ResultPage
 from tools_admin import arguments
 from tools_admin.definition import Definition, digest
 from tools_admin.execute import BEING_CHECKED, Result
 from tools_admin.models import Tool
+from tools_admin.policy import Ruling
 
 MODEL_MISTAKES = {"failed", "invalid", "denied"}
 NOT_DONE = "It was not done. Tell the user, and do not ask for it again unless they do."
@@ -70,6 +71,17 @@ def end(call: Call, result: Result, actor: log.Actor = log.SYSTEM, *, mistake: s
         result = replace(result, status="unknown", advice=BEING_CHECKED)
     if {call.status, result.status} & {"waiting", "unknown"}:
         events.queue_changed()
+    conclude(call, result, mistake)
+    call.save()
+    if call.unsaved_pages:
+        ResultPage.objects.bulk_create(call.unsaved_pages)
+        call.unsaved_pages = ()
+    record("call.ended", actor, call, **for_the_log(result))
+    if result.status == "unknown":
+        notifications.ask_to_check(call)
+
+
+def conclude(call: Call, result: Result, mistake: str = "") -> None:
     call.status, call.error, call.awaiting = result.status, result.error, ""
     call.ended_at = timezone.now()
     if result.status in MODEL_MISTAKES:
@@ -79,10 +91,23 @@ def end(call: Call, result: Result, actor: log.Actor = log.SYSTEM, *, mistake: s
         call.has_news = result.status != call.told_status
     else:
         give_result(call, result)
-    call.save()
-    record("call.ended", actor, call, **for_the_log(result))
-    if result.status == "unknown":
-        notifications.ask_to_check(call)
+
+
+def held_back_by(blocker: Call) -> Result:
+    why = f"Not run, because {blocker.name} came first and its status is {blocker.status}."
+    return Result("cancelled", error=why, advice=NOT_DONE)
+
+
+def rejected_by(role: str, comment: str = "") -> Result:
+    error = "Declined in the chat." if role == "user" else "Staff declined this."
+    return Result(
+        "rejected", error=error + (f" Reason: {comment}" if comment else ""), advice=NOT_DONE
+    )
+
+
+def denied_by(ruling: Ruling) -> Result:
+    why = ruling.message or "The rules do not allow this."
+    return Result("denied", error=why, advice=NOT_DONE, detail=ruling.basis)
 
 
 def give_result(call: Call, result: Result) -> None:

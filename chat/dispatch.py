@@ -11,6 +11,7 @@ logger = logging.getLogger(__name__)
 RUN_TURN = "agentsite.run_turn"
 RUN_CALL = "agentsite.run_call"
 NOTIFY = "agentsite.notify"
+REHEARSE = "agentsite.rehearse"
 
 
 def send(task: str, key: str, delay: float = 0) -> None:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from datetime import date
 from typing import Any
 
 from django.db.models import Case, F, Q, Sum, TextField, Value, When
@@ -23,7 +24,7 @@ from chat.llm.protocol import (
     UserMessage,
 )
 from chat.models import Call, Conversation, Turn
-from tools_admin.definition import Definition
+from tools_admin.definition import AgentDefinition, Definition
 
 # Fewer than in prose, since JSON and numbers take more tokens.
 BYTES_A_TOKEN = 3
@@ -54,14 +55,27 @@ def spec(definition: Definition) -> ToolSpec:
     )
 
 
+def date_line(day: date) -> str:
+    return f"Today is {day:%A, %Y-%m-%d}."
+
+
+def without_date(instructions: str) -> str:
+    return instructions.rpartition("\n\n")[0]
+
+
+def frame(
+    agent: AgentDefinition, tools: list[Definition], day: date, rules: str = GROUND_RULES
+) -> Request:
+    """A request with no history yet."""
+    # The date comes last, so that a provider's cache of what precedes it outlasts the day.
+    parts = [agent.instructions.strip(), rules, date_line(day)]
+    return Request("\n\n".join(filter(None, parts)), [], [spec(tool) for tool in tools])
+
+
 def request_for(turn: Turn, tools: list[Definition], window_tokens: int) -> Request:
     """Moves `turn.cut` if need be, for the caller to save."""
-    # The date comes last, so that a provider's cache of what precedes it outlasts the day.
-    today = f"Today is {timezone.localdate():%A, %Y-%m-%d}."
     rules = "" if turn.schema else GROUND_RULES
-    parts = [turn.agent_version.definition.instructions.strip(), rules, today]
-    request = Request("\n\n".join(filter(None, parts)), [], [spec(tool) for tool in tools])
-
+    request = frame(turn.agent_version.definition, tools, timezone.localdate(), rules)
     cut = window.Cut(**turn.cut)
     if cut.window != window_tokens:
         cut = window.Cut(window_tokens)
@@ -122,7 +136,8 @@ def entries(conversation: Conversation, cut: window.Cut) -> Iterator[Entry]:
     calls = conversation.calls.filter(message__gte=cut.start).annotate(given=given)
     made: dict[int, list[PastCall]] = {}
     for call in calls.only("conversation", "message", "wire_id", "name", "asked", "result_status"):
-        result = call.given or to_json({"status": call.result_status, "note": LEFT_OUT})
+        note = call.result_status and to_json({"status": call.result_status, "note": LEFT_OUT})
+        result = call.given or note
         past = past_call(call, call.result_status, result, call.asked)
         made.setdefault(call.message_id, []).append(past)
     messages = conversation.messages.filter(pk__gte=cut.start, superseded_at=None)

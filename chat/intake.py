@@ -1,6 +1,7 @@
 """Storing a model's reply, and refusing at once the calls in it that could never run."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from audit.text import storable
 from chat import calls, paging, shortlist, turns
 from chat.approvals import gate
 from chat.llm.protocol import PREFETCHED, Reply, ToolCall
-from chat.models import Call, Turn
+from chat.models import Call, ResultPage, Turn
 from chat.offer import Offer
 from tools_admin import arguments
 from tools_admin.definition import digest
@@ -87,6 +88,17 @@ def note_sensitive(turn: Turn, wish: ToolCall) -> None:
 
 def admit(call: Call, wish: ToolCall, offer: Offer) -> None:
     """Save the call: queued, or already ended with a result that says what is wrong."""
+    result, mistake = screen(call, wish, offer, paging.stored_pages)
+    if result := result or already_decided(call) or gate.duplicate(call):
+        calls.end(call, result, mistake=mistake)
+    else:
+        call.save(force_insert=True)
+
+
+def screen(
+    call: Call, wish: ToolCall, offer: Offer, pages_for: Callable[[Call], Sequence[ResultPage]]
+) -> tuple[Result | None, str]:
+    """Fill in the call. Return its result and kind of mistake, unless a real tool has to run."""
     definition, call.version = offer.called(call.name)
     if call.version and offer.is_big and call.message.origin != PREFETCHED:
         shortlist.add(call.conversation, [call.version])
@@ -99,21 +111,16 @@ def admit(call: Call, wish: ToolCall, offer: Offer) -> None:
     except arguments.BadArguments as error:
         if definition:
             invalid = Result("invalid", error=str(error), advice=FIX_OR_ASK)
-            return calls.end(call, invalid, mistake=digest([call.name, error.kind]))
+            return invalid, digest([call.name, error.kind])
     if not definition:
-        return calls.end(call, no_such_tool(call.name, offer), mistake="no such tool")
+        return no_such_tool(call.name, offer), "no such tool"
 
     call.fingerprint = call.asked_fingerprint = calls.fingerprint(call, definition)
     if definition is paging.DEFINITION:
-        calls.end(call, paging.read_more(call))
-    elif definition is shortlist.DEFINITION:
-        calls.end(
-            call, shortlist.search(call.conversation, offer.versions, call.arguments["query"])
-        )
-    elif refusal := already_decided(call) or gate.duplicate(call):
-        calls.end(call, refusal)
-    else:
-        call.save(force_insert=True)
+        return paging.read_more(call, pages_for(call)), ""
+    if definition is shortlist.DEFINITION:
+        return shortlist.search(call.conversation, offer.versions, call.arguments["query"]), ""
+    return None, ""
 
 
 def no_such_tool(name: str, offer: Offer) -> Result:

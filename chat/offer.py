@@ -1,13 +1,13 @@
 """Which tools a conversation has right now."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 from chat import paging, shortlist
-from chat.models import Conversation, ResultPage
+from chat.models import Conversation
 from chat.providers import choosing
 from tools_admin import relevance, rights
-from tools_admin.definition import Definition
+from tools_admin.definition import AgentDefinition, Definition
 from tools_admin.models import ToolVersion, User
 
 
@@ -19,18 +19,11 @@ class Offer:
     user: User
     has_agent: bool
     versions: list[ToolVersion]
-    model: str = ""
+    is_big: bool = False
 
-    @cached_property
-    def is_big(self) -> bool:
-        # The built-in model narrows a long list by itself, and cannot search.
-        is_long = len(self.versions) > relevance.MAX_OFFERED
-        return is_long and not choosing.named(self.model).is_built_in
-
-    @cached_property
+    @property
     def own_tools(self) -> list[Definition]:
-        has_long_result = ResultPage.objects.filter(call__conversation=self.conversation).exists()
-        return [paging.DEFINITION] if has_long_result else []
+        return [paging.DEFINITION] if self.conversation.has_long_result else []
 
     def shown(self) -> list[Definition]:
         if self.is_big:
@@ -54,10 +47,24 @@ def current(conversation: Conversation) -> Offer:
     user = User.objects.get(pk=conversation.user_id)
     if not (agent := rights.agents_for(user).filter(pk=conversation.agent_id).first()):
         return Offer(conversation, user, has_agent=False, versions=[])
-    versions = rights.tools_for(user, agent.live)
-    if after := agent.live.definition.after:
-        succeeded = conversation.calls.filter(status="done", tool__in=map(int, after.values()))
-        done = {str(key) for key in succeeded.values_list("tool", flat=True)}
-        locked = {tool for tool, needed in after.items() if needed not in done}
-        versions = [one for one in versions if str(one.tool_id) not in locked]
-    return Offer(conversation, user, True, versions, agent.live.definition.model)
+    definition, versions = agent.live.definition, rights.tools_for(user, agent.live)
+    if definition.after:
+        needed = map(int, definition.after.values())
+        succeeded = conversation.calls.filter(status="done", tool__in=needed)
+        versions = unlocked(definition, versions, succeeded.values_list("tool", flat=True))
+    # The built-in model narrows a long list by itself, and cannot search.
+    is_big = is_long(versions) and not choosing.named(definition.model).is_built_in
+    return Offer(conversation, user, True, versions, is_big)
+
+
+def is_long(versions: list[ToolVersion]) -> bool:
+    return len(versions) > relevance.MAX_OFFERED
+
+
+def unlocked(
+    agent: AgentDefinition, versions: list[ToolVersion], done: Iterable[int | None]
+) -> list[ToolVersion]:
+    """Without the tools that wait for another to succeed first."""
+    succeeded = set(map(str, done))
+    locked = {tool for tool, needed in agent.after.items() if needed not in succeeded}
+    return [one for one in versions if str(one.tool_id) not in locked]

@@ -1,6 +1,6 @@
 """Splitting a long result into pages that are each valid JSON, and giving them out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from audit.text import to_json
@@ -83,13 +83,14 @@ def split_text(text: str, room: int) -> Iterator[str]:
 
 
 def first_page(call: Call, value: Any) -> Any:
-    """The value itself if it fits. Otherwise its pages are stored, and the first is returned."""
+    """The value itself if it fits. Otherwise the call gets pages, and the first is returned."""
     if len(to_json(value)) <= PAGE_LENGTH:
         return value
-    pages = ResultPage.objects.bulk_create(
+    call.unsaved_pages = pages = [
         ResultPage(call=call, key=call.pk.hex[:8], number=number, content=piece)
         for number, piece in enumerate(split(value, PAGE_LENGTH - ROOM_FOR_NOTES), 1)
-    )
+    ]
+    call.conversation.change(has_long_result=True)
     return shown(pages[0], len(pages))
 
 
@@ -103,11 +104,17 @@ def shown(page: ResultPage, total: int) -> dict[str, Any]:
     return content
 
 
-def read_more(call: Call) -> Result:
-    key, number = call.arguments["result_id"], call.arguments["page"]
-    pages = ResultPage.objects.filter(call__conversation=call.conversation_id, key=key)
-    total = pages.count()
+def stored_pages(call: Call) -> list[ResultPage]:
+    """Those that a call of `read_more` refers to. Only the one that is read gets its content."""
+    pages = ResultPage.objects.filter(
+        call__conversation=call.conversation_id, key=call.arguments["result_id"]
+    )
+    return list(pages.order_by("number").defer("content"))
+
+
+def read_more(call: Call, pages: Sequence[ResultPage]) -> Result:
+    number, total = call.arguments["page"], len(pages)
     if number <= total:
-        return Result("done", shown(pages.get(number=number), total))
+        return Result("done", shown(pages[number - 1], total))
     error = f"That result has {total} pages." if total else "No long result has that result_id."
     return Result("failed", error=error, advice=TRY_DIFFERENTLY)

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from chat import asking, calls, loop, offer, opening, performing, process, turns
 from chat.models import Call, Turn
 from chat.refusals import NotFound
+from tools_admin.definition import AgentDefinition
 
 logger = logging.getLogger(__name__)
 
@@ -54,18 +55,18 @@ def advance(turn: Turn) -> None:
         if process.stopping.is_set():
             return turns.move(turn, "queued")
         current = offer.current(turn.conversation)
-        opening.choose_tools(turn, current)
-        opening.prefetch(turn, current)
+        opening.prepare(turn, current)
         while not started and (step := next_step(turn)).do != "ask":
             if step.do == "run":
                 started = [call for call in step.calls if performing.start(call, current)]
             elif step.blocker:
-                cancel_after(step.blocker, list(step.calls))
+                for call in step.calls:
+                    calls.end(call, calls.held_back_by(step.blocker))
             elif step.do == "wait":
                 turns.move(turn, "waiting")
                 return turns.announce(turn)
             else:
-                return turns.fail(turn, why_given_up(turn, step.reason))
+                return turns.fail(turn, why_given_up(turn.agent_version.definition, step.reason))
         if not started and not current.has_agent:
             return turns.fail(turn, _("This assistant is no longer available to you."))
     if started:
@@ -83,14 +84,7 @@ def next_step(turn: Turn) -> loop.Step:
     return loop.next_step(replies, agent.max_steps - turn.steps, agent.max_tries)
 
 
-def cancel_after(blocker: Call, held_back: list[Call]) -> None:
-    why = f"Not run, because {blocker.name} came first and its status is {blocker.status}."
-    for call in held_back:
-        calls.cancel(call, why)
-
-
-def why_given_up(turn: Turn, reason: str) -> str:
-    agent = turn.agent_version.definition
+def why_given_up(agent: AgentDefinition, reason: str) -> str:
     limits = {"steps": agent.max_steps, "tries": agent.max_tries}
     return {
         "steps": _("The assistant was stopped: it reached its limit of steps (%(steps)d)."),

@@ -39,13 +39,8 @@ def best(versions: list[ToolVersion], text: str, limit: int) -> list[ToolVersion
     return [versions[position] for position in positions]
 
 
-def first(
-    conversation: Conversation, versions: list[ToolVersion], pinned: list[ToolVersion]
-) -> list[ToolVersion]:
+def first(versions: list[ToolVersion], pinned: list[ToolVersion], said: str) -> list[ToolVersion]:
     """At the start: the best for the user's message, filled up with others in their usual order."""
-    if conversation.shortlist:
-        return pinned
-    said = last.text if (last := conversation.last_said()) else ""
     room = relevance.MAX_OFFERED - 1
     return list(dict.fromkeys([*pinned, *best(versions, said, room), *versions]))[:room]
 
@@ -53,8 +48,7 @@ def first(
 def add(conversation: Conversation, versions: Iterable[ToolVersion]) -> None:
     longer = list(dict.fromkeys([*conversation.shortlist, *(one.tool_id for one in versions)]))
     if longer != conversation.shortlist:
-        conversation.shortlist = longer[-LONGEST:]
-        conversation.save(update_fields=["shortlist"])
+        conversation.change(shortlist=longer[-LONGEST:])
 
 
 def chosen(conversation: Conversation, versions: list[ToolVersion]) -> list[ToolVersion]:

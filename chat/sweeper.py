@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from chat import calls, dispatch, erasure, notifications, process, turns
 from chat.models import Call, Turn
+from chat.scenarios import runs
 from tools_admin import background, execute
 
 logger = logging.getLogger(__name__)
@@ -21,6 +22,7 @@ def sweep_forever() -> None:
     while not process.stopping.wait(min(2, settings.AGENTSITE_LEASE_SECONDS / 10)):
         try:
             sweep()
+            runs.sweep()
             notifications.send_due()
             erasure.apply_retention()
             background.release_connection()

@@ -3,6 +3,7 @@ from uuid import UUID
 from celery import shared_task
 
 from chat import dispatch, notifications, performing, process, runner
+from chat.scenarios import working
 
 
 @shared_task(name=dispatch.RUN_TURN)
@@ -15,6 +16,12 @@ def run_turn(key: str) -> None:
 def run_call(key: str) -> None:
     with process.busy():
         performing.run_outliving_call(UUID(key))
+
+
+@shared_task(name=dispatch.REHEARSE)
+def rehearse(key: str) -> None:
+    with process.busy():
+        working.take_one()
 
 
 @shared_task(name=dispatch.NOTIFY)

@@ -1,5 +1,5 @@
 from django.contrib import admin
-from django.urls import path
+from django.urls import include, path
 
 from chat.pages import consumers, queue_page, usage_page, views
 from chat.providers import pages as models
@@ -8,6 +8,7 @@ from chat.rules import page as rules
 for_staff = admin.site.admin_view
 
 urlpatterns = [
+    path("admin/", include("chat.scenarios.urls")),
     path("", views.home, name="home"),
     path("chat/older/<int:number>/", views.older_conversations, name="older_conversations"),
     path("chat/<uuid:id>/", views.conversation, name="conversation"),

@@ -14,10 +14,10 @@ from tools_admin.models import Agent, Tool, User
 People = Iterable[User | Group]
 
 
-def require(actor: log.Actor, permission: str) -> None:
+def require(actor: log.Actor, permission: str, app: str = "tools_admin") -> None:
     """Whoever can run a command or change the code is already trusted."""
     trusted = actor in (log.COMMAND_LINE, log.SYSTEM)
-    if not (trusted or (isinstance(actor, User) and actor.has_perm(f"tools_admin.{permission}"))):
+    if not (trusted or (isinstance(actor, User) and actor.has_perm(f"{app}.{permission}"))):
         raise PermissionDenied
 
 

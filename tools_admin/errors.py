@@ -39,7 +39,7 @@ def first_problem(error: ValidationError) -> str:
         "missing": "this key is required",
         "model_type": "expected keys with values here",
     }
-    reason = reasons.get(problem["type"], problem["msg"])
+    reason = reasons.get(problem["type"], problem["msg"].removeprefix("Value error, "))
     place = ".".join(map(str, problem["loc"]))
     return f"{place}: {reason}" if place else reason
 

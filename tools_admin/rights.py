@@ -26,11 +26,18 @@ def granted_tools(user: User) -> QuerySet[Tool]:
     return granted(Tool, user).exclude(denied_users=user)
 
 
-def tools_for(user: User, agent: AgentVersion) -> list[ToolVersion]:
-    """The live versions of those of the agent's tools that this user can call."""
+def tools_for(
+    user: User, agent: AgentVersion, draft: ToolVersion | None = None
+) -> list[ToolVersion]:
+    """Those of the agent's tools that this user can call: live, but for a `draft` being tried."""
     tools = granted_tools(user).filter(pk__in=agent.definition.tools)
-    versions = [tool.live for tool in tools.select_related("published__source").defer("upstream")]
-    return [version for version in versions if bound_values(user, version.definition) is not None]
+    versions = [
+        draft if draft and draft.tool_id == tool.pk else tool.live
+        for tool in tools.select_related("published__source").defer("upstream")
+    ]
+    usable = [one for one in versions if bound_values(user, one.definition) is not None]
+    # Sorted here, since databases differ on the order of names, and the model sees it.
+    return sorted(usable, key=lambda version: version.definition.name)
 
 
 def fact(user: User, origin: str) -> Any:

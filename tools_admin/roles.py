@@ -11,7 +11,12 @@ ADMINISTRATORS = "Administrators"
 
 VIEW_CATALOG = ["tools_admin.view_tool", "tools_admin.view_agent"]
 PERMISSIONS = {
-    CATALOG_EDITORS: [*VIEW_CATALOG, "tools_admin.change_tool", "tools_admin.change_agent"],
+    CATALOG_EDITORS: [
+        *VIEW_CATALOG,
+        "tools_admin.change_tool",
+        "tools_admin.change_agent",
+        "chat.view_scenario",
+    ],
     APPROVERS: ["chat.view_queue"],
     AUDITORS: [*VIEW_CATALOG, "audit.view_event", "audit.view_spend"],
 }

@@ -1,6 +1,6 @@
 """Drafts, publishing and rollback, for tools and agents alike. Every version is kept."""
 
-from typing import Any
+from typing import Any, Protocol
 
 from django.db.models import F
 from django.utils import timezone
@@ -19,6 +19,19 @@ Target = Tool | Agent
 AnyDefinition = Definition | AgentDefinition
 
 NOTE_LENGTH = 500
+
+
+class Gate(Protocol):
+    """What stands between an edit and users. `chat` puts its scenarios here when it loads."""
+
+    def watches(self, target: Target) -> bool:
+        """Whether there is anything that a change to it could be tried on."""
+
+    def lets_through(self, actor: log.Actor, target: Target, override: str) -> bool:
+        """Whether its draft may go live now. `override` is an administrator's reason."""
+
+
+gate: Gate
 
 
 def kind_of(target: Target) -> str:
@@ -105,13 +118,16 @@ def discard_draft(actor: log.Actor, target: Target, seen: int) -> None:
         save_draft(actor, target, target.live.definition)
 
 
-def publish_draft(actor: log.Actor, target: Target, seen: int) -> None:
+def publish_draft(actor: log.Actor, target: Target, seen: int, override: str = "") -> None:
+    """If the gate holds it back, it is still `target.draft` afterwards."""
     with log.exclusive():
         refresh(target, seen)
         if draft := target.draft:
             require_right_to(
                 actor, target, target.live.definition, checked(target, draft.definition)
             )
+            if not gate.lets_through(actor, target, override):
+                return
             target.draft = None
             go_live(actor, target, draft)
             if isinstance(target, Tool):

@@ -10,6 +10,7 @@ from django.utils.crypto import salted_hmac
 
 from agentsite.demo.models import Customer, Order, Product, Refund
 from audit import log
+from chat.scenarios import files
 from tools_admin import catalog_import, people, python_modules, roles
 from tools_admin.errors import CatalogError
 from tools_admin.models import User
@@ -57,6 +58,7 @@ def load() -> None:
                 stock_the_shop()
                 open_accounts()
                 catalog_import.import_file(log.SYSTEM, Path(__file__).with_name("catalog.yaml"))
+                files.import_file(log.SYSTEM, Path(__file__).with_name("scenarios.yaml"))
         except CatalogError as error:
             raise CatalogError(
                 f"The demo does not fit this site, so give it its own AGENTSITE_DATA_DIR. {error}"

@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management import BaseCommand
 
 from agentsite import install
+from audit.text import without_control_codes
 
 
 class SiteCommand(BaseCommand):
@@ -20,5 +21,5 @@ class SiteCommand(BaseCommand):
 
     def say(self, *lines: Any) -> None:
         for line in lines:
-            self.stdout.write(str(line) or "\n")
+            self.stdout.write(without_control_codes(str(line)) or "\n")
         self.stdout.flush()

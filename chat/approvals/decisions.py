@@ -125,9 +125,7 @@ def reject(actor: User, call_id: UUID, comment: str = "") -> None:
         if not queue.has_approved(actor, call):
             check_is_their_turn(actor, call)
         note_decision(actor, call, call.awaiting, comment, approved=False)
-        error = "Declined in the chat." if call.awaiting == "user" else "Staff declined this."
-        error += f" Reason: {comment}" if comment else ""
-        calls.end(call, Result("rejected", error=error, advice=calls.NOT_DONE), actor)
+        calls.end(call, calls.rejected_by(call.awaiting, comment), actor)
 
 
 def withdraw(actor: User, call_id: UUID) -> None:

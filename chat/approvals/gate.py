@@ -72,8 +72,7 @@ def reconsider(call: Call, offer: Offer) -> Result | None:
         call.then, call.basis = ruling.then, ruling.basis
         call.pool, call.share = ruling.pool, ruling.share
         if ruling.then == "deny":
-            why = ruling.message or "The rules do not allow this."
-            return Result("denied", error=why, advice=calls.NOT_DONE, detail=ruling.basis)
+            return calls.denied_by(ruling)
     return duplicate(call)
 
 

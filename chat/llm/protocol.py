@@ -117,6 +117,11 @@ class Reply:
     origin: str = ""
     replay: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def length(self) -> int:
+        calls = (call.name + call.arguments for call in self.calls)
+        return sum(map(len, [self.text, self.reasoning, *calls]))
+
 
 # What kind of failure it was, which decides whether and when the step is tried again.
 Cause = Literal[

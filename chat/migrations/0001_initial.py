@@ -19,6 +19,32 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Run",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("actor", models.CharField(max_length=150)),
+                ("subject", models.CharField(max_length=150)),
+                ("sides", audit.fields.JSONText()),
+                ("repeat", models.PositiveSmallIntegerField()),
+                ("lanes", models.PositiveSmallIntegerField()),
+                ("is_gate", models.BooleanField(default=False)),
+                ("is_replay", models.BooleanField(default=False)),
+                ("is_local", models.BooleanField(default=False)),
+                ("lease_until", models.DateTimeField(null=True)),
+                ("was_cancelled", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("ended_at", models.DateTimeField(null=True)),
+            ],
+            options={
+                "default_permissions": [],
+            },
+        ),
+        migrations.CreateModel(
             name="Budget",
             fields=[
                 (
@@ -248,6 +274,8 @@ class Migration(migrations.Migration):
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("title", models.CharField(max_length=100)),
                 ("shortlist", audit.fields.JSONText(default=list)),
+                ("has_long_result", models.BooleanField(default=False)),
+                ("for_training", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("active_at", models.DateTimeField(auto_now_add=True)),
                 (
@@ -421,6 +449,115 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Scenario",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("content", audit.fields.JSONText()),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="scenarios",
+                        to="tools_admin.agent",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+                "default_permissions": ["view", "change"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Recording",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(max_length=64)),
+                ("tape", audit.fields.JSONText()),
+                (
+                    "scenario",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="recordings",
+                        to="chat.scenario",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": [],
+            },
+        ),
+        migrations.CreateModel(
+            name="Attempt",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("side", models.PositiveSmallIntegerField()),
+                ("number", models.PositiveSmallIntegerField()),
+                ("position", models.PositiveIntegerField()),
+                ("status", models.CharField(default="queued", max_length=10)),
+                ("lease_until", models.DateTimeField(null=True)),
+                ("claims", models.PositiveSmallIntegerField(default=0)),
+                ("setup", models.CharField(max_length=64)),
+                ("setups", models.CharField(db_index=True, max_length=64)),
+                ("problem", audit.fields.JSONText(default=dict)),
+                ("choices", audit.fields.JSONText(default=list)),
+                ("frame", audit.fields.JSONText(default=dict)),
+                ("trace", audit.fields.JSONText(default=list)),
+                ("explanation", models.TextField()),
+                ("steps", models.PositiveIntegerField(default=0)),
+                ("tokens", models.BigIntegerField(default=0)),
+                ("cost", models.BigIntegerField(default=0)),
+                ("unpriced", models.PositiveIntegerField(default=0)),
+                ("is_estimate", models.BooleanField(default=False)),
+                ("seconds", models.FloatField(default=0)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="attempts",
+                        to="chat.run",
+                    ),
+                ),
+                (
+                    "scenario",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="attempts",
+                        to="chat.scenario",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+                "default_permissions": [],
+            },
+        ),
+        migrations.CreateModel(
             name="Turn",
             fields=[
                 (
@@ -533,6 +670,16 @@ class Migration(migrations.Migration):
                 condition=models.Q(("approved", True), ("void", False)),
                 name="one_approval_each",
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="scenario",
+            constraint=models.UniqueConstraint(
+                models.F("name"), models.F("agent"), name="scenario_name"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(fields=["status", "position"], name="chat_attemp_status_85d35c_idx"),
         ),
         migrations.AddIndex(
             model_name="turn",

@@ -1,4 +1,5 @@
 import uuid
+from collections.abc import Sequence
 from datetime import timedelta
 
 from django.db import models
@@ -84,6 +85,8 @@ class Call(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     sent_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)
+
+    unsaved_pages: Sequence["ResultPage"] = ()
 
     class Meta:
         default_permissions = []

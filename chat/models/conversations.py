@@ -1,4 +1,5 @@
 import uuid
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
@@ -17,6 +18,8 @@ class Conversation(models.Model):
     title = models.CharField(max_length=100)
     # In a big catalog: the ids of the tools that the model is offered, in order.
     shortlist = JSONText(default=list)
+    has_long_result = models.BooleanField(default=False)
+    for_training = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     active_at = models.DateTimeField(auto_now_add=True)
 
@@ -26,6 +29,13 @@ class Conversation(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+    def change(self, **fields: Any) -> None:
+        """A scenario's conversation is never saved, and stays that way."""
+        for name, value in fields.items():
+            setattr(self, name, value)
+        if not self._state.adding:
+            self.save(update_fields=list(fields))
 
     def last_said(self) -> "Message | None":
         """The user's latest message."""

@@ -14,6 +14,7 @@ from chat import history
 from chat.llm import builtin, presets
 from chat.llm.protocol import Model, ModelError
 from chat.spending import FREE, Prices
+from tools_admin.definition import digest
 from tools_admin.models import Agent, LanguageModel, Tool
 
 BUILT_IN_WINDOW = 32_768
@@ -32,6 +33,8 @@ class Choice:
     window: int = BUILT_IN_WINDOW
     prices: Prices | None = None
     preset: str = ""
+    # Changes whenever the same name may give different answers.
+    identity: str = ""
 
     @property
     def is_built_in(self) -> bool:
@@ -54,7 +57,9 @@ def named(name: str) -> Choice:
     if is_in_environment():
         return from_environment(name or settings.OPENAI_MODEL)
     if not (usable := [one for one in every if one.enabled]):
-        return Choice("built-in", "built-in", built_in, prices=FREE)
+        return Choice(
+            "built-in", "built-in", built_in, prices=FREE, identity=settings.AGENTSITE_BUILTIN_MODEL
+        )
     if name:
         return unusable(name, gettext_noop("This assistant names a model that has not been added."))
     return stored(usable[0])
@@ -78,7 +83,15 @@ def stored(row: LanguageModel) -> Choice:
         prices = Prices(row.input_price, cached, row.output_price)
     options = presets.Options(**row.options)
     opener = partial(connect, row.base_url, key, row.model, row.preset, options)
-    return Choice(row.name, "console", opener, row.window, prices, row.preset)
+    return Choice(
+        row.name,
+        "console",
+        opener,
+        row.window,
+        prices,
+        row.preset,
+        digest([row.base_url, row.model, row.options]),
+    )
 
 
 def from_environment(model: str) -> Choice:
@@ -86,7 +99,15 @@ def from_environment(model: str) -> Choice:
     address, key = settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY
     opener = partial(connect, address, key, model, preset.key, presets.Options())
     window = int(settings.AGENTSITE_CONTEXT_WINDOW or preset.window)
-    return Choice(model or "default", "environment", opener, window, None, preset.key)
+    return Choice(
+        model or "default",
+        "environment",
+        opener,
+        window,
+        None,
+        preset.key,
+        digest([address, model]),
+    )
 
 
 def connect(address: str, key: str, model: str, preset: str, options: presets.Options) -> Model:

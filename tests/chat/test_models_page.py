@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from chat.llm.presets import PRESETS
 
 from audit.models import Payload, Spend
+from chat.llm.presets import PRESETS
 from chat.providers import choosing
 from tests.support.forms import Page, signed_in, words
 from tests.support.scripted import ScriptedModel, calls, fail, say

@@ -23,6 +23,7 @@ TASKS = {
     dispatch.RUN_TURN: tasks.run_turn,
     dispatch.RUN_CALL: tasks.run_call,
     dispatch.NOTIFY: tasks.notify,
+    dispatch.REHEARSE: tasks.rehearse,
 }
 
 

@@ -74,6 +74,8 @@ def edit(request: Any, kind: str, pk: int | None = None) -> HttpResponse:
     if press in {"draft", "publish", "merge"} and form.is_valid():
         try:
             save(request, target, form, base, press)
+            if press == "publish" and target.draft:
+                return redirect("gate", kind, target.pk)
             return redirect(f"catalog:{kind}", target.pk)
         except REFUSALS as error:
             target = opened(request, kind, pk)

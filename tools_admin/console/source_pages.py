@@ -121,12 +121,19 @@ def review(request: Any, source: Source) -> None:
             if group:
                 catalog.set_right(actor, tool, group, "allow")
         if agent := Agent.objects.filter(name=post.get("agent", "")).first():
-            live = agent.live.definition
-            more = live.model_copy(
-                update={"tools": [*live.tools, *(str(tool.pk) for tool in tools)]}
-            )
-            versions.publish(actor, agent, more, f"Tools from {source.name}")
+            add_to(agent, tools, request, f"Tools from {source.name}")
     messages.success(request, _("Tools switched on: %d.") % len(tools))
+
+
+def add_to(agent: Agent, tools: list[Tool], request: Any, note: str) -> None:
+    """More tools change how the model chooses, so an agent with scenarios gets a draft."""
+    is_watched = versions.gate.watches(agent)
+    base = (agent.working if is_watched else agent.live).definition
+    more = base.model_copy(update={"tools": [*base.tools, *(str(tool.pk) for tool in tools)]})
+    (versions.save_draft if is_watched else versions.publish)(request.user, agent, more, note)
+    if is_watched:
+        said = _("They are in a draft of %s. Publish it to run its scenarios.")
+        messages.warning(request, said % agent.name)
 
 
 ACTIONS = {"read": read, "pick": pick, "review": review}

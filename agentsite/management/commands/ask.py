@@ -1,4 +1,3 @@
-import re
 import time
 from typing import Any
 
@@ -40,7 +39,7 @@ class Command(SiteCommand):
             lines = [message.text] if message.text else []
             for call in message.calls.all():
                 lines.append(f"[{call.status}] {call.name} {to_json(call.arguments)}")
-            self.say(*map(without_control_codes, lines))
+            self.say(*lines)
 
 
 def only_agent(user: User) -> str:
@@ -50,8 +49,3 @@ def only_agent(user: User) -> str:
     if len(names) > 1:
         raise CommandError(f"Choose one with --agent: {', '.join(names)}.")
     return names[0]
-
-
-def without_control_codes(text: str) -> str:
-    """A model's text must not be able to drive the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)

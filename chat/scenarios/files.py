@@ -1,0 +1,58 @@
+"""The scenario file: importing it, all or nothing, and exporting it."""
+
+from pathlib import Path
+from typing import Any
+
+from django.db.models import QuerySet
+from pydantic import ValidationError
+
+from audit import log
+from chat.models import Scenario
+from chat.scenarios import store
+from chat.scenarios.spec import Spec
+from tools_admin import catalog_export, catalog_file
+from tools_admin.errors import CatalogError, first_problem, reason_for
+from tools_admin.strict import Strict
+
+MAX_SCENARIOS = 5000
+
+
+class Sections(Strict):
+    scenarios: list[dict[str, Any]]
+
+
+def import_file(actor: log.Actor, path: Path) -> int:
+    return import_content(actor, catalog_file.read(path), path.name)
+
+
+def import_content(actor: log.Actor, content: Any, file_name: str) -> int:
+    try:
+        entries = Sections.model_validate(content).scenarios
+    except ValidationError as error:
+        raise CatalogError(f"{file_name} is not a scenario file: {first_problem(error)}.") from None
+    if len(entries) > MAX_SCENARIOS:
+        raise CatalogError(f"{file_name} has more than {MAX_SCENARIOS:,} scenarios.")
+    seen = set()
+    with log.exclusive():
+        names = store.names_by_id()
+        for number, entry in enumerate(entries, 1):
+            try:
+                spec = Spec.model_validate(entry)
+                if (spec.agent, spec.name) in seen:
+                    raise CatalogError("the file names it more than once")
+                seen.add((spec.agent, spec.name))
+                store.save(actor, spec, names)
+            except (CatalogError, ValidationError) as error:
+                name = entry.get("name", f"number {number}")
+                raise CatalogError(
+                    f"Nothing was imported: scenario {name}: {reason_for(error)}."
+                ) from None
+    return len(entries)
+
+
+def as_yaml(scenarios: QuerySet[Scenario]) -> str:
+    names = store.names_by_id()
+    entries = [
+        store.readable(one, names).written() for one in scenarios.select_related("agent", "user")
+    ]
+    return catalog_export.as_yaml({"scenarios": entries})

@@ -1,0 +1,54 @@
+"""A real turn, with those before it, as a first draft of a scenario."""
+
+import json
+from typing import Any
+
+from django.utils.text import Truncator
+
+from audit import masking
+from chat.llm.protocol import PREFETCHED
+from chat.models import Call, Turn
+from chat.scenarios.judge import QUESTION
+from chat.scenarios.spec import MAX_CALLS, MAX_TURNS
+
+NAME_LENGTH = 60
+
+
+def content_of(turn: Turn) -> dict[str, Any]:
+    """Sensitive values are masked, as they are in the trace."""
+    conversation, mask = turn.conversation, masking.mask_for(turn.conversation_id)
+    messages = conversation.messages.filter(turn__lte=turn.pk, superseded_at=None)
+    questions = list(messages.filter(role="user").order_by("-pk")[:MAX_TURNS])[::-1]
+    since = messages.filter(pk__gte=questions[0].pk if questions else 0)
+    made = conversation.calls.filter(message__in=since).exclude(tool=None).exclude(status="invalid")
+    expect = []
+    for call in made.select_related("tool", "message")[:MAX_CALLS]:
+        number = sum(question.pk < call.message_id for question in questions)
+        expect.append(expected(call, mask) | ({"turn": number} if len(questions) > 1 else {}))
+    say = [mask(question.text) for question in questions]
+    answer = since.filter(role="assistant").last()
+    only_asked = answer and QUESTION.search(answer.text) and not made.filter(turn=turn).exists()
+    return {
+        "name": Truncator(" ".join("".join(say[-1:]).split())).chars(NAME_LENGTH),
+        "agent": conversation.agent.name,
+        "user": turn.user.username,
+        "say": say,
+        "expect": expect,
+        "asks": len(say) if only_asked else 0,
+    }
+
+
+def expected(call: Call, mask: masking.Mask) -> dict[str, Any]:
+    assert call.tool
+    arguments = call.asked if call.was_edited else call.arguments
+    entry: dict[str, Any] = {"tool": call.tool.name, "arguments": mask(arguments)}
+    if call.status == "done":
+        entry["result"] = mask(json.loads(call.later_result or call.result))
+    elif call.status == "failed":
+        entry["error"] = mask(call.error)
+    if call.then == "deny":
+        entry["then"] = "deny"
+    return entry | {
+        "rejected": call.status == "rejected",
+        "optional": call.message.origin == PREFETCHED,
+    }

@@ -1,0 +1,95 @@
+"""Asking the real model on a scenario's behalf: retried, billed apart, recorded, cancellable."""
+
+import time
+from concurrent.futures import wait
+from typing import Any
+
+from audit.text import to_json
+from chat import process, retrying, spending
+from chat.llm.protocol import Abandoned, ModelError, Reply, Request, Usage
+from chat.models import Attempt
+from chat.scenarios import tapes
+from chat.scenarios.setups import Cast
+from tools_admin import background
+
+CHECK_SECONDS = 0.5
+
+
+class Quiet:
+    """A listener for a reply that nobody is watching."""
+
+    is_abandoned = False
+
+    def text(self, piece: str) -> None:
+        if self.is_abandoned:
+            raise Abandoned
+
+    def progress(self, note: str) -> None:
+        self.text("")
+
+
+class LiveModel:
+    def __init__(self, cast: Cast, attempt: Attempt, held: Any) -> None:
+        """`held` finds the attempt for as long as it is ours and still wanted."""
+        self.cast, self.attempt, self.held = cast, attempt, held
+        self.is_built_in = cast.choice.is_built_in
+        self.tape = tapes.Tape(answered_by=cast.choice.name, is_built_in=self.is_built_in)
+        self.renewed_at = time.monotonic()
+
+    def ask(self, request: Request) -> Reply:
+        description = tapes.described(request, self.cast.model_name, self.is_built_in)
+        sent = len(to_json(description))
+        failures: list[str] = []
+        while True:
+            try:
+                reply = self.exchange(request, sent)
+            except ModelError as error:
+                if error.usage:
+                    self.charge(error.usage, sent, 0)
+                pause = retrying.pause_after(error, failures)
+                if pause is None or error.cause == "overflow":
+                    raise
+                failures.append(error.cause)
+                self.sleep(pause)
+            else:
+                self.charge(reply.usage, sent, reply.length)
+                self.tape.takes.append(tapes.take_of(description, reply))
+                return reply
+
+    def exchange(self, request: Request, sent: int) -> Reply:
+        listener = Quiet()
+        self.check_in()
+        reply = background.in_background(self.cast.choice.connect().reply, request, listener)
+        try:
+            while not wait([reply], CHECK_SECONDS).done:
+                self.check_in()
+        except Abandoned:
+            listener.is_abandoned = True
+            self.charge(Usage(), sent, 0)
+            raise
+        return reply.result()
+
+    def sleep(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while (left := until - time.monotonic()) > 0:
+            time.sleep(min(left, CHECK_SECONDS))
+            self.check_in()
+
+    def check_in(self) -> None:
+        if process.stopping.is_set() or not self.held.exists():
+            raise Abandoned
+        if time.monotonic() - self.renewed_at >= process.renewal_seconds():
+            process.update(self.held, lease_until=process.lease_end())
+            self.renewed_at = time.monotonic()
+        background.release_connection()
+
+    def charge(self, usage: Usage, sent: int, received: int) -> None:
+        attempt, choice = self.attempt, self.cast.choice
+        bill = spending.bill_for(choice.name, choice.prices, usage, sent, received)
+        agent = attempt.scenario.agent
+        spending.charge(bill, attempt.run.actor, agent.name if agent else "", "lab")
+        attempt.steps += 1
+        attempt.tokens += bill.tokens
+        attempt.cost += bill.cost or 0
+        attempt.unpriced += bill.cost is None
+        attempt.is_estimate |= bill.estimated

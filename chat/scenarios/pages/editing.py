@@ -1,0 +1,150 @@
+"""The list of scenarios, the form for one, and the files that go in and out."""
+
+import io
+import zipfile
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from audit import log
+from audit.text import storable
+from audit.views import console_page
+from chat.models import Attempt, Conversation, Run, Scenario, Turn
+from chat.scenarios import files, from_turn, runs, store, training
+from chat.scenarios.pages.form import ScenarioForm
+from tools_admin import catalog, catalog_file
+from tools_admin.console.editing import REFUSALS, in_words
+from tools_admin.definition import digest
+from tools_admin.errors import CatalogError
+from tools_admin.models import Agent, LanguageModel
+
+SCENARIOS_A_PAGE = 50
+RUNS_SHOWN = 5
+
+
+def chosen(query: Any) -> QuerySet[Scenario]:
+    found = Scenario.objects.filter(name__icontains=storable(query.get("q", "")).strip())
+    return found.filter(agent__name=storable(query["agent"])) if query.get("agent") else found
+
+
+def listing(request: Any) -> HttpResponse:
+    latest = Attempt.objects.filter(
+        scenario=OuterRef("pk"), side=0, status__in=["passed", "failed"]
+    )
+    status = Subquery(latest.order_by("-run", "status").values("status")[:1])
+    found = chosen(request.GET).select_related("agent", "user").annotate(status=status)
+    page = Paginator(found, SCENARIOS_A_PAGE).get_page(request.GET.get("page"))
+    names = store.names_by_id()
+    return console_page(
+        request,
+        "scenarios/list.html",
+        _("Scenarios"),
+        page=page,
+        rows=[(one, store.readable(one, names)) for one in page],
+        agents=Agent.objects.order_by("name"),
+        models=LanguageModel.objects.filter(enabled=True),
+        runs=Run.objects.order_by("-pk")[:RUNS_SHOWN],
+        uncovered=list(store.uncovered()),
+        max_repeat=runs.MAX_REPEAT,
+    )
+
+
+def first_content(request: Any) -> dict[str, Any]:
+    if not (key := request.GET.get("turn", "")).isdecimal() or len(key) > 18:
+        return {"agent": request.GET.get("agent", "")}
+    catalog.require(request.user, "view_event", app="audit")
+    return from_turn.content_of(get_object_or_404(Turn, pk=int(key)))
+
+
+def edit(request: Any, pk: int | None = None) -> HttpResponse:
+    scenario, names = get_object_or_404(Scenario, pk=pk) if pk else Scenario(), store.names_by_id()
+    content = store.readable(scenario, names).written() if pk else first_content(request)
+    form, press, alert = ScenarioForm(request.POST or None, content), request.POST.get("press"), ""
+    based_on = request.POST.get("based_on", digest(content))
+    try:
+        if pk and press == "remove":
+            store.remove(request.user, scenario)
+            return redirect("scenarios")
+        if press == "save" and form.is_valid():
+            if pk and based_on != digest(content):
+                raise CatalogError(
+                    _("Someone else changed this scenario meanwhile. Reload the page.")
+                )
+            store.save(request.user, form.spec(), names, scenario)
+            messages.success(request, _("The scenario is saved."))
+            return redirect("scenario", scenario.pk)
+    except REFUSALS as error:
+        alert = in_words(error)
+    own_tools = files.as_yaml(Scenario.objects.filter(pk=pk)) if "tools" in content else ""
+    title = _("Scenario “%s”") % content["name"] if pk else _("New scenario")
+    context = {"form": form, "pk": pk, "alert": alert, "based_on": based_on, "own_tools": own_tools}
+    return console_page(request, "scenarios/edit.html", title, **context)
+
+
+@require_POST
+def upload(request: Any) -> HttpResponse:
+    catalog.require(request.user, "change_scenario", app="chat")
+    try:
+        if not (file := request.FILES.get("file")):
+            raise CatalogError(_("Choose a file."))
+        is_json = file.name.lower().endswith(".json")
+        content = catalog_file.parse(file.read(catalog_file.MAX_BYTES + 1), as_json=is_json)
+        count = files.import_content(request.user, content, file.name)
+        messages.success(request, _("Scenarios imported: %d.") % count)
+    except CatalogError as error:
+        messages.error(request, str(error))
+    except ValueError as error:
+        messages.error(request, _("This is neither YAML nor JSON: %s.") % str(error))
+    return redirect("scenarios")
+
+
+def attachment(content: str | bytes, name: str, kind: str) -> HttpResponse:
+    return HttpResponse(
+        content, kind, headers={"Content-Disposition": f'attachment; filename="{name}"'}
+    )
+
+
+def download(request: Any) -> HttpResponse:
+    return attachment(
+        files.as_yaml(chosen(request.GET)), "scenarios.yaml", "application/yaml; charset=utf-8"
+    )
+
+
+@require_POST
+def download_training(request: Any) -> HttpResponse:
+    conversations = Conversation.objects.filter(for_training=True)
+    if agent := storable(request.GET.get("agent", "")):
+        conversations = conversations.filter(agent__name=agent)
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, lines in training.export(
+            request.user, chosen(request.GET), conversations
+        ).items():
+            archive.writestr(name, "".join(lines))
+    return attachment(content.getvalue(), "training.zip", "application/zip")
+
+
+def for_training(request: Any, turn: int) -> HttpResponse:
+    """The button on a trace that chooses its conversation as an example."""
+    catalog.require(request.user, "change_scenario", app="chat")
+    found = Conversation.objects.filter(turns=turn)
+    if (conversation := found.first()) and request.method == "POST":
+        conversation.for_training = request.POST.get("chosen") == "yes"
+        Conversation.objects.filter(pk=conversation.pk).update(
+            for_training=conversation.for_training
+        )
+        log.record(
+            "training.chosen",
+            request.user,
+            str(conversation.pk),
+            status="on" if conversation.for_training else "off",
+        )
+    return render(
+        request, "scenarios/for_training.html", {"conversation": conversation, "turn": turn}
+    )

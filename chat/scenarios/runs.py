@@ -1,0 +1,126 @@
+"""Beginning, cancelling and ending runs. A run's state is its rows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
+from audit import log
+from chat import dispatch, process
+from chat.llm.presets import PRESETS
+from chat.models import OPEN_ATTEMPT, Attempt, Run, Scenario
+from chat.scenarios.setups import Setup, Side, Stage
+from tools_admin import catalog
+from tools_admin.definition import digest
+from tools_admin.errors import CatalogError
+
+MAX_REPEAT = 20
+MAX_ATTEMPTS = 20_000
+MAX_OPEN_RUNS = 20
+RUNS_KEPT = 200
+MOST_LANES = 4
+MAX_CLAIMS = 3
+
+Plan = dict[Scenario, list[Setup]]
+
+
+def plan_for(scenarios: Sequence[Scenario] | QuerySet[Scenario], sides: list[Side]) -> Plan:
+    stages = [Stage(side) for side in sides]
+    return {scenario: [stage.setup(scenario) for stage in stages] for scenario in scenarios}
+
+
+def digest_of(setups: list[Setup]) -> str:
+    return digest([one.digest for one in setups])
+
+
+def lanes_for(plan: Plan) -> int:
+    """One at a time on a server of one's own, where users would feel the rest."""
+    presets = [PRESETS.get(one.cast.choice.preset) for setups in plan.values() for one in setups]
+    is_hosted = all(preset and preset.needs_key for preset in presets)
+    return max(1, min(MOST_LANES if is_hosted else 1, settings.CELERY_WORKER_CONCURRENCY // 4))
+
+
+def start(
+    actor: log.Actor, subject: str, plan: Plan, sides: list[Side], repeat: int = 1, **fields: Any
+) -> Run:
+    catalog.require(actor, "change_tool" if not sides[-1].agent else "change_agent")
+    if not plan:
+        raise CatalogError(_("There is no scenario to run."))
+    if not 1 <= repeat <= MAX_REPEAT:
+        raise CatalogError(_("A scenario can be repeated from 1 to %d times.") % MAX_REPEAT)
+    if len(plan) * len(sides) * repeat > MAX_ATTEMPTS:
+        raise CatalogError(_("A run can have at most %d attempts.") % MAX_ATTEMPTS)
+    with log.exclusive():
+        if Run.objects.filter(ended_at=None).count() >= MAX_OPEN_RUNS:
+            raise CatalogError(_("Too many runs are under way. Wait for one, or cancel it."))
+        run = Run.objects.create(
+            actor=actor.get_username(),
+            subject=subject,
+            sides=[asdict(side) for side in sides],
+            repeat=repeat,
+            lanes=lanes_for(plan),
+            lease_until=process.lease_end(),
+            **fields,
+        )
+        attempts = [
+            Attempt(
+                run=run,
+                scenario=scenario,
+                side=side,
+                number=number,
+                setup=setup.digest,
+                setups=digest_of(setups),
+            )
+            for scenario, setups in plan.items()
+            for number in range(1, repeat + 1)
+            for side, setup in enumerate(setups)
+        ]
+        for position, attempt in enumerate(attempts):
+            attempt.position = position
+        Attempt.objects.bulk_create(attempts)
+        facts = {"run": run.pk, "scenarios": len(plan), "repeat": repeat, "replay": run.is_replay}
+        log.record("scenarios.started", actor, subject, facts)
+        Run.objects.filter(pk__lte=run.pk - RUNS_KEPT).exclude(ended_at=None).delete()
+        for _lane in range(0 if run.is_local else run.lanes):
+            dispatch.on_commit(dispatch.REHEARSE, run.pk)
+    return run
+
+
+def cancel(actor: log.Actor, run: Run) -> None:
+    catalog.require(actor, "change_tool")
+    with log.exclusive():
+        if run.attempts.filter(status__in=OPEN_ATTEMPT).update(status="cancelled"):
+            Run.objects.filter(pk=run.pk).update(was_cancelled=True)
+        end_if_over(run, actor)
+
+
+def end_if_over(run: Run, actor: log.Actor = log.SYSTEM) -> None:
+    if run.attempts.filter(status__in=OPEN_ATTEMPT).exists():
+        return
+    if Run.objects.filter(pk=run.pk, ended_at=None).update(ended_at=timezone.now()):
+        counts = Counter(run.attempts.values_list("status", flat=True))
+        log.record("scenarios.ended", actor, run.subject, {"run": run.pk, **counts})
+
+
+def sweep() -> None:
+    """Takes back what a dead worker held, and sends a task for what is waiting."""
+    now = timezone.now()
+    for run in Run.objects.filter(ended_at=None):
+        if run.is_local:
+            if run.lease_until and run.lease_until < now:
+                cancel(log.SYSTEM, run)
+            continue
+        with log.exclusive():
+            lapsed = run.attempts.filter(status="running", lease_until__lt=now)
+            problem = {"sentence": gettext_noop("It was interrupted too many times.")}
+            lapsed.filter(claims__gte=MAX_CLAIMS).update(status="error", problem=problem)
+            lapsed.update(status="queued")
+            end_if_over(run)
+            if run.attempts.filter(status="running").count() < run.lanes:
+                dispatch.on_commit(dispatch.REHEARSE, run.pk)

@@ -1,0 +1,94 @@
+"""All that a scenario runs on: its user's tools, the agent and the model, live or as drafted."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from chat.models import Scenario
+from chat.providers import choosing
+from chat.scenarios.spec import Spec
+from tools_admin import rights
+from tools_admin.definition import AgentDefinition, Definition, digest
+from tools_admin.models import Agent, AgentVersion, Tool, ToolVersion, User
+
+# What only users see of an agent, and what a scenario does not use.
+WITHOUT_EFFECT = {"name", "title", "starters", "fallback"}
+
+
+@dataclass(frozen=True)
+class Side:
+    """What is live, but for a version of one tool or agent, by id, or another model."""
+
+    tool: int | None = None
+    agent: int | None = None
+    model: str = ""
+
+
+@dataclass(frozen=True)
+class Cast:
+    """What the scenarios of one agent and user have in common. `agent` is None if not theirs."""
+
+    user: User
+    agent: AgentDefinition | None
+    versions: list[ToolVersion]
+    model_name: str
+    choice: choosing.Choice
+
+    @cached_property
+    def digest(self) -> str:
+        agent = self.agent and self.agent.model_dump(exclude=WITHOUT_EFFECT)
+        return digest([agent, [one.text for one in self.versions], self.choice.identity])
+
+
+@dataclass(frozen=True)
+class Setup:
+    """In `spec`, tools have the names that they have on this side."""
+
+    spec: Spec
+    cast: Cast
+    digest: str
+
+
+class Stage:
+    """Reads each thing once, however many scenarios need it."""
+
+    def __init__(self, side: Side) -> None:
+        self.side = side
+        self.draft = ToolVersion.objects.get(pk=side.tool) if side.tool else None
+        self.drafted_agent = AgentVersion.objects.get(pk=side.agent) if side.agent else None
+        self.cast_of, self.choice_of = cache(self.read_cast), cache(choosing.named)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        names = {str(key): name for key, name in Tool.objects.values_list("pk", "name")}
+        return names | ({str(self.draft.tool_id): self.draft.definition.name} if self.draft else {})
+
+    def setup(self, scenario: Scenario) -> Setup:
+        spec = Spec.model_validate(scenario.content)
+        cast = (
+            self.own_cast(spec) if spec.tools else self.cast_of(scenario.agent_id, scenario.user_id)
+        )
+        content = spec.model_dump(exclude={"name", "note"})
+        return Setup(
+            spec.with_tools(lambda key: self.names[key]), cast, digest([content, cast.digest])
+        )
+
+    def read_cast(self, agent_id: int, user_id: int) -> Cast:
+        user = User.objects.get(pk=user_id)
+        agent: Agent | None = rights.agents_for(user).filter(pk=agent_id).first()
+        if not agent:
+            return Cast(user, None, [], "", self.choice_of(""))
+        drafted = self.drafted_agent
+        version = drafted if drafted and drafted.agent_id == agent_id else agent.live
+        model = self.side.model or version.definition.model
+        versions = rights.tools_for(user, version, self.draft)
+        return Cast(user, version.definition, versions, model, self.choice_of(model))
+
+    def own_cast(self, spec: Spec) -> Cast:
+        versions = [
+            ToolVersion(
+                tool_id=key, text=Definition(effect="read", **tool.model_dump()).model_dump_json()
+            )
+            for key, tool in enumerate(spec.tools, 1)
+        ]
+        agent = AgentDefinition(name="own tools", instructions=spec.instructions)
+        return Cast(User(), agent, versions, self.side.model, self.choice_of(self.side.model))

@@ -1,0 +1,87 @@
+"""What a scenario is: the same shape in its file, its form and the database."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+
+from chat.scenarios import matching
+from tools_admin.definition import Schema, Then
+from tools_admin.strict import Strict
+
+MAX_TURNS = 20
+MAX_CALLS = 100
+USUAL_RESULT = {"ok": True}
+
+
+def as_list(value: Any) -> Any:
+    """One item may stand for a list of one. YAML reads a bare 1024 as a number."""
+    items = value if isinstance(value, list) else [value]
+    return [str(item) if type(item) is int else item for item in items]
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=32_000)]
+Texts = Annotated[list[Text], BeforeValidator(as_list)]
+TurnNumber = Annotated[int, Field(ge=0, le=MAX_TURNS)]
+
+
+class Expected(Strict):
+    tool: str
+    arguments: Annotated[dict[str, Any], BeforeValidator(matching.checked)] = {}
+    # What the model is given back: the result, unless the tool fails or a person says no.
+    result: Any = USUAL_RESULT
+    error: str = ""
+    rejected: bool = False
+    then: Then | None = None
+    turn: TurnNumber = 0
+    optional: bool = False
+
+
+class OwnTool(Strict):
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+    description: Annotated[str, Field(max_length=10_000)]
+    parameters: Schema = {}
+
+
+class Spec(Strict):
+    name: Annotated[Text, Field(max_length=200), BeforeValidator(lambda name: as_list([name])[0])]
+    agent: str = ""
+    user: str = ""
+    note: Annotated[str, Field(max_length=2000)] = ""
+    say: Annotated[Texts, Field(min_length=1, max_length=MAX_TURNS)]
+    expect: Annotated[list[Expected], Field(max_length=MAX_CALLS)] | None = None
+    any_order: bool = False
+    never: Texts = []
+    # The turn whose answer is a question. `true` is the first.
+    asks: TurnNumber = 0
+    answer_has: Texts = []
+    until: Literal["answer", "calls"] = "answer"
+    # In place of an agent and a user.
+    tools: list[OwnTool] = []
+    instructions: Annotated[str, Field(max_length=100_000)] = ""
+
+    @model_validator(mode="after")
+    def makes_sense(self) -> Self:
+        expected = self.expect or []
+        if self.expect is None and not (self.never or self.asks or self.answer_has):
+            raise ValueError("it could never fail: give expect, which is [] for no call at all")
+        if max([self.asks, *(call.turn for call in expected)]) > len(self.say):
+            raise ValueError("it names a turn that `say` does not have")
+        if both := {call.tool for call in expected} & set(self.never):
+            raise ValueError(f"{min(both)} is in both expect and never")
+        if self.until == "calls" and self.answer_has:
+            raise ValueError("with `until: calls` there is no answer to look for words in")
+        return self
+
+    def with_tools(self, rename: Callable[[str], str]) -> "Spec":
+        """From names to ids, or back."""
+        if self.tools:
+            return self
+        expect = self.expect and [
+            call.model_copy(update={"tool": rename(call.tool)}) for call in self.expect
+        ]
+        return self.model_copy(update={"expect": expect, "never": list(map(rename, self.never))})
+
+    def written(self) -> dict[str, Any]:
+        content = self.model_dump(mode="json", exclude_defaults=True)
+        return content | ({"say": self.say[0]} if len(self.say) == 1 else {})

@@ -1,0 +1,110 @@
+"""Saving and removing scenarios. Only administrators may, or the gate would stop nobody."""
+
+from collections.abc import Iterator
+
+from audit import log
+from chat.models import Run, Scenario
+from chat.scenarios import runs
+from chat.scenarios.spec import Spec
+from tools_admin import catalog, schemas
+from tools_admin.definition import digest
+from tools_admin.errors import CatalogError
+from tools_admin.models import Agent, Tool, User
+
+
+def names_by_id() -> dict[str, str]:
+    return {str(key): name for key, name in Tool.objects.values_list("pk", "name")}
+
+
+def readable(scenario: Scenario, names: dict[str, str]) -> Spec:
+    """As people write it: with the agent, the user and the tools by name."""
+    whose = {"agent": str(scenario.agent or ""), "user": str(scenario.user or "")}
+    spec = Spec.model_validate(scenario.content).with_tools(names.__getitem__)
+    return spec.model_copy(update=whose)
+
+
+def owners_of(spec: Spec) -> tuple[Agent | None, User | None]:
+    if spec.tools:
+        if spec.agent or spec.user:
+            raise CatalogError("tools: a scenario has either its own tools, or an agent and a user")
+        return None, None
+    if spec.instructions:
+        raise CatalogError("instructions: only for a scenario with its own tools")
+    if not (agent := Agent.objects.filter(name=spec.agent).first()):
+        raise CatalogError(
+            f"agent: there is none called {spec.agent}"
+            if spec.agent
+            else "agent: this key is required"
+        )
+    if not (user := User.objects.filter(username=spec.user).first()):
+        raise CatalogError(
+            f"user: there is none called {spec.user}" if spec.user else "user: this key is required"
+        )
+    return agent, user
+
+
+def for_storing(spec: Spec, names: dict[str, str]) -> Spec:
+    ids = {tool.name: "" for tool in spec.tools} or {name: key for key, name in names.items()}
+    for name in [*(call.tool for call in spec.expect or []), *spec.never]:
+        if name not in ids:
+            raise CatalogError(f"there is no tool called {name}")
+    tools = [
+        tool.model_copy(update={"parameters": schemas.normalised(tool.parameters)})
+        for tool in spec.tools
+    ]
+    return spec.with_tools(ids.__getitem__).model_copy(
+        update={"agent": "", "user": "", "tools": tools}
+    )
+
+
+def save(
+    actor: log.Actor, spec: Spec, names: dict[str, str], scenario: Scenario | None = None
+) -> Scenario:
+    """With no `scenario`, it replaces the agent's one of that name, if there is one."""
+    catalog.require(actor, "change_scenario", app="chat")
+    with log.exclusive():
+        agent, user = owners_of(spec)
+        namesake = Scenario.objects.filter(agent=agent, name=spec.name).first()
+        if scenario and namesake and namesake != scenario:
+            raise CatalogError(f"name: {spec.name} is already taken")
+        scenario = scenario or namesake or Scenario()
+        before = readable(scenario, names).written() if scenario.pk else {}
+        scenario.name, scenario.agent, scenario.user = spec.name, agent, user
+        scenario.content = for_storing(spec, names).written()
+        if (after := readable(scenario, names).written()) != before:
+            scenario.save()
+            # Not the text, which may be from a conversation: the log could never erase it.
+            changed = [key for key in before | after if before.get(key) != after.get(key)]
+            kind = "scenario.changed" if before else "scenario.created"
+            log.record(
+                kind,
+                actor,
+                spec.name,
+                {"agent": spec.agent, "keys": changed, "digest": digest(after)},
+            )
+    return scenario
+
+
+def remove(actor: log.Actor, scenario: Scenario) -> None:
+    catalog.require(actor, "change_scenario", app="chat")
+    with log.exclusive():
+        log.record("scenario.removed", actor, scenario.name, {"agent": str(scenario.agent or "")})
+        scenario.delete()
+        for run in Run.objects.filter(ended_at=None):
+            runs.end_if_over(run)
+
+
+def uncovered() -> Iterator[tuple[Agent, list[Tool]]]:
+    """For each agent, the tools that none of its scenarios expects a call of."""
+    tools = {
+        str(tool.pk): tool
+        for tool in Tool.objects.filter(enabled=True).only("name").order_by("name")
+    }
+    for agent in Agent.objects.filter(enabled=True).select_related("published").order_by("name"):
+        contents = agent.scenarios.values_list("content", flat=True)
+        calls = (call for content in contents for call in content.get("expect") or [])
+        left = set(agent.live.definition.tools) - {
+            call["tool"] for call in calls if not call.get("optional")
+        }
+        if found := [tool for key, tool in tools.items() if key in left]:
+            yield agent, found

@@ -1,0 +1,73 @@
+"""A run from the command line, which works on it too and says how it is going."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import wait
+
+from django.conf import settings
+
+from audit import log
+from chat import process, spending
+from chat.models import OPEN_ATTEMPT, Run
+from chat.scenarios import report, runs, tapes, working
+from tools_admin import background
+
+LOOK_SECONDS = 0.2
+
+
+def follow(run: Run, shelf: tapes.Shelf, say: Callable[[str], None]) -> None:
+    """Return when the run has ended. Ctrl-C cancels it."""
+    total, renewed_at = run.attempts.count(), time.monotonic()
+    told: set[int] = set()
+    lanes = [
+        background.in_background(work, run, shelf) for _ in range(1 if run.is_replay else run.lanes)
+    ]
+    try:
+        while True:
+            is_over = not wait(lanes, LOOK_SECONDS, "FIRST_EXCEPTION").not_done
+            for lane in lanes:
+                if lane.done():
+                    lane.result()
+            ended = set(run.attempts.exclude(status__in=OPEN_ATTEMPT).values_list("pk", flat=True))
+            for attempt in report.light(run.attempts.filter(pk__in=ended - told)):
+                told.add(attempt.pk)
+                model = (
+                    f" ({run.sides[attempt.side]['model'] or 'live'})" if len(run.sides) > 1 else ""
+                )
+                problem = f": {attempt.why_not}" if attempt.problem else ""
+                say(f"[{len(told)}/{total}] {attempt.status:<6} {attempt.scenario}{model}{problem}")
+            if is_over:
+                return
+            if time.monotonic() - renewed_at >= process.renewal_seconds():
+                process.update(Run.objects.filter(pk=run.pk), lease_until=process.lease_end())
+                renewed_at = time.monotonic()
+    finally:
+        runs.cancel(log.COMMAND_LINE, run)
+
+
+def work(run: Run, shelf: tapes.Shelf) -> None:
+    while True:
+        if attempt := working.claim(run):
+            working.perform(attempt, shelf)
+        elif run.attempts.filter(status__in=OPEN_ATTEMPT).exists():
+            background.release_connection()
+            time.sleep(LOOK_SECONDS)
+        else:
+            return
+
+
+def summary(run: Run, results: report.Report) -> Iterator[str]:
+    for number, side in enumerate(run.sides):
+        facts, flaky = (
+            results.summary(number),
+            [row for row in results.rows if row.sides[number].verdict == "flaky"],
+        )
+        line = f"{facts['always']} of {facts['scenarios']} passed"
+        if run.repeat > 1:
+            line += f" all {run.repeat} times (pass^{run.repeat} {facts['pass_k']:.1f}%, pass^1 {facts['pass_1']:.1f}%)"
+        cost = f"{facts['cost'] / spending.BILLION:.4f} {settings.AGENTSITE_CURRENCY}"
+        line += f". Tokens: {'about ' if facts['is_estimate'] else ''}{facts['tokens']:,}. Cost: {'unknown' if facts['unpriced'] else cost}."
+        yield f"{side['model'] or 'live'}: {line}" if len(run.sides) > 1 else line
+        yield from (f"  flaky: {row.scenario}" for row in flaky)
+    for verdict in ["broke", "fixed"]:
+        yield from (f"  {verdict}: {name}" for name in results.names(verdict))
