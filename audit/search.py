@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from audit.models import Event
 
 STATUSES = ["done", "failed", "invalid", "denied", "rejected", "expired", "cancelled", "unknown"]
-STATUSES.append("undelivered")
+STATUSES += ["undelivered", "truncated"]
 
 
 class Search(forms.Form):

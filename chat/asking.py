@@ -12,7 +12,6 @@ from chat.llm.protocol import ModelError, Reply, Request, Usage
 from chat.models import Turn
 from chat.offer import Offer
 from chat.providers import choosing
-from chat.refusals import NotFound
 
 MAX_CALLS_IN_A_REPLY = 64
 TOO_MANY_CALLS = gettext_noop("The model asked for more than 64 calls at once, so none was run.")
@@ -33,7 +32,7 @@ def ask(turn: Turn, offer: Offer) -> None:
     step = Step(turn, offer, choice, standings, streaming.Draft(turn))
     try:
         step.take()
-    except (turns.LeaseLost, NotFound):
+    except Exception:
         step.abandon()
         raise
 
@@ -64,8 +63,6 @@ class Step:
         except ModelError as error:
             self.owed = error.usage
             with turns.holding(self.turn):
-                if error.cause == "overflow":
-                    history.shrink(self.turn)
                 return retrying.carry_on(self.turn, self.choice, error, **self.charge())
         if not reply:
             return self.abandon()
@@ -85,12 +82,11 @@ class Step:
 
     def exchange(self) -> tuple[Request, Reply | None]:
         turn, model = self.turn, self.choice.connect()
+        tools = [] if turn.schema else self.offer.shown()
+        request = history.request_for(turn, tools, self.choice.window, self.choice.longest_reply)
         if turn.schema:
-            request = structured.request_for(
-                turn, history.request_for(turn, [], self.choice.window)
-            )
+            request = structured.request_for(turn, request)
         else:
-            request = history.request_for(turn, self.offer.shown(), self.choice.window)
             request = replace(request, must_call=opening.required_call(turn, self.offer))
         body = model.body_for(request)
         with turns.holding(turn, cut=turn.cut), log.exclusive():
@@ -107,7 +103,7 @@ class Step:
     def charge(self, reply: Reply | None = None) -> dict[str, Any]:
         if not self.owed:
             return {}
-        written = reply.length if reply else len(self.draft.written)
+        written = reply.length if reply else max(len(self.draft.written), self.draft.length)
         name, prices = self.choice.name, self.choice.prices
         bill = spending.bill_for(name, prices, self.owed, self.sent, written)
         spending.charge(
@@ -117,7 +113,7 @@ class Step:
         return asdict(bill)
 
     def abandon(self) -> None:
-        """The provider bills for a reply that was stopped, so a budget counts it too."""
+        """The provider bills for a reply that was stopped or lost, so a budget counts it too."""
         if self.owed:
             with log.exclusive():
                 turns.record("model.abandoned", log.SYSTEM, self.turn, **self.charge())

@@ -1,7 +1,6 @@
 """From stored rows to the request that the model is given."""
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from datetime import date
@@ -72,15 +71,22 @@ def frame(
     return Request("\n\n".join(filter(None, parts)), [], [spec(tool) for tool in tools])
 
 
-def request_for(turn: Turn, tools: list[Definition], window_tokens: int) -> Request:
+def request_for(
+    turn: Turn, tools: list[Definition], window_tokens: int, longest_reply: int
+) -> Request:
     """Moves `turn.cut` if need be, for the caller to save."""
     rules = "" if turn.schema else GROUND_RULES
     request = frame(turn.agent_version.definition, tools, timezone.localdate(), rules)
     cut = window.Cut(**turn.cut)
     if cut.window != window_tokens:
         cut = window.Cut(window_tokens)
-    whole = room_in(request, window_tokens)
-    whole = whole if cut.most is None else min(whole, cut.most)
+    fixed = [request.instructions, [[t.name, t.description, t.parameters] for t in request.tools]]
+    # A schema is sent twice: as a format, and in words.
+    whole = room_beside(
+        [*fixed, turn.schema, turn.schema, turn.misfit], window_tokens, longest_reply
+    )
+    if turn.failures[-1:] == ["overflow"]:
+        whole = min(whole, max(cut.size // 2, SMALLEST_SHRUNK_BYTES))
     for_changes = int(whole * SHARE_FOR_CHANGES)
     room = whole - for_changes
     cut = window.fitted(cut, weights(turn.conversation, cut, room), room)
@@ -95,17 +101,11 @@ def request_for(turn: Turn, tools: list[Definition], window_tokens: int) -> Requ
     return replace(request, history=history)
 
 
-def room_in(request: Request, window_tokens: int) -> int:
+def room_beside(fixed: list[Any], window_tokens: int, longest_reply: int) -> int:
     """The bytes that the history may take. Many tools cannot crowd it out altogether."""
-    tokens = window_tokens - min(window_tokens // 4, MOST_TOKENS_FOR_THE_ANSWER)
-    fixed = [request.instructions, *([t.name, t.description, t.parameters] for t in request.tools)]
-    return max(tokens * BYTES_A_TOKEN - len(to_json(fixed).encode()), tokens * BYTES_A_TOKEN // 4)
-
-
-def shrink(turn: Turn) -> None:
-    """The model has refused the last request as too long. This holds for the whole conversation."""
-    cut = window.Cut(**turn.cut)
-    turn.cut = asdict(replace(cut, most=max(cut.size // 2, SMALLEST_SHRUNK_BYTES)))
+    for_the_answer = max(longest_reply, min(window_tokens // 4, MOST_TOKENS_FOR_THE_ANSWER))
+    room = (window_tokens - for_the_answer) * BYTES_A_TOKEN
+    return max(room - len(to_json(fixed).encode()), room // 4)
 
 
 def weights(conversation: Conversation, cut: window.Cut, room: int) -> list[window.Weight]:
@@ -168,6 +168,4 @@ def with_shorter_results(reply: AssistantMessage, excess: int) -> AssistantMessa
 
 
 def past_call(call: Call, status: str, result: str, arguments: dict[str, Any]) -> PastCall:
-    # Providers refuse a request whose history has an illegal name, even one that they wrote.
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"
-    return PastCall(call.pk.hex, call.wire_id, name, arguments, status, result)
+    return PastCall(call.pk.hex, call.wire_id, call.name, arguments, status, result)

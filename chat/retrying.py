@@ -29,11 +29,9 @@ def pause_after(error: ModelError, earlier: list[str]) -> float | None:
     pauses = PAUSES.get(error.cause, [])[earlier.count(error.cause) :]
     if not pauses:
         return None
-    asked_for = error.retry_after if pauses[0] else None
+    pause = min(max(pauses[0], error.retry_after or 0), LONGEST_PAUSE) if pauses[0] else 0
     # Spread out, so that turns that failed together do not all come back together.
-    return min(pauses[0] if asked_for is None else asked_for, LONGEST_PAUSE) * random.uniform(
-        1, 1.2
-    )
+    return pause * random.uniform(1, 1.2)
 
 
 def carry_on(turn: Turn, choice: Choice, error: ModelError, **details: object) -> None:

@@ -22,7 +22,7 @@ class Draft:
         self.pieces: list[str] = []
         self.note = self.saved_note = ""
         self.written = ""
-        self.saved_length = 0
+        self.length = self.saved_length = 0
         self.checked_at = self.saved_at = time.monotonic()
         self.news = threading.Event()
         self.abandoned = False
@@ -33,6 +33,9 @@ class Draft:
         if piece:
             self.pieces.append(storable(piece))
             self.news.set()
+
+    def wrote(self, characters: int) -> None:
+        self.length += characters
 
     def progress(self, note: str) -> None:
         self.text("")

@@ -25,6 +25,8 @@ PROBLEMS_SHOWN = 5
 PROBLEM_LENGTH = 300
 # With any of these, a small schema can take hours to check.
 SLOW_KEYWORDS = {"patternProperties", "unevaluatedProperties", "unevaluatedItems", "$dynamicRef"}
+# These are of older drafts, and would silently check nothing.
+OLD_KEYWORDS = {"dependencies", "additionalItems", "$recursiveRef"}
 FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 MISFIT = gettext_noop("The model's answer did not fit the schema.")
 
@@ -52,7 +54,7 @@ def checked(schema: Schema) -> Schema:
         schema = schemas.normalised(map_strings(json_input.parse(text), storable), "schema")
         if len(to_json(schema)) > MAX_SCHEMA_LENGTH:
             raise ValueError(f"longer than {MAX_SCHEMA_LENGTH:,} characters with $refs filled in")
-        check_speed(schema)
+        check_keywords(schema)
     except CatalogError as error:
         raise Invalid(f"{error}.") from None
     except ValueError as error:
@@ -61,16 +63,16 @@ def checked(schema: Schema) -> Schema:
     return schemas.without({"$schema", "$id"}, schema)
 
 
-def check_speed(schema: Any) -> None:
+def check_keywords(schema: Any) -> None:
     if not isinstance(schema, dict):
         return
-    if slow := schema.keys() & SLOW_KEYWORDS:
-        raise ValueError(f"{min(slow)} is not supported")
+    if refused := schema.keys() & (SLOW_KEYWORDS | OLD_KEYWORDS):
+        raise ValueError(f"{min(refused)} is not supported")
     try:
         matcher(schema.get("pattern", ""))
     except SchemaError:
         raise ValueError("a pattern cannot look around, refer back or be huge") from None
-    schemas.map_parts(schema, check_speed)
+    schemas.map_parts(schema, check_keywords)
 
 
 def request_for(turn: Turn, plain: Request) -> Request:
@@ -97,7 +99,7 @@ def read(text: str, schema: Schema) -> tuple[Any, str]:
     except ValueError as error:
         return None, f"It is not one JSON object: {error}."
     data = map_strings(data, storable)
-    checker = Validator(schema, registry=Registry(), format_checker=Validator.FORMAT_CHECKER)
+    checker = Validator(schema, registry=Registry(), format_checker=schemas.FORMATS)
     errors = islice(checker.iter_errors(data), PROBLEMS_SHOWN)
     return data, " ".join(f"{error.json_path}: {brief(error)}." for error in errors)
 

@@ -27,15 +27,13 @@ class Weight:
 class Cut:
     """Messages before `start` are left out, and so are long results before `results_from`.
 
-    It was made for a model with this `window`, and left `size` bytes. `most` is set once the
-    model has refused a request as too long.
+    It was made for a model with this `window`, and left `size` bytes.
     """
 
     window: int = 0
     start: int = 0
     results_from: int = 0
     size: int = 0
-    most: int | None = None
 
 
 def fitted(cut: Cut, newest_first: Sequence[Weight], room: int) -> Cut:

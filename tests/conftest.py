@@ -1,4 +1,5 @@
 import pytest
+from django.utils import translation
 
 from tests.support.scripted import ScriptedModel
 from tests.support.service import Service
@@ -10,6 +11,13 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "world" in item.fixturenames:
             item.add_marker(pytest.mark.django_db(transaction=True))
+
+
+@pytest.fixture(autouse=True)
+def in_english():
+    """A request through the test client leaves its language active."""
+    with translation.override("en"):
+        yield
 
 
 @pytest.fixture

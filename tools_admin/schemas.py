@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError, validators
 from referencing import Registry
 
 from tools_admin.definition import Schema
@@ -42,10 +42,14 @@ def multiple_of(checker: Any, step: float, value: Any, schema: Schema) -> Iterat
 
 Validator = validators.extend(Draft202012Validator, {"pattern": pattern, "multipleOf": multiple_of})
 
+# Not "regex": compiling one that a model wrote can fail in ways that the checker does not expect.
+FORMATS = FormatChecker([])
+FORMATS.checkers = {k: v for k, v in Validator.FORMAT_CHECKER.checkers.items() if k != "regex"}
+
 
 def violations(schema: Schema, value: Any) -> list[ValidationError]:
     # The empty registry keeps the validator from fetching a `$ref` over the network.
-    checker = Validator(schema, registry=Registry(), format_checker=Validator.FORMAT_CHECKER)
+    checker = Validator(schema, registry=Registry(), format_checker=FORMATS)
     return list(checker.iter_errors(value))
 
 
@@ -110,6 +114,8 @@ def problem_in(schema_text: str) -> tuple[list[str], str] | None:
         Draft202012Validator.check_schema(json.loads(schema_text))
     except SchemaError as error:
         return list(map(str, error.path)), error.message
+    except (OverflowError, RecursionError):
+        return [], "a pattern is too large or too deep"
     return None
 
 
@@ -157,6 +163,9 @@ def normalised(root: Schema, place: str = "parameters") -> Schema:
             target = definitions.get(schema["$ref"])
             if not isinstance(target, dict):
                 raise CatalogError(f"{place}: {schema['$ref']} is not in this schema's $defs")
+            clashes = {key for key in own.keys() & target.keys() if own[key] != target[key]}
+            if clashes - WORDING - {"default"}:  # Both have to hold.
+                return expand(own | {"allOf": [target, *own.get("allOf", [])]}, depth + 1)
             return expand(target | own, depth + 1)
         # A choice between a list and something else has its items on that choice.
         if types_of(own) == {"array"} or ("type" in own and "array" in types_of(own)):

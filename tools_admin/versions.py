@@ -1,6 +1,6 @@
 """Drafts, publishing and rollback, for tools and agents alike. Every version is kept."""
 
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from django.db.models import F
 from django.utils import timezone
@@ -31,7 +31,7 @@ class Gate(Protocol):
         """Whether its draft may go live now. `override` is an administrator's reason."""
 
 
-gate: Gate
+gate = cast(Gate, None)
 
 
 def kind_of(target: Target) -> str:

@@ -179,7 +179,8 @@ def unpriced_models(staff: User) -> Iterator[Item]:
     names = [(name, url("spend", model=name, purpose=use, by="agent")) for name, use in models]
     if names:
         detail = _("Used in the last week, and left out of the cost.")
-        yield Item("sometime", _("Models with no price"), len(names), detail, names[0][1], names)
+        link = url("models") if staff.has_perm("tools_admin.change_languagemodel") else names[0][1]
+        yield Item("sometime", _("Models with no price"), len(names), detail, link, names)
 
 
 def budgets(staff: User) -> Iterator[Item]:

@@ -13,7 +13,7 @@ from chat.llm.protocol import (
     UserMessage,
 )
 from chat.llm.transcript import Message
-from chat.llm.values import Json, as_object, as_objects, as_text, dump
+from chat.llm.values import Json, as_count, as_object, as_objects, as_text, dump
 
 PATH = "/chat/completions"
 
@@ -109,13 +109,15 @@ def fold(events: Iterable[Json], draft: Draft) -> Reply:
         delta = as_object(choice.get("delta") or choice.get("message"))
         if delta or ending:
             draft.begin()
+        before = len(fragments)
         for position, data in enumerate(as_objects(delta.get("tool_calls"))):
             # In a whole message, as opposed to a delta, each entry is a call of its own.
             labelled = data if choice.get("delta") else {**data, "index": position}
             fragments.append(Fragment.read(labelled))
         _keep_thinking(thinking, delta)
-        draft.reasoning += _reasoning(delta)
-        draft.write(_text(delta.get("content")) + as_text(delta.get("refusal")))
+        draft.reasoning += (thought := _reasoning(delta))
+        piece = _text(delta.get("content")) + as_text(delta.get("refusal"))
+        draft.write(piece, thought, *(one.arguments for one in fragments[before:]))
     if not ending:
         raise errors.CUT.error()
     if not has_choices:
@@ -178,10 +180,17 @@ def _replay(thinking: Json, calls: list[Fragment]) -> Json:
 def _count(draft: Draft, event: Json, choice: Json) -> None:
     groq = as_object(event.get("x_groq"))
     said = as_object(event.get("usage") or choice.get("usage") or groq.get("usage"))
+    if not said:
+        return
     cached = as_object(said.get("prompt_tokens_details")).get("cached_tokens")
+    prompt, output, total = (
+        as_count(said.get(f"{n}_tokens")) for n in ["prompt", "completion", "total"]
+    )
+    if prompt and total and output is not None:  # Some count reasoning only in the total.
+        output = max(output, total - prompt)
     draft.count(
-        input=said.get("prompt_tokens"),
+        input=prompt,
         cached=said.get("prompt_cache_hit_tokens") if cached is None else cached,
-        output=said.get("completion_tokens"),
+        output=output,
         reasoning=as_object(said.get("completion_tokens_details")).get("reasoning_tokens"),
     )

@@ -47,7 +47,9 @@ class Draft:
         if counts := {name: as_count(n) for name, n in reported.items() if as_count(n) is not None}:
             self.usage = Usage(**asdict(self.usage or Usage()) | counts)
 
-    def write(self, piece: str) -> None:
+    def write(self, piece: str, *unshown: str) -> None:
+        """`unshown` is whatever else came with it, which costs as much."""
+        self._listener.wrote(len(piece) + sum(map(len, unshown)))
         self._held += piece
         self._show(self._stage())
 

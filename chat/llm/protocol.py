@@ -164,10 +164,13 @@ class Abandoned(Exception):
 
 
 class Listener(Protocol):
-    """Hears a reply as it is written. Either method may raise `Abandoned`."""
+    """Hears a reply as it is written. `text` and `progress` may raise `Abandoned`."""
 
     def text(self, piece: str) -> None:
         """More of the answer. An empty piece only asks whether the reply is still wanted."""
+
+    def wrote(self, characters: int) -> None:
+        """More of anything, reasoning and calls too, by which an unfinished reply is billed."""
 
     def progress(self, note: str) -> None:
         """Why the answer has not started, such as a download. An empty note clears it."""

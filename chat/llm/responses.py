@@ -119,7 +119,7 @@ def fold(events: Iterable[Json], draft: Draft) -> Reply:
             piece = "\n\n" if has_streamed and item.get("type") == "message" else ""
         elif kind == "response.output_item.done":
             done_items.append(item)
-        draft.write(piece)
+        draft.write(piece, "" if piece else as_text(event.get("delta")))
     raise errors.CUT.error()
 
 

@@ -113,6 +113,9 @@ class _Ears:
         if piece:
             self.pieces.append(piece)
 
+    def wrote(self, characters: int) -> None:
+        """A trial's replies are too short for that to matter."""
+
     def progress(self, note: str) -> None:
         self.text("")
 

@@ -35,6 +35,7 @@ class Choice:
     preset: str = ""
     # Changes whenever the same name may give different answers.
     identity: str = ""
+    longest_reply: int = 0
 
     @property
     def is_built_in(self) -> bool:
@@ -83,15 +84,8 @@ def stored(row: LanguageModel) -> Choice:
         prices = Prices(row.input_price, cached, row.output_price)
     options = presets.Options(**row.options)
     opener = partial(connect, row.base_url, key, row.model, row.preset, options)
-    return Choice(
-        row.name,
-        "console",
-        opener,
-        row.window,
-        prices,
-        row.preset,
-        digest([row.base_url, row.model, row.options]),
-    )
+    identity, longest = digest([row.base_url, row.model, row.options]), options.max_tokens or 0
+    return Choice(row.name, "console", opener, row.window, prices, row.preset, identity, longest)
 
 
 def from_environment(model: str) -> Choice:

@@ -111,6 +111,12 @@ class ModelForm(forms.ModelForm):
         row.options = {name: data[name] for name in OPTIONS if data.get(name) not in (None, "")}
         return data
 
+    def forget_key(self) -> None:
+        """The form is shown again without the key, which must not pass for "keep the old one"."""
+        if self.data.get("key") and "key" not in self.errors:
+            self.add_error("key", _("Type the key again."))
+            self.fields["key"].widget.attrs.pop("placeholder", None)
+
     def _get_validation_exclusions(self) -> set[str]:
         """A new default takes over from the old one, so that is no clash."""
         return super()._get_validation_exclusions() | {"is_default"}  # type: ignore[misc]

@@ -48,7 +48,7 @@ def form_for(request: Any, pk: int | None) -> ModelForm:
         return ModelForm(request.POST or None, get_object_or_404(LanguageModel, pk=pk))
     preset = PRESETS.get(request.GET.get("preset", ""), PRESETS["other"])
     row = LanguageModel(preset=preset.key, base_url=preset.base_url, window=preset.window)
-    row.is_default = choosing.named("").is_built_in
+    row.is_default = choosing.named("").home != "console"
     if preset.is_local:
         row.input_price = row.output_price = spending.FREE.input
     return ModelForm(request.POST or None, row)
@@ -61,6 +61,7 @@ def edit(request: Any, pk: int | None = None) -> HttpResponse:
             save(request.user, form)
             messages.success(request, _("The model is saved."))
             return redirect("models")
+    form.forget_key()
     title = f"{LanguageModel._meta.verbose_name} {form.initial['name']}" if pk else _("New model")
     return console_page(
         request, "models/edit.html", title, form=form, pk=pk, currency=settings.AGENTSITE_CURRENCY

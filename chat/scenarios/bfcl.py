@@ -17,7 +17,7 @@ def read(path: Path, answers: Path | None) -> dict[str, Any]:
     answers = answers or path.parent / "possible_answer" / path.name
     cases, entries = lines_of(path), []
     has_answers = not all("irrelevance" in str(case.get("id")) for case in cases)
-    truths = (
+    truths: dict[Any, Any] = (
         {one.get("id"): one.get("ground_truth") for one in lines_of(answers)} if has_answers else {}
     )
     for number, case in enumerate(cases, 1):

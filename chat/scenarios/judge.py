@@ -12,7 +12,8 @@ from chat.scenarios.spec import Expected, Spec
 from tools_admin.arguments import shortened
 
 QUESTION = re.compile(
-    r"[?？؟]|\bplease (provide|tell|give|send|share|specify|confirm)\b|\b(укажите|уточните|сообщите|назовите)\b",
+    r"[?？؟]|\bplease (provide|tell|give|send|share|specify|confirm)\b"
+    r"|\b(укажите|уточните|сообщите|назовите)\b",
     re.IGNORECASE,
 )
 

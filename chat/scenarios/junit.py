@@ -31,7 +31,8 @@ def add_case(suite: ElementTree.Element, row: Row) -> None:
     if tally.passed_every_time:
         return
     fault = tally.fault
-    message = f"Passed {tally.passed} of {len(tally.attempts)}. {fault.why_not if fault else 'Cancelled.'}"
+    problem = fault.why_not if fault else "Cancelled."
+    message = f"Passed {tally.passed} of {len(tally.attempts)}. {problem}"
     kind = "failure" if tally.having("failed") else "error"
     detail = ElementTree.SubElement(
         case, kind, message=without_control_codes(message), type=tally.verdict

@@ -19,6 +19,10 @@ class Quiet:
     """A listener for a reply that nobody is watching."""
 
     is_abandoned = False
+    length = 0
+
+    def wrote(self, characters: int) -> None:
+        self.length += characters
 
     def text(self, piece: str) -> None:
         if self.is_abandoned:
@@ -41,11 +45,12 @@ class LiveModel:
         sent = len(to_json(description))
         failures: list[str] = []
         while True:
+            listener = Quiet()
             try:
-                reply = self.exchange(request, sent)
+                reply = self.exchange(request, listener, sent)
             except ModelError as error:
                 if error.usage:
-                    self.charge(error.usage, sent, 0)
+                    self.charge(error.usage, sent, listener.length)
                 pause = retrying.pause_after(error, failures)
                 if pause is None or error.cause == "overflow":
                     raise
@@ -56,8 +61,7 @@ class LiveModel:
                 self.tape.takes.append(tapes.take_of(description, reply))
                 return reply
 
-    def exchange(self, request: Request, sent: int) -> Reply:
-        listener = Quiet()
+    def exchange(self, request: Request, listener: Quiet, sent: int) -> Reply:
         self.check_in()
         reply = background.in_background(self.cast.choice.connect().reply, request, listener)
         try:
@@ -65,7 +69,7 @@ class LiveModel:
                 self.check_in()
         except Abandoned:
             listener.is_abandoned = True
-            self.charge(Usage(), sent, 0)
+            self.charge(Usage(), sent, listener.length)
             raise
         return reply.result()
 

@@ -26,7 +26,8 @@ def checked(wanted: Any) -> Any:
 
 
 def loosely(text: str) -> str:
-    return re.sub(r"[\s,./_*^'\"-]", "", text).casefold()
+    """Without case, spaces and punctuation, but for a decimal point or a minus sign."""
+    return re.sub(r"[\s,/_*^'\"]|\.(?!\d)|(?<=\w)-|-(?!\d)", "", text).casefold()
 
 
 def fits(wanted: Any, given: Any) -> bool:

@@ -52,7 +52,8 @@ class Rehearsal:
                 gettext_noop("%(user)s does not have this agent."), user=self.cast.user.username
             )
         self.agent = self.cast.agent
-        for self.judge.turn, text in enumerate(self.spec.say, 1):
+        for number, text in enumerate(self.spec.say, 1):
+            self.judge.turn = number
             self.said.append(text)
             answer = self.take_turn(text)
             if answer is None:
@@ -63,7 +64,7 @@ class Rehearsal:
         replies: list[list[Call]] = []
         steps, has_prefetched = 0, False
         while True:
-            current = self.offer()
+            current = self.current_offer()
             opening.choose_tools(self.agent, current, lambda: text)
             if not (steps or has_prefetched) and (
                 reads := opening.opening_reads(self.agent, current)
@@ -89,7 +90,7 @@ class Rehearsal:
                 if not reply.calls:
                     return reply.text
 
-    def offer(self) -> offer.Offer:
+    def current_offer(self) -> offer.Offer:
         done = [call.tool_id for call in self.calls if call.status == "done"]
         versions = offer.unlocked(self.agent, self.cast.versions, done)
         is_big = self.narrows and offer.is_long(versions)

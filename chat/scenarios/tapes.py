@@ -106,9 +106,7 @@ class Player:
         listed = "; ".join(found[:CHANGES_SHOWN]) + ("; …" if found[CHANGES_SHOWN:] else "")
         if not found:
             raise Failed(
-                gettext_noop(
-                    "There is no recording of this request. The order of tools or parameters has changed."
-                )
+                gettext_noop("There is no recording of this request. Only its order has changed.")
             )
         raise Failed(
             gettext_noop("There is no recording of this request. What changed: %(changes)s"),

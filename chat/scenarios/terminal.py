@@ -64,9 +64,11 @@ def summary(run: Run, results: report.Report) -> Iterator[str]:
         )
         line = f"{facts['always']} of {facts['scenarios']} passed"
         if run.repeat > 1:
-            line += f" all {run.repeat} times (pass^{run.repeat} {facts['pass_k']:.1f}%, pass^1 {facts['pass_1']:.1f}%)"
+            line += f" all {run.repeat} times (pass^{run.repeat} {facts['pass_k']:.1f}%,"
+            line += f" pass^1 {facts['pass_1']:.1f}%)"
         cost = f"{facts['cost'] / spending.BILLION:.4f} {settings.AGENTSITE_CURRENCY}"
-        line += f". Tokens: {'about ' if facts['is_estimate'] else ''}{facts['tokens']:,}. Cost: {'unknown' if facts['unpriced'] else cost}."
+        line += f". Tokens: {'about ' if facts['is_estimate'] else ''}{facts['tokens']:,}."
+        line += f" Cost: {'unknown' if facts['unpriced'] else cost}."
         yield f"{side['model'] or 'live'}: {line}" if len(run.sides) > 1 else line
         yield from (f"  flaky: {row.scenario}" for row in flaky)
     for verdict in ["broke", "fixed"]:

@@ -42,7 +42,7 @@ def question_about(attempt: Attempt) -> str:
         )
         for step in attempt.trace
     ]
-    language = translation.get_language_info(translation.get_language())["name"]
+    language = translation.get_language_info(translation.get_language() or "en")["name"]
     with translation.override("en"):
         problem = attempt.why_not
     parts = {

@@ -45,7 +45,7 @@ def test_prefetched_reads_cost_no_model_step(world):
     )
     world.turn(say("Hi"))
     assert (world.told, world.status, len(world.model.requests)) == ([{"ok": True}], "idle", 1)
-    world.turn(fail(500, "Down"), say("Hi again"))
+    world.turn(fail(402, "Pay"), say("Hi again"))
     actions.retry(world.customer, world.conversation.pk)
     world.work()
     assert (len(world.service.ledger), world.status) == (2, "idle")

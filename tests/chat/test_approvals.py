@@ -267,7 +267,7 @@ def test_hearing_an_outcome_is_no_licence_to_ask_again(world, how):
 
 def test_a_retry_does_not_repeat_a_change(world):
     world.set_catalog(add_note={"rules": [{"then": "run"}]})
-    world.turn(calls(NOTE), fail(500, "Down"), calls(NOTE), say("Noted."))
+    world.turn(calls(NOTE), fail(402, "Pay"), calls(NOTE), say("Noted."))
     actions.retry(world.customer, world.conversation.pk)
     world.work()
     assert (world.statuses, len(world.service.ledger)) == (["done", "denied"], 1)

@@ -12,7 +12,7 @@ from audit.models import Event, Spend
 from audit.usage import first_of_last
 from chat.dashboard import attention, charts, history
 from chat.dashboard.plot import Axis
-from chat.models import Call, Turn
+from chat.models import Budget, Call, Turn
 from tests.support.forms import signed_in, words
 from tests.support.scripted import calls, say
 from tools_admin import roles
@@ -60,6 +60,7 @@ def test_figures_outlive_their_conversation(world, monkeypatch):
     backdate("approval.requested", minutes=30)
     world.approve()
     world.work()
+    Spend.objects.all().delete()
     spend("large", input=300, cached=100, cost=420_000)
     spend("local", input=100, unpriced=1, estimated=1)
     expected = {
@@ -105,7 +106,9 @@ def test_what_needs_attention_and_whose(world, client):
     Tool.objects.filter(name="refund").update(flag="gone", draft=F("published"))
     Tool.objects.filter(name="get_order").update(reviewed=False)
     Agent.objects.update(draft=F("published"))
+    Spend.objects.all().delete()
     spend("<i>local", unpriced=1)
+    Budget.objects.get().warnings.create(percent=80, until=first_of_last(-1))
 
     items = attention.needed_from(admin)
     assert [item.count for item in items] == [1] * (len(attention.CHECKS) - 1)
@@ -146,7 +149,7 @@ def test_charts_need_no_inline_code_and_no_query_for_each_day(world):
         with CaptureQueriesContext(connection) as queries:
             page = client.get(f"/admin/?days={days}", headers={"Accept-Language": "ru"})
         counts.append(len(queries))
-        drawn = "".join(re.findall('<section class="card chart">.*?</section>', page.text, re.S))
+        drawn = "".join(re.findall('<section class="card daily">.*?</section>', page.text, re.S))
         assert drawn.count('<g class="day">') == drawn.count('<th scope="row">') == 3 * days
         # Nor may a decimal comma get into a position.
         assert not re.search(r'style=|<script|="\d+,\d', drawn)

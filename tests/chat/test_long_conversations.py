@@ -106,7 +106,7 @@ def test_a_larger_model_sees_again_what_a_smaller_one_could_not(world, settings)
     assert sent(world, "user")[0] == "Hello"
 
 
-def test_an_overflow_shrinks_the_history_once_and_for_good(world):
+def test_an_overflow_shrinks_the_history_once(world):
     add_talk(world, 40)
     world.turn(TOO_LONG, say("Fits."))
     refused, shrunk = map(len, world.model.bodies[-2:])
@@ -117,6 +117,26 @@ def test_an_overflow_shrinks_the_history_once_and_for_good(world):
     world.turn(TOO_LONG, TOO_LONG)
     assert world.status == "failed"
     assert "too long for the model" in world.last_text
+
+
+def test_an_overflow_that_was_not_the_historys_fault_does_no_lasting_harm(world):
+    world.turn(TOO_LONG, TOO_LONG)
+    world.service.answer = lambda request: {"items": "word " * 900}
+    world.turn(LOOK, say("Ok"))
+    assert world.told == [{"items": "word " * 900}]
+
+
+def test_a_schema_and_the_longest_reply_take_room_too(world):
+    add_talk(world, 60)
+    world.model.script(say("{}"))
+    actions.send_message(world.customer, world.conversation.pk, "Sort", {"description": "x" * 5000})
+    world.work()
+    assert len(world.model.bodies[-1]) < 6144 * 3
+    world.add_model(
+        "long", world.model.url, window=8000, is_default=True, options={"max_tokens": 7000}
+    )
+    world.turn(say("Ok"))
+    assert len(json.dumps(world.model.requests[-1]["messages"])) < 1000 * 3
 
 
 def test_a_turn_after_2000_messages_makes_no_more_queries_than_after_20(world, monkeypatch):

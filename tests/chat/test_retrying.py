@@ -54,6 +54,11 @@ def test_a_wait_is_capped_survives_a_lost_task_and_can_be_stopped(world):
     assert (len(world.model.requests), world.last_text) == (2, "Stopped.")
 
 
+def test_retry_after_never_shortens_a_pause(world):
+    world.turn(throttled(0), say("Here."))
+    assert world.delays[0] >= 2
+
+
 def test_an_outage_is_tried_with_longer_pauses_and_then_explained(world):
     world.turn(*[DOWN] * 6)
     assert len(world.delays) == 5

@@ -82,6 +82,19 @@ def test_a_stopped_or_broken_reply_is_billed_and_a_refusal_is_not(world):
     assert Spend.objects.get(user="").steps == 3
 
 
+def test_reasoning_is_billed_wherever_it_is_counted_and_even_if_it_is_not(world):
+    usage = {"prompt_tokens": 432, "completion_tokens": 68, "total_tokens": 636}
+    world.turn(raw(chunk({"content": "Ok"}, "stop") + event({"choices": [], "usage": usage})))
+    world.turn(raw(chunk({"reasoning_content": "x" * 4000}, "length")))
+    assert Spend.objects.get(user="").output == 204 + 1000
+
+
+def test_a_reply_is_billed_even_if_we_fail_to_store_it(world, monkeypatch):
+    monkeypatch.setattr("chat.intake.store", lambda *_: 1 / 0)
+    world.turn(used(100, 10))
+    assert (world.status, Spend.objects.get(user="").input) == ("failed", 100)
+
+
 def test_a_count_far_under_ours_is_flagged(world):
     world.turn(used(2048, 5), text="word " * 6000)
     world.turn(used(7500, 5))

@@ -59,6 +59,15 @@ def test_a_pattern_that_backtracks_is_checked_at_once(world):
     }
 
 
+def test_a_reference_and_what_stands_beside_it_both_hold(world):
+    properties = {"n": {"$ref": "#/$defs/n", "maximum": 100}, "r": {"format": "regex"}}
+    schema = {"properties": properties, "$defs": {"n": {"maximum": 5}}}
+    state = ask(
+        world, say('{"n": 50}'), say('{"n": 5, "r": "a{99999999999999999999}"}'), schema=schema
+    )
+    assert state["messages"][-1]["data"]["n"] == 5
+
+
 def test_a_schema_that_cannot_be_used_is_refused_before_anything_is_stored(world):
     for schema, words in [
         ({"type": "array"}, "top level must be a plain object"),
@@ -70,6 +79,8 @@ def test_a_schema_that_cannot_be_used_is_refused_before_anything_is_stored(world
         ),
         ({"properties": {"a": {"pattern": "(?=a)"}}}, "look around"),
         ({"patternProperties": {"a": {}}}, "patternProperties is not supported"),
+        ({"dependencies": {"a": ["b"]}}, "dependencies is not supported"),
+        ({"properties": {"a": {"pattern": "a{99999999999999999999}"}}}, "too large"),
         ({"description": "x" * 50_000}, "longer than 50,000"),
     ]:
         answer = ask(world, schema=schema)

@@ -182,7 +182,8 @@ def test_a_read_that_hangs_times_out(world):
     assert (world.statuses, world.status) == (["failed"], "idle")
 
 
-def test_a_long_result_is_paged_without_running_the_tool_again(world):
+def test_a_long_result_is_paged_without_running_the_tool_again(world, settings):
+    settings.AGENTSITE_CONTEXT_WINDOW = 128_000
     rows = [{"line": number, "note": "я" * 50} for number in range(700)]
     world.service.answer = lambda request: {"rows": rows}
 

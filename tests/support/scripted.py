@@ -304,6 +304,9 @@ class Ears:
     def text(self, piece):
         self.pieces.append(piece)
 
+    def wrote(self, characters):
+        """Only a bill needs that."""
+
     def progress(self, note):
         """An endpoint has no download to report."""
 

@@ -81,7 +81,7 @@ def edit(request: Any, pk: int | None = None) -> HttpResponse:
             return redirect("scenario", scenario.pk)
     except REFUSALS as error:
         alert = in_words(error)
-    own_tools = files.as_yaml(Scenario.objects.filter(pk=pk)) if "tools" in content else ""
+    own_tools = files.as_yaml(Scenario.objects.filter(pk=scenario.pk)) if "tools" in content else ""
     title = _("Scenario “%s”") % content["name"] if pk else _("New scenario")
     context = {"form": form, "pk": pk, "alert": alert, "based_on": based_on, "own_tools": own_tools}
     return console_page(request, "scenarios/edit.html", title, **context)

@@ -52,7 +52,9 @@ def test_recording(server, index, number):
     assert reply.reasoning == entry["reasoning"]
     usage = entry["usage"] or {}
     assert reply.usage.input == usage.get("prompt_tokens")
-    assert reply.usage.output == usage.get("completion_tokens")
+    # xAI leaves reasoning out of its completion tokens, and bills it all the same.
+    apart = reply.usage.reasoning if "xai" in str(entry["file"]) else 0
+    assert reply.usage.output == ((usage and usage["completion_tokens"] + apart) or None)
 
 
 def test_signed_reasoning_goes_back_as_one_block(server, index):
