@@ -8,11 +8,11 @@ run: .venv/ready
 	@exec $(BIN)/agentsite serve --demo $(ARGS)
 
 test: .venv/ready-dev
-	$(BIN)/pytest -n 2 -m "not services"
+	$(BIN)/pytest -n 2 -m "not services and not slow"
 
-# The database tests again on PostgreSQL, and whole sites as several processes with Redis.
+# The database tests again on PostgreSQL, whole sites as several processes, and the slow tests.
 test-postgresql: .venv/ready-dev
-	AGENTSITE_TEST_ON_POSTGRESQL=1 $(BIN)/pytest -n 2 -m "django_db or services"
+	AGENTSITE_TEST_ON_POSTGRESQL=1 $(BIN)/pytest -n 2 -m "django_db or services or slow"
 
 lint: export AGENTSITE_DATA_DIR := .venv/data
 lint: .venv/ready-dev

@@ -89,6 +89,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
+    "chat.time_zones.middleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -170,6 +171,7 @@ LOGIN_REDIRECT_URL = "landing"
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("ru", "Русский")]
+LANGUAGE_COOKIE_NAME, LANGUAGE_COOKIE_AGE = "agentsite_language", 365 * 24 * 3600
 LOCALE_PATHS = [PACKAGE / "locale"]
 TIME_ZONE = "UTC"
 
@@ -180,7 +182,7 @@ UNFOLD = {
     "SITE_FAVICONS": [{"rel": "icon", "href": STATIC_URL + "agentsite/icon.svg"}],
     "SHOW_HISTORY": False,
     "STYLES": [f"{STATIC_URL}agentsite/{name}.css" for name in ["shared", "console"]],
-    "SCRIPTS": [STATIC_URL + "agentsite/console.js"],
+    "SCRIPTS": [f"{STATIC_URL}agentsite/{name}.js" for name in ["preferences", "console"]],
     "SIDEBAR": {"navigation": "agentsite.navigation.sidebar"},
     "COLORS": {
         "primary": {

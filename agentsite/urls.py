@@ -1,5 +1,6 @@
 from django.contrib import admin
 from django.urls import include, path, re_path
+from django.views.i18n import set_language
 
 from agentsite.accounts import views as accounts
 from agentsite.api import api, not_found
@@ -8,6 +9,7 @@ from audit import usage_page
 
 urlpatterns = [
     path("", include("chat.urls")),
+    path("language/", set_language, name="set_language"),
     path("healthz", healthz),
     path("api/", api.urls),
     re_path("^api/", not_found),

@@ -60,6 +60,15 @@ def group_of(conversation_id: UUID) -> str:
     return f"conversation.{conversation_id}"
 
 
+def group_of_user(user_id: int) -> str:
+    return f"user.{user_id}"
+
+
+def access_changed(user_id: int) -> None:
+    """Each of the user's sockets checks its sign-in again, and closes if that has ended."""
+    transaction.on_commit(lambda: send(group_of_user(user_id), {"type": "recheck"}))
+
+
 def conversation_changed(conversation_id: UUID) -> None:
     transaction.on_commit(lambda: send(group_of(conversation_id), {"type": "changed"}))
 

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
@@ -13,9 +13,9 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 from django.contrib import auth
 from django.http import QueryDict
-from django.utils import translation
+from django.utils import timezone, translation
 
-from chat import actions, events
+from chat import actions, events, time_zones
 from chat.approvals import queue
 from chat.pages import queue_page
 from chat.pages.patches import Patcher
@@ -29,7 +29,7 @@ QUEUE_LOOK_SECONDS = 5
 
 
 class LivePage(AsyncWebsocketConsumer, ABC):
-    group = ""
+    joined: Sequence[str] = ()
 
     @abstractmethod
     def admit(self, user: User) -> str:
@@ -48,7 +48,9 @@ class LivePage(AsyncWebsocketConsumer, ABC):
             user = auth.get_user(SimpleNamespace(session=session))  # type: ignore[arg-type]
             if not isinstance(user, User):
                 raise Forbidden
-            with translation.override(self.language()):
+            self.user_id = user.pk
+            zone = time_zones.chosen_in(self.scope["cookies"])
+            with translation.override(self.language()), timezone.override(zone):
                 return work(user)
 
         return await database_sync_to_async(checked, thread_sensitive=False)()
@@ -69,17 +71,22 @@ class LivePage(AsyncWebsocketConsumer, ABC):
 
     async def connect(self) -> None:
         try:
-            self.group = await self.as_user(self.admit)
+            group = await self.as_user(self.admit)
         except Refused:
             return await self.close()
         # Joined before the first read, so that nothing falls between the two.
-        await self.channel_layer.group_add(self.group, self.channel_name)
+        self.joined = [group, events.group_of_user(self.user_id)]
+        for name in self.joined:
+            await self.channel_layer.group_add(name, self.channel_name)
         await self.accept()
         await self.show(self.refresh)
 
     async def disconnect(self, code: int) -> None:
-        if self.group:
-            await self.channel_layer.group_discard(self.group, self.channel_name)
+        for name in self.joined:
+            await self.channel_layer.group_discard(name, self.channel_name)
+
+    async def recheck(self, event: dict[str, Any]) -> None:
+        await self.show(lambda user: "")
 
     async def changed(self, event: dict[str, Any]) -> None:
         await self.show(self.refresh)

@@ -16,7 +16,7 @@ from tests.support import needs
 from tests.support.scripted import calls, say
 
 # Their only accepted answers do not fit their own schemas.
-CONTRADICTORY = set()
+CONTRADICTORY = {"live_simple_71-35-0", "live_simple_106-63-0", "live_simple_112-68-0"}
 
 
 def first_choice(value):
