@@ -1,5 +1,6 @@
 import re
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 
@@ -32,3 +33,28 @@ def assert_same_after_reload(page):
     page.reload()
     assert timeline() == live
     wait_until_live(page)
+
+
+def barriers(page):
+    """The serious and critical problems that axe finds on the page as it now looks."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    # Colours are judged where they end up, not halfway through a transition.
+    found = page.evaluate("""async () => {
+        for (const animation of document.getAnimations()) {
+            if (animation.effect.getComputedTiming().endTime !== Infinity) animation.finish();
+        }
+        const options = {resultTypes: ["violations"], preload: false};
+        return (await axe.run(document, options)).violations;
+    }""")
+    return [
+        f"{rule['id']}: {node['html'][:200]} {' '.join(node['failureSummary'].split())[:300]}"
+        for rule in found
+        for node in rule["nodes"]
+        if node["impact"] in {"serious", "critical"}
+    ]
+
+
+def assert_accessible(page):
+    found = barriers(page)
+    assert not found, "\n".join([page.url, *found])
