@@ -85,6 +85,7 @@ INSTALLED_APPS = [
     *AGENTSITE_APPS,
 ]
 MIDDLEWARE = [
+    "agentsite.content_policy.middleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",

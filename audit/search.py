@@ -1,11 +1,13 @@
 """Narrowing the log down, for the page and for the command."""
 
-from datetime import UTC, datetime, time
+from datetime import datetime, time
 
 from django import forms
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from audit import labels
 from audit.models import Event
 
 STATUSES = ["done", "failed", "invalid", "denied", "rejected", "expired", "cancelled", "unknown"]
@@ -17,7 +19,9 @@ class Search(forms.Form):
     user = forms.CharField(label=_("User"), required=False)
     tool = forms.CharField(label=_("Tool"), required=False)
     status = forms.ChoiceField(
-        label=_("Status"), required=False, choices=[(s, s) for s in ["", *STATUSES]]
+        label=_("Status"),
+        required=False,
+        choices=[("", ""), *((status, labels.STATUSES[status]) for status in STATUSES)],
     )
     since = forms.DateField(
         label=_("From"), required=False, widget=forms.DateInput({"type": "date"})
@@ -30,6 +34,7 @@ class Search(forms.Form):
         """Nothing if the form is invalid: a filter that is silently ignored would mislead."""
         if not self.is_valid():
             return Event.objects.none()
+        zone = timezone.get_current_timezone()
         conditions = {
             "text": lambda text: (
                 Q(payload__body__icontains=text)
@@ -39,8 +44,8 @@ class Search(forms.Form):
             "user": lambda name: Q(actor=name) | Q(user=name) | Q(subject=name, call=None),
             "tool": lambda name: Q(subject=name),
             "status": lambda status: Q(status=status),
-            "since": lambda day: Q(at__gte=datetime.combine(day, time.min, UTC)),
-            "until": lambda day: Q(at__lte=datetime.combine(day, time.max, UTC)),
+            "since": lambda day: Q(at__gte=datetime.combine(day, time.min, zone)),
+            "until": lambda day: Q(at__lte=datetime.combine(day, time.max, zone)),
             "conversation": lambda key: Q(conversation=key),
             "before": lambda number: Q(number__lt=number),
         }

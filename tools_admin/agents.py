@@ -1,5 +1,7 @@
 """An agent is stored with its tools' ids, so that renaming a tool changes nothing in it."""
 
+from django.utils.translation import gettext
+
 from tools_admin.definition import AgentDefinition
 from tools_admin.errors import CatalogError
 from tools_admin.models import Tool
@@ -8,7 +10,7 @@ from tools_admin.models import Tool
 def translated(definition: AgentDefinition, table: dict[str, str]) -> AgentDefinition:
     def one(tool: str) -> str:
         if tool not in table:
-            raise CatalogError(f"tools: there is no tool called {tool}")
+            raise CatalogError(gettext("tools: there is no tool called %s") % tool)
         return table[tool]
 
     return definition.model_copy(
@@ -39,16 +41,21 @@ def checked(stored: AgentDefinition) -> AgentDefinition:
     used["after"] = [*named.after, *named.after.values()]
     for key, names in used.items():
         if outside := [name for name in names if name and name not in named.tools]:
-            raise CatalogError(f"{key}: {outside[0]} is not one of this agent's tools")
+            raise CatalogError(
+                gettext("%(key)s: %(tool)s is not one of this agent's tools")
+                % {"key": key, "tool": outside[0]}
+            )
     for tool in Tool.objects.filter(name__in=named.prefetch).select_related("published"):
         if not tool.live.definition.can_be_prefetched:
-            raise CatalogError(f"prefetch: {tool} must be a read that needs no arguments")
+            raise CatalogError(
+                gettext("prefetch: %s must be a read that needs no arguments") % tool
+            )
     for start in named.after:
         chain = [start]
         while needed := named.after.get(chain[-1]):
             if needed in chain:
                 raise CatalogError(
-                    f"after: {start} could never be offered, since the order is a circle"
+                    gettext("after: %s could never be offered, since the order is a circle") % start
                 )
             chain.append(needed)
     return with_ids(named)

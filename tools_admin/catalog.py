@@ -5,6 +5,7 @@ from typing import Any
 
 from django.contrib.auth.models import Group
 from django.core.exceptions import PermissionDenied
+from django.utils.translation import gettext
 
 from audit import log
 from tools_admin import checks
@@ -85,7 +86,7 @@ def change_people(
     if not (added or removed):
         return
     if any(type(one) not in lists for one in added):
-        raise CatalogError("denied: only users can be denied, not groups")
+        raise CatalogError(gettext("denied: only users can be denied, not groups"))
     for kind, held in lists.items():
         held.add(*(one for one in added if isinstance(one, kind)))
         held.remove(*(one for one in removed if isinstance(one, kind)))

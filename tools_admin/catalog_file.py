@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from django.utils.translation import gettext
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
@@ -21,7 +22,6 @@ MAX_BYTES = 10_000_000
 LARGE_YAML = 100_000
 MAX_VALUES = 1_000_000
 MAX_DEPTH = 64
-TOO_BIG = f"it goes past {MAX_DEPTH} levels of nesting or {MAX_VALUES:,} values"
 
 
 class DatesAsText(SafeConstructor):
@@ -39,20 +39,24 @@ def content_of(path: Path) -> bytes:
         with path.open("rb") as file:
             return file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise CatalogError(f"Cannot read {path}: {error.strerror}.") from None
+        raise CatalogError(
+            gettext("Cannot read %(path)s: %(error)s.") % {"path": path, "error": error.strerror}
+        ) from None
 
 
 def read(path: Path) -> Any:
     try:
         return parse(content_of(path), as_json=path.suffix.lower() == ".json")
     except ValueError as error:
-        raise CatalogError(f"Cannot read {path}: {error}.") from None
+        raise CatalogError(
+            gettext("Cannot read %(path)s: %(error)s.") % {"path": path, "error": error}
+        ) from None
 
 
 def parse(content: bytes, *, as_json: bool, constructor: type = DatesAsText) -> Any:
     """Raise ValueError with the reason, as half a sentence."""
     if len(content) > MAX_BYTES:
-        raise ValueError(f"it is larger than {MAX_BYTES:,} bytes")
+        raise ValueError(gettext("it is larger than %s bytes") % f"{MAX_BYTES:,}")
     try:
         if as_json:
             return plain(json.loads(content, object_pairs_hook=without_repeats))
@@ -60,15 +64,21 @@ def parse(content: bytes, *, as_json: bool, constructor: type = DatesAsText) -> 
     except MarkedYAMLError as error:
         # Not the library's own message, which quotes lines that may hold a secret.
         problem = str(error.problem).partition(" with value")[0]
-        reason = f"line {error.problem_mark.line + 1}: {problem}"
+        line = error.problem_mark.line + 1
+        reason = gettext("line %(line)d: %(problem)s") % {"line": line, "problem": problem}
     except RecursionError:
-        reason = TOO_BIG
+        reason = too_big()
     except (ReaderError, UnicodeDecodeError):
-        reason = "it is not plain text; save it as UTF-8, without control characters"
+        reason = gettext("it is not plain text; save it as UTF-8, without control characters")
     except (YAMLError, ValueError, TypeError, KeyError, AssertionError) as error:
         # The last three are how the library meets a map as a key, !!bool maybe, or %YAML 1.3.
         reason = str(error).partition("\n")[0]
     raise ValueError(reason)
+
+
+def too_big() -> str:
+    limits = {"depth": MAX_DEPTH, "values": f"{MAX_VALUES:,}"}
+    return gettext("it goes past %(depth)s levels of nesting or %(values)s values") % limits
 
 
 def load_yaml(content: bytes, constructor: type) -> Any:
@@ -92,14 +102,14 @@ def check_nesting(content: bytes) -> None:
     for event in YAML(typ="safe").parse(content):
         depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
         if depth > MAX_DEPTH + 1:
-            raise ValueError(TOO_BIG)
+            raise ValueError(too_big())
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = {}
     for key, value in pairs:
         if key in mapping:
-            raise ValueError(f'found duplicate key "{key}"')
+            raise ValueError(gettext('found duplicate key "%s"') % key)
         mapping[key] = value
     return mapping
 
@@ -112,16 +122,16 @@ def plain(document: Any) -> Any:
         nonlocal count
         count += 1
         if depth > MAX_DEPTH or count > MAX_VALUES:
-            raise ValueError(TOO_BIG)
+            raise ValueError(too_big())
         if isinstance(value, dict):
             return {copy(as_text(key), depth): copy(item, depth + 1) for key, item in value.items()}
         if isinstance(value, list):
             return [copy(item, depth + 1) for item in value]
         if isinstance(value, str):
             if value != storable(value):
-                raise ValueError("it holds a NUL or half of a surrogate pair")
+                raise ValueError(gettext("it holds a NUL or half of a surrogate pair"))
         elif not (value is None or isinstance(value, int) or is_finite(value)):
-            raise ValueError(f"{value!r} has no equal in JSON")
+            raise ValueError(gettext("%(value)s has no equal in JSON") % {"value": repr(value)})
         return value
 
     return copy(document, 0)

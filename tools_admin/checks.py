@@ -2,6 +2,8 @@
 
 import re
 
+from django.utils.translation import gettext
+
 from tools_admin import schemas
 from tools_admin.backends import python
 from tools_admin.definition import FIND_TOOLS, MAX_CONDITIONS, READ_MORE, Definition, Rule
@@ -22,12 +24,14 @@ def checked(definition: Definition) -> Definition:
     """Return the definition with its schema normalised, or raise `CatalogError`."""
     if not TOOL_NAME.fullmatch(definition.name):
         raise CatalogError(
-            "name: use up to 64 Latin letters, digits, _ or -, starting with a letter"
+            gettext("name: use up to 64 Latin letters, digits, _ or -, starting with a letter")
         )
     if definition.name in {READ_MORE, FIND_TOOLS}:
-        raise CatalogError(f"name: {definition.name} is one of the application's own tools")
+        raise CatalogError(
+            gettext("name: %s is one of the application's own tools") % definition.name
+        )
     if not definition.description.strip():
-        raise CatalogError("description: say what the tool does and when to use it")
+        raise CatalogError(gettext("description: say what the tool does and when to use it"))
     parameters = schemas.normalised(definition.parameters)
     definition = definition.model_copy(update={"parameters": parameters})
     check_parameters(definition)
@@ -39,63 +43,81 @@ def checked(definition: Definition) -> Definition:
         try:
             check_rule(definition, rule)
         except CatalogError as error:
-            raise CatalogError(f"rule {number}: {error}") from None
+            raise CatalogError(
+                gettext("rule %(number)s: %(error)s") % {"number": number, "error": error}
+            ) from None
     return definition
 
 
 def check_source(definition: Definition, kind: str | None) -> None:
     """`kind` is that of the source that the definition names, if there is one."""
     if definition.source and not kind:
-        raise CatalogError(f"source: there is none called {definition.source}")
+        raise CatalogError(gettext("source: there is none called %s") % definition.source)
     needed = {"http": "request", "mcp": "remote", None: "function"}[kind]
     for key in ["request", "remote", "function"]:
         if key == needed and not getattr(definition, key):
-            raise CatalogError(f"{key}: a tool of this kind needs one")
+            raise CatalogError(gettext("%s: a tool of this kind needs one") % key)
         if key != needed and getattr(definition, key):
-            raise CatalogError(f"{key}: not for a tool of this kind; check its source")
+            raise CatalogError(gettext("%s: not for a tool of this kind; check its source") % key)
 
 
 def check_parameters(definition: Definition) -> None:
     offered = definition.offered_parameters
     for name in offered.get("required", []):
         if name not in offered["properties"]:
-            raise CatalogError(f"parameters.required: {name} is not among the properties")
+            raise CatalogError(
+                gettext("parameters.required: %s is not among the properties") % name
+            )
     for name, schema in offered["properties"].items():
         if schema.get("default") is not None and schemas.violations(schema, schema["default"]):
-            raise CatalogError(f"{name}: its default, {schema['default']}, is not an allowed value")
+            raise CatalogError(
+                gettext("%(name)s: its default, %(value)s, is not an allowed value")
+                % {"name": name, "value": schema["default"]}
+            )
         for value in schema.get("enum", []):
             if schemas.violations(schema, value):
-                raise CatalogError(f"{name}: the value {value!r} does not fit its type or format")
+                raise CatalogError(
+                    gettext("%(name)s: the value %(value)s does not fit its type or format")
+                    % {"name": name, "value": repr(value)}
+                )
     for name in definition.sensitive:
         if name not in {*definition.parameters["properties"], *definition.bound}:
-            raise CatalogError(f"sensitive: there is no argument called {name}")
+            raise CatalogError(gettext("sensitive: there is no argument called %s") % name)
     for name, origin in definition.bound.items():
         if not re.fullmatch(r"user\.[\w-]+", origin):
-            raise CatalogError(f"bound.{name}: write user.username, user.email or user.ATTRIBUTE")
+            raise CatalogError(
+                gettext("bound.%s: write user.username, user.email or user.ATTRIBUTE") % name
+            )
 
 
 def check_rule(definition: Definition, rule: Rule) -> None:
     """Refuse a rule that some call could slip past, or that could never match."""
     if rule.then == "run" and definition.effect == "irreversible":
-        raise CatalogError("an irreversible tool cannot be set to run; a person always clicks")
+        raise CatalogError(
+            gettext("an irreversible tool cannot be set to run; a person always clicks")
+        )
     if rule.then == "deny" and rule.up_to:
         raise CatalogError(
-            "a rule stops matching past its limit, so this one would deny only the small calls; "
-            "put the limit on a rule that allows, and a deny rule after it"
+            gettext(
+                "a rule stops matching past its limit, so this one would deny only the "
+                "small calls; put the limit on a rule that allows, and a deny rule after it"
+            )
         )
     offered = definition.offered_parameters
     for name in rule.arguments:
         if name not in offered["properties"]:
-            raise CatalogError(f"the model gives no argument called {name}")
+            raise CatalogError(gettext("the model gives no argument called %s") % name)
         if not is_always_given(definition, name):
-            raise CatalogError(f"{name} must be required or have a default")
+            raise CatalogError(gettext("%s must be required or have a default") % name)
     if sum(map(len, rule.when.values())) > MAX_CONDITIONS:
-        raise CatalogError(f"a rule has at most {MAX_CONDITIONS} conditions")
+        raise CatalogError(gettext("a rule has at most %s conditions") % MAX_CONDITIONS)
     for name, condition in rule.when.items():
         schemas.check(condition, f"when.{name}")
         check_condition(name, condition, offered["properties"][name])
     if rule.up_to and not has_type(offered["properties"][rule.up_to.sum], NUMERIC):
-        raise CatalogError(f"up_to cannot add up {rule.up_to.sum}, which is not a number")
+        raise CatalogError(
+            gettext("up_to cannot add up %s, which is not a number") % rule.up_to.sum
+        )
 
 
 def is_always_given(definition: Definition, name: str) -> bool:
@@ -112,31 +134,46 @@ def has_type(schema: dict, allowed: set[str]) -> bool:
 
 def check_condition(name: str, condition: object, schema: dict) -> None:
     if not isinstance(condition, dict):
-        raise CatalogError(f"when.{name}: expected keys such as maximum or enum")
+        raise CatalogError(gettext("when.%s: expected keys such as maximum or enum") % name)
     least = [condition[key] for key in ["minimum", "exclusiveMinimum"] if key in condition]
     most = [condition[key] for key in ["maximum", "exclusiveMaximum"] if key in condition]
     if least and most and max(least) > min(most):
-        raise CatalogError(f"{name} can never be both above {max(least)} and below {min(most)}")
+        raise CatalogError(
+            gettext("%(name)s can never be both above %(least)s and below %(most)s")
+            % {"name": name, "least": max(least), "most": min(most)}
+        )
     for keyword, operand in condition.items():
         if keyword in {"enum", "const"}:
             for value in operand if keyword == "enum" else [operand]:
                 if schemas.violations(schema, value):
-                    raise CatalogError(f"{name} can never be {value!r}")
+                    raise CatalogError(
+                        gettext("%(name)s can never be %(value)s")
+                        % {"name": name, "value": repr(value)}
+                    )
         elif keyword in {"not", "anyOf", "allOf", "oneOf"}:
             for inner in [operand] if keyword == "not" else operand:
                 check_condition(name, inner, schema)
         elif keyword == "type" and schemas.types_of(condition) == schemas.types_of(schema):
             continue
         elif not has_type(schema, RULE_KEYWORDS.get(keyword, set())):
-            raise CatalogError(f"{keyword} does not apply to {name}")
+            raise CatalogError(
+                gettext("%(keyword)s does not apply to %(name)s")
+                % {"keyword": keyword, "name": name}
+            )
         elif keyword in {"items", "contains"}:
-            check_condition(f"an item of {name}", operand, schema["items"])
+            check_condition(gettext("an item of %s") % name, operand, schema["items"])
 
 
 def check_preview(definition: Definition, preview: Definition) -> None:
     """A preview runs with no click, on the arguments of the same name."""
     if not preview.is_read or preview.sends_out:
-        raise CatalogError(f"preview: {preview.name} must be a read that sends nothing out")
+        raise CatalogError(
+            gettext("preview: %(preview)s must be a read that sends nothing out")
+            % {"preview": preview.name}
+        )
     for name in preview.offered_parameters.get("required", []):
         if name not in definition.offered_parameters["properties"]:
-            raise CatalogError(f"preview: {preview.name} needs {name}, which this tool lacks")
+            raise CatalogError(
+                gettext("preview: %(preview)s needs %(name)s, which this tool lacks")
+                % {"preview": preview.name, "name": name}
+            )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, Literal, Self
 
 import httpx2
+from django.utils.translation import gettext
 from pydantic import Field
 
 from audit.text import leaves, map_strings
@@ -138,7 +139,9 @@ def check(connection: Connection) -> None:
     if connection.command or connection.env:
         over_http = connection.base_url or connection.headers or connection.auth
         if connection.kind != "mcp" or over_http or not connection.command:
-            raise CatalogError("command: only for an MCP source with no base_url, headers or auth")
+            raise CatalogError(
+                gettext("command: only for an MCP source with no base_url, headers or auth")
+            )
         return
     check_address("base_url", connection.base_url)
     headers = dict(connection.headers)
@@ -151,15 +154,17 @@ def check(connection: Connection) -> None:
             check_address("auth.token_url", token_url)
     for name, value in headers.items():
         if not re.fullmatch(r"[\w-]+", name, re.ASCII) or not re.fullmatch(r"[ -~]*", value):
-            raise CatalogError(f"headers.{name}: a header is one line of plain ASCII")
+            raise CatalogError(gettext("headers.%s: a header is one line of plain ASCII") % name)
 
 
 def check_address(place: str, address: str) -> None:
     try:
         url = httpx2.URL(address)
     except httpx2.InvalidURL:
-        raise CatalogError(f"{place}: this is not an address") from None
+        raise CatalogError(gettext("%s: this is not an address") % place) from None
     if url.scheme not in {"http", "https"} or not url.host:
-        raise CatalogError(f"{place}: start it with http:// or https://")
+        raise CatalogError(gettext("%s: start it with http:// or https://") % place)
     if url.userinfo or set(address) & {"?", "#"}:
-        raise CatalogError(f"{place}: leave out ? and #, and put credentials in headers or auth")
+        raise CatalogError(
+            gettext("%s: leave out ? and #, and put credentials in headers or auth") % place
+        )

@@ -3,6 +3,8 @@
 import re
 from typing import Any, Literal
 
+from django.utils.translation import gettext
+
 from tools_admin.errors import CatalogError
 from tools_admin.strict import Strict
 
@@ -96,19 +98,21 @@ def is_free_header(name: str) -> bool:
 
 def check_request(request: HttpRequest, parameters: dict[str, Any], bound: dict[str, str]) -> None:
     if not request.path.startswith("/") or re.search(r"[?#\x00-\x1f\x7f]", request.path):
-        raise CatalogError("request.path: start it with /, and leave out ? and #")
+        raise CatalogError(gettext("request.path: start it with /, and leave out ? and #"))
     if set(PLACEHOLDER.sub("", request.path)) & {"{", "}"}:
-        raise CatalogError("request.path: a { or } has no partner")
+        raise CatalogError(gettext("request.path: a { or } has no partner"))
     always_there = {*parameters.get("required", []), *bound}
     for name in request.placeholders:
         if name not in always_there:
-            raise CatalogError(f"request.path: {{{name}}} must be a required or bound argument")
+            raise CatalogError(
+                gettext("request.path: {%s} must be a required or bound argument") % name
+            )
     arguments = list(dict.fromkeys([*parameters["properties"], *bound]))
     whole = [request.whole_body] if request.whole_body else []
     placed = [*request.query, *request.body, *request.headers, *whole]
     for name in [*placed, *request.names, *request.styles]:
         if name not in arguments:
-            raise CatalogError(f"request: there is no argument called {name}")
+            raise CatalogError(gettext("request: there is no argument called %s") % name)
     check_body(request)
     check_places(request, arguments)
 
@@ -116,13 +120,13 @@ def check_request(request: HttpRequest, parameters: dict[str, Any], bound: dict[
 def check_body(request: HttpRequest) -> None:
     kind = request.content_type
     if request.whole_body and request.body:
-        raise CatalogError("request: give either body or whole_body")
+        raise CatalogError(gettext("request: give either body or whole_body"))
     if not (kind or request.body or request.whole_body):
         return
     if not MEDIA_TYPE.fullmatch(kind):
-        raise CatalogError(f"request.content_type: write a media type, such as {JSON}")
+        raise CatalogError(gettext("request.content_type: write a media type, such as %s") % JSON)
     if not (is_json(kind) or is_form(kind) or request.whole_body):
-        raise CatalogError("request.content_type: any but JSON or a form needs whole_body")
+        raise CatalogError(gettext("request.content_type: any but JSON or a form needs whole_body"))
 
 
 def check_places(request: HttpRequest, arguments: list[str]) -> None:
@@ -130,11 +134,19 @@ def check_places(request: HttpRequest, arguments: list[str]) -> None:
     for name in arguments:
         wire, places = request.wire_name(name), request.places(name)
         if "header" in places and not is_free_header(wire):
-            raise CatalogError(f"request.headers: an argument cannot set the header {wire}")
+            raise CatalogError(
+                gettext("request.headers: an argument cannot set the header %s") % wire
+            )
         for place in places:
             other = taken.setdefault((place, header_key(wire) if place == "header" else wire), name)
             if other != name:
-                raise CatalogError(f"request.names: {other} and {name} are both sent as {wire}")
+                raise CatalogError(
+                    gettext("request.names: %(other)s and %(name)s are both sent as %(wire)s")
+                    % {"other": other, "name": name, "wire": wire}
+                )
             if name in request.styles and request.styles[name].style not in STYLES[place]:
                 allowed = ", ".join(sorted(STYLES[place]))
-                raise CatalogError(f"request.styles.{name}: in the {place}, use one of {allowed}")
+                raise CatalogError(
+                    gettext("request.styles.%(name)s: in the %(place)s, use one of %(allowed)s")
+                    % {"name": name, "place": place, "allowed": allowed}
+                )

@@ -8,6 +8,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
+from django.utils.translation import gettext
 from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError, validators
 from referencing import Registry
 
@@ -105,7 +106,10 @@ def check(schema: Any, place: str) -> None:
             check(own.pop("items"), f"{place}.items")
     if problem := problem_in(json.dumps(own)):
         where, message = problem
-        raise CatalogError(f"{'.'.join([place, *where])}: not valid JSON Schema ({message})")
+        raise CatalogError(
+            gettext("%(place)s: not valid JSON Schema (%(message)s)")
+            % {"place": ".".join([place, *where]), "message": message}
+        )
 
 
 @lru_cache(maxsize=1024)
@@ -131,7 +135,10 @@ def check_spelling(root: Schema) -> None:
         for keyword in schema.keys() - known:
             close = get_close_matches(keyword, known, n=1, cutoff=0.75)
             if close and not keyword.startswith("x-"):
-                raise CatalogError(f"parameters: {keyword} is not known; did you mean {close[0]}?")
+                raise CatalogError(
+                    gettext("parameters: %(keyword)s is not known; did you mean %(close)s?")
+                    % {"keyword": keyword, "close": close[0]}
+                )
         map_parts(schema, visit)
         for part in schema.get("$defs", {}).values():
             visit(part)
@@ -154,7 +161,8 @@ def normalised(root: Schema, place: str = "parameters") -> Schema:
         parts += 1
         if depth > MAX_DEPTH or parts > MAX_PARTS:
             raise CatalogError(
-                f"{place}: circular, or past {MAX_DEPTH} levels or {MAX_PARTS:,} parts"
+                gettext("%(place)s: circular, or past %(max_depth)s levels or %(max_parts)s parts")
+                % {"place": place, "max_depth": MAX_DEPTH, "max_parts": f"{MAX_PARTS:,}"}
             )
         if not isinstance(schema, dict):
             return schema
@@ -162,7 +170,10 @@ def normalised(root: Schema, place: str = "parameters") -> Schema:
         if "$ref" in schema:
             target = definitions.get(schema["$ref"])
             if not isinstance(target, dict):
-                raise CatalogError(f"{place}: {schema['$ref']} is not in this schema's $defs")
+                raise CatalogError(
+                    gettext("%(place)s: %(reference)s is not in this schema's $defs")
+                    % {"place": place, "reference": schema["$ref"]}
+                )
             clashes = {key for key in own.keys() & target.keys() if own[key] != target[key]}
             if clashes - WORDING - {"default"}:  # Both have to hold.
                 return expand(own | {"allOf": [target, *own.get("allOf", [])]}, depth + 1)
@@ -175,8 +186,13 @@ def normalised(root: Schema, place: str = "parameters") -> Schema:
     schema = {"type": "object", **expand(root, 0)}
     schema.setdefault("properties", {})
     if schema["type"] != "object" or schema.keys() & {"anyOf", "oneOf", "allOf", "not", "enum"}:
-        raise CatalogError(f"{place}: the top level must be a plain object with properties")
+        raise CatalogError(
+            gettext("%s: the top level must be a plain object with properties") % place
+        )
     for name, part in schema["properties"].items():
         if not isinstance(part, dict):
-            raise CatalogError(f"{place}.properties.{name}: expected keys such as type")
+            raise CatalogError(
+                gettext("%(place)s.properties.%(name)s: expected keys such as type")
+                % {"place": place, "name": name}
+            )
     return schema

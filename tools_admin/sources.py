@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from cryptography.fernet import InvalidToken
+from django.utils.translation import gettext
 
 from audit import log
 from tools_admin import connection as connections
@@ -24,9 +25,11 @@ def save(actor: log.Actor, name: str, written: Connection, given: Mapping[str, s
     """`given` has values for ${NAME}s. One that it lacks is kept, unless the address changes."""
     require(actor, "change_source")
     if not (0 < len(name) <= 64 and name.isprintable()):
-        raise CatalogError("name: a source's name has 1 to 64 characters")
+        raise CatalogError(gettext("name: a source's name has 1 to 64 characters"))
     if written.command and actor != log.COMMAND_LINE:
-        raise CatalogError("command: only the catalog file can make the server run a program")
+        raise CatalogError(
+            gettext("command: only the catalog file can make the server run a program")
+        )
     connection, values = written.by_reference(name)
     values |= {key: given[key].strip() for key in written.variables() if given.get(key, "").strip()}
     with log.exclusive():
@@ -34,14 +37,16 @@ def save(actor: log.Actor, name: str, written: Connection, given: Mapping[str, s
         old = stored_values(source)
         kept = [key for key in connection.variables() if key not in values]
         if missing := [key for key in kept if key not in old]:
-            raise SecretNeeded(f"the environment variable {missing[0]} is not set")
+            raise SecretNeeded(gettext("the environment variable %s is not set") % missing[0])
         values = {key: values.get(key) or old[key] for key in connection.variables()}
         resolved = connection.resolved(values)
         connections.check(resolved)
         if kept and digest(resolved.addresses()) != source.address_digest:
-            raise SecretNeeded(f"the address has changed, so {kept[0]} must be given again")
+            raise SecretNeeded(
+                gettext("the address has changed, so %s must be given again") % kept[0]
+            )
         if source.pk and source.connection.kind != connection.kind:
-            raise CatalogError("kind: a source cannot change its kind")
+            raise CatalogError(gettext("kind: a source cannot change its kind"))
         before, kind = source.config, "source.changed" if source.pk else "source.created"
         renewed = {"values_set": [key for key in values if values[key] != old.get(key)] or None}
         source.configure(connection, values)

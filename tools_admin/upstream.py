@@ -6,12 +6,13 @@ from itertools import chain, count
 from typing import Any
 
 from django.db.models import Q
+from django.utils.translation import gettext
 from pydantic import ValidationError
 
 from audit import log
 from tools_admin import catalog, schemas, versions
 from tools_admin.definition import Definition, digest, without_dangling_names
-from tools_admin.errors import CatalogError
+from tools_admin.errors import CatalogError, reason_for
 from tools_admin.merging import ABSENT, differences, merged
 from tools_admin.models import Listing, Source, Tool
 from tools_admin.proposal import Proposal
@@ -75,7 +76,9 @@ def against(tool: Tool, key: str, proposed: Definition) -> Entry:
     try:
         definition = versions.checked(tool, Definition.model_validate(content))
     except (CatalogError, ValidationError) as error:
-        problem = f"It has changed, and the tool's own settings no longer fit: {error}"
+        problem = gettext(
+            "It has changed, and the tool's own settings no longer fit: %s"
+        ) % reason_for(error)
         return Entry(key, "unusable", tool, problem=problem)
     assert isinstance(definition, Definition)
     changes = list(differences(ours, versions.readable(definition)))

@@ -52,7 +52,7 @@ def is_same(one: AnyDefinition, other: AnyDefinition) -> bool:
 
 def checked(target: Target, definition: AnyDefinition) -> AnyDefinition:
     if type(target).objects.filter(name=definition.name).exclude(pk=target.pk).exists():
-        raise CatalogError(f"name: {definition.name} is already taken")
+        raise CatalogError(_("name: %s is already taken") % definition.name)
     if isinstance(definition, AgentDefinition):
         return agents.checked(definition)
     source = Source.objects.filter(name=definition.source).first()

@@ -1,10 +1,14 @@
 import re
+from datetime import datetime
 from typing import Any
 
 from django import template
+from django.utils import dateformat
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
 
+from audit import labels
 from audit.text import as_text, to_json
 
 register = template.Library()
@@ -15,7 +19,33 @@ DIGEST = re.compile("[0-9a-f]{32,64}")
 
 @register.filter
 def as_block(value: Any) -> SafeString:
-    return format_html('<pre class="json">{}</pre>', to_json(value, indent=2))
+    return format_html('<pre class="json" tabindex="0">{}</pre>', to_json(value, indent=2))
+
+
+@register.filter
+def status_label(status: str) -> str:
+    return str(labels.STATUSES.get(status, status))
+
+
+@register.filter
+def actor_label(actor: str) -> str:
+    return str(labels.ACTORS.get(actor, actor))
+
+
+@register.filter(expects_localtime=True)
+def moment(when: datetime | None) -> str:
+    # Translators: a date and a time, in the letters of Django's date filter.
+    return dateformat.format(when, _("M j, Y, H:i")) if when else ""
+
+
+@register.filter(expects_localtime=True)
+def moment_with_seconds(when: datetime) -> str:
+    return f"{moment(when)}:{when:%S}"
+
+
+@register.filter(expects_localtime=True)
+def exact_moment(when: datetime) -> str:
+    return f"{moment(when)}:{when:%S.%f} (UTC{dateformat.format(when, 'O')})"
 
 
 @register.filter

@@ -3,3 +3,30 @@ document.addEventListener("change", ({ target }) => {
   if (!target.dataset.all) return;
   for (const box of target.form.querySelectorAll(`[name="${target.dataset.all}"]`)) box.checked = target.checked;
 });
+
+// What unfold's own markup leaves out for keyboards and screen readers.
+function markUp() {
+  const set = (selector, name, value) => document.querySelectorAll(selector).forEach((one) => one.setAttribute(name, value));
+  // An icon is a word in a special font, which would be read aloud.
+  set(".material-symbols-outlined:not(button, a)", "aria-hidden", "true");
+  set("#nav-sidebar a.active", "aria-current", "page");
+  set("#main", "role", "main");
+  set("#content", "tabindex", "-1");
+  // These can scroll.
+  set(".sheet:not(:has(a, input, select)), .step dd", "tabindex", "0");
+  const search = document.getElementById("searchbar");
+  if (search) set("#searchbar, #searchbar-submit", "aria-label", search.placeholder);
+}
+document.addEventListener("DOMContentLoaded", markUp);
+document.addEventListener("htmx:afterSettle", markUp);
+
+// Select2 hides the labelled field, and draws one with no name in its place.
+window.addEventListener("load", () => {
+  for (const select of document.querySelectorAll("select.select2-hidden-accessible")) {
+    const name = select.labels[0]?.textContent.trim() ?? select.name;
+    for (const part of select.nextElementSibling.querySelectorAll("[role=combobox], [role=textbox], input")) {
+      part.removeAttribute("aria-labelledby");
+      part.setAttribute("aria-label", name);
+    }
+  }
+});

@@ -9,6 +9,12 @@ from tests.support.site import Site
 
 expect.set_options(timeout=20_000)
 
+# Thrown, so that it is reported like any other error of the page.
+REPORT_VIOLATIONS = """document.addEventListener("securitypolicyviolation", (event) => {
+    const place = `${location.pathname} (${event.sourceFile}:${event.lineNumber})`;
+    throw new Error(`${event.effectiveDirective} refused ${event.blockedURI} on ${place}`);
+})"""
+
 
 @pytest.fixture(scope="module")
 def chromium():
@@ -20,11 +26,15 @@ def chromium():
 
 @pytest.fixture
 def sign_in(chromium):
-    """Opens a browser of its own for a demo account. No page may err or call another host."""
+    """Opens a browser of its own for a demo account.
+
+    No page may err, break its Content-Security-Policy or call another host.
+    """
     contexts, problems = [], []
 
     def sign_in(site, name, **options):
         contexts.append(chromium.new_context(base_url=site.url, **options))
+        contexts[-1].add_init_script(REPORT_VIOLATIONS)
         contexts[-1].on("weberror", lambda error: problems.append(str(error.error)))
         contexts[-1].on("request", lambda r: r.url.startswith(site.url) or problems.append(r.url))
         page = contexts[-1].new_page()

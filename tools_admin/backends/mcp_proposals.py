@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from django.utils.translation import gettext
+
 from audit.text import map_strings, storable, to_json
 from tools_admin import checks, json_input
 from tools_admin.backends import credentials
@@ -23,7 +25,9 @@ def proposals(tools: list[Any], secrets: list[str]) -> list[Proposal]:
             case {"name": str(name)} if name.isprintable() and 0 < len(name) <= REMOTE_NAME_LENGTH:
                 named.setdefault(name, tool)
             case _:
-                problem = f"name: expected 1 to {REMOTE_NAME_LENGTH} printable characters"
+                problem = (
+                    gettext("name: expected 1 to %s printable characters") % REMOTE_NAME_LENGTH
+                )
                 nameless.append(Proposal(f"(tool {number})", problem=problem))
     names = legal_names(list(named))
     return [proposal(key, names[key], tool, secrets) for key, tool in named.items()] + nameless
@@ -63,7 +67,9 @@ def proposal(remote: str, name: str, tool: dict[str, Any], secrets: list[str]) -
         return Proposal(remote, problem=str(error))
     except Exception as error:
         # A schema can trip the validator in many ways, and must not cost the other tools.
-        return Proposal(remote, problem=f"parameters: cannot be read ({type(error).__name__})")
+        return Proposal(
+            remote, problem=gettext("parameters: cannot be read (%s)") % type(error).__name__
+        )
 
 
 def description(tool: dict[str, Any], hints: dict[str, Any]) -> str:
@@ -76,7 +82,7 @@ def description(tool: dict[str, Any], hints: dict[str, Any]) -> str:
 
 def parameters(schema: Any) -> Schema:
     if not isinstance(schema, dict):
-        raise CatalogError("parameters: expected a JSON Schema object")
+        raise CatalogError(gettext("parameters: expected a JSON Schema object"))
     # Arguments are validated in one dialect, whichever the server names.
     return {
         keyword: part

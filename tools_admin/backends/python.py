@@ -9,12 +9,20 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 import docstring_parser
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.utils.module_loading import import_string
+from django.utils.translation import gettext, override
 from pydantic import TypeAdapter, ValidationError, create_model
 from pydantic_core import to_jsonable_python
 
 from tools_admin import schemas
 from tools_admin.definition import Definition, Effect, Schema
-from tools_admin.errors import CatalogError, TryAgain, Unavailable, first_problem, reason_for
+from tools_admin.errors import (
+    CatalogError,
+    TryAgain,
+    Unavailable,
+    first_problem,
+    in_words,
+    reason_for,
+)
 
 if TYPE_CHECKING:
     from tools_admin.models import User
@@ -137,14 +145,14 @@ def find(path: str) -> PythonTool | None:
 def check_accepts(definition: Definition) -> None:
     """Refuse a definition that offers the model something that the function would not take."""
     if not (found := find(definition.function)):
-        raise CatalogError(f"the function {definition.function} cannot be found")
+        raise CatalogError(gettext("the function %s cannot be found") % definition.function)
     properties = definition.parameters["properties"]
     for name in [*properties, *definition.bound]:
         if name not in found.names.values():
-            raise CatalogError(f"the function has no parameter called {name}")
+            raise CatalogError(gettext("the function has no parameter called %s") % name)
     for name in found.definition.parameters.get("required", []):
         if name not in [*definition.parameters.get("required", []), *definition.bound]:
-            raise CatalogError(f"the function cannot do without {name}")
+            raise CatalogError(gettext("the function cannot do without %s") % name)
     for name, schema in properties.items():
         listed = [[value] for value in schema.get("items", {}).get("enum", [])]
         for value in [*schema.get("enum", []), *listed]:
@@ -153,9 +161,10 @@ def check_accepts(definition: Definition) -> None:
             except ValidationError as error:
                 # A list of one may be too short, which is no fault of the value in it.
                 if error.errors()[0]["type"] != "too_short":
-                    reason = error.errors()[0]["msg"]
+                    reason = in_words(error.errors()[0])
                     raise CatalogError(
-                        f"{name}: the function would refuse {value!r} ({reason})"
+                        gettext("%(name)s: the function would refuse %(value)s (%(reason)s)")
+                        % {"name": name, "value": repr(value), "reason": reason}
                     ) from None
 
 
@@ -165,7 +174,8 @@ def call(definition: Definition, arguments: dict[str, Any], context: Context) ->
     try:
         parsed = found.model.model_validate(arguments)
     except ValidationError as error:
-        raise TryAgain(first_problem(error)) from None
+        with override("en"):  # It is for the model and the audit log.
+            raise TryAgain(first_problem(error)) from None
     values = {name: getattr(parsed, field) for field, name in found.names.items()}
     with outside_the_pool():
         return as_json_data(found.function(**values, **dict.fromkeys(found.context_names, context)))

@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import Any
 
+from django.utils.translation import gettext
+
 from audit.text import to_json
 from tools_admin import schemas
 from tools_admin.definition import Schema
@@ -152,7 +154,10 @@ def outlines(merger: Merger, nodes: Node) -> tuple[dict[str, Schema], int]:
         is_last_wording = length <= DESCRIPTION_LENGTHS[-2]
         if size(written) <= (BUDGET if is_last_wording else BUDGET * 2 / 3):
             return written, length
-    raise CatalogError(f"its {len(nodes)} arguments do not fit in {BUDGET:,} characters")
+    raise CatalogError(
+        gettext("its %(count)s arguments do not fit in %(budget)s characters")
+        % {"count": len(nodes), "budget": f"{BUDGET:,}"}
+    )
 
 
 def attempt(merger: Merger, node: Any, levels: int, length: int) -> Schema:

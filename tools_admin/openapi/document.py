@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from django.utils.translation import gettext, gettext_lazy
 from pydantic import ValidationError
 
 from tools_admin.definition import READ_MORE
@@ -19,7 +20,7 @@ from tools_admin.proposal import Proposal
 
 METHODS = {"get", "head", "options", "post", "put", "patch", "delete", "trace"}
 MAX_OPERATIONS = 5000
-SUPPORTED = "Swagger 2.0, OpenAPI 3.0 and OpenAPI 3.1"
+SUPPORTED = gettext_lazy("Swagger 2.0, OpenAPI 3.0 and OpenAPI 3.1")
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def read(content: bytes) -> Document:
         root = parsed(content)
         check_kind(root)
     except ValueError as error:
-        raise CatalogError(f"Cannot read the document: {error}.") from None
+        raise CatalogError(gettext("Cannot read the document: %s.") % error) from None
     spec = Spec(root)
     title = wording.prose(mapping(root.get("info")).get("title"), 200)
     return Document(title, base_url(spec), security.auth_hint(spec), list(proposals(spec)))
@@ -45,18 +46,23 @@ def read(content: bytes) -> Document:
 
 def check_kind(root: Any) -> None:
     if root is None:
-        raise ValueError("it is empty")
+        raise ValueError(gettext("it is empty"))
     version = mapping(root).get("openapi", mapping(root).get("swagger"))
     if version is None:
-        raise ValueError(f"it has no openapi or swagger key at the top; {SUPPORTED} can be read")
+        raise ValueError(
+            gettext("it has no openapi or swagger key at the top; %s can be read") % SUPPORTED
+        )
     if not re.fullmatch(r"3(\.[01](\..*)?)?" if "openapi" in root else r"2(\.0)*", str(version)):
-        raise ValueError(f"its version is {str(version)[:20]}; {SUPPORTED} can be read")
+        raise ValueError(
+            gettext("its version is %(version)s; %(supported)s can be read")
+            % {"version": str(version)[:20], "supported": SUPPORTED}
+        )
     items = [mapping(item) for item in mapping(root.get("paths")).values()]
     operations = sum(key.lower() in METHODS or key == "$ref" for item in items for key in item)
     if not operations:
-        raise ValueError("it has no operations under paths")
+        raise ValueError(gettext("it has no operations under paths"))
     if operations > MAX_OPERATIONS:
-        raise ValueError(f"it has more than {MAX_OPERATIONS:,} operations")
+        raise ValueError(gettext("it has more than %s operations") % f"{MAX_OPERATIONS:,}")
 
 
 def base_url(spec: Spec) -> str:
@@ -108,9 +114,9 @@ def proposal(
     except ValidationError as error:
         problem = first_problem(error)
     except RecursionError:
-        problem = "its schemas include one another too deeply"
+        problem = gettext("its schemas include one another too deeply")
     return Proposal(key, problem=as_sentence(problem))
 
 
 def as_sentence(problem: str) -> str:
-    return f"Cannot be imported: {problem}."
+    return gettext("Cannot be imported: %s.") % problem

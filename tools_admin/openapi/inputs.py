@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.utils.translation import gettext, gettext_noop
+
 from tools_admin.errors import CatalogError
 from tools_admin.http_request import (
     FORM,
@@ -22,7 +24,7 @@ from tools_admin.openapi.security import is_credential
 from tools_admin.openapi.spec import Node, Spec, listed, mapping, string
 
 COLLECTION_STYLES = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimited"}
-UPLOAD = "it uploads a file, which a model cannot supply"
+UPLOAD = gettext_noop("it uploads a file, which a model cannot supply")
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,9 @@ def parameters_of(spec: Spec, path_item: Node, operation: Node) -> list[Node]:
         parameter = spec.followed(written)
         name, place = string(parameter.get("name")), string(parameter.get("in"))
         if not place or not (name or place == "body"):
-            raise CatalogError("one of its parameters has no name, or does not say where it goes")
+            raise CatalogError(
+                gettext("one of its parameters has no name, or does not say where it goes")
+            )
         found[name.lower() if place == "header" else name, place] = parameter
     return list(found.values())
 
@@ -132,10 +136,12 @@ def request_body(merger: Merger, body: Node) -> Body:
     kind = JSON if "*" in offered and preference(offered) < 2 else offered
     node = merger.flat(media.get("schema"))
     if is_file(merger, node):
-        raise CatalogError(UPLOAD)
+        raise CatalogError(gettext(UPLOAD))
     if not (is_json(kind) or is_form(kind)):
         if not kind.startswith("text/") and keywords.types_of(node) != ["string"]:
-            raise CatalogError(f"its body is {kind}; only JSON, forms and text can be sent")
+            raise CatalogError(
+                gettext("its body is %s; only JSON, forms and text can be sent") % kind
+            )
         node = node if keywords.types_of(node) == ["string"] else {"type": "string"}
 
     required = listed(node.get("required"))
@@ -197,7 +203,7 @@ def sendable(merger: Merger, fields: list[Input], kind: str) -> list[Input]:
     """Without credentials, and without files if the operation can do without them."""
     files = [one for one in fields if is_form(kind) and is_file(merger, one.schema)]
     if files and (len(files) == len(fields) or any(one.required for one in files)):
-        raise CatalogError(UPLOAD)
+        raise CatalogError(gettext(UPLOAD))
     place = "form" if is_form(kind) else "body"
 
     def is_for_model(one: Input) -> bool:

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from django.utils.translation import gettext
+
 from tools_admin import checks
 from tools_admin.definition import Definition
 from tools_admin.errors import CatalogError
@@ -20,11 +22,11 @@ def definition_of(
     merger: Merger, name: str, method: str, path: str, path_item: Node, operation: Node
 ) -> Definition:
     if method == "TRACE":
-        raise CatalogError("TRACE would echo the source's credentials")
+        raise CatalogError(gettext("TRACE would echo the source's credentials"))
     # Documents add a #fragment to tell two operations on one path apart.
     path = path.partition("#")[0]
     if "?" in path:
-        raise CatalogError("its path has a query written into it")
+        raise CatalogError(gettext("its path has a query written into it"))
     parameters = inputs.parameters_of(merger.spec, path_item, operation)
     body = inputs.body_of(merger, operation, parameters)
     arguments = named([*inputs.outside_body(merger, path, parameters), *body.inputs])

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.utils.translation import gettext
 from ruamel.yaml.nodes import ScalarNode, SequenceNode
 
 from tools_admin import catalog_file
@@ -31,9 +32,11 @@ def parsed(content: bytes) -> Any:
     # Past any byte order mark, and the zeros of UTF-16.
     first = content[:1000].lstrip(b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n")[:1]
     if first == b"<":
-        raise ValueError("it is a web page or XML; use the JSON or YAML file that the page shows")
+        raise ValueError(
+            gettext("it is a web page or XML; use the JSON or YAML file that the page shows")
+        )
     if first == b"/":
-        raise ValueError("it starts with a comment, which JSON does not allow")
+        raise ValueError(gettext("it starts with a comment, which JSON does not allow"))
     if first == b"`":
-        raise ValueError("it starts with a Markdown fence; remove the ``` lines")
+        raise ValueError(gettext("it starts with a Markdown fence; remove the ``` lines"))
     return catalog_file.parse(content, as_json=first in {b"{", b"["}, constructor=CodesAsText)

@@ -2,6 +2,8 @@
 
 import re
 
+from django.utils.translation import gettext
+
 from tools_admin.errors import CatalogError
 from tools_admin.openapi.spec import Node, Spec, mapping, string
 from tools_admin.openapi.wording import prose, snake_case
@@ -47,26 +49,30 @@ def is_credential(spec: Spec, name: str, place: str, description: str) -> bool:
 
 def auth_hint(spec: Spec) -> str:
     ways = list(dict.fromkeys(filter(None, map(way_in, schemes(spec)))))
-    return f"The service takes {', or '.join(ways)}." if ways else ""
+    return gettext("The service takes %s.") % gettext(", or ").join(ways) if ways else ""
 
 
 def way_in(scheme: Node) -> str:
     kind = string(scheme.get("scheme") if scheme.get("type") == "http" else scheme.get("type"))
     match kind.lower():
         case "basic":
-            return "a user name and password (basic)"
+            return gettext("a user name and password (basic)")
         case "bearer":
-            return "a bearer token"
+            return gettext("a bearer token")
         case "apikey":
             name, place = prose(scheme.get("name"), 100), scheme.get("in")
             if place == "query":
-                return f"a key in the query parameter {name}, which a source cannot send"
-            return f"a key in the {'cookie' if place == 'cookie' else 'header'} {name}"
+                return gettext("a key in the query parameter %s, which a source cannot send") % name
+            if place == "cookie":
+                return gettext("a key in the cookie %s") % name
+            return gettext("a key in the header %s") % name
         case "oauth2" | "openidconnect":
             is_swagger_flow = scheme.get("flow") == "application"
             flows = mapping(scheme.get("flows"))
             flow = scheme if is_swagger_flow else mapping(flows.get("clientCredentials"))
             if url := prose(flow.get("tokenUrl"), 300):
-                return f"OAuth2 client credentials, with tokens from {url}"
-            return "an OAuth2 access token that you obtain yourself, sent as a bearer token"
+                return gettext("OAuth2 client credentials, with tokens from %s") % url
+            return gettext(
+                "an OAuth2 access token that you obtain yourself, sent as a bearer token"
+            )
     return ""

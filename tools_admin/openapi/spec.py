@@ -3,6 +3,8 @@
 from typing import Any
 from urllib.parse import unquote
 
+from django.utils.translation import gettext
+
 from tools_admin.errors import CatalogError
 
 Node = dict[str, Any]
@@ -28,7 +30,9 @@ class Spec:
 
     def target(self, reference: Any) -> Any:
         if not string(reference).startswith("#/"):
-            raise CatalogError(f"it refers to {reference}, and other files are not fetched")
+            raise CatalogError(
+                gettext("it refers to %s, and other files are not fetched") % reference
+            )
         found: Any = self.root
         for step in unquote(reference).split("/")[1:]:
             key = step.replace("~1", "/").replace("~0", "~")
@@ -36,7 +40,7 @@ class Spec:
                 found = found[int(key) if isinstance(found, list) else key]
             except (LookupError, TypeError, ValueError):
                 raise CatalogError(
-                    f"it refers to {reference}, which is not in the document"
+                    gettext("it refers to %s, which is not in the document") % reference
                 ) from None
         return found
 
@@ -48,4 +52,4 @@ class Spec:
                 return node
             beside = {key: item for key, item in node.items() if key != "$ref"}
             node = mapping(self.target(node["$ref"])) | beside
-        raise CatalogError("its references lead in a circle")
+        raise CatalogError(gettext("its references lead in a circle"))

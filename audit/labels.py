@@ -1,0 +1,26 @@
+"""The log stores these words in English. Pages show them in the reader's language."""
+
+from django.utils.translation import pgettext_lazy
+
+from audit import log
+
+STATUSES = {
+    "done": pgettext_lazy("status", "done"),
+    "failed": pgettext_lazy("status", "failed"),
+    "invalid": pgettext_lazy("status", "invalid"),
+    "denied": pgettext_lazy("status", "denied"),
+    "rejected": pgettext_lazy("status", "rejected"),
+    "expired": pgettext_lazy("status", "expired"),
+    "cancelled": pgettext_lazy("status", "cancelled"),
+    "unknown": pgettext_lazy("status", "unknown"),
+    "undelivered": pgettext_lazy("status", "undelivered"),
+    "truncated": pgettext_lazy("status", "truncated"),
+    "on": pgettext_lazy("status", "on"),
+    "off": pgettext_lazy("status", "off"),
+}
+ACTORS = {
+    str(log.SYSTEM): pgettext_lazy("actor", "(system)"),
+    str(log.MODEL): pgettext_lazy("actor", "(model)"),
+    str(log.COMMAND_LINE): pgettext_lazy("actor", "(command line)"),
+    str(log.VISITOR): pgettext_lazy("actor", "(not signed in)"),
+}
