@@ -11,7 +11,7 @@ from audit import labels
 from audit.models import Event
 
 STATUSES = ["done", "failed", "invalid", "denied", "rejected", "expired", "cancelled", "unknown"]
-STATUSES += ["undelivered", "truncated"]
+STATUSES += ["undelivered", "truncated", "up", "down"]
 
 
 class Search(forms.Form):

@@ -6,15 +6,14 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone, translation
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from audit import log
 from audit.text import storable
-from chat import calls, structured, turns
+from chat import calls, events, rewinding, structured, turns
 from chat.models import OPEN_TURN, Conversation, Turn
 from chat.refusals import Conflict, Invalid, NotFound, TooFast
 from tools_admin import rights
@@ -22,14 +21,20 @@ from tools_admin.definition import Schema
 from tools_admin.models import User
 
 MAX_MESSAGE_LENGTH = 32_000
-TITLE_LENGTH = 60
+MAX_KEY_LENGTH = 64
+TITLE_LENGTH, LONGEST_TITLE = 60, 100
 CONVERSATIONS_PER_MINUTE = 600
 
 
 def conversation_of(user: User, conversation_id: UUID) -> Conversation:
-    if found := user.conversations.filter(pk=conversation_id).select_related("agent").first():
+    found = (
+        Conversation.objects.filter(pk=conversation_id, is_deleted=False)
+        .select_related("agent")
+        .first()
+    )
+    if found and found.user_id == user.pk:
         return found
-    if Conversation.objects.filter(pk=conversation_id).exists():
+    if found:
         log.record_denial(user, f"conversation {conversation_id}", "someone else's")
     raise NotFound(_("There is no such conversation."))
 
@@ -43,36 +48,70 @@ def start_conversation(user: User, agent_name: str) -> Conversation:
     return user.conversations.create(agent=agent)
 
 
-@transaction.atomic
-def start_with_message(user: User, agent_name: str, text: str) -> Conversation:
-    conversation = start_conversation(user, agent_name)
-    send_message(user, conversation.pk, text)
+def sent_under(user: User, key: str) -> Turn | None:
+    if len(key) > MAX_KEY_LENGTH or key != storable(key):
+        raise Invalid(_("A message's key can have at most %d plain characters.") % MAX_KEY_LENGTH)
+    return Turn.objects.filter(~Q(key=""), user=user, key=key).first() if key else None
+
+
+def start_with_message(user: User, agent_name: str, text: str, key: str = "") -> Conversation:
+    with log.exclusive():
+        if earlier := sent_under(user, key):
+            return earlier.conversation
+        conversation = start_conversation(user, agent_name)
+        send_message(user, conversation.pk, text, key=key)
     return conversation
 
 
-def send_message(
-    user: User, conversation_id: UUID, text: str, schema: Schema | None = None
-) -> None:
-    """With a `schema`, the answer is an object that fits it, and no tool is offered."""
-    schema = None if schema is None else structured.checked(schema)
+def cleaned(text: str) -> str:
     text = storable(text).replace("\r\n", "\n").strip()
-    with turns.locked(conversation_of(user, conversation_id).pk) as conversation:
-        if not text:
-            raise Invalid(_("Write a message first."))
-        if len(text) > MAX_MESSAGE_LENGTH:
-            message = _("A message can have at most %(limit)d characters; this has %(length)d.")
-            raise Invalid(message % {"limit": MAX_MESSAGE_LENGTH, "length": len(text)})
-        if (last := conversation.last_turn()) and last.status == "waiting":
+    if not text:
+        raise Invalid(_("Write a message first."))
+    if len(text) > MAX_MESSAGE_LENGTH:
+        raise Invalid(too_long() % {"limit": MAX_MESSAGE_LENGTH, "length": len(text)})
+    return text
+
+
+def too_long() -> str:
+    return _("A message can have at most %(limit)s characters; this has %(length)s.")
+
+
+def send_message(
+    user: User,
+    conversation_id: UUID,
+    text: str,
+    schema: Schema | None = None,
+    *,
+    key: str = "",
+    replaces: int | None = None,
+) -> None:
+    """With a `schema`, the answer is an object that fits it. `replaces` is a message to edit."""
+    schema = None if schema is None else structured.checked(schema)
+    with turns.locked(conversation_of(user, conversation_id).pk) as conversation, log.exclusive():
+        if earlier := sent_under(user, key):
+            if earlier.conversation_id != conversation.pk:
+                raise Conflict(_("That key was used for a message in another conversation."))
+            return
+        text, last = cleaned(text), conversation.last_turn()
+        refuse_if_working(last)
+        if replaces is not None:
+            rewinding.before_edit(conversation, replaces, user)
+        elif last and last.status == "waiting":
             move_on_from(last, user)
-        turn = begin_turn(user, conversation, schema)
-        turns.add_message(turn, "user", text)
+        turn = begin_turn(user, conversation, last, schema=schema, key=key)
+        turns.add_message(turn, "user", text, is_edit=replaces is not None)
+        more = {"schema": schema, "replaces": replaces}
         turns.record(
-            "message.sent", user, turn, "", text=text, **({"schema": schema} if schema else {})
+            "message.sent", user, turn, "", text=text, **{k: v for k, v in more.items() if v}
         )
         if not conversation.title:
-            # Sliced as well: the truncator does not count combining marks, and the column does.
-            conversation.title = Truncator(" ".join(text.split())).chars(TITLE_LENGTH)[:100]
-            conversation.save(update_fields=["title"])
+            conversation.change(title=as_title(text, TITLE_LENGTH))
+            events.list_changed(user.pk)
+
+
+def as_title(text: str, length: int) -> str:
+    # Sliced as well: the truncator does not count combining marks, and the column does.
+    return Truncator(" ".join(text.split())).chars(length)[:LONGEST_TITLE]
 
 
 def move_on_from(waiting: Turn, user: User) -> None:
@@ -83,18 +122,20 @@ def move_on_from(waiting: Turn, user: User) -> None:
     turns.close(waiting, "done", "A new message came before this could run.", user)
 
 
-def begin_turn(user: User, conversation: Conversation, schema: Schema | None) -> Turn:
-    if (last := conversation.last_turn()) and last.is_working:
+def refuse_if_working(last: Turn | None) -> None:
+    if last and last.is_working:
         raise Conflict(_("The assistant is still answering. Wait for it, or stop it."))
+
+
+def begin_turn(user: User, conversation: Conversation, last: Turn | None, **fields: Any) -> Turn:
     if not rights.agents_for(user).filter(pk=conversation.agent_id).exists():
         raise NotFound(_("This assistant is no longer available to you."))
     with log.exclusive():
         own_turns = Turn.objects.filter(user=user, started_by_user=True)
         check_rate(own_turns, settings.AGENTSITE_MESSAGES_PER_MINUTE)
         language = translation.get_language() or settings.LANGUAGE_CODE
-        return turns.begin(
-            conversation, last, language=language, started_by_user=True, schema=schema
-        )
+        fields |= {"language": language, "time_zone": timezone.get_current_timezone_name()}
+        return turns.begin(conversation, last, started_by_user=True, **fields)
 
 
 def check_rate(rows: QuerySet[Any], per_minute: int) -> None:
@@ -111,7 +152,16 @@ def retry(user: User, conversation_id: UUID) -> None:
     with turns.locked(conversation_of(user, conversation_id).pk) as conversation:
         if not (last := conversation.last_turn()) or last.status != "failed":
             raise Conflict(_("There is nothing to retry."))
-        turns.record("turn.retried", user, begin_turn(user, conversation, last.schema))
+        turns.record("turn.retried", user, begin_turn(user, conversation, last, schema=last.schema))
+
+
+def regenerate(user: User, conversation_id: UUID, message_id: int) -> None:
+    """Have the last answer written again, from the calls already made and their results."""
+    with turns.locked(conversation_of(user, conversation_id).pk) as conversation:
+        refuse_if_working(last := conversation.last_turn())
+        rewinding.before_regenerating(conversation, message_id)
+        turn = begin_turn(user, conversation, last, schema=last and last.schema)
+        turns.record("turn.regenerated", user, turn, replaces=message_id)
 
 
 def stop(user: User, conversation_id: UUID) -> None:

@@ -23,6 +23,7 @@ class Created(Schema):
 class NewMessage(Schema):
     text: str
     answer_schema: dict[str, Any] | None = Field(None, alias="schema")
+    key: str = ""
 
 
 class Accepted(Schema):
@@ -113,7 +114,7 @@ def send_message(request: Any, id: UUID, body: NewMessage) -> Any:
 
     With a `schema`, the answer has `data`: an object that fits it. No tool is offered.
     """
-    actions.send_message(request.auth, id, body.text, body.answer_schema)
+    actions.send_message(request.auth, id, body.text, body.answer_schema, key=body.key)
     return Status(202, Accepted())
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from audit import log, masking
 from audit.text import to_json
@@ -106,7 +107,7 @@ def rejected_by(role: str, comment: str = "") -> Result:
 
 
 def denied_by(ruling: Ruling) -> Result:
-    why = ruling.message or "The rules do not allow this."
+    why = ruling.message or gettext_noop("The rules do not allow this.")
     return Result("denied", error=why, advice=NOT_DONE, detail=ruling.basis)
 
 

@@ -69,6 +69,15 @@ def access_changed(user_id: int) -> None:
     transaction.on_commit(lambda: send(group_of_user(user_id), {"type": "recheck"}))
 
 
+def list_changed(user_id: int) -> None:
+    transaction.on_commit(lambda: send(group_of_user(user_id), {"type": "listed"}))
+
+
+def message_rated(conversation_id: UUID, message_id: int) -> None:
+    event = {"type": "rated", "message": message_id}
+    transaction.on_commit(lambda: send(group_of(conversation_id), event))
+
+
 def conversation_changed(conversation_id: UUID) -> None:
     transaction.on_commit(lambda: send(group_of(conversation_id), {"type": "changed"}))
 

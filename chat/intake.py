@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, Subquery
+from django.utils.translation import gettext_noop
 
 from audit import log
 from audit.text import storable
@@ -15,7 +16,7 @@ from chat.llm.protocol import PREFETCHED, Reply, ToolCall
 from chat.models import Call, ResultPage, Turn
 from chat.offer import Offer
 from tools_admin import arguments
-from tools_admin.definition import digest
+from tools_admin.definition import Definition, digest
 from tools_admin.execute import Result
 from tools_admin.models import Tool
 
@@ -134,22 +135,42 @@ def no_such_tool(name: str, offer: Offer) -> Result:
     )
 
 
+def may_need_a_click(read: Definition) -> bool:
+    return bool(read.rules) or read.sends_out
+
+
 def already_decided(call: Call) -> Result | None:
     """Until the user writes again, nobody is asked twice and no change is made twice over."""
-    since = call.conversation.since_last_said()
+    if call.is_read and not (call.version and may_need_a_click(call.version.definition)):
+        return None
+    messages = call.conversation.messages
+    questions = messages.filter(role="user").order_by("-pk").values("pk")
+    # An edit is not a new request, so what was done for the original is not done again.
+    since = messages.filter(pk__gt=questions.filter(is_edit=False)[:1])
     news = since.filter(role="outcome").values_list("news", flat=True)
-    recent = Q(message__in=since) | Q(pk__in=[one["key"] for one in news])
+    announced = {one["key"] for one in news}
     same = Q(fingerprint=call.fingerprint) | Q(asked_fingerprint=call.fingerprint)
-    for earlier in call.conversation.calls.filter(recent & same):
+    found = call.conversation.calls.filter((Q(message__in=since) | Q(pk__in=announced)) & same)
+    for earlier in found.annotate(question=Subquery(questions[:1])):
         refusal = Result("denied", advice="Do not ask for it again. Tell the user how it ended.")
-        if earlier.expires_at and earlier.status in {"rejected", "expired", "cancelled"}:
-            return replace(refusal, error=f"The same request was just {earlier.status}.")
-        if earlier.was_edited:
-            return replace(refusal, error="A person has just changed and decided this request.")
+        is_current = earlier.message_id > earlier.question or earlier.pk.hex in announced
+        if (
+            is_current
+            and earlier.expires_at
+            and earlier.status in {"rejected", "expired", "cancelled"}
+        ):
+            return replace(
+                refusal, error=gettext_noop("The same request has just ended without being done.")
+            )
+        if earlier.was_edited and (is_current or earlier.sends):
+            return replace(
+                refusal, error=gettext_noop("A person has just changed and decided this request.")
+            )
         # Within one turn the model has the result in front of it, and may mean a second one.
         done_before = earlier.status == "done" and earlier.turn_id != call.turn_id
         if not earlier.is_read and (done_before or (earlier.later_result and earlier.sends)):
-            return replace(
-                refusal, error=f"The same request was just sent: it is {earlier.status}."
+            advice = f"Its status is {earlier.status}. {refusal.advice}"
+            return Result(
+                "denied", error=gettext_noop("The same request was just sent."), advice=advice
             )
     return None

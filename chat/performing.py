@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.db import DatabaseError
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from audit import log
 from chat import calls, events, offer, process, turns
@@ -83,7 +84,7 @@ def send(sent: Call, unanswered: set[Call]) -> None:
     if sent.lease_until and timezone.now() < sent.lease_until:
         result = execute.run(sent.version, sent.user, sent.arguments | sent.bound, str(sent.pk))
     else:  # This worker was frozen, and by now staff may have been told that nothing happened.
-        result = Result("failed", error="It was never sent.", advice=calls.NOT_DONE)
+        result = Result("failed", error=gettext_noop("It was never sent."), advice=calls.NOT_DONE)
     unanswered.discard(sent)
     try:
         with turns.locked_call(sent) as call:

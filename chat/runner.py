@@ -30,7 +30,11 @@ def run_turn(turn_id: int) -> None:
     turn = Turn.objects.select_related("agent_version", "user").get(pk=turn_id)
     if turn.lease != lease:
         return
-    with translation.override(turn.language), suppress(turns.LeaseLost, NotFound):
+    with (
+        translation.override(turn.language),
+        timezone.override(turn.time_zone),
+        suppress(turns.LeaseLost, NotFound),
+    ):
         try:
             while turn.status == "running":
                 advance(turn)

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import wait
 
 from audit.text import storable
@@ -26,6 +27,7 @@ class Draft:
         self.checked_at = self.saved_at = time.monotonic()
         self.news = threading.Event()
         self.abandoned = False
+        self.hang_up: Callable[[], None] = lambda: None
 
     def text(self, piece: str) -> None:
         if self.abandoned:
@@ -33,6 +35,10 @@ class Draft:
         if piece:
             self.pieces.append(storable(piece))
             self.news.set()
+
+    def connected(self, hang_up: Callable[[], None]) -> None:
+        self.hang_up = hang_up
+        self.text("")
 
     def wrote(self, characters: int) -> None:
         self.length += characters
@@ -85,4 +91,5 @@ def ask(draft: Draft, model: Model, request: Request) -> Reply | None:
             wait([reply], BATCH_SECONDS)
     finally:
         draft.abandoned = True
+        draft.hang_up()
     return reply.result()

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import connections
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from chat import calls, dispatch, erasure, notifications, process, turns
 from chat.models import Call, Turn
@@ -80,5 +81,5 @@ def recover(call: Call) -> None:
         call.status, call.lease = "queued", None
         call.save(update_fields=["status", "lease"])
     else:
-        error = "The server was interrupted while this was running."
+        error = gettext_noop("The server was interrupted while this was running.")
         calls.end(call, execute.in_doubt(call.version.definition, error))

@@ -12,7 +12,7 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from audit import log
-from chat import calls, dispatch, events, history, process
+from chat import calls, dispatch, events, history, process, wording
 from chat.models import Call, Conversation, Message, Turn
 from chat.refusals import NotFound
 
@@ -140,13 +140,17 @@ def account_of(made: list[Call]) -> Iterator[str]:
         (_("Not done: %s."), not_done),
     ]:
         if group:
-            yield heading % "; ".join(dict.fromkeys(call.label for call in group))
+            yield heading % "; ".join(dict.fromkeys(wording.label(call) for call in group))
     if made and all(call.is_read for call in done + unsure):
         yield _("Nothing was changed.")
 
 
 def carry_on(call: Call) -> None:
     """After a call has changed outside the loop, set going whatever was waiting for that."""
+    was_awaited = call.has_news or "staff" in call.then or call.status == "expired"
+    if was_awaited and call.status not in {"queued", "waiting", "running"}:
+        call.conversation.change(is_unread=True)
+        events.list_changed(call.user_id)
     turn = call.conversation.last_turn()
     assert turn
     if call.has_news:
@@ -164,13 +168,21 @@ def announce(last_turn: Turn) -> None:
     if last_turn.status == "waiting":
         add_news(last_turn)
     elif not last_turn.is_working and conversation.calls.filter(has_news=True).exists():
-        add_news(begin(conversation, last_turn, language=last_turn.language, started_by_user=False))
+        add_news(
+            begin(
+                conversation,
+                last_turn,
+                language=last_turn.language,
+                time_zone=last_turn.time_zone,
+                started_by_user=False,
+            )
+        )
 
 
 def add_news(turn: Turn) -> None:
     for call in turn.conversation.calls.filter(has_news=True):
         news = history.past_call(call, call.status, call.later_result, call.arguments)
         with translation.override(turn.language):
-            text = f"{call.label}: {call.get_status_display()}"
+            text = f"{wording.label(call)}: {call.get_status_display()}"
         add_message(turn, "outcome", text, news=asdict(news))
         Call.objects.filter(pk=call.pk).update(has_news=False, told_status=call.status)

@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.urls import include, path
 
-from chat.pages import consumers, queue_page, usage_page, views
+from chat.pages import buttons, consumers, queue_page, usage_page, views
 from chat.providers import pages as models
 from chat.rules import page as rules
 
@@ -10,17 +10,24 @@ for_staff = admin.site.admin_view
 urlpatterns = [
     path("admin/", include("chat.scenarios.urls")),
     path("", views.home, name="home"),
-    path("chat/older/<int:number>/", views.older_conversations, name="older_conversations"),
+    path("chat/list/", views.conversation_list, name="conversation_list"),
+    path("chat/abilities/", views.abilities, name="abilities"),
     path("chat/<uuid:id>/", views.conversation, name="conversation"),
-    path("chat/<uuid:id>/stop/", views.stop, name="stop"),
-    path("chat/<uuid:id>/retry/", views.retry, name="retry"),
-    path("calls/<uuid:id>/approve/", views.approve, name="approve"),
-    path("calls/<uuid:id>/reject/", views.reject, name="reject"),
-    path("calls/<uuid:id>/withdraw/", views.withdraw, name="withdraw"),
-    path("calls/<uuid:id>/done/", views.mark_done, name="mark_done"),
-    path("calls/<uuid:id>/not-done/", views.mark_not_done, name="mark_not_done"),
-    path("calls/<uuid:id>/approve-edited/", views.approve_edited, name="approve_edited"),
-    path("calls/<uuid:id>/send-again/", views.send_again, name="send_again"),
+    path("chat/<uuid:id>/before/<int:message_id>/", views.earlier_messages, name="earlier"),
+    path("chat/<uuid:id>/export.<str:format>", views.download, name="export"),
+    path("chat/<uuid:id>/stop/", buttons.stop, name="stop"),
+    path("chat/<uuid:id>/retry/", buttons.retry, name="retry"),
+    path("chat/<uuid:id>/regenerate/", buttons.regenerate, name="regenerate"),
+    path("chat/<uuid:id>/rate/", buttons.rate, name="rate"),
+    path("chat/<uuid:id>/rename/", buttons.rename, name="rename"),
+    path("chat/<uuid:id>/delete/", buttons.delete, name="delete"),
+    path("calls/<uuid:id>/approve/", buttons.approve, name="approve"),
+    path("calls/<uuid:id>/reject/", buttons.reject, name="reject"),
+    path("calls/<uuid:id>/withdraw/", buttons.withdraw, name="withdraw"),
+    path("calls/<uuid:id>/done/", buttons.mark_done, name="mark_done"),
+    path("calls/<uuid:id>/not-done/", buttons.mark_not_done, name="mark_not_done"),
+    path("calls/<uuid:id>/approve-edited/", buttons.approve_edited, name="approve_edited"),
+    path("calls/<uuid:id>/send-again/", buttons.send_again, name="send_again"),
     path("admin/approvals/", for_staff(queue_page.page), name="queue"),
     path("admin/approvals/<uuid:id>/", for_staff(queue_page.page), name="request"),
     path("admin/approvals/<uuid:id>/preview/", for_staff(queue_page.fresh_facts), name="preview"),
@@ -35,6 +42,7 @@ urlpatterns = [
 ]
 
 socket_patterns = [
+    path("ws/chat/", consumers.HomePage.as_asgi()),
     path("ws/chat/<uuid:id>/", consumers.ChatPage.as_asgi()),
     path("ws/approvals/", consumers.QueuePage.as_asgi()),
     path("ws/approvals/<uuid:id>/", consumers.QueuePage.as_asgi()),

@@ -38,11 +38,23 @@ class Rule(Strict):
         return [*self.when, *([self.up_to.sum] if self.up_to else [])]
 
 
+class Labels(Strict):
+    """How a tool is shown to users of one language. The model sees none of it."""
+
+    title: Annotated[str, Field(max_length=100)] = ""
+    # With arguments in braces, such as "Looked up order {order_id}".
+    done: Annotated[str, Field(max_length=200)] = ""
+    about: Annotated[str, Field(max_length=500)] = ""
+    # For the names of arguments and of a result's fields, and for allowed values.
+    words: dict[str, str] = {}
+
+
 class Definition(Strict):
     name: str
     source: str = ""
     description: Annotated[str, Field(max_length=10_000)]
     examples: list[str] = []
+    labels: dict[Literal["en", "ru"], Labels] = {}
     effect: Effect = "irreversible"
     idempotent: bool = False
     untrusted: bool = False

@@ -5,7 +5,7 @@ from typing import Any
 from tools_admin import schemas
 from tools_admin.definition import AgentDefinition, Definition
 
-TOOL_FIELDS = {"name", "description", "examples"}
+TOOL_FIELDS = {"name", "description", "examples", "labels"}
 AGENT_FIELDS = {"name", "title", "instructions", "starters"}
 
 

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db.models import Q
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from audit import log
 from audit.text import storable, to_json
@@ -158,7 +159,7 @@ def settle(actor: User, call_id: UUID, case: str, comment: str = "", *, happened
     finding = Check.Finding.HAPPENED if happened else Check.Finding.DID_NOT_HAPPEN
     with checking(actor, call_id, case, finding, comment) as call:
         if not happened:
-            error = "Staff checked, and this did not take effect."
+            error = gettext_noop("Staff checked, and this did not take effect.")
             result = Result("failed", error=error, advice=calls.NOT_DONE)
         elif call.late_answer.get("status") == "done":
             result = Result("done", call.late_answer["result"])

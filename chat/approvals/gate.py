@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from audit import log
 from chat import calls, events, notifications
@@ -41,7 +42,9 @@ def reconsider(call: Call, offer: Offer) -> Result | None:
     """Update the call from the catalog and the user's rights. Return why it may not run."""
     version = offer.version_of(call.tool_id)
     if not version:
-        return Result("denied", error="This tool is no longer available.", advice=calls.NOT_DONE)
+        return Result(
+            "denied", error=gettext_noop("This tool is no longer available."), advice=calls.NOT_DONE
+        )
     definition = version.definition
     try:
         call.arguments = arguments.validated(definition, call.arguments)
@@ -115,7 +118,7 @@ def duplicate(call: Call) -> Result | None:
         return None
     return Result(
         "denied",
-        error="The same request is already waiting, running or being checked.",
+        error=gettext_noop("The same request is already waiting, running or being checked."),
         advice="Do not ask for it again. Tell the user that the earlier request stands.",
     )
 

@@ -146,6 +146,13 @@ def failed_turns(staff: User) -> Iterator[Item]:
     return of_events("soon", title, _("The trace shows why."), events)
 
 
+def bad_answers(staff: User) -> Iterator[Item]:
+    events = Event.objects.filter(kind="message.rated", status="down", at__gte=hours_ago(24))
+    return of_events(
+        "sometime", _("Thumbs down in the last day"), _("The trace has the comment."), events
+    )
+
+
 def truncated_prompts(staff: User) -> Iterator[Item]:
     events = Event.objects.filter(kind="model.replied", status="truncated", at__gte=hours_ago(24))
     detail = _("The model's server seems to cut prompts silently. Check its context length.")
@@ -207,6 +214,7 @@ CHECKS: list[tuple[Callable[[User], Iterator[Item]], str | None]] = [
     (approvals_left_to_others, "audit.view_event"),
     (failed_turns, "audit.view_event"),
     (truncated_prompts, "audit.view_event"),
+    (bad_answers, "audit.view_event"),
     (flagged_tools, "tools_admin.view_tool"),
     (unreviewed_tools, "tools_admin.view_tool"),
     (tool_drafts, "tools_admin.view_tool"),

@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Protocol
 
 import httpx2
@@ -194,6 +194,7 @@ class Endpoint:
             },
         )
         try:
+            listener.connected(partial(stream.hang_up, response))
             return self.api.fold(events.read(response), draft)
         finally:
             response.close()

@@ -1,6 +1,6 @@
 """What the loop needs from a language model, in no provider's format."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -168,6 +168,9 @@ class Listener(Protocol):
 
     def text(self, piece: str) -> None:
         """More of the answer. An empty piece only asks whether the reply is still wanted."""
+
+    def connected(self, hang_up: Callable[[], None]) -> None:
+        """`hang_up` ends the request from another thread, even while the model says nothing."""
 
     def wrote(self, characters: int) -> None:
         """More of anything, reasoning and calls too, by which an unfinished reply is billed."""

@@ -1,7 +1,9 @@
 """Reading a response within limits of time and size."""
 
+import socket
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 import httpx2
 
@@ -37,6 +39,15 @@ def raise_refusal(response: httpx2.Response) -> None:
     is_plain = response.headers.get("Content-Type", "").startswith("text/plain")
     said = parse(body) or (body.decode(errors="replace") if is_plain else None)
     raise refusals.Refusal(said, response.status_code, refusals.retry_after(response.headers))
+
+
+def hang_up(response: httpx2.Response) -> None:
+    """Closing would not wake the thread that is reading. Once closed, the socket is another's."""
+    with suppress(OSError):
+        if not response.is_closed:
+            response.extensions["network_stream"].get_extra_info("socket").shutdown(
+                socket.SHUT_RDWR
+            )
 
 
 class Events:

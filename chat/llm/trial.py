@@ -113,6 +113,9 @@ class _Ears:
         if piece:
             self.pieces.append(piece)
 
+    def connected(self, hang_up: object) -> None:
+        """It is enough to give up at the next piece."""
+
     def wrote(self, characters: int) -> None:
         """A trial's replies are too short for that to matter."""
 

@@ -276,6 +276,9 @@ class Migration(migrations.Migration):
                 ("shortlist", audit.fields.JSONText(default=list)),
                 ("has_long_result", models.BooleanField(default=False)),
                 ("for_training", models.BooleanField(default=False)),
+                ("is_unread", models.BooleanField(default=False)),
+                ("is_deleted", models.BooleanField(default=False)),
+                ("rewinds", models.PositiveIntegerField(default=0)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("active_at", models.DateTimeField(auto_now_add=True)),
                 (
@@ -360,6 +363,9 @@ class Migration(migrations.Migration):
                 ("replay", audit.fields.JSONText(default=dict)),
                 ("data", audit.fields.JSONText(null=True)),
                 ("news", audit.fields.JSONText(default=dict)),
+                ("is_edit", models.BooleanField(default=False)),
+                ("rating", models.CharField(max_length=4)),
+                ("comment", models.TextField()),
                 ("superseded_at", models.DateTimeField(null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
@@ -569,6 +575,8 @@ class Migration(migrations.Migration):
                 ("status", models.CharField(default="queued", max_length=10)),
                 ("started_by_user", models.BooleanField()),
                 ("language", models.CharField(max_length=10)),
+                ("time_zone", models.CharField(default="UTC", max_length=64)),
+                ("key", models.CharField(default="", max_length=64)),
                 ("steps", models.PositiveSmallIntegerField(default=0)),
                 ("lease", models.UUIDField(null=True)),
                 ("lease_until", models.DateTimeField(null=True)),
@@ -701,6 +709,15 @@ class Migration(migrations.Migration):
                 models.F("conversation"),
                 condition=models.Q(("status__in", ["queued", "running", "waiting"])),
                 name="one_open_turn",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="turn",
+            constraint=models.UniqueConstraint(
+                models.F("user"),
+                models.F("key"),
+                condition=models.Q(("key", ""), _negated=True),
+                name="one_turn_a_key",
             ),
         ),
         migrations.AddIndex(

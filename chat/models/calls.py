@@ -122,10 +122,6 @@ class Call(models.Model):
         return ", ".join(Truncator(as_text(value)[:41]).chars(40) for value in values)
 
     @property
-    def label(self) -> str:
-        return f"{self.title} ({self.gist})" if self.gist else self.title
-
-    @property
     def left_out(self) -> dict[str, str]:
         """Optional arguments that were not given, with what the tool says of them."""
         properties = (

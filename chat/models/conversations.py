@@ -20,6 +20,11 @@ class Conversation(models.Model):
     shortlist = JSONText(default=list)
     has_long_result = models.BooleanField(default=False)
     for_training = models.BooleanField(default=False)
+    is_unread = models.BooleanField(default=False)
+    # Gone for its user. The rows stay, since limits and the audit log's traces count on them.
+    is_deleted = models.BooleanField(default=False)
+    # How often messages have been superseded, by which an open page knows to start afresh.
+    rewinds = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
     active_at = models.DateTimeField(auto_now_add=True)
 
@@ -39,11 +44,11 @@ class Conversation(models.Model):
 
     def last_said(self) -> "Message | None":
         """The user's latest message."""
-        return self.messages.filter(role="user").last()
+        return self.messages.filter(role="user", superseded_at=None).last()
 
     def since_last_said(self) -> "models.QuerySet[Message]":
         last = self.last_said()
-        return self.messages.filter(pk__gt=last.pk if last else 0)
+        return self.messages.filter(pk__gt=last.pk if last else 0, superseded_at=None)
 
     def last_turn(self) -> "Turn | None":
         return self.turns.order_by("pk").last()
@@ -63,6 +68,9 @@ class Turn(models.Model):
     status = models.CharField(max_length=10, default="queued")
     started_by_user = models.BooleanField()
     language = models.CharField(max_length=10)
+    time_zone = models.CharField(max_length=64, default="UTC")
+    # Chosen by the sender, so that a message that is sent twice is taken once.
+    key = models.CharField(max_length=64, default="")
     steps = models.PositiveSmallIntegerField(default=0)
     # Whoever holds `lease` may move the turn on. After `lease_until` the sweeper steps in.
     lease = models.UUIDField(null=True)
@@ -93,7 +101,8 @@ class Turn(models.Model):
         constraints = [
             models.UniqueConstraint(
                 "conversation", condition=Q(status__in=OPEN_TURN), name="one_open_turn"
-            )
+            ),
+            models.UniqueConstraint("user", "key", condition=~Q(key=""), name="one_turn_a_key"),
         ]
 
     def __str__(self) -> str:
@@ -133,6 +142,11 @@ class Message(models.Model):
     data = JSONText(null=True)
     # Of an outcome: the call as the model is told of it. `text` says the same to the user.
     news = JSONText(default=dict)
+    # Of a user's message: it corrects the one before.
+    is_edit = models.BooleanField(default=False)
+    # What the user made of an answer: "up", "down" or nothing.
+    rating = models.CharField(max_length=4)
+    comment = models.TextField()
     superseded_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -14,11 +15,14 @@ from django.conf import settings
 from django.contrib import auth
 from django.http import QueryDict
 from django.utils import timezone, translation
+from pydantic import BaseModel, field_validator
 
-from chat import actions, events, time_zones
+from chat import actions, events, keeping, time_zones
 from chat.approvals import queue
-from chat.pages import queue_page
-from chat.pages.patches import Patcher
+from chat.models import Conversation, Message
+from chat.pages import queue_page, sidebar
+from chat.pages.buttons import message_in
+from chat.pages.patches import Patcher, swap
 from chat.pages.timeline import Timeline, fragment
 from chat.refusals import Forbidden, Refused
 from tools_admin.models import User
@@ -26,6 +30,23 @@ from tools_admin.models import User
 NO_LONGER_ALLOWED = 4403
 # A command run beside a one-process server cannot reach its sockets, so the queue also looks.
 QUEUE_LOOK_SECONDS = 5
+# An event can be lost, so a page that asks whether we are there is also looked over now and then.
+LOOK_AGAIN_SECONDS, LOOK_AGAIN_WHILE_RUNNING_SECONDS = 60, 5
+
+
+class Frame(BaseModel):
+    text: Any = None
+    key: str = ""
+    replaces: int | None = None
+    seen: bool = False
+
+    @field_validator("text")
+    @classmethod
+    def is_text(cls, text: Any) -> Any:
+        """Not as `str`, which would refuse the whole message for half an emoji."""
+        if not isinstance(text, str):
+            raise ValueError
+        return text
 
 
 class LivePage(AsyncWebsocketConsumer, ABC):
@@ -48,7 +69,7 @@ class LivePage(AsyncWebsocketConsumer, ABC):
             user = auth.get_user(SimpleNamespace(session=session))  # type: ignore[arg-type]
             if not isinstance(user, User):
                 raise Forbidden
-            self.user_id = user.pk
+            self.user_id, self.looked_at = user.pk, time.monotonic()
             zone = time_zones.chosen_in(self.scope["cookies"])
             with translation.override(self.language()), timezone.override(zone):
                 return work(user)
@@ -75,7 +96,7 @@ class LivePage(AsyncWebsocketConsumer, ABC):
         except Refused:
             return await self.close()
         # Joined before the first read, so that nothing falls between the two.
-        self.joined = [group, events.group_of_user(self.user_id)]
+        self.joined = list({group, events.group_of_user(self.user_id)})
         for name in self.joined:
             await self.channel_layer.group_add(name, self.channel_name)
         await self.accept()
@@ -91,16 +112,57 @@ class LivePage(AsyncWebsocketConsumer, ABC):
     async def changed(self, event: dict[str, Any]) -> None:
         await self.show(self.refresh)
 
+    async def listed(self, event: dict[str, Any]) -> None:
+        """Only the chat's pages have a list of conversations."""
 
-class ChatPage(LivePage):
+    @property
+    def patience(self) -> float:
+        return LOOK_AGAIN_SECONDS
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        if text_data != "ping":
+            return await self.show(lambda user: self.hear(user, text_data or ""))
+        await self.send("pong")
+        if time.monotonic() - self.looked_at > self.patience:
+            await self.show(self.refresh)
+
+    def hear(self, user: User, frame: str) -> str:
+        return ""
+
+
+class HomePage(LivePage):
+    conversation: Conversation | None = None
+    list_sent = ""
+
     def admit(self, user: User) -> str:
-        self.conversation = actions.conversation_of(user, self.scope["url_route"]["kwargs"]["id"])
-        self.timeline = Timeline(self.conversation)
-        return events.group_of(self.conversation.pk)
+        return events.group_of_user(user.pk)
 
     def refresh(self, user: User) -> str:
-        actions.conversation_of(user, self.conversation.pk)  # It may have been erased.
-        return self.timeline.refresh()
+        return self.list_for(user)
+
+    def list_for(self, user: User) -> str:
+        html = fragment("chat/past.html", **sidebar.listed(user), conversation=self.conversation)
+        is_news, self.list_sent = html != self.list_sent, html
+        return swap("innerHTML", "past", html) if is_news else ""
+
+    async def listed(self, event: dict[str, Any]) -> None:
+        await self.show(self.list_for)
+
+
+class ChatPage(HomePage):
+    def admit(self, user: User) -> str:
+        self.id = self.scope["url_route"]["kwargs"]["id"]
+        self.conversation = actions.conversation_of(user, self.id)
+        self.timeline = Timeline(message_in(QueryDict(self.scope["query_string"])))
+        return events.group_of(self.id)
+
+    @property
+    def patience(self) -> float:
+        return LOOK_AGAIN_WHILE_RUNNING_SECONDS if self.timeline.is_running else LOOK_AGAIN_SECONDS
+
+    def refresh(self, user: User) -> str:
+        patch = self.timeline.refresh(actions.conversation_of(user, self.id))
+        return patch + ("" if self.list_sent else self.list_for(user))
 
     async def text(self, event: dict[str, Any]) -> None:
         if not self.timeline.follows(event["key"], event["offset"]):
@@ -110,25 +172,30 @@ class ChatPage(LivePage):
         ):
             await self.send(html)
 
-    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        def send_message(user: User) -> str:
-            try:
-                actions.send_message(user, self.conversation.pk, typed_text(text_data))
-            except Refused as refusal:
-                return fragment("chat/alert.html", alert=str(refusal), receipt="refused")
-            return fragment("chat/alert.html", receipt="accepted")
+    async def rated(self, event: dict[str, Any]) -> None:
+        found = Message.objects.filter(pk=event["message"])
+        await self.show(
+            lambda user: "".join(fragment("chat/rating.html", message=one) for one in found)
+        )
 
-        await self.show(send_message)
-
-
-def typed_text(frame: str | None) -> str:
-    try:
-        text = json.loads(frame or "")["text"]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        text = None
-    if not isinstance(text, str):
-        raise Refused('Send JSON such as {"text": "Hello"}.')
-    return text
+    def hear(self, user: User, frame: str) -> str:
+        """A frame without text only asks whether the message of its key has arrived."""
+        try:
+            said = Frame.model_validate(json.loads(frame))
+            if said.seen:
+                keeping.mark_read(user, self.id)
+                return ""
+            if said.text is not None:
+                actions.send_message(user, self.id, said.text, key=said.key, replaces=said.replaces)
+            elif not actions.sent_under(user, said.key):
+                return fragment("chat/alert.html", receipt="refused")
+        except (ValueError, RecursionError):
+            return fragment(
+                "chat/alert.html", alert='Send JSON such as {"text": "Hello"}.', receipt="refused"
+            )
+        except Refused as refusal:
+            return fragment("chat/alert.html", alert=str(refusal), receipt="refused")
+        return fragment("chat/alert.html", receipt="accepted")
 
 
 class QueuePage(LivePage):

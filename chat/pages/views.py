@@ -1,129 +1,142 @@
-"""The chat's pages and buttons."""
+"""The chat's pages."""
 
-from collections.abc import Callable
+import uuid
 from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
-from django.core.paginator import Paginator
-from django.http import Http404, HttpResponse
-from django.shortcuts import redirect, render
+from django.http import Http404, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
-from chat import actions
-from chat.approvals import decisions, queue
+from audit.text import storable
+from chat import actions, wording
+from chat.approvals import queue
+from chat.models import Conversation
+from chat.pages import export, sidebar, timeline
 from chat.pages.patches import joined
-from chat.pages.timeline import Timeline
 from chat.providers import choosing
 from chat.refusals import NotFound, Refused
-from tools_admin import argument_fields, rights
-
-CONVERSATIONS_A_PAGE = 50
-
-
-def past_conversations(request: Any, page: str | int) -> Any:
-    titled = request.user.conversations.exclude(title="").order_by("-active_at")
-    return Paginator(titled, CONVERSATIONS_A_PAGE).get_page(page)
+from tools_admin import rights
+from tools_admin.models import Agent
 
 
-def page(request: Any, template: str, context: dict[str, Any], status: int = 200) -> HttpResponse:
+def private(view: Any) -> Any:
+    return login_required(require_safe(never_cache(view)))
+
+
+def own(request: Any, id: UUID) -> Conversation:
+    try:
+        return actions.conversation_of(request.user, id)
+    except NotFound:
+        raise Http404 from None
+
+
+def page(
+    request: Any, template: str, agent: Agent | None, status: int = 200, **context: Any
+) -> HttpResponse:
     has_queue = queue.may_open(request.user)
-    frame = {
-        "past": past_conversations(request, 1),
+    context |= sidebar.listed(request.user) | {
+        "agent": agent,
         "has_queue": has_queue,
         "queue_count": has_queue and queue.open_to(request.user).count(),
-        "is_built_in": choosing.named("").is_built_in,
+        "is_built_in": agent and choosing.named(agent.live.definition.model).is_built_in,
+        "limit": actions.MAX_MESSAGE_LENGTH,
+        "too_long": actions.too_long(),
     }
-    response = render(request, template, frame | context, status=status)
-    # Whatever an answer holds, showing it makes the browser contact nobody.
-    response["Content-Security-Policy"] = "default-src 'self'; base-uri 'none'; form-action 'self'"
-    response["X-DNS-Prefetch-Control"] = "off"
-    return response
+    return render(request, template, context, status=status)
 
 
 @login_required
 @never_cache
 def home(request: Any) -> HttpResponse:
-    agents = list(rights.agents_for(request.user))
-    chosen = request.POST.get("agent") or request.GET.get("agent")
-    agent = next((one for one in agents if one.name == chosen), agents[0] if agents else None)
-    context: dict[str, Any] = {"agents": agents, "agent": agent}
-    if request.method != "POST":
-        return page(request, "chat/home.html", context)
-    text = request.POST.get("text", "")
-    try:
-        conversation = actions.start_with_message(request.user, chosen or "", text)
-    except Refused as refusal:
-        context |= {"alert": str(refusal), "typed": text}
-        return page(request, "chat/home.html", context, refusal.status)
-    return redirect("conversation", conversation.pk)
-
-
-@login_required
-@require_safe
-@never_cache
-def conversation(request: Any, id: UUID) -> HttpResponse:
-    try:
-        found = actions.conversation_of(request.user, id)
-    except NotFound:
-        raise Http404 from None
-    timeline = Timeline(found)
-    items, regions = timeline.read()
-    context = {"conversation": found, "items": joined(items), "draft": timeline.draft_html()}
-    return page(request, "chat/conversation.html", context | regions)
-
-
-@login_required
-@require_safe
-def older_conversations(request: Any, number: int) -> HttpResponse:
-    return render(request, "chat/past.html", {"past": past_conversations(request, number)})
-
-
-def button(action: Callable[[Any, UUID, Any], None]) -> Callable[..., HttpResponse]:
-    """A view for an htmx button. The socket shows what happened; the reply only says why not."""
-
-    @require_POST
-    def view(request: Any, id: UUID) -> HttpResponse:
-        if not request.user.is_authenticated:
-            return HttpResponse(headers={"HX-Refresh": "true"})
-        alert = ""
+    chosen, form = request.POST.get("agent") or request.GET.get("agent", ""), request.POST
+    # The composer sends in the background, so that what was typed outlives a failure.
+    wants_json, alert, status = request.headers.get("Accept") == "application/json", "", 200
+    if request.method == "POST":
         try:
-            action(request.user, id, request.POST)
+            begun = actions.start_with_message(
+                request.user, chosen, form.get("text", ""), form.get("key", "")
+            )
+            url = reverse("conversation", args=[begun.pk])
+            return JsonResponse({"url": url}) if wants_json else redirect(url)
         except Refused as refusal:
-            alert = str(refusal)
-        return render(request, "chat/alert.html", {"alert": alert})
+            if wants_json:
+                return JsonResponse({"refusal": str(refusal)})
+            alert, status = str(refusal), refusal.status
+    agents = list(rights.agents_for(request.user))
+    agent = next((one for one in agents if one.name == chosen), agents[0] if agents else None)
+    context = {"agents": agents, "alert": alert, "typed": form.get("text", ""), "key": uuid.uuid4()}
+    return page(request, "chat/home.html", agent, status, **context)
 
-    return view
 
-
-stop = button(lambda user, id, form: actions.stop(user, id))
-retry = button(lambda user, id, form: actions.retry(user, id))
-withdraw = button(lambda user, id, form: decisions.withdraw(user, id))
-reject = button(lambda user, id, form: decisions.reject(user, id, form.get("comment", "")))
-approve = button(
-    lambda user, id, form: decisions.approve(
-        user, id, form.get("digest", ""), comment=form.get("comment", "")
+@private
+def conversation(request: Any, id: UUID) -> HttpResponse:
+    found = own(request, id)
+    first, has_earlier = timeline.page_before(found)
+    shown = timeline.Timeline(first)
+    items, regions = shown.read(found)
+    context = {
+        "conversation": found,
+        "items": joined(items),
+        "draft": shown.draft_html(),
+        **regions,
+    }
+    return page(
+        request,
+        "chat/conversation.html",
+        found.agent,
+        first=first,
+        has_earlier=has_earlier,
+        **context,
     )
-)
-mark_done = button(lambda user, id, form: decisions.settle(user, id, *case_in(form), happened=True))
-mark_not_done = button(
-    lambda user, id, form: decisions.settle(user, id, *case_in(form), happened=False)
-)
-send_again = button(lambda user, id, form: decisions.send_again(user, id, *case_in(form)))
 
 
-def case_in(form: Any) -> tuple[str, str]:
-    return form.get("case", ""), form.get("comment", "")
+@private
+def earlier_messages(request: Any, id: UUID, message_id: int) -> HttpResponse:
+    found = own(request, id)
+    first, has_earlier = timeline.page_before(found, message_id)
+    items = joined(timeline.items(found, found.messages.filter(pk__gte=first, pk__lt=message_id)))
+    context = {"conversation": found, "first": first, "has_earlier": has_earlier, "earlier": items}
+    return render(request, "chat/earlier.html", context)
 
 
-@button
-def approve_edited(user: Any, id: UUID, form: Any) -> None:
-    call = queue.waiting_for(user).filter(pk=id).first()
-    # Without a call, `approve` says why it is not this person's to decide.
-    edited = (
-        argument_fields.typed_in(call.version.definition, call.arguments, form)
-        if call and call.version
-        else {}
+@private
+def conversation_list(request: Any) -> HttpResponse:
+    number = request.GET.get("page", "")
+    page_number = int(number) if number.isdecimal() and len(number) < 7 else 0
+    return render(
+        request,
+        "chat/past.html",
+        sidebar.listed(request.user, request.GET.get("q", ""), page_number),
     )
-    decisions.approve(user, id, form.get("digest", ""), edited, form.get("comment", ""))
+
+
+@private
+def abilities(request: Any) -> HttpResponse:
+    agent = get_object_or_404(
+        rights.agents_for(request.user), name=storable(request.GET.get("agent", ""))
+    )
+    tools = [version.definition for version in rights.tools_for(request.user, agent.live)]
+    rows = [
+        (one.is_read, wording.title(one), wording.about(one), wording.who_decides(one))
+        for one in tools
+    ]
+    return render(
+        request, "chat/abilities.html", {"rows": sorted(rows, key=lambda row: (not row[0], row[1]))}
+    )
+
+
+@private
+def download(request: Any, id: UUID, format: str) -> HttpResponse:
+    found = own(request, id)
+    if format not in export.FORMATS:
+        raise Http404
+    write, kind = export.FORMATS[format]
+    name = f"{slugify(found.title, allow_unicode=True) or 'conversation'}.{format}"
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(write(found), f"{kind}; charset=utf-8", headers=headers)

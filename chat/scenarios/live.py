@@ -21,6 +21,9 @@ class Quiet:
     is_abandoned = False
     length = 0
 
+    def connected(self, hang_up: object) -> None:
+        """It is enough to give up at the next piece."""
+
     def wrote(self, characters: int) -> None:
         self.length += characters
 

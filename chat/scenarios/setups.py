@@ -36,7 +36,13 @@ class Cast:
     @cached_property
     def digest(self) -> str:
         agent = self.agent and self.agent.model_dump(exclude=WITHOUT_EFFECT)
-        return digest([agent, [one.text for one in self.versions], self.choice.identity])
+        return digest(
+            [
+                agent,
+                [one.definition.model_dump_json(exclude={"labels"}) for one in self.versions],
+                self.choice.identity,
+            ]
+        )
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,24 @@
-import json
 from typing import Any
 
 from django import template
 from django.utils.text import Truncator
+from django.utils.translation import gettext
 
-from audit.text import as_text, to_json
+from audit.text import as_text
 from audit.unseen import plainly
+from chat import wording
 from chat.approvals import origins
 from chat.models import in_words
 from chat.pages import markdown
 
 register = template.Library()
-register.filter("markdown", markdown.render)
+register.filter("markdown", markdown.with_copy_buttons)
+register.filter("phrase", wording.phrase)
+register.filter("call_title", wording.title_of_call)
+register.filter("why_not", wording.why_not)
+register.filter("argument_rows", wording.argument_rows)
+register.filter("result_rows", wording.result_rows)
+register.filter("translated", lambda text: text and gettext(text))
 register.filter("in_words", in_words)
 register.filter("plainly", plainly)
 register.filter("origins", origins.of)
@@ -38,8 +45,3 @@ def briefly(value: Any) -> str:
 @register.filter
 def is_mapping(value: Any) -> bool:
     return isinstance(value, dict)
-
-
-@register.filter
-def indented(json_text: str) -> str:
-    return to_json(json.loads(json_text), indent=2)

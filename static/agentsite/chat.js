@@ -1,43 +1,125 @@
-const composer = document.querySelector(".composer");
+// Everything on the chat's pages but the message box.
+const byId = (id) => document.getElementById(id);
 const scroller = document.querySelector(".scroller");
-const box = composer?.elements.text;
-let sent = null;
+const NEAR_THE_END = 40;
+const COPIED_MS = 1500;
 
-box?.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-  event.preventDefault();
-  if (box.value.trim()) composer.requestSubmit();
+byId("theme").value = document.documentElement.dataset.theme;
+byId("theme").addEventListener("change", ({ target }) => {
+  document.documentElement.dataset.theme = target.value;
+  localStorage.setItem("adminTheme", JSON.stringify(target.value));
 });
 
-// What was typed stays in the box until the server says that it has it.
-document.addEventListener("htmx:wsConfigSend", (event) => {
-  if (sent === null) sent = box.value;
-  else event.preventDefault();
+function announce(text) {
+  byId("announcer").append(Object.assign(document.createElement("p"), { textContent: text }));
+  if (byId("announcer").children.length > 5) byId("announcer").firstChild.remove();
+}
+
+function open(dialog, rating) {
+  const fields = dialog.querySelector("form").elements;
+  if (dialog.id === "rename") fields.title.value = byId("title").textContent;
+  if (rating) for (const name of ["message", "rating", "comment"]) fields[name].value = rating[name];
+  dialog.showModal();
+}
+
+function rate(button) {
+  const was = button.closest(".rating").dataset;
+  const now = { ...was, rating: was.rating === button.dataset.rate ? "" : button.dataset.rate };
+  const url = byId("feedback").querySelector("form").getAttribute("hx-post");
+  htmx.ajax("POST", url, { source: byId("timeline"), target: "#alert", swap: "outerHTML", values: now });
+  if (now.rating === "down") open(byId("feedback"), now);
+}
+
+function copy(button) {
+  const text = button.dataset.text ?? button.nextElementSibling.textContent;
+  // Unlike navigator.clipboard, this also works on a site without TLS.
+  const fill = (event) => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+  };
+  document.addEventListener("copy", fill, { once: true });
+  document.execCommand("copy");
+  announce(byId("announcer").dataset.copied);
+  button.querySelector("use").setAttribute("href", "#tick");
+  setTimeout(() => button.querySelector("use").setAttribute("href", "#copy"), COPIED_MS);
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("button");
+  if (!button) return;
+  const { opens, closes, rate: rating, copy: copies } = button.dataset;
+  if (opens) open(byId(opens), button.closest(".rating")?.dataset);
+  else if (closes !== undefined) button.closest("dialog").close();
+  else if (rating) rate(button);
+  else if (copies) copy(button);
 });
-document.addEventListener("htmx:wsClose", () => (sent = null));
+document.addEventListener("htmx:afterRequest", ({ target }) => target.closest("dialog:not(#abilities)")?.close());
 
-// A refusal such as "still answering" is stale once the state has changed.
-const state = () => document.getElementById("state").dataset.status;
-let stateBefore;
+function watchTimeline() {
+  // The page follows the answer until the reader scrolls up, and again once they are back down.
+  let isFollowing = true;
+  let lastTop = 0;
+  const follow = () => isFollowing && scroller.scrollTo(0, scroller.scrollHeight);
+  const resume = () => {
+    isFollowing = true;
+    follow();
+  };
+  const noteScrolling = () => {
+    const gap = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
+    if (scroller.scrollTop < lastTop && gap > 2) isFollowing = false;
+    else if (gap < NEAR_THE_END && scroller.scrollTop !== lastTop) isFollowing = true;
+    lastTop = scroller.scrollTop;
+    byId("to-end").hidden = isFollowing;
+  };
+  scroller.addEventListener("scroll", noteScrolling);
+  byId("to-end").addEventListener("click", resume);
+  document.addEventListener("accepted", resume);
+  new ResizeObserver(follow).observe(scroller);
 
-// The page follows the answer, unless the reader has scrolled up.
-let following = true;
-const follow = () => following && scroller.scrollTo(0, scroller.scrollHeight);
-document.addEventListener("htmx:wsBeforeMessage", () => {
-  stateBefore = state();
-  following = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
-});
+  // Earlier messages go in above, and what is being read stays where it is.
+  let fromTheEnd;
+  byId("earlier").addEventListener("htmx:beforeSwap", () => (fromTheEnd = scroller.scrollHeight - scroller.scrollTop));
+  byId("earlier").addEventListener("htmx:afterSwap", () => scroller.scrollTo(0, scroller.scrollHeight - fromTheEnd));
 
-document.addEventListener("htmx:wsAfterMessage", () => {
-  const alert = document.getElementById("alert");
-  if (alert.dataset.receipt === "accepted") {
-    if (box.value.startsWith(sent)) box.value = box.value.slice(sent.length);
-    following = true;
-  }
-  if (alert.dataset.receipt) sent = null;
-  else if (state() !== stateBefore) alert.textContent = "";
-  delete alert.dataset.receipt;
+  // A screen reader hears each answer once, when it is whole, and each card when it changes.
+  const news = () => [...document.querySelectorAll("#items > :not(.from-user), #state .note")];
+  const keyOf = (item) => item.id + (item.dataset.status ?? "") + (item.id ? "" : item.textContent);
+  const heard = new Set(news().map(keyOf));
+  const tellNews = () => {
+    for (const item of news().filter((one) => !heard.has(keyOf(one)))) {
+      heard.add(keyOf(item));
+      announce((item.querySelector(".message, summary, header") ?? item).textContent);
+    }
+  };
+
+  let socket;
+  const markRead = () => {
+    const isUnread = "unread" in byId("state").dataset;
+    if (isUnread && !document.hidden) socket?.send('{"seen": true}');
+    document.title = `${isUnread && document.hidden ? "● " : ""}${byId("title").textContent} · Agentsite`;
+  };
+  document.addEventListener("visibilitychange", markRead);
+
+  let statusBefore, focused;
+  document.addEventListener("htmx:wsBeforeMessage", () => {
+    noteScrolling();
+    statusBefore = byId("state").dataset.status;
+    focused = document.activeElement;
+  });
+  document.addEventListener("htmx:wsAfterMessage", ({ detail }) => {
+    socket = detail.socketWrapper;
+    // A refusal such as "still answering" is stale once the state has changed.
+    if (byId("state").dataset.status !== statusBefore) byId("alert").textContent = "";
+    // The button that was pressed may be gone. A phone's keyboard should not spring up for that.
+    if (!focused.isConnected) (byId(focused.id) ?? (matchMedia("(hover)").matches ? byId("text") : scroller)).focus();
+    if (!detail.message.startsWith('<div hx-swap-oob="innerHTML:#draft-last"')) {
+      tellNews();
+      markRead();
+    }
+    follow();
+    lastTop = scroller.scrollTop;
+  });
   follow();
-});
+}
 
-if (document.getElementById("timeline")) follow();
+if (byId("timeline")) watchTimeline();

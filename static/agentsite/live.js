@@ -1,17 +1,57 @@
 // For every page with a socket: show when it is down, and come back quickly.
 const NO_LONGER_ALLOWED = 4403;
+const BROKEN = 1006;
+const PING_MS = 10_000;
+let socket;
+let hasAnswered = true;
 
 htmx.config.wsReconnectDelay = (tries) => Math.min(250 * 2 ** tries, 4000) * (0.5 + Math.random());
+
+htmx.createWebSocket = (url) => {
+  socket = new WebSocket(url);
+  hasAnswered = true;
+  // The extension comes back only after certain codes, and a proxy may close with any.
+  socket.addEventListener("close", (event) => {
+    event.stopImmediatePropagation();
+    if (event.code === NO_LONGER_ALLOWED) location.reload();
+    else giveUp(event.target);
+  });
+  return socket;
+};
+
+function giveUp(dead) {
+  const { onclose } = dead;
+  dead.onclose = null;
+  onclose?.({ code: BROKEN });
+  dead.close();
+}
+
+// A connection can die without closing, as when a laptop sleeps or changes network.
+setInterval(() => {
+  if (socket?.readyState !== WebSocket.OPEN) return;
+  if (!hasAnswered) return giveUp(socket);
+  hasAnswered = false;
+  socket.send("ping");
+}, PING_MS);
+addEventListener("offline", () => socket && giveUp(socket));
+
+document.addEventListener("htmx:wsBeforeMessage", (event) => {
+  hasAnswered = true;
+  if (event.detail.message === "pong") event.preventDefault();
+});
 
 document.addEventListener("htmx:wsOpen", (event) => {
   document.getElementById("offline").hidden = true;
   event.target.dataset.live = "true";
 });
 
-document.addEventListener("htmx:wsClose", (event) => {
+document.addEventListener("htmx:wsClose", async (event) => {
+  const neverOpened = !event.target.dataset.live;
   delete event.target.dataset.live;
-  if (event.detail.event.code === NO_LONGER_ALLOWED) location.reload();
-  else document.getElementById("offline").hidden = false;
+  document.getElementById("offline").hidden = false;
+  // A refused socket looks like a broken one. The page's own address tells them apart.
+  const answer = neverOpened && (await fetch(location.href, { method: "HEAD", redirect: "manual" }).catch(() => null));
+  if (answer && (answer.type === "opaqueredirect" || [403, 404].includes(answer.status))) location.reload();
 });
 
 // A button whose request failed must not look as if it had worked.

@@ -101,6 +101,7 @@ def test_what_needs_attention_and_whose(world, client):
     turn = Turn.objects.first().pk
     for kind, status in [("model.failed", ""), ("turn.failed", ""), ("model.replied", "truncated")]:
         log.record(kind, log.SYSTEM, "support", status=status, turn=turn)
+    log.record("message.rated", log.SYSTEM, "support", status="down", turn=turn)
     for name in ["refund"] * 3 + ["get_order"] * 2:
         log.record("call.ended", log.SYSTEM, name, status="failed")
     Tool.objects.filter(name="refund").update(flag="gone", draft=F("published"))

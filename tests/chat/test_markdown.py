@@ -31,7 +31,7 @@ def tags_in(html):
 def test_a_models_text_can_neither_run_nor_fetch_anything(text):
     for tag, attributes in tags_in(markdown.render(text)):
         assert tag in {"p", "a", "pre", "code"}
-        assert set(attributes) <= {"href", "rel", "target"}
+        assert set(attributes) <= {"href", "rel", "target", "tabindex"}
         assert attributes.get("href", "http:").startswith("http:")
 
 

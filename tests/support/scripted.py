@@ -304,6 +304,9 @@ class Ears:
     def text(self, piece):
         self.pieces.append(piece)
 
+    def connected(self, hang_up):
+        self.hang_up = hang_up
+
     def wrote(self, characters):
         """Only a bill needs that."""
 

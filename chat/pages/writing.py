@@ -1,0 +1,61 @@
+"""An answer as it streams, rendered at a cost for each piece that does not grow with the answer.
+
+Only the last block is rendered again. One that gets long, such as code or a table, is cut between
+lines, and its next part starts with what it needs to look the same. The finished answer is
+rendered whole.
+"""
+
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from chat.pages import markdown
+
+LONGEST_BLOCK = 1000
+LONGEST_OPENING = 400
+
+
+class Writing:
+    def __init__(self) -> None:
+        self.length = 0
+        self.finished: list[str] = []
+        self.last = ""
+        self.is_continued = False
+
+    def add(self, text: str) -> SafeString:
+        """Return the HTML of what is now finished."""
+        before = len(self.finished)
+        self.length += len(text)
+        for start in range(0, len(text), LONGEST_BLOCK):
+            self.last += text[start : start + LONGEST_BLOCK]
+            if "\n" in self.last and (length := markdown.finished_length(self.last)):
+                self.finish(length, "", is_cut=False)
+            if len(self.last) > LONGEST_BLOCK:
+                self.finish(*place_to_cut(self.last), is_cut=True)
+        return mark_safe("".join(self.finished[before:]))
+
+    def finish(self, length: int, opening: str, *, is_cut: bool) -> None:
+        self.finished.append(self.html_of(self.last[:length]))
+        self.last, self.is_continued = opening + self.last[length:], is_cut
+
+    def last_html(self) -> SafeString:
+        return self.html_of(self.last)
+
+    def html_of(self, text: str) -> SafeString:
+        html = markdown.render(text)
+        return format_html('<div class="continued">{}</div>', html) if self.is_continued else html
+
+
+def place_to_cut(block: str) -> tuple[int, str]:
+    """Where to cut a long block, and the lines that its next part has to start with."""
+    tokens, lines = markdown.PARSER.parse(block), block.split("\n")
+    repeated = {"fence": 1, "table_open": 2}.get(tokens[0].type if tokens else "", 0)
+    first = tokens[0].map[0] if tokens and tokens[0].map else 0
+    opening = "".join(f"{line}\n" for line in lines[first : first + repeated])
+    items = [
+        one.map[0] for one in tokens if one.type == "list_item_open" and one.level == 1 and one.map
+    ]
+    # The last whole line goes on to the next part, since it may be the one that ends the block.
+    line = items[-1] if len(items) > 1 else len(lines) - 1 - bool(repeated)
+    places = [len("\n".join(lines[:line])) + 1, block.rfind(" ") + 1]
+    length = next((place for place in places if place > len(block) // 2), len(block))
+    return length, opening if len(opening) <= LONGEST_OPENING else ""

@@ -1,0 +1,114 @@
+// The message box. What was typed stays in it, and in this tab's storage, until the server has it.
+const form = document.querySelector(".composer");
+const box = form?.elements.text;
+const banner = document.getElementById("editing");
+const isConversation = Boolean(document.getElementById("timeline"));
+const place = `draft ${form?.dataset.owner} ${location.pathname}`;
+
+// `sent` is the message on its way. `edit` is the message being edited, and the draft it displaced.
+const draft = { text: "", sent: null, edit: null, ...JSON.parse(sessionStorage.getItem(place)) };
+// After a reload, the server is only asked whether it has the message. Sending it is up to the user.
+let isMeant = false;
+let socket = null;
+
+function save() {
+  draft.text = box.value;
+  banner.hidden = !draft.edit;
+  form.classList.toggle("sending", Boolean(draft.sent && isMeant));
+  sessionStorage.setItem(place, JSON.stringify(draft));
+}
+
+function complain(text) {
+  document.getElementById("alert").textContent = text;
+}
+
+function stopEditing() {
+  box.value = draft.edit.displaced;
+  draft.edit = null;
+}
+
+function settle(wasAccepted) {
+  if (wasAccepted && draft.sent) {
+    if (draft.edit && draft.sent.replaces) stopEditing();
+    else if (box.value.startsWith(draft.sent.text)) box.value = box.value.slice(draft.sent.text.length);
+    document.dispatchEvent(new Event("accepted"));
+  }
+  draft.sent = null;
+  isMeant = false;
+  save();
+}
+
+async function begin() {
+  const body = new FormData(form);
+  body.set("key", draft.sent.key);
+  try {
+    const response = await fetch(location.href, { method: "POST", body, headers: { Accept: "application/json" } });
+    if (response.redirected) return location.reload();
+    const { url, refusal } = await response.json();
+    settle(Boolean(url));
+    if (url) location.assign(url);
+    else complain(refusal);
+  } catch {
+    isMeant = false; // The key is kept: it may have arrived all the same.
+    save();
+    complain(form.dataset.unsent);
+  }
+}
+
+function transmit() {
+  if (draft.sent) socket?.sendImmediately(JSON.stringify(isMeant ? draft.sent : { key: draft.sent.key }));
+}
+
+function submit(event) {
+  event.preventDefault();
+  const text = box.value;
+  const length = [...text.trim()].length;
+  if (!length || isMeant) return;
+  if (length > form.dataset.limit) {
+    return complain(form.dataset.tooLong.replace("%(limit)s", form.dataset.limit).replace("%(length)s", length));
+  }
+  const key = draft.sent?.text === text ? draft.sent.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
+  draft.sent = { key, text, replaces: draft.edit?.id };
+  isMeant = true;
+  save();
+  if (isConversation) transmit();
+  else begin();
+}
+
+if (form) {
+  box.value ||= draft.text;
+  save();
+  box.addEventListener("input", save);
+  form.addEventListener("submit", submit);
+  box.addEventListener("keydown", (event) => {
+    if (event.isComposing || event.keyCode === 229) return; // Safari ends a composition before its Enter.
+    if (event.key === "Enter" && !event.shiftKey) submit(event);
+    if (event.key === "Escape" && draft.edit) banner.querySelector("button").click();
+  });
+  banner.querySelector("button").addEventListener("click", () => {
+    stopEditing();
+    save();
+    box.focus();
+  });
+}
+
+if (isConversation) {
+  document.addEventListener("click", ({ target }) => {
+    const button = target.closest("[data-edit]");
+    if (!button) return;
+    draft.edit = { id: Number(button.dataset.edit), displaced: draft.edit?.displaced ?? box.value };
+    box.value = button.closest(".turn").querySelector(".message").textContent;
+    save();
+    box.focus();
+  });
+  document.addEventListener("htmx:wsOpen", (event) => {
+    socket = event.detail.socketWrapper;
+    transmit();
+  });
+  document.addEventListener("htmx:wsClose", () => (socket = null));
+  document.addEventListener("htmx:wsAfterMessage", () => {
+    const { dataset } = document.getElementById("alert");
+    if (dataset.receipt) settle(dataset.receipt === "accepted");
+    delete dataset.receipt;
+  });
+}
