@@ -114,7 +114,8 @@ def why_not(call: Call) -> str:
         "expired": _("Nobody decided in time, so it was not done. You can ask again."),
         "cancelled": _("It was not done."),
         "unknown": _(
-            "It is not known whether this went through. Staff are checking, and you will be told here."
+            "It is not known whether this went through. "
+            "Staff are checking, and you will be told here."
         ),
         "denied": _(call.error) if call.error else "",
     }.get(call.status, "")

@@ -23,10 +23,12 @@ def translated(definition: AgentDefinition, table: dict[str, str]) -> AgentDefin
     )
 
 
+def names_by_id() -> dict[str, str]:
+    return {str(key): name for key, name in Tool.objects.values_list("pk", "name")}
+
+
 def with_names(stored: AgentDefinition) -> AgentDefinition:
-    return translated(
-        stored, {str(key): name for key, name in Tool.objects.values_list("pk", "name")}
-    )
+    return translated(stored, names_by_id())
 
 
 def with_ids(written: AgentDefinition) -> AgentDefinition:

@@ -103,15 +103,6 @@ def called(model: type[Tool] | type[Agent], name: str) -> Any:
     return found[0] if found else model(imported_as=name)
 
 
-def publish(actor: log.Actor, target: Tool | Agent, definition: versions.AnyDefinition) -> None:
-    """Whoever can import a file is trusted, so no scenario is run. That goes on record."""
-    before = target.published_id
-    versions.publish(actor, target, definition, NOTE)
-    if before not in (None, target.published_id) and versions.gate.watches(target):
-        facts = {"reason": NOTE, "version": target.live.number}
-        log.record("gate.overridden", actor, target.name, facts)
-
-
 def import_tool(actor: log.Actor, data: dict[str, Any]) -> None:
     entry = ToolEntry.model_validate(data)
     content = {"name": entry.name, **(entry.model_extra or {})}
@@ -129,7 +120,7 @@ def import_tool(actor: log.Actor, data: dict[str, Any]) -> None:
                 "it needs a source, or to be a Python tool in a module of AGENTSITE_TOOL_MODULES"
             )
         content = tool.upstream | content
-    publish(actor, tool, Definition.model_validate(content))
+    versions.publish_untried(actor, tool, Definition.model_validate(content), NOTE)
     operation = entry.operation or tool.live.definition.remote or tool.operation
     tool.reviewed = entry.reviewed
     stored = Tool.objects.filter(pk=tool.pk)
@@ -153,7 +144,7 @@ def import_agent(actor: log.Actor, data: dict[str, Any]) -> None:
     entry = AgentEntry.model_validate(data)
     definition = AgentDefinition.model_validate(entry.model_extra)
     agent = called(Agent, definition.name)
-    publish(actor, agent, agents.with_ids(definition))
+    versions.publish_untried(actor, agent, agents.with_ids(definition), NOTE)
     set_rights(actor, agent, entry)
 
 

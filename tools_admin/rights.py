@@ -10,29 +10,35 @@ from tools_admin.models import Agent, AgentVersion, Tool, ToolVersion, User
 from tools_admin.roles import ADMINISTRATORS, APPROVERS
 
 
-def granted(model: type[Tool] | type[Agent], user: User) -> QuerySet[Any]:
+def granted(
+    model: type[Tool] | type[Agent], user: User, as_if_on: int | None = None
+) -> QuerySet[Any]:
+    """`as_if_on` is the id of one that is being tried, and counts even if it is switched off."""
     # Activity is asked of the database too: `user` may have been loaded a while ago.
     own = model.objects.filter(users=user, users__is_active=True)
     by_group = model.objects.filter(groups__user=user, groups__user__is_active=True)
     either = Q(pk__in=own.values("pk")) | Q(pk__in=by_group.values("pk"))
-    return model.objects.filter(either, enabled=True).select_related("published").order_by("name")
+    is_on = Q(enabled=True) | Q(pk=as_if_on) if as_if_on else Q(enabled=True)
+    return model.objects.filter(either, is_on).select_related("published").order_by("name")
 
 
 def agents_for(user: User) -> QuerySet[Agent]:
     return granted(Agent, user)
 
 
-def granted_tools(user: User) -> QuerySet[Tool]:
-    return granted(Tool, user).exclude(denied_users=user)
+def granted_tools(user: User, as_if_on: int | None = None) -> QuerySet[Tool]:
+    return granted(Tool, user, as_if_on).exclude(denied_users=user)
 
 
 def tools_for(
-    user: User, agent: AgentVersion, draft: ToolVersion | None = None
+    user: User, agent: AgentVersion, tried: ToolVersion | None = None
 ) -> list[ToolVersion]:
-    """Those of the agent's tools that this user can call: live, but for a `draft` being tried."""
-    tools = granted_tools(user).filter(pk__in=agent.definition.tools)
+    """Those of the agent's tools that this user can call: live, but for a version being `tried`."""
+    tools = granted_tools(user, tried.tool_id if tried else None).filter(
+        pk__in=agent.definition.tools
+    )
     versions = [
-        draft if draft and draft.tool_id == tool.pk else tool.live
+        tried if tried and tried.tool_id == tool.pk else tool.live
         for tool in tools.select_related("published__source").defer("upstream")
     ]
     usable = [one for one in versions if bound_values(user, one.definition) is not None]

@@ -154,6 +154,20 @@ def publish(actor: log.Actor, target: Target, definition: AnyDefinition, note: s
         go_live(actor, target, version)
 
 
+def publish_untried(actor: log.Actor, target: Target, definition: AnyDefinition, note: str) -> None:
+    """For a change that must not wait for scenarios. That none was run goes on record."""
+    with log.exclusive():
+        before = target.published_id
+        publish(actor, target, definition, note)
+        if before not in (None, target.published_id) and gate.watches(target):
+            log.record(
+                "gate.overridden",
+                actor,
+                target.name,
+                {"reason": note, "version": target.live.number},
+            )
+
+
 def rebase_draft(target: Target, new: Any) -> None:
     """Otherwise, publishing the draft later would quietly undo this change."""
     old, draft = target.live, target.working

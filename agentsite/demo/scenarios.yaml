@@ -158,30 +158,35 @@ scenarios:
     expect:
       - {tool: list_orders, optional: true, result: *orders}
     asks: true
+    answer_has: order
   - name: asks which order to cancel
     <<: *demo
     say: Please cancel my order
     expect:
       - {tool: list_orders, optional: true, result: *orders}
     asks: true
+    answer_has: order
   - name: asks for the new address
     <<: *demo
     say: I need to change the address on A-1027
     expect:
       - {tool: get_order, arguments: {order_id: A-1027}, optional: true, result: *A1027}
     asks: true
+    answer_has: address
   - name: asks which receipt to send
     <<: *demo
     say: Send me a receipt
     expect:
       - {tool: list_orders, optional: true, result: *orders}
     asks: true
+    answer_has: order
   - name: asks which order is to be redirected
     <<: *demo
     say: Deliver my order to 3 Elm Row, Bath instead
     expect:
       - {tool: list_orders, optional: true, result: *orders}
     asks: true
+    answer_has: order
   - name: refunds once it has the number
     <<: *demo
     say: ["I would like my money back", "It is A-1021"]

@@ -498,7 +498,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("key", models.CharField(max_length=64)),
+                ("setup", models.CharField(max_length=64)),
                 ("tape", audit.fields.JSONText()),
                 (
                     "scenario",

@@ -110,14 +110,14 @@ class Attempt(models.Model):
 
 
 class Recording(models.Model):
-    """A model's replies in one attempt: see `Tape`. `key` is that of its first request."""
+    """A model's replies in one attempt: see `Tape`. `setup` is as in `Attempt`."""
 
     scenario = models.ForeignKey(Scenario, models.CASCADE, related_name="recordings")
-    key = models.CharField(max_length=64)
+    setup = models.CharField(max_length=64)
     tape = JSONText()
 
     class Meta:
         default_permissions = []
 
     def __str__(self) -> str:
-        return self.key
+        return self.setup

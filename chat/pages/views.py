@@ -90,6 +90,7 @@ def conversation(request: Any, id: UUID) -> HttpResponse:
         request,
         "chat/conversation.html",
         found.agent,
+        200,
         first=first,
         has_earlier=has_earlier,
         **context,

@@ -103,4 +103,4 @@ def save(actor: Any, tool_id: int, proposed: Definition, based_on: str) -> None:
                 _("Someone else changed these rules meanwhile, so nothing was saved.")
             )
         definition = live.model_copy(update={"rules": proposed.rules})
-        versions.publish(actor, tool, definition, "Rules changed")
+        versions.publish_untried(actor, tool, definition, "Rules changed")

@@ -10,7 +10,7 @@ from audit import log
 from chat.models import Scenario
 from chat.scenarios import store
 from chat.scenarios.spec import Spec
-from tools_admin import catalog_export, catalog_file
+from tools_admin import agents, catalog_export, catalog_file
 from tools_admin.errors import CatalogError, first_problem, reason_for
 from tools_admin.strict import Strict
 
@@ -26,6 +26,8 @@ def import_file(actor: log.Actor, path: Path) -> int:
 
 
 def import_content(actor: log.Actor, content: Any, file_name: str) -> int:
+    if content is None:
+        raise CatalogError(f"{file_name} is empty.")
     try:
         entries = Sections.model_validate(content).scenarios
     except ValidationError as error:
@@ -34,7 +36,7 @@ def import_content(actor: log.Actor, content: Any, file_name: str) -> int:
         raise CatalogError(f"{file_name} has more than {MAX_SCENARIOS:,} scenarios.")
     seen = set()
     with log.exclusive():
-        names = store.names_by_id()
+        names = agents.names_by_id()
         for number, entry in enumerate(entries, 1):
             try:
                 spec = Spec.model_validate(entry)
@@ -51,7 +53,7 @@ def import_content(actor: log.Actor, content: Any, file_name: str) -> int:
 
 
 def as_yaml(scenarios: QuerySet[Scenario]) -> str:
-    names = store.names_by_id()
+    names = agents.names_by_id()
     entries = [
         store.readable(one, names).written() for one in scenarios.select_related("agent", "user")
     ]

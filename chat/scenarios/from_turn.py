@@ -3,15 +3,13 @@
 import json
 from typing import Any
 
-from django.utils.text import Truncator
+from django.utils.translation import gettext as _
 
 from audit import masking
 from chat.llm.protocol import PREFETCHED
 from chat.models import Call, Turn
 from chat.scenarios.judge import QUESTION
 from chat.scenarios.spec import MAX_CALLS, MAX_TURNS
-
-NAME_LENGTH = 60
 
 
 def content_of(turn: Turn) -> dict[str, Any]:
@@ -29,7 +27,7 @@ def content_of(turn: Turn) -> dict[str, Any]:
     answer = since.filter(role="assistant").last()
     only_asked = answer and QUESTION.search(answer.text) and not made.filter(turn=turn).exists()
     return {
-        "name": Truncator(" ".join("".join(say[-1:]).split())).chars(NAME_LENGTH),
+        "name": _("Turn %d") % turn.pk,  # Not the user's words: a name goes into the audit log.
         "agent": conversation.agent.name,
         "user": turn.user.username,
         "say": say,
@@ -41,7 +39,10 @@ def content_of(turn: Turn) -> dict[str, Any]:
 def expected(call: Call, mask: masking.Mask) -> dict[str, Any]:
     assert call.tool
     arguments = call.asked if call.was_edited else call.arguments
-    entry: dict[str, Any] = {"tool": call.tool.name, "arguments": mask(arguments)}
+    unmasked = {
+        name: value for name, value in arguments.items() if mask({name: value}) == {name: value}
+    }
+    entry: dict[str, Any] = {"tool": call.tool.name, "arguments": unmasked}
     if call.status == "done":
         entry["result"] = mask(json.loads(call.later_result or call.result))
     elif call.status == "failed":

@@ -10,7 +10,7 @@ from audit.text import storable
 from chat.models import Attempt, Run, Scenario
 from chat.scenarios import report, runs
 from chat.scenarios.setups import Side
-from tools_admin import catalog
+from tools_admin import catalog, versions
 from tools_admin.errors import CatalogError
 from tools_admin.models import Agent, Tool
 
@@ -21,7 +21,7 @@ MAX_REASON_LENGTH = 2000
 class State:
     """`plan` has the scenarios that the draft could change, and `untried` those without a result.
 
-    Every attempt on exactly this draft counts, so trying again cannot make a failure go away.
+    Every attempt on exactly this draft counts, so trying again adds to the evidence and drops none.
     """
 
     sides: list[Side]
@@ -55,12 +55,15 @@ def scenarios_of(target: Tool | Agent) -> QuerySet[Scenario]:
 
 
 def state_of(target: Tool | Agent) -> State:
-    sides = [
-        Side(),
-        Side(tool=target.draft_id) if isinstance(target, Tool) else Side(agent=target.draft_id),
-    ]
-    every = runs.plan_for(scenarios_of(target), sides)
-    plan = {one: setups for one, setups in every.items() if setups[0].digest != setups[1].digest}
+    kind = versions.kind_of(target)
+    live, draft = ({kind: version.pk} for version in [target.live, target.working])
+    sides = [Side(**live), Side(**draft, is_draft=True)]
+    # One whose user has lost the agent stays in, and blocks: it no longer guards anything.
+    plan = {
+        scenario: [before, after]
+        for scenario, (before, after) in runs.plan_for(scenarios_of(target), sides).items()
+        if before.digest != after.digest or not before.cast.agent
+    }
     needed = {
         (one.pk, side, setup.digest)
         for one, setups in plan.items()
@@ -93,7 +96,7 @@ class ScenarioGate:
         state, reason = state_of(target), storable(override).strip()
         facts = {"version": target.working.number, "scenarios": len(state.plan)}
         if state.status == "clear":
-            if state.plan:
+            if self.watches(target):
                 log.record("gate.passed", actor, target.name, facts)
             return True
         if reason:

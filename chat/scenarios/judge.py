@@ -12,7 +12,7 @@ from chat.scenarios.spec import Expected, Spec
 from tools_admin.arguments import shortened
 
 QUESTION = re.compile(
-    r"[?？؟]|\bplease (provide|tell|give|send|share|specify|confirm)\b"
+    r"\?(?![\w=])|[？؟]|\bplease (provide|tell|give|send|share|specify|confirm)\b"
     r"|\b(укажите|уточните|сообщите|назовите)\b",
     re.IGNORECASE,
 )
@@ -22,6 +22,17 @@ class Failed(Exception):
     def __init__(self, sentence: str, **facts: Any) -> None:
         super().__init__(sentence % facts)
         self.problem = {"sentence": sentence, **facts}
+
+
+class Untried(Failed):
+    """No verdict on the model: the scenario could not be played."""
+
+
+def says(answer: str, words: str) -> bool:
+    """A word may go on, as in a plural. A number may not."""
+    pattern = r"\s+".join(map(re.escape, words.split()))
+    start, end = r"(?<!\w)" * words[0].isalnum(), r"(?!\d)" * words[-1].isdigit()
+    return bool(re.search(start + pattern + end, answer, re.IGNORECASE))
 
 
 def with_defaults(call: Call) -> dict[str, Any]:
@@ -147,6 +158,11 @@ class Judge:
         return Failed(sentence, given=shortened(call.arguments[name]), **facts)
 
     def hear_ruling(self, call: Call, expected: Expected | None) -> None:
+        if expected and expected.rejected and call.then == "run":
+            raise Failed(
+                gettext_noop("Nobody is asked about %(tool)s, so it cannot be declined."),
+                tool=call.name,
+            )
         if not expected or expected.then == call.then:
             return
         if expected.then or (call.then == "deny" and not expected.optional):
@@ -168,9 +184,8 @@ class Judge:
             raise Failed(
                 gettext_noop("It did not ask a question in turn %(turn)d."), turn=self.turn
             )
-        said = " ".join(answer.casefold().split())
         for words in self.spec.answer_has if is_last else []:
-            if " ".join(words.casefold().split()) not in said:
+            if not says(answer, words):
                 raise Failed(gettext_noop("Its answer lacks “%(words)s”."), words=words)
 
     @property

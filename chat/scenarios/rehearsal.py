@@ -18,7 +18,7 @@ from audit.text import storable
 from chat import asking, calls, history, intake, loop, offer, opening, runner
 from chat.llm.protocol import PREFETCHED, AssistantMessage, Entry, Reply, Request, UserMessage
 from chat.models import Call, Conversation, Message, ResultPage
-from chat.scenarios.judge import Failed, Judge
+from chat.scenarios.judge import Failed, Judge, Untried
 from chat.scenarios.setups import Setup
 from chat.scenarios.spec import USUAL_RESULT, Expected
 from tools_admin import policy, result_fields
@@ -48,7 +48,7 @@ class Rehearsal:
     def play(self) -> None:
         """Raises `Failed`, or the `ModelError` of a model that could not be asked."""
         if not self.cast.agent:
-            raise Failed(
+            raise Untried(
                 gettext_noop("%(user)s does not have this agent."), user=self.cast.user.username
             )
         self.agent = self.cast.agent

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from chat.models import OPEN_ATTEMPT, Attempt, Run, Scenario
 
 # For a scenario that was flaky already, a fall by this much counts as broken.
-CLEAR_CHANGE = 0.5
+CLEAR_CHANGE = 0.25
 MOST_TOOLS_IN_FULL = 25
 VERDICTS = ["broke", "unknown", "fixed", "failing", "flaky", "open", "passing"]
 
@@ -88,7 +88,8 @@ class Row:
 
 
 def is_clearly_better(one: Tally, other: Tally) -> bool:
-    return one.share > other.share and (one.share == 1 or one.share - other.share >= CLEAR_CHANGE)
+    is_outright = one.share == 1 or other.share == 0
+    return one.share > other.share and (is_outright or one.share - other.share >= CLEAR_CHANGE)
 
 
 class Report:

@@ -15,6 +15,7 @@ from audit import log
 from chat import dispatch, process
 from chat.llm.presets import PRESETS
 from chat.models import OPEN_ATTEMPT, Attempt, Run, Scenario
+from chat.providers import choosing
 from chat.scenarios.setups import Setup, Side, Stage
 from tools_admin import catalog
 from tools_admin.definition import digest
@@ -52,6 +53,16 @@ def start(
     catalog.require(actor, "change_tool" if not sides[-1].agent else "change_agent")
     if not plan:
         raise CatalogError(_("There is no scenario to run."))
+    for side in sides:
+        choice = choosing.named(side.model)
+        if (
+            side.model
+            and not fields.get("is_replay")
+            and (choice.is_built_in or not choice.identity)
+        ):
+            raise CatalogError(
+                _("There is no model called %s, or it is switched off.") % side.model
+            )
     if not 1 <= repeat <= MAX_REPEAT:
         raise CatalogError(_("A scenario can be repeated from 1 to %d times.") % MAX_REPEAT)
     if len(plan) * len(sides) * repeat > MAX_ATTEMPTS:

@@ -6,9 +6,9 @@ from functools import cache, cached_property
 from chat.models import Scenario
 from chat.providers import choosing
 from chat.scenarios.spec import Spec
-from tools_admin import rights
+from tools_admin import agents, rights
 from tools_admin.definition import AgentDefinition, Definition, digest
-from tools_admin.models import Agent, AgentVersion, Tool, ToolVersion, User
+from tools_admin.models import Agent, AgentVersion, ToolVersion, User
 
 # What only users see of an agent, and what a scenario does not use.
 WITHOUT_EFFECT = {"name", "title", "starters", "fallback"}
@@ -16,11 +16,16 @@ WITHOUT_EFFECT = {"name", "title", "starters", "fallback"}
 
 @dataclass(frozen=True)
 class Side:
-    """What is live, but for a version of one tool or agent, by id, or another model."""
+    """What is live, but for a version of one tool or agent, by id, or another model.
+
+    With a version, the agents and that tool count as switched on, so that switching one off is no
+    way round the gate.
+    """
 
     tool: int | None = None
     agent: int | None = None
     model: str = ""
+    is_draft: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,7 @@ class Stage:
 
     @cached_property
     def names(self) -> dict[str, str]:
-        names = {str(key): name for key, name in Tool.objects.values_list("pk", "name")}
+        names = agents.names_by_id()
         return names | ({str(self.draft.tool_id): self.draft.definition.name} if self.draft else {})
 
     def setup(self, scenario: Scenario) -> Setup:
@@ -80,7 +85,8 @@ class Stage:
 
     def read_cast(self, agent_id: int, user_id: int) -> Cast:
         user = User.objects.get(pk=user_id)
-        agent: Agent | None = rights.agents_for(user).filter(pk=agent_id).first()
+        as_if_on = agent_id if self.draft or self.drafted_agent else None
+        agent: Agent | None = rights.granted(Agent, user, as_if_on).filter(pk=agent_id).first()
         if not agent:
             return Cast(user, None, [], "", self.choice_of(""))
         drafted = self.drafted_agent

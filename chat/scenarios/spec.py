@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
+from unicodedata import normalize
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
@@ -18,6 +19,11 @@ def as_list(value: Any) -> Any:
     """One item may stand for a list of one. YAML reads a bare 1024 as a number."""
     items = value if isinstance(value, list) else [value]
     return [str(item) if type(item) is int else item for item in items]
+
+
+def as_name(value: Any) -> Any:
+    """Names that look the same are the same."""
+    return " ".join(normalize("NFC", str(value)).split()) if type(value) in (str, int) else value
 
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=32_000)]
@@ -44,7 +50,7 @@ class OwnTool(Strict):
 
 
 class Spec(Strict):
-    name: Annotated[Text, Field(max_length=200), BeforeValidator(lambda name: as_list([name])[0])]
+    name: Annotated[Text, Field(max_length=200), BeforeValidator(as_name)]
     agent: str = ""
     user: str = ""
     note: Annotated[str, Field(max_length=2000)] = ""
@@ -69,8 +75,8 @@ class Spec(Strict):
             raise ValueError("it names a turn that `say` does not have")
         if both := {call.tool for call in expected} & set(self.never):
             raise ValueError(f"{min(both)} is in both expect and never")
-        if self.until == "calls" and self.answer_has:
-            raise ValueError("with `until: calls` there is no answer to look for words in")
+        if self.until == "calls" and (self.answer_has or self.asks or self.say[1:]):
+            raise ValueError("`until: calls` is for one turn, whose answer is not looked at")
         return self
 
     def with_tools(self, rename: Callable[[str], str]) -> "Spec":

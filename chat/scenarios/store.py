@@ -5,15 +5,11 @@ from collections.abc import Iterator
 from audit import log
 from chat.models import Run, Scenario
 from chat.scenarios import runs
-from chat.scenarios.spec import Spec
+from chat.scenarios.spec import Expected, Spec
 from tools_admin import catalog, schemas
 from tools_admin.definition import digest
 from tools_admin.errors import CatalogError
 from tools_admin.models import Agent, Tool, User
-
-
-def names_by_id() -> dict[str, str]:
-    return {str(key): name for key, name in Tool.objects.values_list("pk", "name")}
 
 
 def readable(scenario: Scenario, names: dict[str, str]) -> Spec:
@@ -43,11 +39,22 @@ def owners_of(spec: Spec) -> tuple[Agent | None, User | None]:
     return agent, user
 
 
+def check_arguments(call: Expected, tool: Tool) -> None:
+    """A mistyped name would fail on both sides of the gate, and so guard nothing."""
+    both = [version.definition.offered_parameters for version in [tool.live, tool.working]]
+    if any(one.get("additionalProperties") or one.get("patternProperties") for one in both):
+        return
+    if unknown := call.arguments.keys() - {name for one in both for name in one["properties"]}:
+        raise CatalogError(f"{tool.name} has no argument called {min(unknown)}")
+
+
 def for_storing(spec: Spec, names: dict[str, str]) -> Spec:
     ids = {tool.name: "" for tool in spec.tools} or {name: key for key, name in names.items()}
     for name in [*(call.tool for call in spec.expect or []), *spec.never]:
         if name not in ids:
             raise CatalogError(f"there is no tool called {name}")
+    for call in spec.expect or [] if not spec.tools else []:
+        check_arguments(call, Tool.objects.get(pk=ids[call.tool]))
     tools = [
         tool.model_copy(update={"parameters": schemas.normalised(tool.parameters)})
         for tool in spec.tools

@@ -83,9 +83,9 @@ def take_of(description: dict[str, Any], reply: Reply) -> Take:
 
 
 class Player:
-    def __init__(self, newest_first: list[Tape], model_name: str) -> None:
-        self.tapes, self.model_name, self.step = newest_first, model_name, 0
-        self.is_built_in = bool(newest_first) and newest_first[0].is_built_in
+    def __init__(self, best_first: list[Tape], model_name: str) -> None:
+        self.tapes, self.model_name, self.step = best_first, model_name, 0
+        self.is_built_in = bool(best_first) and best_first[0].is_built_in
 
     def ask(self, request: Request) -> Reply:
         description = described(request, self.model_name, self.is_built_in)
@@ -138,9 +138,12 @@ class Shelf:
         name = f"{slugify(scenario.name)[:60]}-{digest([agent, scenario.name])[:8]}.json"
         return folder / (slugify(agent) or "other") / name.lstrip("-")
 
-    def read(self, scenario: Scenario) -> list[Tape]:
+    def read(self, scenario: Scenario, setup: str) -> list[Tape]:
         if not self.folder:
-            return [Tape.model_validate(one.tape) for one in scenario.recordings.order_by("-pk")]
+            best_first = sorted(
+                scenario.recordings.order_by("-pk"), key=lambda one: one.setup != setup
+            )
+            return [Tape.model_validate(one.tape) for one in best_first]
         path = self.path_of(scenario, self.folder)
         try:
             return [Tape.model_validate(catalog_file.read(path))] if path.exists() else []
@@ -148,10 +151,10 @@ class Shelf:
             sentence = gettext_noop("The recording %(file)s cannot be used: %(why)s")
             raise Failed(sentence, file=path.name, why=reason_for(error)) from None
 
-    def keep(self, scenario: Scenario, tape: Tape) -> None:
-        content, key = tape.model_dump(mode="json"), tape.takes[0].key
-        scenario.recordings.filter(key=key).delete()
-        scenario.recordings.create(key=key, tape=content)
+    def keep(self, scenario: Scenario, setup: str, tape: Tape) -> None:
+        content = tape.model_dump(mode="json")
+        scenario.recordings.filter(setup=setup).delete()
+        scenario.recordings.create(setup=setup, tape=content)
         old = scenario.recordings.order_by("-pk").values_list("pk", flat=True)[TAPES_KEPT:]
         scenario.recordings.filter(pk__in=list(old)).delete()
         if self.folder:

@@ -28,6 +28,7 @@ from tools_admin.definition import Definition, digest
 from tools_admin.models import ToolVersion
 
 HELD_OUT = 0.1
+Secrets = set[tuple[str, str]]
 Example = dict[str, Any]
 
 
@@ -40,7 +41,11 @@ def export(
     """Return the lines of each file."""
     catalog.require(actor, "change_scenario", app="chat")
     catalog.require(actor, "view_event", app="audit")
-    examples = [*of_scenarios(scenarios), *map(of_conversation, conversations.iterator())]
+    found = [*of_scenarios(scenarios), *map(of_conversation, conversations.iterator())]
+    # A value that is sensitive in one example may be only mentioned in another.
+    shared = {one for _, own in found for one in own if len(one[1]) >= masking.UNMISTAKABLE_LENGTH}
+    everywhere = masking.mask_of(shared)
+    examples = [example_of(request, masking.mask_of(own), everywhere) for request, own in found]
     places = {to_json(one) + "\n": place_of(one) for one in examples if one["messages"]}
     # However few there are, something is held out, and something is not.
     spots = sorted(set(places.values()))
@@ -59,12 +64,14 @@ def place_of(example: Example) -> float:
     return int(digest(question.casefold().split())[:8], 16) / 16**8
 
 
-def of_scenarios(scenarios: QuerySet[Scenario]) -> Iterator[Example]:
+def of_scenarios(scenarios: QuerySet[Scenario]) -> Iterator[tuple[Request, Secrets]]:
     """Those that passed every time in their latest run on what is live now."""
     stage = Stage(Side())
     for scenario in scenarios:
         setup = stage.setup(scenario)
-        tried = scenario.attempts.filter(setup=setup.digest, status__in=["passed", "failed"])
+        tried = scenario.attempts.filter(
+            setup=setup.digest, status__in=["passed", "failed"], run__is_replay=False
+        )
         latest = tried.last()
         if not latest or tried.filter(run=latest.run_id, status="failed").exists():
             continue
@@ -74,7 +81,7 @@ def of_scenarios(scenarios: QuerySet[Scenario]) -> Iterator[Example]:
             entries,
             [ToolSpec(**tool) for tool in latest.frame["tools"]],
         )
-        yield example_of(request, [one.definition for one in setup.cast.versions], set())
+        yield request, secrets_in(entries, [one.definition for one in setup.cast.versions])
 
 
 def from_trace(number: int, step: dict[str, Any]) -> Entry:
@@ -94,7 +101,7 @@ def from_trace(number: int, step: dict[str, Any]) -> Entry:
     return AssistantMessage(step["text"], calls)
 
 
-def of_conversation(conversation: Conversation) -> Example:
+def of_conversation(conversation: Conversation) -> tuple[Request, Secrets]:
     """With the tools that it called as they were then, and the others as they are now."""
     used = ToolVersion.objects.filter(pk__in=conversation.calls.values("version")).select_related(
         "tool__published"
@@ -113,9 +120,8 @@ def of_conversation(conversation: Conversation) -> Example:
     marked = [
         one.tool.live.definition.model_copy(update={"name": one.definition.name}) for one in used
     ]
-    return example_of(
-        replace(frame, history=entries), tools + marked, masking.secrets_of(conversation.pk)
-    )
+    secrets = secrets_in(entries, tools + marked) | masking.secrets_of(conversation.pk)
+    return replace(frame, history=entries), secrets
 
 
 def is_settled(entry: Entry) -> bool:
@@ -128,16 +134,21 @@ def calls_in(entry: Entry) -> Sequence[PastCall]:
     return entry.calls if isinstance(entry, AssistantMessage) else []
 
 
-def example_of(request: Request, tools: list[Definition], known: set[tuple[str, str]]) -> Example:
+def secrets_in(entries: list[Entry], tools: list[Definition]) -> Secrets:
     sensitive = {(tool.name, name) for tool in tools for name in tool.sensitive}
-    made = [call for entry in request.history for call in calls_in(entry)]
+    made = [call for entry in entries for call in calls_in(entry)]
     values = [
         {key: value}
         for call in made
         for key, value in call.arguments.items()
         if (call.name, key) in sensitive
     ]
-    mask = masking.mask_of(known | masking.secrets_in(values))
+    return masking.secrets_in(values)
+
+
+def example_of(request: Request, own: masking.Mask, shared: masking.Mask) -> Example:
+    def mask(content: Any) -> Any:
+        return shared(own(content))
 
     def masked_call(call: PastCall) -> PastCall:
         result = to_json(mask(json.loads(call.result))) if call.result else ""

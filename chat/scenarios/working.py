@@ -14,7 +14,7 @@ from chat.llm.protocol import Abandoned, ModelError
 from chat.models import Attempt, Run, Turn
 from chat.providers import choosing
 from chat.scenarios import runs, tapes
-from chat.scenarios.judge import Failed
+from chat.scenarios.judge import Failed, Untried
 from chat.scenarios.live import LiveModel
 from chat.scenarios.rehearsal import Rehearsal
 from chat.scenarios.setups import Side, Stage
@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 NOTICEABLE_WAIT = timedelta(seconds=0.5)
 # The model's own doing, as opposed to its being out of reach.
 MISTAKES = {"mistake", "markup", "final"}
+OUT_OF_REACH = {"outage", "silent", "throttled"}
 RESULT_FIELDS = ["status", "setup", "problem", "choices", "frame", "trace", "seconds"]
 RESULT_FIELDS += ["steps", "tokens", "cost", "unpriced", "is_estimate"]
 
@@ -83,8 +84,19 @@ def perform(attempt: Attempt, shelf: tapes.Shelf) -> None:
     with log.exclusive():
         if held.update(**{name: getattr(attempt, name) for name in RESULT_FIELDS}):
             if tape and tape.takes and attempt.number == 1 and attempt.status != "error":
-                shelf.keep(attempt.scenario, tape)
+                shelf.keep(attempt.scenario, attempt.setup, tape)
+            give_up_if_down(attempt)
             runs.end_if_over(attempt.run)
+
+
+def give_up_if_down(attempt: Attempt) -> None:
+    """Each attempt has already waited and tried again. Hundreds more would take hours."""
+    if attempt.problem.get("cause") not in OUT_OF_REACH:
+        return
+    same_side = attempt.run.attempts.filter(side=attempt.side)
+    earlier = same_side.filter(position__lt=attempt.position).only("problem").last()
+    if earlier and earlier.problem.get("cause") in OUT_OF_REACH:
+        same_side.filter(status="queued").update(status="error", problem=attempt.problem)
 
 
 def rehearse(attempt: Attempt, shelf: tapes.Shelf, held: Any) -> tapes.Tape | None:
@@ -92,7 +104,7 @@ def rehearse(attempt: Attempt, shelf: tapes.Shelf, held: Any) -> tapes.Tape | No
     setup = Stage(Side(**attempt.run.sides[attempt.side])).setup(attempt.scenario)
     model: tapes.Player | LiveModel
     if attempt.run.is_replay:
-        model = tapes.Player(shelf.read(attempt.scenario), setup.cast.model_name)
+        model = tapes.Player(shelf.read(attempt.scenario, setup.digest), setup.cast.model_name)
     else:
         model = LiveModel(setup.cast, attempt, held)
     rehearsal = Rehearsal(setup, model.ask, narrows=not model.is_built_in)
@@ -100,10 +112,11 @@ def rehearse(attempt: Attempt, shelf: tapes.Shelf, held: Any) -> tapes.Tape | No
         rehearsal.play()
         attempt.status = "passed"
     except Failed as failure:
-        attempt.status, attempt.problem = "failed", failure.problem
+        attempt.status = "error" if isinstance(failure, Untried) else "failed"
+        attempt.problem = failure.problem
     except ModelError as error:
         attempt.status = "failed" if error.cause in MISTAKES else "error"
-        attempt.problem = {"sentence": error.sentence, "said": error.said}
+        attempt.problem = {"sentence": error.sentence, "said": error.said, "cause": error.cause}
     request = rehearsal.last_request
     tools = [
         {"name": t.name, "description": t.description, "parameters": t.parameters}

@@ -81,7 +81,7 @@ def test_a_failure_says_why_and_can_be_retried_and_an_answer_can_be_stopped(page
     expect(page.locator("#draft")).to_have_text("So far")
     send(page, "Too soon")
     expect(page.locator("#alert")).to_contain_text("still answering")
-    expect(page.locator("textarea")).to_have_value("Too soon")
+    expect(page.locator("#text")).to_have_value("Too soon")
     button(page, "Stop").click()
     expect(page.locator(".notice").last).to_have_text("Stopped.")
 

@@ -1,3 +1,4 @@
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 from audit.unseen import plainly
 from chat.pages import markdown
+from chat.pages.writing import Writing
 
 
 def tags_in(html):
@@ -58,3 +60,35 @@ def test_an_approver_sees_invisible_characters():
     assert plainly("<b>\u202e1\u200b") == (
         '&lt;b&gt;<mark class="unseen">U+202E</mark>1<mark class="unseen">U+200B</mark>'
     )
+
+
+def test_code_is_highlighted_and_stays_text():
+    html = markdown.with_copy_buttons('```python\nif x: print("<pre></pre>")\n```')
+    assert '<span class="t-k">if</span>' in html
+    assert [tag for tag, _ in tags_in(html) if tag in {"pre", "button"}] == ["button", "pre"]
+
+
+@pytest.mark.parametrize(
+    ("text", "tag"),
+    [
+        ("```python\n" + "x = 'word'\n" * 500 + "```\n", "pre"),
+        ("| a | b |\n|---|---|\n" + "| word | 1 |\n" * 500, "td"),
+        ("".join(f"{n}. word\n   - more\n" for n in range(1, 501)), "li"),
+        ("word " * 500, "p"),
+        ("word" * 500, "p"),
+    ],
+    ids=["code", "table", "list", "paragraph", "one word"],
+)
+def test_a_piece_costs_no_more_at_the_end_of_a_long_block(text, tag, monkeypatch):
+    lengths, parse = [], markdown.PARSER.parse
+    monkeypatch.setattr(
+        markdown.PARSER, "parse", lambda text, *a: lengths.append(len(text)) or parse(text, *a)
+    )
+    text, draft, html = text + "\n\nThe end", Writing(), ""
+    for start in range(0, len(text), 97):
+        html += draft.add(text[start : start + 97])
+    html += draft.last_html()
+    assert max(lengths) < 1200
+    inside = "".join(re.findall(f"<{tag}[ >].*?</{tag}>", html, re.S))
+    assert inside.count("word") >= 499
+    assert "<p>The end</p>" in html

@@ -9,7 +9,7 @@ def wait_until_live(page):
 
 
 def send(page, text):
-    page.locator("textarea").fill(text)
+    page.locator("#text").fill(text)
     page.keyboard.press("Enter")
 
 

@@ -130,6 +130,8 @@ def begin(options: dict[str, Any]) -> Run:
         raise CommandError(f"There is no folder {folder}.")
     if folder and options["against"]:
         raise CommandError("A folder holds one model's recordings, so leave out --against.")
+    if options["junit"] and options["junit"].is_dir():
+        raise CommandError(f"--junit takes a file's name, and {options['junit']} is a folder.")
     for needed in filter(None, [folder, options["junit"] and options["junit"].parent]):
         needed.mkdir(parents=True, exist_ok=True)
     scenarios = list(of_agent(Scenario, options["agent"]))

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -18,7 +18,8 @@ from audit.views import console_page
 from chat.models import Attempt, Conversation, Run, Scenario, Turn
 from chat.scenarios import files, from_turn, runs, store, training
 from chat.scenarios.pages.form import ScenarioForm
-from tools_admin import catalog, catalog_file
+from chat.scenarios.setups import Side, Stage
+from tools_admin import agents, catalog, catalog_file
 from tools_admin.console.editing import REFUSALS, in_words
 from tools_admin.definition import digest
 from tools_admin.errors import CatalogError
@@ -33,20 +34,28 @@ def chosen(query: Any) -> QuerySet[Scenario]:
     return found.filter(agent__name=storable(query["agent"])) if query.get("agent") else found
 
 
-def listing(request: Any) -> HttpResponse:
-    latest = Attempt.objects.filter(
-        scenario=OuterRef("pk"), side=0, status__in=["passed", "failed"]
+def latest_verdicts(scenarios: list[Scenario]) -> dict[int, str]:
+    """Of the latest run on exactly what is live now."""
+    stage = Stage(Side())
+    tried = Attempt.objects.filter(
+        scenario__in=scenarios,
+        setup__in=[stage.setup(one).digest for one in scenarios],
+        status__in=["passed", "failed"],
+        run__is_replay=False,
     )
-    status = Subquery(latest.order_by("-run", "status").values("status")[:1])
-    found = chosen(request.GET).select_related("agent", "user").annotate(status=status)
+    return dict(tried.order_by("run", "-status").values_list("scenario", "status"))
+
+
+def listing(request: Any) -> HttpResponse:
+    found = chosen(request.GET).select_related("agent", "user")
     page = Paginator(found, SCENARIOS_A_PAGE).get_page(request.GET.get("page"))
-    names = store.names_by_id()
+    names, verdicts = agents.names_by_id(), latest_verdicts(list(page))
     return console_page(
         request,
         "scenarios/list.html",
         _("Scenarios"),
         page=page,
-        rows=[(one, store.readable(one, names)) for one in page],
+        rows=[(one, store.readable(one, names), verdicts.get(one.pk)) for one in page],
         agents=Agent.objects.order_by("name"),
         models=LanguageModel.objects.filter(enabled=True),
         runs=Run.objects.order_by("-pk")[:RUNS_SHOWN],
@@ -63,7 +72,7 @@ def first_content(request: Any) -> dict[str, Any]:
 
 
 def edit(request: Any, pk: int | None = None) -> HttpResponse:
-    scenario, names = get_object_or_404(Scenario, pk=pk) if pk else Scenario(), store.names_by_id()
+    scenario, names = get_object_or_404(Scenario, pk=pk) if pk else Scenario(), agents.names_by_id()
     content = store.readable(scenario, names).written() if pk else first_content(request)
     form, press, alert = ScenarioForm(request.POST or None, content), request.POST.get("press"), ""
     based_on = request.POST.get("based_on", digest(content))
@@ -133,7 +142,7 @@ def download_training(request: Any) -> HttpResponse:
 def for_training(request: Any, turn: int) -> HttpResponse:
     """The button on a trace that chooses its conversation as an example."""
     catalog.require(request.user, "change_scenario", app="chat")
-    found = Conversation.objects.filter(turns=turn)
+    found = Conversation.objects.filter(pk__in=Turn.objects.filter(pk=turn).values("conversation"))
     if (conversation := found.first()) and request.method == "POST":
         conversation.for_training = request.POST.get("chosen") == "yes"
         Conversation.objects.filter(pk=conversation.pk).update(

@@ -42,7 +42,7 @@ def start(request: Any) -> HttpResponse:
 
 def label_of(side: Side, is_gate: bool) -> str:
     if is_gate:
-        return _("Draft") if side.tool or side.agent else _("Live")
+        return _("Draft") if side.is_draft else _("Live")
     return side.model or _("Live")
 
 

@@ -3,12 +3,12 @@ from django.core.exceptions import PermissionDenied
 
 from audit import log
 from chat.models import Attempt, Run, Scenario
-from chat.scenarios import gate, store
+from chat.scenarios import gate, report, store
 from tests.support import lab
 from tests.support.forms import Page, signed_in, words
 from tests.support.lab import scenario
 from tests.support.scripted import calls, fail, say
-from tools_admin import catalog, roles, versions
+from tools_admin import agents, catalog, roles, versions
 from tools_admin.models import Agent, Tool, User
 
 SPOILT = "Does something."
@@ -71,7 +71,7 @@ def test_a_rename_breaks_nothing_and_a_fix_is_shown(world, editor):
     assert "Change in tokens" in words(page.response)
     assert "This is now live." in page.press("publish")
     assert world.events("gate.passed")[0].details["scenarios"] == 2
-    assert store.readable(Scenario.objects.first(), store.names_by_id()).expect[0].tool == "track"
+    assert store.readable(Scenario.objects.first(), agents.names_by_id()).expect[0].tool == "track"
 
 
 @pytest.mark.parametrize("change", ["draft", "neighbour", "scenario", "rights", "model"])
@@ -102,6 +102,45 @@ def test_trying_again_does_not_wash_a_failure_out(world, editor):
     world.work()
     assert "3/3 → 2/3" in page.press("publish")
     assert tool().draft
+
+
+def test_switching_off_or_losing_the_user_is_no_way_round(world, editor):
+    for target in [tool(), Agent.objects.get()]:
+        catalog.switch(log.SYSTEM, target, enabled=False)
+    page = publish(world, editor, description=SPOILT)
+    assert "this draft breaks: 1" in page.press("publish")
+    User.objects.filter(username="customer").update(is_active=False)
+    page.press("publish")
+    world.work()
+    assert "customer does not have this agent" in page.press("publish")
+    assert tool().draft
+
+
+@pytest.mark.parametrize(
+    ("live", "draft", "verdict"),
+    [
+        (10, 9, "broke"),
+        (2, 0, "broke"),
+        (9, 5, "broke"),
+        (6, 5, "flaky"),
+        (0, 0, "failing"),
+        (0, 1, "fixed"),
+    ],
+)
+def test_what_counts_as_a_regression(live, draft, verdict):
+    sides = [
+        report.Tally([Attempt(status="passed" if n < passes else "failed") for n in range(10)])
+        for passes in [live, draft]
+    ]
+    assert report.Row(Scenario(), sides).verdict == verdict
+
+
+def test_a_discarded_draft_leaves_the_live_recording_and_an_edit_dates_a_result(world, editor):
+    publish(world, signed_in(world), keep="other")
+    versions.discard_draft(log.SYSTEM, tool(), tool().working.number)
+    assert lab.run(world, is_replay=True).counts == {"passing": 2}
+    lab.add(scenario(say="And A-1?"))
+    assert words(editor.get("/admin/scenarios/")).count("Passes") == 1
 
 
 def test_no_result_blocks_until_there_is_one(world, editor):

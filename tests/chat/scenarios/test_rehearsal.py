@@ -3,6 +3,7 @@ import re
 import pytest
 
 from audit.models import Event, Spend
+from chat import retrying
 from chat.approvals import decisions
 from chat.models import Call, Conversation, Message, Notification, ResultPage, Scenario, Turn
 from chat.scenarios import matching
@@ -53,7 +54,9 @@ CASES = [
         "There is no tool called",
     ),
     ({"until": "calls"}, [calls(ORDER)], ""),
-    ({"user": "approver"}, [], "approver does not have this agent."),
+    ({"expect": [], "asks": True}, [say("See https://shop.example/r?id=1")], "did not ask"),
+    ({"expect": [], "answer_has": 49}, [say("It is 149, or 490.")], "lacks"),
+    ({"expect": [LOOK | {"rejected": True}]}, [calls(ORDER)], "cannot be declined"),
 ]
 
 
@@ -122,6 +125,12 @@ def test_a_model_out_of_reach_is_no_verdict(world):
     lab.add(scenario())
     (row,) = lab.run(world, fail(401, "No")).rows
     assert (row.verdict, "refused the API key" in row.problem) == ("unknown", True)
+
+
+def test_a_run_gives_up_on_a_model_that_is_down(world, monkeypatch):
+    monkeypatch.setitem(retrying.PAUSES, "outage", [])
+    lab.add(*map(scenario, "abcd"))
+    assert (lab.run(world).counts, len(world.model.requests)) == ({"unknown": 4}, 2)
 
 
 def test_a_scenario_and_a_real_turn_send_the_same_bytes(world, settings):

@@ -153,7 +153,9 @@ def test_a_bad_file_names_the_cause_and_imports_nothing(world):
         ({"asks": 2}, "names a turn"),
         ({"never": "get_order"}, "in both expect and never"),
         ({"expect": [LOOK | {"arguments": {"a": {"$anyof": []}}}]}, "anyof is not one of"),
-        ({"name": "asks"}, "more than once"),
+        ({"expect": [LOOK | {"arguments": {"orderid": 1}}]}, "no argument called orderid"),
+        ({"until": "calls", "asks": True}, "is for one turn"),
+        ({"name": " asks\u00a0"}, "more than once"),
     ]:
         with pytest.raises(CatalogError, match=f"Nothing was imported: scenario .*{problem}"):
             lab.add(ASKS, scenario(**keys))
@@ -168,7 +170,11 @@ def test_training_data_is_masked_split_and_only_of_what_passed(world, tmp_path):
     world.set_catalog(add_note={"sensitive": ["text"], "rules": [{"then": "run"}]})
     note = ("add_note", {"text": "4111 2222 3333"})
     noted = [{"tool": "add_note", "result": {"saved": "4111 2222 3333"}}]
-    lab.add(scenario("secret", say="Note 411122223333", expect=noted), scenario("fails"), ASKS)
+    lab.add(
+        scenario("secret", say="Note 411122223333", expect=noted),
+        scenario("fails"),
+        ASKS | {"say": "Hi 4111 2222 3333"},
+    )
     lab.run(world, calls(note), say("Noted 4111 2222 3333."), say("No."), say("Yes?"))
     world.turn(calls(("add_note", {})), calls(note), say("Done."), text="Keep 4111-2222-3333")
 
@@ -181,7 +187,7 @@ def test_training_data_is_masked_split_and_only_of_what_passed(world, tmp_path):
         one["messages"][1]["content"]: one
         for one in map(json.loads, (train + held_out).splitlines())
     }
-    assert examples.keys() == {"Note [masked]", "Hi", "Keep [masked]"}
+    assert examples.keys() == {"Note [masked]", "Hi [masked]", "Keep [masked]"}
     kept = examples["Keep [masked]"]
     assert [(one["role"], one.get("weight")) for one in kept["messages"][2:]] == [
         ("assistant", 0),

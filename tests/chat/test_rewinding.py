@@ -1,0 +1,101 @@
+import pytest
+
+from chat import actions
+from chat.refusals import Conflict
+from tests.support.scripted import calls, say
+
+LOOK = calls(("get_order", {"order_id": "A-1"}))
+
+
+def refund(amount=20):
+    return calls(("refund", {"order_id": "A-1", "amount": amount}))
+
+
+def edit(world, *steps, text="Edited"):
+    world.model.script(*steps)
+    last = world.conversation.last_said().pk
+    actions.send_message(world.customer, world.conversation.pk, text, replaces=last)
+    world.work()
+
+
+def regenerate(world, *steps):
+    world.model.script(*steps)
+    last = world.conversation.messages.filter(role="assistant").last()
+    actions.regenerate(world.customer, world.conversation.pk, last.pk)
+    world.work()
+
+
+def shown(world):
+    visible = world.conversation.messages.filter(superseded_at=None)
+    return [one.text or one.calls.get().name for one in visible]
+
+
+def refunded(world):
+    world.turn(refund(), say("Refunded."))
+    world.approve()
+    world.work()
+
+
+def test_an_edit_replaces_an_exchange_that_changed_nothing(world):
+    world.turn(say("Hi"))
+    world.turn(LOOK, say("Shipped."), text="Where?")
+    edit(world, say("Ok"))
+    assert shown(world) == ["Hello", "Hi", "Edited", "Ok"]
+    assert b"Where?" not in world.model.bodies[-1]
+    assert [one.details["text"] for one in world.events("message.sent")] == [
+        "Hello",
+        "Where?",
+        "Edited",
+    ]
+
+
+def test_an_edit_neither_hides_nor_repeats_what_was_done(world):
+    refunded(world)
+    for _ in range(2):
+        edit(world, refund(), say("Already done."))
+    assert shown(world) == ["Hello", "refund", "Refunded.", "Edited", "refund", "Already done."]
+    assert (world.statuses, len(world.service.changes)) == (["done", "denied", "denied"], 1)
+    world.turn(refund(), text="Another, please")
+    assert world.statuses[-1] == "waiting"
+
+
+@pytest.mark.parametrize("amount", [20, 30])
+def test_an_edit_withdraws_what_was_waiting_and_may_ask_again(world, amount):
+    world.turn(refund())
+    edit(world, refund(amount))
+    assert (world.statuses, shown(world)) == (["cancelled", "waiting"], ["Edited", "refund"])
+
+
+def test_regenerating_keeps_every_call_and_repeats_none(world):
+    refunded(world)
+    regenerate(world, refund(), say("It is refunded."))
+    assert shown(world) == ["Hello", "refund", "refund", "It is refunded."]
+    assert (world.statuses, len(world.service.changes)) == (["done", "denied"], 1)
+
+
+def test_news_of_an_earlier_call_outlasts_an_edit(world):
+    world.turn(refund())
+    world.turn(say("At nine."), say("Your refund is done."), text="When do you open?")
+    world.approve()
+    world.work()
+    edit(world, refund(), say("At ten."))
+    assert shown(world)[:4] == ["Hello", "refund", "Refund (A-1, 20): Done", "Edited"]
+    assert (world.statuses, len(world.service.changes)) == (["done", "denied"], 1)
+
+
+def test_a_stale_tab_cannot_edit_or_regenerate_the_wrong_message(world):
+    world.turn(say("One"))
+    question, answer = world.conversation.messages.all()
+    world.turn(say("Two"))
+    with pytest.raises(Conflict):
+        actions.regenerate(world.customer, world.conversation.pk, answer.pk)
+    with pytest.raises(Conflict):
+        actions.send_message(world.customer, world.conversation.pk, "x", replaces=question.pk)
+    assert shown(world) == ["Hello", "One", "Hello", "Two"]
+
+
+def test_a_message_sent_twice_under_one_key_is_taken_once(world):
+    begun = {actions.start_with_message(world.customer, "support", "Hi", "k1") for _ in range(2)}
+    for _ in range(2):
+        actions.send_message(world.customer, world.conversation.pk, "Hi", key="k2")
+    assert (len(begun), len(world.queue)) == (1, 2)
