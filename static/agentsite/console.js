@@ -21,7 +21,7 @@ document.addEventListener("DOMContentLoaded", markUp);
 document.addEventListener("htmx:afterSettle", markUp);
 
 // Select2 hides the labelled field, and draws one with no name in its place.
-window.addEventListener("load", () => {
+function nameSelects() {
   for (const select of document.querySelectorAll("select.select2-hidden-accessible")) {
     const name = select.labels[0]?.textContent.trim() ?? select.name;
     for (const part of select.nextElementSibling.querySelectorAll("[role=combobox], [role=textbox], input")) {
@@ -29,4 +29,6 @@ window.addEventListener("load", () => {
       part.setAttribute("aria-label", name);
     }
   }
-});
+}
+// jQuery may call back after the page has loaded, and does so in the order asked.
+window.addEventListener("load", () => window.django?.jQuery?.(nameSelects));

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from datetime import UTC, datetime
 
 import pytest
 from asgiref.sync import async_to_sync
@@ -36,6 +37,23 @@ def test_the_log_is_searched_and_filtered(world, auditor):
     assert found("user=customer&tool=get_order") == ["call.ended", "call.started"]
     assert found(f"status=invalid&since={today}&until={today}") == ["call.ended"]
     assert found("until=2000-01-01") == found("user=nobody") == found("since=nonsense") == []
+
+
+def test_days_and_times_follow_the_readers_zone_and_language(world, auditor):
+    log.record("test", log.SYSTEM, "late", status="denied")
+    Event.objects.filter(kind="test").update(at=datetime(2026, 3, 4, 22, 30, 5, tzinfo=UTC))
+
+    def on(day, language="en"):
+        address = f"/admin/audit/?tool=late&since={day}&until={day}"
+        return auditor.get(address, headers={"Accept-Language": language})
+
+    assert "Mar 4, 2026, 22:30:05" in on("2026-03-04").text
+    auditor.cookies["agentsite_zone"] = "Europe/Moscow"
+    assert on("2026-03-04").context["events"] == []
+    page = on("2026-03-05", "ru").text
+    assert "05.03.2026, 01:30:05" in page
+    assert '<span class="pill denied">запрещено</span>' in page
+    assert "(система)" in page
 
 
 def test_pages_and_the_export_miss_nothing(world, auditor):

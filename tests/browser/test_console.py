@@ -1,4 +1,4 @@
-"""Every page of the console, with data on it, as a keyboard, a screen reader and a phone meet it."""
+"""The console, with data in it, as a keyboard, a screen reader and a phone meet it."""
 
 import json
 import re
