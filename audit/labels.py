@@ -19,8 +19,8 @@ STATUSES = {
     "off": pgettext_lazy("status", "off"),
 }
 ACTORS = {
-    str(log.SYSTEM): pgettext_lazy("actor", "(system)"),
-    str(log.MODEL): pgettext_lazy("actor", "(model)"),
-    str(log.COMMAND_LINE): pgettext_lazy("actor", "(command line)"),
-    str(log.VISITOR): pgettext_lazy("actor", "(not signed in)"),
+    log.SYSTEM.get_username(): pgettext_lazy("actor", "(system)"),
+    log.MODEL.get_username(): pgettext_lazy("actor", "(model)"),
+    log.COMMAND_LINE.get_username(): pgettext_lazy("actor", "(command line)"),
+    log.VISITOR.get_username(): pgettext_lazy("actor", "(not signed in)"),
 }

@@ -71,6 +71,8 @@ class Words(HTMLParser):
         self.found = []
         for hidden in [
             r"{% (blocktranslate|comment)\b.*?{% end\1 %}",
+            # These blocks fill in a tag's attributes.
+            r"{% block (layout|live) %}.*?{% endblock %}",
             r"{%.*?%}|{{.*?}}|{#.*?#}",
             r"<(code|kbd)\b.*?</\1>",
             r'<span class="material-symbols-outlined.*?</span>',

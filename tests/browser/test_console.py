@@ -76,7 +76,7 @@ def every_page(page, service):
     press("Read the document")
     page.get_by_label("GET /pets").check()
     press("Import the ticked ones")
-    expect(page.locator("#review")).to_contain_text("list_pets")
+    expect(page.locator("#review")).to_contain_text("get_pets")
     yield "source"
 
     yield from visit("tools_admin/tool/")

@@ -1,6 +1,7 @@
 from contextlib import nullcontext
 from typing import Any
 
+from django.contrib.admin.widgets import RelatedFieldWidgetWrapper
 from django.http import HttpRequest, HttpResponse
 from unfold.admin import ModelAdmin
 
@@ -12,6 +13,14 @@ class AuditedAdmin(ModelAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        """Without unfold's menu of pop-up editors, which a keyboard cannot open."""
+        field = super().formfield_for_dbfield(db_field, request, **kwargs)
+        if field and isinstance(field.widget, RelatedFieldWidgetWrapper):
+            for verb in ["add", "change", "delete", "view"]:
+                setattr(field.widget, f"can_{verb}_related", False)
+        return field
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         # Checking and saving are one step, so what the form checked is still true when it saves.
