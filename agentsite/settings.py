@@ -10,6 +10,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from agentsite import environment as env
+from agentsite.accounts import config as accounts
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
@@ -80,6 +81,10 @@ INSTALLED_APPS = [
     "audit",
     "tools_admin",
     "chat",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
     "agentsite.accounts",
     "agentsite.demo",
     *AGENTSITE_APPS,
@@ -94,6 +99,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "audit.middleware.record_refusals",
 ]
@@ -168,6 +174,32 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign_in"
 LOGIN_REDIRECT_URL = "landing"
+AGENTSITE_OIDC = accounts.oidc()
+AGENTSITE_SIGN_UP = accounts.sign_up_is_open()
+AGENTSITE_SIGN_UP_GROUPS = accounts.entries("AGENTSITE_SIGN_UP_GROUPS")
+ACCOUNT_ADAPTER = "agentsite.accounts.adapter.AccountAdapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"  # An address is never stored before it can be trusted.
+ACCOUNT_REAUTHENTICATION_METHODS = ["password"]
+ACCOUNT_SESSION_REMEMBER = True
+# None by network address: behind a proxy everyone has the same, and would be locked out together.
+ACCOUNT_RATE_LIMITS = {
+    "login": None,
+    "login_failed": "10/5m/key",
+    "reset_password": "3/15m/key",
+    "signup": "100/h/key",
+}
+MFA_ADAPTER = "agentsite.accounts.two_step.TwoStepAdapter"
+MFA_RECOVERY_CODES_SHOW_ONCE = True
+MFA_TOTP_TOLERANCE = 1
+SOCIALACCOUNT_ADAPTER = "agentsite.accounts.oidc.provider.ProviderAdapter"
+# allauth counts tries in the cache. In the database, they hold across processes and restarts.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "accounts_cacheentry",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("ru", "Русский")]

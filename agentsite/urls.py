@@ -2,7 +2,6 @@ from django.contrib import admin
 from django.urls import include, path, re_path
 from django.views.i18n import set_language
 
-from agentsite.accounts import views as accounts
 from agentsite.api import api, not_found
 from agentsite.health import healthz
 from audit import usage_page
@@ -13,16 +12,7 @@ urlpatterns = [
     path("healthz", healthz),
     path("api/", api.urls),
     re_path("^api/", not_found),
-    path("accounts/", accounts.landing, name="landing"),
-    path("accounts/login/", accounts.SignIn.as_view(), name="sign_in"),
-    path("accounts/logout/", accounts.SignOut.as_view(), name="sign_out"),
-    path(
-        "accounts/password/<uidb64>/<token>/", accounts.SetPassword.as_view(), name="set_password"
-    ),
-    # One door, so that the console's sign-in is throttled and recorded like any other.
-    path("admin/login/", accounts.console_sign_in),
-    path("admin/logout/", accounts.SignOut.as_view()),
-    path("admin/password_change/", accounts.change_password),
+    path("", include("agentsite.accounts.urls")),
     path("admin/catalog/", include("tools_admin.console.urls")),
     path("admin/audit/", include("audit.urls")),
     path("admin/usage/", admin.site.admin_view(usage_page.page), name="spend"),

@@ -82,6 +82,13 @@ def set_attributes(actor: log.Actor, user: User, attributes: dict[str, str], see
         user.save(update_fields=["attributes"])
 
 
+def deactivate(actor: log.Actor, user: User) -> None:
+    require(actor, "change_user")
+    with changing(actor, user):
+        user.is_active = False
+        user.save(update_fields=["is_active"])
+
+
 def add_attributes(user: User, attributes: dict[str, str]) -> None:
     user.attributes |= attributes
     # `user.email` in a binding means the account's address, so that is where this one goes.

@@ -1,18 +1,25 @@
 from itertools import count
 
+from django.conf import settings
+
+from agentsite.accounts import links
 from audit import log
 from tools_admin import people, rights, roles
 from tools_admin.models import User
 
 
+def has_provider(user: User) -> bool:
+    return bool(settings.AGENTSITE_OIDC) and links.uses_provider(user)
+
+
 def admin_without_password() -> User | None:
-    """Make the first admin if there is none. Return them until some admin has a password."""
+    """Make the first admin if there is none. Return them until some admin can sign in."""
     with log.exclusive():
         admins = list(rights.administrators().order_by("pk"))
-        if any(admin.has_usable_password() for admin in admins):
+        if any(admin.has_usable_password() or has_provider(admin) for admin in admins):
             return None
-        if admins:
-            return admins[0]
+        if waiting := next(filter(links.works_for, admins), None):
+            return waiting
         # An existing account that happens to be called "admin" is never promoted.
         names = (f"admin{number if number > 1 else ''}" for number in count(1))
         name = next(name for name in names if not User.objects.filter(username=name).exists())

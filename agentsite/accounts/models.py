@@ -8,13 +8,29 @@ class Token(models.Model):
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     hash = models.CharField(max_length=64, unique=True)
+    name = models.CharField(max_length=60, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    last_used_at = models.DateTimeField(null=True)
 
     class Meta:
         default_permissions = []
 
     def __str__(self) -> str:
         return f"Token {self.pk}"
+
+
+class CacheEntry(models.Model):
+    """The table of Django's database cache, as a model so that migrating creates it."""
+
+    cache_key = models.CharField(primary_key=True, max_length=255)
+    value = models.TextField()
+    expires = models.DateTimeField(db_index=True)
+
+    class Meta:
+        default_permissions = []
+
+    def __str__(self) -> str:
+        return self.cache_key
 
 
 class KeyPrint(models.Model):

@@ -1,8 +1,15 @@
 import hashlib
 import secrets
+from datetime import timedelta
 
+from django.utils import timezone
+
+from agentsite.accounts.models import Token
 from audit import log
 from tools_admin.models import User
+
+# Noting every use would turn each read of the API into a write.
+NOTE_USE_EVERY = timedelta(hours=1)
 
 
 def hashed(token: str) -> str:
@@ -10,12 +17,18 @@ def hashed(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def issue(actor: log.Actor, user: User) -> str:
+def issue(actor: log.Actor, user: User, name: str = "") -> str:
     token = f"ags_{secrets.token_urlsafe(32)}"
     with log.exclusive():
-        user.tokens.create(hash=hashed(token))
-        log.record("token.issued", actor, user.username)
+        user.tokens.create(hash=hashed(token), name=name)
+        log.record("token.issued", actor, user.username, {"name": name} if name else None)
     return token
+
+
+def revoke(actor: log.Actor, token: Token) -> None:
+    with log.exclusive():
+        if token.delete()[0]:
+            log.record("token.revoked", actor, token.user.username, {"name": token.name})
 
 
 def revoke_all(actor: log.Actor, user: User) -> None:
@@ -25,4 +38,10 @@ def revoke_all(actor: log.Actor, user: User) -> None:
 
 
 def owner_of(token: str) -> User | None:
-    return User.objects.filter(tokens__hash=hashed(token), is_active=True).first()
+    matching = Token.objects.filter(hash=hashed(token))
+    if not (row := matching.filter(user__is_active=True).select_related("user").first()):
+        return None
+    now = timezone.now()
+    if not row.last_used_at or now - row.last_used_at > NOTE_USE_EVERY:
+        matching.update(last_used_at=now)
+    return row.user

@@ -6,10 +6,12 @@ from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from unfold import forms as unfold_forms
+from unfold.decorators import action
 from unfold.widgets import UnfoldAdminTextareaWidget
 
 from audit import log
@@ -74,6 +76,8 @@ class UserAdmin(PeopleAdmin, auth_admin.UserAdmin):
     list_filter = ["is_staff", "is_active", "groups"]
     autocomplete_fields = ["groups"]
     filter_horizontal = []
+    actions_list = ["invite"]
+    actions_detail = ["access"]
     fieldsets = [
         (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
         (_("Rights"), {"fields": ["is_active", "is_staff", "groups", "attributes", "based_on"]}),
@@ -88,6 +92,14 @@ class UserAdmin(PeopleAdmin, auth_admin.UserAdmin):
             if request.method == "POST" and response.status_code == 302:
                 log.record("user.password_set", request.user, str(self.get_object(request, id)))
             return response
+
+    @action(description=_("Invite someone"), permissions=["change"])
+    def invite(self, request: HttpRequest) -> HttpResponse:
+        return redirect("invite")
+
+    @action(description=_("Sign-in and tokens"), permissions=["change"])
+    def access(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        return redirect("user_access", get_object_or_404(User, pk=object_id).pk)
 
     @admin.display(description=_("groups"))
     def member_of(self, user: User) -> str:

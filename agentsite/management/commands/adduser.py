@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from agentsite.accounts import links, tokens
+from agentsite.accounts import links, tokens, two_step
 from agentsite.management.base import SiteCommand
 from audit import log
 from tools_admin import people, roles
@@ -18,6 +18,8 @@ class Command(SiteCommand):
         parser.add_argument("--staff", action="store_true", help="may open the console")
         parser.add_argument("--token", action="store_true", help="print a new API token last")
         parser.add_argument("--revoke-tokens", action="store_true", help="end earlier API tokens")
+        parser.add_argument("--remove-two-step", action="store_true", help="for a lost device")
+        parser.add_argument("--deactivate", action="store_true", help="end all of their access")
 
     def handle(self, **options: Any) -> None:
         user = people.save_user(
@@ -32,9 +34,17 @@ class Command(SiteCommand):
         for role in roles.ROLES:
             if role not in options["group"] and role.lower() in map(str.lower, options["group"]):
                 self.say(f"That group is not the role, which is spelled {role}.")
+        if options["deactivate"]:
+            people.deactivate(log.COMMAND_LINE, user)
+        if options["remove_two_step"]:
+            two_step.remove(log.COMMAND_LINE, user)
         if not user.is_active:
             self.say(f"{user} is deactivated, and cannot sign in until an admin changes that.")
-        self.say(f"{user} can set a password with this one-time link:", links.password_link(user))
+        elif links.uses_provider(user):
+            self.say(f"{user} signs in through the identity provider, and has no password here.")
+        else:
+            link = links.password_link(user)
+            self.say(f"{user} can set a password with this one-time link:", link)
         if options["revoke_tokens"]:
             tokens.revoke_all(log.COMMAND_LINE, user)
         if options["token"]:

@@ -1,0 +1,59 @@
+"""Where allauth's sign-in meets the audit log and the open sockets."""
+
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.translation import gettext_lazy as _
+
+from audit import log
+from audit.chain import keyed_digest
+from chat import events
+from tools_admin.models import User
+
+
+class AccountAdapter(DefaultAccountAdapter):
+    error_messages = DefaultAccountAdapter.error_messages | {
+        "username_password_mismatch": _("The username or the password is wrong."),
+        "too_many_login_attempts": _("Too many wrong tries. Try again in five minutes."),
+    }
+
+    def login(self, request: Any, user: User) -> None:
+        with log.exclusive():
+            super().login(request, user)
+            log.record("sign_in.done", user, user.username)
+
+    def logout(self, request: Any) -> None:
+        # One transaction, so that the session is gone by the time that the sockets look.
+        with log.exclusive():
+            log.record("sign_in.ended", request.user, request.user.username)
+            events.access_changed(request.user.pk)
+            super().logout(request)
+
+    def authentication_failed(self, request: Any, **credentials: Any) -> None:
+        typed = credentials.get("username", "")
+        # People type passwords into the name field, so a name that is nobody's is not kept as is.
+        known = User.objects.filter(username=typed).exists()
+        subject = typed if known else f"(unknown {keyed_digest('name', typed)[:8]})"
+        log.record("sign_in.failed", log.VISITOR, subject, status="denied")
+
+    def set_password(self, user: User, password: str) -> None:
+        user.set_password(password)
+        # Saving the whole row could undo what an administrator changed a moment ago.
+        user.save(update_fields=["password"])
+
+    def is_safe_url(self, url: str) -> bool:
+        """Only this site. allauth would also allow other ports of an allowed host."""
+        return url_has_allowed_host_and_scheme(url, {self.request.get_host()})
+
+    def get_password_change_redirect_url(self, request: Any) -> str:
+        return reverse("account")
+
+    def respond_user_inactive(self, request: Any, user: User) -> HttpResponse:
+        return redirect("sign_in")
+
+    def add_message(self, *args: Any, **kwargs: Any) -> None:
+        """The chat shows no messages, so allauth's would pile up. The pages add their own."""

@@ -1,0 +1,74 @@
+"""The variables for OpenID Connect and sign-up. The settings read them, so no models here."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from django.core.exceptions import ImproperlyConfigured
+
+from agentsite import environment as env
+
+LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+
+
+@dataclass(frozen=True)
+class Oidc:
+    issuer: str
+    client_id: str
+    client_secret: str = field(repr=False)
+    name: str
+    scopes: list[str]
+    username_claim: str
+    groups_claim: str
+    groups: list[tuple[str, str]]  # A group here, and the provider's group that gives it.
+    staff: list[str]
+    attributes: dict[str, str]  # An attribute, and the claim that fills it.
+
+
+def entries(name: str) -> list[str]:
+    # Semicolons, because a directory's group names have commas and spaces in them.
+    return [entry.strip() for entry in env.text(name).split(";") if entry.strip()]
+
+
+def pairs(name: str) -> list[tuple[str, str]]:
+    split = (entry.partition("=") for entry in entries(name))
+    found = [(ours.strip(), theirs.strip()) for ours, _, theirs in split]
+    if not all(ours and theirs for ours, theirs in found):
+        raise ImproperlyConfigured(f"{name} must look like ours=theirs; ours=theirs.")
+    return found
+
+
+def oidc() -> Oidc | None:
+    if not (issuer := env.address("AGENTSITE_OIDC_ISSUER", ["https", "http"])):
+        return None
+    parts = urlsplit(issuer)
+    # TLS is what vouches for the provider's answers.
+    if parts.scheme == "http" and parts.hostname not in LOOPBACK:
+        raise ImproperlyConfigured("AGENTSITE_OIDC_ISSUER must start with https://.")
+    if not env.text("AGENTSITE_OIDC_CLIENT_ID"):
+        raise ImproperlyConfigured("AGENTSITE_OIDC_ISSUER needs AGENTSITE_OIDC_CLIENT_ID.")
+    attributes = dict(pairs("AGENTSITE_OIDC_ATTRIBUTES"))
+    for key in attributes:
+        if key in {"id", "username", "email"} or not re.fullmatch(r"[\w-]+", key):
+            raise ImproperlyConfigured(f"AGENTSITE_OIDC_ATTRIBUTES cannot set “{key}”.")
+    return Oidc(
+        issuer=issuer.rstrip("/"),
+        client_id=env.text("AGENTSITE_OIDC_CLIENT_ID"),
+        client_secret=env.text("AGENTSITE_OIDC_CLIENT_SECRET"),
+        name=env.text("AGENTSITE_OIDC_NAME") or str(parts.hostname),
+        scopes=["openid", *(env.names("AGENTSITE_OIDC_SCOPES") or ["profile", "email"])],
+        username_claim=env.text("AGENTSITE_OIDC_USERNAME_CLAIM") or "email",
+        groups_claim=env.text("AGENTSITE_OIDC_GROUPS_CLAIM") or "groups",
+        groups=pairs("AGENTSITE_OIDC_GROUPS"),
+        staff=entries("AGENTSITE_OIDC_STAFF"),
+        attributes=attributes,
+    )
+
+
+def sign_up_is_open() -> bool:
+    choice = env.text("AGENTSITE_SIGN_UP") or "closed"
+    if choice not in {"open", "closed"}:
+        raise ImproperlyConfigured("AGENTSITE_SIGN_UP must be open or closed.")
+    if choice == "open" and not env.text("AGENTSITE_EMAIL_URL"):
+        raise ImproperlyConfigured("Open sign-up needs AGENTSITE_EMAIL_URL, to verify addresses.")
+    return choice == "open"

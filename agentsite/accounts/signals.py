@@ -1,0 +1,28 @@
+from typing import Any
+
+from allauth.mfa import signals as mfa
+from allauth.mfa.models import Authenticator
+from django.db.models.signals import post_save
+from django.dispatch import receiver
+
+from audit import log
+from chat import events
+from tools_admin.models import User
+
+
+@receiver(post_save, sender=User)
+def recheck_sockets(instance: User, created: bool, update_fields: Any, **_: Any) -> None:
+    """On the model, so that no way of deactivating someone or changing a password misses it."""
+    if not created and update_fields != {"last_login"}:
+        events.access_changed(instance.pk)
+
+
+@receiver(mfa.authentication_failed)
+def record_wrong_code(user: User, **_: Any) -> None:
+    log.record("sign_in.failed", log.VISITOR, user.username, {"why": "wrong code"}, status="denied")
+
+
+@receiver(mfa.authenticator_used)
+def record_recovery(user: User, authenticator: Authenticator, **_: Any) -> None:
+    if authenticator.type == Authenticator.Type.RECOVERY_CODES:
+        log.record("sign_in.recovery_code_used", user, user.username)
