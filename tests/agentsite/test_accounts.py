@@ -9,6 +9,7 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 from django.utils import timezone
+from django.utils.html import strip_tags
 
 from agentsite import keys
 from agentsite.accounts import config, first_admin, links, tokens
@@ -16,7 +17,14 @@ from agentsite.accounts.models import CacheEntry
 from audit import log
 from audit.models import Event
 from tests.support.accounts import (
-    NEW_PASSWORD, PASSWORD, actors_of, code_for, is_signed_in, link_in, sign_in, use_link,
+    NEW_PASSWORD,
+    PASSWORD,
+    actors_of,
+    code_for,
+    is_signed_in,
+    link_in,
+    sign_in,
+    use_link,
 )
 from tests.support.waiting import until
 from tools_admin import people, roles
@@ -49,7 +57,9 @@ def two_step(customer):
     """The customer's secret and recovery codes, and a browser in which they are signed in."""
     client = Client()
     sign_in(client)
-    page = client.post(client.get("/accounts/me/two-step/").url, {"password": PASSWORD}, follow=True)
+    page = client.post(
+        client.get("/accounts/me/two-step/").url, {"password": PASSWORD}, follow=True
+    )
     secret = page.context["form"].secret
     page = client.post("/accounts/me/two-step/", {"code": code_for(secret)}, follow=True)
     return secret, re.findall(r"\b\d{8}$", page.text, re.MULTILINE), client
@@ -221,7 +231,9 @@ def test_the_second_step_is_asked_for_and_each_code_works_once(two_step):
             assert not is_signed_in(client)
             enter(client, code)
             assert is_signed_in(client) == works
-    assert actors_of("user.two_step_added") == actors_of("sign_in.recovery_code_used") == ["customer"]
+    assert (
+        actors_of("user.two_step_added") == actors_of("sign_in.recovery_code_used") == ["customer"]
+    )
     assert len(actors_of("sign_in.failed")) == 2
 
 
@@ -289,3 +301,23 @@ def test_a_process_with_other_keys_is_refused_until_they_are_accepted(settings):
         keys.check()
     assert keys.accept(log.COMMAND_LINE) == ["audit.key"]
     keys.check()
+
+
+def test_allauth_speaks_russian_on_our_pages(client, customer, two_step):
+    owner, russian = two_step[2], {"Accept-Language": "ru"}
+    wrong = dict.fromkeys(["oldpassword", "password", "password1", "code"], "1") | {
+        "password2": "2"
+    }
+    sign_in(client)
+    pages = [client.post("/accounts/login/code/", wrong, headers=russian)]
+    pages += [Client().post("/accounts/login/", wrong | {"username": "a"}, headers=russian)]
+    for path in ["password/", "confirm/"]:
+        pages += [owner.post(f"/accounts/me/{path}", wrong, headers=russian)]
+    differing = {"oldpassword": PASSWORD, "password1": "one long phrase", "password2": "2"}
+    pages += [owner.post("/accounts/me/password/", differing, headers=russian)]
+    owner.post("/accounts/me/two-step/off/")
+    pages += [owner.post("/accounts/me/two-step/", wrong, headers=russian)]
+    for page in pages:
+        assert 'role="alert"' in page.text
+        english = set(re.findall(r"\b[A-Z]?[a-z]{2,}\b", strip_tags(page.text)))
+        assert english == {"Agentsite", "English"}

@@ -12,6 +12,8 @@ from tools_admin import people, roles
 from tools_admin.models import User
 
 pytestmark = pytest.mark.django_db
+# A refusal rolls its transaction back, which must not be the one that the test runs in.
+rolls_back = pytest.mark.django_db(transaction=True)
 VERIFIED = {"email": "person@example.com", "email_verified": True}
 
 
@@ -81,6 +83,7 @@ def test_staff_is_given_and_taken_only_by_its_own_setting(provider, configure):
     assert (facts()["is_staff"], facts()["groups"]) == (False, [])
 
 
+@rolls_back
 def test_a_local_account_is_never_taken_over(provider, configure):
     local = User.objects.create_user("Boss", VERIFIED["email"])
     configure(USERNAME_CLAIM="preferred_username")
@@ -99,6 +102,7 @@ def test_another_issuer_does_not_inherit_accounts(provider, configure):
     assert User.objects.count() == 2
 
 
+@rolls_back
 def test_an_unusable_name_is_refused_and_leaves_nothing(provider, configure):
     configure(USERNAME_CLAIM="name")
     assert arrive(provider, name="(system)", groups=["shop"])[1].status_code == 400
@@ -106,6 +110,7 @@ def test_an_unusable_name_is_refused_and_leaves_nothing(provider, configure):
     assert not Group.objects.filter(name="clients").exists()
 
 
+@rolls_back
 def test_there_is_no_way_round_the_provider_or_deactivation(provider, settings):
     settings.AGENTSITE_EMAIL_URL = "smtp://127.0.0.1"
     client, _ = arrive(provider, **VERIFIED)
@@ -137,7 +142,12 @@ def test_a_wrong_issuer_gets_a_plain_page(client, configure):
 
 @pytest.mark.parametrize(
     "variable",
-    [{"ISSUER": "http://id.example.com"}, {"CLIENT_ID": ""}, {"GROUPS": "a"}, {"ATTRIBUTES": "id=a"}],
+    [
+        {"ISSUER": "http://id.example.com"},
+        {"CLIENT_ID": ""},
+        {"GROUPS": "a"},
+        {"ATTRIBUTES": "id=a"},
+    ],
 )
 def test_bad_settings_are_refused(configure, variable):
     with pytest.raises(ImproperlyConfigured, match=next(iter(variable))):

@@ -35,6 +35,7 @@ class Provider(OpenIDConnectProvider):
 
     def __init__(self, request: Any) -> None:
         config = settings.AGENTSITE_OIDC
+        assert config
         app = SocialApp(
             provider=self.id,
             # Accounts are tied to the issuer, since another may give the same ids to other people.
@@ -85,6 +86,7 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
 
 def account_for(login: SocialLogin) -> User:
     config, identity = settings.AGENTSITE_OIDC, login.account
+    assert config
     said = claims.merged(identity.extra_data.get("id_token", {}), identity.extra_data["userinfo"])
     user = User.objects.get(pk=identity.user_id) if identity.pk else claims.new_user(config, said)
     if not user.is_active:

@@ -10,6 +10,7 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 
 from chat.approvals import queue
 from tools_admin import rights
@@ -36,7 +37,7 @@ class SignIn(LoginView):
     def get_next_url(self) -> str | None:
         """Someone who only opened the front page goes wherever suits their role."""
         wanted = super().get_next_url()
-        return None if wanted == "/" else wanted
+        return reverse("landing") if wanted == "/" else wanted
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(**kwargs) | {
