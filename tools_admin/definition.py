@@ -11,6 +11,7 @@ from tools_admin.strict import Strict
 
 Effect = Literal["read", "write", "irreversible"]
 Then = Literal["run", "user", "staff", "user_then_staff", "two_staff", "deny"]
+Language = Literal["en", "ru"]
 Schema = dict[str, Any]
 
 # The application's own tools: one pages through a long result, one searches a big catalog.
@@ -54,7 +55,7 @@ class Definition(Strict):
     source: str = ""
     description: Annotated[str, Field(max_length=10_000)]
     examples: list[str] = []
-    labels: dict[Literal["en", "ru"], Labels] = {}
+    labels: dict[Language, Labels] = {}
     effect: Effect = "irreversible"
     idempotent: bool = False
     untrusted: bool = False

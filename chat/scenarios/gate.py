@@ -10,7 +10,7 @@ from audit.text import storable
 from chat.models import Attempt, Run, Scenario
 from chat.scenarios import report, runs
 from chat.scenarios.setups import Side
-from tools_admin import catalog, versions
+from tools_admin import catalog
 from tools_admin.errors import CatalogError
 from tools_admin.models import Agent, Tool
 
@@ -55,9 +55,10 @@ def scenarios_of(target: Tool | Agent) -> QuerySet[Scenario]:
 
 
 def state_of(target: Tool | Agent) -> State:
-    kind = versions.kind_of(target)
-    live, draft = ({kind: version.pk} for version in [target.live, target.working])
-    sides = [Side(**live), Side(**draft, is_draft=True)]
+    live, draft = target.live.pk, target.working.pk
+    sides = [Side(agent=live), Side(agent=draft, is_draft=True)]
+    if isinstance(target, Tool):
+        sides = [Side(tool=live), Side(tool=draft, is_draft=True)]
     # One whose user has lost the agent stays in, and blocks: it no longer guards anything.
     plan = {
         scenario: [before, after]

@@ -58,7 +58,10 @@ def sign_in(chromium):
 @pytest.fixture(scope="module")
 def demo_site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
-    with ScriptedModel() as model, Site(folder, model.url) as site:
+    with (
+        ScriptedModel() as model,
+        Site(folder, model.url, AGENTSITE_MESSAGES_PER_MINUTE="1000") as site,
+    ):
         site.model = model
         yield site.start("--demo")
         assert "Traceback" not in site.all_output

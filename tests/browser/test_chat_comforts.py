@@ -20,11 +20,6 @@ AT_THE_END = "s => s.scrollHeight - s.scrollTop - s.clientHeight < 5"
 RICH = "| a | b |\n|---|---|\n| 1 | 2 |\n\n```python\n# Note\nif x:\n    print('hi', 1)\n```\n"
 
 
-@pytest.fixture(scope="module")
-def site_variables():
-    return {"AGENTSITE_MESSAGES_PER_MINUTE": "1000"}
-
-
 @pytest.fixture
 def model(demo):
     return demo.model

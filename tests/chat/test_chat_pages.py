@@ -12,9 +12,10 @@ from django.utils import timezone, translation
 from chat import actions, wording
 from chat.models import Message
 from tests.support.caller import Caller
-from tests.support.forms import signed_in, words
+from tests.support.forms import Page, signed_in, words
 from tests.support.scripted import calls, say
 from tests.support.waiting import until
+from tools_admin.models import Tool
 
 LOOK = calls(("get_order", {"order_id": "A-1"}))
 REFUND = calls(("refund", {"order_id": "A-1", "amount": 20}))
@@ -112,6 +113,17 @@ def test_cards_speak_the_users_language_and_use_the_past_only_for_what_was_done(
         refund.status = "done"
         assert wording.phrase(refund) == "Возвращено 20 …"
     assert b"labels" not in world.model.bodies[0]
+
+
+def test_an_editor_writes_labels_in_the_console(world):
+    page = Page(
+        signed_in(world, "Catalog editors"),
+        f"/admin/catalog/tool/{Tool.objects.get(name='refund').pk}/",
+    )
+    assert "like order_id: Order" in page.press("publish", {"ru-words": "Сумма"})
+    page.press("publish", {"ru-title": "Возврат", "ru-words": "amount: Сумма: всего"})
+    labels = Tool.objects.get(name="refund").live.definition.labels
+    assert (list(labels), labels["ru"].words) == (["ru"], {"amount": "Сумма: всего"})
 
 
 def test_a_confirmation_shows_every_nested_value_as_a_field(world, user):

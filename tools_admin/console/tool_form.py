@@ -7,8 +7,9 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from tools_admin.console.fields import EFFECTS, Lines, Text, choices
+from tools_admin.console.labels_form import LabelsForm
 from tools_admin.console.parameter_form import ParameterForm
-from tools_admin.definition import Definition, without_dangling_names
+from tools_admin.definition import Definition, Language, without_dangling_names
 from tools_admin.http_request import HttpRequest
 from tools_admin.models import Source
 from tools_admin.rewording import TOOL_FIELDS
@@ -49,6 +50,7 @@ class ToolForm(forms.Form):
             del self.fields[key]
         for key, field in self.fields.items():
             field.disabled = not is_admin and key not in TOOL_FIELDS
+        self.labels = [LabelsForm(data, code, base.labels) for code in get_args(Language)]
         # After the stored parameters come those being added, and one blank row.
         while is_admin and not base.function:
             prefix = f"p{len(names)}"
@@ -64,7 +66,7 @@ class ToolForm(forms.Form):
         ]
 
     def is_valid(self) -> bool:
-        return all([super().is_valid(), *(row.is_valid() for row in self.rows)])
+        return all([super().is_valid(), *(row.is_valid() for row in [*self.rows, *self.labels])])
 
     def definition(self) -> Definition:
         content = deepcopy(self.base.model_dump())
@@ -73,4 +75,6 @@ class ToolForm(forms.Form):
             holder[key] = self.cleaned_data[key]
         for row in self.rows:
             row.apply(content["parameters"], content["bound"])
+        for form in self.labels:
+            form.apply(content["labels"])
         return Definition.model_validate(without_dangling_names(content))
