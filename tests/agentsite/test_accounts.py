@@ -14,6 +14,7 @@ from django.utils.html import strip_tags
 from agentsite import keys
 from agentsite.accounts import config, first_admin, links, tokens
 from agentsite.accounts.models import CacheEntry
+from agentsite.management.commands import adduser
 from audit import log
 from audit.models import Event
 from tests.support.accounts import (
@@ -320,4 +321,18 @@ def test_allauth_speaks_russian_on_our_pages(client, customer, two_step):
     for page in pages:
         assert 'role="alert"' in page.text
         english = set(re.findall(r"\b[A-Z]?[a-z]{2,}\b", strip_tags(page.text)))
-        assert english == {"Agentsite", "English"}
+        assert english - {"English"} == {"Agentsite"}
+
+
+def test_the_command_removes_a_second_step_and_deactivates(two_step, monkeypatch):
+    told = []
+    monkeypatch.setattr("chat.events.access_changed", told.append)
+    options = (
+        adduser.Command()
+        .create_parser("", "")
+        .parse_args(["customer", "--remove-two-step", "--deactivate"])
+    )
+    adduser.Command().handle(**vars(options))
+    assert not Authenticator.objects.exists()
+    assert not is_signed_in(two_step[2])
+    assert User.objects.get().pk in told

@@ -132,7 +132,7 @@ def test_the_provider_is_reached_under_a_strict_policy(site, chromium):
 
 @pytest.mark.parametrize("ending", ["sign-out", "password", "deactivation"])
 def test_ending_access_closes_a_silent_socket(site, sign_in, chromium, ending):
-    output = site.run("adduser", ending, "--group", "", "--token").stdout
+    output = site.run("adduser", ending, "--group", "Demo customers", "--token").stdout
     bearer = {"Authorization": f"Bearer {output.split()[-1]}"}
     made = httpx2.post(f"{site.url}/api/conversations", json={"agent": "demo-shop"}, headers=bearer)
     with chromium.new_context(base_url=site.url) as browser:
