@@ -32,6 +32,8 @@ from tools_admin import people, roles
 from tools_admin.models import User
 
 pytestmark = pytest.mark.django_db
+# Before mailing an invitation, which cannot be done inside the transaction of a test.
+gives_connection_back = pytest.mark.django_db(transaction=True)
 
 
 @pytest.fixture
@@ -162,6 +164,7 @@ def test_a_link_dies_with_age_and_with_deactivation(client, customer, settings):
     assert "no longer works" in client.get(link, follow=True).text
 
 
+@gives_connection_back
 def test_an_invitation_carries_groups_and_attributes(client, boss, outbox):
     group = Group.objects.create(name="clients")
     form = {"username": "new", "email": "new@example.com", "groups": group.pk, "attributes": "a=1"}
@@ -176,6 +179,7 @@ def test_an_invitation_carries_groups_and_attributes(client, boss, outbox):
     assert "already a user" in boss.post("/admin/people/invite/", form | {"username": "NEW"}).text
 
 
+@gives_connection_back
 def test_an_invitation_survives_a_broken_mail_server(boss, outbox, monkeypatch):
     def refuse(*_):
         raise ConnectionRefusedError
