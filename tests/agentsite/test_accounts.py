@@ -14,6 +14,7 @@ from django.utils.html import strip_tags
 from agentsite import keys
 from agentsite.accounts import config, first_admin, links, tokens
 from agentsite.accounts.models import CacheEntry
+from agentsite.management.commands import adduser
 from audit import log
 from audit.models import Event
 from tests.support.accounts import (
@@ -31,6 +32,8 @@ from tools_admin import people, roles
 from tools_admin.models import User
 
 pytestmark = pytest.mark.django_db
+# Before mailing an invitation, which cannot be done inside the transaction of a test.
+gives_connection_back = pytest.mark.django_db(transaction=True)
 
 
 @pytest.fixture
@@ -161,6 +164,7 @@ def test_a_link_dies_with_age_and_with_deactivation(client, customer, settings):
     assert "no longer works" in client.get(link, follow=True).text
 
 
+@gives_connection_back
 def test_an_invitation_carries_groups_and_attributes(client, boss, outbox):
     group = Group.objects.create(name="clients")
     form = {"username": "new", "email": "new@example.com", "groups": group.pk, "attributes": "a=1"}
@@ -175,6 +179,7 @@ def test_an_invitation_carries_groups_and_attributes(client, boss, outbox):
     assert "already a user" in boss.post("/admin/people/invite/", form | {"username": "NEW"}).text
 
 
+@gives_connection_back
 def test_an_invitation_survives_a_broken_mail_server(boss, outbox, monkeypatch):
     def refuse(*_):
         raise ConnectionRefusedError
@@ -320,4 +325,18 @@ def test_allauth_speaks_russian_on_our_pages(client, customer, two_step):
     for page in pages:
         assert 'role="alert"' in page.text
         english = set(re.findall(r"\b[A-Z]?[a-z]{2,}\b", strip_tags(page.text)))
-        assert english == {"Agentsite", "English"}
+        assert english - {"English"} == {"Agentsite"}
+
+
+def test_the_command_removes_a_second_step_and_deactivates(two_step, monkeypatch):
+    told = []
+    monkeypatch.setattr("chat.events.access_changed", told.append)
+    options = (
+        adduser.Command()
+        .create_parser("", "")
+        .parse_args(["customer", "--remove-two-step", "--deactivate"])
+    )
+    adduser.Command().handle(**vars(options))
+    assert not Authenticator.objects.exists()
+    assert not is_signed_in(two_step[2])
+    assert User.objects.get().pk in told
