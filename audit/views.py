@@ -40,7 +40,8 @@ def events(request: Any) -> HttpResponse:
 
 def event(request: Any, number: int) -> HttpResponse:
     found = get_object_or_404(Event, number=number)
-    return console_page(request, "audit/event.html", f"{found.kind} #{number}", event=found)
+    title = _("Event %(number)d: %(kind)s") % {"number": number, "kind": found.kind}
+    return console_page(request, "audit/event.html", title, event=found)
 
 
 def model_request(request: Any, number: int) -> HttpResponse:

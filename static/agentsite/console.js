@@ -28,6 +28,8 @@ function nameSelects() {
       part.removeAttribute("aria-labelledby");
       part.setAttribute("aria-label", name);
     }
+    // It puts things other than items into its list.
+    select.nextElementSibling.querySelector("ul")?.setAttribute("role", "presentation");
   }
 }
 // jQuery may call back after the page has loaded, and does so in the order asked.

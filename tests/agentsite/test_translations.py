@@ -71,8 +71,9 @@ class Words(HTMLParser):
         self.found = []
         for hidden in [
             r"{% (blocktranslate|comment)\b.*?{% end\1 %}",
-            # These blocks fill in a tag's attributes.
-            r"{% block (layout|live) %}.*?{% endblock %}",
+            # Blocks that fill in a tag's class or attributes.
+            r"{% block layout %}.*?{% endblock %}",
+            r'{% block \w+ %}\s*(?:{%[^%]*%})?[\w-]+=".*?{% endblock %}',
             r"{%.*?%}|{{.*?}}|{#.*?#}",
             r"<(code|kbd)\b.*?</\1>",
             r'<span class="material-symbols-outlined.*?</span>',

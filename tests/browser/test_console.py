@@ -21,8 +21,10 @@ DOCUMENT = {
 
 def have_a_conversation(site):
     """The user, the model and a tool each write markup, and a request is left waiting."""
-    with sqlite3.connect(site.data / "db.sqlite3", timeout=20) as shop:
-        shop.execute("UPDATE demo_product SET name = name || ?", [PLANTED])
+    with sqlite3.connect(site.data / "db.sqlite3", timeout=20) as database:
+        database.execute("UPDATE demo_product SET name = name || ?", [PLANTED])
+        # A few are enough to fill the gate's page.
+        database.execute("DELETE FROM chat_scenario WHERE id > 3")
     options = ["--group", "Demo customers", "--attr", "customer_id=C-1"]
     customer = site.add_user("mallory", *options)
     site.model.script(
@@ -93,7 +95,7 @@ def every_page(page, service):
     yield "rules tried"
     page.goto(f"{editor}gate/")
     press("Run the scenarios")
-    expect(page.locator(".outcomes")).to_be_visible(timeout=90_000)
+    expect(page.locator(".outcomes")).to_be_visible()
     yield "gate"
     page.goto("/admin/catalog/tool/new/")
     press("Create")
