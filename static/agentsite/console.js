@@ -14,6 +14,8 @@ function markUp() {
   set("#content", "tabindex", "-1");
   // These can scroll.
   set(".sheet:not(:has(a, input, select)), .step dd", "tabindex", "0");
+  // On a phone, this bare icon unfolds a page's actions.
+  set('a[x-on\\:click^="showActions"]', "aria-label", document.querySelector(".page-heading")?.dataset.actions);
   const search = document.getElementById("searchbar");
   if (search) set("#searchbar, #searchbar-submit", "aria-label", search.placeholder);
 }
