@@ -14,6 +14,8 @@ function markUp() {
   set("#content", "tabindex", "-1");
   // These can scroll.
   set(".sheet:not(:has(a, input, select)), .step dd", "tabindex", "0");
+  // On a phone, this bare icon unfolds a page's actions.
+  set('a[x-on\\:click^="showActions"]', "aria-label", document.querySelector(".page-heading")?.dataset.actions);
   const search = document.getElementById("searchbar");
   if (search) set("#searchbar, #searchbar-submit", "aria-label", search.placeholder);
 }
@@ -28,6 +30,8 @@ function nameSelects() {
       part.removeAttribute("aria-labelledby");
       part.setAttribute("aria-label", name);
     }
+    // It puts things other than items into its list.
+    select.nextElementSibling.querySelector("ul")?.setAttribute("role", "presentation");
   }
 }
 // jQuery may call back after the page has loaded, and does so in the order asked.

@@ -1,4 +1,3 @@
-import json
 import threading
 
 import pytest
@@ -130,6 +129,5 @@ def test_a_socket_checks_origin_sign_in_and_ownership(demo, page, sign_in):
         assert "refused" in socket.recv(20)
         with page.expect_navigation():
             button(page, "Sign out").click()
-        socket.send(json.dumps({"text": "Still here?"}))
         with pytest.raises(ConnectionClosed):
             socket.recv(20)
