@@ -146,12 +146,9 @@ def rows_of(
         if item and isinstance(item, dict | list):
             rows.append(Row(str(key), name, rows=rows_of(item, part, words, counter)))
         elif counter:
+            text = plain(item)[: LONGEST_RESULT_TEXT + 1]
             rows.append(
-                Row(
-                    str(key),
-                    name,
-                    Truncator(plain(item)[: LONGEST_RESULT_TEXT + 1]).chars(LONGEST_RESULT_TEXT),
-                )
+                Row(str(key), name, words.get(text) or Truncator(text).chars(LONGEST_RESULT_TEXT))
             )
         else:
             is_choice = isinstance(part, dict) and "enum" in part and isinstance(item, str)

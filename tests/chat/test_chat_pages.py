@@ -141,6 +141,8 @@ def test_what_can_you_do_lists_only_this_users_tools(world, user):
 
 def test_times_and_todays_date_are_in_the_users_zone(world, user, monkeypatch):
     monkeypatch.setattr(timezone, "now", lambda: datetime(2030, 1, 1, 20, 0, tzinfo=UTC))
+    user.logout()
+    user.force_login(world.customer)
     user.cookies["agentsite_zone"] = "Asia/Tokyo"
     world.model.script(say("Hi"))
     url = user.post("/", {"agent": "support", "text": "Hello"})["Location"]
