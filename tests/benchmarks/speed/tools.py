@@ -1,0 +1,17 @@
+"""The benchmarks' Python tools."""
+
+import time
+
+from agentsite.tools import tool
+
+
+@tool(effect="read")
+def look_up(order_id: str) -> dict:
+    """Looks up an order."""
+    return {"order_id": order_id, "status": "shipped"}
+
+
+@tool(effect="irreversible")
+def pay(reference: str) -> dict:
+    """Pays a bill."""
+    return {"started_at": time.time()}
