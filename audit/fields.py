@@ -13,6 +13,8 @@ class JSONText(models.Field):
         return "TextField"
 
     def from_db_value(self, value: str | None, *_: Any) -> Any:
+        if value == "{}":  # The commonest by far.
+            return {}
         return None if value is None else json.loads(value)
 
     def get_prep_value(self, value: Any) -> str | None:

@@ -8,10 +8,11 @@ from typing import Any, Protocol
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from audit import chain, masking
-from audit.models import Event, Head, Payload
+from audit import chain, masking, prepared
+from audit.models import Event, Head
 from audit.text import storable, to_json
 
 NAME_LENGTH = 150
@@ -42,6 +43,11 @@ COMMAND_LINE = NotAUser("command line")
 VISITOR = NotAUser("not signed in")
 
 
+@prepared.query
+def locked_head() -> QuerySet[Head]:
+    return Head.objects.select_for_update()
+
+
 @contextmanager
 def exclusive() -> Iterator[Head]:
     """A transaction that no other audited change overlaps, so what it checks stays true.
@@ -49,7 +55,7 @@ def exclusive() -> Iterator[Head]:
     To rule out deadlocks, enter it before changing any row but a locked conversation's own.
     """
     with transaction.atomic(savepoint=False):
-        yield Head.objects.select_for_update().get_or_create(pk=1)[0]
+        yield locked_head.first() or Head.objects.select_for_update().get_or_create(pk=1)[0]
 
 
 def record(
@@ -69,7 +75,7 @@ def record(
         if details and details.keys() & masking.FREE_TEXT:
             details = masking.in_free_text(masking.mask_for(conversation), details)
         payload = chain.payload_of(details or {}, conversation)
-        Payload.objects.bulk_create([payload], ignore_conflicts=True)
+        prepared.insert_new([payload])
         event = Event(
             number=head.number + 1,
             at=timezone.now(),

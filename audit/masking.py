@@ -13,7 +13,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from audit import chain
+from audit import chain, prepared
 from audit.models import Event, Payload, Piece, Secret
 from audit.text import as_text, leaves, to_json
 
@@ -67,7 +67,12 @@ def mask_for(conversation: UUID | None) -> Mask:
 
 
 def secrets_of(conversation: UUID) -> set[tuple[str, str]]:
-    return set(Secret.objects.filter(conversation=conversation).values_list("name", "value"))
+    return set(stored_secrets(conversation))
+
+
+@prepared.query
+def stored_secrets(conversation: UUID) -> QuerySet[Secret, tuple[str, str]]:
+    return Secret.objects.filter(conversation=conversation).values_list("name", "value")
 
 
 def secrets_in(sensitive: Any) -> set[tuple[str, str]]:

@@ -4,6 +4,8 @@ from typing import Any
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from audit import prepared
+
 
 class Payload(models.Model):
     """An event's content, kept apart and once each. The chain covers only its digest."""
@@ -21,7 +23,7 @@ class Payload(models.Model):
         return json.loads(self.body)
 
 
-class Event(models.Model):
+class Event(prepared.Model):
     """One thing that happened. It holds names, not foreign keys, so it outlives its subjects."""
 
     number = models.BigIntegerField(_("number"), primary_key=True)
@@ -134,7 +136,7 @@ class Spend(models.Model):
         return f"{self.day} {self.user} {self.model}"
 
 
-class Head(models.Model):
+class Head(prepared.Model):
     """The single row at the end of the chain. Writers take turns by locking it."""
 
     number = models.BigIntegerField(default=0)

@@ -8,8 +8,11 @@ from collections import defaultdict, deque
 from typing import Any
 from uuid import UUID
 
-from audit import chain, masking
+from django.db.models import QuerySet
+
+from audit import chain, masking, prepared
 from audit.models import Event, Payload, Piece
+from audit.text import to_json
 
 MESSAGE_LISTS = ("messages", "input", "history")
 SPARE_PIECES = 20
@@ -20,40 +23,51 @@ def store(conversation: UUID, body: dict[str, Any]) -> dict[str, Any]:
     key = next(name for name in MESSAGE_LISTS if name in body)
     mask = masking.mask_for(conversation)
     frame = chain.payload_of({**body, key: []}, None)
-    messages = [chain.payload_of(mask(message), conversation) for message in body[key]]
+    texts = [to_json(mask(message)) for message in body[key]]
+    digests = [chain.payload_digest(text, conversation) for text in texts]
 
     # A message that occurs twice has two numbers, which keeps the ranges long.
     unused: dict[str, deque[int]] = defaultdict(deque)
     # Only the latest are looked through. An older one that is sent again gets a new number.
-    stored = Piece.objects.filter(conversation=conversation).order_by("-number")
-    latest = list(stored.values_list("number", "payload")[: 2 * len(messages) + SPARE_PIECES])
+    latest = latest_pieces(conversation, most=2 * len(texts) + SPARE_PIECES)
     for number, digest in reversed(latest):
         unused[digest].append(number)
     count = latest[0][0] + 1 if latest else 0
     new: list[Piece] = []
     ranges: list[list[int]] = []
-    for message in messages:
-        if unused[message.digest]:
-            number = unused[message.digest].popleft()
+    for text, digest in zip(texts, digests, strict=True):
+        if unused[digest]:
+            number = unused[digest].popleft()
         else:
             number = count + len(new)
-            new.append(Piece(conversation=conversation, number=number, payload=message))
+            new.append(
+                Piece(conversation=conversation, number=number, payload=Payload(digest, text))
+            )
         if ranges and ranges[-1][1] == number:
             ranges[-1][1] += 1
         else:
             ranges.append([number, number + 1])
-    Payload.objects.bulk_create([frame, *(piece.payload for piece in new)], ignore_conflicts=True)
-    Piece.objects.bulk_create(new)
+    prepared.insert_new([frame, *(piece.payload for piece in new)])
+    prepared.insert_new(new)
     return {
-        "message_count": len(messages),
+        "message_count": len(texts),
         "tool_count": len(body.get("tools", [])),
-        "characters": sum(len(one.body) for one in [frame, *messages]),
-        "stored_as": {"frame": frame.digest, "ranges": ranges, "check": check_of(messages)},
+        "characters": len(frame.body) + sum(map(len, texts)),
+        "stored_as": {"frame": frame.digest, "ranges": ranges, "check": check_of(digests)},
     }
 
 
-def check_of(messages: list[Payload]) -> str:
-    return chain.keyed_digest("messages", "".join(message.digest for message in messages))
+@prepared.query
+def latest_pieces(conversation: UUID) -> QuerySet[Piece, tuple[int, str]]:
+    return (
+        Piece.objects.filter(conversation=conversation)
+        .order_by("-number")
+        .values_list("number", "payload")
+    )
+
+
+def check_of(digests: list[str]) -> str:
+    return chain.keyed_digest("messages", "".join(digests))
 
 
 def body_of(event: Event) -> dict[str, Any] | None:
@@ -70,7 +84,7 @@ def body_of(event: Event) -> dict[str, Any] | None:
     genuine = all(chain.is_genuine(message, event.conversation) for message in messages)
     if (
         not (frame and chain.is_genuine(frame, None) and genuine)
-        or check_of(messages) != where["check"]
+        or check_of([one.digest for one in messages]) != where["check"]
     ):
         raise chain.Altered(f"The request of audit event {event.number} was altered or removed.")
     body = frame.content

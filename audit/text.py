@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+ENCODER = json.JSONEncoder(ensure_ascii=False)
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -30,7 +31,9 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
 
 def to_json(value: Any, *, indent: int | None = None) -> str:
     """Non-ASCII text is left as it is: escapes cost tokens, and people cannot read them."""
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    text = json.dumps(value, ensure_ascii=False, indent=indent) if indent else ENCODER.encode(value)
+    if text.isascii():
+        return text
     return UNSTORABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 

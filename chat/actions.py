@@ -1,7 +1,7 @@
 """What a user does to a conversation. The page, the socket and the API all come through here."""
 
 import math
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -11,9 +11,9 @@ from django.utils import timezone, translation
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from audit import log
+from audit import log, prepared
 from audit.text import storable
-from chat import calls, events, rewinding, structured, turns
+from chat import calls, rewinding, structured, turns
 from chat.models import OPEN_TURN, Conversation, Turn
 from chat.refusals import Conflict, Invalid, NotFound, TooFast
 from tools_admin import rights
@@ -26,12 +26,31 @@ TITLE_LENGTH, LONGEST_TITLE = 60, 100
 CONVERSATIONS_PER_MINUTE = 600
 
 
+@prepared.query
+def undeleted(conversation: UUID) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(pk=conversation, is_deleted=False)
+
+
+@prepared.query
+def turn_under(user: int, key: str) -> QuerySet[Turn]:
+    return Turn.objects.filter(~Q(key=""), user=user, key=key)
+
+
+@prepared.query
+def turns_begun(user: int, since: datetime) -> QuerySet[Turn, tuple[datetime]]:
+    begun = Turn.objects.filter(user=user, started_by_user=True, created_at__gt=since)
+    return begun.order_by("-created_at").values_list("created_at")
+
+
+@prepared.query
+def conversations_begun(user: int, since: datetime) -> QuerySet[Conversation, tuple[datetime]]:
+    # It was last active after it was begun, and that column has an index.
+    begun = Conversation.objects.filter(user=user, active_at__gt=since, created_at__gt=since)
+    return begun.order_by("-created_at").values_list("created_at")
+
+
 def conversation_of(user: User, conversation_id: UUID) -> Conversation:
-    found = (
-        Conversation.objects.filter(pk=conversation_id, is_deleted=False)
-        .select_related("agent")
-        .first()
-    )
+    found = undeleted.first(conversation_id)
     if found and found.user_id == user.pk:
         return found
     if found:
@@ -44,14 +63,14 @@ def start_conversation(user: User, agent_name: str) -> Conversation:
     if not agent:
         raise NotFound(_("You have no assistant of that name."))
     limit = max(CONVERSATIONS_PER_MINUTE, settings.AGENTSITE_MESSAGES_PER_MINUTE)
-    check_rate(user.conversations.all(), limit)
+    check_rate(conversations_begun, user, limit)
     return user.conversations.create(agent=agent)
 
 
 def sent_under(user: User, key: str) -> Turn | None:
     if len(key) > MAX_KEY_LENGTH or key != storable(key):
         raise Invalid(_("A message's key can have at most %d plain characters.") % MAX_KEY_LENGTH)
-    return Turn.objects.filter(~Q(key=""), user=user, key=key).first() if key else None
+    return turn_under.first(user.pk, key) if key else None
 
 
 def start_with_message(user: User, agent_name: str, text: str, key: str = "") -> Conversation:
@@ -106,7 +125,6 @@ def send_message(
         )
         if not conversation.title:
             conversation.change(title=as_title(text, TITLE_LENGTH))
-            events.list_changed(user.pk)
 
 
 def as_title(text: str, length: int) -> str:
@@ -128,29 +146,28 @@ def refuse_if_working(last: Turn | None) -> None:
 
 
 def begin_turn(user: User, conversation: Conversation, last: Turn | None, **fields: Any) -> Turn:
-    if not rights.agents_for(user).filter(pk=conversation.agent_id).exists():
+    if not (agent := rights.granted_agent.first(user.pk, conversation.agent_id)):
         raise NotFound(_("This assistant is no longer available to you."))
+    conversation.agent, conversation.user = agent, user
     with log.exclusive():
-        own_turns = Turn.objects.filter(user=user, started_by_user=True)
-        check_rate(own_turns, settings.AGENTSITE_MESSAGES_PER_MINUTE)
+        check_rate(turns_begun, user, settings.AGENTSITE_MESSAGES_PER_MINUTE)
         language = translation.get_language() or settings.LANGUAGE_CODE
         fields |= {"language": language, "time_zone": timezone.get_current_timezone_name()}
         return turns.begin(conversation, last, started_by_user=True, **fields)
 
 
-def check_rate(rows: QuerySet[Any], per_minute: int) -> None:
+def check_rate(begun: prepared.query[tuple[datetime]], user: User, per_minute: int) -> None:
     minute_ago = timezone.now() - timedelta(minutes=1)
-    times = rows.filter(created_at__gt=minute_ago).order_by("-created_at")
-    for oldest in times.values_list("created_at", flat=True)[per_minute - 1 : per_minute]:
+    for (oldest,) in begun(user.pk, minute_ago, most=per_minute)[per_minute - 1 :]:
         seconds = math.ceil((oldest - minute_ago).total_seconds())
         message = _("That is more than %(limit)d in a minute. Try again in %(seconds)d s.")
         raise TooFast(message % {"limit": per_minute, "seconds": seconds}, seconds)
 
 
 def retry(user: User, conversation_id: UUID) -> None:
-    """Ask the model again from where it failed. Calls already made stay made."""
+    """Ask the model again from where it failed or was stopped. Calls already made stay made."""
     with turns.locked(conversation_of(user, conversation_id).pk) as conversation:
-        if not (last := conversation.last_turn()) or last.status != "failed":
+        if not (last := conversation.last_turn()) or last.status not in {"failed", "stopped"}:
             raise Conflict(_("There is nothing to retry."))
         turns.record("turn.retried", user, begin_turn(user, conversation, last, schema=last.schema))
 
@@ -160,7 +177,9 @@ def regenerate(user: User, conversation_id: UUID, message_id: int) -> None:
     with turns.locked(conversation_of(user, conversation_id).pk) as conversation:
         refuse_if_working(last := conversation.last_turn())
         rewinding.before_regenerating(conversation, message_id)
-        turn = begin_turn(user, conversation, last, schema=last and last.schema)
+        turn = begin_turn(
+            user, conversation, last, schema=last and last.schema, is_regenerated=True
+        )
         turns.record("turn.regenerated", user, turn, replaces=message_id)
 
 

@@ -3,17 +3,18 @@
 from dataclasses import replace
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
-from audit import log, masking
+from audit import log, masking, prepared
 from audit.text import to_json
 from chat import events, notifications, paging
 from chat.models import Call, ResultPage
 from tools_admin import arguments
 from tools_admin.definition import Definition, digest
 from tools_admin.execute import BEING_CHECKED, Result
-from tools_admin.models import Tool
+from tools_admin.models import Tool, parse_tool
 from tools_admin.policy import Ruling
 
 MODEL_MISTAKES = {"failed", "invalid", "denied"}
@@ -49,8 +50,12 @@ def sensitive_names(call: Call) -> list[str]:
 
 def sensitive_names_of(tool_name: str) -> list[str]:
     """Whether or not the user has this tool."""
-    tool = Tool.objects.filter(name=tool_name).select_related("published").first()
-    return tool.live.definition.sensitive if tool else []
+    return next((parse_tool(text).sensitive for (text,) in live_text(tool_name)), [])
+
+
+@prepared.query
+def live_text(tool_name: str) -> QuerySet[Tool, tuple[Any]]:
+    return Tool.objects.filter(name=tool_name).values_list("published__text")
 
 
 def note_sensitive(call: Call) -> None:

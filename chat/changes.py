@@ -2,13 +2,15 @@
 
 import json
 from typing import Any
+from uuid import UUID
 
-from django.db.models import Count, Window
+from django.db.models import Count, QuerySet, Window
 from django.db.models.functions import Left
 
+from audit import prepared
 from audit.text import to_json
 from chat.llm.protocol import Note
-from chat.models import OPEN_CALL, Conversation
+from chat.models import OPEN_CALL, Call, Conversation
 
 LEFT_OUT = "Earlier messages of this conversation were left out to save room."
 HEADING = (
@@ -19,22 +21,29 @@ SHORTEST_LINE = 50
 LONGEST_VALUE = 150
 
 
+@prepared.query
+def latest_changes(conversation: UUID, start: int) -> QuerySet[Call, Any]:
+    made = Call.objects.filter(conversation=conversation, message__lt=start, is_read=False)
+    return (
+        made.filter(status__in=["done", *OPEN_CALL])
+        .order_by("-message_id", "-position")
+        .values_list(
+            "name",
+            "arguments",
+            "status",
+            Left("later_result", LONGEST_VALUE + 1),
+            Left("result", LONGEST_VALUE + 1),
+            Window(Count("pk")),
+        )
+    )
+
+
 def before(conversation: Conversation, start: int, room: int) -> list[Note]:
     """The latest changes that fit in `room` bytes, and the number of those that do not."""
-    made = conversation.calls.filter(
-        message__lt=start, is_read=False, status__in=["done", *OPEN_CALL]
-    )
-    rows = made.order_by("-message", "-position").values_list(
-        "name",
-        "arguments",
-        "status",
-        Left("later_result", LONGEST_VALUE + 1),
-        Left("result", LONGEST_VALUE + 1),
-        Window(Count("pk")),
-    )
+    rows = latest_changes(conversation.pk, start, most=room // SHORTEST_LINE + 1)
     lines: list[str] = []
-    total = 0
-    for name, arguments, status, later, result, total in rows[: room // SHORTEST_LINE + 1]:  # noqa: B007
+    total = rows[0][-1] if rows else 0
+    for name, arguments, status, later, result, _ in rows:
         line = described(name, arguments, status, later or result)
         if (room := room - len(line.encode())) < 0 and lines:
             break

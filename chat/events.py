@@ -69,8 +69,10 @@ def access_changed(user_id: int) -> None:
     transaction.on_commit(lambda: send(group_of_user(user_id), {"type": "recheck"}))
 
 
-def list_changed(user_id: int) -> None:
-    transaction.on_commit(lambda: send(group_of_user(user_id), {"type": "listed"}))
+def list_changed(user_id: int, on_top: UUID | None = None) -> None:
+    """With `on_top`, all that has changed is that this conversation is now the first."""
+    event = {"type": "listed", "on_top": on_top and str(on_top)}
+    transaction.on_commit(lambda: send(group_of_user(user_id), event))
 
 
 def message_rated(conversation_id: UUID, message_id: int) -> None:

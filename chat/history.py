@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from datetime import date
 from typing import Any
+from uuid import UUID
 
-from django.db.models import Case, F, Q, Sum, TextField, Value, When
+from django.db.models import Case, F, Q, QuerySet, Sum, TextField, When
 from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
+from audit import prepared
 from audit.fields import Bytes
 from audit.text import to_json
 from chat import changes, paging, window
@@ -22,7 +24,7 @@ from chat.llm.protocol import (
     ToolSpec,
     UserMessage,
 )
-from chat.models import Call, Conversation, Turn
+from chat.models import Call, Conversation, Message, Turn
 from tools_admin.definition import AgentDefinition, Definition
 
 # Fewer than in prose, since JSON and numbers take more tokens.
@@ -108,15 +110,14 @@ def room_beside(fixed: list[Any], window_tokens: int, longest_reply: int) -> int
     return max(room - len(to_json(fixed).encode()), room // 4)
 
 
-def weights(conversation: Conversation, cut: window.Cut, room: int) -> list[window.Weight]:
-    """Sizes only, and of no more messages than could possibly fit."""
+@prepared.query
+def sizes(conversation: UUID, start: int) -> QuerySet[Message, Any]:
     result = Bytes("calls__result")
     long_result = Case(When(GreaterThan(result, LONG_RESULT_BYTES), then=result), default=0)
-    said = conversation.messages.filter(pk__gte=cut.start, superseded_at=None).exclude(
-        role="notice"
-    )
-    sizes = (
-        said.order_by("-pk")
+    said = Message.objects.filter(conversation=conversation, pk__gte=start, superseded_at=None)
+    return (
+        said.exclude(role="notice")
+        .order_by("-pk")
         .values_list("pk", "role")
         .annotate(
             own=Bytes("text") + Bytes("replay") + Bytes("news") + MESSAGE_BYTES,
@@ -124,25 +125,40 @@ def weights(conversation: Conversation, cut: window.Cut, room: int) -> list[wind
             results=Sum(long_result),
         )
     )
+
+
+def weights(conversation: Conversation, cut: window.Cut, room: int) -> list[window.Weight]:
+    """Sizes only, and of no more messages than could possibly fit."""
+    rows = sizes(conversation.pk, cut.start, most=room // MESSAGE_BYTES + LONGEST_EXCHANGE)
     return [
         window.Weight(key, role == "user", own + of_calls - results, results)
-        for key, role, own, of_calls, results in sizes[: room // MESSAGE_BYTES + LONGEST_EXCHANGE]
+        for key, role, own, of_calls, results in rows
     ]
 
 
+@prepared.query
+def calls_from(conversation: UUID, start: int, results_from: int) -> QuerySet[Call, Any]:
+    """A result that is left out is not read, and comes as None."""
+    is_left_out = Q(GreaterThan(Bytes("result"), LONG_RESULT_BYTES), message__lt=results_from)
+    given = Case(When(is_left_out, then=None), default=F("result"), output_field=TextField())
+    made = Call.objects.filter(conversation=conversation, message__gte=start)
+    return made.values_list("message", "pk", "wire_id", "name", "asked", "result_status", given)
+
+
+@prepared.query
+def messages_from(conversation: UUID, start: int) -> QuerySet[Message, Any]:
+    said = Message.objects.filter(conversation=conversation, pk__gte=start, superseded_at=None)
+    return said.values_list("pk", "role", "text", "origin", "replay", "news")
+
+
 def entries(conversation: Conversation, cut: window.Cut) -> Iterator[Entry]:
-    is_left_out = Q(GreaterThan(Bytes("result"), LONG_RESULT_BYTES), message__lt=cut.results_from)
-    given = Case(When(is_left_out, then=Value("")), default=F("result"), output_field=TextField())
-    calls = conversation.calls.filter(message__gte=cut.start).annotate(given=given)
     made: dict[int, list[PastCall]] = {}
-    for call in calls.only("conversation", "message", "wire_id", "name", "asked", "result_status"):
-        note = call.result_status and to_json({"status": call.result_status, "note": LEFT_OUT})
-        result = call.given or note
-        past = past_call(call, call.result_status, result, call.asked)
-        made.setdefault(call.message_id, []).append(past)
-    messages = conversation.messages.filter(pk__gte=cut.start, superseded_at=None)
-    fields = ["pk", "role", "text", "origin", "replay", "news"]
-    for key, role, text, origin, replay, news in messages.values_list(*fields):
+    for message, key, wire_id, name, asked, status, given in calls_from(
+        conversation.pk, cut.start, cut.results_from
+    ):
+        result = to_json({"status": status, "note": LEFT_OUT}) if given is None else given
+        made.setdefault(message, []).append(PastCall(key.hex, wire_id, name, asked, status, result))
+    for key, role, text, origin, replay, news in messages_from(conversation.pk, cut.start):
         if role == "user":
             yield UserMessage(text)
         elif role == "assistant":

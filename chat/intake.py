@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from django.db.models import Q, Subquery
@@ -20,6 +19,7 @@ from tools_admin.definition import Definition, digest
 from tools_admin.execute import Result
 from tools_admin.models import Tool
 
+NOT_AGREED = {"rejected", "expired", "cancelled"}
 FIX_OR_ASK = "Correct the call. If you lack a value, ask the user for it; do not invent one."
 
 
@@ -147,30 +147,41 @@ def already_decided(call: Call) -> Result | None:
     questions = messages.filter(role="user").order_by("-pk").values("pk")
     # An edit is not a new request, so what was done for the original is not done again.
     since = messages.filter(pk__gt=questions.filter(is_edit=False)[:1])
-    news = since.filter(role="outcome").values_list("news", flat=True)
-    announced = {one["key"] for one in news}
-    same = Q(fingerprint=call.fingerprint) | Q(asked_fingerprint=call.fingerprint)
-    found = call.conversation.calls.filter((Q(message__in=since) | Q(pk__in=announced)) & same)
-    for earlier in found.annotate(question=Subquery(questions[:1])):
-        refusal = Result("denied", advice="Do not ask for it again. Tell the user how it ended.")
+    announced = {one["key"] for one in since.filter(role="outcome").values_list("news", flat=True)}
+    recent = Q(message__in=since) | Q(pk__in=announced)
+    found = call.conversation.calls.filter(recent, tool=call.tool_id)
+    of_this_tool = list(found.annotate(question=Subquery(questions[:1])))
+    # Within one turn the model has the results in front of it, and may mean a second one.
+    sent = [
+        one
+        for one in of_this_tool
+        if one.sends
+        and not one.is_read
+        and (one.later_result or (one.status == "done" and one.turn_id != call.turn_id))
+    ]
+    for earlier in of_this_tool:
+        if call.fingerprint not in (earlier.fingerprint, earlier.asked_fingerprint):
+            continue
         is_current = earlier.message_id > earlier.question or earlier.pk.hex in announced
-        if (
-            is_current
-            and earlier.expires_at
-            and earlier.status in {"rejected", "expired", "cancelled"}
-        ):
-            return replace(
-                refusal, error=gettext_noop("The same request has just ended without being done.")
+        if is_current and earlier.expires_at and earlier.status in NOT_AGREED:
+            return refusal(
+                gettext_noop("The same request has just ended without being done."), earlier
             )
         if earlier.was_edited and (is_current or earlier.sends):
-            return replace(
-                refusal, error=gettext_noop("A person has just changed and decided this request.")
+            return refusal(
+                gettext_noop("A person has just changed and decided this request."), earlier
             )
-        # Within one turn the model has the result in front of it, and may mean a second one.
-        done_before = earlier.status == "done" and earlier.turn_id != call.turn_id
-        if not earlier.is_read and (done_before or (earlier.later_result and earlier.sends)):
-            advice = f"Its status is {earlier.status}. {refusal.advice}"
-            return Result(
-                "denied", error=gettext_noop("The same request was just sent."), advice=advice
-            )
+        # An edit may go back to a value that another edit has since replaced.
+        if earlier in (sent if is_current else sent[-1:]):
+            return refusal(gettext_noop("The same request was just sent."), earlier)
+    if sent and call.turn.is_regenerated:
+        return refusal(gettext_noop("This tool has already run for this message."), sent[-1])
+    call.is_second = call.turn.started_by_user and any(one.turn_id != call.turn_id for one in sent)
     return None
+
+
+def refusal(why: str, earlier: Call) -> Result:
+    advice = (
+        f"The earlier call's status is {earlier.status}. Do not ask for it again. Tell the user."
+    )
+    return Result("denied", error=why, advice=advice)

@@ -44,8 +44,8 @@ class Offer:
 
 def current(conversation: Conversation) -> Offer:
     """Read afresh every time, so that an edit or a revoked right counts at once."""
-    user = User.objects.get(pk=conversation.user_id)
-    if not (agent := rights.agents_for(user).filter(pk=conversation.agent_id).first()):
+    (user,) = rights.user_by_id(conversation.user_id)
+    if not (agent := rights.granted_agent.first(user.pk, conversation.agent_id)):
         return Offer(conversation, user, has_agent=False, versions=[])
     definition, versions = agent.live.definition, rights.tools_for(user, agent.live)
     if definition.after:

@@ -67,13 +67,9 @@ def timeout(call: Call) -> float:
 
 def renew_leases(running: list[Call], turn: Turn | None) -> None:
     """A lost lease is no reason to stop listening: the answer is still wanted."""
-    until = process.lease_end()
     try:
-        for call in running:
-            ours = Call.objects.filter(pk=call.pk, status="running", lease=call.lease)
-            process.update(ours, lease_until=until)
-        if turn:
-            process.update(turns.leased(turn), lease_until=until)
+        for held in filter(None, [*running, turn]):
+            process.renew(held)
     except DatabaseError as error:
         logger.warning("A lease was not renewed: %s", error)
 

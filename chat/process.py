@@ -12,6 +12,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from audit import prepared
+
 stopping = threading.Event()
 busy_threads: set[int] = set()
 
@@ -22,6 +24,13 @@ def lease_end() -> datetime:
 
 def renewal_seconds() -> float:
     return settings.AGENTSITE_LEASE_SECONDS / 3
+
+
+def renew(held: Any, **fields: Any) -> bool:
+    """Extend the lease of a running turn or call, if it is still the one in `held`."""
+    ours = {"pk": held.pk, "status": "running", "lease": held.lease}
+    with transaction.atomic(savepoint=False):
+        return bool(prepared.update(type(held), ours, {"lease_until": lease_end(), **fields}))
 
 
 def update(rows: QuerySet[Any], **fields: Any) -> int:

@@ -3,12 +3,15 @@
 import logging
 import uuid
 from contextlib import suppress
+from datetime import datetime
 from itertools import groupby
 
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+from audit import prepared
 from chat import asking, calls, loop, offer, opening, performing, process, turns
 from chat.models import Call, Turn
 from chat.refusals import NotFound
@@ -17,19 +20,31 @@ from tools_admin.definition import AgentDefinition
 logger = logging.getLogger(__name__)
 
 
+@prepared.query
+def due_turn(turn: int, now: datetime) -> QuerySet[Turn]:
+    due = Turn.objects.filter(pk=turn, status="queued", not_before__lte=now)
+    return due.select_related("agent_version", "user").select_for_update(of=["self"], no_key=True)
+
+
+@prepared.query
+def calls_of(turn: int) -> QuerySet[Call]:
+    return Call.objects.filter(turn=turn).select_related("version")
+
+
+def claim(turn_id: int) -> Turn | None:
+    with transaction.atomic():
+        if turn := due_turn.first(turn_id, timezone.now()):
+            turn.status, turn.lease, turn.lease_until = "running", uuid.uuid4(), process.lease_end()
+            turn.progress = ""
+            turn.save(update_fields=["status", "lease", "lease_until", "progress"])
+    return turn
+
+
 def run_turn(turn_id: int) -> None:
     """Safe to call twice, or from two workers: only one of them gets the lease."""
-    lease = uuid.uuid4()
-    queued = Turn.objects.filter(pk=turn_id, status="queued", not_before__lte=timezone.now())
-    if process.stopping.is_set():
+    if process.stopping.is_set() or not (turn := claim(turn_id)):
         return
-    if not process.update(
-        queued, status="running", lease=lease, lease_until=process.lease_end(), progress=""
-    ):
-        return
-    turn = Turn.objects.select_related("agent_version", "user").get(pk=turn_id)
-    if turn.lease != lease:
-        return
+    lease = turn.lease
     with (
         translation.override(turn.language),
         timezone.override(turn.time_zone),
@@ -80,10 +95,10 @@ def advance(turn: Turn) -> None:
 
 
 def next_step(turn: Turn) -> loop.Step:
-    made = turn.calls.select_related("version")
+    made = calls_of(turn.pk)
     replies = [list(group) for _, group in groupby(made, lambda call: call.message_id)]
     for call in replies[-1] if replies else []:
-        call.conversation, call.user = turn.conversation, turn.user
+        call.conversation, call.turn, call.user = turn.conversation, turn, turn.user
     agent = turn.agent_version.definition
     return loop.next_step(replies, agent.max_steps - turn.steps, agent.max_tries)
 

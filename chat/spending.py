@@ -4,10 +4,9 @@ from dataclasses import asdict, dataclass, replace
 from datetime import date
 from decimal import Decimal
 
-from django.db.models import F
 from django.utils import timezone
 
-from audit import log
+from audit import log, prepared
 from audit.models import Spend
 from chat.llm.protocol import Usage
 
@@ -73,7 +72,6 @@ def charge(bill: Bill, user: str, agent: str, purpose: str) -> None:
     amounts |= {"estimated": int(bill.estimated), "unpriced": int(bill.cost is None)}
     key = {"day": today(), "purpose": purpose, "agent": agent, "model": bill.model[:200]}
     with log.exclusive():
-        rows = Spend.objects.filter(user__in=[user, ""], **key)
-        if rows.update(**{name: F(name) + n for name, n in amounts.items() if n}) < 2:
-            first_today = [Spend(user=name, **key, **amounts) for name in [user, ""]]
-            Spend.objects.bulk_create(first_today, ignore_conflicts=True)
+        for row in [key | {"user": user}, key | {"user": ""}]:
+            if not prepared.update(Spend, row, amounts, adds=True):
+                Spend.objects.create(**row, **amounts)

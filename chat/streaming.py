@@ -13,6 +13,12 @@ from tools_admin import background
 
 BATCH_SECONDS = 0.06
 CHECK_SECONDS = 0.3
+# With more answers than this at once, each is sent and saved less often, up to a point.
+CROWD, SLOWEST = 40, 2.5
+
+
+def slowness() -> float:
+    return min(max(len(process.busy_threads) / CROWD, 1), SLOWEST)
 
 
 class Draft:
@@ -34,7 +40,8 @@ class Draft:
             raise Abandoned
         if piece:
             self.pieces.append(storable(piece))
-            self.news.set()
+            if not self.news.is_set():
+                self.news.set()
 
     def connected(self, hang_up: Callable[[], None]) -> None:
         self.hang_up = hang_up
@@ -58,7 +65,7 @@ class Draft:
 
     def check_in(self) -> None:
         now, note = time.monotonic(), self.note
-        if now - self.checked_at < CHECK_SECONDS:
+        if now - self.checked_at < CHECK_SECONDS * slowness():
             return
         self.checked_at = now
         changed = len(self.written) > self.saved_length or note != self.saved_note
@@ -70,7 +77,7 @@ class Draft:
                 turn = self.turn
                 events.text_written(turn.conversation_id, turn.draft_key, len(self.written), "")
             self.saved_length, self.saved_note, self.saved_at = len(self.written), note, now
-        elif not turns.leased(self.turn).exists():
+        elif not turns.is_held(self.turn):
             raise turns.LeaseLost
         background.release_connection()
 
@@ -88,7 +95,7 @@ def ask(draft: Draft, model: Model, request: Request) -> Reply | None:
                 return None
             draft.publish()
             draft.check_in()
-            wait([reply], BATCH_SECONDS)
+            wait([reply], BATCH_SECONDS * slowness())
     finally:
         draft.abandoned = True
         draft.hang_up()

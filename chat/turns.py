@@ -8,10 +8,11 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from audit import log
+from audit import log, prepared
 from chat import calls, dispatch, events, history, process, wording
 from chat.models import Call, Conversation, Message, Turn
 from chat.refusals import NotFound
@@ -21,12 +22,31 @@ class LeaseLost(Exception):
     """The turn was stopped, or given to another worker."""
 
 
+@prepared.query
+def locked_row(conversation: UUID) -> QuerySet[Conversation]:
+    return Conversation.objects.select_for_update(no_key=True).filter(pk=conversation)
+
+
+@prepared.query
+def call_by_id(call: UUID) -> QuerySet[Call]:
+    return Call.objects.select_related("user", "version__source").filter(pk=call)
+
+
+@prepared.query
+def holder_of(turn: int) -> QuerySet[Turn, tuple[UUID | None]]:
+    return Turn.objects.filter(pk=turn, status="running").values_list("lease")
+
+
+@prepared.query
+def calls_with_news(conversation: UUID) -> QuerySet[Call]:
+    return Call.objects.filter(conversation=conversation, has_news=True)
+
+
 @contextmanager
 def locked(conversation_id: UUID) -> Iterator[Conversation]:
     """One transaction, in which nobody else changes this conversation, its turns or its calls."""
     with transaction.atomic():
-        found = Conversation.objects.select_for_update(no_key=True).filter(pk=conversation_id)
-        if not (conversation := found.first()):  # It has just been erased.
+        if not (conversation := locked_row.first(conversation_id)):  # It has just been erased.
             raise NotFound(_("There is no such conversation."))
         yield conversation
         events.conversation_changed(conversation_id)
@@ -36,7 +56,9 @@ def locked(conversation_id: UUID) -> Iterator[Conversation]:
 def locked_call(call: Call) -> Iterator[Call]:
     """Yields the call as it is now, which may not be as it was when `call` was read."""
     with locked(call.conversation_id) as conversation:
-        yield conversation.calls.select_related("user", "version__source").get(pk=call.pk)
+        (current,) = call_by_id(call.pk)
+        current.conversation = conversation
+        yield current
 
 
 @contextmanager
@@ -48,12 +70,12 @@ def holding(turn: Turn, **fields: Any) -> Iterator[None]:
         yield
 
 
-def leased(turn: Turn) -> Any:
-    return Turn.objects.filter(pk=turn.pk, status="running", lease=turn.lease)
+def is_held(turn: Turn) -> bool:
+    return holder_of(turn.pk) == [(turn.lease,)]
 
 
 def renew(turn: Turn, **fields: Any) -> None:
-    if not process.update(leased(turn), lease_until=process.lease_end(), **fields):
+    if not process.renew(turn, **fields):
         raise LeaseLost
 
 
@@ -71,22 +93,26 @@ def record(kind: str, actor: log.Actor, turn: Turn, status: str = "", **details:
 
 
 def add_message(turn: Turn, role: str, text: str, **fields: Any) -> Message:
-    return turn.messages.create(
-        conversation_id=turn.conversation_id, role=role, text=text, **fields
+    message = Message(
+        conversation_id=turn.conversation_id, turn=turn, role=role, text=text, **fields
     )
+    message.save()
+    return message
 
 
 def begin(conversation: Conversation, last: Turn | None, **fields: Any) -> Turn:
-    turn = conversation.turns.create(
+    turn = Turn(
+        conversation=conversation,
         user=conversation.user,
         agent_version=conversation.agent.live,
         lease_until=process.lease_end(),
         cut=last.cut if last else {},
         **fields,
     )
-    conversation.active_at = timezone.now()
-    conversation.save(update_fields=["active_at"])
+    turn.save()
+    conversation.change(active_at=timezone.now())
     dispatch.on_commit(dispatch.RUN_TURN, turn.pk)
+    events.list_changed(conversation.user_id, on_top=conversation.pk)
     return turn
 
 
@@ -167,7 +193,7 @@ def announce(last_turn: Turn) -> None:
     conversation = last_turn.conversation
     if last_turn.status == "waiting":
         add_news(last_turn)
-    elif not last_turn.is_working and conversation.calls.filter(has_news=True).exists():
+    elif not last_turn.is_working and calls_with_news(conversation.pk):
         add_news(
             begin(
                 conversation,

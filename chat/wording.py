@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from audit.text import as_text
 from chat.models import Call, in_words
 from tools_admin import policy
-from tools_admin.definition import FIND_TOOLS, READ_MORE, Definition, Labels
+from tools_admin.definition import FIND_TOOLS, READ_MORE, AgentDefinition, Definition, Labels
 
 LONGEST_VALUE = 40
 MOST_RESULT_ROWS = 100
@@ -48,6 +48,14 @@ def language() -> str:
 def labels_of(definition: Definition | None) -> Labels:
     every: dict[Any, Labels] = definition.labels if definition else {}
     return every.get(language()) or next(iter(every.values()), Labels())
+
+
+def agent_title(agent: AgentDefinition) -> str:
+    return (language() == "ru" and agent.title_ru) or agent.title or in_words(agent.name)
+
+
+def starters(agent: AgentDefinition) -> list[str]:
+    return agent.starters_ru if language() == "ru" and agent.starters_ru else agent.starters
 
 
 def definition_of(call: Call) -> Definition | None:

@@ -98,6 +98,8 @@ class AgentDefinition(Strict):
     model: Annotated[str, Field(max_length=200)] = ""
     fallback: Annotated[str, Field(max_length=200)] = ""
     starters: list[str] = []
+    title_ru: Annotated[str, Field(max_length=100)] = ""
+    starters_ru: list[str] = []
     # Tools are given by name in files and forms, and by id once stored: see `agents`.
     tools: list[str] = []
     require_call: bool = False

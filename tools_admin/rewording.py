@@ -6,7 +6,7 @@ from tools_admin import schemas
 from tools_admin.definition import AgentDefinition, Definition
 
 TOOL_FIELDS = {"name", "description", "examples", "labels"}
-AGENT_FIELDS = {"name", "title", "instructions", "starters"}
+AGENT_FIELDS = {"name", "title", "instructions", "starters", "title_ru", "starters_ru"}
 
 
 def is_all(old: Any, new: Definition | AgentDefinition) -> bool:

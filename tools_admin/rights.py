@@ -1,9 +1,11 @@
 """Who has which agent and tool, and who may approve."""
 
+from functools import lru_cache
 from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from audit import prepared
 from tools_admin import arguments
 from tools_admin.definition import Definition
 from tools_admin.models import Agent, AgentVersion, Tool, ToolVersion, User
@@ -30,17 +32,31 @@ def granted_tools(user: User, as_if_on: int | None = None) -> QuerySet[Tool]:
     return granted(Tool, user, as_if_on).exclude(denied_users=user)
 
 
+@prepared.query
+def user_by_id(user: int) -> QuerySet[User]:
+    return User.objects.filter(pk=user)
+
+
+@prepared.query
+def granted_agent(user: Any, agent: int) -> QuerySet[Agent]:
+    return agents_for(user).filter(pk=agent)
+
+
+@lru_cache(maxsize=256)
+def granted_among(tools: tuple[str, ...]) -> prepared.query[Tool]:
+    def build(user: Any, as_if_on: int) -> QuerySet[Tool]:
+        found = granted_tools(user, as_if_on).filter(pk__in=tools or [0])
+        return found.select_related("published__source").defer("upstream", "drafted_upstream")
+
+    return prepared.query(build)
+
+
 def tools_for(
     user: User, agent: AgentVersion, tried: ToolVersion | None = None
 ) -> list[ToolVersion]:
     """Those of the agent's tools that this user can call: live, but for a version being `tried`."""
-    tools = granted_tools(user, tried.tool_id if tried else None).filter(
-        pk__in=agent.definition.tools
-    )
-    versions = [
-        tried if tried and tried.tool_id == tool.pk else tool.live
-        for tool in tools.select_related("published__source").defer("upstream")
-    ]
+    tools = granted_among(tuple(agent.definition.tools))(user.pk, tried.tool_id if tried else 0)
+    versions = [tried if tried and tried.tool_id == tool.pk else tool.live for tool in tools]
     usable = [one for one in versions if bound_values(user, one.definition) is not None]
     # Sorted here, since databases differ on the order of names, and the model sees it.
     return sorted(usable, key=lambda version: version.definition.name)

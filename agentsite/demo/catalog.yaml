@@ -112,6 +112,7 @@ tools:
 agents:
   - name: demo-shop
     title: Shop assistant
+    title_ru: Помощник магазина  # The starters stay English, the built-in model's only language.
     instructions: >-
       You help the customers of a small home and outdoor goods shop with their orders.
       Be brief and friendly.

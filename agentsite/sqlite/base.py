@@ -1,15 +1,32 @@
 """SQLite with this process's writers in a queue. Left to poll, some starve while others pass."""
 
 import threading
+from collections import defaultdict
+from contextlib import suppress
+from typing import Any
 
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base
 
 writer = threading.Lock()
+# Opening a connection reads the whole schema, so a thread that has finished leaves its own here.
+spare: dict[str, list[Any]] = defaultdict(list)
+MOST_SPARE = 16
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
     is_writer = False
+
+    def get_new_connection(self, parameters: dict[str, Any]) -> Any:
+        self.spare = spare[str(parameters["database"])]
+        with suppress(IndexError):
+            return self.spare.pop()
+        return super().get_new_connection(parameters)
+
+    def _close(self) -> None:
+        if self.connection.in_transaction or self.errors_occurred or len(self.spare) >= MOST_SPARE:
+            return super()._close()  # type: ignore[misc]
+        self.spare.append(self.connection)
 
     def _start_transaction_under_autocommit(self) -> None:
         if not writer.acquire(timeout=self.settings_dict["OPTIONS"]["timeout"]):

@@ -20,6 +20,9 @@ class Migration(migrations.Migration):
                 ("number", models.BigIntegerField(default=0)),
                 ("link", models.CharField(max_length=64)),
             ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="Payload",

@@ -73,6 +73,8 @@ def reconsider(call: Call, offer: Offer) -> Result | None:
             saw_untrusted=partial(origins.saw_untrusted, call),
         )
         call.then, call.basis = ruling.then, ruling.basis
+        if call.is_second and call.then == "run":
+            call.then = "user"
         call.pool, call.share = ruling.pool, ruling.share
         if ruling.then == "deny":
             return calls.denied_by(ruling)

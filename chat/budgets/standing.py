@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 
-from django.db.models import F, Q, Sum
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
-from audit import log
+from audit import log, prepared
 from audit.models import Spend
 from chat import notifications, spending
 from chat.models import Budget
@@ -44,8 +44,19 @@ def ensure_default() -> None:
     )
 
 
+@prepared.query
+def budgets_for(user: int) -> QuerySet[Budget]:
+    return Budget.objects.filter(Q(user=None) | Q(user=user))
+
+
+@prepared.query
+def spent_by(user: str, since: date) -> QuerySet[Spend, tuple[int, int]]:
+    spent = Spend.objects.filter(user=user, day__gte=since, purpose="chat")
+    return spent.values_list("cost", F("input") + F("output"))
+
+
 def of_user(user: User) -> list[Standing]:
-    budgets = list(Budget.objects.filter(Q(user=None) | Q(user=user)))
+    budgets = budgets_for(user.pk)
     own = {budget.period for budget in budgets if budget.user_id}
     return of_budgets(
         [
@@ -57,20 +68,10 @@ def of_user(user: User) -> list[Standing]:
 
 
 def of_budgets(pairs: list[tuple[Budget, str]]) -> list[Standing]:
-    if not pairs:
-        return []
-    day = spending.today()
-    since = min(budget.first_day(day) for budget, _user in pairs)
-    spent = Spend.objects.filter(
-        user__in={user for _, user in pairs}, day__gte=since, purpose="chat"
-    )
-    sums = list(
-        spent.values_list("user", "day").annotate(Sum("cost"), n=Sum(F("input") + F("output")))
-    )
-    found = []
+    day, found = spending.today(), []
     for budget, user in pairs:
-        rows = [row for row in sums if row[0] == user and row[1] >= budget.first_day(day)]
-        cost, tokens = sum(row[2] for row in rows), sum(row[3] for row in rows)
+        rows = spent_by(user, budget.first_day(day))
+        cost, tokens = sum(row[0] for row in rows), sum(row[1] for row in rows)
         found.append(Standing(budget, user, budget.next_first_day(day), tokens, cost))
     return found
 

@@ -195,6 +195,8 @@ class Endpoint:
         )
         try:
             listener.connected(partial(stream.hang_up, response))
-            return self.api.fold(events.read(response), draft)
+            reply = self.api.fold(events.read(response), draft)
+            events.finish(response)
+            return reply
         finally:
             response.close()

@@ -1,7 +1,9 @@
 """Reading a response within limits of time and size."""
 
 import socket
+import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -15,6 +17,7 @@ CONNECT_SECONDS = 10
 # A model on a CPU can take minutes to load and read its prompt, and says nothing meanwhile.
 SILENCE_SECONDS = 180
 REPLY_SECONDS = 600
+ENDING_SECONDS = 0.1
 # Each token comes in a few hundred bytes of JSON, so this is about 100,000 tokens.
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 MAX_ERROR_BYTES = 64 * 1024
@@ -64,12 +67,13 @@ class Events:
         self._document = bytearray()
 
     def read(self, response: httpx2.Response) -> Iterator[Json]:
+        self._pieces = response.iter_bytes()
         # The parser hides comments and trusts the content type. Feeding it ourselves lets the
         # limits see every byte, and lets a mislabelled stream through.
         watched = httpx2.Response(
             200,
             headers={"Content-Type": "text/event-stream"},
-            content=self._watch(response.iter_bytes()),
+            content=self._watch(self._pieces),
             request=response.request,
         )
         for event in httpx2.EventSource(watched, max_event_size=None):
@@ -87,6 +91,14 @@ class Events:
             complaint = errors.NOT_A_MODEL if self._document.strip() else errors.EMPTY
             yield _checked(parse(bytes(self._document)), otherwise=complaint)
             yield DONE
+
+    def finish(self, response: httpx2.Response) -> None:
+        """Read to the end of the body, if that comes at once, so that the connection is reused."""
+        timer = threading.Timer(ENDING_SECONDS, hang_up, [response])
+        timer.start()
+        with suppress(httpx2.HTTPError):
+            deque(self._pieces, maxlen=0)
+        timer.cancel()
 
     def _watch(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
         size = 0

@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils.text import Truncator, capfirst
 from django.utils.translation import gettext_lazy as _
 
+from audit import prepared
 from audit.fields import JSONText
 from audit.text import as_text
 from chat.models.conversations import Conversation, Message, Turn
@@ -17,7 +18,7 @@ OPEN_CALL = ["queued", "waiting", "running", "unknown"]
 RECENT_DAYS = 30
 
 
-class Call(models.Model):
+class Call(prepared.Model):
     """One use of a tool, from the model's wish to its one result."""
 
     class Status(models.TextChoices):
@@ -63,6 +64,8 @@ class Call(models.Model):
     basis = models.CharField(max_length=20)
     pool = models.CharField(max_length=64)
     share = models.FloatField(default=0)
+    # After a retry or an edit: the same tool has already run for this request.
+    is_second = models.BooleanField(default=False)
     awaiting = models.CharField(max_length=5)
     expires_at = models.DateTimeField(null=True)
 

@@ -5,13 +5,14 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from audit import prepared
 from audit.fields import JSONText
 from tools_admin.models import Agent, AgentVersion, User
 
 OPEN_TURN = ["queued", "running", "waiting"]
 
 
-class Conversation(models.Model):
+class Conversation(prepared.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     user = models.ForeignKey(User, models.PROTECT, related_name="conversations")
     agent = models.ForeignKey(Agent, models.PROTECT)
@@ -51,10 +52,12 @@ class Conversation(models.Model):
         return self.messages.filter(pk__gt=last.pk if last else 0, superseded_at=None)
 
     def last_turn(self) -> "Turn | None":
-        return self.turns.order_by("pk").last()
+        if turn := latest_turn.first(self.pk):
+            turn.conversation = self
+        return turn
 
 
-class Turn(models.Model):
+class Turn(prepared.Model):
     """From a user's message, or late news of a call, to the model's answer in text.
 
     `status` is one of OPEN_TURN, and in the end done, stopped or failed.
@@ -67,6 +70,7 @@ class Turn(models.Model):
     agent_version = models.ForeignKey(AgentVersion, models.PROTECT, related_name="+")
     status = models.CharField(max_length=10, default="queued")
     started_by_user = models.BooleanField()
+    is_regenerated = models.BooleanField(default=False)
     language = models.CharField(max_length=10)
     time_zone = models.CharField(max_length=64, default="UTC")
     # Chosen by the sender, so that a message that is sent twice is taken once.
@@ -118,6 +122,11 @@ class Turn(models.Model):
         return f"{self.lease}-{self.steps}" if self.status == "running" else ""
 
 
+@prepared.query
+def latest_turn(conversation: uuid.UUID) -> "models.QuerySet[Turn]":
+    return Turn.objects.filter(conversation=conversation).order_by("-pk")[:1]
+
+
 def status_after(last_turn: Turn | None) -> str:
     """A conversation's status."""
     if not last_turn or last_turn.status in {"done", "stopped"}:
@@ -125,7 +134,7 @@ def status_after(last_turn: Turn | None) -> str:
     return "running" if last_turn.is_working else last_turn.status
 
 
-class Message(models.Model):
+class Message(prepared.Model):
     """`role` is user, assistant, notice (our own words) or outcome (late news of a call)."""
 
     conversation = models.ForeignKey(

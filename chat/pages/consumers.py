@@ -1,37 +1,27 @@
-"""The sockets. They render from the database, so a page that reconnects has missed nothing."""
+"""The sockets of the chat and of the approval queue."""
 
 import asyncio
 import json
-import time
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from importlib import import_module
-from types import SimpleNamespace
 from typing import Any
 
-from channels.db import database_sync_to_async
-from channels.generic.websocket import AsyncWebsocketConsumer
-from django.conf import settings
-from django.contrib import auth
 from django.http import QueryDict
-from django.utils import timezone, translation
 from pydantic import BaseModel, field_validator
 
-from chat import actions, events, keeping, time_zones
+from chat import actions, events, keeping
 from chat.approvals import queue
 from chat.models import Conversation, Message
 from chat.pages import queue_page, sidebar
 from chat.pages.buttons import message_in
+from chat.pages.live import LOOK_AGAIN_SECONDS, LivePage
 from chat.pages.patches import Patcher, swap
 from chat.pages.timeline import Timeline, fragment
 from chat.refusals import Forbidden, Refused
 from tools_admin.models import User
 
-NO_LONGER_ALLOWED = 4403
 # A command run beside a one-process server cannot reach its sockets, so the queue also looks.
 QUEUE_LOOK_SECONDS = 5
-# An event can be lost, so a page that asks whether we are there is also looked over now and then.
-LOOK_AGAIN_SECONDS, LOOK_AGAIN_WHILE_RUNNING_SECONDS = 60, 5
+LOOK_AGAIN_WHILE_RUNNING_SECONDS = 5
+NOT_A_FRAME = 'Send JSON such as {"text": "Hello"}.'  # Only a script can see this.
 
 
 class Frame(BaseModel):
@@ -49,90 +39,11 @@ class Frame(BaseModel):
         return text
 
 
-class LivePage(AsyncWebsocketConsumer, ABC):
-    joined: Sequence[str] = ()
-
-    @abstractmethod
-    def admit(self, user: User) -> str:
-        """Return the group to listen to, or raise `Refused`."""
-
-    @abstractmethod
-    def refresh(self, user: User) -> str:
-        """Return the HTML that brings the page up to date."""
-
-    async def as_user(self, work: Callable[[User], str]) -> str:
-        """Sign-in is checked every time: a socket can outlive its session by hours."""
-
-        def checked() -> str:
-            key = self.scope["cookies"].get(settings.SESSION_COOKIE_NAME)
-            session = import_module(settings.SESSION_ENGINE).SessionStore(key)
-            user = auth.get_user(SimpleNamespace(session=session))  # type: ignore[arg-type]
-            if not isinstance(user, User):
-                raise Forbidden
-            self.user_id, self.looked_at = user.pk, time.monotonic()
-            zone = time_zones.chosen_in(self.scope["cookies"])
-            with translation.override(self.language()), timezone.override(zone):
-                return work(user)
-
-        return await database_sync_to_async(checked, thread_sensitive=False)()
-
-    def language(self) -> str:
-        accepted = dict(self.scope["headers"]).get(b"accept-language", b"").decode("latin-1")
-        request = SimpleNamespace(
-            COOKIES=self.scope["cookies"], META={"HTTP_ACCEPT_LANGUAGE": accepted}
-        )
-        return translation.get_language_from_request(request)  # type: ignore[arg-type]
-
-    async def show(self, work: Callable[[User], str]) -> None:
-        try:
-            if html := await self.as_user(work):
-                await self.send(html)
-        except Refused:
-            await self.close(NO_LONGER_ALLOWED)
-
-    async def connect(self) -> None:
-        try:
-            group = await self.as_user(self.admit)
-        except Refused:
-            return await self.close()
-        # Joined before the first read, so that nothing falls between the two.
-        self.joined = list({group, events.group_of_user(self.user_id)})
-        for name in self.joined:
-            await self.channel_layer.group_add(name, self.channel_name)
-        await self.accept()
-        await self.show(self.refresh)
-
-    async def disconnect(self, code: int) -> None:
-        for name in self.joined:
-            await self.channel_layer.group_discard(name, self.channel_name)
-
-    async def recheck(self, event: dict[str, Any]) -> None:
-        await self.show(lambda user: "")
-
-    async def changed(self, event: dict[str, Any]) -> None:
-        await self.show(self.refresh)
-
-    async def listed(self, event: dict[str, Any]) -> None:
-        """Only the chat's pages have a list of conversations."""
-
-    @property
-    def patience(self) -> float:
-        return LOOK_AGAIN_SECONDS
-
-    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        if text_data != "ping":
-            return await self.show(lambda user: self.hear(user, text_data or ""))
-        await self.send("pong")
-        if time.monotonic() - self.looked_at > self.patience:
-            await self.show(self.refresh)
-
-    def hear(self, user: User, frame: str) -> str:
-        return ""
-
-
 class HomePage(LivePage):
     conversation: Conversation | None = None
-    list_sent = ""
+    trust_seconds = 5
+    list_sent: int | None = None
+    on_top = ""
 
     def admit(self, user: User) -> str:
         return events.group_of_user(user.pk)
@@ -141,12 +52,15 @@ class HomePage(LivePage):
         return self.list_for(user)
 
     def list_for(self, user: User) -> str:
-        html = fragment("chat/past.html", **sidebar.listed(user), conversation=self.conversation)
-        is_news, self.list_sent = html != self.list_sent, html
+        context = sidebar.listed(user)
+        self.on_top = next((str(one.pk) for one, _ in context["past"]), "")
+        html = fragment("chat/past.html", **context, conversation=self.conversation)
+        is_news, self.list_sent = hash(html) != self.list_sent, hash(html)
         return swap("innerHTML", "past", html) if is_news else ""
 
     async def listed(self, event: dict[str, Any]) -> None:
-        await self.show(self.list_for)
+        if event["on_top"] != self.on_top:
+            await self.show(self.list_for, self.trust_seconds)
 
 
 class ChatPage(HomePage):
@@ -166,7 +80,7 @@ class ChatPage(HomePage):
 
     async def text(self, event: dict[str, Any]) -> None:
         if not self.timeline.follows(event["key"], event["offset"]):
-            await self.show(self.refresh)
+            await self.bring_up_to_date()
         if self.timeline.follows(event["key"], event["offset"]) and (
             html := self.timeline.write(event["offset"], event["text"])
         ):
@@ -182,20 +96,23 @@ class ChatPage(HomePage):
         """A frame without text only asks whether the message of its key has arrived."""
         try:
             said = Frame.model_validate(json.loads(frame))
-            if said.seen:
-                keeping.mark_read(user, self.id)
-                return ""
+        except (ValueError, RecursionError):
+            return fragment("chat/alert.html", alert=NOT_A_FRAME, receipt="refused")
+        if said.seen:
+            keeping.mark_read(user, self.id)
+            return ""
+        try:
             if said.text is not None:
                 actions.send_message(user, self.id, said.text, key=said.key, replaces=said.replaces)
-            elif not actions.sent_under(user, said.key):
-                return fragment("chat/alert.html", receipt="refused")
-        except (ValueError, RecursionError):
-            return fragment(
-                "chat/alert.html", alert='Send JSON such as {"text": "Hello"}.', receipt="refused"
-            )
+            has_it, alert = said.text is not None or bool(actions.sent_under(user, said.key)), ""
         except Refused as refusal:
-            return fragment("chat/alert.html", alert=str(refusal), receipt="refused")
-        return fragment("chat/alert.html", receipt="accepted")
+            has_it, alert = False, str(refusal)
+        return fragment(
+            "chat/alert.html",
+            alert=alert,
+            key=said.key,
+            receipt="accepted" if has_it else "refused",
+        )
 
 
 class QueuePage(LivePage):

@@ -1,110 +1,174 @@
 """A conversation as HTML. A fresh page and a live one are rendered by the same code."""
 
+from collections import defaultdict
+from datetime import datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.template.loader import render_to_string
+from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 
+from audit import prepared
 from chat.models import OPEN_CALL, Call, Conversation, Message, Turn, status_after
-from chat.pages.patches import Fragments, Patcher, swap
+from chat.pages.patches import Fragments, joined, swap
 from chat.pages.writing import Writing
 
 MESSAGES_A_PAGE = 30
+NO_END = 2**62
+# How long a page may have been away, and how far apart the clocks of two machines may be.
+LONGEST_ABSENCE, CLOCK_SKEW = timedelta(days=7), timedelta(seconds=30)
 
 
 def fragment(template: str, **context: Any) -> SafeString:
     return mark_safe(render_to_string(template, context).strip())
 
 
-def page_before(conversation: Conversation, message_id: int | None = None) -> tuple[int, bool]:
+def page_before(conversation: Conversation, message_id: int = NO_END) -> tuple[int, bool]:
     """The id that a page of messages starts from, and whether there are earlier ones."""
-    messages = conversation.messages.filter(superseded_at=None).order_by("-pk")
-    messages = messages.filter(pk__lt=message_id) if message_id else messages
+    messages = conversation.messages.filter(superseded_at=None, pk__lt=message_id).order_by("-pk")
     ids = list(messages.values_list("pk", flat=True)[: MESSAGES_A_PAGE + 1])
     return (ids[-2], True) if len(ids) > MESSAGES_A_PAGE else (0, False)
 
 
-def items(conversation: Conversation, messages: QuerySet[Message]) -> Fragments:
-    shown = list(messages.filter(superseded_at=None).defer("reasoning", "replay", "news"))
-    cards: dict[int, list[Call]] = {}
-    if any(message.role == "assistant" for message in shown):
-        for call in conversation.calls.filter(
-            message__gte=shown[0].pk, message__lte=shown[-1].pk
-        ).select_related("version"):
-            cards.setdefault(call.message_id, []).append(call)
+@prepared.query
+def messages_between(conversation: UUID, first: int, end: int) -> QuerySet[Message]:
+    said = Message.objects.filter(conversation=conversation, pk__gte=first, pk__lt=end)
+    return said.filter(superseded_at=None).defer("reasoning", "replay", "news")
+
+
+@prepared.query
+def calls_between(conversation: UUID, first: int, end: int) -> QuerySet[Call]:
+    made = Call.objects.filter(conversation=conversation, message__gte=first, message__lt=end)
+    return made.select_related("version")
+
+
+@prepared.query
+def lingering(conversation: UUID, before: int, since: datetime) -> QuerySet[Call]:
+    """Earlier calls that are open, or that outlived their turn and have ended lately."""
+    is_news = Q(status__in=OPEN_CALL) | (Q(ended_at__gte=since) & ~Q(later_result=""))
+    made = Call.objects.filter(is_news, conversation=conversation, message__lt=before)
+    return made.select_related("version")
+
+
+def items(messages: list[Message], calls: list[Call]) -> Fragments:
+    cards = defaultdict(list)
+    for call in calls:
+        cards[call.message_id].append(call)
     found = {}
-    for message in shown:
+    for message in messages:
         if message.text:
+            is_answer = message.pk not in cards
             found[f"message-{message.pk}"] = fragment(
-                "chat/message.html", message=message, is_answer=message.pk not in cards
+                "chat/message.html", message=message, is_answer=is_answer
             )
-        for call in cards.get(message.pk, []):
-            found[f"call-{call.pk}"] = fragment("chat/call.html", call=call)
+        found |= cards_of(cards[message.pk])
     return found
 
 
+def cards_of(calls: list[Call]) -> Fragments:
+    return {f"call-{call.pk}": fragment("chat/call.html", call=call) for call in calls}
+
+
+def items_between(conversation: Conversation, first: int, end: int) -> Fragments:
+    return items(
+        messages_between(conversation.pk, first, end), calls_between(conversation.pk, first, end)
+    )
+
+
 class Timeline:
-    """What one page shows from the message `first` on, and how to bring it up to date."""
+    """What one page shows from the message `first` on, and how to bring it up to date.
+
+    A message never changes, so only new ones are read. A card is rendered again when its call does.
+    """
 
     def __init__(self, first: int) -> None:
         self.first = first
-        self.patcher = Patcher()
         self.rewinds: int | None = None
-        self.since_turn = 0
-        self.open_calls: set[Any] = set()
         self.is_running = False
         self.draft_key, self.draft = "", Writing()
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        # Calls are read from the first one that was open, and messages from the first not yet read.
+        self.calls_from = self.messages_from = self.first
+        self.read_at = timezone.now() - LONGEST_ABSENCE
+        self.seen: dict[Any, Any] = {}
+
+    def has_changed(self, key: Any, *facts: Any) -> bool:
+        was, self.seen[key] = self.seen.get(key), facts
+        return was != facts
 
     def read(self, conversation: Conversation) -> tuple[Fragments, Fragments]:
-        """Return the items that may be new, and the parts that can only be replaced."""
+        """Return the items that are new, and the parts that replace those of the same id."""
         # In this order, whatever happens between the queries is read again next time.
-        turn = conversation.last_turn()
-        since, self.since_turn = self.since_turn, turn.pk if turn else 0
-        earlier = conversation.calls.filter(
-            Q(status__in=OPEN_CALL) | Q(pk__in=self.open_calls), turn__lt=self.since_turn
-        )
-        lingering = list(earlier.select_related("version"))
-        self.open_calls = {call.pk for call in lingering if call.status in OPEN_CALL}
-        found = items(
-            conversation, conversation.messages.filter(pk__gte=self.first, turn__gte=since)
+        since, self.read_at = self.read_at - CLOCK_SKEW, timezone.now()
+        turn, start = conversation.last_turn(), self.messages_from
+        messages = messages_between(conversation.pk, start, NO_END)
+        self.messages_from = messages[-1].pk + 1 if messages else start
+        earlier = lingering(conversation.pk, self.calls_from, since)
+        calls = calls_between(conversation.pk, self.calls_from, self.messages_from)
+        in_this_turn = (call.message_id for call in calls if not call.result)
+        self.calls_from = min(in_this_turn, default=self.messages_from)
+
+        changed = [
+            one
+            for one in earlier + calls
+            if self.has_changed(one.pk, one.status, one.awaiting, one.digest)
+        ]
+        parts = cards_of([call for call in changed if call.message_id < start])
+        parts |= self.frame(
+            conversation, turn, [one for one in earlier if one.message_id < self.first]
         )
         self.catch_up(turn)
-        context = {"conversation": conversation, "turn": turn, "status": status_after(turn)}
-        self.is_running = context["status"] == "running"
-        parts = {
-            name: fragment(f"chat/{name}.html", **context) for name in ["title", "state", "buttons"]
+        return items(messages, [call for call in calls if call.message_id >= start]), parts
+
+    def frame(
+        self, conversation: Conversation, turn: Turn | None, further_up: list[Call]
+    ) -> Fragments:
+        status = status_after(turn)
+        self.is_running = status == "running"
+        out_of_sight = [call for call in further_up if call.status in OPEN_CALL]
+        state = [
+            turn and (turn.status, turn.progress),
+            conversation.is_unread,
+            [(one.pk, one.status) for one in out_of_sight],
+        ]
+        facts = {"title": conversation.title, "state": state, "buttons": self.is_running}
+        context = {
+            "conversation": conversation,
+            "turn": turn,
+            "status": status,
+            "out_of_sight": out_of_sight,
         }
-        cards = {f"call-{call.pk}": call for call in lingering}
-        parts |= {
-            key: fragment("chat/call.html", call=call)
-            for key, call in cards.items()
-            if since and key not in found
+        return {
+            name: fragment(f"chat/{name}.html", **context)
+            for name in facts
+            if self.has_changed(name, facts[name])
         }
-        return found, parts
 
     def catch_up(self, turn: Turn | None) -> None:
         key, saved = (turn.draft_key, turn.draft) if turn else ("", "")
         if key != self.draft_key:
             self.draft_key, self.draft = key, Writing()
-        self.draft.add(saved[self.draft.length :])
+        if unread := saved[self.draft.length :]:
+            self.draft.add(unread)
 
     def draft_html(self) -> SafeString:
-        return fragment(
-            "chat/draft.html",
-            finished=mark_safe("".join(self.draft.finished)),
-            last=self.draft.last_html(),
-        )
+        finished = mark_safe("".join(self.draft.finished))
+        return fragment("chat/draft.html", finished=finished, last=self.draft.html)
 
     def refresh(self, conversation: Conversation) -> str:
         is_afresh, self.rewinds = conversation.rewinds != self.rewinds, conversation.rewinds
         if is_afresh:
-            self.patcher, self.since_turn = Patcher(), 0
+            self.start_afresh()
+        written = self.draft.length and (self.draft_key, self.draft.length)
         found, parts = self.read(conversation)
-        patch = (
-            self.patcher.fill("items", found) if is_afresh else self.patcher.update(found, "items")
-        )
-        return patch + self.patcher.update(parts | {"draft": self.draft_html()})
+        if is_afresh or written != (self.draft.length and (self.draft_key, self.draft.length)):
+            parts["draft"] = self.draft_html()
+        added = swap("innerHTML" if is_afresh else "beforeend", "items", joined(found))
+        return "".join([added if found or is_afresh else "", *parts.values()])
 
     def follows(self, key: str, offset: int) -> bool:
         return key == self.draft_key and offset <= self.draft.length
@@ -112,7 +176,6 @@ class Timeline:
     def write(self, offset: int, text: str) -> str:
         if not (new := text[self.draft.length - offset :]):
             return ""
-        self.patcher.sent.pop("draft", None)
         finished = self.draft.add(new)
         patch = swap("beforeend", "draft-finished", finished) if finished else ""
-        return patch + swap("innerHTML", "draft-last", self.draft.last_html())
+        return patch + swap("innerHTML", "draft-last", self.draft.html)

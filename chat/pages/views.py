@@ -76,6 +76,8 @@ def home(request: Any) -> HttpResponse:
 
 @private
 def conversation(request: Any, id: UUID) -> HttpResponse:
+    if request.user.conversations.filter(pk=id, is_deleted=True).exists():
+        return redirect("home")  # It was open in another tab.
     found = own(request, id)
     first, has_earlier = timeline.page_before(found)
     shown = timeline.Timeline(first)
@@ -100,8 +102,9 @@ def conversation(request: Any, id: UUID) -> HttpResponse:
 @private
 def earlier_messages(request: Any, id: UUID, message_id: int) -> HttpResponse:
     found = own(request, id)
+    message_id = min(message_id, timeline.NO_END)
     first, has_earlier = timeline.page_before(found, message_id)
-    items = joined(timeline.items(found, found.messages.filter(pk__gte=first, pk__lt=message_id)))
+    items = joined(timeline.items_between(found, first, message_id))
     context = {"conversation": found, "first": first, "has_earlier": has_earlier, "earlier": items}
     return render(request, "chat/earlier.html", context)
 

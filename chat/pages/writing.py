@@ -5,6 +5,8 @@ lines, and its next part starts with what it needs to look the same. The finishe
 rendered whole.
 """
 
+import re
+
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
@@ -12,6 +14,8 @@ from chat.pages import markdown
 
 LONGEST_BLOCK = 1000
 LONGEST_OPENING = 400
+WORDS = re.compile(r"(?:[^\W_]|[ ,.?'’—])*")
+IN_A_SENTENCE = re.compile(r"[^\W\d_](?:[^\W_]|[ ,.?'’—])*\Z")
 
 
 class Writing:
@@ -20,25 +24,42 @@ class Writing:
         self.finished: list[str] = []
         self.last = ""
         self.is_continued = False
+        self.html = mark_safe("")
 
     def add(self, text: str) -> SafeString:
         """Return the HTML of what is now finished."""
         before = len(self.finished)
         self.length += len(text)
+        if self.is_mere_words(text):
+            gap = self.last[len(self.last.rstrip()) :]
+            head, end, rest = self.html.rpartition("</p>")
+            self.last, self.html = (
+                self.last + text,
+                mark_safe(f"{head}{(gap + text).rstrip()}{end}{rest}"),
+            )
+            return mark_safe("")
         for start in range(0, len(text), LONGEST_BLOCK):
             self.last += text[start : start + LONGEST_BLOCK]
             if "\n" in self.last and (length := markdown.finished_length(self.last)):
                 self.finish(length, "", is_cut=False)
             if len(self.last) > LONGEST_BLOCK:
                 self.finish(*place_to_cut(self.last), is_cut=True)
+        self.html = self.html_of(self.last)
         return mark_safe("".join(self.finished[before:]))
+
+    def is_mere_words(self, text: str) -> bool:
+        """Most pieces only carry a sentence on, and need no parsing."""
+        is_short = len(self.last) + len(text) <= LONGEST_BLOCK
+        in_paragraph = self.html.removesuffix("</div>").endswith(f"{self.last.rstrip()[-1:]}</p>\n")
+        return (
+            is_short
+            and in_paragraph
+            and bool(WORDS.fullmatch(text) and IN_A_SENTENCE.search(self.last[-20:]))
+        )
 
     def finish(self, length: int, opening: str, *, is_cut: bool) -> None:
         self.finished.append(self.html_of(self.last[:length]))
         self.last, self.is_continued = opening + self.last[length:], is_cut
-
-    def last_html(self) -> SafeString:
-        return self.html_of(self.last)
 
     def html_of(self, text: str) -> SafeString:
         html = markdown.render(text)

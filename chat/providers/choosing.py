@@ -8,8 +8,10 @@ from functools import cache, partial
 
 from cryptography.fernet import InvalidToken
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils.translation import gettext_noop
 
+from audit import prepared
 from chat import history
 from chat.llm import builtin, presets
 from chat.llm.protocol import Model, ModelError
@@ -42,13 +44,18 @@ class Choice:
         return self.home == "built-in"
 
 
+@prepared.query
+def every_model() -> QuerySet[LanguageModel]:
+    return LanguageModel.objects.all()
+
+
 def is_in_environment() -> bool:
     return bool(settings.OPENAI_BASE_URL or settings.OPENAI_API_KEY or settings.OPENAI_MODEL)
 
 
 def named(name: str) -> Choice:
     """An empty name is the default. No conversation goes to an endpoint not meant for it."""
-    every = list(LanguageModel.objects.all())
+    every = every_model()
     if found := next(
         (one for one in every if (one.name == name if name else one.is_default)), None
     ):

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
 from audit import log
@@ -27,13 +28,19 @@ def import_file(actor: log.Actor, path: Path) -> int:
 
 def import_content(actor: log.Actor, content: Any, file_name: str) -> int:
     if content is None:
-        raise CatalogError(f"{file_name} is empty.")
+        raise CatalogError(_("%s is empty.") % file_name)
     try:
         entries = Sections.model_validate(content).scenarios
     except ValidationError as error:
-        raise CatalogError(f"{file_name} is not a scenario file: {first_problem(error)}.") from None
+        raise CatalogError(
+            _("%(file_name)s is not a scenario file: %(problem)s.")
+            % {"file_name": file_name, "problem": first_problem(error)}
+        ) from None
     if len(entries) > MAX_SCENARIOS:
-        raise CatalogError(f"{file_name} has more than {MAX_SCENARIOS:,} scenarios.")
+        raise CatalogError(
+            _("%(file_name)s has more than %(max_scenarios)s scenarios.")
+            % {"file_name": file_name, "max_scenarios": MAX_SCENARIOS}
+        )
     seen = set()
     with log.exclusive():
         names = agents.names_by_id()
@@ -41,13 +48,14 @@ def import_content(actor: log.Actor, content: Any, file_name: str) -> int:
             try:
                 spec = Spec.model_validate(entry)
                 if (spec.agent, spec.name) in seen:
-                    raise CatalogError("the file names it more than once")
+                    raise CatalogError(_("the file names it more than once"))
                 seen.add((spec.agent, spec.name))
                 store.save(actor, spec, names)
             except (CatalogError, ValidationError) as error:
                 name = entry.get("name", f"number {number}")
                 raise CatalogError(
-                    f"Nothing was imported: scenario {name}: {reason_for(error)}."
+                    _("Nothing was imported: scenario %(name)s: %(problem)s.")
+                    % {"name": name, "problem": reason_for(error)}
                 ) from None
     return len(entries)
 

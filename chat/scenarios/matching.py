@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from django.utils.translation import gettext
+
 MISSING: Any = object()
 OPERATORS = {"$any_of": list, "$like": str, "$contains": str, "$optional": bool}
 
@@ -16,9 +18,15 @@ def checked(wanted: Any) -> Any:
     if is_operator(wanted):
         for key, value in wanted.items():
             if key not in OPERATORS:
-                raise ValueError(f"{key} is not one of {', '.join(OPERATORS)}")
+                raise ValueError(
+                    gettext("%(key)s is not one of %(operators)s")
+                    % {"key": key, "operators": ", ".join(OPERATORS)}
+                )
             if not isinstance(value, OPERATORS[key]):
-                raise ValueError(f"{key} takes a value of type {OPERATORS[key].__name__}")
+                raise ValueError(
+                    gettext("%(key)s takes a value of type %(type)s")
+                    % {"key": key, "type": OPERATORS[key].__name__}
+                )
     if isinstance(wanted, dict | list):
         for inner in wanted.values() if isinstance(wanted, dict) else wanted:
             checked(inner)

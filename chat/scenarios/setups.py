@@ -11,7 +11,7 @@ from tools_admin.definition import AgentDefinition, Definition, digest
 from tools_admin.models import Agent, AgentVersion, ToolVersion, User
 
 # What only users see of an agent, and what a scenario does not use.
-WITHOUT_EFFECT = {"name", "title", "starters", "fallback"}
+WITHOUT_EFFECT = {"name", "title", "starters", "title_ru", "starters_ru", "fallback"}
 
 
 @dataclass(frozen=True)

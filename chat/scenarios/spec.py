@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 from unicodedata import normalize
 
+from django.utils.translation import gettext as _
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from chat.scenarios import matching
@@ -70,13 +71,13 @@ class Spec(Strict):
     def makes_sense(self) -> Self:
         expected = self.expect or []
         if self.expect is None and not (self.never or self.asks or self.answer_has):
-            raise ValueError("it could never fail: give expect, which is [] for no call at all")
+            raise ValueError(_("it could never fail: give expect, which is [] for no call at all"))
         if max([self.asks, *(call.turn for call in expected)]) > len(self.say):
-            raise ValueError("it names a turn that `say` does not have")
+            raise ValueError(_("it names a turn that `say` does not have"))
         if both := {call.tool for call in expected} & set(self.never):
-            raise ValueError(f"{min(both)} is in both expect and never")
+            raise ValueError(_("%s is in both expect and never") % min(both))
         if self.until == "calls" and (self.answer_has or self.asks or self.say[1:]):
-            raise ValueError("`until: calls` is for one turn, whose answer is not looked at")
+            raise ValueError(_("`until: calls` is for one turn, whose answer is not looked at"))
         return self
 
     def with_tools(self, rename: Callable[[str], str]) -> "Spec":

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from django.utils.translation import gettext as _
+
 from audit import log
 from chat.models import Run, Scenario
 from chat.scenarios import runs
@@ -22,19 +24,23 @@ def readable(scenario: Scenario, names: dict[str, str]) -> Spec:
 def owners_of(spec: Spec) -> tuple[Agent | None, User | None]:
     if spec.tools:
         if spec.agent or spec.user:
-            raise CatalogError("tools: a scenario has either its own tools, or an agent and a user")
+            raise CatalogError(
+                _("tools: a scenario has either its own tools, or an agent and a user")
+            )
         return None, None
     if spec.instructions:
-        raise CatalogError("instructions: only for a scenario with its own tools")
+        raise CatalogError(_("instructions: only for a scenario with its own tools"))
     if not (agent := Agent.objects.filter(name=spec.agent).first()):
         raise CatalogError(
-            f"agent: there is none called {spec.agent}"
+            _("agent: there is none called %s") % spec.agent
             if spec.agent
-            else "agent: this key is required"
+            else _("agent: this key is required")
         )
     if not (user := User.objects.filter(username=spec.user).first()):
         raise CatalogError(
-            f"user: there is none called {spec.user}" if spec.user else "user: this key is required"
+            _("user: there is none called %s") % spec.user
+            if spec.user
+            else _("user: this key is required")
         )
     return agent, user
 
@@ -45,14 +51,17 @@ def check_arguments(call: Expected, tool: Tool) -> None:
     if any(one.get("additionalProperties") or one.get("patternProperties") for one in both):
         return
     if unknown := call.arguments.keys() - {name for one in both for name in one["properties"]}:
-        raise CatalogError(f"{tool.name} has no argument called {min(unknown)}")
+        raise CatalogError(
+            _("%(tool)s has no argument called %(name)s")
+            % {"tool": tool.name, "name": min(unknown)}
+        )
 
 
 def for_storing(spec: Spec, names: dict[str, str]) -> Spec:
     ids = {tool.name: "" for tool in spec.tools} or {name: key for key, name in names.items()}
     for name in [*(call.tool for call in spec.expect or []), *spec.never]:
         if name not in ids:
-            raise CatalogError(f"there is no tool called {name}")
+            raise CatalogError(_("there is no tool called %s") % name)
     for call in spec.expect or [] if not spec.tools else []:
         check_arguments(call, Tool.objects.get(pk=ids[call.tool]))
     tools = [
@@ -73,7 +82,7 @@ def save(
         agent, user = owners_of(spec)
         namesake = Scenario.objects.filter(agent=agent, name=spec.name).first()
         if scenario and namesake and namesake != scenario:
-            raise CatalogError(f"name: {spec.name} is already taken")
+            raise CatalogError(_("name: %s is already taken") % spec.name)
         scenario = scenario or namesake or Scenario()
         before = readable(scenario, names).written() if scenario.pk else {}
         scenario.name, scenario.agent, scenario.user = spec.name, agent, user

@@ -13,6 +13,8 @@ from chat.pages import markdown
 
 register = template.Library()
 register.filter("markdown", markdown.with_copy_buttons)
+register.filter("agent_title", wording.agent_title)
+register.filter("starters", wording.starters)
 register.filter("phrase", wording.phrase)
 register.filter("call_title", wording.title_of_call)
 register.filter("why_not", wording.why_not)

@@ -19,6 +19,7 @@ function open(dialog, rating) {
   const fields = dialog.querySelector("form").elements;
   if (dialog.id === "rename") fields.title.value = byId("title").textContent;
   if (rating) for (const name of ["message", "rating", "comment"]) fields[name].value = rating[name];
+  dialog.querySelector(".alert")?.replaceChildren();
   dialog.showModal();
 }
 
@@ -53,7 +54,13 @@ document.addEventListener("click", ({ target }) => {
   else if (rating) rate(button);
   else if (copies) copy(button);
 });
-document.addEventListener("htmx:afterRequest", ({ target }) => target.closest("dialog:not(#abilities)")?.close());
+document.addEventListener("htmx:afterRequest", ({ target }) => {
+  const dialog = target.closest("dialog:not(#abilities)");
+  // After the handlers that report a failure. The dialog hides the page's alert, so it repeats it.
+  if (dialog) setTimeout(() => (dialog.querySelector(".alert").textContent = byId("alert").textContent) || dialog.close());
+});
+// Stop takes the place of Send, under the second half of a double click.
+document.addEventListener("click", (event) => event.detail > 1 && event.target.closest("#stop") && event.stopPropagation(), true);
 
 function watchTimeline() {
   // The page follows the answer until the reader scrolls up, and again once they are back down.
@@ -100,14 +107,16 @@ function watchTimeline() {
   };
   document.addEventListener("visibilitychange", markRead);
 
-  let statusBefore, focused;
+  let statusBefore, focused, opened;
   document.addEventListener("htmx:wsBeforeMessage", () => {
     noteScrolling();
     statusBefore = byId("state").dataset.status;
     focused = document.activeElement;
+    opened = [...document.querySelectorAll(".call [open]")].map((details) => details.parentElement.id);
   });
   document.addEventListener("htmx:wsAfterMessage", ({ detail }) => {
     socket = detail.socketWrapper;
+    for (const id of opened) byId(id)?.querySelector("details")?.setAttribute("open", "");
     // A refusal such as "still answering" is stale once the state has changed.
     if (byId("state").dataset.status !== statusBefore) byId("alert").textContent = "";
     // The button that was pressed may be gone. A phone's keyboard should not spring up for that.

@@ -3,7 +3,8 @@ const form = document.querySelector(".composer");
 const box = form?.elements.text;
 const banner = document.getElementById("editing");
 const isConversation = Boolean(document.getElementById("timeline"));
-const place = `draft ${form?.dataset.owner} ${location.pathname}`;
+const placeOf = (path) => `draft ${form?.dataset.owner} ${path}`;
+const place = placeOf(location.pathname);
 
 // `sent` is the message on its way. `edit` is the message being edited, and the draft it displaced.
 const draft = { text: "", sent: null, edit: null, ...JSON.parse(sessionStorage.getItem(place)) };
@@ -28,11 +29,15 @@ function stopEditing() {
 }
 
 function settle(wasAccepted) {
-  if (wasAccepted && draft.sent) {
-    if (draft.edit && draft.sent.replaces) stopEditing();
-    else if (box.value.startsWith(draft.sent.text)) box.value = box.value.slice(draft.sent.text.length);
+  if (wasAccepted) {
+    const { text, replaces } = draft.sent;
+    if (box.value.startsWith(text)) box.value = box.value.slice(text.length);
+    if (draft.edit && replaces) box.value = draft.edit.displaced + box.value;
     document.dispatchEvent(new Event("accepted"));
   }
+  // An edit that another tab has overtaken can still be sent as a new message.
+  const isLast = document.querySelector(`#items > :nth-last-child(1 of .from-user)#message-${draft.edit?.id}`);
+  if (draft.sent.replaces && (wasAccepted || !isLast)) draft.edit = null;
   draft.sent = null;
   isMeant = false;
   save();
@@ -46,8 +51,11 @@ async function begin() {
     if (response.redirected) return location.reload();
     const { url, refusal } = await response.json();
     settle(Boolean(url));
-    if (url) location.assign(url);
-    else complain(refusal);
+    if (!url) return complain(refusal);
+    sessionStorage.setItem(placeOf(url), JSON.stringify({ text: box.value }));
+    box.value = "";
+    save();
+    location.assign(url);
   } catch {
     isMeant = false; // The key is kept: it may have arrived all the same.
     save();
@@ -63,7 +71,7 @@ function submit(event) {
   event.preventDefault();
   const text = box.value;
   const length = [...text.trim()].length;
-  if (!length || isMeant) return;
+  if (!length || (isMeant && (socket || !isConversation))) return;
   if (length > form.dataset.limit) {
     return complain(form.dataset.tooLong.replace("%(limit)s", form.dataset.limit).replace("%(length)s", length));
   }
@@ -78,7 +86,11 @@ function submit(event) {
 if (form) {
   box.value ||= draft.text;
   save();
-  box.addEventListener("input", save);
+  box.addEventListener("input", () => {
+    // What is being corrected must not go out by itself when the connection comes back.
+    if (draft.sent && !box.value.startsWith(draft.sent.text)) isMeant = false;
+    save();
+  });
   form.addEventListener("submit", submit);
   box.addEventListener("keydown", (event) => {
     if (event.isComposing || event.keyCode === 229) return; // Safari ends a composition before its Enter.
@@ -108,7 +120,7 @@ if (isConversation) {
   document.addEventListener("htmx:wsClose", () => (socket = null));
   document.addEventListener("htmx:wsAfterMessage", () => {
     const { dataset } = document.getElementById("alert");
-    if (dataset.receipt) settle(dataset.receipt === "accepted");
+    if (dataset.receipt && dataset.key === draft.sent?.key) settle(dataset.receipt === "accepted");
     delete dataset.receipt;
   });
 }

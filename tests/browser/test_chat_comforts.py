@@ -151,6 +151,7 @@ def test_a_dropped_connection_shows_catches_up_and_sends_once(demo, model, sign_
     state["down"] = True
     links[-1].close(code=1000)
     expect(page.locator("#offline")).to_be_visible()
+    send(page, "Wrong")
     send(page, "While away")
     state["down"] = False
     expect(answer(page)).to_have_text("And that.")
@@ -232,7 +233,9 @@ def test_axe_finds_nothing_serious(demo, model, sign_in, theme, locale, width):
     )
     page.locator("[popovertarget=options]").click()
     assert_accessible(page)
-    page.locator("[hx-post$='/stop/']").click()
+    page.keyboard.press("Escape")
+    model.script(say("Ok"))
+    page.locator("[hx-post$='/reject/']").click()
     wait_for_status(page, "idle")
 
 

@@ -11,6 +11,7 @@ from django.utils import timezone, translation
 
 from chat import actions, wording
 from chat.models import Message
+from chat.pages.timeline import Timeline
 from tests.support.caller import Caller
 from tests.support.forms import Page, signed_in, words
 from tests.support.scripted import calls, say
@@ -47,6 +48,17 @@ def test_a_long_conversation_opens_with_the_same_queries_and_pages_back_to_its_s
     assert ("Hello" in last.text, "hx-get" in last.text) == (True, False)
 
 
+def test_a_request_further_up_is_pointed_out_and_its_card_caught_up(world, user):
+    world.turn(REFUND)
+    world.turn(say("Ok"), say("Refunded."))
+    first = world.conversation.messages.last().pk
+    assert "Further up: Refund: A-1, 20" in Timeline(first).refresh(world.conversation)
+    world.approve()
+    world.work()
+    caught_up = Timeline(first).refresh(world.conversation)
+    assert ("Refunded A-1, 20" in caught_up, "Further up" in caught_up) == (True, False)
+
+
 def test_search_ignores_case_in_any_alphabet_and_finds_only_ones_own(world, user):
     world.turn(say("Ваша ЁЛКА (1+1) уже в пути"), text="Где заказ?")
     world.new_conversation(world.add_user("other", "customers", customer_id="C-2"))
@@ -75,7 +87,7 @@ def test_rename_export_and_delete(world, user):
     assert signed_in(world).get(f"{user.url}export.md").status_code == 404
 
     assert user.post(f"{user.url}delete/")["HX-Redirect"] == "/"
-    assert user.get(user.url).status_code == 404
+    assert user.get(user.url)["Location"] == "/"
     assert Caller(world.customer).get(f"/conversations/{world.conversation.pk}").status_code == 404
     assert "возврат" not in user.get("/").text
     assert world.conversation.calls.count() == len(world.events("conversation.deleted")) == 1

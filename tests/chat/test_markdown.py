@@ -87,8 +87,40 @@ def test_a_piece_costs_no_more_at_the_end_of_a_long_block(text, tag, monkeypatch
     text, draft, html = text + "\n\nThe end", Writing(), ""
     for start in range(0, len(text), 97):
         html += draft.add(text[start : start + 97])
-    html += draft.last_html()
+    html += draft.html
     assert max(lengths) < 1200
     inside = "".join(re.findall(f"<{tag}[ >].*?</{tag}>", html, re.S))
     assert inside.count("word") >= 499
     assert "<p>The end</p>" in html
+
+
+PIECES = [
+    "word",
+    " ",
+    "и",
+    ", ",
+    "1",
+    ".",
+    "*",
+    "**",
+    "_",
+    "`",
+    "\n",
+    "- ",
+    "[",
+    "](",
+    ")",
+    "<",
+    "&",
+    "\\",
+    "# ",
+]
+
+
+@settings(derandomize=True, database=None, max_examples=300, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=14))
+def test_skipping_the_parser_for_mere_words_changes_nothing(pieces):
+    draft = Writing()
+    for piece in ["A ", *pieces]:
+        draft.add(piece)
+        assert draft.html == markdown.render(draft.last)

@@ -73,6 +73,22 @@ def test_regenerating_keeps_every_call_and_repeats_none(world):
     assert (world.statuses, len(world.service.changes)) == (["done", "denied"], 1)
 
 
+def note(text):
+    return calls(("add_note", {"text": text}))
+
+
+def test_other_words_do_not_get_a_change_made_again_unasked(world):
+    world.set_catalog(add_note={"rules": [{"then": "run"}]})
+    world.turn(note("Mill Lane"), say("Noted."))
+    regenerate(world, note("Mill Lane."), say("It is noted."))
+    edit(world, note("Oak Road"), say("Noted."))
+    assert (world.statuses, world.waiting_call().is_second) == (["done", "denied", "waiting"], True)
+    world.approve(world.customer)
+    world.work()
+    edit(world, note("Mill Lane"))
+    assert (world.statuses[-1], len(world.service.changes)) == ("waiting", 2)
+
+
 def test_news_of_an_earlier_call_outlasts_an_edit(world):
     world.turn(refund())
     world.turn(say("At nine."), say("Your refund is done."), text="When do you open?")

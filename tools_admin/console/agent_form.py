@@ -20,6 +20,8 @@ class AgentForm(forms.Form):
     fallback = forms.CharField(label=_("Fallback model"), required=False, widget=FROM_MODELS)
     instructions = Text(label=_("Instructions"), required=False, rows=6)
     starters = Lines(label=_("Starter prompts, one to a line"))
+    title_ru = forms.CharField(label=_("Title in Russian"), required=False, max_length=100)
+    starters_ru = Lines(label=_("Starter prompts in Russian"))
     tools = forms.MultipleChoiceField(
         label=_("Tools"), required=False, widget=forms.CheckboxSelectMultiple
     )

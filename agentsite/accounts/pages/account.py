@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from allauth.account.decorators import reauthentication_required
 from allauth.account.views import PasswordChangeView
 from allauth.mfa.recovery_codes.views import GenerateRecoveryCodesView
 from allauth.mfa.totp.views import ActivateTOTPView, DeactivateTOTPView
@@ -31,6 +32,8 @@ class TokenForm(forms.Form):
 
 @never_cache
 @login_required
+# A token outlasts the session, so a minute at an unlocked browser must not be enough to make one.
+@reauthentication_required(allow_get=True)
 def page(request: Any) -> HttpResponse:
     user, form, new_token = request.user, TokenForm(request.POST or None), None
     if form.is_valid():

@@ -69,4 +69,5 @@ class SetPassword(PasswordResetConfirmView):
     def form_valid(self, form: Any) -> HttpResponse:
         user = form.save()
         log.record("user.password_set", user, user.username)
+        get_adapter()._delete_login_attempts_cached_email(self.request, username=user.username)
         return sign_in_as(self.request, user)

@@ -23,7 +23,9 @@ def report(what, figure):
 
 
 def spread(seconds):
-    return f"median {1000 * median(seconds):.0f} ms, p95 {1000 * quantiles(seconds, n=20)[-1]:.0f} ms"
+    return (
+        f"median {1000 * median(seconds):.0f} ms, p95 {1000 * quantiles(seconds, n=20)[-1]:.0f} ms"
+    )
 
 
 async def cpu(url, sites):
@@ -33,7 +35,9 @@ async def cpu(url, sites):
             report(f"CPU a turn, {earlier} earlier, {name}", f"{figure:.1f} ms")
         for setup, site in sites.items():
             # Each conversation has had one turn, as the peers' have a checkpoint.
-            pages = await rig.open_pages(site, rig.people(site, WARM_UP + TURNS, max(earlier - 2, 0)))
+            pages = await rig.open_pages(
+                site, rig.people(site, WARM_UP + TURNS, max(earlier - 2, 0))
+            )
             for page in pages if earlier else []:
                 await rig.turn(page, "hello")
             for number, page in enumerate(pages):
@@ -49,12 +53,20 @@ async def cpu(url, sites):
 async def latency(url, sites):
     for setup, site in sites.items():
         (page,) = await rig.open_pages(site, rig.people(site, 1))
-        approver, first_tokens, starts = site.add_user("approver", "--staff", "--group", "Approvers"), [], []
+        approver, first_tokens, starts = (
+            site.add_user("approver", "--staff", "--group", "Approvers"),
+            [],
+            [],
+        )
         for _ in range(WARM_UP + TURNS):
             await asyncio.sleep(0.1)
             began = time.time()
             await rig.say(page, "stream 2 10")
-            times = [time.time() async for frame in rig.frames_until(page, rig.ANSWERED) if SENT_AT.search(frame)]
+            times = [
+                time.time()
+                async for frame in rig.frames_until(page, rig.ANSWERED)
+                if SENT_AT.search(frame)
+            ]
             first_tokens.append(times[0] - began)
         for _ in range(WARM_UP + TURNS):
             await rig.turn(page, "act", "call waiting")
@@ -91,11 +103,13 @@ async def streams(url, sites):
         heard = await asyncio.gather(*(listen(page, n / count) for n, page in enumerate(pages)))
         lags = [lag for each, _, _ in heard for lag in each]
         late = [was_queued for _, first, was_queued in heard if first > STREAMED / RATE]
-        report(
-            f"{count} streams, {setup}",
-            f"token lag {spread(lags)}; first token {spread([first for _, first, _ in heard])}; all whole "
-            f"in {time.time() - began:.0f} s; {len(late)} waited over 10 s, {sum(late)} of them shown as queued",
-        )
+        parts = [
+            f"token lag {spread(lags)}",
+            f"first token {spread([first for _, first, _ in heard])}",
+            f"all whole in {time.time() - began:.0f} s",
+            f"{len(late)} waited over 10 s, {sum(late)} of them shown as queued",
+        ]
+        report(f"{count} streams, {setup}", "; ".join(parts))
         await asyncio.gather(*(page.close() for page in pages))
 
 
@@ -109,7 +123,11 @@ async def sockets(url, sites):
         assert await page.recv() == "pong"
     busy = rig.cpu_seconds(site) - began
     assert ANSWER.strip() in await rig.turn(pages[0], QUESTION)
-    report(f"{len(pages)} idle sockets", f"Daphne from {before} to {rig.megabytes(site)[0]} MB; {busy:.1f} s of CPU for two pings each")
+    report(
+        f"{len(pages)} idle sockets",
+        f"Daphne from {before} to {rig.megabytes(site)[0]} MB; "
+        f"{busy:.1f} s of CPU for two pings each",
+    )
     await asyncio.gather(*(page.close() for page in pages))
 
 

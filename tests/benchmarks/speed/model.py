@@ -22,14 +22,21 @@ OPENING = chunk({"role": "assistant", "content": ""})
 
 def calling(*wanted):
     made = [
-        {"index": n, "id": f"call_{uuid.uuid4().hex}", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+        {
+            "index": n,
+            "id": f"call_{uuid.uuid4().hex}",
+            "type": "function",
+            "function": {"name": name, "arguments": json.dumps(arguments)},
+        }
         for n, (name, arguments) in enumerate(wanted)
     ]
     return [chunk({"tool_calls": [one]}) for one in made] + [ending("tool_calls")]
 
 
 async def pieces(messages, arrived):
-    kind, *numbers = next(one for one in reversed(messages) if one["role"] == "user")["content"].split()
+    kind, *numbers = next(one for one in reversed(messages) if one["role"] == "user")[
+        "content"
+    ].split()
     has_results = messages[-1]["role"] == "tool"
     if kind == "standard" and not has_results:
         parts = calling(("look_up", {"order_id": "A-1"}), ("look_up", {"order_id": "A-2"}))
@@ -42,7 +49,9 @@ async def pieces(messages, arrived):
             yield chunk({"content": f"t{time.time():.4f} "})
         parts = [ending("stop")]
     else:
-        parts = [chunk({"content": "word "})] * (100 if kind == "standard" else 1) + [ending("stop")]
+        parts = [chunk({"content": "word "})] * (100 if kind == "standard" else 1) + [
+            ending("stop")
+        ]
     for part in parts:
         yield part
 

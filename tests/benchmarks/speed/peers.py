@@ -9,7 +9,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.benchmarks.speed.standard import ANSWER, INSTRUCTIONS, QUESTION, TURNS, WARM_UP, earlier_messages
+from tests.benchmarks.speed.standard import (
+    ANSWER,
+    INSTRUCTIONS,
+    QUESTION,
+    TURNS,
+    WARM_UP,
+    earlier_messages,
+)
 
 os.environ |= {"LANGSMITH_TRACING": "false", "OPENAI_AGENTS_DISABLE_TRACING": "1"}
 
@@ -30,17 +37,27 @@ def bare_loop(url, folder):
 
     client = OpenAI(base_url=url, api_key="none")
     tools = [
-        {"type": "function", "function": {"name": name, "parameters": {"type": "object", "properties": {key: {"type": "string"}}}}}
+        {
+            "type": "function",
+            "function": {
+                "name": name,
+                "parameters": {"type": "object", "properties": {key: {"type": "string"}}},
+            },
+        }
         for name, key in [("look_up", "order_id"), ("pay", "reference")]
     ]
 
     def turn(messages):
         while True:
             text, calls = "", []
-            for part in client.chat.completions.create(model="m", messages=messages, tools=tools, stream=True):
+            for part in client.chat.completions.create(
+                model="m", messages=messages, tools=tools, stream=True
+            ):
                 for choice in part.choices:
                     text += choice.delta.content or ""
-                    calls += [call.model_dump(exclude={"index"}) for call in choice.delta.tool_calls or []]
+                    calls += [
+                        call.model_dump(exclude={"index"}) for call in choice.delta.tool_calls or []
+                    ]
             if not calls:
                 return text
             messages.append({"role": "assistant", "tool_calls": calls})
@@ -48,7 +65,10 @@ def bare_loop(url, folder):
                 result = json.dumps(look_up(**json.loads(call["function"]["arguments"])))
                 messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
 
-    system, question = {"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": QUESTION}
+    system, question = (
+        {"role": "system", "content": INSTRUCTIONS},
+        {"role": "user", "content": QUESTION},
+    )
     return lambda key, earlier: lambda: turn([system, *earlier, question])
 
 

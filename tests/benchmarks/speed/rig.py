@@ -20,7 +20,9 @@ ANSWERED = "from-assistant"
 GRANTS = {"grants": ["group:customers"]}
 CATALOG = {
     "tools": [{"name": name, **GRANTS} for name in ["look_up", "pay"]],
-    "agents": [{"name": "support", "instructions": INSTRUCTIONS, "tools": ["look_up", "pay"], **GRANTS}],
+    "agents": [
+        {"name": "support", "instructions": INSTRUCTIONS, "tools": ["look_up", "pay"], **GRANTS}
+    ],
 }
 VARIABLES = {
     "AGENTSITE_TOOL_MODULES": "tests.benchmarks.speed.tools",
@@ -35,13 +37,18 @@ def module(name, *arguments):
 
 @contextmanager
 def model_server():
-    with subprocess.Popen(module("model"), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        module("model"), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as process:
         yield process.stdout.readline().strip()
 
 
 @contextmanager
 def running(model_url, setup):
-    with tempfile.TemporaryDirectory() as folder, Site(Path(folder), model_url, setup, **VARIABLES) as site:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Site(Path(folder), model_url, setup, **VARIABLES) as site,
+    ):
         site.import_catalog(CATALOG)
         yield site.start()
         assert "Traceback" not in site.all_output, site.all_output
@@ -70,7 +77,9 @@ async def open_page(site, person):
 async def open_pages(site, everyone):
     pages = []
     for start in range(0, len(everyone), 20):
-        pages += await asyncio.gather(*(open_page(site, one) for one in everyone[start : start + 20]))
+        pages += await asyncio.gather(
+            *(open_page(site, one) for one in everyone[start : start + 20])
+        )
     return pages
 
 

@@ -1,4 +1,4 @@
-"""Run with a site's environment: makes signed-in users, each with a conversation, and prints them."""
+"""In a site's environment, makes and prints signed-in users who each have a conversation."""
 
 import json
 import os
@@ -26,9 +26,12 @@ def person(earlier):
     user.groups.add(Group.objects.get(name="customers"))
     conversation = actions.start_conversation(user, "support")
     if earlier:
-        turn = conversation.turns.create(user=user, agent_version=conversation.agent.live, status="done", started_by_user=True)
+        turn = conversation.turns.create(
+            user=user, agent_version=conversation.agent.live, status="done", started_by_user=True
+        )
         Message.objects.bulk_create(
-            Message(conversation=conversation, turn=turn, role=one["role"], text=one["content"]) for one in earlier_messages(earlier)
+            Message(conversation=conversation, turn=turn, role=one["role"], text=one["content"])
+            for one in earlier_messages(earlier)
         )
     client = Client()
     client.force_login(user)

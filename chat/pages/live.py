@@ -1,0 +1,140 @@
+"""A page's socket. It renders from the database, so a page that reconnects has missed nothing."""
+
+import asyncio
+import logging
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from types import SimpleNamespace
+from typing import Any
+
+from channels.consumer import get_handler_name
+from channels.db import database_sync_to_async
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+from django.contrib import auth
+from django.db import DatabaseError
+from django.utils import timezone, translation
+
+from chat import events, time_zones
+from chat.refusals import Forbidden, Refused
+from tools_admin.models import User
+
+logger = logging.getLogger(__name__)
+
+NO_LONGER_ALLOWED, TRY_AGAIN = 4403, 4503
+# Changes come in bursts, and are shown together.
+GATHER_SECONDS = 0.04
+# An event can be lost, so a page that asks whether we are there is also looked over now and then.
+LOOK_AGAIN_SECONDS = 60
+
+
+class LivePage(AsyncWebsocketConsumer, ABC):
+    joined: Sequence[str] = ()
+    # For how long after checking the sign-in the page may be updated without checking it again.
+    trust_seconds = 0
+    checked_at = looked_at = 0.0
+    is_stale = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.busy = asyncio.Lock()
+
+    @abstractmethod
+    def admit(self, user: User) -> str:
+        """Return the group to listen to, or raise `Refused`."""
+
+    @abstractmethod
+    def refresh(self, user: User) -> str:
+        """Return the HTML that brings the page up to date."""
+
+    def hear(self, user: User, frame: str) -> str:
+        return ""
+
+    @property
+    def patience(self) -> float:
+        return LOOK_AGAIN_SECONDS
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        """Channels would first visit a thread to tidy database connections, for every token."""
+        async with self.busy:
+            await getattr(self, get_handler_name(message))(message)
+
+    async def as_user(self, work: Callable[[User], str], trust_seconds: float = 0) -> str:
+        """A socket can outlive its session by hours."""
+
+        def checked() -> str:
+            self.looked_at = time.monotonic()
+            if self.looked_at - self.checked_at >= trust_seconds:
+                key = self.scope["cookies"].get(settings.SESSION_COOKIE_NAME)
+                session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+                user = auth.get_user(SimpleNamespace(session=session))  # type: ignore[arg-type]
+                if not isinstance(user, User):
+                    raise Forbidden
+                self.user, self.checked_at = user, self.looked_at
+            with translation.override(self.language), timezone.override(self.zone):
+                return work(self.user)
+
+        return await database_sync_to_async(checked, thread_sensitive=False)()
+
+    async def show(self, work: Callable[[User], str], trust_seconds: float = 0) -> None:
+        try:
+            if html := await self.as_user(work, trust_seconds):
+                await self.send(html)
+        except Refused:
+            await self.close(NO_LONGER_ALLOWED)
+        except DatabaseError as error:
+            logger.warning("A page lost the database, and will reconnect: %s", type(error).__name__)
+            await self.close(TRY_AGAIN)
+
+    async def bring_up_to_date(self) -> None:
+        self.is_stale = False
+        await self.show(self.refresh, self.trust_seconds)
+
+    async def connect(self) -> None:
+        cookies = self.scope["cookies"]
+        accepted = dict(self.scope["headers"]).get(b"accept-language", b"").decode("latin-1")
+        request: Any = SimpleNamespace(COOKIES=cookies, META={"HTTP_ACCEPT_LANGUAGE": accepted})
+        self.language, self.zone = (
+            translation.get_language_from_request(request),
+            time_zones.chosen_in(cookies),
+        )
+        try:
+            group = await self.as_user(self.admit)
+        except Refused:
+            return await self.close()
+        # Joined before the first read, so that nothing falls between the two.
+        self.joined = list({group, events.group_of_user(self.user.pk)})
+        for name in self.joined:
+            await self.channel_layer.group_add(name, self.channel_name)
+        await self.accept()
+        await self.bring_up_to_date()
+
+    async def disconnect(self, code: int) -> None:
+        self.is_stale = False
+        for name in self.joined:
+            await self.channel_layer.group_discard(name, self.channel_name)
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        if text_data != "ping":
+            return await self.show(lambda user: self.hear(user, text_data or ""))
+        await self.send("pong")
+        if time.monotonic() - self.looked_at > self.patience:
+            await self.show(self.refresh)
+
+    async def changed(self, event: dict[str, Any]) -> None:
+        if not self.is_stale:
+            self.is_stale, self.gathering = True, asyncio.create_task(self.gather())
+
+    async def gather(self) -> None:
+        await asyncio.sleep(GATHER_SECONDS)
+        async with self.busy:
+            if self.is_stale:
+                await self.bring_up_to_date()
+
+    async def recheck(self, event: dict[str, Any]) -> None:
+        await self.show(lambda user: "")
+
+    async def listed(self, event: dict[str, Any]) -> None:
+        """Only the chat's pages have a list of conversations."""
