@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 RUSSIAN := agentsite/locale/ru/LC_MESSAGES/django
 
-.PHONY: run test test-postgresql lint pins translations
+.PHONY: bench run test test-postgresql lint pins translations
 
 run: .venv/ready
 	@exec $(BIN)/agentsite serve --demo $(ARGS)
@@ -13,6 +13,11 @@ test: .venv/ready-dev
 # The database tests again on PostgreSQL, whole sites as several processes, and the slow tests.
 test-postgresql: .venv/ready-dev
 	AGENTSITE_TEST_ON_POSTGRESQL=1 $(BIN)/pytest -n 2 -m "django_db or services or slow"
+
+# ARGS names parts to run alone: cpu, latency, streams, sockets, memory.
+bench: .venv/ready-dev
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	bash -c 'source .ci/services && $(BIN)/python -m tests.benchmarks.speed $(ARGS)'
 
 lint: export AGENTSITE_DATA_DIR := .venv/data
 lint: .venv/ready-dev

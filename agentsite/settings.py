@@ -165,7 +165,7 @@ else:
     CELERY_BROKER_URL = "memory://localhost/"
     CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.01}
     CELERY_WORKER_PREFETCH_MULTIPLIER = 0
-    layer = "channels.layers.InMemoryChannelLayer"
+    layer = "chat.pages.layer.Layer"
     CHANNEL_LAYERS = {"default": {"BACKEND": layer, "CONFIG": {"capacity": 1000}}}
 
 AUTH_USER_MODEL = "tools_admin.User"

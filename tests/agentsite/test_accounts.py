@@ -27,6 +27,7 @@ from tests.support.accounts import (
     sign_in,
     use_link,
 )
+from tests.support.forms import Page
 from tests.support.waiting import until
 from tools_admin import people, roles
 from tools_admin.models import User
@@ -281,9 +282,19 @@ def test_a_lost_key_shuts_the_door_until_an_administrator_removes_the_step(
     assert actors_of("user.two_step_removed") == ["admin"]
 
 
+def test_an_administrator_adds_a_user_in_the_console(boss):
+    typed = {"username": "new", "password1": "a long phrase 71", "password2": "a long phrase 71"}
+    page = Page(boss, "/admin/tools_admin/user/add/")
+    assert 'name="username"' in page.response.text
+    page.press(typed=typed, usable_password="true")
+    assert User.objects.get(username="new").check_password(typed["password1"])
+
+
 def test_users_manage_their_own_tokens(client, boss, customer, django_assert_num_queries):
     sign_in(client)
-    token = re.search(r"ags_[\w-]+", client.post("/accounts/me/", {"name": "<b>cron"}).text)[0]
+    confirm = client.post("/accounts/me/", {"name": "<b>cron"})["Location"]
+    assert not customer.tokens.exists()
+    token = re.search(r"ags_[\w-]+", client.post(confirm, {"password": PASSWORD}).text)[0]
     page = client.get("/accounts/me/").text
     assert token not in page
     assert "&lt;b&gt;cron" in page

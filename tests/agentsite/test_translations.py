@@ -72,7 +72,7 @@ class Words(HTMLParser):
         for hidden in [
             r"{% (blocktranslate|comment)\b.*?{% end\1 %}",
             # Blocks that fill in a tag's class or attributes.
-            r"{% block layout %}.*?{% endblock %}",
+            r"{% block (layout|size|socket) %}.*?{% endblock %}",
             r'{% block \w+ %}\s*(?:{%[^%]*%})?[\w-]+=".*?{% endblock %}',
             r"{%.*?%}|{{.*?}}|{#.*?#}",
             r"<(code|kbd)\b.*?</\1>",

@@ -71,6 +71,7 @@ class UserForm(unfold_forms.UserChangeForm):
 class UserAdmin(PeopleAdmin, auth_admin.UserAdmin):
     form = UserForm
     add_form = unfold_forms.UserCreationForm
+    add_fieldsets = auth_admin.UserAdmin.add_fieldsets
     change_password_form = unfold_forms.AdminPasswordChangeForm
     list_display = ["username", "email", "member_of", "is_staff", "is_active"]
     list_filter = ["is_staff", "is_active", "groups"]
