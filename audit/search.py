@@ -12,6 +12,7 @@ from audit.models import Event
 
 STATUSES = ["done", "failed", "invalid", "denied", "rejected", "expired", "cancelled", "unknown"]
 STATUSES += ["undelivered", "truncated", "up", "down"]
+SEARCHED_AT_ONCE = 50_000
 
 
 class Search(forms.Form):
@@ -30,7 +31,7 @@ class Search(forms.Form):
     conversation = forms.UUIDField(required=False, widget=forms.HiddenInput)
     before = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
-    def events(self) -> QuerySet[Event]:
+    def events(self, but: str = "") -> QuerySet[Event]:
         """Nothing if the form is invalid: a filter that is silently ignored would mislead."""
         if not self.is_valid():
             return Event.objects.none()
@@ -50,4 +51,15 @@ class Search(forms.Form):
             "before": lambda number: Q(number__lt=number),
         }
         chosen = self.cleaned_data.items()
-        return Event.objects.filter(*(conditions[name](value) for name, value in chosen if value))
+        return Event.objects.filter(
+            *(conditions[name](value) for name, value in chosen if value and name != but)
+        )
+
+    def stretch(self) -> tuple[QuerySet[Event], Event | None]:
+        """Text has no index, so a page looks for it only so far back. Also return how far."""
+        if not (self.is_valid() and self.cleaned_data["text"]):
+            return self.events(), None
+        numbers = self.events(but="text").order_by("-number").values_list("number", flat=True)
+        if not (last := numbers[SEARCHED_AT_ONCE - 1 : SEARCHED_AT_ONCE].first()):
+            return self.events(), None
+        return self.events().filter(number__gte=last), Event.objects.get(number=last)

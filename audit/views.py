@@ -29,13 +29,15 @@ def console_page(request: Any, template: str, title: str, **context: Any) -> Htt
 
 def events(request: Any) -> HttpResponse:
     search = Search(request.GET)
+    found, farthest = search.stretch()
     # A payload can be megabytes long, and the list shows only its opening.
-    found = search.events().annotate(opening=Left("payload__body", OPENING_LENGTH))
+    found = found.annotate(opening=Left("payload__body", OPENING_LENGTH))
     rows = list(found.order_by("-number")[: EVENTS_A_PAGE + 1])
-    older = rows.pop().number + 1 if len(rows) > EVENTS_A_PAGE else None
-    return console_page(
-        request, "audit/events.html", _("Audit log"), search=search, events=rows, older=older
-    )
+    older = farthest and farthest.number
+    if len(rows) > EVENTS_A_PAGE:
+        older, farthest = rows.pop().number + 1, None
+    context = {"search": search, "events": rows, "older": older, "farthest": farthest}
+    return console_page(request, "audit/events.html", _("Audit log"), **context)
 
 
 def event(request: Any, number: int) -> HttpResponse:

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from audit import chain, export, log, requests
 from audit.models import Event, Payload, Piece
+from tests.support.forms import signed_in
 from tests.support.scripted import Step, calls, chunk, ending, fail, say
 from tools_admin import roles
 
@@ -128,3 +129,15 @@ def test_storage_grows_with_a_conversations_length_not_its_square(world, setting
     _, second, _, fourth = (stored_by_ten_turns() for _ in range(4))
     assert fourth < second * 1.05
     assert Piece.objects.count() == 80
+
+
+def test_a_search_for_text_goes_back_a_stretch_at_a_time(world, monkeypatch):
+    monkeypatch.setattr("audit.search.SEARCHED_AT_ONCE", 3)
+    for subject in ["needle", "hay", "hay", "hay"]:
+        log.record("test.noted", log.SYSTEM, subject)
+    client = signed_in(world, "Auditors")
+    before = world.events("test.noted")[-1].number + 1
+    page = client.get("/admin/audit/", {"text": "needle", "before": before})
+    assert ("Searched back to" in page.text, page.context["events"]) == (True, [])
+    page = client.get("/admin/audit/", {"text": "needle", "before": page.context["older"]})
+    assert [one.subject for one in page.context["events"]] == ["needle"]

@@ -1,4 +1,4 @@
-"""Time console pages with a million audit events: python -m tests.benchmarks.big_log [URL ...]
+"""Time pages with a million audit events: python -m tests.benchmarks.big_log [URL ...]
 
 The data is made up, and its events are not sealed. For PostgreSQL, `source .ci/services` and set
 AGENTSITE_TEST_ON_POSTGRESQL=1. Other benchmarks can call `big_site` and `time_pages`.
@@ -20,12 +20,32 @@ from django.apps import apps
 
 EVENTS, CONVERSATIONS, USERS, DAYS, RUNS = 1_000_000, 100_000, 10_000, 90, 5
 MODELS = {"large": 2500, "small": 300}  # Billionths for an input token.
+FILLER = "word " * 30
 PAGES = [
     *(f"/admin/?days={days}" for days in [90, 30, 7]),
     *(f"/admin/usage/?by={group}" for group in ["user", "agent", "model", "day"]),
     "/admin/usage/?by=user&model=small&page=20",
     "/admin/usage/?by=day&user=user7",
     "/admin/usage/export.csv",
+    *(
+        f"/admin/audit/?{query}"
+        for query in ["", "text=nowhere", "user=user7", "user=approver", "tool=refund"]
+    ),
+    *(
+        f"/admin/audit/?{query}"
+        for query in ["status=expired", "until=2020-01-01", "since=2020-01-01"]
+    ),
+    *(
+        f"/admin/{page}/"
+        for page in ["audit/turn/500", "audit/event/500", "approvals", "models", "scenarios"]
+    ),
+    *(
+        f"/admin/tools_admin/{kind}/"
+        for kind in ["tool", "agent", "source", "user", "user/5/change"]
+    ),
+    *(f"/admin/catalog/tool/3/{tab}" for tab in ["", "usage/", "rules/", "versions/"]),
+    *["/admin/chat/budget/", "/admin/auth/group/", "/admin/catalog/rights/", "/accounts/me/"],
+    *["/", "/chat/list/?q=nowhere"],
 ]
 
 
@@ -82,13 +102,12 @@ def fill_log(users, events, conversations):
     from django.db import connection
     from django.utils import timezone
 
-    from audit.models import Event, Head
+    from audit.models import Event, Head, Payload
     from chat.models import Call, Conversation, Message, Turn
     from tools_admin.models import Agent, Tool
 
     now, agent, tools = timezone.now(), Agent.objects.get(), list(Tool.objects.all())
     head, rows, turns = Head.objects.get(), defaultdict(list), events // 6
-    payload = Event.objects.first().payload_id
     weights = [busyness(now - timedelta(days=age), age) for age in range(DAYS)]
     ages = [age + random.random() for age in random.choices(range(DAYS), weights, k=turns)]
     for turn, age in enumerate(sorted(ages, reverse=True), 1):
@@ -116,13 +135,15 @@ def fill_log(users, events, conversations):
         for kind, actor, outcome, seconds in events_of_turn(tool, status, random.random() < 0.2):
             at, head.number = min(now, at + timedelta(seconds=seconds)), head.number + 1
             of_call = kind.startswith(("call.", "approval."))
+            payload = f"{random.getrandbits(256):064x}"
+            rows[Payload].append({"digest": payload, "body": f'{{"text": "{turn} {FILLER}"}}'})
             rows[Event].append(
                 {"number": head.number, "at": at, "kind": kind, "status": outcome}
                 | {"actor": actor or user.username, "user": user.username, "turn": turn}
                 | {"subject": tool.name if of_call else agent.name, "conversation": conversation}
                 | {"call": call if of_call else None, "payload_id": payload, "seal": "0" * 64}
             )
-    for model in [Conversation, Turn, Message, Call, Event]:
+    for model in [Conversation, Turn, Message, Call, Payload, Event]:
         insert(model, rows[model])
     head.save()
     with connection.cursor() as cursor:
@@ -164,6 +185,7 @@ def big_site(events=EVENTS, conversations=CONVERSATIONS, users=USERS):
     from django.test import Client
 
     from agentsite import install
+    from chat.models import Conversation
     from tests.support.service import Service
     from tests.support.world import World
     from tools_admin import roles
@@ -179,7 +201,10 @@ def big_site(events=EVENTS, conversations=CONVERSATIONS, users=USERS):
     if connection.vendor == "postgresql":  # As autovacuum would have, over those days.
         connection.cursor().execute("VACUUM ANALYZE")
     client = Client(headers={"Host": "localhost"})
-    client.force_login(world.add_user("admin", roles.ADMINISTRATORS, roles.APPROVERS, staff=True))
+    admin = world.add_user("admin", roles.ADMINISTRATORS, roles.APPROVERS, "customers", staff=True)
+    own = Conversation.objects.values_list("pk", flat=True)[:1000]
+    Conversation.objects.filter(pk__in=own).update(user=admin, title="A title")
+    client.force_login(admin)
     return client
 
 

@@ -33,7 +33,9 @@ class TokenForm(forms.Form):
 @never_cache
 @login_required
 # A token outlasts the session, so a minute at an unlocked browser must not be enough to make one.
-@reauthentication_required(allow_get=True, enabled=lambda request: request.user.has_usable_password())
+@reauthentication_required(
+    allow_get=True, enabled=lambda request: request.user.has_usable_password()
+)
 def page(request: Any) -> HttpResponse:
     user, form, new_token = request.user, TokenForm(request.POST or None), None
     if form.is_valid():
