@@ -5,4 +5,5 @@ class AgentsiteConfig(AppConfig):
     name = "agentsite"
 
     def ready(self) -> None:
-        import agentsite.celery  # noqa: F401 (makes it the app that tasks are sent through)
+        import agentsite.celery
+        import agentsite.turn_log  # noqa: F401 (connects its signal)

@@ -28,4 +28,14 @@ async def same_origin_sockets(scope: dict[str, Any], receive: Any, send: Any) ->
     await (sockets if allowed else refuse)(scope, receive, send)
 
 
-application = ProtocolTypeRouter({"http": pages, "websocket": same_origin_sockets})
+async def pages_behind_proxy(scope: Any, receive: Any, send: Any) -> None:
+    """An https site's requests count as secure unless the proxy says that they were not.
+
+    So a proxy that says nothing causes no endless redirect, and probes can use plain loopback.
+    """
+    if settings.SECURE_SSL_REDIRECT:
+        scope = scope | {"scheme": "https"}
+    await pages(scope, receive, send)
+
+
+application = ProtocolTypeRouter({"http": pages_behind_proxy, "websocket": same_origin_sockets})

@@ -22,6 +22,8 @@ usage: agentsite COMMAND [--help]
   scenarios Import, run or export scenarios
   ask       Have one turn in the terminal
   audit     Verify, export or erase from the audit log
+  backup    Write the database and the keys to a file
+  restore   Make a site from such a file
 
 Django's own commands work too: `agentsite help` lists them."""
 

@@ -11,6 +11,9 @@ from urllib.parse import urlsplit
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
+# Keys that this process made itself, and that nothing can have been written with yet.
+new_keys: set[Path] = set()
+
 
 def text(name: str) -> str:
     return os.environ.get(name, "").strip()
@@ -29,6 +32,18 @@ def number(name: str, default: float) -> float:
 
 def count(name: str, default: int) -> int:
     return max(1, int(number(name, default)))
+
+
+def choice(name: str, choices: list[str], default: str) -> str:
+    if (value := text(name).lower() or default) not in choices:
+        raise ImproperlyConfigured(f"{name} must be {' or '.join(choices)}, not “{text(name)}”.")
+    return value
+
+
+def token(name: str) -> str:
+    if 0 < len(text(name)) < 16:
+        raise ImproperlyConfigured(f"{name} must have at least 16 characters.")
+    return text(name)
 
 
 def address(name: str, schemes: list[str]) -> str:
@@ -50,15 +65,16 @@ def data_folder() -> Path:
     return folder
 
 
-def key(path: Path) -> str:
+def key(path: Path, size: int = 32) -> str:
     """Read a key, making it first if need be. Of processes that start together, one wins."""
     if not path.exists():
         # A temporary file has mode 600, and a link to it appears whole or not at all.
         with tempfile.NamedTemporaryFile(dir=path.parent) as draft, suppress(FileExistsError):
-            draft.write(base64.urlsafe_b64encode(secrets.token_bytes(32)))
+            draft.write(base64.urlsafe_b64encode(secrets.token_bytes(size)))
             draft.flush()
             os.fsync(draft.fileno())
             os.link(draft.name, path)
+            new_keys.add(path)
     if not (value := path.read_text().strip()):
         raise ImproperlyConfigured(f"The key file {path} is empty; restore it from a backup.")
     return value

@@ -1,30 +1,19 @@
 """The long-running parts: Daphne, the Celery worker and the sweeper."""
 
 import os
-import signal
 import sys
 import threading
 from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
 from django.core.management import CommandError
 
+from agentsite import heartbeat, shutdown
 from agentsite.celery import app
-from chat import events, process, sweeper
+from chat import events, sweeper
 from chat.providers import choosing
 from tools_admin import background
-
-WIND_DOWN_SECONDS = 1
-
-
-def exit_on_signals() -> None:
-    def leave(*_: Any) -> None:
-        process.wind_down(WIND_DOWN_SECONDS)
-        # Not sys.exit, which would wait for threads that are blocked on a model or a tool.
-        os._exit(0)
-
-    signal.signal(signal.SIGINT, leave)
-    signal.signal(signal.SIGTERM, leave)
 
 
 def start_worker() -> None:
@@ -38,6 +27,13 @@ def start_worker() -> None:
         print("The Celery worker stopped unexpectedly.", file=sys.stderr, flush=True)
         os._exit(1)
 
+    def leave_tasks_to_others() -> None:
+        consumer = worker.consumer  # type: ignore[attr-defined]
+        consumer.call_soon(consumer.cancel_task_queue, settings.CELERY_TASK_DEFAULT_QUEUE)
+
+    if settings.REDIS_URL:
+        shutdown.before_draining.append(leave_tasks_to_others)
+        threading.Thread(target=heartbeat.beat_until_draining, daemon=True).start()
     threading.Thread(target=work, daemon=True).start()
     threading.Thread(target=sweeper.sweep_forever, daemon=True).start()
     sweeper.resend_queued()
@@ -69,4 +65,6 @@ def serve(host: str, port: int, on_listening: Callable[[int], None]) -> None:
     problems: list[str] = []
     events.send_from(server.twisted_loop)
     endpoints = build_endpoint_description_strings(host=host, port=port)
-    Server(application, endpoints, signal_handlers=False, ready_callable=ready).run()
+    Server(
+        shutdown.watching(application), endpoints, signal_handlers=False, ready_callable=ready
+    ).run()

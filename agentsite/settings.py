@@ -17,11 +17,13 @@ PACKAGE = Path(__file__).resolve().parent
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
 AGENTSITE_DATA_DIR = env.data_folder()
-SECRET_KEY = env.key(AGENTSITE_DATA_DIR / "secret.key")
+SECRET_KEY = env.key(AGENTSITE_DATA_DIR / "secret.key", size=48)
 AGENTSITE_ENCRYPTION_KEY = env.key(AGENTSITE_DATA_DIR / "encryption.key")
 AGENTSITE_AUDIT_KEY = env.key(AGENTSITE_DATA_DIR / "audit.key")
 
 AGENTSITE_LEASE_SECONDS = env.number("AGENTSITE_LEASE_SECONDS", 30)
+AGENTSITE_DRAIN_SECONDS = env.number("AGENTSITE_DRAIN_SECONDS", 60)
+AGENTSITE_METRICS_TOKEN = env.token("AGENTSITE_METRICS_TOKEN")
 AGENTSITE_MESSAGES_PER_MINUTE = env.count("AGENTSITE_MESSAGES_PER_MINUTE", 30)
 AGENTSITE_APPROVAL_HOURS = env.number("AGENTSITE_APPROVAL_HOURS", 24)
 AGENTSITE_RETENTION_DAYS = env.text("AGENTSITE_RETENTION_DAYS") and env.number(
@@ -62,7 +64,14 @@ if AGENTSITE_URL:
         raise ImproperlyConfigured("AGENTSITE_URL must look like https://agents.example.com.")
     ALLOWED_HOSTS.append(f"[{public.hostname}]" if ":" in public.hostname else public.hostname)
     CSRF_TRUSTED_ORIGINS = [AGENTSITE_URL]
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = public.scheme == "https"
+    if public.scheme == "https":
+        SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+        # Without this header a request counts as secure: see asgi.py.
+        SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+        SECURE_SSL_HOST = public.netloc
+        SECURE_HSTS_SECONDS = 365 * 24 * 3600
+        # HSTS for subdomains, and preloading, would bind hosts that are not this site's.
+        SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Cookies ignore ports, so Django's usual names would clash with other projects on localhost.
 SESSION_COOKIE_NAME = "agentsite_session"
 CSRF_COOKIE_NAME = "agentsite_csrf"
@@ -234,13 +243,20 @@ UNFOLD = {
     },
 }
 
+AGENTSITE_LOG_FORMAT = env.choice("AGENTSITE_LOG_FORMAT", ["plain", "json"], "plain")
+AGENTSITE_LOG_LEVEL = env.choice(
+    "AGENTSITE_LOG_LEVEL",
+    ["warning", "info", "debug"],
+    "info" if AGENTSITE_LOG_FORMAT == "json" else "warning",
+)
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"plain": {"()": "agentsite.logs.Plain"}, "json": {"()": "agentsite.logs.Json"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": AGENTSITE_LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "agentsite": {"level": AGENTSITE_LOG_LEVEL.upper()},
         "django": {"handlers": [], "level": "ERROR"},
         # Failed connections surface as errors where they matter.
         "psycopg.pool": {"level": "ERROR"},

@@ -2,14 +2,17 @@ from django.contrib import admin
 from django.urls import include, path, re_path
 from django.views.i18n import set_language
 
+from agentsite import health, metrics
 from agentsite.api import api, not_found
-from agentsite.health import healthz
 from audit import usage_page
 
 urlpatterns = [
     path("", include("chat.urls")),
     path("language/", set_language, name="set_language"),
-    path("healthz", healthz),
+    path("healthz", health.ready),
+    path("readyz", health.ready),
+    path("livez", health.alive),
+    path("metrics", metrics.page),
     path("api/", api.urls),
     re_path("^api/", not_found),
     path("", include("agentsite.accounts.urls")),

@@ -2,26 +2,36 @@
 
 import hmac
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from audit.models import Event, Head, Payload
 from audit.text import to_json
 
 BATCH = 100
+# Verifying reads this many events with one query, and holds `BATCH` of them at a time.
+SPAN = 10_000
 
 
 class Altered(Exception):
     pass
 
 
+@lru_cache(maxsize=1)
+def keyed_with(key: str) -> hmac.HMAC:
+    """Copying this is quicker than setting the key up for each digest."""
+    return hmac.new(key.encode(), digestmod="sha256")
+
+
 def keyed_digest(purpose: str, text: str) -> str:
-    message = f"{purpose}\n{text}".encode()
-    return hmac.new(settings.AGENTSITE_AUDIT_KEY.encode(), message, "sha256").hexdigest()
+    keyed = keyed_with(settings.AGENTSITE_AUDIT_KEY).copy()
+    keyed.update(f"{purpose}\n{text}".encode())
+    return keyed.hexdigest()
 
 
 def payload_digest(body: str, conversation: UUID | None) -> str:
@@ -49,7 +59,7 @@ def is_genuine(payload: Payload | None, conversation: UUID | None) -> bool:
 
 
 def seal(event: Event, link: str) -> str:
-    return keyed_digest("event", link + json.dumps(event.facts()))
+    return keyed_digest("event", link + json.dumps(Event.facts(event)))
 
 
 def link_after(event: Event) -> str:
@@ -66,7 +76,27 @@ def in_order(events: QuerySet[Event]) -> Iterator[Event]:
         batch = list(events.filter(number__gt=batch[-1].number)[:BATCH])
 
 
-def verify(noted: tuple[int, str] | None = None) -> tuple[int, str]:
+def rows_up_to(last: int) -> Iterator[Any]:
+    """Oldest first, as named tuples that pass for both an event and its payload.
+
+    Making two model instances for each would take longer than checking them.
+    """
+    of_payload = {name: F(f"payload__{name}") for name in ["digest", "body", "amendment"]}
+    rows = Event.objects.filter(number__lte=last).annotate(**of_payload).order_by("number")
+    columns = [*(field.attname for field in Event._meta.fields), *of_payload]
+    span = rows
+    while True:
+        row = None
+        for row in span.values_list(*columns, named=True)[:SPAN].iterator(BATCH):
+            yield row
+        if row is None:
+            return
+        span = rows.filter(number__gt=row.number)
+
+
+def verify(
+    noted: tuple[int, str] | None = None, on_event: Callable[[], Any] = lambda: None
+) -> tuple[int, str]:
     """Return the last event's number and seal, or raise `Altered` naming the first that is wrong.
 
     `noted` is what an earlier run returned. Only that can show a rollback to an older backup.
@@ -75,17 +105,18 @@ def verify(noted: tuple[int, str] | None = None) -> tuple[int, str]:
     head = Head.objects.first() or Head()
     # The head was read second, so events written meanwhile cannot put it behind `newest`.
     count, last_seal, link = 0, "", ""
-    for event in in_order(Event.objects.filter(number__lte=max(newest, head.number))):
+    for event in rows_up_to(max(newest, head.number)):
         count += 1
         if event.number > count:
             raise Altered(f"Audit event {count} is missing.")
         if event.seal != seal(event, link):
             raise Altered(f"Audit event {event.number} was altered, or the audit key has changed.")
-        if not is_genuine(event.payload, event.conversation):
+        if event.digest is None or not is_genuine(event, event.conversation):
             raise Altered(f"The details of audit event {count} were altered or removed.")
         if noted and noted[0] == count and noted[1] != event.seal:
             raise Altered(f"Audit event {count} is not the one that was noted as the head.")
         last_seal, link = event.seal, link_after(event)
+        on_event()
     # A site's first start writes events, so an empty log has been emptied.
     if not count or (count, link) != (head.number, head.link) or (noted and noted[0] > count):
         raise Altered(f"The end of the audit log was altered: event {count + 1} is missing.")

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -12,8 +13,12 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+# While draining, no new task is begun. Once stopping, turns in progress hand themselves back too.
+draining = threading.Event()
 stopping = threading.Event()
 busy_threads: set[int] = set()
+# For the log.
+current_turn: ContextVar[int | None] = ContextVar("current_turn", default=None)
 
 
 def lease_end() -> datetime:
@@ -39,9 +44,13 @@ def busy() -> Iterator[None]:
         busy_threads.discard(threading.get_ident())
 
 
-def wind_down(seconds: float) -> None:
-    """Ask turns in progress to hand themselves back, and give them a moment to do it."""
-    stopping.set()
+def wait_until_idle(seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while busy_threads and time.monotonic() < deadline:
         time.sleep(0.02)
+
+
+def wind_down(seconds: float) -> None:
+    """Ask turns in progress to hand themselves back, and give them time to do it."""
+    stopping.set()
+    wait_until_idle(seconds)

@@ -1,29 +1,50 @@
+from collections.abc import Callable
+from typing import Any
 from uuid import UUID
 
 from celery import shared_task
+from django.conf import settings
 
 from chat import dispatch, notifications, performing, process, runner
 from chat.scenarios import working
 
 
-@shared_task(name=dispatch.RUN_TURN)
+def task(name: str) -> Callable[[Callable[[str], None]], Any]:
+    """A Celery task that a draining process waits for, but does not begin."""
+
+    def register(work: Callable[[str], None]) -> Any:
+        @shared_task(name=name)
+        def run(key: str) -> None:
+            with process.busy():
+                if not process.draining.is_set():
+                    work(key)
+                elif settings.REDIS_URL:  # With no other worker, the next start finds the work.
+                    dispatch.send(name, key)
+
+        return run
+
+    return register
+
+
+@task(dispatch.RUN_TURN)
 def run_turn(key: str) -> None:
-    with process.busy():
+    before = process.current_turn.set(int(key))
+    try:
         runner.run_turn(int(key))
+    finally:
+        process.current_turn.reset(before)
 
 
-@shared_task(name=dispatch.RUN_CALL)
+@task(dispatch.RUN_CALL)
 def run_call(key: str) -> None:
-    with process.busy():
-        performing.run_outliving_call(UUID(key))
+    performing.run_outliving_call(UUID(key))
 
 
-@shared_task(name=dispatch.REHEARSE)
+@task(dispatch.REHEARSE)
 def rehearse(key: str) -> None:
-    with process.busy():
-        working.take_one()
+    working.take_one()
 
 
-@shared_task(name=dispatch.NOTIFY)
+@task(dispatch.NOTIFY)
 def notify(key: str) -> None:
     notifications.deliver(UUID(key))

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.core.management import BaseCommand
+from tqdm import tqdm
 
 from agentsite import install
 from audit.text import without_control_codes
@@ -16,10 +17,18 @@ class SiteCommand(BaseCommand):
 
     def run_from_argv(self, argv: list[str]) -> None:
         options = vars(self.create_parser(argv[0], argv[1]).parse_args(argv[2:]))
-        install.prepare(check_keys=self.checks_keys)
+        self.prepare()
         self.execute(**options)
+
+    def prepare(self) -> None:
+        install.prepare(check_keys=self.checks_keys)
 
     def say(self, *lines: Any) -> None:
         for line in lines:
             self.stdout.write(without_control_codes(str(line)) or "\n")
         self.stdout.flush()
+
+
+def progress_bar(unit: str, total: int | None = None) -> Any:
+    """On stderr, and only if that is a terminal."""
+    return tqdm(total=total, unit=f" {unit}", unit_scale=True, leave=False, disable=None)

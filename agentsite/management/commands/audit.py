@@ -5,8 +5,9 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from agentsite.management.base import SiteCommand
+from agentsite.management.base import SiteCommand, progress_bar
 from audit import chain, export, log
+from audit.models import Head
 from audit.search import Search
 from chat import erasure
 from tools_admin.models import User
@@ -38,16 +39,24 @@ class Command(SiteCommand):
         getattr(self, action)(options)
 
     def verify(self, options: dict[str, Any]) -> None:
-        count, seal = chain.verify(options["head"])
+        with progress_bar("events", (Head.objects.first() or Head()).number) as bar:
+            count, seal = chain.verify(options["head"], bar.update)
         self.say(f"All {count} audit events are intact.", f"Head: {count}:{seal}")
 
     def export(self, options: dict[str, Any]) -> None:
         search = Search({name: options[name] for name in FILTERS})
         for name, errors in search.errors.items():
             raise CommandError(f"--{name}: {errors[0]}")
-        # As bytes, so that the file is UTF-8 whatever the terminal's encoding is.
-        lines = export.FORMATS[options["format"]](search.events())
-        sys.stdout.buffer.writelines(line.encode() for line in lines)
+        events = search.events()
+        with progress_bar("events") as bar:
+            if sys.stdout.isatty():  # The lines themselves would tear through it.
+                bar.close()
+            if not bar.disable:
+                bar.reset(events.count())
+            for line in export.FORMATS[options["format"]](events):
+                # As bytes, so that the file is UTF-8 whatever the terminal's encoding is.
+                sys.stdout.buffer.write(line.encode())
+                bar.update()
         sys.stdout.flush()
 
     def erase(self, options: dict[str, Any]) -> None:

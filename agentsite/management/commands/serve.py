@@ -1,15 +1,18 @@
+import logging
 from typing import Any
 
 from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
-from agentsite import install, serving
+from agentsite import install, serving, shutdown
 from agentsite.accounts import first_admin, links
 from agentsite.demo import loading
 from agentsite.health import require_redis
 from agentsite.management.base import SiteCommand
 from chat import address
 from chat.providers import choosing
+
+logger = logging.getLogger(__name__)
 
 EVERYWHERE = {"0.0.0.0", "::"}
 
@@ -36,15 +39,27 @@ class Command(SiteCommand):
 
         def on_listening(port: int) -> None:
             address.remember(f"http://{name}:{port}")
-            self.say("", f"Agentsite is running at {address.of_site()}  (Ctrl-C stops it)")
-            if host in EVERYWHERE and not settings.AGENTSITE_URL:
-                self.say("To reach it from other machines, set AGENTSITE_URL to its address.")
-            self.say(*self.how_to_sign_in(demo), *self.what_answers(), "")
+            if settings.AGENTSITE_LOG_FORMAT == "json":
+                self.log_start(port)
+            else:
+                self.greet(host, demo)
             if not settings.REDIS_URL:
                 serving.start_worker()
 
-        serving.exit_on_signals()
+        shutdown.exit_on_signals()
         serving.serve(host, port, on_listening)
+
+    def log_start(self, port: int) -> None:
+        """Logs are kept and shared, so this gives no password and no link."""
+        logger.info("Agentsite is running at %s and listens on port %d.", address.of_site(), port)
+        if admin := first_admin.admin_without_password():
+            logger.warning("No admin can sign in yet: `agentsite adduser %s` prints a link.", admin)
+
+    def greet(self, host: str, demo: bool) -> None:
+        self.say("", f"Agentsite is running at {address.of_site()}  (Ctrl-C stops it)")
+        if host in EVERYWHERE and not settings.AGENTSITE_URL:
+            self.say("To reach it from other machines, set AGENTSITE_URL to its address.")
+        self.say(*self.how_to_sign_in(demo), *self.what_answers(), "")
 
     def how_to_sign_in(self, demo: bool) -> list[str]:
         lines = []

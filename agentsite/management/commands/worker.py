@@ -1,12 +1,15 @@
+import logging
 import threading
 from typing import Any
 
 from django.conf import settings
 from django.core.management import CommandError
 
-from agentsite import install, serving
+from agentsite import install, serving, shutdown
 from agentsite.health import require_redis
 from agentsite.management.base import SiteCommand
+
+logger = logging.getLogger(__name__)
 
 
 class Command(SiteCommand):
@@ -17,7 +20,10 @@ class Command(SiteCommand):
             raise CommandError("A worker needs REDIS_URL; without it, `serve` does the work.")
         require_redis()
         install.load_python_tools()
-        serving.exit_on_signals()
+        shutdown.exit_on_signals()
         serving.start_worker()
-        self.say("The worker is running.  (Ctrl-C stops it)")
+        if settings.AGENTSITE_LOG_FORMAT == "json":
+            logger.info("The worker is running.")
+        else:
+            self.say("The worker is running.  (Ctrl-C stops it)")
         threading.Event().wait()
