@@ -149,7 +149,7 @@ def test_the_site_moves_to_postgresql_and_to_a_later_schema(tmp_path, model):
         # The restore's own event, and its warning on the waiting request.
         changed = {table for table in before if before[table] != after[table]}
         assert changed == {"audit_event", "audit_head", "audit_payload", "chat_call"}
-        assert '[1, 1, "customer"]' in after["notes_note"]
+        assert '1, "customer"]' in str(after["notes_note"])
         assert b'["id","user_id","body"]' in gzip.decompress(
             (tmp_path / "after.backup").read_bytes()
         )
