@@ -5,4 +5,4 @@ class AgentsiteConfig(AppConfig):
     name = "agentsite"
 
     def ready(self) -> None:
-        import agentsite.celery  # noqa: F401 (makes it the app that tasks are sent through)
+        import agentsite.celery  # noqa: F401

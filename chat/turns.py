@@ -1,5 +1,6 @@
 """A turn's changes of state. All of them happen under `locked`."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -16,6 +17,8 @@ from audit import log, prepared
 from chat import calls, dispatch, events, history, process, wording
 from chat.models import Call, Conversation, Message, Turn
 from chat.refusals import NotFound
+
+logger = logging.getLogger(__name__)
 
 
 class LeaseLost(Exception):
@@ -122,7 +125,11 @@ def move(turn: Turn, status: str) -> None:
     turn.lease_until = process.lease_end() if status == "queued" else None
     turn.save()
     if status == "queued":
-        dispatch.on_commit(dispatch.RUN_TURN, turn.pk)
+        return dispatch.on_commit(dispatch.RUN_TURN, turn.pk)
+    message = "A turn is waiting." if status == "waiting" else "A turn ended."
+    facts = {"turn": turn.pk, "conversation": turn.conversation_id, "status": status, "steps": turn.steps}
+    facts["seconds"] = round((timezone.now() - turn.created_at).total_seconds(), 3)
+    transaction.on_commit(lambda: logger.info(message, extra={"facts": facts}))
 
 
 def postpone(turn: Turn, seconds: float, note: str) -> None:
