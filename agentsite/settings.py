@@ -257,6 +257,7 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "agentsite": {"level": AGENTSITE_LOG_LEVEL.upper()},
+        "chat": {"level": AGENTSITE_LOG_LEVEL.upper()},
         "django": {"handlers": [], "level": "ERROR"},
         # Failed connections surface as errors where they matter.
         "psycopg.pool": {"level": "ERROR"},

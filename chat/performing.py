@@ -69,7 +69,7 @@ def renew_leases(running: list[Call], turn: Turn | None) -> None:
     """A lost lease is no reason to stop listening: the answer is still wanted."""
     try:
         for held in filter(None, [*running, turn]):
-            process.renew(held)
+            turns.extend(held)
     except DatabaseError as error:
         logger.warning("A lease was not renewed: %s", error)
 

@@ -13,8 +13,6 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from audit import prepared
-
 # While draining, no new task is begun. Once stopping, turns in progress hand themselves back too.
 draining = threading.Event()
 stopping = threading.Event()
@@ -29,13 +27,6 @@ def lease_end() -> datetime:
 
 def renewal_seconds() -> float:
     return settings.AGENTSITE_LEASE_SECONDS / 3
-
-
-def renew(held: Any, **fields: Any) -> bool:
-    """Extend the lease of a running turn or call, if it is still the one in `held`."""
-    ours = {"pk": held.pk, "status": "running", "lease": held.lease}
-    with transaction.atomic(savepoint=False):
-        return bool(prepared.update(type(held), ours, {"lease_until": lease_end(), **fields}))
 
 
 def update(rows: QuerySet[Any], **fields: Any) -> int:

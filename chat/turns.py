@@ -77,8 +77,17 @@ def is_held(turn: Turn) -> bool:
     return holder_of(turn.pk) == [(turn.lease,)]
 
 
+def extend(held: Turn | Call, **fields: Any) -> bool:
+    """Extend the lease of a running turn or call, if it is still the one in `held`."""
+    ours = {"pk": held.pk, "status": "running", "lease": held.lease}
+    with transaction.atomic(savepoint=False):
+        return bool(
+            prepared.update(type(held), ours, {"lease_until": process.lease_end(), **fields})
+        )
+
+
 def renew(turn: Turn, **fields: Any) -> None:
-    if not process.renew(turn, **fields):
+    if not extend(turn, **fields):
         raise LeaseLost
 
 
@@ -127,7 +136,12 @@ def move(turn: Turn, status: str) -> None:
     if status == "queued":
         return dispatch.on_commit(dispatch.RUN_TURN, turn.pk)
     message = "A turn is waiting." if status == "waiting" else "A turn ended."
-    facts = {"turn": turn.pk, "conversation": turn.conversation_id, "status": status, "steps": turn.steps}
+    facts = {
+        "turn": turn.pk,
+        "conversation": turn.conversation_id,
+        "status": status,
+        "steps": turn.steps,
+    }
     facts["seconds"] = round((timezone.now() - turn.created_at).total_seconds(), 3)
     transaction.on_commit(lambda: logger.info(message, extra={"facts": facts}))
 

@@ -92,7 +92,8 @@ def start(
             for number in range(1, repeat + 1)
             for side, setup in enumerate(setups)
         ]
-        for position, attempt in enumerate(attempts):
+        # One side after the other, so that the model's cache of the tools keeps serving.
+        for position, attempt in enumerate(sorted(attempts, key=lambda one: one.side)):
             attempt.position = position
         Attempt.objects.bulk_create(attempts)
         facts = {"run": run.pk, "scenarios": len(plan), "repeat": repeat, "replay": run.is_replay}

@@ -96,7 +96,8 @@ def test_a_result_counts_only_for_exactly_what_it_ran_on(world, editor, settings
 
 
 def test_trying_again_does_not_wash_a_failure_out(world, editor):
-    world.model.script(calls(("get_order", {"order_id": "A-1"})), say("Ok"), say("No."))
+    live = [calls(("get_order", {"order_id": "A-1"})), say("Ok"), say("Which?")]
+    world.model.script(*live, say("No."))
     page = publish(world, editor, description="Does get_order well.")
     page.press("run", repeat="2")
     world.work()
