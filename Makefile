@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 RUSSIAN := agentsite/locale/ru/LC_MESSAGES/django
 
-.PHONY: run test test-postgresql lint pins translations
+.PHONY: run test test-postgresql faults lint pins translations
 
 run: .venv/ready
 	@exec $(BIN)/agentsite serve --demo $(ARGS)
@@ -13,6 +13,10 @@ test: .venv/ready-dev
 # The database tests again on PostgreSQL, whole sites as several processes, and the slow tests.
 test-postgresql: .venv/ready-dev
 	AGENTSITE_TEST_ON_POSTGRESQL=1 $(BIN)/pytest -n 2 -m "django_db or services or slow"
+
+# Needs AGENTSITE_TEST_DATA, and PostgreSQL and Redis installed. See docs/faults.md.
+faults: .venv/ready-dev
+	@exec $(BIN)/python -m tests.faults.storm $(ARGS)
 
 lint: export AGENTSITE_DATA_DIR := .venv/data
 lint: .venv/ready-dev

@@ -1,0 +1,140 @@
+"""Comparing the ledger, the clicks and the messages with what the site says happened."""
+
+from collections import Counter, defaultdict
+
+from tests.faults.storm.model import CLOSING_WORDS
+from tests.faults.storm.people import is_over
+from tests.faults.storm.retail import approvals_needed, deciders
+
+VERDICTS = {"approval.approved": True, "approval.rejected": False}
+
+
+def grouped(items, key):
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+class Checker:
+    """`events` is the audit log, as exported."""
+
+    def __init__(self, record, events):
+        self.record = record
+        self.visits = [visit for visit in record.visits if visit.state]
+        self.calls = {call["id"]: call for visit in self.visits for call in visit.state["calls"]}
+        self.clicks = grouped(record.clicks, lambda click: click.call)
+        self.events = grouped(events, lambda event: event["call"])
+        self.failed_turns = {event["turn"] for event in events if event["kind"] == "turn.failed"}
+        self.acted_on = {entry.call for entry in record.ledger if entry.acted}
+
+    def breaches(self):
+        return {
+            "sent twice": list(self.sent_twice()),
+            "sent unapproved": list(self.sent_unapproved()),
+            "approved and lost": list(self.approved_and_lost()),
+            "status contradicts the ledger": list(self.misreported()),
+            "message unanswered": list(self.unanswered()),
+            "missing from the audit log": list(self.unrecorded()),
+        }
+
+    def decisions(self, call):
+        """The clicks that counted. Only where the answer was lost is the site's word taken."""
+        return [
+            click
+            for click in self.clicks[call]
+            if click.outcome == "accepted" or (click.outcome == "unsure" and self.is_logged(click))
+        ]
+
+    def is_logged(self, click):
+        return any(
+            (event["actor"], VERDICTS.get(event["kind"])) == (click.person, click.approves)
+            for event in self.events[click.call]
+        )
+
+    def is_approved(self, call, tool, arguments, before=float("inf")):
+        decisions = self.decisions(call)
+        approvers = {
+            click.person
+            for click in decisions
+            if (click.tool, click.arguments) == (tool, arguments) and click.at < before
+        }
+        are_enough = len(approvers & set(deciders(tool))) >= approvals_needed(tool, arguments)
+        return are_enough and all(click.approves for click in decisions)
+
+    def approved(self):
+        return [
+            call
+            for call in self.calls.values()
+            if self.is_approved(call["id"], call["tool"], call["arguments"])
+        ]
+
+    def sent_twice(self):
+        """Even if the first was not acted on: the site could not know that."""
+        ledger = self.record.ledger
+        sent = Counter(f"call {entry.call}" for entry in ledger)
+        sent += Counter(f"ticket {entry.arguments.get('ticket')}" for entry in ledger)
+        return (f"{name}, {times} times" for name, times in sent.items() if times > 1)
+
+    def sent_unapproved(self):
+        for entry in self.record.ledger:
+            if not self.is_approved(entry.call, entry.tool, entry.arguments, entry.at):
+                yield f"{entry}, after {self.clicks[entry.call]}"
+
+    def approved_and_lost(self):
+        for call in sorted(self.record.approved - self.calls.keys()):
+            yield f"call {call} is gone"
+        for call in self.approved():
+            # A turn that fails cancels what it has not yet sent, and its notice says so.
+            turn_failed = any(e["turn"] in self.failed_turns for e in self.events[call["id"]])
+            was_given_up = call["status"] == "cancelled" and turn_failed
+            if call["status"] not in {"done", "failed", "unknown"} and not was_given_up:
+                yield f"call {call['id']} is {call['status']}"
+
+    def misreported(self):
+        for key in sorted(self.acted_on | {call["id"] for call in self.approved()}):
+            status, acted = self.calls.get(key, {}).get("status"), key in self.acted_on
+            if status != "unknown" and acted != (status == "done"):
+                yield f"call {key} is {status}, and was {'' if acted else 'not '}acted on"
+
+    def unanswered(self):
+        for visit in self.visits:
+            messages, status = visit.state["messages"], visit.state["status"]
+            said = [message["text"] for message in messages if message["role"] == "user"]
+            if len(said) > len(set(said)) or not set(visit.accepted) <= set(said):
+                yield f"{visit.conversation} holds {said}, and accepted {visit.accepted}"
+            elif not is_over(visit.state):
+                yield f"{visit.conversation} is still open"
+            elif said and not ends_with_an_answer(messages, status):
+                yield f"{visit.conversation} is {status}, and ends with {messages[-1]}"
+
+    def unrecorded(self):
+        for entry in self.record.ledger:
+            events = grouped(self.events[entry.call], lambda event: event["kind"])
+            started = [(e["subject"], e["details"]["arguments"]) for e in events["call.started"]]
+            if (entry.tool, entry.arguments) not in started:
+                yield f"the start of call {entry.call}"
+            status = self.calls.get(entry.call, {}).get("status")
+            if [event["status"] for event in events["call.ended"]][-1:] != [status]:
+                yield f"that call {entry.call} ended {status}"
+        for click in self.record.clicks:
+            if click.outcome == "accepted" and not self.is_logged(click):
+                yield str(click)
+        sent = {
+            (event["conversation"], event["details"]["text"])
+            for event in self.events[None]
+            if event["kind"] == "message.sent"
+        }
+        for visit in self.visits:
+            for text in visit.accepted:
+                if (visit.conversation, text) not in sent:
+                    yield f"a message in {visit.conversation}"
+
+
+def ends_with_an_answer(messages, status):
+    """A message that another overtook, while a request waited, shares that one's answer."""
+    last_question = max(at for at, message in enumerate(messages) if message["role"] == "user")
+    after = messages[last_question + 1 :]
+    if status == "failed":
+        return any(message["role"] == "notice" for message in after)
+    return {"role": "assistant", "text": "".join(CLOSING_WORDS)} in after

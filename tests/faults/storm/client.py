@@ -1,0 +1,49 @@
+"""A caller of the HTTP API that sends a request again, to any Daphne, until it has an answer."""
+
+import random
+import time
+
+import httpx2
+
+from tests.faults.storm.record import PATIENCE_SECONDS, Aborted
+
+# Shorter than a pause, so that a request that a paused Daphne holds is also sent to the other.
+FIRST_TIMEOUT_SECONDS = 2
+
+
+class Client:
+    def __init__(self, http, daphnes, tokens, record):
+        self.http, self.daphnes, self.tokens, self.record = http, daphnes, tokens, record
+
+    def get(self, person, path):
+        return self.send(person, "GET", path, None, {200})[0].json()
+
+    def post(self, person, path, expected, **body):
+        """Returns the answer, and whether an earlier try may have taken effect."""
+        return self.send(person, "POST", path, body, expected)
+
+    def send(self, person, method, path, body, expected):
+        headers = {"Authorization": f"Bearer {self.tokens[person]}"}
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        timeout, was_resent = FIRST_TIMEOUT_SECONDS, False
+        while time.monotonic() < deadline:
+            daphne = random.choice(self.daphnes)
+            url = f"{daphne.url}/api{path}"
+            try:
+                answer = self.http.request(method, url, json=body, headers=headers, timeout=timeout)
+            except httpx2.TimeoutException:
+                why, timeout = "timeout", timeout * 2
+            except httpx2.TransportError:
+                why = "no connection"
+            else:
+                if answer.status_code in expected:
+                    self.record.worked_at[daphne.url] = time.monotonic()
+                    return answer, was_resent
+                if answer.status_code < 500:
+                    self.record.abort(f"{method} {path}: {answer.status_code} {answer.text[:200]}")
+                why = f"status {answer.status_code}"
+            self.record.resends[why] += 1
+            was_resent = True
+            self.record.sleep(0.4)
+        self.record.abort(f"{method} {path} was never answered.")
+        raise Aborted

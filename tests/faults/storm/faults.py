@@ -1,0 +1,110 @@
+"""The faults, and when they strike."""
+
+import logging
+import random
+import signal
+import time
+from functools import partial
+
+from tests.faults.storm import model, shop
+from tests.faults.storm.stack import LEASE_SECONDS
+
+logger = logging.getLogger(__name__)
+
+PAST_THE_LEASE_SECONDS = LEASE_SECONDS * 1.5
+OUTAGE_SECONDS = 0.5
+
+
+class Faults:
+    """The site, the model and the tool server each suffer one fault at a time, side by side."""
+
+    def __init__(self, stack, model_server, shop_server, record, seed):
+        self.stack, self.record, self.chance = stack, record, random.Random(seed)
+        self.kinds = {
+            "site": self.of_several_processes() if stack.workers else self.of_one_process(),
+            "model": {way: partial(model_server.misbehave, way, 3) for way in model.FAULTS},
+            "tool server": {way: partial(shop_server.misbehave, way) for way in shop.FAULTS},
+        }
+
+    def plan(self, count, actions):
+        """For each target, its faults with the number of approved actions at which each is due."""
+        every_kind = [(target, kind) for target, kinds in self.kinds.items() for kind in kinds]
+        drawn = []
+        while len(drawn) < count:  # Round after round, so that no kind is left to luck.
+            drawn += self.chance.sample(every_kind, len(every_kind))
+        plan = {target: [] for target in self.kinds}
+        for position, (target, kind) in enumerate(drawn[:count]):
+            plan[target].append((kind, actions * position // count))
+        return plan
+
+    def inflict(self, target, planned):
+        for kind, due in planned:
+            self.wait_for_approvals(due)
+            began = time.monotonic()
+            if target == "site":
+                self.strike_the_site(kind)
+            else:
+                self.kinds[target][kind]()
+            self.record.faults.append(f"{target}: {kind}")
+            seconds, approved = time.monotonic() - began, len(self.record.approved)
+            logger.info("%s: %s (%.1f s; %d approved)", target, kind, seconds, approved)
+
+    def wait_for_approvals(self, count):
+        while (so_far := len(self.record.approved)) < count:
+            self.record.wait_until(lambda: len(self.record.approved) > so_far, "more was approved")
+
+    def strike_the_site(self, kind):
+        if self.chance.random() < 0.5:  # Aimed at the worst moment: a change is in flight.
+            so_far = len(self.record.ledger)
+            self.record.wait_until(lambda: len(self.record.ledger) > so_far, "a change was sent")
+        self.kinds["site"][kind]()
+        # Each one, or the healthy would hide a process that is alive and does nothing.
+        ended = time.monotonic()
+        askers = [process.name for process in self.stack.workers or self.stack.daphnes]
+        for name in [*askers, *(daphne.url for daphne in self.stack.daphnes)]:
+            has_worked = partial(self.has_worked, name, ended)
+            self.record.wait_until(has_worked, f"{name} worked again after '{kind}'")
+        self.record.recoveries.append((time.monotonic() - ended, kind))
+
+    def has_worked(self, name, since):
+        return self.record.worked_at.get(name, 0) > since
+
+    def of_processes(self, name, processes):
+        one = partial(self.chance.choice, processes)
+        return {
+            f"{name} killed": lambda: one().restart(signal.SIGKILL),
+            f"{name} terminated": lambda: one().restart(signal.SIGTERM),
+            f"{name} paused": lambda: one().pause(PAST_THE_LEASE_SECONDS),
+        }
+
+    def of_one_process(self):
+        return self.of_processes("server", self.stack.daphnes) | {"disk full": self.fill_the_disk}
+
+    def of_several_processes(self):
+        postgres, redis = self.stack.postgres, self.stack.redis
+        return {
+            **self.of_processes("worker", self.stack.workers),
+            **self.of_processes("Daphne", self.stack.daphnes),
+            "Redis restarted": partial(self.restart, redis),
+            "Redis flushed": redis.flush,
+            "PostgreSQL restarted": partial(self.restart, postgres, "fast"),
+            "PostgreSQL crashed": partial(self.restart, postgres, "immediate"),
+        }
+
+    def restart(self, service, *how):
+        service.stop(*how)
+        self.record.sleep(OUTAGE_SECONDS)
+        service.start()
+
+    def fill_the_disk(self):
+        """Until it is felt, since SQLite can go on for a while in the room that it has."""
+        (server,) = self.stack.daphnes
+        with self.stack.disk.full(server.child.pid) as take_all_room:
+            refused = self.record.resends["status 503"]
+
+            def is_felt():
+                take_all_room()
+                return self.record.resends["status 503"] > refused
+
+            self.record.wait_until(is_felt, "the full disk was felt")
+            self.record.sleep(PAST_THE_LEASE_SECONDS)

@@ -1,0 +1,94 @@
+"""tau2-bench's retail tasks, as a catalog and as the calls that the model is to make."""
+
+import json
+from itertools import groupby
+
+AGENT, CUSTOMER, STAFF = "support", "customer", ["staff-1", "staff-2"]
+CONFIRMED_BY_THE_CUSTOMER = {"modify_user_address", "modify_pending_order_address"}
+TWO_STAFF_TOOL, TWO_STAFF_REASON = "cancel_pending_order", "ordered by mistake"
+
+
+def is_read(tool):
+    return tool.startswith(("get_", "find_", "calculate"))
+
+
+def deciders(tool):
+    return [CUSTOMER] if tool in CONFIRMED_BY_THE_CUSTOMER else STAFF
+
+
+def approvals_needed(tool, arguments):
+    return 2 if (tool, arguments.get("reason")) == (TWO_STAFF_TOOL, TWO_STAFF_REASON) else 1
+
+
+class Retail:
+    def __init__(self, folder):
+        self.records = json.loads((folder / "db.json").read_text())
+        self.policy = (folder / "policy.md").read_text()
+        tasks = json.loads((folder / "tasks.json").read_text())
+        self.tasks = {task["id"]: task for task in tasks}
+
+    def reference_calls(self, task):
+        actions = self.tasks[task]["evaluation_criteria"]["actions"]
+        return [(action["name"], action["arguments"]) for action in actions]
+
+    def opening(self, visit, task):
+        reason = self.tasks[task]["user_scenario"]["instructions"]["reason_for_call"]
+        return f"Visit {visit}, task {task}: {reason}"
+
+    def replies(self, visit, task):
+        """The task's calls, with neighbouring reads in one reply and neighbouring changes too.
+
+        A change gets a ticket, so that a repeat shows even if it comes under a new key.
+        """
+        made = [
+            (tool, arguments if is_read(tool) else arguments | {"ticket": f"{visit}.{position}"})
+            for position, (tool, arguments) in enumerate(self.reference_calls(task))
+        ]
+        return [list(group) for _, group in groupby(made, lambda call: is_read(call[0]))]
+
+    def look_up(self, tool, arguments):
+        """The record asked for, or None. Reads that name no record are only acknowledged."""
+        kind = tool.removeprefix("get_").removesuffix("_details")
+        if f"{kind}s" not in self.records:
+            return {"ok": True}
+        return self.records[f"{kind}s"].get(arguments[f"{kind}_id"])
+
+    def catalog(self, url, timeout):
+        examples = dict(call for task in self.tasks for call in self.reference_calls(task))
+        agent = {
+            "name": AGENT,
+            "instructions": self.policy,
+            "tools": list(examples),
+            "grants": ["group:customers"],
+            "max_steps": 50,
+            "max_tries": 10,
+        }
+        return {
+            "sources": [{"name": "shop", "base_url": url}],
+            "tools": [entry(name, example, timeout) for name, example in examples.items()],
+            "agents": [agent],
+        }
+
+
+def entry(name, example, timeout):
+    text = {"type": "string"}
+    properties = {
+        key: {"type": "array", "items": text} if isinstance(value, list) else text
+        for key, value in example.items()
+    }
+    effect = "read"
+    if not is_read(name):
+        effect = "write" if name in CONFIRMED_BY_THE_CUSTOMER else "irreversible"
+        properties["ticket"] = text
+    two_staff = {"when": {"reason": {"const": TWO_STAFF_REASON}}, "then": "two_staff"}
+    return {
+        "name": name,
+        "source": "shop",
+        "description": name.replace("_", " ").capitalize() + ".",
+        "effect": effect,
+        "timeout": timeout,
+        "request": {"method": "GET" if is_read(name) else "POST", "path": f"/{name}"},
+        "parameters": {"type": "object", "properties": properties, "required": list(properties)},
+        "rules": [two_staff] if name == TWO_STAFF_TOOL else [],
+        "grants": ["group:customers"],
+    }

@@ -1,0 +1,123 @@
+"""One run, from the first process started to the last one stopped."""
+
+import json
+import threading
+import time
+import traceback
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+
+import httpx2
+
+from tests.faults.storm.checker import Checker
+from tests.faults.storm.client import Client
+from tests.faults.storm.faults import PAST_THE_LEASE_SECONDS, Faults
+from tests.faults.storm.model import Model
+from tests.faults.storm.people import People
+from tests.faults.storm.record import Aborted, Record
+from tests.faults.storm.retail import Retail
+from tests.faults.storm.shop import Shop
+from tests.faults.storm.stack import TOOL_TIMEOUT_SECONDS, Stack
+
+SEVERAL, ONE_PROCESS = "several", "one"
+
+
+@dataclass
+class Report:
+    counts: dict
+    breaches: dict
+
+    @property
+    def is_clean(self):
+        return not any(self.breaches.values())
+
+
+def run(data, folder, setup, *, seed, actions, faults, customers):
+    began, retail, record = time.monotonic(), Retail(data), Record()
+    with ExitStack() as cleanup:
+        model = cleanup.enter_context(Model(retail, record, PAST_THE_LEASE_SECONDS))
+        shop = cleanup.enter_context(Shop(retail, record, PAST_THE_LEASE_SECONDS))
+        stack = Stack(cleanup, folder, f"{model.url}/v1", record, setup == SEVERAL)
+        http = cleanup.enter_context(httpx2.Client(trust_env=False))
+        with suppress(Aborted):
+            tokens = stack.start(retail.catalog(shop.url, TOOL_TIMEOUT_SECONDS))
+            people = People(Client(http, stack.daphnes, tokens, record), retail, record, seed)
+            weather = Faults(stack, model, shop, record, seed)
+            drive(stack, people, weather, record, actions, faults, customers)
+        with ThreadPoolExecutor() as pool:
+            verifying = pool.submit(stack.site.run, "audit", "verify", check=False)
+            lines = stack.site.run("audit", "export").stdout.splitlines()
+    checker = Checker(record, [json.loads(line) for line in lines])
+    verified = verifying.result()
+    counts = counts_of(record, checker) | {"audit events": len(lines)}
+    if setup == ONE_PROCESS:
+        counts["full disk made by"] = stack.disk.method
+    counts["seconds"] = round(time.monotonic() - began)
+    # A run that was cut short leaves work open, and that is not worth listing.
+    breaches = {} if record.aborted.is_set() else checker.breaches()
+    breaches["audit chain broken"] = [verified.stderr] if verified.returncode else []
+    return Report(counts, breaches | {"other problems": record.problems})
+
+
+def drive(stack, people, weather, record, actions, faults, customers):
+    threads = []
+
+    def in_thread(job, *arguments):
+        def guarded():
+            try:
+                job(*arguments)
+            except Aborted:
+                pass
+            except Exception:
+                record.abort(traceback.format_exc())
+
+        thread = threading.Thread(target=guarded)
+        thread.start()
+        threads.append(thread)
+        return thread
+
+    def wait_for(awaited):
+        while any(thread.is_alive() for thread in awaited):
+            stack.check()
+            record.sleep(0.2)
+
+    try:
+        visiting = [in_thread(people.keep_visiting) for _ in range(customers)]
+        plan = weather.plan(faults, actions)
+        striking = [in_thread(weather.inflict, *each) for each in plan.items()]
+        wait_for([*striking, in_thread(weather.wait_for_approvals, actions)])
+        people.closing_time.set()
+        wait_for(visiting)
+        for visit in record.visits:
+            people.read_again(visit)
+        stack.check()
+    except BaseException:
+        record.aborted.set()
+        raise
+    finally:  # Or a fault could start a process after the others have been stopped.
+        for thread in threads:
+            thread.join()
+
+
+def counts_of(record, checker):
+    approved = checker.approved()
+    seconds, kind = max(record.recoveries, default=(0, "nothing"))
+    return {
+        "conversations": len(record.visits),
+        "different tasks": len({visit.task for visit in record.visits}),
+        "messages accepted": sum(len(visit.accepted) for visit in record.visits),
+        "conversations by status": Counter(visit.state["status"] for visit in checker.visits),
+        "turns that failed with a notice": len(checker.failed_turns),
+        "clicks": Counter(click.outcome for click in record.clicks),
+        "rejected actions": sum(call["status"] == "rejected" for call in checker.calls.values()),
+        "approved actions": len(approved),
+        "approved actions by status": Counter(call["status"] for call in approved),
+        "changes that reached the tool server": len(record.ledger),
+        "changes acted on": len(checker.acted_on),
+        "faults": len(record.faults),
+        "faults by kind": Counter(record.faults),
+        "slowest recovery": f"{seconds:.1f} s, after: {kind}",
+        "API requests sent again": record.resends,
+    }

@@ -1,0 +1,46 @@
+"""The tool server. It takes every change that it is sent, so a repeat shows in its ledger."""
+
+import json
+import time
+from urllib.parse import parse_qsl, urlsplit
+
+from tests.faults.storm.record import Entry
+from tests.faults.storm.stand_in import StandIn
+
+FAULTS = [
+    "refuses",
+    *(
+        f"{way} {when} acting"
+        for way in ("hangs", "fails", "drops")
+        for when in ("before", "after")
+    ),
+]
+# Long enough for a fault that is aimed at a change to land while it is in flight.
+CHANGE_SECONDS = 0.15
+
+
+class Shop(StandIn):
+    read_fault = ""
+
+    def answer(self, request, body):
+        url = urlsplit(request.path)
+        tool = url.path.removeprefix("/")
+        if request.command == "GET":
+            fault, self.read_fault = self.read_fault, ""
+            result = self.retail.look_up(tool, dict(parse_qsl(url.query)))
+        else:
+            fault, result = self.take_fault(), {"ok": True}
+            if fault:  # A read meets it too, since those are handled differently.
+                self.read_fault = fault
+            acted = not fault or "after" in fault
+            call = request.headers["Idempotency-Key"]
+            self.record.ledger.append(Entry(call, tool, json.loads(body), acted, time.monotonic()))
+            time.sleep(CHANGE_SECONDS)
+        if fault.startswith("hangs"):
+            self.hang()
+        if fault == "refuses":
+            request.reply(409, b'{"error": "Not now."}')
+        elif fault.startswith("fails"):
+            request.reply(500, b'{"error": "Something broke."}')
+        elif fault in {"", "hangs after acting"}:
+            request.reply(200 if result else 404, json.dumps(result).encode())
