@@ -25,7 +25,7 @@ class Client:
     def send(self, person, method, path, body, expected):
         headers = {"Authorization": f"Bearer {self.tokens[person]}"}
         deadline = time.monotonic() + PATIENCE_SECONDS
-        timeout, was_resent = FIRST_TIMEOUT_SECONDS, False
+        timeout, in_doubt = FIRST_TIMEOUT_SECONDS, False
         while time.monotonic() < deadline:
             daphne = random.choice(self.daphnes)
             url = f"{daphne.url}/api{path}"
@@ -33,17 +33,19 @@ class Client:
                 answer = self.http.request(method, url, json=body, headers=headers, timeout=timeout)
             except httpx2.TimeoutException:
                 why, timeout = "timeout", timeout * 2
-            except httpx2.TransportError:
+            except httpx2.ConnectError:
                 why = "no connection"
+            except httpx2.TransportError:
+                why = "connection broken"
             else:
                 if answer.status_code in expected:
                     self.record.worked_at[daphne.url] = time.monotonic()
-                    return answer, was_resent
+                    return answer, in_doubt
                 if answer.status_code < 500:
                     self.record.abort(f"{method} {path}: {answer.status_code} {answer.text[:200]}")
                 why = f"status {answer.status_code}"
             self.record.resends[why] += 1
-            was_resent = True
+            in_doubt = in_doubt or why != "no connection"
             self.record.sleep(0.4)
         self.record.abort(f"{method} {path} was never answered.")
         raise Aborted

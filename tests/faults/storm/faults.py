@@ -74,8 +74,18 @@ class Faults:
         return {
             f"{name} killed": lambda: one().restart(signal.SIGKILL),
             f"{name} terminated": lambda: one().restart(signal.SIGTERM),
-            f"{name} paused": lambda: one().pause(PAST_THE_LEASE_SECONDS),
+            f"{name} paused": lambda: self.pause(one()),
         }
+
+    def pause(self, process):
+        with process.paused():
+            self.record.sleep(PAST_THE_LEASE_SECONDS)
+            if workers := self.stack.workers:  # They must go on, whatever locks it holds.
+                since = time.monotonic()
+                self.record.wait_until(
+                    lambda: any(self.has_worked(worker.name, since) for worker in workers),
+                    f"the others went on without {process.name}",
+                )
 
     def of_one_process(self):
         return self.of_processes("server", self.stack.daphnes) | {"disk full": self.fill_the_disk}

@@ -13,6 +13,7 @@ SHARE_REJECTED = 0.1
 SHARE_DECIDED_TWICE_AT_ONCE = 0.25
 SHARE_WRITING_AGAIN = 0.2
 FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.4, 1.5
+OVERLOADED_POLL_SECONDS = 4
 
 
 def is_over(state):
@@ -65,12 +66,14 @@ class People:
         pause, changed_at = FIRST_POLL_SECONDS, time.monotonic()
         while time.monotonic() - changed_at < PATIENCE_SECONDS:
             self.record.sleep(pause)
-            before = visit.state
+            before, asked_at = visit.state, time.monotonic()
             self.read(visit)
             if visit.state == before:
                 pause = min(pause * 1.5, LONGEST_POLL_SECONDS)
             else:
                 pause, changed_at = FIRST_POLL_SECONDS, time.monotonic()
+            # On a slow machine, polls would otherwise crowd out the work that they wait for.
+            pause = max(pause, min((time.monotonic() - asked_at) * 8, OVERLOADED_POLL_SECONDS))
             yield visit.state
         self.record.abort(f"Conversation {visit.conversation} is stuck: {visit.state}")
 
@@ -113,8 +116,8 @@ class People:
         self.record.clicks.append(click)
         verb, body = ("approve", {"digest": card["digest"]}) if approves else ("reject", {})
         path = f"/approvals/{card['id']}/{verb}"
-        answer, was_resent = self.client.post(person, path, {200, 409}, **body)
+        answer, in_doubt = self.client.post(person, path, {200, 409}, **body)
         if answer.status_code == 200:
             click.outcome = "accepted"
-        elif not was_resent:
+        elif not in_doubt:
             click.outcome = "refused"

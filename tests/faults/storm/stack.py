@@ -2,6 +2,7 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 from tests.faults.storm import retail, services
 from tests.faults.storm.disk import Disk
@@ -37,10 +38,11 @@ class Process:
         self.start()
         self.wait_until_started()
 
-    def pause(self, seconds):
+    @contextmanager
+    def paused(self):
         self.child.send_signal(signal.SIGSTOP)
         try:
-            self.record.sleep(seconds)
+            yield
         finally:
             self.child.send_signal(signal.SIGCONT)
 
