@@ -145,6 +145,9 @@ else:
     database["CONN_HEALTH_CHECKS"] = True
     database.setdefault("OPTIONS", {}).update(pool={"min_size": 1, "max_size": 10})
     database["OPTIONS"].setdefault("connect_timeout", 5)
+    # A process that freezes in a transaction would keep its locks, and stop all the others.
+    patience = f"idle_in_transaction_session_timeout={max(AGENTSITE_LEASE_SECONDS, 10):.0f}s"
+    database["OPTIONS"].setdefault("options", f"-c {patience}")
 DATABASES = {"default": database}
 
 REDIS_URL = env.text("REDIS_URL")
