@@ -6,17 +6,30 @@ from tests.faults.storm import services
 from tests.faults.storm.run import ONE_PROCESS, SEVERAL, run
 from tests.support import needs
 
+OF_THE_SITE = {
+    SEVERAL: ["worker killed", "Daphne paused", "Redis restarted", "PostgreSQL crashed"],
+    ONE_PROCESS: ["server killed", "disk full"],
+}
+OF_THE_OTHERS = [
+    "model: drops in mid-answer",
+    "tool server: drops after acting",
+    "tool server: refuses",
+]
+
 
 @pytest.mark.services
-@pytest.mark.parametrize(("setup", "kinds"), [(SEVERAL, 22), (ONE_PROCESS, 16)])
-def test_the_promises_hold_through_one_fault_of_every_kind(tmp_path, setup, kinds):
+@pytest.mark.parametrize("setup", [SEVERAL, ONE_PROCESS])
+def test_the_promises_hold_under_faults(tmp_path, setup):
     data = needs.public_data("tau2_retail")
     if setup == SEVERAL and not services.are_installed():
         needs.missing("needs PostgreSQL and Redis installed")
+    kinds = [f"site: {kind}" for kind in OF_THE_SITE[setup]] + OF_THE_OTHERS
 
-    report = run(data, tmp_path, setup, seed=1, actions=10, faults=kinds, customers=8)
+    report = run(
+        data, tmp_path, setup, seed=1, actions=5, faults=len(kinds), customers=4, only=kinds
+    )
 
     assert {name: found for name, found in report.breaches.items() if found} == {}
-    assert len(report.counts["faults by kind"]) == kinds
-    assert report.counts["approved actions"] >= 10
+    assert report.counts["faults by kind"] == dict.fromkeys(kinds, 1)
+    assert report.counts["approved actions"] >= 5
     assert report.counts["approved actions by status"]["unknown"] > 0

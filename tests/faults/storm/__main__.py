@@ -23,6 +23,7 @@ def main():
     parser.add_argument("--actions", type=int, default=1000, help="approved actions to reach")
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--customers", type=int, default=12, help="conversations at once")
+    parser.add_argument("--only", action="append", metavar="FAULT", help="as the report names it")
     options = vars(parser.parse_args())
     setups = [chosen] if (chosen := options.pop("setup")) else [SEVERAL, ONE_PROCESS]
     data = Path(os.environ.get("AGENTSITE_TEST_DATA", "")) / "tau2_retail"

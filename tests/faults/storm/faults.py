@@ -7,6 +7,7 @@ import time
 from functools import partial
 
 from tests.faults.storm import model, shop
+from tests.faults.storm.retail import AGENT, CUSTOMER
 from tests.faults.storm.stack import LEASE_SECONDS
 
 logger = logging.getLogger(__name__)
@@ -18,7 +19,8 @@ OUTAGE_SECONDS = 0.5
 class Faults:
     """The site, the model and the tool server each suffer one fault at a time, side by side."""
 
-    def __init__(self, stack, model_server, shop_server, record, seed):
+    def __init__(self, stack, model_server, shop_server, client, record, seed):
+        self.client = client
         self.stack, self.record, self.chance = stack, record, random.Random(seed)
         self.kinds = {
             "site": self.of_several_processes() if stack.workers else self.of_one_process(),
@@ -26,9 +28,13 @@ class Faults:
             "tool server": {way: partial(shop_server.misbehave, way) for way in shop.FAULTS},
         }
 
-    def plan(self, count, actions):
+    def plan(self, count, actions, only):
         """For each target, its faults with the number of approved actions at which each is due."""
         every_kind = [(target, kind) for target, kinds in self.kinds.items() for kind in kinds]
+        if only:
+            every_kind = [each for each in every_kind if ": ".join(each) in only]
+        if not every_kind:
+            raise ValueError(f"This setup has no such fault: {only}")
         drawn = []
         while len(drawn) < count:  # Round after round, so that no kind is left to luck.
             drawn += self.chance.sample(every_kind, len(every_kind))
@@ -110,11 +116,12 @@ class Faults:
         """Until it is felt, since SQLite can go on for a while in the room that it has."""
         (server,) = self.stack.daphnes
         with self.stack.disk.full(server.child.pid) as take_all_room:
-            refused = self.record.resends["status 503"]
 
             def is_felt():
                 take_all_room()
-                return self.record.resends["status 503"] > refused
+                # A write of our own, since every customer may be only waiting by now.
+                answer, _ = self.client.post(CUSTOMER, "/conversations", {201, 503}, agent=AGENT)
+                return answer.status_code == 503
 
             self.record.wait_until(is_felt, "the full disk was felt")
             self.record.sleep(PAST_THE_LEASE_SECONDS)

@@ -34,7 +34,7 @@ class Report:
         return not any(self.breaches.values())
 
 
-def run(data, folder, setup, *, seed, actions, faults, customers):
+def run(data, folder, setup, *, seed, actions, faults, customers, only=None):
     began, retail, record = time.monotonic(), Retail(data), Record()
     with ExitStack() as cleanup:
         model = cleanup.enter_context(Model(retail, record, PAST_THE_LEASE_SECONDS))
@@ -43,9 +43,11 @@ def run(data, folder, setup, *, seed, actions, faults, customers):
         http = cleanup.enter_context(httpx2.Client(trust_env=False))
         with suppress(Aborted):
             tokens = stack.start(retail.catalog(shop.url, TOOL_TIMEOUT_SECONDS))
-            people = People(Client(http, stack.daphnes, tokens, record), retail, record, seed)
-            weather = Faults(stack, model, shop, record, seed)
-            drive(stack, people, weather, record, actions, faults, customers)
+            client = Client(http, stack.daphnes, tokens, record)
+            people = People(client, retail, record, seed)
+            weather = Faults(stack, model, shop, client, record, seed)
+            plan = weather.plan(faults, actions, only)
+            drive(stack, people, weather, record, plan, actions, customers)
         with ThreadPoolExecutor() as pool:
             verifying = pool.submit(stack.site.run, "audit", "verify", check=False)
             lines = stack.site.run("audit", "export").stdout.splitlines()
@@ -61,7 +63,7 @@ def run(data, folder, setup, *, seed, actions, faults, customers):
     return Report(counts, breaches | {"other problems": record.problems})
 
 
-def drive(stack, people, weather, record, actions, faults, customers):
+def drive(stack, people, weather, record, plan, actions, customers):
     threads = []
 
     def in_thread(job, *arguments):
@@ -85,7 +87,6 @@ def drive(stack, people, weather, record, actions, faults, customers):
 
     try:
         visiting = [in_thread(people.keep_visiting) for _ in range(customers)]
-        plan = weather.plan(faults, actions)
         striking = [in_thread(weather.inflict, *each) for each in plan.items()]
         wait_for([*striking, in_thread(weather.wait_for_approvals, actions)])
         people.closing_time.set()
