@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 RUSSIAN := agentsite/locale/ru/LC_MESSAGES/django
 
-.PHONY: bench run test test-postgresql lint pins translations
+.PHONY: run test test-postgresql bench faults lint pins translations
 
 run: .venv/ready
 	@exec $(BIN)/agentsite serve --demo $(ARGS)
@@ -18,6 +18,10 @@ test-postgresql: .venv/ready-dev
 bench: .venv/ready-dev
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	bash -c 'source .ci/services && $(BIN)/python -m tests.benchmarks.speed $(ARGS)'
+
+# Needs AGENTSITE_TEST_DATA, and PostgreSQL and Redis installed. See docs/faults.md.
+faults: .venv/ready-dev
+	@exec $(BIN)/python -m tests.faults.storm $(ARGS)
 
 lint: export AGENTSITE_DATA_DIR := .venv/data
 lint: .venv/ready-dev
