@@ -14,7 +14,7 @@ test: .venv/ready-dev
 test-postgresql: .venv/ready-dev
 	AGENTSITE_TEST_ON_POSTGRESQL=1 $(BIN)/pytest -n 2 -m "django_db or services or slow"
 
-# ARGS names parts to run alone: cpu, latency, streams, sockets, memory.
+# ARGS names parts to run alone: cpu, latency, streams, crowd, sockets, memory.
 bench: .venv/ready-dev
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	bash -c 'source .ci/services && $(BIN)/python -m tests.benchmarks.speed $(ARGS)'

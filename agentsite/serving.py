@@ -63,7 +63,7 @@ def serve(host: str, port: int, on_listening: Callable[[int], None]) -> None:
 
     bound: list[int] = []
     problems: list[str] = []
-    events.send_from(server.twisted_loop)
+    events.socket_loop = server.twisted_loop
     endpoints = build_endpoint_description_strings(host=host, port=port)
     Server(
         shutdown.watching(application), endpoints, signal_handlers=False, ready_callable=ready

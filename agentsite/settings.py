@@ -154,6 +154,7 @@ else:
     database["CONN_HEALTH_CHECKS"] = True
     database.setdefault("OPTIONS", {}).update(pool={"min_size": 1, "max_size": 10})
     database["OPTIONS"].setdefault("connect_timeout", 5)
+    database["OPTIONS"].setdefault("prepare_threshold", 0)  # For `audit.prepared` alone.
     # A process that freezes in a transaction would keep its locks, and stop all the others.
     patience = f"idle_in_transaction_session_timeout={max(AGENTSITE_LEASE_SECONDS, 10):.0f}s"
     database["OPTIONS"].setdefault("options", f"-c {patience}")
@@ -168,14 +169,14 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CHANNEL_LAYERS: dict[str, Any]
 if REDIS_URL:
     CELERY_BROKER_URL = REDIS_URL
-    CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, float] = {"socket_connect_timeout": 2}
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2}
     CELERY_WORKER_PREFETCH_MULTIPLIER = 1
     # The other Redis layer drops idle sockets and bursts.
     layer = "channels_redis.pubsub.RedisPubSubChannelLayer"
     CHANNEL_LAYERS = {"default": {"BACKEND": layer, "CONFIG": {"hosts": [REDIS_URL]}}}
 else:
     CELERY_BROKER_URL = "memory://localhost/"
-    CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.01}
+    CELERY_BROKER_TRANSPORT = "agentsite.broker:Transport"
     CELERY_WORKER_PREFETCH_MULTIPLIER = 0
     layer = "chat.pages.layer.Layer"
     CHANNEL_LAYERS = {"default": {"BACKEND": layer, "CONFIG": {"capacity": 1000}}}

@@ -23,6 +23,15 @@ FIELD_FOR: dict[type, Any] = {
 }
 
 
+def cursor_of(database: Any) -> Any:
+    """On PostgreSQL, one with which the server also plans each statement only once."""
+    if database.vendor == "sqlite":
+        return database.cursor()
+    database.ensure_connection()
+    with database.wrap_database_errors:
+        return database._prepare_cursor(database.Database.Cursor(database.connection))
+
+
 class Argument(models.Expression):
     """Stands in a query for one of the values that it will be called with."""
 
@@ -64,7 +73,7 @@ class query(Generic[Row]):
         parameters = [
             given[one.position] if type(one) is Argument else one for one in plan.parameters
         ]
-        with database.cursor() as cursor:
+        with cursor_of(database) as cursor:
             cursor.execute(plan.sql if most is None else f"{plan.sql} LIMIT {most:d}", parameters)
             rows = cursor.fetchall()
         return [plan.make(plan.converted(list(row), database)) for row in rows]
@@ -103,7 +112,7 @@ def maker_for(compiler: Any) -> Callable[[list[Any]], Any]:
 
 def execute(sql: str, fields: Sequence[Any], *rows: Iterable[Any]) -> int:
     database = connections[DEFAULT_DB_ALIAS]
-    with database.cursor() as cursor:
+    with cursor_of(database) as cursor:
         for row in rows:
             cursor.execute(
                 sql,

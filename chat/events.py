@@ -3,57 +3,66 @@
 import asyncio
 import logging
 import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Any
 from uuid import UUID
 
+import redis
 from channels.layers import get_channel_layer
+from django.conf import settings
 from django.db import transaction
 
 logger = logging.getLogger(__name__)
 
 QUEUE_GROUP = "approvals"
 BACKLOG = 10_000
+REDIS_PREFIX = "asgi__group__"
 
 
-class Sender:
-    """Sends in order from one long-lived event loop, so that no worker waits for a socket."""
-
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self.loop = loop
-        self.backlog: asyncio.Queue[tuple[str, dict[str, Any]]] = asyncio.Queue()
-        self.task = asyncio.run_coroutine_threadsafe(self.send_forever(), loop)
-
-    def put(self, group: str, event: dict[str, Any]) -> None:
-        if self.backlog.qsize() < BACKLOG:
-            self.loop.call_soon_threadsafe(self.backlog.put_nowait, (group, event))
-
-    async def send_forever(self) -> None:
-        while True:
-            group, event = await self.backlog.get()
-            try:
-                await get_channel_layer().group_send(group, event)
-            except Exception as error:
-                logger.warning("A page update was not sent: %s", error)
-
-
-sender: Sender | None = None
-sender_lock = threading.Lock()
-
-
-def send_from(loop: asyncio.AbstractEventLoop) -> None:
-    """The in-memory channel layer works only from the loop that its sockets live on."""
-    global sender
-    sender = Sender(loop)
+Addressed = tuple[str, dict[str, Any]]
+backlog: SimpleQueue[Addressed] = SimpleQueue()
+# Without Redis, the event loop that this process's sockets live on, if it has any.
+socket_loop: asyncio.AbstractEventLoop | None = None
 
 
 def send(group: str, event: dict[str, Any]) -> None:
-    with sender_lock:
-        if not sender:
-            loop = asyncio.new_event_loop()
-            threading.Thread(target=loop.run_forever, daemon=True).start()
-            send_from(loop)
-    assert sender
-    sender.put(group, event)
+    """Events leave in order, and no worker waits for a socket."""
+    if settings.REDIS_URL:
+        start_publishing()
+        if backlog.qsize() < BACKLOG:
+            backlog.put((group, event))
+    elif socket_loop:
+        asyncio.run_coroutine_threadsafe(get_channel_layer().group_send(group, event), socket_loop)
+
+
+def waiting() -> Iterator[Addressed]:
+    with suppress(Empty):
+        while True:
+            yield backlog.get_nowait()
+
+
+def start_publishing() -> None:
+    with starting:
+        if not publisher.ident:
+            publisher.start()
+
+
+def publish_forever() -> None:
+    """As the layer's `group_send` does, but all that is waiting in one round trip."""
+    layer, client = get_channel_layer(), redis.from_url(settings.REDIS_URL, socket_timeout=5)
+    while True:
+        batch = client.pipeline(transaction=False)
+        for group, event in [backlog.get(), *waiting()]:
+            batch.publish(f"{REDIS_PREFIX}{group}", layer.serialize(event))
+        try:
+            batch.execute()
+        except redis.RedisError as error:
+            logger.warning("Some page updates were not sent: %s", error)
+
+
+publisher, starting = threading.Thread(target=publish_forever, daemon=True), threading.Lock()
 
 
 def group_of(conversation_id: UUID) -> str:

@@ -1,6 +1,5 @@
 """Asking the model, while showing its answer to open pages and watching for Stop."""
 
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import wait
@@ -11,10 +10,10 @@ from chat.llm.protocol import Abandoned, Model, Reply, Request
 from chat.models import Turn
 from tools_admin import background
 
-BATCH_SECONDS = 0.06
+BATCH_SECONDS = 0.03
 CHECK_SECONDS = 0.3
-# With more answers than this at once, each is sent and saved less often, up to a point.
-CROWD, SLOWEST = 40, 2.5
+# With more answers than this at once, each is read, sent and saved less often, up to a point.
+CROWD, SLOWEST = 12, 5
 
 
 def slowness() -> float:
@@ -22,30 +21,35 @@ def slowness() -> float:
 
 
 class Draft:
-    """The model's thread writes to it. The worker's thread publishes and saves it."""
+    """The model's thread writes and publishes it. The worker's thread saves it."""
 
     def __init__(self, turn: Turn) -> None:
-        self.turn = turn
+        self.turn, self.key = turn, turn.draft_key
         self.pieces: list[str] = []
         self.note = self.saved_note = ""
         self.written = ""
         self.length = self.saved_length = 0
-        self.checked_at = self.saved_at = time.monotonic()
-        self.news = threading.Event()
+        self.saved_at = time.monotonic()
         self.abandoned = False
-        self.hang_up: Callable[[], None] = lambda: None
+        self.hang_up: Callable[[], None] | None = None
 
     def text(self, piece: str) -> None:
         if self.abandoned:
             raise Abandoned
         if piece:
-            self.pieces.append(storable(piece))
-            if not self.news.is_set():
-                self.news.set()
+            self.pieces.append(piece)
+            if not self.hang_up:  # A model with no connection never says that it has caught up.
+                self.publish()
 
     def connected(self, hang_up: Callable[[], None]) -> None:
         self.hang_up = hang_up
         self.text("")
+
+    def caught_up(self) -> None:
+        """Waking for each token would cost more than all the rest, so some are left to gather."""
+        if self.pieces:
+            self.publish()
+            time.sleep(BATCH_SECONDS * slowness())
 
     def wrote(self, characters: int) -> None:
         self.length += characters
@@ -56,27 +60,21 @@ class Draft:
 
     def publish(self) -> None:
         """Each event repeats all that is not yet saved, so a page that loads now misses nothing."""
-        if count := len(self.pieces):
-            self.written += "".join(self.pieces[:count])
-            del self.pieces[:count]
-            unsaved = self.written[self.saved_length :]
-            turn = self.turn
-            events.text_written(turn.conversation_id, turn.draft_key, self.saved_length, unsaved)
+        self.written += storable("".join(self.pieces))
+        self.pieces.clear()
+        offset = self.saved_length
+        events.text_written(self.turn.conversation_id, self.key, offset, self.written[offset:])
 
     def check_in(self) -> None:
-        now, note = time.monotonic(), self.note
-        if now - self.checked_at < CHECK_SECONDS * slowness():
-            return
-        self.checked_at = now
-        changed = len(self.written) > self.saved_length or note != self.saved_note
+        now, note, written = time.monotonic(), self.note, self.written
+        changed = len(written) > self.saved_length or note != self.saved_note
         if changed or now - self.saved_at >= process.renewal_seconds():
-            turns.renew(self.turn, draft=self.written, progress=note)
+            turns.renew(self.turn, draft=written, progress=note)
             if note != self.saved_note:
                 events.conversation_changed(self.turn.conversation_id)
             elif changed:  # For a page that loaded after the last text, if no more is coming.
-                turn = self.turn
-                events.text_written(turn.conversation_id, turn.draft_key, len(self.written), "")
-            self.saved_length, self.saved_note, self.saved_at = len(self.written), note, now
+                events.text_written(self.turn.conversation_id, self.key, len(written), "")
+            self.saved_length, self.saved_note, self.saved_at = len(written), note, now
         elif not turns.is_held(self.turn):
             raise turns.LeaseLost
         background.release_connection()
@@ -86,17 +84,18 @@ def ask(draft: Draft, model: Model, request: Request) -> Reply | None:
     """Return None if this process is stopping. The model has a thread, since it may be silent."""
     background.release_connection()
     reply = background.in_background(model.reply, request, draft)
-    reply.add_done_callback(lambda _: draft.news.set())
+    checked_at = time.monotonic()
     try:
-        while not reply.done():
-            draft.news.wait(CHECK_SECONDS)
-            draft.news.clear()
+        while not wait([reply], CHECK_SECONDS).done:
             if process.stopping.is_set():
                 return None
-            draft.publish()
-            draft.check_in()
-            wait([reply], BATCH_SECONDS * slowness())
+            if time.monotonic() - checked_at >= min(
+                CHECK_SECONDS * slowness(), process.renewal_seconds()
+            ):
+                checked_at = time.monotonic()
+                draft.check_in()
     finally:
         draft.abandoned = True
-        draft.hang_up()
+        if draft.hang_up:
+            draft.hang_up()
     return reply.result()

@@ -101,6 +101,10 @@ def fold(events: Iterable[Json], draft: Draft) -> Reply:
             break
         has_choices = has_choices or "choices" in event
         choice = next(iter(as_objects(event.get("choices"))), {})
+        if words := _mere_words(event, choice):
+            draft.begin()
+            draft.write(words)
+            continue
         _count(draft, event, choice)
         refusals.raise_if_error(event)
         refusals.raise_if_error(choice)
@@ -127,6 +131,15 @@ def fold(events: Iterable[Json], draft: Draft) -> Reply:
     calls = assemble(fragments)
     made = [ToolCall(call.name, call.arguments, call.id) for call in calls]
     return draft.finish(made, _replay(thinking, calls))
+
+
+def _mere_words(event: Json, choice: Json) -> str:
+    """The text of a chunk that holds nothing else, as nearly all of them do."""
+    delta = as_object(choice.get("delta"))
+    has_more = any(
+        event.get(key) or choice.get(key) for key in ("usage", "error", "x_groq", "finish_reason")
+    )
+    return as_text(delta.get("content")) if len(delta) == 1 and not has_more else ""
 
 
 def _text(content: object) -> str:

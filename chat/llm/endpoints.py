@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from typing import Protocol
 
 import httpx2
@@ -194,7 +194,7 @@ class Endpoint:
             },
         )
         try:
-            listener.connected(partial(stream.hang_up, response))
+            stream.keep_informed(listener, response)
             reply = self.api.fold(events.read(response), draft)
             events.finish(response)
             return reply

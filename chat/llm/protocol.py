@@ -172,6 +172,9 @@ class Listener(Protocol):
     def connected(self, hang_up: Callable[[], None]) -> None:
         """`hang_up` ends the request from another thread, even while the model says nothing."""
 
+    def caught_up(self) -> None:
+        """After `connected`: all that has arrived has been passed on. This may take its time."""
+
     def wrote(self, characters: int) -> None:
         """More of anything, reasoning and calls too, by which an unfinished reply is billed."""
 

@@ -6,6 +6,8 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import httpx2
 
@@ -51,6 +53,19 @@ def hang_up(response: httpx2.Response) -> None:
             response.extensions["network_stream"].get_extra_info("socket").shutdown(
                 socket.SHUT_RDWR
             )
+
+
+def keep_informed(listener: Listener, response: httpx2.Response) -> None:
+    """Only the connection knows when its buffer is empty: that is when it reads again."""
+    connection = response.extensions["network_stream"]
+
+    def read_again(*arguments: Any, **options: Any) -> bytes:
+        if not response.is_closed:  # After that, the connection serves another request.
+            listener.caught_up()
+        return type(connection).read(connection, *arguments, **options)
+
+    connection.read = read_again
+    listener.connected(partial(hang_up, response))
 
 
 class Events:

@@ -116,6 +116,9 @@ class _Ears:
     def connected(self, hang_up: object) -> None:
         """It is enough to give up at the next piece."""
 
+    def caught_up(self) -> None:
+        """Nothing is shown meanwhile."""
+
     def wrote(self, characters: int) -> None:
         """A trial's replies are too short for that to matter."""
 

@@ -43,6 +43,8 @@ def dump(value: object) -> str:
 
 def storable(value: Any) -> Any:
     """The same JSON without NUL and lone surrogates, which PostgreSQL or UTF-8 refuse."""
+    if isinstance(value, str) and value.isprintable():
+        return value
     if isinstance(value, dict):
         return {storable(key): storable(item) for key, item in value.items()}
     if isinstance(value, list):

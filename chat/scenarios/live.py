@@ -24,6 +24,9 @@ class Quiet:
     def connected(self, hang_up: object) -> None:
         """It is enough to give up at the next piece."""
 
+    def caught_up(self) -> None:
+        """Nothing is shown meanwhile."""
+
     def wrote(self, characters: int) -> None:
         self.length += characters
 

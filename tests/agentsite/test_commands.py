@@ -19,6 +19,8 @@ from tests.support.waiting import until
 TOOLS = '''
 from agentsite.tools import Context, tool
 
+pytestmark = pytest.mark.slow
+
 @tool(effect="read")
 def whoami(context: Context) -> str:
     """Says who is asking."""

@@ -4,6 +4,9 @@ import sys
 from pathlib import Path
 
 import httpx2
+import pytest
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 

@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import needs
 from tests.support.pages import button, send, wait_for_status
 from tests.support.scripted import calls, say
+
+pytestmark = pytest.mark.slow
 
 
 def test_from_petstores_document_to_a_reworded_tool_in_the_chat_and_back(demo, service, sign_in):

@@ -1,10 +1,13 @@
 import json
 import sqlite3
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.pages import button, send, wait_for_status, wait_until_live
 from tests.support.scripted import calls, say
+
+pytestmark = pytest.mark.slow
 
 
 def ask(demo, customer, text, *wishes):

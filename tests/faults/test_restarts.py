@@ -1,8 +1,12 @@
 """Real processes, killed without warning."""
 
+import pytest
+
 from tests.support import catalogs
 from tests.support.scripted import calls, say
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.slow
 
 
 def refund(order):

@@ -307,6 +307,9 @@ class Ears:
     def connected(self, hang_up):
         self.hang_up = hang_up
 
+    def caught_up(self):
+        """Each piece is kept as it comes."""
+
     def wrote(self, characters):
         """Only a bill needs that."""
 

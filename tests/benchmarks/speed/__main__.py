@@ -14,8 +14,8 @@ from tests.benchmarks.speed.peers import PEERS
 from tests.benchmarks.speed.standard import ANSWER, QUESTION, TURNS, WARM_UP
 from tests.support.site import ONE_PROCESS, SEVERAL
 
-SENT_AT = re.compile(r"t(\d{10}\.\d{4})")
-STREAMED, RATE = 500, 50
+SENT_AT = re.compile(r"q(\d{5})")
+STREAMED, RATE, RAMP_SECONDS = 1000, 50, 10
 
 
 def report(what, figure):
@@ -89,28 +89,37 @@ async def listen(page, delay):
         now = time.time()
         was_queued |= 'class="in-line"' in frame
         for stamp in SENT_AT.findall(frame):
-            lags.setdefault(stamp, now - float(stamp))
+            lags.setdefault(stamp, (now - int(stamp) / 1000) % 100)
             first = first or now - began
-    assert len(SENT_AT.findall(frame.partition('class="tools"')[0])) == STREAMED
+    answer = frame.partition(rig.ANSWERED)[2].partition('class="tools"')[0]
+    assert len(SENT_AT.findall(answer)) == STREAMED, frame[:2000]
     return list(lags.values()), first, was_queued
 
 
-async def streams(url, sites):
-    for setup, count in [(ONE_PROCESS, 50), (SEVERAL, 100), (ONE_PROCESS, 400), (SEVERAL, 400)]:
+async def streams(url, sites, counts=(50, 100)):
+    for setup, count in zip(sites, counts, strict=True):
         pages = await rig.open_pages(sites[setup], rig.people(sites[setup], count))
-        began = time.time()
-        # They begin within a second, and each then streams for ten.
-        heard = await asyncio.gather(*(listen(page, n / count) for n, page in enumerate(pages)))
+        await rig.turn(pages[0], "stream 5 50")  # A process's first turn loads its code.
+        began, used = time.time(), rig.cpu_seconds(sites[setup])
+        # They begin over ten seconds and last twenty, so all stream at once for ten.
+        heard = await asyncio.gather(
+            *(listen(page, RAMP_SECONDS * n / count) for n, page in enumerate(pages))
+        )
         lags = [lag for each, _, _ in heard for lag in each]
-        late = [was_queued for _, first, was_queued in heard if first > STREAMED / RATE]
+        late = [was_queued for _, first, was_queued in heard if first > RAMP_SECONDS]
         parts = [
             f"token lag {spread(lags)}",
             f"first token {spread([first for _, first, _ in heard])}",
             f"all whole in {time.time() - began:.0f} s",
+            f"{rig.cpu_seconds(sites[setup]) - used:.1f} s of CPU",
             f"{len(late)} waited over 10 s, {sum(late)} of them shown as queued",
         ]
         report(f"{count} streams, {setup}", "; ".join(parts))
         await asyncio.gather(*(page.close() for page in pages))
+
+
+async def crowd(url, sites):
+    await streams(url, sites, [400, 400])
 
 
 async def sockets(url, sites):
@@ -145,7 +154,7 @@ async def memory(url, sites):
         report("MB after each 1,000 turns, one process", json.dumps(sizes))
 
 
-PARTS = {part.__name__: part for part in [cpu, latency, streams, sockets, memory]}
+PARTS = {part.__name__: part for part in [cpu, latency, streams, crowd, sockets, memory]}
 
 
 def main(*names):

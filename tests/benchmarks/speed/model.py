@@ -3,12 +3,13 @@
 What it does is in the user's message:
 
     standard          two parallel reads, and then 100 chunks at once
-    stream N RATE     N chunks at RATE a second, each of them the time at which it was sent
+    stream N RATE     N chunks at RATE a second, each with the time in ms as five digits
     act               one irreversible call, and then one chunk
 """
 
 import asyncio
 import json
+import os
 import sys
 import time
 import uuid
@@ -46,7 +47,7 @@ async def pieces(messages, arrived):
         count, rate = map(int, numbers)
         for number in range(count):
             await asyncio.sleep(arrived + number / rate - time.time())
-            yield chunk({"content": f"t{time.time():.4f} "})
+            yield chunk({"content": f"q{int(time.time() * 1000) % 100_000:05} "})
         parts = [ending("stop")]
     else:
         parts = [chunk({"content": "word "})] * (100 if kind == "standard" else 1) + [
@@ -73,6 +74,7 @@ async def main():
     server = await asyncio.start_server(serve, "127.0.0.1", 0, backlog=1024)
     print(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1", flush=True)
     await asyncio.to_thread(sys.stdin.read)  # It ends with whoever started it.
+    os._exit(0)
 
 
 if __name__ == "__main__":
