@@ -11,6 +11,7 @@ byId("theme").addEventListener("change", ({ target }) => {
 });
 
 function announce(text) {
+  if (document.ariaNotify) return document.ariaNotify(text);
   byId("announcer").append(Object.assign(document.createElement("p"), { textContent: text }));
   if (byId("announcer").children.length > 5) byId("announcer").firstChild.remove();
 }

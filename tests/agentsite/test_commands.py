@@ -9,6 +9,7 @@ import stat
 import threading
 
 import httpx2
+import pytest
 
 from tests.support import catalogs
 from tests.support.mcp_server import StdioServer
@@ -16,10 +17,10 @@ from tests.support.mcp_server import tool as mcp_tool
 from tests.support.scripted import calls, say
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 TOOLS = '''
 from agentsite.tools import Context, tool
-
-pytestmark = pytest.mark.slow
 
 @tool(effect="read")
 def whoami(context: Context) -> str:

@@ -219,6 +219,7 @@ def test_axe_finds_nothing_serious(demo, model, sign_in, theme, locale, width):
     cancel = calls(("cancel_order", {"order_id": "A-1027"}))
     looks = calls(("get_order", {"order_id": "A-1024"}), ("get_order", {"order_id": "A-1"}))
     model.script(looks, say(RICH), cancel, fail(401, "No"), cancel)
+    page.add_init_script("document.ariaNotify = null")  # The other way leaves a trace to check.
     for status in ["idle", "waiting", "failed", "waiting"]:
         if status == "failed":
             page.locator("[hx-post$='/reject/']").click()

@@ -18,7 +18,7 @@ PLANTED = "planted-4111"
 @pytest.fixture
 def written(caplog):
     """What each format writes."""
-    caplog.set_level(logging.INFO, "agentsite")
+    caplog.set_level(logging.INFO, "chat")
     streams = {}
     for formatter in [logs.Json, logs.Plain]:
         handler = logging.StreamHandler(streams.setdefault(formatter, io.StringIO()))
