@@ -17,7 +17,8 @@ test-postgresql: .venv/ready-dev
 # ARGS names parts to run alone: cpu, latency, streams, crowd, sockets, memory.
 bench: .venv/ready-dev
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
-	bash -c 'source .ci/services && $(BIN)/python -m tests.benchmarks.speed $(ARGS)'
+	POSTGRES_FSYNC=on bash -c 'source .ci/services && $(BIN)/python -m tests.benchmarks.speed $(ARGS)'
+	$(if $(ARGS),,$(BIN)/python -m tests.benchmarks.big_log)
 
 # Needs AGENTSITE_TEST_DATA, and PostgreSQL and Redis installed. See docs/faults.md.
 faults: .venv/ready-dev

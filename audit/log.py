@@ -45,7 +45,7 @@ VISITOR = NotAUser("not signed in")
 
 @prepared.query
 def locked_head() -> QuerySet[Head]:
-    return Head.objects.select_for_update()
+    return Head.objects.select_for_update().filter(pk=1)
 
 
 @contextmanager
@@ -91,7 +91,7 @@ def record(
             payload_id=payload.digest,
         )
         event.seal = chain.seal(event, head.link)
-        event.save(force_insert=True)
+        event.save()
         head.number, head.link = event.number, chain.link_after(event)
         head.save()
 

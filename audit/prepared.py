@@ -170,14 +170,20 @@ class Model(models.Model):
     class Meta:
         abstract = True
 
-    def save(self, *, update_fields: Iterable[str] | None = None, **_: Any) -> None:
+    def save(self, **options: Any) -> None:
+        names = options.get("update_fields")
+        if self._state.adding and self._meta.auto_field and self.pk:
+            return super().save(**options)
         if self._state.adding:
             sql, fields = inserting(type(self), False)
             key = execute(sql, fields, [one.pre_save(self, True) for one in fields])
             self.pk = key if self._meta.auto_field else self.pk
             self._state.adding, self._state.db = False, DEFAULT_DB_ALIAS
             return
-        loaded = (one.attname for one in self._meta.concrete_fields if not one.primary_key)
-        names = update_fields or [name for name in loaded if name in self.__dict__]
-        if not update(type(self), {"pk": self.pk}, {name: getattr(self, name) for name in names}):
+        if names is None:
+            columns = (one.attname for one in self._meta.concrete_fields if not one.primary_key)
+            names = [name for name in columns if name in self.__dict__]
+        if names and not update(
+            type(self), {"pk": self.pk}, {name: getattr(self, name) for name in names}
+        ):
             raise DatabaseError(f"{self} is no longer there.")

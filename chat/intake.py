@@ -93,7 +93,7 @@ def admit(call: Call, wish: ToolCall, offer: Offer) -> None:
     if result := result or already_decided(call) or gate.duplicate(call):
         calls.end(call, result, mistake=mistake)
     else:
-        call.save(force_insert=True)
+        call.save()
 
 
 def screen(

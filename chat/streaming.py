@@ -11,6 +11,7 @@ from chat.models import Turn
 from tools_admin import background
 
 BATCH_SECONDS = 0.03
+LARGEST_BATCH = 200
 CHECK_SECONDS = 0.3
 # With more answers than this at once, each is read, sent and saved less often, up to a point.
 CROWD, SLOWEST = 12, 5
@@ -38,7 +39,8 @@ class Draft:
             raise Abandoned
         if piece:
             self.pieces.append(piece)
-            if not self.hang_up:  # A model with no connection never says that it has caught up.
+            # A model with no connection never says that it has caught up, nor does one far ahead.
+            if not self.hang_up or len(self.pieces) >= LARGEST_BATCH:
                 self.publish()
 
     def connected(self, hang_up: Callable[[], None]) -> None:

@@ -32,7 +32,10 @@ def back_up(path: Path, on_row: Callable[[], Any]) -> int:
     if not path.parent.is_dir():
         raise CommandError(f"There is no folder called {path.parent}.")
     encode, rows = json.JSONEncoder(default=tables.as_text, separators=(",", ":")).encode, 0
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.") as draft:
+    with (
+        tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder,
+        tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft,
+    ):
         with gzip.GzipFile("", "wb", 3, draft) as packed, snapshot():
             for line in lines():
                 packed.write(f"{encode(line)}\n".encode())
@@ -41,7 +44,8 @@ def back_up(path: Path, on_row: Callable[[], Any]) -> int:
                     on_row()
         draft.flush()
         os.fsync(draft.fileno())
-        os.link(draft.name, path)
+        draft.close()
+        Path(draft.name).rename(path)
     return rows
 
 

@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict
 from contextlib import suppress
 from typing import Any
+from weakref import WeakSet
 
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base
@@ -18,14 +19,21 @@ class DatabaseWrapper(base.DatabaseWrapper):
     is_writer = False
 
     def get_new_connection(self, parameters: dict[str, Any]) -> Any:
+        self.cursors: WeakSet[Any] = WeakSet()
         self.spare = spare[str(parameters["database"])]
         with suppress(IndexError):
             return self.spare.pop()
         return super().get_new_connection(parameters)
 
+    def create_cursor(self, name: str | None = None) -> Any:
+        self.cursors.add(cursor := super().create_cursor(name))
+        return cursor
+
     def _close(self) -> None:
         if self.connection.in_transaction or self.errors_occurred or len(self.spare) >= MOST_SPARE:
             return super()._close()  # type: ignore[misc]
+        for cursor in self.cursors:  # One that is half read would keep the connection in the past.
+            cursor.close()
         self.spare.append(self.connection)
 
     def _start_transaction_under_autocommit(self) -> None:

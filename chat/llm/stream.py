@@ -1,6 +1,7 @@
 """Reading a response within limits of time and size."""
 
 import socket
+import ssl
 import threading
 import time
 from collections import deque
@@ -55,12 +56,21 @@ def hang_up(response: httpx2.Response) -> None:
             )
 
 
+def has_more(connection: Any) -> bool:
+    """Over TLS, a read takes one record, however many have come."""
+    raw = connection.get_extra_info("socket")
+    return bool(isinstance(raw, ssl.SSLSocket) and raw.pending()) or connection.get_extra_info(
+        "is_readable"
+    )
+
+
 def keep_informed(listener: Listener, response: httpx2.Response) -> None:
     """Only the connection knows when its buffer is empty: that is when it reads again."""
     connection = response.extensions["network_stream"]
 
     def read_again(*arguments: Any, **options: Any) -> bytes:
-        if not response.is_closed:  # After that, the connection serves another request.
+        # Once the response is closed, the connection serves another request.
+        if not response.is_closed and not has_more(connection):
             listener.caught_up()
         return type(connection).read(connection, *arguments, **options)
 

@@ -119,6 +119,7 @@ class QueuePage(LivePage):
     cards: Patcher
     regions: Patcher
     filters: dict[str, str]
+    seen: set[tuple[Any, ...]] | None = None
 
     def admit(self, user: User) -> str:
         if not queue.may_open(user):
@@ -147,14 +148,17 @@ class QueuePage(LivePage):
         self.filters = queue_page.filters_in(
             QueryDict(self.scope["query_string"]), self.scope["url_route"]["kwargs"].get("id")
         )
-        self.looking = asyncio.create_task(self.keep_looking())
         await super().connect()
+
+    async def __call__(self, *arguments: Any) -> None:
+        looking = asyncio.create_task(self.keep_looking())
+        try:
+            await super().__call__(*arguments)
+        finally:
+            looking.cancel()
 
     async def keep_looking(self) -> None:
         while True:
             await asyncio.sleep(QUEUE_LOOK_SECONDS)
-            await self.channel_layer.send(self.channel_name, {"type": "look"})
-
-    async def disconnect(self, code: int) -> None:
-        self.looking.cancel()
-        await super().disconnect(code)
+            if self.joined:
+                await self.dispatch({"type": "look"})

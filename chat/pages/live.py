@@ -56,6 +56,15 @@ class LivePage(AsyncWebsocketConsumer, ABC):
     def patience(self) -> float:
         return LOOK_AGAIN_SECONDS
 
+    async def __call__(self, *arguments: Any) -> None:
+        """Unlike `disconnect`, this tidies up after an error too."""
+        try:
+            await super().__call__(*arguments)
+        finally:
+            self.is_stale = False
+            for name in self.joined:
+                await self.channel_layer.group_discard(name, self.channel_name)
+
     async def dispatch(self, message: dict[str, Any]) -> None:
         """Channels would first visit a thread to tidy database connections, for every token."""
         async with self.busy:
@@ -102,7 +111,7 @@ class LivePage(AsyncWebsocketConsumer, ABC):
         )
         try:
             group = await self.as_user(self.admit)
-        except Refused:
+        except (Refused, DatabaseError):
             return await self.close()
         # Joined before the first read, so that nothing falls between the two.
         self.joined = list({group, events.group_of_user(self.user.pk)})
@@ -110,11 +119,6 @@ class LivePage(AsyncWebsocketConsumer, ABC):
             await self.channel_layer.group_add(name, self.channel_name)
         await self.accept()
         await self.bring_up_to_date()
-
-    async def disconnect(self, code: int) -> None:
-        self.is_stale = False
-        for name in self.joined:
-            await self.channel_layer.group_discard(name, self.channel_name)
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         if text_data != "ping":

@@ -3,10 +3,12 @@ from django.db import DatabaseError
 from django.db.backends import utils
 from django.utils import timezone
 
-from audit import prepared
+from audit import log, prepared
+from audit.models import Event
 from chat.models import Call, Conversation
 from chat.pages.timeline import Timeline
 from tests.support.scripted import calls, say
+from tools_admin import background
 
 LOOK = calls(("get_order", {"order_id": "A-1"}), ("get_order", {"order_id": "A-2"}))
 
@@ -64,3 +66,15 @@ def test_the_hot_paths_make_this_many_queries(world, monkeypatch):
     world.turn()
     counts["approve"] = count(world.approve)
     assert counts == {"send": 15, "standard turn": 126, "page update": 4, "approve": 28}
+
+
+def test_a_half_read_query_does_not_keep_the_next_user_of_its_connection_in_the_past(world):
+    kept = []
+
+    def begin_reading():
+        kept.append(Event.objects.iterator(chunk_size=1))
+        next(kept[0])
+
+    background.in_background(begin_reading).result()
+    log.record("test.noted", log.SYSTEM, "")
+    assert background.in_background(Event.objects.count).result() == Event.objects.count()

@@ -33,3 +33,4 @@ def test_the_promises_hold_under_faults(tmp_path, setup):
     assert report.counts["faults by kind"] == dict.fromkeys(kinds, 1)
     assert report.counts["approved actions"] >= 5
     assert report.counts["approved actions by status"]["unknown"] > 0
+    assert report.counts["approved actions by status"]["done"] > 0

@@ -127,15 +127,16 @@ async def sockets(url, sites):
     before = rig.megabytes(site)[0]
     pages = await rig.open_pages(site, rig.people(site, 200) * 10)
     began = rig.cpu_seconds(site)
-    for page in pages * 2:  # As real pages do, every ten seconds.
-        await asyncio.gather(page.send("ping"), asyncio.sleep(10 / len(pages)))
-        assert await page.recv() == "pong"
+    for _ in range(7):  # As real pages do, every ten seconds, until each is looked over again.
+        for page in pages:
+            await asyncio.gather(page.send("ping"), asyncio.sleep(10 / len(pages)))
+        assert {await page.recv() for page in pages} == {"pong"}
     busy = rig.cpu_seconds(site) - began
     assert ANSWER.strip() in await rig.turn(pages[0], QUESTION)
     report(
         f"{len(pages)} idle sockets",
         f"Daphne from {before} to {rig.megabytes(site)[0]} MB; "
-        f"{busy:.1f} s of CPU for two pings each",
+        f"{busy:.1f} s of CPU for seven pings each",
     )
     await asyncio.gather(*(page.close() for page in pages))
 
