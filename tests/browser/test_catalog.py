@@ -1,3 +1,5 @@
+import sqlite3
+
 import pytest
 from playwright.sync_api import expect
 
@@ -10,6 +12,9 @@ pytestmark = pytest.mark.slow
 
 def test_from_petstores_document_to_a_reworded_tool_in_the_chat_and_back(demo, service, sign_in):
     document = needs.public_data("openapi") / "petstore" / "openapi.yaml"
+    # With scenarios, new tools would wait in the agent's draft. The gate has its own tests.
+    with sqlite3.connect(demo.data / "db.sqlite3", timeout=20) as database:
+        database.execute("DELETE FROM chat_scenario")
     admin, customer = sign_in(demo, "demo-admin"), sign_in(demo, "demo-customer")
 
     admin.goto("/admin/tools_admin/source/add/")

@@ -220,12 +220,16 @@ def test_axe_finds_nothing_serious(demo, model, sign_in, theme, locale, width):
     looks = calls(("get_order", {"order_id": "A-1024"}), ("get_order", {"order_id": "A-1"}))
     model.script(looks, say(RICH), cancel, fail(401, "No"), cancel)
     page.add_init_script("document.ariaNotify = null")  # The other way leaves a trace to check.
-    for status in ["idle", "waiting", "failed", "waiting"]:
-        if status == "failed":
-            page.locator("[hx-post$='/reject/']").click()
-        else:
-            send(page, "Go on")
-        wait_for_status(page, status)
+    page.reload()
+    send(page, "Go on")
+    expect(page.locator(".assistant table")).to_be_visible()
+    wait_for_status(page, "idle")
+    send(page, "Go on")
+    wait_for_status(page, "waiting")
+    page.locator("[hx-post$='/reject/']").click()
+    wait_for_status(page, "failed")
+    send(page, "Go on")
+    wait_for_status(page, "waiting")
     page.locator(".call.done summary").click()
     assert_accessible(page)
     assert page.locator(".scroller").evaluate("s => s.scrollWidth <= s.clientWidth")

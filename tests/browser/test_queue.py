@@ -110,7 +110,7 @@ def test_an_unknown_outcome_is_sent_again_from_the_queue(demo, sign_in):
     rename("broken", "demo_email")
     wait_until_still(staff)
     button(staff, "Send again, same key").click()
-    expect(customer.locator(".outcome")).to_have_text("Email receipt (A-1021): Done")
+    expect(customer.locator(".outcome")).to_have_text("Email a receipt (A-1021): Done")
 
 
 def test_a_rule_is_written_in_a_form_and_a_planted_instruction_gets_nowhere(demo, sign_in):

@@ -27,7 +27,7 @@ def test_an_order_a_refund_its_approval_and_the_audit_log(each_site, model, sign
     wait_for_status(customer, "idle")
     send(customer, "Refund A-1021, please")
     expect(customer.get_by_text("Waiting for staff")).to_be_visible()
-    expect(customer.locator("textarea")).to_have_value("")
+    expect(customer.locator("#text")).to_have_value("")
     expect(approver.locator(".request")).to_contain_text("A-1021")
     button(approver, "Approve").click()
     expect(approver.get_by_text("Nothing is waiting for you")).to_be_visible()
