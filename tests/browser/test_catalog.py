@@ -67,4 +67,5 @@ def test_from_petstores_document_to_a_reworded_tool_in_the_chat_and_back(demo, s
     button(admin, "Roll back to version 1").click()
     expect(admin.get_by_text("Version 1 is live again.")).to_be_visible()
     ask_for_reserved_pets("find_pets_by_status")
-    expect(customer.locator(".call")).to_contain_text("status must be one of")
+    expect(customer.locator(".call")).to_contain_text("Not run: invalid details")
+    assert "status must be one of" in demo.model.requests[-1]["messages"][-1]["content"]

@@ -1,4 +1,5 @@
 import re
+from os.path import commonprefix
 
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -27,11 +28,14 @@ def assert_same_after_reload(page):
     def timeline():
         html = page.locator("#timeline").inner_html()
         html = re.sub(r" ?htmx-(added|settling|request)", "", html).replace(' class=""', "")
-        return " ".join(html.split())
+        # The page tells the server that it has read an answer a moment after showing it.
+        return " ".join(html.replace(' data-unread=""', "").split())
 
     live = timeline()
     page.reload()
-    assert timeline() == live
+    fresh = timeline()
+    same = len(commonprefix([live, fresh]))
+    assert fresh == live, f"Live: {live[same - 80 :][:300]}\nFresh: {fresh[same - 80 :][:300]}"
     wait_until_live(page)
 
 
