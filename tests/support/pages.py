@@ -1,5 +1,5 @@
 import re
-from os.path import commonprefix
+from difflib import unified_diff
 
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -34,8 +34,7 @@ def assert_same_after_reload(page):
     live = timeline()
     page.reload()
     fresh = timeline()
-    same = len(commonprefix([live, fresh]))
-    assert fresh == live, f"Live: {live[same - 80 :][:300]}\nFresh: {fresh[same - 80 :][:300]}"
+    assert fresh == live, "\n".join(unified_diff(live.split(), fresh.split(), "live", "fresh"))
     wait_until_live(page)
 
 
