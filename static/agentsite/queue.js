@@ -35,3 +35,15 @@ cards.addEventListener("htmx:confirm", (event) => {
   event.preventDefault();
   document.getElementById("alert").textContent = cards.dataset.moved;
 });
+
+// A socket that connects sends every card again. The keyboard keeps its place, but not on a
+// button whose request has changed.
+let focused;
+document.addEventListener("htmx:wsBeforeMessage", () => (focused = document.activeElement));
+document.addEventListener("htmx:wsAfterMessage", () => {
+  const was = !focused.isConnected && focused.closest(".request");
+  const card = was && document.getElementById(was.id);
+  if (!card) return;
+  const isSame = card.dataset.state === was.dataset.state;
+  ((isSame && card.querySelector(`[data-key="${focused.dataset.key}"]`)) || card).focus();
+});

@@ -60,6 +60,15 @@ def test_the_queue_is_live_filtered_and_worked_by_keyboard(demo, sign_in):
     for key in ["j", "a"]:
         staff.keyboard.press(key)
     expect(button(staff, "Approve")).to_be_focused()
+    # What the first frame of a socket does, whether it comes before those keys or after them.
+    staff.evaluate("""() => {
+        document.dispatchEvent(new CustomEvent("htmx:wsBeforeMessage", {detail: {}}));
+        const cards = document.getElementById("cards");
+        cards.innerHTML = cards.innerHTML;
+        htmx.process(cards);
+        document.dispatchEvent(new CustomEvent("htmx:wsAfterMessage", {detail: {}}));
+    }""")
+    expect(button(staff, "Approve")).to_be_focused()
     staff.keyboard.press("Enter")
     expect(staff.locator("#queue-count")).to_be_hidden()
 
