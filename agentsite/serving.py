@@ -11,7 +11,7 @@ from django.core.management import CommandError
 
 from agentsite import heartbeat, shutdown
 from agentsite.celery import app
-from chat import events, sweeper
+from chat import publisher, sweeper
 from chat.providers import choosing
 from tools_admin import background
 
@@ -63,7 +63,7 @@ def serve(host: str, port: int, on_listening: Callable[[int], None]) -> None:
 
     bound: list[int] = []
     problems: list[str] = []
-    events.socket_loop = server.twisted_loop
+    publisher.socket_loop = server.twisted_loop
     endpoints = build_endpoint_description_strings(host=host, port=port)
     Server(
         shutdown.watching(application), endpoints, signal_handlers=False, ready_callable=ready

@@ -173,7 +173,11 @@ if REDIS_URL:
     CELERY_WORKER_PREFETCH_MULTIPLIER = 1
     # The other Redis layer drops idle sockets and bursts.
     layer = "channels_redis.pubsub.RedisPubSubChannelLayer"
-    CHANNEL_LAYERS = {"default": {"BACKEND": layer, "CONFIG": {"hosts": [REDIS_URL]}}}
+    # Redis publishes across its databases, and another site may have the next one.
+    prefix = f"agentsite.{urlsplit(REDIS_URL).path.strip('/') or 0}"
+    CHANNEL_LAYERS = {
+        "default": {"BACKEND": layer, "CONFIG": {"hosts": [REDIS_URL], "prefix": prefix}}
+    }
 else:
     CELERY_BROKER_URL = "memory://localhost/"
     CELERY_BROKER_TRANSPORT = "agentsite.broker:Transport"

@@ -59,6 +59,7 @@ class ApprovalView(Schema):
     tool: str
     arguments: dict[str, Any]
     digest: str
+    warning: str | None = None
 
 
 class Approvals(Schema):
@@ -132,7 +133,7 @@ def retry(request: Any, id: UUID) -> Any:
     return Status(202, Accepted())
 
 
-@router.get("/approvals", response=Approvals, tags=["Approvals"])
+@router.get("/approvals", response=Approvals, exclude_unset=True, tags=["Approvals"])
 def list_approvals(request: Any) -> Any:
     """What the caller may decide now, their own confirmations included."""
     return {
@@ -145,6 +146,7 @@ def list_approvals(request: Any) -> Any:
                 "arguments": call.arguments,
                 "digest": call.digest,
             }
+            | ({"warning": call.error} if call.error else {})
             for call in queue.waiting_for(request.auth).select_related("user")
         ]
     }

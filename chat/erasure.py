@@ -1,5 +1,8 @@
 """Erasing conversations, from the chat and from the audit log alike."""
 
+import sqlite3
+import threading
+from contextlib import closing
 from datetime import timedelta
 
 from django.conf import settings
@@ -13,6 +16,10 @@ from chat.models import OPEN_CALL, OPEN_TURN, Call, Conversation, Turn
 from tools_admin.models import User
 
 ERASED_IN_ONE_SWEEP = 20
+WAL_SECONDS = 0.25
+
+# Set while SQLite's write-ahead log may still hold pages of what was erased.
+left_in_wal = threading.Event()
 
 
 def settled(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
@@ -37,9 +44,20 @@ def erase(actor: log.Actor, conversations: QuerySet[Conversation], most: int | N
             events.conversation_changed(key)
             erased += 1
     if erased and connection.vendor == "sqlite":
-        with connection.cursor() as cursor:  # The old pages are still in the write-ahead log.
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        left_in_wal.set()
+        empty_wal()
     return erased
+
+
+def empty_wal() -> None:
+    """Writers wait while this waits for readers, so behind a long one it is left for later."""
+    if not left_in_wal.is_set():
+        return
+    left_in_wal.clear()
+    with closing(sqlite3.connect(connection.settings_dict["NAME"], WAL_SECONDS)) as own:
+        is_held_up, _, _ = own.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if is_held_up:
+        left_in_wal.set()
 
 
 def erase_user(actor: log.Actor, user: User) -> tuple[int, int]:

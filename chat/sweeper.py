@@ -26,6 +26,7 @@ def sweep_forever() -> None:
             runs.sweep()
             notifications.send_due()
             erasure.apply_retention()
+            erasure.empty_wal()
             background.release_connection()
         except Exception:
             logger.exception("The sweep failed")

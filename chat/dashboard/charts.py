@@ -17,9 +17,8 @@ from audit.models import Spend
 from audit.templatetags.spend_tags import marked, money, quantity
 from chat.dashboard import history, plot, words
 from chat.dashboard.plot import Axis, Point
+from chat.spending import BILLION
 from tools_admin.models import User
-
-BILLION = 10**9
 
 
 @dataclass

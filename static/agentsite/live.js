@@ -4,6 +4,7 @@ const BROKEN = 1006;
 const PING_MS = 10_000;
 let socket;
 let hasAnswered = true;
+let isLeaving = false;
 
 htmx.config.wsReconnectDelay = (tries) => Math.min(250 * 2 ** tries, 4000) * (0.5 + Math.random());
 
@@ -13,11 +14,18 @@ htmx.createWebSocket = (url) => {
   // The extension comes back only after certain codes, and a proxy may close with any.
   socket.addEventListener("close", (event) => {
     event.stopImmediatePropagation();
-    if (event.code === NO_LONGER_ALLOWED) location.reload();
+    if (event.code === NO_LONGER_ALLOWED) reload();
     else giveUp(event.target);
   });
   return socket;
 };
+
+// Signing out closes this page's socket too, and a reload then would cancel the form on its way.
+addEventListener("submit", (event) => (isLeaving ||= !event.defaultPrevented));
+addEventListener("pageshow", () => (isLeaving = false));
+function reload() {
+  if (!isLeaving) location.reload();
+}
 
 function giveUp(dead) {
   const { onclose } = dead;
@@ -51,7 +59,7 @@ document.addEventListener("htmx:wsClose", async (event) => {
   document.getElementById("offline").hidden = false;
   // A refused socket looks like a broken one. The page's own address tells them apart.
   const answer = neverOpened && (await fetch(location.href, { method: "HEAD", redirect: "manual" }).catch(() => null));
-  if (answer && (answer.type === "opaqueredirect" || [403, 404].includes(answer.status))) location.reload();
+  if (answer && (answer.type === "opaqueredirect" || [403, 404].includes(answer.status))) reload();
 });
 
 // A button whose request failed must not look as if it had worked.

@@ -21,15 +21,12 @@ document.addEventListener("keydown", (event) => {
 
 // When a card leaves or changes, another can come under a click that was meant for it.
 const states = () => [...cards.querySelectorAll(".request")].map((card) => card.id + card.dataset.state).join();
-let before = "";
 let movedAt = -PAUSE_MS;
-document.addEventListener("htmx:wsBeforeMessage", () => (before = states()));
-document.addEventListener("htmx:wsAfterMessage", () => {
-  if (states().startsWith(before)) return;
+function holdClicks() {
   movedAt = performance.now();
   cards.classList.add("moving");
   setTimeout(() => performance.now() - movedAt >= PAUSE_MS && cards.classList.remove("moving"), PAUSE_MS + 10);
-});
+}
 cards.addEventListener("htmx:confirm", (event) => {
   if (!cards.classList.contains("moving") || !event.target.matches(".btn")) return;
   event.preventDefault();
@@ -38,12 +35,19 @@ cards.addEventListener("htmx:confirm", (event) => {
 
 // A socket that connects sends every card again. The keyboard keeps its place, but not on a
 // button whose request has changed.
-let focused;
-document.addEventListener("htmx:wsBeforeMessage", () => (focused = document.activeElement));
-document.addEventListener("htmx:wsAfterMessage", () => {
-  const was = !focused.isConnected && focused.closest(".request");
+function refocus(focused) {
+  const was = focused.closest(".request");
   const card = was && document.getElementById(was.id);
   if (!card) return;
   const isSame = card.dataset.state === was.dataset.state;
   ((isSame && card.querySelector(`[data-key="${focused.dataset.key}"]`)) || card).focus();
+}
+
+let before;
+document.addEventListener("htmx:wsBeforeMessage", () => {
+  before = { states: states(), focused: document.activeElement };
+});
+document.addEventListener("htmx:wsAfterMessage", () => {
+  if (!states().startsWith(before.states)) holdClicks();
+  if (!before.focused.isConnected) refocus(before.focused);
 });

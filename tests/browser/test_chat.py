@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -131,3 +132,15 @@ def test_a_socket_checks_origin_sign_in_and_ownership(demo, page, sign_in):
             button(page, "Sign out").click()
         with pytest.raises(ConnectionClosed):
             socket.recv(20)
+
+
+def test_signing_out_is_not_cut_short_when_the_socket_closes_first(demo, page):
+    def answer_late(route):
+        response = route.fetch(max_redirects=0)
+        time.sleep(0.5)
+        route.fulfill(response=response)
+
+    page.route("**/accounts/logout/", answer_late)
+    with page.expect_navigation():
+        button(page, "Sign out").click()
+    assert page.url == f"{demo.url}/accounts/login/"

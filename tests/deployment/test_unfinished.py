@@ -1,10 +1,15 @@
 """What a restore does with the work that was under way in the backup."""
 
-import pytest
+from pathlib import Path
 
+import pytest
+from django.db import connection
+
+from agentsite.accounts import tokens
 from agentsite.backups import unfinished, writing
 from audit import chain, log
 from audit.models import Event
+from chat import erasure
 from chat.approvals import decisions
 from chat.refusals import Conflict
 from tests.support.scripted import calls, say
@@ -52,6 +57,9 @@ def test_a_waiting_request_carries_a_warning_and_can_be_decided(world, client):
     client.force_login(world.approver)
     page = client.get(f"/admin/approvals/{world.waiting_call().pk}/")
     assert "restored from a backup of 2025-01-02 03:04 UTC" in page.text
+    bearer = {"Authorization": f"Bearer {tokens.issue(log.SYSTEM, world.approver)}"}
+    (item,) = client.get("/api/approvals", headers=bearer).json()["items"]
+    assert "restored from a backup" in item["warning"]
     world.approve()
     world.work()
     assert world.statuses == ["done", "waiting"]
@@ -75,3 +83,15 @@ def test_a_backup_sees_one_moment_and_holds_no_writer_up(world):
         background.in_background(log.record, "test", log.SYSTEM, "").result(30)
         assert Event.objects.count() == before
     assert Event.objects.count() == before + 1
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite has this log")
+def test_erasing_during_a_backup_is_finished_after_it(world):
+    wal = Path(f"{connection.settings_dict['NAME']}-wal")
+    world.turn(say("A private answer."))
+    with writing.snapshot():
+        Event.objects.count()
+        background.in_background(erasure.erase_user, log.SYSTEM, world.customer).result(15)
+        assert b"A private answer." in wal.read_bytes()
+    erasure.empty_wal()
+    assert wal.read_bytes() == b""

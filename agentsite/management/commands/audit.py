@@ -1,5 +1,6 @@
 import re
 import sys
+import time
 from argparse import ArgumentTypeError
 from typing import Any
 
@@ -64,6 +65,9 @@ class Command(SiteCommand):
             raise CommandError(f"There is no user called {options['user']}.")
         erased, kept = erasure.erase_user(log.COMMAND_LINE, user)
         self.say(f"Conversations erased: {erased}.")
+        while erasure.left_in_wal.is_set():  # Until a backup, say, has ended.
+            time.sleep(1)
+            erasure.empty_wal()
         if kept:
             raise CommandError(
                 f"Conversations kept because something in them is still open: {kept}. "
