@@ -14,7 +14,7 @@ from audit.models import Event, Head, Payload
 from audit.text import to_json
 
 BATCH = 100
-# Verifying reads this many events with one query, and holds `BATCH` of them at a time.
+# One query finds this many events, of which `BATCH` are held at a time.
 SPAN = 10_000
 
 
@@ -68,12 +68,17 @@ def link_after(event: Event) -> str:
 
 
 def in_order(events: QuerySet[Event]) -> Iterator[Event]:
-    """Oldest first, a batch at a time, with no cursor held open in between."""
-    events = events.select_related("payload").order_by("number")
-    batch = list(events[:BATCH])
-    while batch:
-        yield from batch
-        batch = list(events.filter(number__gt=batch[-1].number)[:BATCH])
+    """Oldest first, a batch at a time, with no cursor held open in between.
+
+    Numbers are found many at a time, since with a filter the database may sort all that are left.
+    """
+    numbers = events.order_by("number").values_list("number", flat=True)
+    whole = Event.objects.select_related("payload").order_by("number")
+    span = list(numbers[:SPAN])
+    while span:
+        for start in range(0, len(span), BATCH):
+            yield from whole.filter(number__in=span[start : start + BATCH])
+        span = list(numbers.filter(number__gt=span[-1])[:SPAN])
 
 
 def rows_up_to(last: int) -> Iterator[Any]:

@@ -1,26 +1,25 @@
-"""Time pages with a million audit events: python -m tests.benchmarks.big_log [URL ...]
+"""Pages and commands with a million audit events: python -m tests.benchmarks.big_log [URL ...]
 
-The data is made up, and its events are not sealed. For PostgreSQL, `source .ci/services` and set
-AGENTSITE_TEST_ON_POSTGRESQL=1. Other benchmarks can call `big_site` and `time_pages`.
+For PostgreSQL, `source .ci/services` and set AGENTSITE_TEST_ON_POSTGRESQL=1.
 """
 
 import os
 import random
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
-import uuid
-from collections import Counter, defaultdict
-from datetime import timedelta
 from pathlib import Path
 
 import django
+import psutil
 from django.apps import apps
 
-EVENTS, CONVERSATIONS, USERS, DAYS, RUNS = 1_000_000, 100_000, 10_000, 90, 5
-MODELS = {"large": 2500, "small": 300}  # Billionths for an input token.
-FILLER = "word " * 30
+from tests.support.site import AGENTSITE
+
+EVENTS, CONVERSATIONS, USERS, RUNS = 1_000_000, 100_000, 10_000, 5
+COMMANDS = ["verify", "export", "export --format csv", "export --tool support"]
 PAGES = [
     *(f"/admin/?days={days}" for days in [90, 30, 7]),
     *(f"/admin/usage/?by={group}" for group in ["user", "agent", "model", "day"]),
@@ -49,134 +48,6 @@ PAGES = [
 ]
 
 
-def insert(model, rows):
-    """Rows are dicts with the same keys. Many times quicker than `bulk_create`."""
-    from django.db import connections, transaction
-
-    connection, blank = connections["default"], model()
-    given = [field for field in model._meta.concrete_fields if field.attname in rows[0]]
-    rest = [f for f in model._meta.concrete_fields if f not in given and not f.primary_key]
-    defaults = [field.get_db_prep_save(field.pre_save(blank, True), connection) for field in rest]
-    columns = ", ".join(f'"{field.column}"' for field in given + rest)
-    table = f"{model._meta.db_table} ({columns})"
-    values = (
-        [field.get_db_prep_save(row[field.attname], connection) for field in given] + defaults
-        for row in rows
-    )
-    with transaction.atomic(), connection.cursor() as cursor:
-        if connection.vendor == "sqlite":
-            cursor.execute("PRAGMA cache_size=-1000000")
-            marks = ", ".join(["%s"] * len(given + rest))
-            cursor.executemany(f"INSERT INTO {table} VALUES ({marks})", values)
-        else:
-            with cursor.copy(f"COPY {table} FROM STDIN") as copy:
-                for row in values:
-                    copy.write_row(row)
-
-
-def busyness(day, age):
-    return (0.45 if day.weekday() > 4 else 1) * (1.6 - age / DAYS) * random.uniform(0.85, 1.15)
-
-
-def events_of_turn(tool, status, is_decided):
-    """Each is a kind, an actor (None for the user), a status, and seconds since the last."""
-    yield "message.sent", None, "", 0
-    yield "model.asked", "(system)", "", 0
-    if random.random() < 0.015:
-        yield "model.failed", "(system)", "failed", 1
-        yield "turn.failed", "(system)", "failed", 0
-        return
-    yield "model.replied", "(model)", "", 2
-    if tool:
-        if is_decided:
-            yield "approval.requested", "(system)", "", 0
-            yield "approval.approved", "approver", "", random.lognormvariate(6, 1)
-        yield "call.started", "(system)", "", 0
-        yield "call.ended", "(system)", status, 1
-        yield "model.asked", "(system)", "", 0
-        yield "model.replied", "(model)", "", 2
-
-
-def fill_log(users, events, conversations):
-    from django.core.management.color import no_style
-    from django.db import connection
-    from django.utils import timezone
-
-    from audit.models import Event, Head, Payload
-    from chat.models import Call, Conversation, Message, Turn
-    from tools_admin.models import Agent, Tool
-
-    now, agent, tools = timezone.now(), Agent.objects.get(), list(Tool.objects.all())
-    head, rows, turns = Head.objects.get(), defaultdict(list), events // 6
-    weights = [busyness(now - timedelta(days=age), age) for age in range(DAYS)]
-    ages = [age + random.random() for age in random.choices(range(DAYS), weights, k=turns)]
-    for turn, age in enumerate(sorted(ages, reverse=True), 1):
-        at = now - timedelta(days=age)
-        if len(rows[Conversation]) < turn * conversations / turns:
-            user, conversation = random.choice(users), uuid.uuid4()
-            row = {"id": conversation, "user_id": user.pk, "agent_id": agent.pk, "active_at": at}
-            rows[Conversation].append(row)
-        within = {"conversation_id": conversation, "created_at": at}
-        rows[Turn].append(
-            within
-            | {"id": turn, "user_id": user.pk, "agent_version_id": agent.published_id}
-            | {"status": "done", "started_by_user": True}
-        )
-        rows[Message].append(within | {"id": turn, "turn_id": turn, "role": "assistant"})
-        tool, call = random.random() < 0.72 and random.choice(tools), uuid.uuid4()
-        status = random.choices(["done", "failed", "invalid", "unknown"], [950, 28, 20, 2])[0]
-        if tool:
-            rows[Call].append(
-                within
-                | {"id": call, "turn_id": turn, "message_id": turn, "user_id": user.pk}
-                | {"position": 0, "name": tool.name, "tool_id": tool.pk}
-                | {"version_id": tool.published_id, "status": status.replace("unknown", "done")}
-            )
-        for kind, actor, outcome, seconds in events_of_turn(tool, status, random.random() < 0.2):
-            at, head.number = min(now, at + timedelta(seconds=seconds)), head.number + 1
-            of_call = kind.startswith(("call.", "approval."))
-            payload = f"{random.getrandbits(256):064x}"
-            rows[Payload].append({"digest": payload, "body": f'{{"text": "{turn} {FILLER}"}}'})
-            rows[Event].append(
-                {"number": head.number, "at": at, "kind": kind, "status": outcome}
-                | {"actor": actor or user.username, "user": user.username, "turn": turn}
-                | {"subject": tool.name if of_call else agent.name, "conversation": conversation}
-                | {"call": call if of_call else None, "payload_id": payload, "seal": "0" * 64}
-            )
-    for model in [Conversation, Turn, Message, Call, Payload, Event]:
-        insert(model, rows[model])
-    head.save()
-    with connection.cursor() as cursor:
-        for statement in connection.ops.sequence_reset_sql(no_style(), [Turn, Message]):
-            cursor.execute(statement)
-
-
-def fill_spend(users):
-    """Every user spends something every day."""
-    from audit.models import Spend
-    from audit.usage import first_of_last
-
-    rows = []
-    for age in reversed(range(DAYS)):
-        day, totals = first_of_last(age + 1), defaultdict(Counter)
-        busy, cached = busyness(day, age), random.uniform(0.7, 0.8) - age / 300
-        spenders = [(user, "chat") for user in random.sample(users, len(users))]
-        for user, purpose in spenders + [(user, "lab") for user in users[: age % 5]]:
-            model, steps = random.choice(list(MODELS)), random.randint(1, 9)
-            steps *= 40 if purpose == "lab" else 1
-            tokens = int(steps * busy * random.randint(1500, 4000))
-            amounts = {"steps": steps, "input": tokens, "cached": int(tokens * cached)}
-            amounts |= {"output": tokens // 20, "reasoning": tokens // 60}
-            amounts |= {"cost": tokens * MODELS[model]}
-            totals[purpose, model].update(amounts)
-            names = {"day": day, "purpose": purpose, "agent": "support", "model": model}
-            rows.append(names | amounts | {"user": user.username})
-        for (purpose, model), amounts in totals.items():
-            names = {"day": day, "purpose": purpose, "agent": "support", "model": model}
-            rows.append(names | amounts | {"user": ""})
-    insert(Spend, rows)
-
-
 def big_site(events=EVENTS, conversations=CONVERSATIONS, users=USERS):
     """Fill a new site, and return a client that is signed in with every right."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
@@ -186,6 +57,7 @@ def big_site(events=EVENTS, conversations=CONVERSATIONS, users=USERS):
 
     from agentsite import install
     from chat.models import Conversation
+    from tests.benchmarks.big_data import fill_log, fill_spend
     from tests.support.service import Service
     from tests.support.world import World
     from tools_admin import roles
@@ -223,11 +95,27 @@ def time_pages(client, urls):
         print(f"{times[0]:4.0f} ms  {statistics.median(times):4.0f} ms  {url}")
 
 
+def time_command(words):
+    """Memory is sampled, because a child's own peak would start from this process's."""
+    began, sizes = time.perf_counter(), []
+    command = [AGENTSITE, "audit", *words.split()]
+    env = os.environ | {"DJANGO_SETTINGS_MODULE": "agentsite.settings"}
+    with psutil.Popen(command, env=env, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            sizes.append(process.memory_info().rss / 1e6)
+            time.sleep(0.2)
+    assert process.returncode == 0
+    seconds, halfway = time.perf_counter() - began, sizes[len(sizes) // 2]
+    print(f"{seconds:4.0f} s  {halfway:.0f} MB halfway, {max(sizes):.0f} MB at most  audit {words}")
+
+
 def main():
     client = big_site()
     for name in ["audit.Event", "audit.Spend", "chat.Conversation", "chat.Turn", "chat.Call"]:
         print(f"{apps.get_model(name).objects.count():9,} {name}")
     time_pages(client, sys.argv[1:] or PAGES)
+    for words in [] if sys.argv[1:] else COMMANDS:
+        time_command(words)
 
 
 if __name__ == "__main__":
