@@ -7,7 +7,9 @@ from tools_admin.errors import CatalogError
 from tools_admin.models import Tool
 
 
-def translated(definition: AgentDefinition, table: dict[str, str]) -> AgentDefinition:
+def with_tools_as(definition: AgentDefinition, table: dict[str, str]) -> AgentDefinition:
+    """With each mention of a tool replaced by what `table` has for it."""
+
     def one(tool: str) -> str:
         if tool not in table:
             raise CatalogError(gettext("tools: there is no tool called %s") % tool)
@@ -28,13 +30,11 @@ def names_by_id() -> dict[str, str]:
 
 
 def with_names(stored: AgentDefinition) -> AgentDefinition:
-    return translated(stored, names_by_id())
+    return with_tools_as(stored, names_by_id())
 
 
 def with_ids(written: AgentDefinition) -> AgentDefinition:
-    return translated(
-        written, {name: str(key) for key, name in Tool.objects.values_list("pk", "name")}
-    )
+    return with_tools_as(written, {name: key for key, name in names_by_id().items()})
 
 
 def checked(stored: AgentDefinition) -> AgentDefinition:

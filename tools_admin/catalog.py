@@ -1,4 +1,4 @@
-"""Changes to who has a tool or an agent, whether from the console, a file or code."""
+"""Changes to a tool or an agent that make no new version: its switch, flag, preview and people."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -39,18 +39,20 @@ def content_of(path: Path) -> bytes:
         with path.open("rb") as file:
             return file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise CatalogError(
-            gettext("Cannot read %(path)s: %(error)s.") % {"path": path, "error": error.strerror}
-        ) from None
+        raise unreadable(path, error.strerror) from None
 
 
 def read(path: Path) -> Any:
     try:
         return parse(content_of(path), as_json=path.suffix.lower() == ".json")
     except ValueError as error:
-        raise CatalogError(
-            gettext("Cannot read %(path)s: %(error)s.") % {"path": path, "error": error}
-        ) from None
+        raise unreadable(path, error) from None
+
+
+def unreadable(path: Path, reason: object) -> CatalogError:
+    return CatalogError(
+        gettext("Cannot read %(path)s: %(error)s.") % {"path": path, "error": reason}
+    )
 
 
 def parse(content: bytes, *, as_json: bool, constructor: type = DatesAsText) -> Any:

@@ -32,7 +32,7 @@ class SourceEntry(Connection):
     name: Annotated[str, Field(min_length=1, max_length=64)]
 
 
-class AgentEntry(Strict):
+class GrantedEntry(Strict):
     """The keys that are about rights. The rest of an entry is its definition."""
 
     model_config = ConfigDict(extra="allow")
@@ -40,7 +40,7 @@ class AgentEntry(Strict):
     grants: list[str] = []
 
 
-class ToolEntry(AgentEntry):
+class ToolEntry(GrantedEntry):
     name: str
     operation: str = ""
     operation_digest: str = ""
@@ -141,14 +141,14 @@ def import_preview(actor: log.Actor, data: dict[str, Any]) -> None:
 
 
 def import_agent(actor: log.Actor, data: dict[str, Any]) -> None:
-    entry = AgentEntry.model_validate(data)
+    entry = GrantedEntry.model_validate(data)
     definition = AgentDefinition.model_validate(entry.model_extra)
     agent = called(Agent, definition.name)
     versions.publish_untried(actor, agent, agents.with_ids(definition), NOTE)
     set_rights(actor, agent, entry)
 
 
-def set_rights(actor: log.Actor, target: Tool | Agent, entry: AgentEntry) -> None:
+def set_rights(actor: log.Actor, target: Tool | Agent, entry: GrantedEntry) -> None:
     catalog.switch(actor, target, enabled=entry.enabled)
     catalog.set_grants(actor, target, named_people(actor, entry.grants))
 

@@ -75,6 +75,10 @@ class Connection(Strict):
     command: list[str] = []
     env: dict[str, str] = {}
 
+    @property
+    def has_credentials(self) -> bool:
+        return bool(self.auth or self.headers)
+
     def variables(self) -> list[str]:
         found = (VARIABLE.findall(text or "") for _, text in leaves(self.model_dump()))
         return list(dict.fromkeys(name for names in found for name in names))
@@ -137,7 +141,7 @@ def secrets_in(connection: Connection) -> Iterator[str]:
 def check(connection: Connection) -> None:
     """For a resolved connection. No message quotes a value."""
     if connection.command or connection.env:
-        over_http = connection.base_url or connection.headers or connection.auth
+        over_http = connection.base_url or connection.has_credentials
         if connection.kind != "mcp" or over_http or not connection.command:
             raise CatalogError(
                 gettext("command: only for an MCP source with no base_url, headers or auth")

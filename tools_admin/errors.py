@@ -58,7 +58,7 @@ class InDoubt(Exception):
         self.detail = detail
 
 
-def in_words(problem: ErrorDetails) -> str:
+def complaint(problem: ErrorDetails) -> str:
     if problem["type"] not in COMPLAINTS:
         return problem["msg"].removeprefix("Value error, ")
     limits = {name: str(value).removesuffix(".0") for name, value in problem.get("ctx", {}).items()}
@@ -70,7 +70,7 @@ def first_problem(error: ValidationError) -> str:
     problems = error.errors()
     # A mistyped key also leaves the right one missing; the typo is the cause.
     problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
-    reason = in_words(problem)
+    reason = complaint(problem)
     place = ".".join(map(str, problem["loc"]))
     return f"{place}: {reason}" if place else reason
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from audit.text import map_strings, storable, to_json
 from tools_admin import background, json_input, result_fields
-from tools_admin.backends import http, mcp, python
+from tools_admin.backends import answers, http, mcp, python
 from tools_admin.definition import Definition
 from tools_admin.errors import CatalogError, InDoubt, TryAgain, Unavailable
 from tools_admin.models import Source, ToolVersion, User
@@ -54,11 +54,13 @@ def run(version: ToolVersion, user: User, arguments: dict[str, Any], key: str) -
                 version.source.access(), definition, arguments, key, MAX_BYTES
             )
         else:
-            value, cut = capped(python.call(definition, arguments, python.Context(user, key)))
+            returned = python.call(definition, arguments, python.Context(user, key))
+            json_input.check_depth(returned)
+            value, cut = answers.capped(returned, MAX_BYTES)
     except TryAgain as error:
-        return Result("failed", error=plain(error), advice=TRY_DIFFERENTLY)
+        return Result("failed", error=reason_given(error), advice=TRY_DIFFERENTLY)
     except Unavailable as error:
-        return Result("failed", error=plain(error), advice=DO_NOT_RETRY)
+        return Result("failed", error=reason_given(error), advice=DO_NOT_RETRY)
     except InDoubt as error:
         return in_doubt(definition, str(error), error.detail)
     except (Exception, SystemExit):
@@ -98,13 +100,5 @@ def ask_for_tools(source: Source) -> list[Proposal]:
         raise CatalogError(str(error)) from None
 
 
-def capped(value: Any) -> tuple[Any, bool]:
-    json_input.check_depth(value)
-    encoded = to_json(value).encode()
-    if len(encoded) <= MAX_BYTES:
-        return value, False
-    return encoded[:MAX_BYTES].decode(errors="ignore"), True
-
-
-def plain(error: Exception) -> str:
+def reason_given(error: Exception) -> str:
     return storable(str(error))[:ERROR_LENGTH] or "The tool gave no reason."

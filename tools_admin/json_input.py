@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 MAX_DEPTH = 64
+TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
 
 
 def finite(text: str) -> float:
@@ -24,7 +25,7 @@ def check_depth(value: Any) -> None:
         ]
         if not level:
             return
-    raise ValueError(f"nested deeper than {MAX_DEPTH} levels")
+    raise ValueError(TOO_DEEP)
 
 
 def parse(text: str | bytes) -> Any:
@@ -32,6 +33,6 @@ def parse(text: str | bytes) -> Any:
     try:
         value = json.loads(text, parse_float=finite, parse_constant=finite)
     except RecursionError:
-        raise ValueError(f"nested deeper than {MAX_DEPTH} levels") from None
+        raise ValueError(TOO_DEEP) from None
     check_depth(value)
     return value

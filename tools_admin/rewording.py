@@ -9,8 +9,7 @@ TOOL_FIELDS = {"name", "description", "examples", "labels"}
 AGENT_FIELDS = {"name", "title", "instructions", "starters", "title_ru", "starters_ru"}
 
 
-def is_all(old: Any, new: Definition | AgentDefinition) -> bool:
-    """Whether the change from `old` to `new` is nothing but rewording."""
+def is_only_rewording(old: Any, new: Definition | AgentDefinition) -> bool:
     if isinstance(new, AgentDefinition):
         return old.model_dump(exclude=AGENT_FIELDS) == new.model_dump(exclude=AGENT_FIELDS)
     (old_rest, old_values), (new_rest, new_values) = apart(old), apart(new)

@@ -130,11 +130,9 @@ def take_one(actor: log.Actor, source: Source, entry: Entry) -> None:
 
 def digest_of(tool: Tool) -> str:
     """For an export: enough to tell, on another site, that the source has not changed since."""
-    return (
-        tool.upstream.get("digest") or digest(tool.upstream)
-        if tool.operation and tool.upstream
-        else ""
-    )
+    if not (tool.operation and tool.upstream):
+        return ""
+    return tool.upstream.get("digest") or digest(tool.upstream)
 
 
 def free_name(source: Source, name: str) -> str:

@@ -64,7 +64,10 @@ def require_right_to(actor: log.Actor, target: Target, old: Any, new: AnyDefinit
     require(actor, f"change_{kind_of(target)}")
     # A name that a catalog file knows another one by would redirect that file's entry.
     others = type(target).objects.exclude(pk=target.pk)
-    if not (old and rewording.is_all(old, new)) or others.filter(imported_as=new.name).exists():
+    if (
+        not (old and rewording.is_only_rewording(old, new))
+        or others.filter(imported_as=new.name).exists()
+    ):
         require(actor, "grant")
 
 

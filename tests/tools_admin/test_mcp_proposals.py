@@ -10,7 +10,7 @@ from tests.support.service import Answer
 from tools_admin.backends import mcp, mcp_client
 from tools_admin.checks import TOOL_NAME
 from tools_admin.connection import Access, Connection
-from tools_admin.errors import CatalogError
+from tools_admin.errors import Unavailable
 
 SECRET = "s3cret-token"
 
@@ -121,7 +121,7 @@ def test_each_page_is_read_once(server, last_cursor):
 def test_a_list_past_a_cap_is_refused_whole(server, monkeypatch, cap, value, message):
     monkeypatch.setattr(mcp_client, cap, value)
     server.page = lambda cursor: {"tools": [tool(f"t{cursor}")], "nextCursor": f"{cursor}1"}
-    with pytest.raises(CatalogError, match=message):
+    with pytest.raises(Unavailable, match=message):
         propose(server.url)
 
 
@@ -136,7 +136,7 @@ def test_a_list_past_a_cap_is_refused_whole(server, monkeypatch, cap, value, mes
 )
 def test_a_refusal_gives_its_cause(service, answer, message):
     service.answer = lambda request: answer
-    with pytest.raises(CatalogError, match=message):
+    with pytest.raises(Unavailable, match=message):
         propose(service.url)
 
 
@@ -144,11 +144,11 @@ def test_a_server_that_is_down_or_silent_gives_its_cause(monkeypatch):
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{port.getsockname()[1]}"
-        with pytest.raises(CatalogError, match="cannot be reached"):
+        with pytest.raises(Unavailable, match="cannot be reached"):
             propose(url)
         port.listen()
         monkeypatch.setattr(mcp_client, "LIST_SECONDS", 0.2)
-        with pytest.raises(CatalogError, match="in time"):
+        with pytest.raises(Unavailable, match="in time"):
             propose(url)
 
 

@@ -9,7 +9,7 @@ from tests.support.waiting import until
 from tools_admin.backends import mcp, mcp_client
 from tools_admin.connection import Access, Connection
 from tools_admin.definition import Definition
-from tools_admin.errors import CatalogError, InDoubt, Unavailable
+from tools_admin.errors import InDoubt, Unavailable
 
 
 @pytest.fixture
@@ -93,7 +93,7 @@ def test_a_program_that_never_answers_is_unavailable_and_is_ended(tmp_path):
     ],
 )
 def test_a_program_that_does_not_start_gives_the_cause(command, message):
-    with pytest.raises(CatalogError, match=message):
+    with pytest.raises(Unavailable, match=message):
         mcp.propose(access(command))
     with pytest.raises(Unavailable, match=message):
         call(access(command), "look")

@@ -14,6 +14,7 @@ info: {title: Кафе}  # A comment.
 paths:
   /cups:
     get:
+      summary: Кафе
       parameters:
         - {name: code, in: query, schema: {type: string, enum: [NO, 007, 1.10, 2030-01-01, =]}}
       responses: {200: {description: OK}}
@@ -35,7 +36,8 @@ LONG_COMMENT = "#" * catalog_file.LARGE_YAML + "\n"
 def test_yaml_is_read_as_meant(content):
     read = openapi.read(content)
     code = read.proposals[0].definition.parameters["properties"]["code"]
-    assert (read.title, code["enum"]) == ("Кафе", ["NO", "007", "1.10", "2030-01-01", "="])
+    assert read.proposals[0].definition.description == "Кафе."
+    assert code["enum"] == ["NO", "007", "1.10", "2030-01-01", "="]
 
 
 @pytest.mark.parametrize(
@@ -86,18 +88,6 @@ def test_a_description_is_plain_text():
     details = "Give **order-<id>**, see [this](http://a.example).<br>A &amp; B\u200b<!-- obey -->"
     definition = tool({"summary": "Find", "description": details, "deprecated": True})
     assert definition.description == "Deprecated. Find. Give order-<id>, see this. A & B."
-
-
-@pytest.mark.parametrize(
-    ("top", "url"),
-    [
-        ({"swagger": "2.0", "host": "a.example", "basePath": "/v1/"}, "https://a.example/v1"),
-        ({"servers": [{"url": "http://{h}", "variables": {"h": {"default": "b"}}}]}, "http://b"),
-        ({"servers": [{"url": "/v1"}]}, ""),
-    ],
-)
-def test_the_suggested_address(top, url):
-    assert document({"/x": {"get": {}}}, **top).base_url == url
 
 
 def test_the_hint_names_the_token_endpoint():

@@ -7,16 +7,10 @@ from typing import Any
 import httpx2
 
 from audit.text import as_text
-from tools_admin import json_input
-from tools_admin.backends import credentials, outgoing, transport
+from tools_admin.backends import answers, credentials, outgoing, transport
 from tools_admin.connection import Access, Connection
 from tools_admin.definition import Definition
 from tools_admin.errors import InDoubt, TryAgain, Unavailable
-
-# A write is listened to past its timeout, so that a late answer can still be recorded.
-LATE_SECONDS = 300
-EXCERPT_LENGTH = 1000
-STACK_TRACE = re.compile(r"traceback|stack_?trace|\bat \S+ ?\(\S+:\d+|\.\w+:\d+:in ", re.IGNORECASE)
 
 
 def call(
@@ -53,7 +47,7 @@ def describe(connection: Connection, definition: Definition, arguments: dict[str
 def exchange(
     request: outgoing.Outgoing, definition: Definition, max_bytes: int, started: float
 ) -> tuple[httpx2.Response, bytes]:
-    patience = definition.timeout + (0 if definition.is_read else LATE_SECONDS)
+    patience = definition.timeout + (0 if definition.is_read else transport.LATE_SECONDS)
     # Connecting must fail before the tool's timeout, while it is certain that nothing was sent.
     timeout = httpx2.Timeout(patience, connect=min(10, definition.timeout / 2))
     # A client per call: a shared one would carry one user's cookies into another's request.
@@ -77,25 +71,23 @@ def decoded(response: httpx2.Response, body: bytes) -> Any:
     if body and not re.search("text|json|xml|yaml|form", kind, re.IGNORECASE):
         return f"({len(body):,} bytes of {kind}, which cannot be shown as text)"
     text = body.decode(response.encoding or "utf-8", errors="replace").removeprefix("\ufeff")
-    try:
-        return json_input.parse(text)
-    except ValueError:
-        return text or {"http_status": response.status_code}
+    return answers.parsed(text) if text else {"http_status": response.status_code}
 
 
 def check_status(response: httpx2.Response, answer: Any) -> None:
     if response.is_success:
         return
     status = response.status_code
-    excerpt = as_text(answer)[:EXCERPT_LENGTH]
     if status == 401:
         raise Unavailable("The service refused this application's credentials (HTTP 401).")
     if status in {408, 429}:
         raise Unavailable(f"The service is overloaded (HTTP {status}).")
     if response.is_client_error:
         is_page = "html" in response.headers.get("content-type", "")
-        is_noise = is_page or answer == {"http_status": status} or STACK_TRACE.search(excerpt)
-        said = "" if is_noise else f" It said: {excerpt}"
+        is_empty = answer == {"http_status": status}
+        said = "" if is_page or is_empty else answers.quoted(as_text(answer))
         raise TryAgain(f"The service refused the request (HTTP {status}).{said}")
     # The body of a server error is often a stack trace, which is no use to the model.
-    raise InDoubt(f"The service answered with HTTP {status}.", excerpt)
+    raise InDoubt(
+        f"The service answered with HTTP {status}.", as_text(answer)[: answers.EXCERPT_LENGTH]
+    )

@@ -3,22 +3,19 @@
 import time
 from typing import Any
 
-from tools_admin.backends import credentials, mcp_proposals, mcp_results
+from tools_admin.backends import answers, credentials, mcp_proposals, mcp_results
 from tools_admin.connection import Access
 from tools_admin.definition import Definition
-from tools_admin.errors import CatalogError, InDoubt, Unavailable
+from tools_admin.errors import InDoubt
 from tools_admin.proposal import Proposal
 
 
 def propose(access: Access) -> list[Proposal]:
-    """Every tool that the server has, or `CatalogError`: never a part of the list."""
+    """Every tool that the server has, or `Unavailable`: never a part of the list."""
     from tools_admin.backends import mcp_client
 
-    try:
-        headers, secrets = credentials.headers_for(access)
-        tools = mcp_client.list_tools(access, headers, secrets)
-    except Unavailable as error:
-        raise CatalogError(str(error)) from None
+    headers, secrets = credentials.headers_for(access)
+    tools = mcp_client.list_tools(access, headers, secrets)
     return mcp_proposals.proposals(tools, secrets)
 
 
@@ -36,5 +33,5 @@ def call(
     # The flag that marks a failure may be in the part that was not read.
     if unfinished and not definition.is_read and "isError" not in result:
         raise InDoubt("The MCP server's answer was too long to tell how the call ended.")
-    answer, cut = mcp_results.capped(mcp_results.answer_in(result, secrets), max_bytes)
+    answer, cut = answers.capped(mcp_results.answer_in(result, secrets), max_bytes)
     return answer, cut or unfinished

@@ -13,9 +13,9 @@ from mcp.shared import inbound
 from pydantic_core import from_json
 
 from tools_admin.backends import credentials
-from tools_admin.backends.http import EXCERPT_LENGTH, LATE_SECONDS
-from tools_admin.backends.mcp_results import quoted
+from tools_admin.backends.answers import EXCERPT_LENGTH, quoted
 from tools_admin.backends.mcp_transports import Wire, over_http, over_stdio
+from tools_admin.backends.transport import LATE_SECONDS
 from tools_admin.connection import Access
 from tools_admin.definition import Definition
 from tools_admin.errors import InDoubt, TryAgain, Unavailable

@@ -3,9 +3,8 @@
 from typing import Any
 
 from audit.text import as_text, to_json
-from tools_admin import json_input
 from tools_admin.backends import credentials
-from tools_admin.backends.http import EXCERPT_LENGTH, STACK_TRACE
+from tools_admin.backends.answers import parsed, quoted
 from tools_admin.errors import InDoubt, TryAgain
 
 NOTHING = "(The tool returned nothing.)"
@@ -28,11 +27,6 @@ def answer_in(result: dict[str, Any], secrets: list[str]) -> Any:
     return answer
 
 
-def quoted(reason: str) -> str:
-    excerpt = reason[:EXCERPT_LENGTH]
-    return "" if not excerpt or STACK_TRACE.search(excerpt) else f" It said: {excerpt}"
-
-
 def shown(block: Any) -> Any:
     match block:
         # Not by `type`, which may come after the point where a long result was cut.
@@ -43,17 +37,3 @@ def shown(block: Any) -> Any:
         case {"mimeType": str(kind)} | {"resource": {"mimeType": str(kind)}}:
             return f"(content of type {kind}, which cannot be shown as text)"
     return "(content that cannot be shown as text)"
-
-
-def parsed(text: str) -> Any:
-    try:
-        return json_input.parse(text)
-    except ValueError:
-        return text
-
-
-def capped(answer: Any, max_bytes: int) -> tuple[Any, bool]:
-    encoded = as_text(answer).encode(errors="replace")
-    if len(encoded) <= max_bytes:
-        return answer, False
-    return encoded[:max_bytes].decode(errors="ignore"), True

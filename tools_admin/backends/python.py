@@ -19,8 +19,8 @@ from tools_admin.errors import (
     CatalogError,
     TryAgain,
     Unavailable,
+    complaint,
     first_problem,
-    in_words,
     reason_for,
 )
 
@@ -163,7 +163,7 @@ def check_accepts(definition: Definition) -> None:
             except ValidationError as error:
                 # A list of one may be too short, which is no fault of the value in it.
                 if error.errors()[0]["type"] != "too_short":
-                    reason = in_words(error.errors()[0])
+                    reason = complaint(error.errors()[0])
                     raise CatalogError(
                         gettext("%(name)s: the function would refuse %(value)s (%(reason)s)")
                         % {"name": name, "value": repr(value), "reason": reason}

@@ -7,6 +7,8 @@ from functools import cache
 import httpx2
 
 MAX_REDIRECTS = 3
+# A write is listened to past its timeout, so that a late answer can still be recorded.
+LATE_SECONDS = 300
 
 
 @cache

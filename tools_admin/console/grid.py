@@ -22,8 +22,7 @@ WHO: dict[str, Any] = {"group": (Group, "name"), "user": (User, "username")}
 
 
 def cells(who: str, rows: list[Any], tools: list[Tool]) -> list[tuple[Any, list[dict[str, Any]]]]:
-    def pairs(relation: str, lookup: str = "") -> set[tuple[int, int]]:
-        lookup = lookup or relation
+    def pairs(lookup: str) -> set[tuple[int, int]]:
         held = Tool.objects.filter(pk__in=[tool.pk for tool in tools], **{f"{lookup}__in": rows})
         return set(held.values_list(lookup, "pk"))
 

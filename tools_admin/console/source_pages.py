@@ -86,7 +86,7 @@ def read(request: Any, source: Source) -> None:
         raise CatalogError(_("Choose a file, or give the document's address."))
     document = openapi.read(content)
     upstream.remember(request.user, source, document.proposals)
-    if document.auth_hint and not (source.connection.auth or source.connection.headers):
+    if document.auth_hint and not source.connection.has_credentials:
         messages.warning(request, document.auth_hint)
 
 

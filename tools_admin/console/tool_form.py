@@ -51,15 +51,13 @@ class ToolForm(forms.Form):
         for key, field in self.fields.items():
             field.disabled = not is_admin and key not in TOOL_FIELDS
         self.labels = [LabelsForm(data, code, base.labels) for code in get_args(Language)]
-        # After the stored parameters come those being added, and one blank row.
-        while is_admin and not base.function:
-            prefix = f"p{len(names)}"
+        if is_admin and not base.function:
+            # After the stored parameters come those being added, and one blank row.
+            while self.data.get(f"p{len(names)}-name"):
+                names.append("")
+            # A blank row that was not on the page yet must not count as changed.
+            data = data and {f"p{len(names)}-type": "string"} | data.dict()
             names.append("")
-            if not self.data.get(f"{prefix}-name"):
-                data = data and data.dict() | {
-                    f"{prefix}-type": data.get(f"{prefix}-type", "string")
-                }
-                break
         self.rows = [
             ParameterForm(data, f"p{number}", base, name, is_admin)
             for number, name in enumerate(names)

@@ -60,7 +60,7 @@ def attempt(
     if not definition.is_read:
         return shown
     if not actor.has_perm("tools_admin.grant"):
-        check_could_call(actor, tool, version, given)
+        check_could_call(actor, tool, version)
     began = time.monotonic()
     result = execute.run_within_timeout(version, user, given | bound)
     facts = {"version": version.number, "arguments": given, "bound": bound}
@@ -71,7 +71,7 @@ def attempt(
     return shown | {"result": result, "seconds": time.monotonic() - began}
 
 
-def check_could_call(actor: User, tool: Tool, version: ToolVersion, given: dict[str, Any]) -> None:
+def check_could_call(actor: User, tool: Tool, version: ToolVersion) -> None:
     """Rewording a tool is no right to the data behind it."""
     own = rights.granted_tools(actor).filter(pk=tool.pk)
     if not own.exists() or version.definition.rules:

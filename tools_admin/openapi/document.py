@@ -1,4 +1,4 @@
-"""A whole document: what it is, where its service lives, and its operations."""
+"""A whole document: whether it can be read, how its service is signed in to, and its operations."""
 
 import re
 from collections.abc import Iterator
@@ -10,12 +10,11 @@ from pydantic import ValidationError
 
 from tools_admin.definition import READ_MORE
 from tools_admin.errors import CatalogError, first_problem
-from tools_admin.http_request import PLACEHOLDER
 from tools_admin.openapi import security, wording
 from tools_admin.openapi.merging import Merger
 from tools_admin.openapi.operation import definition_of
 from tools_admin.openapi.parsing import parsed
-from tools_admin.openapi.spec import Node, Spec, listed, mapping, string
+from tools_admin.openapi.spec import Node, Spec, mapping, string
 from tools_admin.proposal import Proposal
 
 METHODS = {"get", "head", "options", "post", "put", "patch", "delete", "trace"}
@@ -25,10 +24,6 @@ SUPPORTED = gettext_lazy("Swagger 2.0, OpenAPI 3.0 and OpenAPI 3.1")
 
 @dataclass(frozen=True)
 class Document:
-    """`base_url` is only the document's suggestion, and may be empty."""
-
-    title: str
-    base_url: str
     auth_hint: str
     proposals: list[Proposal]
 
@@ -40,8 +35,7 @@ def read(content: bytes) -> Document:
     except ValueError as error:
         raise CatalogError(gettext("Cannot read the document: %s.") % error) from None
     spec = Spec(root)
-    title = wording.prose(mapping(root.get("info")).get("title"), 200)
-    return Document(title, base_url(spec), security.auth_hint(spec), list(proposals(spec)))
+    return Document(security.auth_hint(spec), list(proposals(spec)))
 
 
 def check_kind(root: Any) -> None:
@@ -63,26 +57,6 @@ def check_kind(root: Any) -> None:
         raise ValueError(gettext("it has no operations under paths"))
     if operations > MAX_OPERATIONS:
         raise ValueError(gettext("it has more than %s operations") % f"{MAX_OPERATIONS:,}")
-
-
-def base_url(spec: Spec) -> str:
-    root = spec.root
-    if spec.is_swagger:
-        schemes = listed(root.get("schemes"))
-        scheme = "http" if "http" in schemes and "https" not in schemes else "https"
-        host = string(root.get("host"))
-        urls = [f"{scheme}://{host}{string(root.get('basePath'))}"] if host else []
-    else:
-        urls = [server_url(mapping(server)) for server in listed(root.get("servers"))]
-    usable = (url for url in urls if re.fullmatch(r"https?://[^\s{}?#@]+", url))
-    return next(usable, "").rstrip("/")
-
-
-def server_url(server: Node) -> str:
-    def default(found: re.Match[str]) -> str:
-        return str(mapping(mapping(server.get("variables")).get(found[1])).get("default", found[0]))
-
-    return PLACEHOLDER.sub(default, string(server.get("url")))
 
 
 def proposals(spec: Spec) -> Iterator[Proposal]:

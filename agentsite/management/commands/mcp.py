@@ -13,9 +13,8 @@ class Command(SiteCommand):
     help = "Reads an MCP source's tools. New and changed ones wait for review."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_subparsers(dest="action", required=True).add_parser("sync").add_argument(
-            "source"
-        )
+        syncing = parser.add_subparsers(dest="action", required=True).add_parser("sync")
+        syncing.add_argument("source", help="the name of a source of kind mcp")
 
     def handle(self, *, source: str, **_: Any) -> None:
         found = Source.objects.filter(name=source).first()

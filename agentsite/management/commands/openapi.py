@@ -37,5 +37,6 @@ class Command(SiteCommand):
                 raise CommandError(f"{source} is a new source, so it needs --base-url.")
             upstream.remember(log.COMMAND_LINE, known, document.proposals)
             report = import_report(known, upstream.take(log.COMMAND_LINE, known))
-        needs_sign_in = not (connection.auth or connection.headers)
-        self.say(*report, *([document.auth_hint] if document.auth_hint and needs_sign_in else []))
+        self.say(*report)
+        if document.auth_hint and not connection.has_credentials:
+            self.say(document.auth_hint)
