@@ -6,7 +6,7 @@ from django.utils.translation import gettext
 
 from tools_admin import schemas
 from tools_admin.backends import python
-from tools_admin.definition import FIND_TOOLS, MAX_CONDITIONS, READ_MORE, Definition, Rule
+from tools_admin.definition import MAX_CONDITIONS, OWN_TOOLS, Definition, Rule
 from tools_admin.errors import CatalogError
 from tools_admin.http_request import check_request
 
@@ -26,7 +26,7 @@ def checked(definition: Definition) -> Definition:
         raise CatalogError(
             gettext("name: use up to 64 Latin letters, digits, _ or -, starting with a letter")
         )
-    if definition.name in {READ_MORE, FIND_TOOLS}:
+    if definition.name in OWN_TOOLS:
         raise CatalogError(
             gettext("name: %s is one of the application's own tools") % definition.name
         )

@@ -161,9 +161,22 @@ def check(connection: Connection) -> None:
             raise CatalogError(gettext("headers.%s: a header is one line of plain ASCII") % name)
 
 
-def check_address(place: str, address: str) -> None:
+def parse_address(address: str) -> httpx2.URL:
+    """Also raise `InvalidURL` for a host or a port that would fail only when it is used."""
     try:
         url = httpx2.URL(address)
+        url.raw_host.decode().encode("idna")
+    except UnicodeError:
+        raise httpx2.InvalidURL("Invalid host") from None
+    # The resolver wraps a port around, so 65616 would reach port 80.
+    if url.port is not None and not 0 < url.port < 65536:
+        raise httpx2.InvalidURL("Invalid port")
+    return url
+
+
+def check_address(place: str, address: str) -> None:
+    try:
+        url = parse_address(address)
     except httpx2.InvalidURL:
         raise CatalogError(gettext("%s: this is not an address") % place) from None
     if url.scheme not in {"http", "https"} or not url.host:

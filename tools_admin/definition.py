@@ -17,6 +17,7 @@ Schema = dict[str, Any]
 # The application's own tools: one pages through a long result, one searches a big catalog.
 READ_MORE = "read_more"
 FIND_TOOLS = "find_tools"
+OWN_TOOLS = frozenset({READ_MORE, FIND_TOOLS})
 MAX_RULES = 50
 MAX_CONDITIONS = 20
 

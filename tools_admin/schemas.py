@@ -167,6 +167,11 @@ def normalised(root: Schema, place: str = "parameters") -> Schema:
         if not isinstance(schema, dict):
             return schema
         own = {k: v for k, v in schema.items() if k not in {"$ref", "$defs", "definitions"}}
+        if "$dynamicRef" in schema:  # It cannot be written out, and would fail at each call.
+            raise CatalogError(
+                gettext("%(place)s: not valid JSON Schema (%(message)s)")
+                % {"place": place, "message": "write $ref in place of $dynamicRef"}
+            )
         if "$ref" in schema:
             target = definitions.get(schema["$ref"])
             if not isinstance(target, dict):

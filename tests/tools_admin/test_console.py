@@ -145,3 +145,9 @@ def test_the_console_is_closed_to_other_users(world, client):
     assert client.get("/admin/", follow=True).resolver_match.url_name == "sign_in"
     client.force_login(world.add_user("not-staff", roles.ADMINISTRATORS))
     assert client.get("/admin/audit/", follow=True).status_code == 403
+
+
+def test_number_zero_is_not_found(world):
+    client = signed_in(world)
+    for page in ["tool/0", "tool/0/try", "tool/0/versions", "agent/0/versions", "source/0"]:
+        assert client.get(f"/admin/catalog/{page}/").status_code == 404

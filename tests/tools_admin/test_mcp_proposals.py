@@ -52,7 +52,7 @@ def test_hints_propose_an_effect_and_nothing_else(server, legacy):
 
 def test_names_are_legal_and_unique_in_any_order(server):
     remotes = ["a.b", "a_b", "a/b", "c.d", "9lives", "заказ", "счёт", "read_more"]
-    remotes += ["x" * 70, "x" * 71]
+    remotes += ["find_tools", "x" * 70, "x" * 71]
     server.tools = [tool(name) for name in remotes]
     found = definitions(server)
     assert list(found) == [one.remote for one in found.values()] == remotes

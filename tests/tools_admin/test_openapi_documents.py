@@ -68,11 +68,12 @@ def test_anything_else_is_refused_with_the_cause(content, cause):
 
 def test_names_are_readable_legal_and_unique():
     ids = ["getHTTPStatus", "get-http.status", "readMore", "2fa", "заказ", "x" * 70, "x" * 71]
+    ids.append("findTools")
     paths = {f"/p{n}": {"get": {"operationId": name}} for n, name in enumerate(ids)}
     found = document(paths | {"/pets/{petId}": {"delete": {}}}).proposals
     assert [one.definition.name for one in found] == [
         *["get_http_status", "get_http_status_2", "read_more_2", "get_2fa", "get_p4"],
-        *["x" * 64, "x" * 62 + "_2", "delete_pets_by_pet_id"],
+        *["x" * 64, "x" * 62 + "_2", "find_tools_2", "delete_pets_by_pet_id"],
     ]
     assert found[-1].key == "DELETE /pets/{petId}"
 

@@ -171,3 +171,10 @@ def test_a_change_in_code_keeps_what_staff_edited(install):
 def test_a_function_that_cannot_be_a_tool_is_refused_with_the_reason(install, code, message):
     with pytest.raises(CatalogError, match=message):
         install(code)
+
+
+def test_a_list_may_be_redefined_to_take_any_items(world, install):
+    install('@tool\ndef act(ids: list[int]):\n    """Acts."""')
+    ids = {"type": "array", "items": True}
+    grant(world, "act", parameters={"properties": {"ids": ids}, "required": ["ids"]})
+    assert Tool.objects.get(name="act").live.definition.parameters["properties"] == {"ids": ids}

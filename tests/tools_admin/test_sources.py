@@ -13,6 +13,7 @@ from tests.support.mcp_server import tool as mcp_tool
 from tests.support.scripted import calls, say
 from tests.support.service import Service
 from tools_admin import catalog_export, execute, openapi, roles, sources, upstream, versions
+from tools_admin.console.source_form import SourceForm
 from tools_admin.errors import CatalogError
 from tools_admin.models import Source, Tool
 
@@ -197,3 +198,10 @@ def test_secrets_in_an_address_or_a_user_name_stay_secret_and_apart(world):
     assert "-secret" not in str(
         [page.response.text, catalog_export.content(), *Payload.objects.values()]
     )
+
+
+def test_a_new_secret_for_an_address_goes_where_its_placeholder_is(world):
+    written = {"base_url": f"{world.service.url}/${{SECRET}}/${{STAGE}}"}
+    form = SourceForm(written | {"address_secret": "path-secret"}, Source.objects.get())
+    assert form.is_valid()
+    assert form.values() == {"SOURCE_SHOP_ADDRESS": "path-secret"}

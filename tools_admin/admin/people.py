@@ -51,7 +51,7 @@ class UserForm(unfold_forms.UserChangeForm):
 
     def clean(self) -> dict[str, Any]:
         data = super().clean()
-        if data["based_on"] != self.initial["based_on"]:
+        if data.get("based_on") != self.initial["based_on"]:
             raise ValidationError(
                 _("Someone else changed these rights meanwhile. Reload the page.")
             )

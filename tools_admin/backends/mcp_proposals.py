@@ -8,7 +8,7 @@ from django.utils.translation import gettext
 from audit.text import map_strings, storable, to_json
 from tools_admin import checks, json_input
 from tools_admin.backends import credentials
-from tools_admin.definition import READ_MORE, Definition, Effect, Schema, digest
+from tools_admin.definition import OWN_TOOLS, Definition, Effect, Schema, digest
 from tools_admin.errors import CatalogError
 from tools_admin.proposal import Proposal
 
@@ -35,8 +35,10 @@ def proposals(tools: list[Any], secrets: list[str]) -> list[Proposal]:
 
 def legal_names(remotes: list[str]) -> dict[str, str]:
     """A name that is legal stays. No name depends on the order of the server's list."""
-    names = {one: one for one in remotes if checks.TOOL_NAME.fullmatch(one) and one != READ_MORE}
-    taken = {READ_MORE, *names}
+    names = {
+        one: one for one in remotes if checks.TOOL_NAME.fullmatch(one) and one not in OWN_TOOLS
+    }
+    taken = {*OWN_TOOLS, *names}
     for remote in sorted(set(remotes) - names.keys()):
         stem = re.sub(r"[^A-Za-z0-9_-]+", "_", remote).strip("_-")
         name = (stem if stem[:1].isalpha() else f"tool_{stem}")[:NAME_LENGTH]

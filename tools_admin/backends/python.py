@@ -156,7 +156,8 @@ def check_accepts(definition: Definition) -> None:
         if name not in [*definition.parameters.get("required", []), *definition.bound]:
             raise CatalogError(gettext("the function cannot do without %s") % name)
     for name, schema in properties.items():
-        listed = [[value] for value in schema.get("items", {}).get("enum", [])]
+        items = schema.get("items")
+        listed = [[value] for value in items.get("enum", [])] if isinstance(items, dict) else []
         for value in [*schema.get("enum", []), *listed]:
             try:
                 TypeAdapter(found.hints[name]).validate_python(value)

@@ -46,9 +46,9 @@ def number_in(request: Any, key: str) -> int:
 def opened(request: Any, kind: str, pk: int | None) -> Any:
     """The tool or agent, or a new one, for someone who may see it or, for a POST, change it."""
     verb = "view" if request.method == "GET" else "change"
-    catalog.require(request.user, f"{verb}_{kind}" if pk else "grant")
+    catalog.require(request.user, "grant" if pk is None else f"{verb}_{kind}")
     model = KINDS[kind][0]
-    return get_object_or_404(model, pk=pk) if pk else model()
+    return model() if pk is None else get_object_or_404(model, pk=pk)
 
 
 def form_for(request: Any, kind: str, target: Any) -> tuple[Any, Any]:

@@ -75,13 +75,17 @@ class SourceForm(forms.Form):
             raise forms.ValidationError(_("There is already a source of this name."))
         return self.cleaned_data["name"]
 
+    def address_variable(self) -> str:
+        return variable_name(self.cleaned_data["name"], "address")
+
     def address(self) -> str:
-        own = f"${{{variable_name(self.cleaned_data['name'], 'address')}}}"
-        return self.cleaned_data["base_url"].replace("${SECRET}", own)
+        return self.cleaned_data["base_url"].replace("${SECRET}", f"${{{self.address_variable()}}}")
 
     def values(self) -> dict[str, str]:
+        """The secret is for ${SECRET}, or else for the address's last variable."""
+        names, own = VARIABLE.findall(self.address()), self.address_variable()
         return dict.fromkeys(
-            VARIABLE.findall(self.address())[-1:], self.cleaned_data["address_secret"]
+            [own] if own in names else names[-1:], self.cleaned_data["address_secret"]
         )
 
     def connection(self) -> Connection:

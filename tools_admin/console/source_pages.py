@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 
 from audit import log
+from audit.text import storable
 from audit.views import console_page
 from tools_admin import (
     background,
@@ -30,7 +31,7 @@ from tools_admin.models import Agent, Source, Tool
 
 def page(request: Any, pk: int | None = None) -> HttpResponse:
     catalog.require(request.user, "change_source")
-    source = get_object_or_404(Source, pk=pk) if pk else None
+    source = None if pk is None else get_object_or_404(Source, pk=pk)
     press = request.POST.get("press", "")
     form = SourceForm(request.POST if press == "save" else None, source)
     context: dict[str, Any] = {"source": source, "form": form}
@@ -107,7 +108,7 @@ def review(request: Any, source: Source) -> None:
         tools = [tool for tool in unreviewed(source) if str(tool.pk) in post.getlist("tool")]
         if not tools:
             raise CatalogError(_("Tick the tools to switch on."))
-        group = Group.objects.filter(name=post.get("group", "")).first()
+        group = Group.objects.filter(name=storable(post.get("group", ""))).first()
         for tool in tools:
             if post.get(f"seen-{tool.pk}") != str(tool.live.number):
                 raise CatalogError(
@@ -120,7 +121,7 @@ def review(request: Any, source: Source) -> None:
             catalog.switch(actor, tool, enabled=True)
             if group:
                 catalog.set_right(actor, tool, group, "allow")
-        if agent := Agent.objects.filter(name=post.get("agent", "")).first():
+        if agent := Agent.objects.filter(name=storable(post.get("agent", ""))).first():
             add_to(agent, tools, request, f"Tools from {source.name}")
     messages.success(request, _("Tools switched on: %d.") % len(tools))
 

@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.utils.translation import gettext as _
 
 from audit import log
-from audit.text import to_json
+from audit.text import storable, to_json
 from audit.views import console_page
 from tools_admin import argument_fields, arguments, execute, rights
 from tools_admin.console.editing import opened
@@ -44,7 +44,7 @@ def page(request: Any, pk: int) -> HttpResponse:
 
 
 def as_whom(actor: User, name: str) -> User:
-    if user := User.objects.filter(username=name or actor.username).first():
+    if user := User.objects.filter(username=storable(name) or actor.username).first():
         return user
     raise CannotTry(_("There is no user called %s.") % name)
 

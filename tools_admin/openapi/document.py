@@ -8,7 +8,7 @@ from typing import Any
 from django.utils.translation import gettext, gettext_lazy
 from pydantic import ValidationError
 
-from tools_admin.definition import READ_MORE
+from tools_admin.definition import OWN_TOOLS
 from tools_admin.errors import CatalogError, first_problem
 from tools_admin.openapi import security, wording
 from tools_admin.openapi.merging import Merger
@@ -60,7 +60,7 @@ def check_kind(root: Any) -> None:
 
 
 def proposals(spec: Spec) -> Iterator[Proposal]:
-    merger, taken = Merger(spec), {READ_MORE}
+    merger, taken = Merger(spec), set(OWN_TOOLS)
     for path, written in spec.root["paths"].items():
         if path.startswith("x-"):
             continue

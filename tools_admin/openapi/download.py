@@ -7,6 +7,7 @@ from django.utils.translation import gettext
 
 from tools_admin.backends import transport
 from tools_admin.catalog_file import MAX_BYTES
+from tools_admin.connection import parse_address
 from tools_admin.errors import CatalogError
 
 TIMEOUT = 20
@@ -16,7 +17,7 @@ HEADERS = {"Accept": "application/json, application/yaml, */*", "Accept-Encoding
 def fetch(url: str) -> bytes:
     """No message quotes the address, which may hold a key."""
     try:
-        return download(httpx2.URL(url.strip()))
+        return download(parse_address(url.strip()))
     except (httpx2.InvalidURL, UnicodeError):
         reason = gettext("this is not an address")
     except httpx2.TimeoutException:

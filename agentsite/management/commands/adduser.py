@@ -1,11 +1,12 @@
 from typing import Any
 
-from django.core.management import CommandParser
+from django.core.management import CommandError, CommandParser
 
 from agentsite.accounts import links, tokens, two_step
 from agentsite.management.base import SiteCommand
 from audit import log
 from tools_admin import people, roles
+from tools_admin.models import User
 
 
 class Command(SiteCommand):
@@ -22,9 +23,14 @@ class Command(SiteCommand):
         parser.add_argument("--deactivate", action="store_true", help="end all of their access")
 
     def handle(self, **options: Any) -> None:
+        # Otherwise a mistyped name would make a new user, and leave the real one's access as it is.
+        takes_away = options["deactivate"] or options["remove_two_step"] or options["revoke_tokens"]
+        name = User.normalize_username(options["name"])
+        if takes_away and not User.objects.filter(username=name).exists():
+            raise CommandError(f"There is no user called {name}, so nothing was changed.")
         user = people.save_user(
             log.COMMAND_LINE,
-            options["name"],
+            name,
             groups=options["group"],
             attributes=people.parse_attributes(options["attr"]),
             staff=options["staff"],

@@ -1,0 +1,11 @@
+import pytest
+from django.core.management import CommandError, call_command
+
+from tools_admin.models import User
+
+
+@pytest.mark.parametrize("option", ["--deactivate", "--revoke-tokens", "--remove-two-step"])
+def test_taking_access_from_a_mistyped_name_is_refused(world, option):
+    with pytest.raises(CommandError, match="There is no user called custmer"):
+        call_command("adduser", "custmer", option)
+    assert not User.objects.filter(username="custmer").exists()
