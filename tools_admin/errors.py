@@ -1,32 +1,32 @@
-from django.utils.translation import gettext, gettext_noop
+from django.utils.translation import gettext_lazy as _
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 # Pydantic speaks only English, so its usual complaints are repeated here to be translated.
 COMPLAINTS = {
-    "extra_forbidden": gettext_noop("this key is not known"),
-    "missing": gettext_noop("this key is required"),
-    "model_type": gettext_noop("expected keys with values here"),
-    "dict_type": gettext_noop("Input should be a valid dictionary"),
-    "list_type": gettext_noop("Input should be a valid list"),
-    "string_type": gettext_noop("Input should be a valid string"),
-    "int_type": gettext_noop("Input should be a valid integer"),
-    "int_parsing": gettext_noop("Input should be a valid integer"),
-    "float_type": gettext_noop("Input should be a valid number"),
-    "float_parsing": gettext_noop("Input should be a valid number"),
-    "finite_number": gettext_noop("Input should be a finite number"),
-    "bool_type": gettext_noop("Input should be a valid boolean"),
-    "bool_parsing": gettext_noop("Input should be a valid boolean"),
-    "literal_error": gettext_noop("Input should be %(expected)s"),
-    "greater_than": gettext_noop("Input should be greater than %(gt)s"),
-    "greater_than_equal": gettext_noop("Input should be greater than or equal to %(ge)s"),
-    "less_than": gettext_noop("Input should be less than %(lt)s"),
-    "less_than_equal": gettext_noop("Input should be less than or equal to %(le)s"),
-    "string_too_short": gettext_noop("Too few characters: the least is %(min_length)s"),
-    "string_too_long": gettext_noop("Too many characters: the most is %(max_length)s"),
-    "too_short": gettext_noop("Too few items: the least is %(min_length)s"),
-    "too_long": gettext_noop("Too many items: the most is %(max_length)s"),
-    "string_pattern_mismatch": gettext_noop("String should match pattern '%(pattern)s'"),
+    "extra_forbidden": _("this key is not known"),
+    "missing": _("this key is required"),
+    "model_type": _("expected keys with values here"),
+    "dict_type": _("Input should be a valid dictionary"),
+    "list_type": _("Input should be a valid list"),
+    "string_type": _("Input should be a valid string"),
+    "int_type": _("Input should be a valid integer"),
+    "int_parsing": _("Input should be a valid integer"),
+    "float_type": _("Input should be a valid number"),
+    "float_parsing": _("Input should be a valid number"),
+    "finite_number": _("Input should be a finite number"),
+    "bool_type": _("Input should be a valid boolean"),
+    "bool_parsing": _("Input should be a valid boolean"),
+    "literal_error": _("Input should be %(expected)s"),
+    "greater_than": _("Input should be greater than %(gt)s"),
+    "greater_than_equal": _("Input should be greater than or equal to %(ge)s"),
+    "less_than": _("Input should be less than %(lt)s"),
+    "less_than_equal": _("Input should be less than or equal to %(le)s"),
+    "string_too_short": _("Too few characters: the least is %(min_length)s"),
+    "string_too_long": _("Too many characters: the most is %(max_length)s"),
+    "too_short": _("Too few items: the least is %(min_length)s"),
+    "too_long": _("Too many items: the most is %(max_length)s"),
+    "string_pattern_mismatch": _("String should match pattern '%(pattern)s'"),
 }
 
 
@@ -62,7 +62,7 @@ def complaint(problem: ErrorDetails) -> str:
     if problem["type"] not in COMPLAINTS:
         return problem["msg"].removeprefix("Value error, ")
     limits = {name: str(value).removesuffix(".0") for name, value in problem.get("ctx", {}).items()}
-    return gettext(COMPLAINTS[problem["type"]]) % limits
+    return COMPLAINTS[problem["type"]] % limits
 
 
 def first_problem(error: ValidationError) -> str:

@@ -42,17 +42,23 @@ def sync_tool(definition: Definition) -> None:
     if not known:
         versions.publish(log.SYSTEM, tool, definition, "From the code")
     elif not tool.live.source:  # A catalog file may have made it an HTTP tool since.
-        content = merged(tool.upstream, from_code, tool.live.content)
-        try:
-            versions.publish(log.SYSTEM, tool, Definition(**content), "Changed in the code")
-        except CatalogError:
-            # Edits to the parameters no longer fit the function. The code's own always do.
-            content["parameters"] = from_code["parameters"]
-            versions.publish(log.SYSTEM, tool, Definition(**content), "Changed in the code")
+        versions.publish(log.SYSTEM, tool, with_edits(tool, from_code), "Changed in the code")
         if signature(tool.upstream) != signature(from_code):
             catalog.flag(log.SYSTEM, tool, Tool.Flag.SIGNATURE)
     tool.function, tool.upstream = definition.function, from_code
     tool.save(update_fields=["function", "upstream"])
+
+
+def with_edits(tool: Tool, from_code: dict[str, Any]) -> Definition:
+    """What the code now says, with those of staff's edits that still fit."""
+    content = merged(tool.upstream, from_code, tool.live.content)
+    try:
+        # Not by trying to publish, since a refusal there spoils the whole transaction.
+        versions.checked(tool, Definition(**content))
+    except CatalogError:
+        # Edits to the parameters no longer fit the function. The code's own always do.
+        content["parameters"] = from_code["parameters"]
+    return Definition(**content)
 
 
 def signature(content: dict[str, Any]) -> Any:

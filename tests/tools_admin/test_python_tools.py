@@ -178,3 +178,23 @@ def test_a_list_may_be_redefined_to_take_any_items(world, install):
     ids = {"type": "array", "items": True}
     grant(world, "act", parameters={"properties": {"ids": ids}, "required": ["ids"]})
     assert Tool.objects.get(name="act").live.definition.parameters["properties"] == {"ids": ids}
+
+
+def test_edited_parameters_that_no_longer_fit_give_way_to_the_code(world, install):
+    install('@tool\ndef act(n: int | str):\n    """Acts."""')
+    edited = {"properties": {"n": {"enum": ["all"]}}, "required": ["n"]}
+    grant(world, "act", description="Better.", parameters=edited)
+    install('@tool\ndef act(n: int):\n    """Acts."""')
+    act = Tool.objects.get(name="act")
+    assert (act.live.definition.description, act.flag) == ("Better.", "signature")
+    assert act.live.definition.parameters["properties"] == {"n": {"type": "integer"}}
+
+
+def test_a_change_in_code_that_would_void_a_rule_is_refused_with_the_reason(world, install):
+    install('@tool\ndef act(n: int):\n    """Acts."""')
+    grant(world, "act", rules=[{"when": {"n": {"minimum": 5}}, "then": "deny"}])
+    with pytest.raises(
+        CatalogError, match="Tool act: rule 1: the model gives no argument called n"
+    ):
+        install('@tool\ndef act(count: int):\n    """Acts."""')
+    assert Tool.objects.get(name="act").live.definition.rules[0].arguments == ["n"]

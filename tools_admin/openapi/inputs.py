@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.utils.translation import gettext, gettext_noop
+from django.utils.translation import gettext, gettext_lazy
 
 from tools_admin.errors import CatalogError
 from tools_admin.http_request import (
@@ -24,7 +24,7 @@ from tools_admin.openapi.security import is_credential
 from tools_admin.openapi.spec import Node, Spec, listed, mapping, string
 
 COLLECTION_STYLES = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimited"}
-UPLOAD = gettext_noop("it uploads a file, which a model cannot supply")
+UPLOAD = gettext_lazy("it uploads a file, which a model cannot supply")
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ def request_body(merger: Merger, body: Node) -> Body:
     kind = JSON if "*" in offered and preference(offered) < 2 else offered
     node = merger.flat(media.get("schema"))
     if is_file(merger, node):
-        raise CatalogError(gettext(UPLOAD))
+        raise CatalogError(str(UPLOAD))
     if not (is_json(kind) or is_form(kind)):
         if not kind.startswith("text/") and keywords.types_of(node) != ["string"]:
             raise CatalogError(
@@ -203,7 +203,7 @@ def sendable(merger: Merger, fields: list[Input], kind: str) -> list[Input]:
     """Without credentials, and without files if the operation can do without them."""
     files = [one for one in fields if is_form(kind) and is_file(merger, one.schema)]
     if files and (len(files) == len(fields) or any(one.required for one in files)):
-        raise CatalogError(gettext(UPLOAD))
+        raise CatalogError(str(UPLOAD))
     place = "form" if is_form(kind) else "body"
 
     def is_for_model(one: Input) -> bool:
