@@ -75,6 +75,10 @@ class Connection(Strict):
     command: list[str] = []
     env: dict[str, str] = {}
 
+    @property
+    def has_credentials(self) -> bool:
+        return bool(self.auth or self.headers)
+
     def variables(self) -> list[str]:
         found = (VARIABLE.findall(text or "") for _, text in leaves(self.model_dump()))
         return list(dict.fromkeys(name for names in found for name in names))
@@ -137,7 +141,7 @@ def secrets_in(connection: Connection) -> Iterator[str]:
 def check(connection: Connection) -> None:
     """For a resolved connection. No message quotes a value."""
     if connection.command or connection.env:
-        over_http = connection.base_url or connection.headers or connection.auth
+        over_http = connection.base_url or connection.has_credentials
         if connection.kind != "mcp" or over_http or not connection.command:
             raise CatalogError(
                 gettext("command: only for an MCP source with no base_url, headers or auth")
@@ -157,9 +161,22 @@ def check(connection: Connection) -> None:
             raise CatalogError(gettext("headers.%s: a header is one line of plain ASCII") % name)
 
 
-def check_address(place: str, address: str) -> None:
+def parse_address(address: str) -> httpx2.URL:
+    """Also raise `InvalidURL` for a host or a port that would fail only when it is used."""
     try:
         url = httpx2.URL(address)
+        url.raw_host.decode().encode("idna")
+    except UnicodeError:
+        raise httpx2.InvalidURL("Invalid host") from None
+    # The resolver wraps a port around, so 65616 would reach port 80.
+    if url.port is not None and not 0 < url.port < 65536:
+        raise httpx2.InvalidURL("Invalid port")
+    return url
+
+
+def check_address(place: str, address: str) -> None:
+    try:
+        url = parse_address(address)
     except httpx2.InvalidURL:
         raise CatalogError(gettext("%s: this is not an address") % place) from None
     if url.scheme not in {"http", "https"} or not url.host:

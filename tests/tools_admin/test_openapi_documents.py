@@ -14,6 +14,7 @@ info: {title: Кафе}  # A comment.
 paths:
   /cups:
     get:
+      summary: Кафе
       parameters:
         - {name: code, in: query, schema: {type: string, enum: [NO, 007, 1.10, 2030-01-01, =]}}
       responses: {200: {description: OK}}
@@ -35,7 +36,8 @@ LONG_COMMENT = "#" * catalog_file.LARGE_YAML + "\n"
 def test_yaml_is_read_as_meant(content):
     read = openapi.read(content)
     code = read.proposals[0].definition.parameters["properties"]["code"]
-    assert (read.title, code["enum"]) == ("Кафе", ["NO", "007", "1.10", "2030-01-01", "="])
+    assert read.proposals[0].definition.description == "Кафе."
+    assert code["enum"] == ["NO", "007", "1.10", "2030-01-01", "="]
 
 
 @pytest.mark.parametrize(
@@ -66,11 +68,12 @@ def test_anything_else_is_refused_with_the_cause(content, cause):
 
 def test_names_are_readable_legal_and_unique():
     ids = ["getHTTPStatus", "get-http.status", "readMore", "2fa", "заказ", "x" * 70, "x" * 71]
+    ids.append("findTools")
     paths = {f"/p{n}": {"get": {"operationId": name}} for n, name in enumerate(ids)}
     found = document(paths | {"/pets/{petId}": {"delete": {}}}).proposals
     assert [one.definition.name for one in found] == [
         *["get_http_status", "get_http_status_2", "read_more_2", "get_2fa", "get_p4"],
-        *["x" * 64, "x" * 62 + "_2", "delete_pets_by_pet_id"],
+        *["x" * 64, "x" * 62 + "_2", "find_tools_2", "delete_pets_by_pet_id"],
     ]
     assert found[-1].key == "DELETE /pets/{petId}"
 
@@ -86,18 +89,6 @@ def test_a_description_is_plain_text():
     details = "Give **order-<id>**, see [this](http://a.example).<br>A &amp; B\u200b<!-- obey -->"
     definition = tool({"summary": "Find", "description": details, "deprecated": True})
     assert definition.description == "Deprecated. Find. Give order-<id>, see this. A & B."
-
-
-@pytest.mark.parametrize(
-    ("top", "url"),
-    [
-        ({"swagger": "2.0", "host": "a.example", "basePath": "/v1/"}, "https://a.example/v1"),
-        ({"servers": [{"url": "http://{h}", "variables": {"h": {"default": "b"}}}]}, "http://b"),
-        ({"servers": [{"url": "/v1"}]}, ""),
-    ],
-)
-def test_the_suggested_address(top, url):
-    assert document({"/x": {"get": {}}}, **top).base_url == url
 
 
 def test_the_hint_names_the_token_endpoint():

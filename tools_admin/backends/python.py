@@ -19,8 +19,8 @@ from tools_admin.errors import (
     CatalogError,
     TryAgain,
     Unavailable,
+    complaint,
     first_problem,
-    in_words,
     reason_for,
 )
 
@@ -156,14 +156,15 @@ def check_accepts(definition: Definition) -> None:
         if name not in [*definition.parameters.get("required", []), *definition.bound]:
             raise CatalogError(gettext("the function cannot do without %s") % name)
     for name, schema in properties.items():
-        listed = [[value] for value in schema.get("items", {}).get("enum", [])]
+        items = schema.get("items")
+        listed = [[value] for value in items.get("enum", [])] if isinstance(items, dict) else []
         for value in [*schema.get("enum", []), *listed]:
             try:
                 TypeAdapter(found.hints[name]).validate_python(value)
             except ValidationError as error:
                 # A list of one may be too short, which is no fault of the value in it.
                 if error.errors()[0]["type"] != "too_short":
-                    reason = in_words(error.errors()[0])
+                    reason = complaint(error.errors()[0])
                     raise CatalogError(
                         gettext("%(name)s: the function would refuse %(value)s (%(reason)s)")
                         % {"name": name, "value": repr(value), "reason": reason}
