@@ -1,6 +1,7 @@
 """A tool's rules as forms, and back, with no JSON to type."""
 
-import json
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from django import forms
@@ -9,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import ValidationError as PydanticError
 
 from audit.text import as_text, to_json
-from tools_admin import arguments, checks, rule_words, schemas
+from tools_admin import arguments, checks, json_input, rule_words, schemas
 from tools_admin.console.fields import as_number, choices
 from tools_admin.definition import MAX_CONDITIONS, MAX_RULES, Definition, Limit, Rule
 from tools_admin.errors import CatalogError, reason_for
@@ -25,6 +26,27 @@ def usable_arguments(definition: Definition) -> list[str]:
     ]
 
 
+@dataclass(frozen=True)
+class Condition:
+    argument: str
+    operator: str
+    operand: Any
+
+    def as_shown(self) -> tuple[str, str, str]:
+        is_list = self.operator.endswith("enum") and isinstance(self.operand, list)
+        text = "; ".join(map(as_text, self.operand)) if is_list else as_text(self.operand)
+        return self.argument, self.operator, text
+
+
+def stored_condition(text: str) -> Condition | None:
+    """From a hidden field, which may be empty or damaged."""
+    with suppress(ValueError):
+        match json_input.parse(text):
+            case [str(argument), str(operator), operand]:
+                return Condition(argument, operator, operand)
+    return None
+
+
 class ConditionForm(forms.Form):
     argument = forms.ChoiceField(label=_("Argument"))
     operator = forms.ChoiceField(label=_("Test"), choices=list(rule_words.OPERATORS.items()))
@@ -36,19 +58,16 @@ class ConditionForm(forms.Form):
         super().__init__({f"{prefix}-{key}": value for key, value in data.items()}, prefix=prefix)
         self.definition = definition
         self.fields["argument"].choices = choices(usable_arguments(definition))  # type: ignore[attr-defined]
-        self.original = json.loads(data.get("kept") or "null")
-        if self.original and self.original[1] not in rule_words.OPERATORS:
-            self.fields["operator"].choices += [(self.original[1],) * 2]  # type: ignore[attr-defined]
+        self.original = stored_condition(data.get("kept", ""))
+        if self.original and self.original.operator not in rule_words.OPERATORS:
+            self.fields["operator"].choices += [(self.original.operator,) * 2]  # type: ignore[attr-defined]
 
     def clean(self) -> Row:
         if self.errors:
             return self.cleaned_data
         name, operator, text = (self.cleaned_data[key] for key in ["argument", "operator", "value"])
-        if self.original and [name, operator, text] == [
-            *self.original[:2],
-            typed(*self.original[1:]),
-        ]:
-            operand = self.original[2]
+        if self.original and self.original.as_shown() == (name, operator, text):
+            operand = self.original.operand
         elif operator not in rule_words.OPERATORS:
             raise forms.ValidationError(_("This test can be changed only in the catalog file."))
         elif operator.endswith("enum"):
@@ -68,10 +87,6 @@ class ConditionForm(forms.Form):
             message = _("%(name)s can never be “%(value)s”. Separate values with semicolons.")
             raise forms.ValidationError(message % {"name": name, "value": text})
         return value
-
-
-def typed(operator: str, operand: Any) -> str:
-    return "; ".join(map(as_text, operand)) if operator.endswith("enum") else as_text(operand)
 
 
 class RuleForm(forms.Form):
@@ -141,9 +156,10 @@ def row_of(rule: Rule) -> Row:
     if limit := rule.up_to:
         numbers = {"total": rule_words.number(limit.total), "hours": rule_words.number(limit.hours)}
         row |= {"sum": limit.sum, "per": limit.per, **numbers}
-    for name, operator, operand in rule_words.conditions(rule):
-        shown = {"argument": name, "operator": operator, "value": typed(operator, operand)}
-        row["conditions"].append(shown | {"kept": to_json([name, operator, operand])})
+    for stored in rule_words.conditions(rule):
+        name, operator, text = Condition(*stored).as_shown()
+        shown = {"argument": name, "operator": operator, "value": text}
+        row["conditions"].append(shown | {"kept": to_json(stored)})
     return row
 
 

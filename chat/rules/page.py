@@ -64,7 +64,7 @@ def state_of(definition: Definition) -> str:
 
 def rearranged(rows: list[forms.Row], press: str) -> list[forms.Row]:
     """Apply a button such as "up 2" or "drop 0 1"."""
-    with suppress(IndexError, TypeError):
+    with suppress(IndexError, TypeError, ValueError):
         words: list[Any] = [int(word) if word.isdecimal() else word for word in press.split()]
         match words:
             case ("add",) if len(rows) < MAX_RULES:

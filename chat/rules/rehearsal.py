@@ -5,6 +5,9 @@ from datetime import timedelta
 from fractions import Fraction
 from functools import partial
 
+from django.db.models import Q
+
+from chat.approvals import origins
 from chat.models import OPEN_CALL, Call
 from tools_admin import arguments, policy, rule_words
 from tools_admin.definition import Definition
@@ -58,14 +61,22 @@ def rehearse(tool: Tool, definition: Definition) -> list[Trial]:
             definition,
             given,
             reserved=partial(reserved_before, call, trials),
-            saw_untrusted=partial(was_asked_for_untrusted, call),
+            saw_untrusted=partial(followed_untrusted, call),
         )
         trials.append(Trial(call, ruling))
     return trials[::-1]
 
 
-def was_asked_for_untrusted(call: Call) -> bool:
-    return call.basis == "untrusted"
+def followed_untrusted(call: Call) -> bool:
+    """A call that had to wait anyway does not record this, so its conversation is read."""
+    if call.basis == "untrusted":
+        return True
+    sent = Call.objects.filter(conversation=call.conversation_id, sends__gt=0).exclude(result="")
+    before = Q(message__lt=call.message_id)
+    if not call.is_read:  # Neighbouring reads run together, and anything else waits its turn.
+        before |= Q(message=call.message_id, position__lt=call.position)
+    earlier = sent.filter(before).select_related("version", "tool__published")
+    return any(map(origins.is_untrusted, earlier.defer("result", "later_result")))
 
 
 def reserved_before(call: Call, trials: list[Trial], pool: policy.Pool) -> Fraction:

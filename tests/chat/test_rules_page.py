@@ -19,8 +19,8 @@ FROM_A_FILE = [
 
 
 class Page(forms.Page):
-    def __init__(self, world):
-        url = f"/admin/catalog/tool/{Tool.objects.get(name='refund').pk}/rules/"
+    def __init__(self, world, tool="refund"):
+        url = f"/admin/catalog/tool/{Tool.objects.get(name=tool).pk}/rules/"
         super().__init__(forms.signed_in(world), url)
 
     def press(self, button, **typed):
@@ -80,6 +80,27 @@ def test_a_rule_is_saved_only_as_it_was_tried_beside_what_people_decided(world):
     ]
 
 
+def test_a_call_that_followed_untrusted_content_is_not_shown_as_running_unasked(world):
+    world.set_catalog(get_order={"untrusted": True})
+    world.model.respond_with(lambda body: say("Done."))
+    look = ("get_order", {"order_id": "A-1"})
+    for made in [
+        [("add_note", {"text": "before"})],
+        [look, ("add_note", {"text": "beside"})],
+        [("add_note", {"text": "after"})],
+    ]:
+        world.turn(calls(*made))
+        decisions.reject(world.waiting_call().user, world.waiting_call().pk)
+        world.work()
+    page = Page(world, "add_note")
+    page.press("add")
+    page.press("try", r0_then="run")
+    assert {
+        trial.call.arguments["text"]: (trial.ruling.then, trial.escapes_a_rejection)
+        for trial in page.response.context["trials"]
+    } == {"before": ("run", True), "beside": ("user", False), "after": ("user", False)}
+
+
 @pytest.mark.parametrize(
     ("typed", "error"),
     [
@@ -88,6 +109,9 @@ def test_a_rule_is_saved_only_as_it_was_tried_beside_what_people_decided(world):
         ({"r0_0_argument": "customer"}, "Select a valid choice"),
         ({"r0_0_operator": "enum", "r0_0_value": "5, 6"}, "Separate values with semicolons"),
         ({"r0_0_argument": "order_id", "r0_0_operator": "pattern", "r0_0_value": "("}, "regex"),
+        ({"r0_0_kept": "[", "r0_0_value": "x"}, "Write a number like 1000"),
+        ({"r0_0_kept": '["amount", "enum", 5]', "r0_0_value": "x"}, "Write a number like 1000"),
+        ({"r0_0_kept": "[1]", "r0_0_value": "x"}, "Write a number like 1000"),
         ({"r0_then": "run"}, "Select a valid choice"),
         ({"r0_total": "100"}, "A limit needs an argument"),
     ],
