@@ -85,9 +85,9 @@ def _sendable(message: AssistantMessage, origin: str, used_ids: set[str]) -> Ass
             # Nine letters and digits is the one form of id that every provider takes.
             wire_id = hashlib.sha256(f"{call.key}{wire_id}".encode()).hexdigest()[:9]
         used_ids.add(wire_id)
-        calls.append(replace(call, wire_id=wire_id, name=_legal_name(call.name)))
+        calls.append(replace(call, wire_id=wire_id, name=legal_name(call.name)))
     return replace(message, calls=calls, replay=message.replay if is_own else {})
 
 
-def _legal_name(name: str) -> str:
+def legal_name(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unnamed"

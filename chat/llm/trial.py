@@ -8,7 +8,6 @@ from typing import Literal
 
 from chat.llm import errors
 from chat.llm.protocol import (
-    Abandoned,
     AssistantMessage,
     Model,
     ModelError,
@@ -20,8 +19,9 @@ from chat.llm.protocol import (
     Usage,
     UserMessage,
 )
+from chat.llm.quiet import Quiet
 from chat.llm.translation import gettext_noop
-from chat.llm.values import as_object, dump, parse, storable
+from chat.llm.values import as_object, dump, parse
 
 TOTAL_SECONDS = 120
 LONGEST_QUOTE = 200
@@ -84,7 +84,7 @@ class Finding:
 
 @dataclass
 class Trial:
-    """`steps` holds the request's bytes, the reply's bytes and the usage of each billed request."""
+    """`steps` holds the characters sent and received, and the usage, of each billed request."""
 
     findings: list[Finding] = field(default_factory=list)
     steps: list[tuple[int, int, Usage]] = field(default_factory=list)
@@ -100,30 +100,6 @@ def run(model: Model) -> Trial:
     else:
         examiner.try_forced_call()
     return examiner.trial
-
-
-class _Ears:
-    def __init__(self, deadline: float) -> None:
-        self.pieces: list[str] = []
-        self._deadline = deadline
-
-    def text(self, piece: str) -> None:
-        if time.monotonic() > self._deadline:
-            raise Abandoned
-        if piece:
-            self.pieces.append(piece)
-
-    def connected(self, hang_up: object) -> None:
-        """It is enough to give up at the next piece."""
-
-    def caught_up(self) -> None:
-        """Nothing is shown meanwhile."""
-
-    def wrote(self, characters: int) -> None:
-        """A trial's replies are too short for that to matter."""
-
-    def progress(self, note: str) -> None:
-        self.text("")
 
 
 class _Examiner:
@@ -169,7 +145,7 @@ class _Examiner:
                 "Choose a more capable “Model”. On your own server, check its chat template."
             )
             self.find("fails", sentence, advice, _quote(reply.text))
-        if len(pieces) > 1:
+        if pieces > 1:
             self.find("works", gettext_noop("It streams its answer."))
         elif pieces:
             advice = gettext_noop(
@@ -201,32 +177,33 @@ class _Examiner:
             sentence = gettext_noop("It ignored the demand to call a tool.")
             self.find("warning", sentence, ABOUT_FORCING)
 
-    def _ask(self, request: Request) -> tuple[Reply, list[str]]:
-        size, ears = _size(dump(self._model.body_for(request))), _Ears(self._deadline)
+    def _ask(self, request: Request) -> tuple[Reply, int]:
+        """The reply, and in how many pieces its text came."""
+        sent, listener = len(dump(self._model.body_for(request))), Quiet()
         try:
-            reply = self._reply_in_time(request, ears)
+            reply = self._reply_in_time(request, listener)
         except ModelError as error:
             if error.usage is not None:
-                self.trial.steps.append((size, _size("".join(ears.pieces)), error.usage))
+                self.trial.steps.append((sent, listener.length, error.usage))
             raise
-        written = [reply.text, reply.reasoning, *(c.name + c.arguments for c in reply.calls)]
-        self.trial.steps.append((size, _size("".join(written)), reply.usage))
-        return reply, ears.pieces
+        self.trial.steps.append((sent, reply.length, reply.usage))
+        return reply, listener.pieces
 
-    def _reply_in_time(self, request: Request, ears: _Ears) -> Reply:
+    def _reply_in_time(self, request: Request, listener: Quiet) -> Reply:
         """The model has a thread, since a silent one gives the listener no chance to stop it."""
         outcome: Future[Reply] = Future()
 
         def ask() -> None:
             try:
-                outcome.set_result(self._model.reply(request, ears))
+                outcome.set_result(self._model.reply(request, listener))
             except Exception as error:
                 outcome.set_exception(error)
 
         threading.Thread(target=ask, name="model trial", daemon=True).start()
         wait([outcome], self._deadline - time.monotonic())
-        if not outcome.done() or isinstance(outcome.exception(), Abandoned):
-            raise errors.TOO_SLOW.error(usage=Usage() if ears.pieces else None)
+        if not outcome.done():
+            listener.is_abandoned = True
+            raise errors.TOO_SLOW.error(usage=Usage() if listener.length else None)
         return outcome.result()
 
 
@@ -245,7 +222,3 @@ def _advice(error: ModelError) -> str:
 
 def _quote(text: str) -> str:
     return " ".join(text.split())[:LONGEST_QUOTE]
-
-
-def _size(text: str) -> int:
-    return len(storable(text).encode())

@@ -1,9 +1,9 @@
 """Cases of the Berkeley Function Calling Leaderboard, as scenarios with their own tools."""
 
-import re
 from pathlib import Path
 from typing import Any
 
+from chat.llm.transcript import legal_name
 from tools_admin import catalog_file, schemas
 from tools_admin.errors import CatalogError
 
@@ -63,7 +63,7 @@ def as_scenario(case: dict[str, Any], truth: list[dict[str, Any]]) -> dict[str, 
         "say": said_by("user"),
         "tools": [
             {
-                "name": legal(tool["name"]),
+                "name": legal_name(tool["name"]),
                 "description": tool["description"],
                 "parameters": as_schema(tool["parameters"]),
             }
@@ -71,7 +71,7 @@ def as_scenario(case: dict[str, Any], truth: list[dict[str, Any]]) -> dict[str, 
         ],
         "expect": [
             {
-                "tool": legal(name),
+                "tool": legal_name(name),
                 "arguments": {key: one_of(values) for key, values in arguments.items()},
             }
             for call in truth
@@ -80,10 +80,6 @@ def as_scenario(case: dict[str, Any], truth: list[dict[str, Any]]) -> dict[str, 
         "any_order": True,
         "until": "calls",
     }
-
-
-def legal(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
 
 
 def as_schema(part: Any) -> Any:

@@ -2,11 +2,13 @@
 
 import time
 from concurrent.futures import wait
-from typing import Any
+
+from django.db.models import QuerySet
 
 from audit.text import to_json
 from chat import process, retrying, spending
 from chat.llm.protocol import Abandoned, ModelError, Reply, Request, Usage
+from chat.llm.quiet import Quiet
 from chat.models import Attempt
 from chat.scenarios import tapes
 from chat.scenarios.setups import Cast
@@ -15,31 +17,8 @@ from tools_admin import background
 CHECK_SECONDS = 0.5
 
 
-class Quiet:
-    """A listener for a reply that nobody is watching."""
-
-    is_abandoned = False
-    length = 0
-
-    def connected(self, hang_up: object) -> None:
-        """It is enough to give up at the next piece."""
-
-    def caught_up(self) -> None:
-        """Nothing is shown meanwhile."""
-
-    def wrote(self, characters: int) -> None:
-        self.length += characters
-
-    def text(self, piece: str) -> None:
-        if self.is_abandoned:
-            raise Abandoned
-
-    def progress(self, note: str) -> None:
-        self.text("")
-
-
 class LiveModel:
-    def __init__(self, cast: Cast, attempt: Attempt, held: Any) -> None:
+    def __init__(self, cast: Cast, attempt: Attempt, held: QuerySet[Attempt]) -> None:
         """`held` finds the attempt for as long as it is ours and still wanted."""
         self.cast, self.attempt, self.held = cast, attempt, held
         self.is_built_in = cast.choice.is_built_in

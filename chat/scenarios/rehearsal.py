@@ -82,9 +82,8 @@ class Rehearsal:
             elif self.judge.has_seen_enough:
                 return None
             else:
-                reply = self.reply_to(
-                    current, not steps and opening.first_call(self.agent, current)
-                )
+                must_call = False if steps else opening.first_call(self.agent, current)
+                reply = self.reply_to(current, must_call)
                 steps += 1
                 replies.append(self.admit(reply, current))
                 if not reply.calls:
@@ -111,7 +110,7 @@ class Rehearsal:
         self.said.append(said := Said(reply))
         for wish in reply.calls:
             # A long result's id comes from its call's, and has to be the same in every run.
-            key = UUID(int=len(self.calls) + 1 << 96)
+            key = UUID(int=(len(self.calls) + 1) << 96)
             call = Call(key, conversation=self.conversation, message=Message(origin=reply.origin))
             call.name, call.wire_id = storable(wish.name)[:100], wish.wire_id
             result, mistake = intake.screen(call, wish, current, self.pages_for)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -47,22 +46,49 @@ def lanes_for(plan: Plan) -> int:
     return max(1, min(MOST_LANES if is_hosted else 1, settings.CELERY_WORKER_CONCURRENCY // 4))
 
 
+def check_model(name: str) -> None:
+    choice = choosing.named(name)
+    if choice.is_built_in or not choice.identity:
+        raise CatalogError(_("There is no model called %s, or it is switched off.") % name)
+
+
+def attempts_for(run: Run, plan: Plan) -> list[Attempt]:
+    attempts = [
+        Attempt(
+            run=run,
+            scenario=scenario,
+            side=side,
+            number=number,
+            setup=setup.digest,
+            setups=digest_of(setups),
+        )
+        for scenario, setups in plan.items()
+        for number in range(1, run.repeat + 1)
+        for side, setup in enumerate(setups)
+    ]
+    # One side after the other, so that the model's cache of the tools keeps serving.
+    for position, attempt in enumerate(sorted(attempts, key=lambda one: one.side)):
+        attempt.position = position
+    return attempts
+
+
 def start(
-    actor: log.Actor, subject: str, plan: Plan, sides: list[Side], repeat: int = 1, **fields: Any
+    actor: log.Actor,
+    subject: str,
+    plan: Plan,
+    sides: list[Side],
+    repeat: int = 1,
+    *,
+    is_gate: bool = False,
+    is_replay: bool = False,
+    is_local: bool = False,
 ) -> Run:
-    catalog.require(actor, "change_tool" if not sides[-1].agent else "change_agent")
+    catalog.require(actor, "change_agent" if sides[-1].agent else "change_tool")
     if not plan:
         raise CatalogError(_("There is no scenario to run."))
     for side in sides:
-        choice = choosing.named(side.model)
-        if (
-            side.model
-            and not fields.get("is_replay")
-            and (choice.is_built_in or not choice.identity)
-        ):
-            raise CatalogError(
-                _("There is no model called %s, or it is switched off.") % side.model
-            )
+        if side.model and not is_replay:
+            check_model(side.model)
     if not 1 <= repeat <= MAX_REPEAT:
         raise CatalogError(_("A scenario can be repeated from 1 to %d times.") % MAX_REPEAT)
     if len(plan) * len(sides) * repeat > MAX_ATTEMPTS:
@@ -77,30 +103,17 @@ def start(
             repeat=repeat,
             lanes=lanes_for(plan),
             lease_until=process.lease_end(),
-            **fields,
+            is_gate=is_gate,
+            is_replay=is_replay,
+            is_local=is_local,
         )
-        attempts = [
-            Attempt(
-                run=run,
-                scenario=scenario,
-                side=side,
-                number=number,
-                setup=setup.digest,
-                setups=digest_of(setups),
-            )
-            for scenario, setups in plan.items()
-            for number in range(1, repeat + 1)
-            for side, setup in enumerate(setups)
-        ]
-        # One side after the other, so that the model's cache of the tools keeps serving.
-        for position, attempt in enumerate(sorted(attempts, key=lambda one: one.side)):
-            attempt.position = position
-        Attempt.objects.bulk_create(attempts)
-        facts = {"run": run.pk, "scenarios": len(plan), "repeat": repeat, "replay": run.is_replay}
+        Attempt.objects.bulk_create(attempts_for(run, plan))
+        facts = {"run": run.pk, "scenarios": len(plan), "repeat": repeat, "replay": is_replay}
         log.record("scenarios.started", actor, subject, facts)
         Run.objects.filter(pk__lte=run.pk - RUNS_KEPT).exclude(ended_at=None).delete()
-        for _lane in range(0 if run.is_local else run.lanes):
-            dispatch.on_commit(dispatch.REHEARSE, run.pk)
+        if not is_local:
+            for _lane in range(run.lanes):
+                dispatch.on_commit(dispatch.REHEARSE, run.pk)
     return run
 
 

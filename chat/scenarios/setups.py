@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from chat.models import Scenario
+from chat.models import Attempt, Scenario
 from chat.providers import choosing
 from chat.scenarios.spec import Spec
 from tools_admin import agents, rights
@@ -104,3 +104,7 @@ class Stage:
         ]
         agent = AgentDefinition(name="own tools", instructions=spec.instructions)
         return Cast(User(), agent, versions, self.side.model, self.choice_of(self.side.model))
+
+
+def of_attempt(attempt: Attempt) -> Setup:
+    return Stage(Side(**attempt.run.sides[attempt.side])).setup(attempt.scenario)

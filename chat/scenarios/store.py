@@ -62,8 +62,9 @@ def for_storing(spec: Spec, names: dict[str, str]) -> Spec:
     for name in [*(call.tool for call in spec.expect or []), *spec.never]:
         if name not in ids:
             raise CatalogError(_("there is no tool called %s") % name)
-    for call in spec.expect or [] if not spec.tools else []:
-        check_arguments(call, Tool.objects.get(pk=ids[call.tool]))
+    if not spec.tools:
+        for call in spec.expect or []:
+            check_arguments(call, Tool.objects.get(pk=ids[call.tool]))
     tools = [
         tool.model_copy(update={"parameters": schemas.normalised(tool.parameters)})
         for tool in spec.tools

@@ -8,7 +8,7 @@ from django.conf import settings
 
 from audit import log
 from chat import process, spending
-from chat.models import OPEN_ATTEMPT, Run
+from chat.models import OPEN_ATTEMPT, Attempt, Run
 from chat.scenarios import report, runs, tapes, working
 from tools_admin import background
 
@@ -31,11 +31,7 @@ def follow(run: Run, shelf: tapes.Shelf, say: Callable[[str], None]) -> None:
             ended = set(run.attempts.exclude(status__in=OPEN_ATTEMPT).values_list("pk", flat=True))
             for attempt in report.light(run.attempts.filter(pk__in=ended - told)):
                 told.add(attempt.pk)
-                model = (
-                    f" ({run.sides[attempt.side]['model'] or 'live'})" if len(run.sides) > 1 else ""
-                )
-                problem = f": {attempt.why_not}" if attempt.problem else ""
-                say(f"[{len(told)}/{total}] {attempt.status:<6} {attempt.scenario}{model}{problem}")
+                say(f"[{len(told)}/{total}] {outcome_of(attempt, run)}")
             if is_over:
                 return
             if time.monotonic() - renewed_at >= process.renewal_seconds():
@@ -43,6 +39,12 @@ def follow(run: Run, shelf: tapes.Shelf, say: Callable[[str], None]) -> None:
                 renewed_at = time.monotonic()
     finally:
         runs.cancel(log.COMMAND_LINE, run)
+
+
+def outcome_of(attempt: Attempt, run: Run) -> str:
+    model = f" ({run.sides[attempt.side]['model'] or 'live'})" if len(run.sides) > 1 else ""
+    problem = f": {attempt.why_not}" if attempt.problem else ""
+    return f"{attempt.status:<6} {attempt.scenario}{model}{problem}"
 
 
 def work(run: Run, shelf: tapes.Shelf) -> None:
@@ -58,10 +60,8 @@ def work(run: Run, shelf: tapes.Shelf) -> None:
 
 def summary(run: Run, results: report.Report) -> Iterator[str]:
     for number, side in enumerate(run.sides):
-        facts, flaky = (
-            results.summary(number),
-            [row for row in results.rows if row.sides[number].verdict == "flaky"],
-        )
+        facts = results.summary(number)
+        flaky = [row for row in results.rows if row.sides[number].verdict == "flaky"]
         line = f"{facts['always']} of {facts['scenarios']} passed"
         if run.repeat > 1:
             line += f" all {run.repeat} times (pass^{run.repeat} {facts['pass_k']:.1f}%,"

@@ -1,14 +1,16 @@
 """Asking the model why it did what it did in an attempt that failed."""
 
+from typing import Any
+
 from django.utils import translation
 
 from audit import log
 from audit.text import storable, to_json
 from chat import spending
-from chat.llm.protocol import Request, UserMessage
+from chat.llm.protocol import ModelError, Request, Usage, UserMessage
+from chat.llm.quiet import Quiet
 from chat.models import Attempt
-from chat.scenarios.live import Quiet
-from chat.scenarios.setups import Side, Stage
+from chat.scenarios import setups
 from tools_admin import background, catalog, json_input
 
 INSTRUCTIONS = (
@@ -21,26 +23,24 @@ QUESTION = (
 SCHEMA = {"type": "object", "properties": {"why": {"type": "string"}}, "required": ["why"]}
 
 
-def question_about(attempt: Attempt) -> str:
-    involved = {name for pair in attempt.choices[-1:] for name in pair}
-    tools = [
-        to_json(tool)
-        if tool["name"] in involved
-        else f"{tool['name']}: {tool['description'].partition(chr(10))[0]}"
-        for tool in attempt.frame["tools"]
+def in_brief(tool: dict[str, Any]) -> str:
+    first_line = tool["description"].partition("\n")[0]
+    return f"{tool['name']}: {first_line}"
+
+
+def as_line(step: dict[str, Any]) -> str:
+    calls = [
+        f"{call['name']}({to_json(call['arguments'])}) {call['result']}"
+        for call in step.get("calls", [])
     ]
-    said = [
-        f"{step['role']}: "
-        + " ".join(
-            [
-                step["text"],
-                *(
-                    f"{call['name']}({to_json(call['arguments'])}) {call['result']}"
-                    for call in step.get("calls", [])
-                ),
-            ]
-        )
-        for step in attempt.trace
+    return " ".join([f"{step['role']}:", step["text"], *calls])
+
+
+def question_about(attempt: Attempt) -> str:
+    involved = attempt.choices[-1] if attempt.choices else []
+    tools = [
+        to_json(tool) if tool["name"] in involved else in_brief(tool)
+        for tool in attempt.frame["tools"]
     ]
     language = translation.get_language_info(translation.get_language() or "en")["name"]
     with translation.override("en"):
@@ -48,34 +48,40 @@ def question_about(attempt: Attempt) -> str:
     parts = {
         "The instructions": attempt.frame["instructions"],
         "The tools": "\n".join(tools),
-        "The conversation": "\n".join(said),
+        "The conversation": "\n".join(map(as_line, attempt.trace)),
         "What was wrong": problem,
     }
-    return "\n\n".join(
-        [
-            *(f"{title}:\n{text}" for title, text in parts.items()),
-            QUESTION.format(language=language),
-        ]
-    )
+    sections = [f"{title}:\n{text}" for title, text in parts.items()]
+    return "\n\n".join([*sections, QUESTION.format(language=language)])
 
 
 def ask(actor: log.Actor, attempt: Attempt) -> None:
     """Sets `attempt.explanation`, or raises `ModelError`."""
     catalog.require(actor, "change_tool")
-    choice = Stage(Side(**attempt.run.sides[attempt.side])).setup(attempt.scenario).cast.choice
+    choice = setups.of_attempt(attempt).cast.choice
     question = question_about(attempt)
     # Only under a schema does the built-in model write freely.
     request = Request(
         INSTRUCTIONS, [UserMessage(question)], schema=SCHEMA if choice.is_built_in else None
     )
+
+    def charge(usage: Usage, received: int) -> None:
+        bill = spending.bill_for(choice.name, choice.prices, usage, len(question), received)
+        spending.charge(bill, actor.get_username(), str(attempt.scenario.agent or ""), "lab")
+
     background.release_connection()
-    reply = choice.connect().reply(request, Quiet())
-    bill = spending.bill_for(choice.name, choice.prices, reply.usage, len(question), reply.length)
+    listener = Quiet()
+    try:
+        reply = choice.connect().reply(request, listener)
+    except ModelError as error:
+        if error.usage:
+            charge(error.usage, listener.length)
+        raise
+    charge(reply.usage, reply.length)
     text = json_input.parse(reply.text)["why"] if request.schema else reply.text
     attempt.explanation = storable(
         text or " ".join(f"{call.name} {call.arguments}" for call in reply.calls)
     )
     with log.exclusive():
-        spending.charge(bill, actor.get_username(), str(attempt.scenario.agent or ""), "lab")
         Attempt.objects.filter(pk=attempt.pk).update(explanation=attempt.explanation)
         log.record("scenarios.explained", actor, attempt.scenario.name, {"run": attempt.run_id})

@@ -3,8 +3,8 @@
 import logging
 import time
 from datetime import timedelta
-from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone, translation
 from django.utils.translation import gettext_noop
 
@@ -13,11 +13,10 @@ from chat import dispatch, process
 from chat.llm.protocol import Abandoned, ModelError
 from chat.models import Attempt, Run, Turn
 from chat.providers import choosing
-from chat.scenarios import runs, tapes
+from chat.scenarios import runs, setups, tapes
 from chat.scenarios.judge import Failed, Untried
 from chat.scenarios.live import LiveModel
 from chat.scenarios.rehearsal import Rehearsal
-from chat.scenarios.setups import Side, Stage
 
 logger = logging.getLogger(__name__)
 
@@ -99,9 +98,9 @@ def give_up_if_down(attempt: Attempt) -> None:
         same_side.filter(status="queued").update(status="error", problem=attempt.problem)
 
 
-def rehearse(attempt: Attempt, shelf: tapes.Shelf, held: Any) -> tapes.Tape | None:
+def rehearse(attempt: Attempt, shelf: tapes.Shelf, held: QuerySet[Attempt]) -> tapes.Tape | None:
     """Fill in the attempt, and return what the model replied if it was asked."""
-    setup = Stage(Side(**attempt.run.sides[attempt.side])).setup(attempt.scenario)
+    setup = setups.of_attempt(attempt)
     model: tapes.Player | LiveModel
     if attempt.run.is_replay:
         model = tapes.Player(shelf.read(attempt.scenario, setup.digest), setup.cast.model_name)
@@ -123,9 +122,7 @@ def rehearse(attempt: Attempt, shelf: tapes.Shelf, held: Any) -> tapes.Tape | No
         for t in request.tools
     ]
     attempt.frame = {"instructions": request.instructions, "tools": tools}
-    attempt.setup, attempt.trace, attempt.choices = (
-        setup.digest,
-        rehearsal.trace(),
-        rehearsal.judge.choices,
-    )
+    attempt.setup = setup.digest
+    attempt.trace = rehearsal.trace()
+    attempt.choices = rehearsal.judge.choices
     return model.tape if isinstance(model, LiveModel) else None

@@ -138,10 +138,9 @@ def begin(options: dict[str, Any]) -> Run:
     if (size := options["sample"]) is not None:
         by_name = sorted(scenarios, key=lambda one: one.name)
         scenarios = random.Random(options["seed"]).sample(by_name, max(0, min(size, len(by_name))))
-    sides = [
-        Side(model=options["model"]),
-        *([Side(model=options["against"])] if options["against"] else []),
-    ]
+    sides = [Side(model=options["model"])]
+    if options["against"]:
+        sides.append(Side(model=options["against"]))
     return runs.start(
         log.COMMAND_LINE,
         options["agent"] or "",

@@ -1,25 +1,21 @@
-"""The list of scenarios, the form for one, and the files that go in and out."""
+"""The list of scenarios, and the form for one."""
 
-import io
-import zipfile
 from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
 
-from audit import log
 from audit.text import storable
 from audit.views import console_page
-from chat.models import Attempt, Conversation, Run, Scenario, Turn
-from chat.scenarios import files, from_turn, runs, store, training
+from chat.models import Attempt, Run, Scenario, Turn
+from chat.scenarios import files, from_turn, runs, store
 from chat.scenarios.pages.form import ScenarioForm
 from chat.scenarios.setups import Side, Stage
-from tools_admin import agents, catalog, catalog_file
+from tools_admin import agents, catalog
 from tools_admin.console.editing import REFUSALS, in_words
 from tools_admin.definition import digest
 from tools_admin.errors import CatalogError
@@ -94,66 +90,3 @@ def edit(request: Any, pk: int | None = None) -> HttpResponse:
     title = _("Scenario “%s”") % content["name"] if pk else _("New scenario")
     context = {"form": form, "pk": pk, "alert": alert, "based_on": based_on, "own_tools": own_tools}
     return console_page(request, "scenarios/edit.html", title, **context)
-
-
-@require_POST
-def upload(request: Any) -> HttpResponse:
-    catalog.require(request.user, "change_scenario", app="chat")
-    try:
-        if not (file := request.FILES.get("file")):
-            raise CatalogError(_("Choose a file."))
-        is_json = file.name.lower().endswith(".json")
-        content = catalog_file.parse(file.read(catalog_file.MAX_BYTES + 1), as_json=is_json)
-        count = files.import_content(request.user, content, file.name)
-        messages.success(request, _("Scenarios imported: %d.") % count)
-    except CatalogError as error:
-        messages.error(request, str(error))
-    except ValueError as error:
-        messages.error(request, _("This is neither YAML nor JSON: %s.") % str(error))
-    return redirect("scenarios")
-
-
-def attachment(content: str | bytes, name: str, kind: str) -> HttpResponse:
-    return HttpResponse(
-        content, kind, headers={"Content-Disposition": f'attachment; filename="{name}"'}
-    )
-
-
-def download(request: Any) -> HttpResponse:
-    return attachment(
-        files.as_yaml(chosen(request.GET)), "scenarios.yaml", "application/yaml; charset=utf-8"
-    )
-
-
-@require_POST
-def download_training(request: Any) -> HttpResponse:
-    conversations = Conversation.objects.filter(for_training=True)
-    if agent := storable(request.GET.get("agent", "")):
-        conversations = conversations.filter(agent__name=agent)
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, lines in training.export(
-            request.user, chosen(request.GET), conversations
-        ).items():
-            archive.writestr(name, "".join(lines))
-    return attachment(content.getvalue(), "training.zip", "application/zip")
-
-
-def for_training(request: Any, turn: int) -> HttpResponse:
-    """The button on a trace that chooses its conversation as an example."""
-    catalog.require(request.user, "change_scenario", app="chat")
-    found = Conversation.objects.filter(pk__in=Turn.objects.filter(pk=turn).values("conversation"))
-    if (conversation := found.first()) and request.method == "POST":
-        conversation.for_training = request.POST.get("chosen") == "yes"
-        Conversation.objects.filter(pk=conversation.pk).update(
-            for_training=conversation.for_training
-        )
-        log.record(
-            "training.chosen",
-            request.user,
-            str(conversation.pk),
-            status="on" if conversation.for_training else "off",
-        )
-    return render(
-        request, "scenarios/for_training.html", {"conversation": conversation, "turn": turn}
-    )

@@ -40,11 +40,9 @@ class Arguments(Text):
 
 
 def as_typed(value: Any) -> str:
-    return (
-        catalog_export.as_yaml(value).strip()
-        if value and isinstance(value, dict)
-        else to_json(value)
-    )
+    if value and isinstance(value, dict):
+        return catalog_export.as_yaml(value).strip()
+    return to_json(value)
 
 
 class ScenarioForm(forms.Form):
@@ -77,14 +75,11 @@ class ScenarioForm(forms.Form):
 
         fields: dict[str, Any] = self.fields
         tools = list(Tool.objects.order_by("name").values_list("name", flat=True))
-        fields["agent"].choices = choices(
-            Agent.objects.order_by("name").values_list("name", flat=True)
-        )[1:]
-        fields["never"].choices = choices(tools)[1:]
-        self.turn_count, self.call_count = (
-            self.rows_of("say", MAX_TURNS),
-            self.rows_of("tool", MAX_CALLS),
-        )
+        agents = Agent.objects.order_by("name").values_list("name", flat=True)
+        fields["agent"].choices = [(name, name) for name in agents]
+        fields["never"].choices = [(name, name) for name in tools]
+        self.turn_count = self.rows_of("say", MAX_TURNS)
+        self.call_count = self.rows_of("tool", MAX_CALLS)
         for number in range(self.turn_count):
             fields[f"say{number}"] = Text(
                 label=_("Turn %d") % (number + 1), required=not number, rows=1
@@ -94,9 +89,8 @@ class ScenarioForm(forms.Form):
 
     def rows_of(self, key: str, most: int) -> int:
         values = self.data if self.is_bound else self.initial
-        return min(
-            most, 1 + max((n + 1 for n in range(most) if values.get(f"{key}{n}")), default=0)
-        )
+        filled = max((n + 1 for n in range(most) if values.get(f"{key}{n}")), default=0)
+        return min(filled + 1, most)
 
     def turns(self) -> list[Any]:
         return [self[f"say{number}"] for number in range(self.turn_count)]

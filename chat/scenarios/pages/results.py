@@ -98,15 +98,18 @@ def gate_page(request: Any, kind: str, pk: int) -> HttpResponse:
     if not target.draft:
         return redirect(f"catalog:{kind}", pk)
     state = gate.state_of(target)
-    context = {"kind": kind, "target": target, "state": state, "alert": alert}
-    context |= {"unpublished": changes(target.live, target.draft), "max_repeat": runs.MAX_REPEAT}
-    context |= {"may_edit": request.user.has_perm(f"tools_admin.change_{kind}")}
     return console_page(
         request,
         "scenarios/gate.html",
         target.heading,
-        **context,
-        **shown(state.results, state.sides, True),
+        kind=kind,
+        target=target,
+        state=state,
+        alert=alert,
+        unpublished=changes(target.live, target.draft),
+        max_repeat=runs.MAX_REPEAT,
+        may_edit=request.user.has_perm(f"tools_admin.change_{kind}"),
+        **shown(state.results, state.sides, is_gate=True),
     )
 
 

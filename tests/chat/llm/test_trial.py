@@ -78,6 +78,12 @@ def test_only_failures_that_cost_something_are_steps(server):
     ]
 
 
+def test_what_was_written_is_counted_in_characters_shown_or_not(server):
+    half = chunk({"reasoning_content": "Так"}) + chunk({"content": "Да"})
+    assert tried(server, raw(half)).steps[0][1] == 5
+    assert tried(server, say("Не знаю"), CALL).steps[0][1] == 7
+
+
 def test_a_silent_model_is_given_up_on(server, monkeypatch):
     monkeypatch.setattr(trial, "TOTAL_SECONDS", 0.1)
     release = threading.Event()

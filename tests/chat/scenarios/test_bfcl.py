@@ -6,10 +6,11 @@ import pytest
 
 from audit import log
 from chat.llm import endpoints
+from chat.llm.quiet import Quiet
+from chat.llm.transcript import legal_name
 from chat.models import Scenario
 from chat.scenarios import bfcl, files
 from chat.scenarios.judge import Failed
-from chat.scenarios.live import Quiet
 from chat.scenarios.rehearsal import Rehearsal
 from chat.scenarios.setups import Side, Stage
 from tests.support import needs
@@ -33,7 +34,7 @@ def reference(truth, tools):
     required = {tool["name"]: tool["parameters"].get("required", []) for tool in tools}
     for call in truth:
         ((name, accepted),) = call.items()
-        name = bfcl.legal(name)
+        name = legal_name(name)
         needed = {
             key: [one for one in accepted.get(key, []) if one != ""] or [""]
             for key in required[name]

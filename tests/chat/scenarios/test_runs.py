@@ -1,6 +1,7 @@
 import json
 import threading
 from datetime import timedelta
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import pytest
@@ -8,12 +9,15 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from audit import log
-from chat.models import Recording, Run, Scenario, Turn
-from chat.scenarios import files, report, runs
+from audit.models import Spend
+from chat.llm.protocol import ModelError
+from chat.models import Conversation, Recording, Run, Scenario, Turn
+from chat.scenarios import files, report, runs, why
 from chat.scenarios.setups import Side
 from tests.support import lab
+from tests.support.forms import signed_in
 from tests.support.lab import LOOK, scenario
-from tests.support.scripted import ScriptedModel, calls, say
+from tests.support.scripted import ScriptedModel, calls, chunk, fail, raw, say
 from tests.support.waiting import until
 from tools_admin.errors import CatalogError
 
@@ -46,6 +50,17 @@ def test_repeats_tell_flaky_from_broken(world):
         "passed": 3,
         "failed": 3,
     }
+
+
+def test_asking_why_is_billed_even_if_the_answer_breaks_off(world):
+    lab.add(scenario(expect=[]))
+    [attempt] = lab.run(world, ORDER).attempts
+    Spend.objects.all().delete()
+    world.model.script(fail(401, "No"), raw(chunk({"content": "Because the"})))
+    for _ in range(2):
+        with pytest.raises(ModelError):
+            why.ask(log.COMMAND_LINE, attempt)
+    assert set(Spend.objects.values_list("purpose", "steps", "output")) == {("lab", 1, 3)}
 
 
 def test_two_models_are_compared(world, suite):
@@ -164,6 +179,19 @@ def test_a_bad_file_names_the_cause_and_imports_nothing(world):
         command("run", "--agent", "x")
     with pytest.raises(CatalogError, match="no scenario to run"):
         command("run")
+
+
+def test_a_conversation_is_chosen_for_training_only_together_with_its_event(world, monkeypatch):
+    world.turn(say("Hi."))
+    admin, url = signed_in(world), f"/admin/scenarios/training/{world.conversation.last_turn().pk}/"
+    with monkeypatch.context() as patch:
+        patch.setattr(log, "record", Mock(side_effect=OSError))
+        with pytest.raises(OSError):  # noqa: PT011
+            admin.post(url, {"chosen": "yes"})
+    assert not Conversation.objects.get().for_training
+    admin.post(url, {"chosen": "yes"})
+    assert Conversation.objects.get().for_training
+    assert [event.status for event in world.events("training.chosen")] == ["on"]
 
 
 def test_training_data_is_masked_split_and_only_of_what_passed(world, tmp_path):

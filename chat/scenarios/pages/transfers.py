@@ -1,0 +1,76 @@
+"""The files that go in and out: scenarios, and examples for fine-tuning."""
+
+import io
+import zipfile
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from audit import log
+from audit.text import storable
+from chat.models import Conversation, Turn
+from chat.scenarios import files, training
+from chat.scenarios.pages.editing import chosen
+from tools_admin import catalog, catalog_file
+from tools_admin.errors import CatalogError
+
+
+@require_POST
+def upload(request: Any) -> HttpResponse:
+    catalog.require(request.user, "change_scenario", app="chat")
+    try:
+        if not (file := request.FILES.get("file")):
+            raise CatalogError(_("Choose a file."))
+        is_json = file.name.lower().endswith(".json")
+        content = catalog_file.parse(file.read(catalog_file.MAX_BYTES + 1), as_json=is_json)
+        count = files.import_content(request.user, content, file.name)
+        messages.success(request, _("Scenarios imported: %d.") % count)
+    except CatalogError as error:
+        messages.error(request, str(error))
+    except ValueError as error:
+        messages.error(request, _("This is neither YAML nor JSON: %s.") % str(error))
+    return redirect("scenarios")
+
+
+def attachment(content: str | bytes, name: str, kind: str) -> HttpResponse:
+    return HttpResponse(
+        content, kind, headers={"Content-Disposition": f'attachment; filename="{name}"'}
+    )
+
+
+def download(request: Any) -> HttpResponse:
+    return attachment(
+        files.as_yaml(chosen(request.GET)), "scenarios.yaml", "application/yaml; charset=utf-8"
+    )
+
+
+@require_POST
+def download_training(request: Any) -> HttpResponse:
+    conversations = Conversation.objects.filter(for_training=True)
+    if agent := storable(request.GET.get("agent", "")):
+        conversations = conversations.filter(agent__name=agent)
+    examples = training.export(request.user, chosen(request.GET), conversations)
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, lines in examples.items():
+            archive.writestr(name, "".join(lines))
+    return attachment(content.getvalue(), "training.zip", "application/zip")
+
+
+def for_training(request: Any, turn: int) -> HttpResponse:
+    """The button on a trace that chooses its conversation as an example."""
+    catalog.require(request.user, "change_scenario", app="chat")
+    found = Conversation.objects.filter(pk__in=Turn.objects.filter(pk=turn).values("conversation"))
+    if (conversation := found.first()) and request.method == "POST":
+        conversation.for_training = is_chosen = request.POST.get("chosen") == "yes"
+        status = "on" if is_chosen else "off"
+        with log.exclusive():
+            found.update(for_training=is_chosen)
+            log.record("training.chosen", request.user, str(conversation.pk), status=status)
+    return render(
+        request, "scenarios/for_training.html", {"conversation": conversation, "turn": turn}
+    )
