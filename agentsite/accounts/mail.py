@@ -31,12 +31,13 @@ def send_invitation(user: User, link: str) -> bool:
 
 def send_unawaited(to: str, subject: str, opening: str, link: str) -> None:
     """Waiting for the mail server would show a visitor which addresses have accounts."""
-    background.in_background(in_language, get_language(), to, subject, opening, link)
+    language = get_language()
 
+    def send_in_language() -> None:
+        with override(language):
+            send(to, subject, opening, link)
 
-def in_language(language: str, *letter: str) -> None:
-    with override(language):
-        send(*letter)
+    background.in_background(send_in_language)
 
 
 def send_reset(user: User) -> None:

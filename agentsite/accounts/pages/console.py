@@ -4,15 +4,16 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.contrib.auth.forms import UsernameField
 from django.contrib.auth.models import Group
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
 from agentsite.accounts import links, mail, tokens, two_step
 from audit import log
+from audit.views import console_page
 from tools_admin import people, roles
 from tools_admin.catalog import require
 from tools_admin.console.fields import Lines
@@ -53,10 +54,6 @@ class InvitationForm(forms.Form):
             attributes=data["attributes"] | {"email": data["email"]},
             staff=data["staff"],
         )
-
-
-def console_page(request: Any, template: str, title: Any, **context: Any) -> HttpResponse:
-    return render(request, template, admin.site.each_context(request) | context | {"title": title})
 
 
 def invite(request: Any) -> HttpResponse:
