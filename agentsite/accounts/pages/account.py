@@ -1,4 +1,4 @@
-"""A user's own account. Name, address and attributes are only shown: tools trust them."""
+"""A user's own account. Name, address and attributes cannot be edited: tools trust them."""
 
 from typing import Any
 

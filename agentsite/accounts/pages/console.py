@@ -9,6 +9,7 @@ from django.contrib.auth.forms import UsernameField
 from django.contrib.auth.models import Group
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from agentsite.accounts import links, mail, tokens, two_step
@@ -66,7 +67,9 @@ def invite(request: Any) -> HttpResponse:
                 log.record("user.invited", request.user, invited.username)
     if invited:
         return hand_over_link(request, invited)
-    return console_page(request, "accounts/console/invite.html", _("Invite someone"), form=form)
+    return console_page(
+        request, "accounts/console/invite.html", gettext("Invite someone"), form=form
+    )
 
 
 def hand_over_link(request: Any, person: User) -> HttpResponse:
@@ -75,7 +78,7 @@ def hand_over_link(request: Any, person: User) -> HttpResponse:
     return console_page(
         request,
         "accounts/console/link.html",
-        _("Password link"),
+        gettext("Password link"),
         person=person,
         link=link,
         can_mail=can_mail,
