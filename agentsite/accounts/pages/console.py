@@ -4,15 +4,17 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.contrib.auth.forms import UsernameField
 from django.contrib.auth.models import Group
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from agentsite.accounts import links, mail, tokens, two_step
 from audit import log
+from audit.views import console_page
 from tools_admin import people, roles
 from tools_admin.catalog import require
 from tools_admin.console.fields import Lines
@@ -55,10 +57,6 @@ class InvitationForm(forms.Form):
         )
 
 
-def console_page(request: Any, template: str, title: Any, **context: Any) -> HttpResponse:
-    return render(request, template, admin.site.each_context(request) | context | {"title": title})
-
-
 def invite(request: Any) -> HttpResponse:
     require(request.user, "change_user")
     form, invited = InvitationForm(request.POST or None), None
@@ -69,7 +67,9 @@ def invite(request: Any) -> HttpResponse:
                 log.record("user.invited", request.user, invited.username)
     if invited:
         return hand_over_link(request, invited)
-    return console_page(request, "accounts/console/invite.html", _("Invite someone"), form=form)
+    return console_page(
+        request, "accounts/console/invite.html", gettext("Invite someone"), form=form
+    )
 
 
 def hand_over_link(request: Any, person: User) -> HttpResponse:
@@ -78,7 +78,7 @@ def hand_over_link(request: Any, person: User) -> HttpResponse:
     return console_page(
         request,
         "accounts/console/link.html",
-        _("Password link"),
+        gettext("Password link"),
         person=person,
         link=link,
         can_mail=can_mail,
