@@ -1,3 +1,4 @@
+import asyncio
 import os
 from typing import Any
 
@@ -35,7 +36,9 @@ async def pages_behind_proxy(scope: Any, receive: Any, send: Any) -> None:
     """
     if settings.SECURE_SSL_REDIRECT:
         scope = scope | {"scheme": "https"}
-    await pages(scope, receive, send)
+    # Daphne cancels a request whose caller has left, and Django would then never give its
+    # database connection back to the pool.
+    await asyncio.shield(pages(scope, receive, send))
 
 
 application = ProtocolTypeRouter({"http": pages_behind_proxy, "websocket": same_origin_sockets})

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterator
 from itertools import islice
 from typing import Any
 
-from asgiref.sync import sync_to_async
+from channels.db import database_sync_to_async
 from django.contrib import admin
 from django.db.models.functions import Left
 from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpResponse
@@ -105,5 +105,5 @@ def download(request: Any, format: str) -> HttpResponseBase:
 
 async def in_batches(lines: Iterator[str]) -> AsyncIterator[str]:
     """Given a plain iterator, Django would read all of it into memory before sending any."""
-    while batch := await sync_to_async(lambda: "".join(islice(lines, chain.BATCH)))():
+    while batch := await database_sync_to_async(lambda: "".join(islice(lines, chain.BATCH)))():
         yield batch

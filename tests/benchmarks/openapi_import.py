@@ -7,6 +7,8 @@ import sys
 import time
 from pathlib import Path
 
+from django.conf import settings
+
 from audit.text import to_json
 from tools_admin import openapi
 
@@ -26,5 +28,6 @@ def report(path):
 
 
 if __name__ == "__main__":
+    settings.configure(USE_I18N=False)
     for name in sys.argv[1:]:
         report(Path(name))

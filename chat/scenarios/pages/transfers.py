@@ -5,6 +5,7 @@ import zipfile
 from typing import Any
 
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
@@ -68,7 +69,7 @@ def for_training(request: Any, turn: int) -> HttpResponse:
     if (conversation := found.first()) and request.method == "POST":
         conversation.for_training = is_chosen = request.POST.get("chosen") == "yes"
         status = "on" if is_chosen else "off"
-        with log.exclusive():
+        with transaction.atomic():  # The conversation is locked before the log, as everywhere.
             found.update(for_training=is_chosen)
             log.record("training.chosen", request.user, str(conversation.pk), status=status)
     return render(
