@@ -161,7 +161,8 @@ else:
 DATABASES = {"default": database}
 
 REDIS_URL = env.text("REDIS_URL")
-CELERY_WORKER_CONCURRENCY = env.count("AGENTSITE_WORKER_THREADS", 128)
+# A process that also serves the pages has time for half as many. More would slow them all.
+CELERY_WORKER_CONCURRENCY = env.count("AGENTSITE_WORKER_THREADS", 128 if REDIS_URL else 64)
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_TASK_DEFAULT_QUEUE = "agentsite"

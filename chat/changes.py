@@ -40,6 +40,8 @@ def latest_changes(conversation: UUID, start: int) -> QuerySet[Call, Any]:
 
 def before(conversation: Conversation, start: int, room: int) -> list[Note]:
     """The latest changes that fit in `room` bytes, and the number of those that do not."""
+    if not start:
+        return []
     rows = latest_changes(conversation.pk, start, most=room // SHORTEST_LINE + 1)
     lines: list[str] = []
     total = rows[0][-1] if rows else 0
@@ -51,7 +53,7 @@ def before(conversation: Conversation, start: int, room: int) -> list[Note]:
     if len(lines) < total:
         lines.append(f"({total - len(lines)} older ones are not listed.)")
     parts = [LEFT_OUT, *([HEADING] if lines else []), *reversed(lines)]
-    return [Note("\n".join(parts))] if start else []
+    return [Note("\n".join(parts))]
 
 
 def described(name: str, arguments: dict[str, Any], status: str, result: str) -> str:

@@ -5,6 +5,7 @@ import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
@@ -24,17 +25,24 @@ from tools_admin.models import User
 logger = logging.getLogger(__name__)
 
 NO_LONGER_ALLOWED, TRY_AGAIN = 4403, 4503
-# Changes come in bursts, and are shown together.
-GATHER_SECONDS = 0.04
+# Changes come in bursts, and are shown together. After a quiet spell the wait is short, so that
+# a page has a new message before the first token of its answer comes.
+GATHER_SECONDS, SHORTEST_GATHER_SECONDS = 0.04, 0.008
+QUIET_SECONDS = 0.1
 # An event can be lost, so a page that asks whether we are there is also looked over now and then.
 LOOK_AGAIN_SECONDS = 60
+
+# What pages send may wait for locks. With threads of its own, it holds up no page's update.
+HEARING, READING = ThreadPoolExecutor(4, "hearing"), ThreadPoolExecutor(4, "reading")
+
+Work = Callable[[User], str]
 
 
 class LivePage(AsyncWebsocketConsumer, ABC):
     joined: Sequence[str] = ()
     # For how long after checking the sign-in the page may be updated without checking it again.
     trust_seconds = 0
-    checked_at = looked_at = 0.0
+    checked_at = looked_at = refreshed_at = 0.0
     is_stale = False
 
     def __init__(self) -> None:
@@ -70,7 +78,7 @@ class LivePage(AsyncWebsocketConsumer, ABC):
         async with self.busy:
             await getattr(self, get_handler_name(message))(message)
 
-    async def as_user(self, work: Callable[[User], str], trust_seconds: float = 0) -> str:
+    async def as_user(self, work: Work, trust_seconds: float = 0, on: Executor = READING) -> str:
         """A socket can outlive its session by hours."""
 
         def checked() -> str:
@@ -85,11 +93,11 @@ class LivePage(AsyncWebsocketConsumer, ABC):
             with translation.override(self.language), timezone.override(self.zone):
                 return work(self.user)
 
-        return await database_sync_to_async(checked, thread_sensitive=False)()
+        return await database_sync_to_async(checked, thread_sensitive=False, executor=on)()
 
-    async def show(self, work: Callable[[User], str], trust_seconds: float = 0) -> None:
+    async def show(self, work: Work, trust_seconds: float = 0, on: Executor = READING) -> None:
         try:
-            if html := await self.as_user(work, trust_seconds):
+            if html := await self.as_user(work, trust_seconds, on):
                 await self.send(html)
         except Refused:
             await self.close(NO_LONGER_ALLOWED)
@@ -100,6 +108,7 @@ class LivePage(AsyncWebsocketConsumer, ABC):
     async def bring_up_to_date(self) -> None:
         self.is_stale = False
         await self.show(self.refresh, self.trust_seconds)
+        self.refreshed_at = time.monotonic()
 
     async def connect(self) -> None:
         cookies = self.scope["cookies"]
@@ -122,7 +131,7 @@ class LivePage(AsyncWebsocketConsumer, ABC):
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         if text_data != "ping":
-            return await self.show(lambda user: self.hear(user, text_data or ""))
+            return await self.show(lambda user: self.hear(user, text_data or ""), on=HEARING)
         await self.send("pong")
         if time.monotonic() - self.looked_at > self.patience:
             await self.show(self.refresh)
@@ -132,7 +141,8 @@ class LivePage(AsyncWebsocketConsumer, ABC):
             self.is_stale, self.gathering = True, asyncio.create_task(self.gather())
 
     async def gather(self) -> None:
-        await asyncio.sleep(GATHER_SECONDS)
+        was_quiet = time.monotonic() - self.refreshed_at > QUIET_SECONDS
+        await asyncio.sleep(SHORTEST_GATHER_SECONDS if was_quiet else GATHER_SECONDS)
         async with self.busy:
             if self.is_stale:
                 await self.bring_up_to_date()

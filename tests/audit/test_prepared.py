@@ -65,7 +65,7 @@ def test_the_hot_paths_make_this_many_queries(world, monkeypatch):
     }
     world.turn()
     counts["approve"] = count(world.approve)
-    assert counts == {"send": 15, "standard turn": 126, "page update": 4, "approve": 28}
+    assert counts == {"send": 15, "standard turn": 124, "page update": 4, "approve": 28}
 
 
 def test_a_half_read_query_does_not_keep_the_next_user_of_its_connection_in_the_past(world):
