@@ -24,6 +24,13 @@ class JSONText(models.Field):
         return self.value_from_object(obj)
 
 
+class RowNumber(models.BigIntegerField):
+    """As a primary key in SQLite, only `integer` is the order of the rows and ends every index."""
+
+    def db_type(self, connection: Any) -> str | None:
+        return "integer" if connection.vendor == "sqlite" else super().db_type(connection)
+
+
 class Bytes(models.Func):
     """The size of a text column in UTF-8, without fetching it."""
 

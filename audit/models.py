@@ -5,6 +5,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from audit import prepared
+from audit.fields import RowNumber
 
 
 class Payload(models.Model):
@@ -26,7 +27,7 @@ class Payload(models.Model):
 class Event(prepared.Model):
     """One thing that happened. It holds names, not foreign keys, so it outlives its subjects."""
 
-    number = models.BigIntegerField(_("number"), primary_key=True)
+    number = RowNumber(_("number"), primary_key=True)
     at = models.DateTimeField(_("when"), db_index=True)
     kind = models.CharField(_("what"), max_length=40)
     actor = models.CharField(_("who"), max_length=150, db_index=True)

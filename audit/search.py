@@ -12,7 +12,7 @@ from audit.models import Event
 
 STATUSES = ["done", "failed", "invalid", "denied", "rejected", "expired", "cancelled", "unknown"]
 STATUSES += ["undelivered", "truncated", "up", "down"]
-SEARCHED_AT_ONCE = 50_000
+SEARCHED_AT_ONCE = 20_000
 
 
 class Search(forms.Form):

@@ -30,9 +30,11 @@ def console_page(request: Any, template: str, title: str, **context: Any) -> Htt
 def events(request: Any) -> HttpResponse:
     search = Search(request.GET)
     found, farthest = search.stretch()
+    # Numbers first, or the payload of every match might be read before they were sorted.
+    numbers = list(found.order_by("-number").values_list("number", flat=True)[: EVENTS_A_PAGE + 1])
     # A payload can be megabytes long, and the list shows only its opening.
-    found = found.annotate(opening=Left("payload__body", OPENING_LENGTH))
-    rows = list(found.order_by("-number")[: EVENTS_A_PAGE + 1])
+    shown = Event.objects.annotate(opening=Left("payload__body", OPENING_LENGTH))
+    rows = list(shown.filter(number__in=numbers).order_by("-number"))
     older = farthest and farthest.number
     if len(rows) > EVENTS_A_PAGE:
         older, farthest = rows.pop().number + 1, None

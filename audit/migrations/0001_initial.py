@@ -1,6 +1,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+import audit.fields
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -97,7 +99,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "number",
-                    models.BigIntegerField(
+                    audit.fields.RowNumber(
                         primary_key=True, serialize=False, verbose_name="number"
                     ),
                 ),

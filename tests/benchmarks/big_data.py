@@ -126,12 +126,12 @@ def fill_log(users, events, conversations):
 
 
 def fill_spend(users):
-    """Every user spends something every day."""
+    """A fifth of the users spend something on any day."""
     rows = []
     for age in reversed(range(DAYS)):
         day, totals = first_of_last(age + 1), defaultdict(Counter)
         busy, cached = busyness(day, age), random.uniform(0.7, 0.8) - age / 300
-        spenders = [(user, "chat") for user in random.sample(users, len(users))]
+        spenders = [(user, "chat") for user in random.sample(users, len(users) // 5)]
         for user, purpose in spenders + [(user, "lab") for user in users[: age % 5]]:
             model, steps = random.choice(list(MODELS)), random.randint(1, 9)
             steps *= 40 if purpose == "lab" else 1

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from datetime import date, timedelta
 from pathlib import Path
 
 import django
@@ -20,20 +21,20 @@ from tests.support.site import AGENTSITE
 
 EVENTS, CONVERSATIONS, USERS, RUNS = 1_000_000, 100_000, 10_000, 5
 COMMANDS = ["verify", "export", "export --format csv", "export --tool support"]
+LONG_AGO, A_MONTH_AGO = (date.today() - timedelta(days=days) for days in [89, 30])
+AUDIT_FILTERS = [
+    *["", "text=nowhere", "tool=support&text=nowhere", "status=expired", "status=done"],
+    *["user=user7", "user=approver", "user=(system)", "tool=refund", "tool=support"],
+    *["until=2020-01-01", "since=2020-01-01", f"since={LONG_AGO}&until={A_MONTH_AGO}"],
+]
 PAGES = [
-    *(f"/admin/?days={days}" for days in [90, 30, 7]),
+    *(f"/admin/?days={days}" for days in [30, 90, 7]),
     *(f"/admin/usage/?by={group}" for group in ["user", "agent", "model", "day"]),
+    f"/admin/usage/?by=user&since={LONG_AGO}",
     "/admin/usage/?by=user&model=small&page=20",
     "/admin/usage/?by=day&user=user7",
     "/admin/usage/export.csv",
-    *(
-        f"/admin/audit/?{query}"
-        for query in ["", "text=nowhere", "user=user7", "user=approver", "tool=refund"]
-    ),
-    *(
-        f"/admin/audit/?{query}"
-        for query in ["status=expired", "until=2020-01-01", "since=2020-01-01"]
-    ),
+    *(f"/admin/audit/?{query}" for query in AUDIT_FILTERS),
     *(
         f"/admin/{page}/"
         for page in ["audit/turn/500", "audit/event/500", "approvals", "models", "scenarios"]

@@ -7,6 +7,7 @@ import resource
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from statistics import median, quantiles
 
 from tests.benchmarks.speed import rig
@@ -16,6 +17,7 @@ from tests.support.site import ONE_PROCESS, SEVERAL
 
 SENT_AT = re.compile(r"q(\d{5})")
 STREAMED, RATE, RAMP_SECONDS = 1000, 50, 10
+ROUNDS = 3
 
 
 def report(what, figure):
@@ -28,26 +30,34 @@ def spread(seconds):
     )
 
 
+async def cpu_a_turn(site, earlier):
+    # Each conversation has had one turn, as the peers' have a checkpoint.
+    pages = await rig.open_pages(site, rig.people(site, WARM_UP + TURNS, max(earlier - 2, 0)))
+    for page in pages if earlier else []:
+        await rig.turn(page, "hello")
+    for number, page in enumerate(pages):
+        if number == WARM_UP:
+            began = rig.cpu_seconds(site)
+        assert ANSWER.strip() in await rig.turn(page, QUESTION)
+    await asyncio.sleep(0.1)
+    used = rig.cpu_seconds(site) - began
+    await asyncio.gather(*(page.close() for page in pages))
+    return 1000 * used / TURNS
+
+
 async def cpu(url, sites):
+    """In rounds, since a shared machine's speed drifts from one minute to the next."""
     for earlier in [0, 200]:
-        for name in PEERS:
-            figure = float(subprocess.check_output(rig.module("peers", name, url, earlier)))
-            report(f"CPU a turn, {earlier} earlier, {name}", f"{figure:.1f} ms")
-        for setup, site in sites.items():
-            # Each conversation has had one turn, as the peers' have a checkpoint.
-            pages = await rig.open_pages(
-                site, rig.people(site, WARM_UP + TURNS, max(earlier - 2, 0))
-            )
-            for page in pages if earlier else []:
-                await rig.turn(page, "hello")
-            for number, page in enumerate(pages):
-                if number == WARM_UP:
-                    began = rig.cpu_seconds(site)
-                assert ANSWER.strip() in await rig.turn(page, QUESTION)
-            await asyncio.sleep(0.1)
-            figure = 1000 * (rig.cpu_seconds(site) - began) / TURNS
-            report(f"CPU a turn, {earlier} earlier, Agentsite, {setup}", f"{figure:.1f} ms")
-            await asyncio.gather(*(page.close() for page in pages))
+        figures = defaultdict(list)
+        for _ in range(ROUNDS):
+            for name in PEERS:
+                output = subprocess.check_output(rig.module("peers", name, url, earlier))
+                figures[name].append(float(output))
+            for setup, site in sites.items():
+                figures[f"Agentsite, {setup}"].append(await cpu_a_turn(site, earlier))
+        for name, each in figures.items():
+            figure = f"median {median(each):.0f} ms, from {min(each):.0f} to {max(each):.0f}"
+            report(f"CPU a turn, {earlier} earlier, {name}", figure)
 
 
 async def latency(url, sites):
@@ -59,7 +69,7 @@ async def latency(url, sites):
             [],
         )
         for _ in range(WARM_UP + TURNS):
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(0.25)
             began = time.time()
             await rig.say(page, "stream 2 10")
             times = [
