@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from datetime import date, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import django
@@ -21,7 +21,7 @@ from tests.support.site import AGENTSITE
 
 EVENTS, CONVERSATIONS, USERS, RUNS = 1_000_000, 100_000, 10_000, 5
 COMMANDS = ["verify", "export", "export --format csv", "export --tool support"]
-LONG_AGO, A_MONTH_AGO = (date.today() - timedelta(days=days) for days in [89, 30])
+LONG_AGO, A_MONTH_AGO = (datetime.now(UTC).date() - timedelta(days) for days in [89, 30])
 AUDIT_FILTERS = [
     *["", "text=nowhere", "tool=support&text=nowhere", "status=expired", "status=done"],
     *["user=user7", "user=approver", "user=(system)", "tool=refund", "tool=support"],
