@@ -16,7 +16,9 @@ class SiteCommand(BaseCommand):
     suppressed_base_arguments |= {"--no-color", "--force-color"}
 
     def run_from_argv(self, argv: list[str]) -> None:
-        options = vars(self.create_parser(argv[0], argv[1]).parse_args(argv[2:]))
+        # `cli.main` has seen this option, which a subcommand's parser would not know.
+        arguments = [one for one in argv[2:] if one != "--traceback"]
+        options = vars(self.create_parser(argv[0], argv[1]).parse_args(arguments))
         self.prepare()
         self.execute(**options)
 

@@ -140,3 +140,9 @@ def test_the_catalog_commands(site, service):
         "Nothing was imported. Changes that would be made: 1.",
     ]
     assert site.run("catalog", "export").stdout == exported
+
+
+def test_traceback_can_follow_a_subcommand(site):
+    failed = site.run("catalog", "import", "missing.yaml", "--traceback", check=False)
+    assert "Traceback" in failed.stderr
+    assert "Cannot read missing.yaml" in failed.stderr
