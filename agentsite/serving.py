@@ -4,12 +4,13 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from django.conf import settings
 from django.core.management import CommandError
 
-from agentsite import heartbeat, shutdown
+from agentsite import backpressure, heartbeat, shutdown
 from agentsite.celery import app
 from chat import publisher, sweeper
 from chat.providers import choosing
@@ -49,6 +50,11 @@ def serve(host: str, port: int, on_listening: Callable[[int], None]) -> None:
     from agentsite.asgi import application
 
     class Server(server.Server):
+        async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+            is_streaming = message.get("more_body") and protocol.channel
+            async with backpressure.paced(protocol) if is_streaming else nullcontext():
+                await super().handle_reply(protocol, message)
+
         def listen_success(self, listener: Any) -> None:
             bound.append(listener.getHost().port)
 

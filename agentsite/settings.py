@@ -170,7 +170,7 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CHANNEL_LAYERS: dict[str, Any]
 if REDIS_URL:
     CELERY_BROKER_URL = REDIS_URL
-    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2}
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 5}
     CELERY_WORKER_PREFETCH_MULTIPLIER = 1
     # The other Redis layer drops idle sockets and bursts.
     layer = "channels_redis.pubsub.RedisPubSubChannelLayer"

@@ -43,7 +43,7 @@ def erase(actor: log.Actor, conversations: QuerySet[Conversation], most: int | N
                 conversation.delete()
             events.conversation_changed(key)
             erased += 1
-    if erased and connection.vendor == "sqlite":
+    if erased:
         left_in_wal.set()
         empty_wal()
     return erased
@@ -54,10 +54,15 @@ def empty_wal() -> None:
     if not left_in_wal.is_set():
         return
     left_in_wal.clear()
-    with closing(sqlite3.connect(connection.settings_dict["NAME"], WAL_SECONDS)) as own:
-        is_held_up, _, _ = own.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-    if is_held_up:
-        left_in_wal.set()
+    if connection.vendor != "sqlite":
+        return
+    is_held_up = True
+    try:
+        with closing(sqlite3.connect(connection.settings_dict["NAME"], WAL_SECONDS)) as own:
+            is_held_up, _, _ = own.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    finally:
+        if is_held_up:
+            left_in_wal.set()
 
 
 def erase_user(actor: log.Actor, user: User) -> tuple[int, int]:

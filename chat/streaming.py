@@ -13,19 +13,12 @@ from tools_admin import background
 BATCH_SECONDS = 0.03
 LARGEST_BATCH = 200
 CHECK_SECONDS = 0.3
-SHARE_FOR_CHECKS = 0.05
 # With more answers than this at once, each is read, sent and saved less often, up to a point.
 CROWD, SLOWEST = 12, 5
 
 
 def slowness() -> float:
     return min(max(len(process.busy_threads) / CROWD, 1), SLOWEST)
-
-
-def pause_after(check_seconds: float) -> float:
-    """A slow check means a busy database, where drafts must not crowd out new messages."""
-    wanted = max(CHECK_SECONDS * slowness(), check_seconds / SHARE_FOR_CHECKS)
-    return min(wanted, process.renewal_seconds())
 
 
 class Draft:
@@ -93,14 +86,16 @@ def ask(draft: Draft, model: Model, request: Request) -> Reply | None:
     """Return None if this process is stopping. The model has a thread, since it may be silent."""
     background.release_connection()
     reply = background.in_background(model.reply, request, draft)
-    checked_at, took = time.monotonic(), 0.0
+    checked_at = time.monotonic()
     try:
         while not wait([reply], CHECK_SECONDS).done:
             if process.stopping.is_set():
                 return None
-            if (now := time.monotonic()) - checked_at >= pause_after(took):
+            if time.monotonic() - checked_at >= min(
+                CHECK_SECONDS * slowness(), process.renewal_seconds()
+            ):
+                checked_at = time.monotonic()
                 draft.check_in()
-                checked_at, took = now, time.monotonic() - now
     finally:
         draft.abandoned = True
         if draft.hang_up:

@@ -20,6 +20,7 @@ MAX_TAKEOVERS = 10
 
 def sweep_forever() -> None:
     """Every worker runs this. Each change is checked under a lock, so they do not collide."""
+    erasure.left_in_wal.set()  # The last process may have ended before it could empty that.
     while not process.stopping.wait(min(2, settings.AGENTSITE_LEASE_SECONDS / 10)):
         try:
             sweep()

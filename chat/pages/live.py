@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
@@ -17,6 +18,7 @@ from django.conf import settings
 from django.contrib import auth
 from django.db import DatabaseError
 from django.utils import timezone, translation
+from redis import RedisError
 
 from chat import events, time_zones
 from chat.refusals import Forbidden, Refused
@@ -71,7 +73,8 @@ class LivePage(AsyncWebsocketConsumer, ABC):
         finally:
             self.is_stale = False
             for name in self.joined:
-                await self.channel_layer.group_discard(name, self.channel_name)
+                with suppress(RedisError):  # The layer has forgotten this page all the same.
+                    await self.channel_layer.group_discard(name, self.channel_name)
 
     async def dispatch(self, message: dict[str, Any]) -> None:
         """Channels would first visit a thread to tidy database connections, for every token."""

@@ -21,7 +21,7 @@ htmx.createWebSocket = (url) => {
 };
 
 // Signing out closes this page's socket too, and a reload then would cancel the form on its way.
-addEventListener("submit", (event) => (isLeaving ||= !event.defaultPrevented));
+addEventListener("submit", (event) => (isLeaving ||= !event.defaultPrevented && event.target.method === "post"));
 addEventListener("pageshow", () => (isLeaving = false));
 function reload() {
   if (!isLeaving) location.reload();

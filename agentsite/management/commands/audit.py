@@ -65,7 +65,9 @@ class Command(SiteCommand):
             raise CommandError(f"There is no user called {options['user']}.")
         erased, kept = erasure.erase_user(log.COMMAND_LINE, user)
         self.say(f"Conversations erased: {erased}.")
-        while erasure.left_in_wal.is_set():  # Until a backup, say, has ended.
+        if erasure.left_in_wal.is_set():
+            self.say("Waiting for a backup or another reader to end, to clear the last copy.")
+        while erasure.left_in_wal.is_set():
             time.sleep(1)
             erasure.empty_wal()
         if kept:
