@@ -91,7 +91,7 @@ def fill_log(users, events, conversations):
             rows[Call].append(
                 within
                 | {"id": call, "turn_id": turn, "message_id": turn, "user_id": user.pk}
-                | {"position": 0, "name": tool.name, "tool_id": tool.pk}
+                | {"result": "{}", "position": 0, "name": tool.name, "tool_id": tool.pk}
                 | {"version_id": tool.published_id, "status": status.replace("unknown", "done")}
             )
         for kind, actor, outcome, seconds in events_of_turn(tool, status, random.random() < 0.2):

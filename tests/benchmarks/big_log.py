@@ -49,7 +49,7 @@ PAGES = [
 ]
 
 
-def big_site(events=EVENTS, conversations=CONVERSATIONS, users=USERS):
+def big_site():
     """Fill a new site, and return a client that is signed in with every right."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
@@ -68,8 +68,8 @@ def big_site(events=EVENTS, conversations=CONVERSATIONS, users=USERS):
     install.prepare(check_keys=True)
     with Service() as service, tempfile.TemporaryDirectory() as folder:
         world = World(Path(folder), None, service)
-    people = User.objects.bulk_create(User(username=f"user{number}") for number in range(users))
-    fill_log(people, events, conversations)
+    people = User.objects.bulk_create(User(username=f"user{number}") for number in range(USERS))
+    fill_log(people, EVENTS, CONVERSATIONS)
     fill_spend(people)
     if connection.vendor == "postgresql":  # As autovacuum would have, over those days.
         connection.cursor().execute("VACUUM ANALYZE")
@@ -114,7 +114,8 @@ def main():
     client = big_site()
     for name in ["audit.Event", "audit.Spend", "chat.Conversation", "chat.Turn", "chat.Call"]:
         print(f"{apps.get_model(name).objects.count():9,} {name}")
-    time_pages(client, sys.argv[1:] or PAGES)
+    own = apps.get_model("chat.Conversation").objects.filter(user__username="admin").first()
+    time_pages(client, sys.argv[1:] or [*PAGES, f"/chat/{own.pk}/"])
     for words in [] if sys.argv[1:] else COMMANDS:
         time_command(words)
 
