@@ -3,18 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
-from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
-from audit import log, masking, prepared
+from audit import log
 from audit.text import to_json
-from chat import events, notifications, paging
+from chat import events, notifications, paging, sensitive
 from chat.models import Call, ResultPage
 from tools_admin import arguments
 from tools_admin.definition import Definition, digest
 from tools_admin.execute import BEING_CHECKED, Result
-from tools_admin.models import Tool, parse_tool
 from tools_admin.policy import Ruling
 
 MODEL_MISTAKES = {"failed", "invalid", "denied"}
@@ -22,48 +20,23 @@ NOT_DONE = "It was not done. Tell the user, and do not ask for it again unless t
 
 
 def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:
-    note_sensitive(call)
+    sensitive.note_call(call)
     details = {
         "arguments": call.arguments,
         **({"bound": call.bound} if call.bound else {}),
         **details,
     }
-    names = sensitive_names(call)
-    for key in details.keys() & {"arguments", "bound", "before"}:
-        details[key] = masking.by_name(details[key], names)
     log.record(
         kind,
         actor,
         call.name,
-        details,
+        sensitive.masked(call, details),
         status=call.status if kind == "call.ended" else "",
         user=call.user.username,
         conversation=call.conversation_id,
         turn=call.turn_id,
         call=call.pk,
     )
-
-
-def sensitive_names(call: Call) -> list[str]:
-    return call.version.definition.sensitive if call.version else sensitive_names_of(call.name)
-
-
-def sensitive_names_of(tool_name: str) -> list[str]:
-    """Whether or not the user has this tool."""
-    return next((parse_tool(text).sensitive for (text,) in live_text(tool_name)), [])
-
-
-@prepared.query
-def live_text(tool_name: str) -> QuerySet[Tool, tuple[Any]]:
-    return Tool.objects.filter(name=tool_name).values_list("published__text")
-
-
-def note_sensitive(call: Call) -> None:
-    if names := sensitive_names(call):
-        given = [call.asked, call.arguments, call.bound]
-        log.note_sensitive(
-            call.conversation_id, {name: [one.get(name) for one in given] for name in names}
-        )
 
 
 def fingerprint(call: Call, definition: Definition) -> str:

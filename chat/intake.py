@@ -1,6 +1,5 @@
 """Storing a model's reply, and refusing at once the calls in it that could never run."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ from django.utils.translation import gettext_noop
 
 from audit import log
 from audit.text import storable
-from chat import calls, paging, shortlist, turns
+from chat import calls, paging, sensitive, shortlist, turns
 from chat.approvals import gate
 from chat.llm.protocol import PREFETCHED, Reply, ToolCall
 from chat.models import Call, ResultPage, Turn
@@ -34,8 +33,7 @@ def store(turn: Turn, reply: Reply, offer: Offer, data: Any = None) -> None:
 
 
 def record(turn: Turn, reply: Reply, status: str, **bill: Any) -> None:
-    for wish in reply.calls:
-        note_sensitive(turn, wish)
+    sensitive.note_reply(turn, reply)
     turns.record(
         "model.replied",
         log.MODEL,
@@ -70,21 +68,6 @@ def add_calls(turn: Turn, reply: Reply, offer: Offer, data: Any = None) -> None:
             name=storable(wish.name)[:100],
         )
         admit(call, wish, offer)
-
-
-def note_sensitive(turn: Turn, wish: ToolCall) -> None:
-    """Before the reply is logged, whether or not its arguments can be read."""
-    if not (names := calls.sensitive_names_of(storable(wish.name))):
-        return
-    try:
-        given = arguments.parse(wish.arguments)
-        values = {name: given.get(name) for name in names}
-    except arguments.BadArguments:
-        raw = storable(wish.arguments)
-        after_name = r"""%s["']?\s*:\s*["']?([^"',}]+)"""
-        values = {name: re.findall(after_name % re.escape(name), raw) for name in names}
-        values["arguments"] = raw
-    log.note_sensitive(turn.conversation_id, values)
 
 
 def admit(call: Call, wish: ToolCall, offer: Offer) -> None:

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from audit import log
-from chat import calls, events, notifications
+from chat import calls, events, notifications, sensitive
 from chat.approvals import origins
 from chat.models import OPEN_CALL, Call
 from chat.offer import Offer
@@ -61,7 +61,7 @@ def reconsider(call: Call, offer: Offer) -> Result | None:
         calls.record("approval.reset", log.SYSTEM, call, digest=digest)
     was_edited = call.was_edited
     call.version, call.digest, call.is_read = version, digest, definition.is_read
-    calls.note_sensitive(call)
+    sensitive.note_call(call)
     call.fingerprint = calls.fingerprint(call, definition)
     if not was_edited:
         call.asked_fingerprint = call.fingerprint
