@@ -1,4 +1,6 @@
 import logging
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from django.core.exceptions import RequestDataTooBig
@@ -6,6 +8,7 @@ from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI, Swagger
+from ninja.errors import ValidationError
 from ninja.security import HttpBearer
 
 from agentsite.accounts import tokens
@@ -20,6 +23,19 @@ class TokenAuth(HttpBearer):
         return tokens.owner_of(token)
 
 
+def refusing_a_query(operation: Callable[..., Any]) -> Callable[..., Any]:
+    """No operation takes a query string, and a filter that is ignored would look as if applied."""
+
+    @wraps(operation)
+    def checked(request: HttpRequest, **arguments: Any) -> Any:
+        problem = {"type": "extra_forbidden", "msg": "Extra inputs are not permitted"}
+        if request.GET:
+            raise ValidationError([problem | {"loc": ["query", name]} for name in request.GET])
+        return operation(request, **arguments)
+
+    return checked
+
+
 api = NinjaAPI(
     title="Agentsite",
     version="1",
@@ -28,6 +44,7 @@ api = NinjaAPI(
     # By default the page would send our address to an online validator.
     docs=Swagger(settings={"validatorUrl": None}),
 )
+api.add_decorator(refusing_a_query)
 api.add_router("", router)
 
 

@@ -4,6 +4,7 @@ from typing import Any, Literal
 from uuid import UUID
 
 from ninja import Field, Router, Schema, Status
+from pydantic import BaseModel
 
 from chat import actions
 from chat.approvals import decisions, queue
@@ -12,7 +13,11 @@ from chat.models import Call, status_after
 router = Router()
 
 
-class NewConversation(Schema):
+class Body(BaseModel, extra="forbid"):
+    """A request's body. Any other field is refused."""
+
+
+class NewConversation(Body):
     agent: str
 
 
@@ -20,7 +25,7 @@ class Created(Schema):
     id: UUID
 
 
-class NewMessage(Schema):
+class NewMessage(Body):
     text: str
     answer_schema: dict[str, Any] | None = Field(None, alias="schema")
     key: str = ""
@@ -66,7 +71,7 @@ class Approvals(Schema):
     items: list[ApprovalView]
 
 
-class Rejection(Schema):
+class Rejection(Body):
     comment: str | None = None
 
 
@@ -120,14 +125,14 @@ def send_message(request: Any, id: UUID, body: NewMessage) -> Any:
 
 
 @router.post("/conversations/{uuid:id}/stop", response=Accepted, tags=["Conversations"])
-def stop(request: Any, id: UUID) -> Any:
+def stop(request: Any, id: UUID, body: Body | None = None) -> Any:
     """Ends the current turn and withdraws what it is waiting for."""
     actions.stop(request.auth, id)
     return Accepted()
 
 
 @router.post("/conversations/{uuid:id}/retry", response={202: Accepted}, tags=["Conversations"])
-def retry(request: Any, id: UUID) -> Any:
+def retry(request: Any, id: UUID, body: Body | None = None) -> Any:
     """Carries on after a failed turn. Calls already made are not made again."""
     actions.retry(request.auth, id)
     return Status(202, Accepted())
@@ -167,7 +172,7 @@ def reject(request: Any, id: UUID, body: Rejection | None = None) -> Any:
 
 
 @router.post("/approvals/{uuid:id}/withdraw", response=Accepted, tags=["Approvals"])
-def withdraw(request: Any, id: UUID) -> Any:
+def withdraw(request: Any, id: UUID, body: Body | None = None) -> Any:
     """Takes back one of the caller's own requests."""
     decisions.withdraw(request.auth, id)
     return Accepted()
