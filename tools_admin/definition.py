@@ -2,9 +2,11 @@
 
 import hashlib
 import json
-from typing import Annotated, Any, Literal
+import operator
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from django.utils.translation import gettext
+from pydantic import Field, model_validator
 
 from tools_admin.http_request import HttpRequest
 from tools_admin.strict import Strict
@@ -72,6 +74,24 @@ class Definition(Strict):
     function: str = ""
     # For an MCP tool: the server's own name for it.
     remote: str = ""
+    # An administrator's word that this MCP tool has changed nothing whenever it reports an error.
+    # It is written only when set, so that it is no part of other definitions' digests.
+    clean_errors: Annotated[bool, Field(exclude_if=operator.not_)] = False
+
+    @model_validator(mode="after")
+    def check_clean_errors(self) -> Self:
+        if self.clean_errors and not self.remote:
+            raise ValueError(
+                gettext(
+                    "clean_errors is for MCP tools: an HTTP tool refuses with a 4xx status, "
+                    "and a Python tool by raising TryAgain"
+                )
+            )
+        return self
+
+    @property
+    def errors_change_nothing(self) -> bool:
+        return self.is_read or self.clean_errors
 
     @property
     def is_read(self) -> bool:

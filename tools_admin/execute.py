@@ -24,7 +24,7 @@ BEING_CHECKED = (
 
 @dataclass(frozen=True)
 class Result:
-    """How a call ended. `error` is for people, `advice` for the model, `detail` for the log."""
+    """How a call ended. `error` is for people, `advice` for the model, `detail` for staff."""
 
     status: str
     value: Any = None
@@ -35,6 +35,7 @@ class Result:
 
 def in_doubt(definition: Definition, error: str, detail: str = "") -> Result:
     """A read that went wrong has simply failed. Anything else may have happened all the same."""
+    detail = storable(detail)
     if definition.is_read:
         return Result("failed", error=error, advice=DO_NOT_RETRY, detail=detail)
     return Result("unknown", error=error, advice=BEING_CHECKED, detail=detail)

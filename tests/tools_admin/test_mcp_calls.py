@@ -94,10 +94,10 @@ def test_a_result_that_breaks_its_output_schema_is_still_the_result(server):
     assert len(server.ledger) == 1
 
 
-def test_a_reported_failure_can_be_tried_again(server):
+def test_a_read_that_reports_a_failure_can_be_tried_again(server):
     server.answer = lambda call: text(f"No such order for {SECRET}.", isError=True)
     with pytest.raises(TryAgain, match=r"No such order for \[hidden\]"):
-        call(server.url)
+        call(server.url, effect="read")
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_a_protocol_error_is_never_answered_by_sending_again(server, code, outco
 
     server.answer = refuse
     with pytest.raises(outcome) as raised:
-        call(server.url)
+        call(server.url, clean_errors=True)
     assert "Not with [hidden]." in f"{raised.value} {vars(raised.value)}"
     assert len(server.ledger) == 1
 

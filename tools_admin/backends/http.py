@@ -7,7 +7,7 @@ from typing import Any
 import httpx2
 
 from audit.text import as_text
-from tools_admin.backends import answers, credentials, outgoing, transport
+from tools_admin.backends import answers, credentials, outgoing, statuses, transport
 from tools_admin.connection import Access, Connection
 from tools_admin.definition import Definition
 from tools_admin.errors import InDoubt, TryAgain, Unavailable
@@ -31,7 +31,7 @@ def call(
         if response.status_code != 401 or not credentials.refused(access, headers):
             break
     answer = credentials.hide(decoded(response, body[:max_bytes]), secrets)
-    check_status(response, answer)
+    check_status(response, answer, definition)
     return answer, len(body) > max_bytes
 
 
@@ -74,15 +74,13 @@ def decoded(response: httpx2.Response, body: bytes) -> Any:
     return answers.parsed(text) if text else {"http_status": response.status_code}
 
 
-def check_status(response: httpx2.Response, answer: Any) -> None:
+def check_status(response: httpx2.Response, answer: Any, definition: Definition) -> None:
     if response.is_success:
         return
     status = response.status_code
-    if status == 401:
-        raise Unavailable("The service refused this application's credentials (HTTP 401).")
-    if status in {408, 429}:
-        raise Unavailable(f"The service is overloaded (HTTP {status}).")
-    if response.is_client_error:
+    if statuses.changed_nothing(status, is_read=definition.is_read):
+        if status in statuses.NO_USE_RETRYING:
+            raise Unavailable(f"The service {statuses.NO_USE_RETRYING[status]}.")
         is_page = "html" in response.headers.get("content-type", "")
         is_empty = answer == {"http_status": status}
         said = "" if is_page or is_empty else answers.quoted(as_text(answer))

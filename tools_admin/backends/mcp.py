@@ -33,5 +33,5 @@ def call(
     # The flag that marks a failure may be in the part that was not read.
     if unfinished and not definition.is_read and "isError" not in result:
         raise InDoubt("The MCP server's answer was too long to tell how the call ended.")
-    answer, cut = answers.capped(mcp_results.answer_in(result, secrets), max_bytes)
+    answer, cut = answers.capped(mcp_results.answer_in(result, definition, secrets), max_bytes)
     return answer, cut or unfinished

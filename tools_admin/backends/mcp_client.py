@@ -12,7 +12,7 @@ from mcp import Client, ClientSession, MCPError, types
 from mcp.shared import inbound
 from pydantic_core import from_json
 
-from tools_admin.backends import credentials
+from tools_admin.backends import credentials, statuses
 from tools_admin.backends.answers import EXCERPT_LENGTH, quoted
 from tools_admin.backends.mcp_transports import Wire, over_http, over_stdio
 from tools_admin.backends.transport import LATE_SECONDS
@@ -28,19 +28,15 @@ LIST_SECONDS = 60
 ENVELOPE_BYTES = 65_536
 KEY_IN_META = "agentsite/idempotency-key"
 NOT_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout)
-# Not "invalid request" or "parse error": the SDK also reports those after a tool has started.
-DID_NOT_RUN = {
+# None of these proves that a tool did not run, since a tool can raise any of them after writing.
+# The other codes also stand for a crash, or for an exchange that broke off.
+REFUSING_CODES = {
     types.METHOD_NOT_FOUND,
     types.INVALID_PARAMS,
     types.HEADER_MISMATCH,
     types.MISSING_REQUIRED_CLIENT_CAPABILITY,
     types.UNSUPPORTED_PROTOCOL_VERSION,
     types.URL_ELICITATION_REQUIRED,
-}
-REFUSALS = {
-    401: "The MCP server refused this application's credentials (HTTP 401).",
-    408: "The MCP server is overloaded (HTTP 408).",
-    429: "The MCP server is overloaded (HTTP 429).",
 }
 
 # The SDK's warnings quote addresses and messages, either of which may hold a secret.
@@ -127,7 +123,7 @@ def call_tool(
     except Exception as error:
         if wire.call_sent and (beginning := result_begun(wire.overflow)):
             return beginning, True
-        raise failure(innermost(error), wire, secrets) from None
+        raise failure(innermost(error), wire, definition, secrets) from None
 
 
 def mirrored_headers(definition: Definition, arguments: dict[str, Any]) -> dict[str, str]:
@@ -182,21 +178,24 @@ def innermost(error: BaseException) -> BaseException:
     return innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
-def failure(error: BaseException, wire: Wire, secrets: list[str]) -> Exception:
-    never_left = isinstance(error, NOT_CONNECTED) and not wire.status
-    if not wire.call_sent or never_left or wire.status in REFUSALS:
+def failure(
+    error: BaseException, wire: Wire, definition: Definition, secrets: list[str]
+) -> Exception:
+    if not wire.call_sent or (isinstance(error, NOT_CONNECTED) and error.request is wire.call):
         return Unavailable(cause(error, wire, secrets))
-    # 400 is left out: servers also give it to errors that are raised inside a tool.
-    if 400 < wire.status < 500 and not has_refused(error):
+    code = error.code if isinstance(error, MCPError) else None
+    # Servers also give these statuses to errors that are raised inside a tool.
+    may_be_the_tools = wire.status == 400 or (wire.status, code) == (404, types.METHOD_NOT_FOUND)
+    is_refused = statuses.changed_nothing(wire.status, is_read=definition.is_read)
+    if is_refused and not may_be_the_tools:
+        if wire.status in statuses.NO_USE_RETRYING:
+            return Unavailable(cause(error, wire, secrets))
         return TryAgain(f"The MCP server refused the call (HTTP {wire.status}).")
-    if has_refused(error) and wire.status < 500:
+    is_servers_word = is_refused or wire.status < 300
+    if is_servers_word and code in REFUSING_CODES and definition.errors_change_nothing:
         return TryAgain(f"The MCP server refused the call.{quoted(said(error, secrets))}")
     # The text of a server's error is often a stack trace, which is no use to the model.
     return InDoubt("The MCP server did not say how the call ended.", cause(error, wire, secrets))
-
-
-def has_refused(error: BaseException) -> bool:
-    return isinstance(error, MCPError) and error.code in DID_NOT_RUN
 
 
 def said(error: BaseException, secrets: list[str]) -> str:
@@ -207,8 +206,8 @@ def cause(error: BaseException, wire: Wire, secrets: list[str]) -> str:
     """Never quotes the address or the command, either of which may hold a secret."""
     if wire.overflow is not None:
         return "The MCP server's answer is too long."
-    if wire.status in REFUSALS:
-        return REFUSALS[wire.status]
+    if wire.status in statuses.NO_USE_RETRYING:
+        return f"The MCP server {statuses.NO_USE_RETRYING[wire.status]}."
     if 300 <= wire.status < 400:
         return f"The MCP server's redirect (HTTP {wire.status}) was not followed."
     match error:

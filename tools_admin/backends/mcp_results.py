@@ -4,13 +4,14 @@ from typing import Any
 
 from audit.text import as_text, to_json
 from tools_admin.backends import credentials
-from tools_admin.backends.answers import parsed, quoted
+from tools_admin.backends.answers import EXCERPT_LENGTH, parsed, quoted
+from tools_admin.definition import Definition
 from tools_admin.errors import InDoubt, TryAgain
 
 NOTHING = "(The tool returned nothing.)"
 
 
-def answer_in(result: dict[str, Any], secrets: list[str]) -> Any:
+def answer_in(result: dict[str, Any], definition: Definition, secrets: list[str]) -> Any:
     if result.get("resultType") == "input_required":
         raise InDoubt("The tool stopped to ask for input, which this application does not give.")
     content, structure = result.get("content"), result.get("structuredContent")
@@ -22,9 +23,15 @@ def answer_in(result: dict[str, Any], secrets: list[str]) -> Any:
     if structure is not None and not (failed and parts):
         parts = [parsed(to_json(structure))]
     answer = credentials.hide(parts[0] if len(parts) == 1 else parts or NOTHING, secrets)
-    if failed:
-        raise TryAgain(f"The tool reported a failure.{quoted(as_text(answer)) if parts else ''}")
-    return answer
+    if not failed:
+        return answer
+    reason = as_text(answer) if parts else ""
+    if definition.errors_change_nothing:
+        raise TryAgain(f"The tool reported a failure.{quoted(reason)}")
+    # Servers report whatever a tool raises in this way, however far it had got.
+    raise InDoubt(
+        "The tool reported a failure, but may have made its change first.", reason[:EXCERPT_LENGTH]
+    )
 
 
 def shown(block: Any) -> Any:

@@ -33,7 +33,9 @@ class Wire:
     call_headers: dict[str, str] = field(default_factory=dict)
     scope: anyio.CancelScope = field(init=False)
     call_sent: bool = False
-    # The HTTP status of the latest request, or 0.
+    # Over HTTP, the request that carries the call. Trouble with any other says nothing about it.
+    call: httpx2.Request | None = None
+    # The HTTP status of the call or, before that is sent, of the latest request, or 0.
     status: int = 0
     # The beginning of the message that went past the cap.
     overflow: bytes | None = None
@@ -84,13 +86,13 @@ async def over_http(address: str, headers: dict[str, str], wire: Wire) -> AsyncI
             # Straight to where the handshake was redirected, which is within the origin.
             request.url = endpoint
             request.headers.update(wire.call_headers)
-            wire.call_sent = True
-        if method:
+            wire.call_sent, wire.call = True, request
+        if method and wire.call in (None, request):
             wire.status = 0
 
     async def after(response: httpx2.Response) -> None:
         nonlocal endpoint
-        if await method_asked(response.request):
+        if wire.call in (None, response.request) and await method_asked(response.request):
             wire.status, endpoint = response.status_code, response.request.url
         response.stream = CappedBody(response, wire)
         response.headers.pop("content-encoding", None)

@@ -32,6 +32,9 @@ class ToolForm(forms.Form):
     untrusted = forms.BooleanField(label=_("Outsiders can write its results"), required=False)
     sends_out = forms.BooleanField(label=_("Its arguments reach outsiders"), required=False)
     idempotent = forms.BooleanField(label=_("It honours the idempotency key"), required=False)
+    clean_errors = forms.BooleanField(
+        label=_("When it reports an error, it has changed nothing"), required=False
+    )
     sensitive = forms.MultipleChoiceField(
         label=_("Mask in the audit log"), required=False, widget=forms.CheckboxSelectMultiple
     )
@@ -48,6 +51,8 @@ class ToolForm(forms.Form):
         self.fields["source"].choices = choices(http)  # type: ignore[attr-defined]
         for key in [] if base.request else REQUEST_FIELDS:
             del self.fields[key]
+        if not base.remote:
+            del self.fields["clean_errors"]
         for key, field in self.fields.items():
             field.disabled = not is_admin and key not in TOOL_FIELDS
         self.labels = [LabelsForm(data, code, base.labels) for code in get_args(Language)]
