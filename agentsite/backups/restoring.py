@@ -5,6 +5,7 @@ import json
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +16,19 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from agentsite import install, keys
-from agentsite.backups import tables, unfinished
+from agentsite.backups import access, tables, unfinished
 from agentsite.backups.writing import FORMAT
 from audit import log
 
 
 @dataclass(frozen=True)
 class Restored:
-    made_at: str
-    unknown: int
-    waiting: int
+    made_at: datetime
+    ended: dict[str, int]
 
 
-def restore(path: Path, on_row: Callable[[], Any], *, check_waiting: bool) -> Restored:
+def restore(path: Path, on_row: Callable[[], Any], *, is_planned_move: bool) -> Restored:
+    """Unless it is a planned move, the site is taken to have run on after the backup."""
     lines = lines_of(path)
     header = next(lines, None)
     if not isinstance(header, dict) or "agentsite_backup" not in header:
@@ -45,11 +46,14 @@ def restore(path: Path, on_row: Callable[[], Any], *, check_waiting: bool) -> Re
         migrate_to_this_version()
         keys.use(header["keys"])
         keys.check()
-        made_at = header["made_at"]
-        log.record("site.restored", log.COMMAND_LINE, "", {"made_at": made_at})
-        unknown, waiting = unfinished.make_safe(made_at, check_waiting=check_waiting)
-        keys.save(header["keys"])
-    return Restored(made_at, unknown, waiting)
+        facts = {"made_at": header["made_at"], "planned_move": is_planned_move}
+        made_at, site_keys, ended = datetime.fromisoformat(header["made_at"]), header["keys"], {}
+        if not is_planned_move:
+            ended = unfinished.make_safe(made_at) | access.end_all()
+            site_keys = access.end_links(site_keys)
+        log.record("site.restored", log.COMMAND_LINE, "", facts | ended)
+        keys.save(site_keys)
+    return Restored(made_at, ended)
 
 
 def lines_of(path: Path) -> Iterator[Any]:
@@ -70,7 +74,9 @@ def refuse_to_overwrite(new_keys: dict[str, str]) -> None:
         )
     folder = settings.AGENTSITE_DATA_DIR
     beside = folder / "db.sqlite3"
-    if connection.vendor != "sqlite" and beside.exists() and keys.replaced_by(new_keys):
+    # An earlier restore of this very site may have replaced its signing key.
+    differing = {path.name for path in keys.replaced_by(new_keys)} - {access.SIGNING_KEY}
+    if connection.vendor != "sqlite" and beside.exists() and differing:
         raise CommandError(f"{folder} holds another site: choose a new AGENTSITE_DATA_DIR.")
 
 

@@ -2,50 +2,72 @@
 
 from datetime import datetime
 
-from django.db.models import Q
-from django.utils import translation
-from django.utils.translation import gettext as _
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.utils.translation import gettext_noop
 
 from audit import log
-from chat import calls, turns
-from chat.models import OPEN_TURN, Call, Turn
+from chat import calls, restored, turns
+from chat.models import OPEN_CALL, OPEN_TURN, Call, Conversation, Notification, Turn
 from tools_admin import execute
 
-INTERRUPTED = gettext_noop("The server was interrupted while this was running.")
-WARNING = (
-    "This request was restored from a backup of {:%Y-%m-%d %H:%M} UTC. It may have been approved "
-    "and carried out since then: check before you approve it."
+MAY_HAVE_HAPPENED = gettext_noop(
+    "The site was restored from a backup in which this was unfinished. It may have been declined "
+    "or carried out since, perhaps as a new request with another key."
 )
+INTERRUPTED = "The site was restored from a backup before this could finish."
 
 
-def make_safe(made_at: str, *, check_waiting: bool) -> tuple[int, int]:
-    """Return how many changes now have an unknown outcome, and how many requests still wait."""
-    statuses = OPEN_TURN if check_waiting else ["queued", "running"]
-    # A turn that went on could ask for a change anew, so it ends here.
-    open_turns = list(Turn.objects.filter(status__in=statuses))
-    # In a waiting turn, what is queued is held back by a click that has to be made again.
-    held_back = Q(status="queued", turn__status="waiting") & ~Q(turn__status__in=statuses)
-    changes = list(Call.objects.filter(status__in=statuses, is_read=False).exclude(held_back))
-    for change in changes:
-        with turns.locked_call(change) as call:
+def make_safe(made_at: datetime) -> dict[str, int]:
+    """End all that was under way, start nothing, and return the counts."""
+    # First, so that staff still hear of what is put in doubt below.
+    notifications = Notification.objects.all().delete()[0]
+    changes = Call.objects.filter(status__in=OPEN_CALL, is_read=False).count()
+    conversations = list(unfinished_conversations().values_list("pk", flat=True))
+    for key in conversations:
+        with turns.locked(key) as conversation:
+            wind_up(conversation, made_at)
+    return {"changes": changes, "conversations": len(conversations), "notifications": notifications}
+
+
+def unfinished_conversations() -> QuerySet[Conversation]:
+    """Those that could go on without a new message: by themselves, at a click, or on Retry."""
+    last_turn = Turn.objects.filter(conversation=OuterRef("pk")).order_by("-pk")
+    with_open_calls = Call.objects.filter(status__in=OPEN_CALL).values("conversation")
+    return Conversation.objects.alias(status=Subquery(last_turn.values("status")[:1])).filter(
+        Q(status__in=[*OPEN_TURN, "failed", "stopped"]) | Q(pk__in=with_open_calls)
+    )
+
+
+def wind_up(conversation: Conversation, made_at: datetime) -> None:
+    open_calls = list(conversation.calls.filter(status__in=OPEN_CALL))
+    for call in open_calls:
+        if call.is_read:
+            calls.cancel(call, INTERRUPTED, log.COMMAND_LINE)
+        else:
             put_in_doubt(call)
-    for turn in open_turns:
-        with turns.locked(turn.conversation_id), translation.override(turn.language):
-            turns.fail(turn, _(INTERRUPTED))
-    for change in changes:
-        with turns.locked_call(change) as call:
-            turns.carry_on(call)
-    warning = WARNING.format(datetime.fromisoformat(made_at))
-    return len(changes), Call.objects.filter(status="waiting").update(error=warning)
+    turn = conversation.last_turn()
+    assert turn
+    if was_open := turn.status in OPEN_TURN:
+        # Not `turns.fail`, whose account of what was not done cannot be trusted here.
+        turns.move(turn, "failed")
+    turns.add_news(turn)
+    notice = restored.mark(turn, made_at)
+    if was_open:
+        turns.record("turn.failed", log.COMMAND_LINE, turn, "failed", notice=notice)
+    if was_open or open_calls:
+        conversation.change(is_unread=True)
 
 
 def put_in_doubt(call: Call) -> None:
+    """With no digest, staff can settle it but not send it.
+
+    It may lack its approvals, or have been asked for again and done under another key.
+    """
     assert call.version
-    if not call.sends:
-        # It may lack its approvals. With no digest, staff can settle it but not send it again.
-        call.sends, call.digest = 1, ""
-    detail = "It was unfinished in the backup that the site was restored from."
-    calls.end(
-        call, execute.in_doubt(call.version.definition, INTERRUPTED, detail), log.COMMAND_LINE
-    )
+    call.sends, call.digest = max(call.sends, 1), ""
+    if call.status == "unknown":
+        call.error = f"{call.error.removesuffix(MAY_HAVE_HAPPENED).strip()} {MAY_HAVE_HAPPENED}"
+        call.save()
+    else:
+        result = execute.in_doubt(call.version.definition, MAY_HAVE_HAPPENED)
+        calls.end(call, result, log.COMMAND_LINE)

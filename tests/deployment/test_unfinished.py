@@ -1,32 +1,35 @@
 """What a restore does with the work that was under way in the backup."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 from django.db import connection
 
-from agentsite.accounts import tokens
 from agentsite.backups import unfinished, writing
 from audit import chain, log
 from audit.models import Event
-from chat import erasure
+from chat import erasure, notifications
 from chat.approvals import decisions
 from chat.refusals import Conflict
 from tests.support.scripted import calls, say
+from tests.support.service import Answer
 from tools_admin import background
 
 MAIL, NOTE = ("send_mail", {"text": "Hi"}), ("add_note", {"text": "Hi"})
+READ = ("get_order", {"order_id": "A-1"})
 
 
-def restore(world, check_waiting=False):
-    counts = unfinished.make_safe("2025-01-02T03:04:05+00:00", check_waiting=check_waiting)
+def restore(world):
+    asked, sent = len(world.model.requests), len(world.service.changes)
+    counts = unfinished.make_safe(datetime(2025, 1, 2, 3, 4, 5, tzinfo=UTC))
     world.model.respond_with(lambda body: say("Noted."))
     world.work()
     world.let_leases_lapse()
     world.work()
-    assert world.service.changes == []
+    assert (len(world.model.requests), len(world.service.changes)) == (asked, sent)
     chain.verify()
-    return counts
+    return counts["changes"], counts["conversations"]
 
 
 @pytest.mark.parametrize("status", ["queued", "running"])
@@ -37,7 +40,7 @@ def test_an_approved_change_is_never_sent(world, status, outlived):
         world.turn(say("Still waiting."))
     world.approve()
     world.conversation.calls.update(status=status, sends=int(status == "running"))
-    assert restore(world) == (1, 0)
+    assert restore(world) == (1, 1)
     call = world.conversation.calls.get()
     assert call.status == "unknown"
     decisions.settle(world.approver, call.pk, call.case, happened=True)
@@ -46,35 +49,72 @@ def test_an_approved_change_is_never_sent(world, status, outlived):
 
 def test_a_queued_turn_is_not_taken_up_again(world):
     world.send()
-    assert restore(world) == (0, 0)
-    assert (world.status, world.model.requests) == ("failed", [])
-
-
-def test_a_waiting_request_carries_a_warning_and_can_be_decided(world, client):
-    world.turn(calls(MAIL, NOTE))
     assert restore(world) == (0, 1)
-    assert world.statuses == ["waiting", "queued"]
-    client.force_login(world.approver)
-    page = client.get(f"/admin/approvals/{world.waiting_call().pk}/")
-    assert "restored from a backup of 2025-01-02 03:04 UTC" in page.text
-    bearer = {"Authorization": f"Bearer {tokens.issue(log.SYSTEM, world.approver)}"}
-    (item,) = client.get("/api/approvals", headers=bearer).json()["items"]
-    assert "restored from a backup" in item["warning"]
-    world.approve()
-    world.work()
-    assert world.statuses == ["done", "waiting"]
+    assert world.status == "failed"
+    assert "restored from a backup of 2025-01-02 03:04 UTC" in world.last_text
+
+
+def test_a_finished_conversation_is_left_alone(world):
+    world.turn(say("Hello."))
+    assert restore(world) == (0, 0)
+    assert (world.status, world.last_text) == ("idle", "Hello.")
+
+
+def test_nobody_is_told_that_nothing_was_changed(world, client):
+    world.turn(calls(READ), calls(MAIL))
+    world.conversation.calls.filter(status="waiting").delete()
+    assert restore(world) == (0, 1)
     client.force_login(world.customer)
-    assert "restored from" not in client.get(f"/chat/{world.conversation.pk}/").text
+    page = client.get(f"/chat/{world.conversation.pk}/").text
+    assert ("may have taken effect" in page, "Nothing was changed" in page) == (True, False)
 
 
-def test_a_request_put_in_doubt_cannot_be_sent_without_its_approval(world):
+def test_a_waiting_request_can_be_neither_approved_nor_sent(world):
     world.set_catalog(send_mail={"idempotent": True})
     world.turn(calls(MAIL, NOTE))
-    assert restore(world, check_waiting=True) == (2, 0)
+    seen = world.waiting_call()
+    assert restore(world) == (2, 1)
     assert world.statuses == ["unknown", "unknown"]
-    call = world.conversation.calls.first()
     with pytest.raises(Conflict):
-        decisions.send_again(world.approver, call.pk, call.case)
+        decisions.approve(world.approver, seen.pk, seen.digest)
+    seen.refresh_from_db()
+    with pytest.raises(Conflict):
+        decisions.send_again(world.approver, seen.pk, seen.case)
+
+
+def test_a_read_that_waited_for_staff_is_cancelled(world):
+    world.set_catalog(get_order={"rules": [{"then": "staff"}]})
+    world.turn(calls(READ))
+    world.turn(say("Still waiting."))
+    assert restore(world) == (0, 1)
+    assert (world.statuses, world.service.ledger) == (["cancelled"], [])
+
+
+def test_an_unknown_outcome_may_have_been_dealt_with_since(world, client):
+    world.set_catalog(send_mail={"idempotent": True})
+    world.service.answer = lambda request: Answer({}, 500)
+    world.turn(calls(MAIL), say("Staff are checking."))
+    world.approve()
+    world.work()
+    client.force_login(world.approver)
+    assert "Send again" in client.get("/admin/approvals/").text
+    assert restore(world) == restore(world) == (1, 1)
+    page = client.get("/admin/approvals/").text
+    assert (page.count("carried out since"), "Send again" in page) == (1, False)
+
+
+def test_staff_hear_only_of_what_the_restore_put_in_doubt(world, settings, mailoutbox):
+    settings.AGENTSITE_EMAIL_URL = "smtp://mail.example.com"
+    world.add_user("approver", email="approver@example.com")
+    world.service.answer = lambda request: Answer({}, 500)
+    world.turn(calls(NOTE), say("Staff are checking."))
+    world.approve(world.customer)
+    world.work()
+    world.turn(calls(MAIL))
+    restore(world)
+    notifications.send_due()
+    world.work()
+    assert [mail.subject for mail in mailoutbox] == ["Outcome needs checking: Send mail"]
 
 
 def test_a_backup_sees_one_moment_and_holds_no_writer_up(world):

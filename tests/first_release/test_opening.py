@@ -124,12 +124,29 @@ def test_the_backup_is_restored_only_whole_and_only_into_an_empty_site(site, mod
     refused = site.run("restore", "cut.backup", check=False)
     assert refused.stderr == "cut.backup is damaged, or is not an Agentsite backup.\n"
 
-    assert "Requests still waiting: 1." in site.run("restore", "site.backup").stdout
+    assert "as they were" in site.run("restore", "--planned-move", "site.backup").stdout
     assert "not empty" in site.run("restore", "site.backup", check=False).stderr
     check_is_whole(site, model)
     site.run("backup", "new.backup")
     for path in [site.folder / "new.backup", site.data / "db.sqlite3", *site.data.glob("*.key")]:
         assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("options", [[], ["--check-waiting"]])
+def test_a_restore_ends_the_request_and_the_tokens_in_the_backup(site, options):
+    unpack(site)
+    shutil.rmtree(site.data)
+    printed = site.run("restore", "site.backup", *options).stdout
+    assert "for staff to check under Approvals: 2\n" in printed
+    assert "--token`): 2\n" in printed
+
+    site.start()
+    admin = Visitor(site.url)
+    admin.submit(admin.sign_in("admin"), code=code_for(make.TOTP_SECRET))
+    queue = admin.get("/admin/approvals/").text
+    assert ("Pay out" in queue, "/approve/" in queue) == (True, False)
+    assert make.MODEL_KEY in site.run("shell", "-v0", "-c", READ_SECRETS).stdout
+    assert "intact" in site.run("audit", "verify").stdout
 
 
 @pytest.mark.services
@@ -143,12 +160,12 @@ def test_the_site_moves_to_postgresql_and_to_a_later_schema(tmp_path, model):
         (migrations / "0001.py").write_text(OLDER)
         site.run("backup", "before.backup", DATABASE_URL="")
         (migrations / "0002.py").write_text(NEWER)
-        site.run("restore", "before.backup")
+        site.run("restore", "--planned-move", "before.backup")
         site.run("backup", "after.backup")
         before, after = (contents_of(tmp_path / f"{name}.backup") for name in ["before", "after"])
-        # The restore's own event, and its warning on the waiting request.
+        # The restore's own event.
         changed = {table for table in before if before[table] != after[table]}
-        assert changed == {"audit_event", "audit_head", "audit_payload", "chat_call"}
+        assert changed == {"audit_event", "audit_head", "audit_payload"}
         assert '1, "customer"]' in str(after["notes_note"])
         assert b'["id","user_id","body"]' in gzip.decompress(
             (tmp_path / "after.backup").read_bytes()

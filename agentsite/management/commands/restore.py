@@ -6,6 +6,25 @@ from django.core.management import CommandParser
 from agentsite.backups import restoring
 from agentsite.management.base import SiteCommand, progress_bar
 
+AFTER_A_MOVE = "Requests, sessions and tokens are as they were. Never start the old site again."
+AFTER_A_RESTORE = """
+The site may have run on after that, so:
+  Unfinished changes, now unknown, for staff to check under Approvals: {changes}
+  Unfinished conversations, halted with a notice to their users: {conversations}
+  Pending notifications dropped: {notifications}
+  Sessions ended: {sessions}
+  API tokens revoked (make new ones with `agentsite adduser NAME --token`): {tokens}
+  Users whose recovery codes were cancelled (they make new ones at /accounts/me/): {recovery_codes}
+  Password, invitation and sign-up links no longer work, because secret.key is new.
+
+The backup cannot tell what happened after it was made. Before you let people in:
+  Passwords and two-step devices that were replaced since work again. Replace them again.
+  Deactivations and changes to rights, rules and tools are undone. Make them again.
+  People and conversations that were erased since are back. Erase them again.
+  Limits and budgets do not count what was used since, so they allow that much more.
+  Changes asked for since are in neither the chats nor the audit log. Look in the real systems.
+"""
+
 
 class Command(SiteCommand):
     help = "Fills an empty database and the data folder from a backup."
@@ -15,20 +34,21 @@ class Command(SiteCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
-        parser.add_argument(
+        kind = parser.add_mutually_exclusive_group()
+        kind.add_argument(
             "--check-waiting",
             action="store_true",
-            help="treat changes that were waiting for approval as unknown outcomes too",
+            help="the default: make unfinished changes unknown, and end sessions, tokens and links",
+        )
+        kind.add_argument(
+            "--planned-move",
+            action="store_true",
+            help="keep all of those: only if the site was stopped before the backup, for good",
         )
 
-    def handle(self, *, file: Path, check_waiting: bool, **_: Any) -> None:
+    def handle(self, *, file: Path, planned_move: bool, **_: Any) -> None:
         with progress_bar("rows") as bar:
-            restored = restoring.restore(file, bar.update, check_waiting=check_waiting)
-        self.say(f"Restored the site as it was at {restored.made_at[:19].replace('T', ' ')} UTC.")
-        if restored.unknown:
-            self.say(f"Unfinished changes, for staff to check in the queue: {restored.unknown}.")
-        if restored.waiting:
-            self.say(
-                f"Requests still waiting: {restored.waiting}. If the site ran on after the backup, "
-                "check that each was not already carried out before approving it."
-            )
+            restored = restoring.restore(file, bar.update, is_planned_move=planned_move)
+        self.say(f"Restored the site as it was at {restored.made_at:%Y-%m-%d %H:%M:%S} UTC.")
+        account = AFTER_A_MOVE if planned_move else AFTER_A_RESTORE.format(**restored.ended)
+        self.say(*account.splitlines())
