@@ -67,6 +67,7 @@ def delete(user: User, conversation_id: UUID) -> None:
         conversation.change(is_deleted=True, for_training=False)
         record("conversation.deleted", user, conversation)
         events.list_changed(user.pk)
+        events.queue_changed()  # A decided card that is open somewhere stops showing it.
 
 
 def mark_read(user: User, conversation_id: UUID) -> None:

@@ -17,6 +17,8 @@ class Scenario(models.Model):
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="scenarios")
     user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     content = JSONText()
+    # The conversation that it was saved from, which it may outlive.
+    from_conversation = models.UUIDField(null=True)
 
     class Meta:
         default_permissions = ["view", "change"]

@@ -62,6 +62,8 @@ def count_badge(count: int) -> SafeString:
 def card(staff: User, call: Call, is_open: bool) -> SafeString:
     assert call.version
     said = call.conversation.messages.filter(pk__lte=call.message_id).exclude(text="")
+    if call.conversation.is_deleted:
+        said = said.none()
     latest = list(said.only("conversation", "role", "text").order_by("-pk")[:MESSAGES_ON_DEMAND])
     same_tool = Call.objects.filter(
         user=call.user_id, tool=call.tool_id, created_at__lt=call.created_at

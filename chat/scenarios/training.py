@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from audit import log, masking
+from audit.models import Event
 from audit.text import to_json
 from chat import history, offer, window
 from chat.llm import chat_completions, transcript
@@ -38,9 +39,13 @@ def export(
     conversations: QuerySet[Conversation],
     held_out: float = HELD_OUT,
 ) -> dict[str, list[str]]:
-    """Return the lines of each file."""
+    """Return the lines of each file. Nothing comes from a conversation that its user deleted."""
     catalog.require(actor, "change_scenario", app="chat")
     catalog.require(actor, "view_event", app="audit")
+    # From the log, which still knows of it once the conversation has been erased.
+    deleted = Event.objects.filter(kind="conversation.deleted").values("conversation")
+    scenarios = scenarios.exclude(from_conversation__in=deleted)
+    conversations = conversations.filter(is_deleted=False)
     found = [*of_scenarios(scenarios), *map(of_conversation, conversations.iterator())]
     # A value that is sensitive in one example may be only mentioned in another.
     shared = {one for _, own in found for one in own if len(one[1]) >= masking.UNMISTAKABLE_LENGTH}

@@ -97,8 +97,10 @@ class Command(SiteCommand):
         if not 0 <= options["held_out"] < 1:
             raise CommandError("--held-out is a share from 0 to less than 1, such as 0.1.")
         for key in options["conversation"]:
-            if not Conversation.objects.filter(pk=key).exists():
+            if not (conversation := Conversation.objects.filter(pk=key).first()):
                 raise CommandError(f"There is no conversation {key}.")
+            if conversation.is_deleted:
+                raise CommandError(f"The conversation {key} was deleted by its user.")
         wanted = Q(for_training=True) | Q(pk__in=options["conversation"])
         conversations = of_agent(Conversation, options["agent"]).filter(wanted)
         found = training.export(

@@ -60,16 +60,22 @@ def listing(request: Any) -> HttpResponse:
     )
 
 
-def first_content(request: Any) -> dict[str, Any]:
+def new_scenario(request: Any) -> tuple[Scenario, dict[str, Any]]:
+    """An unsaved one, and what its form starts with."""
     if not (key := request.GET.get("turn", "")).isdecimal() or len(key) > 18:
-        return {"agent": request.GET.get("agent", "")}
+        return Scenario(), {"agent": request.GET.get("agent", "")}
     catalog.require(request.user, "view_event", app="audit")
-    return from_turn.content_of(get_object_or_404(Turn, pk=int(key)))
+    turn = get_object_or_404(Turn, pk=int(key), conversation__is_deleted=False)
+    return Scenario(from_conversation=turn.conversation_id), from_turn.content_of(turn)
 
 
 def edit(request: Any, pk: int | None = None) -> HttpResponse:
-    scenario, names = get_object_or_404(Scenario, pk=pk) if pk else Scenario(), agents.names_by_id()
-    content = store.readable(scenario, names).written() if pk else first_content(request)
+    names = agents.names_by_id()
+    if pk:
+        scenario = get_object_or_404(Scenario, pk=pk)
+        content = store.readable(scenario, names).written()
+    else:
+        scenario, content = new_scenario(request)
     form, press, alert = ScenarioForm(request.POST or None, content), request.POST.get("press"), ""
     based_on = request.POST.get("based_on", digest(content))
     try:

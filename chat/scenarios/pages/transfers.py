@@ -63,9 +63,10 @@ def download_training(request: Any) -> HttpResponse:
 
 
 def for_training(request: Any, turn: int) -> HttpResponse:
-    """The button on a trace that chooses its conversation as an example."""
+    """The buttons on a trace that make an example of its turn or its conversation."""
     catalog.require(request.user, "change_scenario", app="chat")
-    found = Conversation.objects.filter(pk__in=Turn.objects.filter(pk=turn).values("conversation"))
+    of_turn = Turn.objects.filter(pk=turn).values("conversation")
+    found = Conversation.objects.filter(pk__in=of_turn, is_deleted=False)
     if (conversation := found.first()) and request.method == "POST":
         conversation.for_training = is_chosen = request.POST.get("chosen") == "yes"
         status = "on" if is_chosen else "off"
