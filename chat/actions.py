@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from audit import log, prepared
 from audit.text import storable
-from chat import calls, rewinding, structured, turns
+from chat import calls, events, rewinding, structured, turns
 from chat.models import OPEN_TURN, Conversation, Turn
 from chat.refusals import Conflict, Invalid, NotFound, TooFast
 from tools_admin import rights
@@ -114,7 +114,7 @@ def send_message(
         text, last = cleaned(text), conversation.last_turn()
         refuse_if_working(last)
         if replaces is not None:
-            rewinding.before_edit(conversation, replaces, user)
+            make_way_for_edit(user, conversation, last, replaces)
         elif last and last.status == "waiting":
             move_on_from(last, user)
         turn = begin_turn(user, conversation, last, schema=schema, key=key)
@@ -125,6 +125,19 @@ def send_message(
         )
         if not conversation.title:
             conversation.change(title=as_title(text, TITLE_LENGTH))
+
+
+def make_way_for_edit(
+    user: User, conversation: Conversation, last: Turn | None, message_id: int
+) -> None:
+    """Withdraw what waits for the old text. A title that was taken from it goes too."""
+    question = rewinding.message_to_edit(conversation, message_id)
+    if last and last.status == "waiting":
+        turns.close(last, "done", "The user edited their message before this could run.", user)
+    rewinding.before_edit(conversation, question)
+    if conversation.title == as_title(question.text, TITLE_LENGTH):
+        conversation.change(title="")
+        events.list_changed(user.pk)
 
 
 def as_title(text: str, length: int) -> str:
@@ -169,7 +182,10 @@ def retry(user: User, conversation_id: UUID) -> None:
     with turns.locked(conversation_of(user, conversation_id).pk) as conversation:
         if not (last := conversation.last_turn()) or last.status not in {"failed", "stopped"}:
             raise Conflict(_("There is nothing to retry."))
-        turns.record("turn.retried", user, begin_turn(user, conversation, last, schema=last.schema))
+        if last.replaces:
+            rewinding.take_back_answer(conversation, last.replaces)
+        turn = begin_turn(user, conversation, last, schema=last.schema, replaces=last.replaces)
+        turns.record("turn.retried", user, turn)
 
 
 def regenerate(user: User, conversation_id: UUID, message_id: int) -> None:
@@ -178,7 +194,7 @@ def regenerate(user: User, conversation_id: UUID, message_id: int) -> None:
         refuse_if_working(last := conversation.last_turn())
         rewinding.before_regenerating(conversation, message_id)
         turn = begin_turn(
-            user, conversation, last, schema=last and last.schema, is_regenerated=True
+            user, conversation, last, schema=last and last.schema, replaces=message_id
         )
         turns.record("turn.regenerated", user, turn, replaces=message_id)
 
@@ -189,7 +205,8 @@ def stop(user: User, conversation_id: UUID) -> None:
         turn = conversation.turns.select_for_update().filter(status__in=OPEN_TURN).first()
         if not turn:
             return
-        if draft := turn.draft.strip():
+        # Half of a new answer does not take the place of a whole one.
+        if (draft := turn.draft.strip()) and not turn.replaces:
             turns.add_message(turn, "assistant", draft)
         turns.close(turn, "stopped", "Stop was pressed before this could finish.", user)
         turns.add_message(turn, "notice", _("Stopped."))

@@ -1,16 +1,21 @@
 """The HTTP API: a thin door onto the same actions as the pages."""
 
+from datetime import timedelta
 from typing import Any, Literal
 from uuid import UUID
 
+from django.utils import timezone
+from django.utils.translation import gettext as _
 from ninja import Field, Router, Schema, Status
 from pydantic import BaseModel
 
 from chat import actions
-from chat.approvals import decisions, queue
-from chat.models import Call, status_after
+from chat.approvals import decisions, queue, repeats
+from chat.models import Call, Turn, status_after
 
 router = Router()
+
+NOTICEABLE_WAIT = timedelta(seconds=2)
 
 
 class Body(BaseModel, extra="forbid"):
@@ -101,7 +106,7 @@ def read_conversation(request: Any, id: UUID) -> Any:
         "id": id,
         "title": conversation.title,
         "status": status_after(turn),
-        "progress": turn.progress if turn else "",
+        "progress": progress_of(turn) if turn else "",
         "messages": [
             {"role": "notice" if role == "outcome" else role, "text": text}
             | ({} if data is None else {"data": data})
@@ -112,6 +117,12 @@ def read_conversation(request: Any, id: UUID) -> Any:
             for call in conversation.calls.only("conversation", "name", "arguments", "status")
         ],
     }
+
+
+def progress_of(turn: Turn) -> str:
+    is_held_up = turn.status == "queued" and timezone.now() - turn.not_before > NOTICEABLE_WAIT
+    busy = _("It is busy here, so your message is waiting its turn.")
+    return turn.progress or (busy if is_held_up else "")
 
 
 @router.post("/conversations/{uuid:id}/messages", response={202: Accepted}, tags=["Conversations"])
@@ -151,10 +162,14 @@ def list_approvals(request: Any) -> Any:
                 "arguments": call.arguments,
                 "digest": call.digest,
             }
-            | ({"warning": call.error} if call.error else {})
+            | ({"warning": warning} if (warning := warning_for(call)) else {})
             for call in queue.waiting_for(request.auth).select_related("user")
         ]
     }
+
+
+def warning_for(call: Call) -> str:
+    return " ".join(filter(None, [call.error, repeats.warning(call)]))
 
 
 @router.post("/approvals/{uuid:id}/approve", response=Accepted, tags=["Approvals"])

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from audit import log
-from audit.text import to_json
+from audit.text import storable, to_json
 from chat import events, notifications, paging, sensitive
 from chat.models import Call, ResultPage
 from tools_admin import arguments
@@ -17,6 +17,9 @@ from tools_admin.policy import Ruling
 
 MODEL_MISTAKES = {"failed", "invalid", "denied"}
 NOT_DONE = "It was not done. Tell the user, and do not ask for it again unless they do."
+
+# A result as the model is given it, and the pages of one that is too long to give at once.
+Told = tuple[str, list[ResultPage]]
 
 
 def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:
@@ -43,14 +46,27 @@ def fingerprint(call: Call, definition: Definition) -> str:
     return digest([call.tool_id, arguments.canonical(definition, call.arguments)])
 
 
-def end(call: Call, result: Result, actor: log.Actor = log.SYSTEM, *, mistake: str = "") -> None:
-    """`mistake` groups errors that differ only in the wrong value tried."""
+def end(
+    call: Call,
+    result: Result,
+    actor: log.Actor = log.SYSTEM,
+    *,
+    mistake: str = "",
+    told: Told | None = None,
+) -> None:
+    """Give the call its result, and record that.
+
+    `mistake` groups errors that differ only in the wrong value tried. `told` is the result as
+    `for_the_model` gives it, from a caller who made that before taking the lock.
+    """
     if call.is_repeat and call.status in {"queued", "running"} and result.status != "done":
         # However this try went, the one before it may still have happened.
-        result = replace(result, status="unknown", advice=BEING_CHECKED)
+        result, told = replace(result, status="unknown", advice=BEING_CHECKED), None
     if {call.status, result.status} & {"waiting", "unknown"}:
         events.queue_changed()
-    conclude(call, result, mistake)
+    if call.outlived_its_turn or result.status == "unknown":
+        refresh_warnings(call)
+    conclude(call, result, mistake, told)
     call.save()
     if call.unsaved_pages:
         ResultPage.objects.bulk_create(call.unsaved_pages)
@@ -60,16 +76,26 @@ def end(call: Call, result: Result, actor: log.Actor = log.SYSTEM, *, mistake: s
         notifications.ask_to_check(call)
 
 
-def conclude(call: Call, result: Result, mistake: str = "") -> None:
+def refresh_warnings(call: Call) -> None:
+    """Redraw the user's waiting cards of this tool, which may show this call as an earlier one."""
+    waiting = Call.objects.filter(user=call.user_id, tool=call.tool_id, status="waiting")
+    for conversation in set(waiting.values_list("conversation", flat=True)):
+        events.conversation_changed(conversation)
+
+
+def conclude(call: Call, result: Result, mistake: str = "", told: Told | None = None) -> None:
     call.status, call.error, call.awaiting = result.status, result.error, ""
     call.ended_at = timezone.now()
+    call.detail = storable(result.detail) if result.status == "unknown" else ""
     if result.status in MODEL_MISTAKES:
         call.mistake = digest(mistake or [call.name, result.error])
+    text, call.unsaved_pages = told or for_the_model(call, result)
+    if call.unsaved_pages:
+        call.conversation.change(has_long_result=True)
     if call.outlived_its_turn:
-        call.later_result = for_the_model(call, result)
-        call.has_news = result.status != call.told_status
+        call.later_result, call.has_news = text, result.status != call.told_status
     else:
-        give_result(call, result)
+        give_result(call, result.status, text)
 
 
 def held_back_by(blocker: Call) -> Result:
@@ -89,9 +115,8 @@ def denied_by(ruling: Ruling) -> Result:
     return Result("denied", error=why, advice=NOT_DONE, detail=ruling.basis)
 
 
-def give_result(call: Call, result: Result) -> None:
-    call.result = for_the_model(call, result)
-    call.result_status = call.told_status = result.status
+def give_result(call: Call, status: str, text: str) -> None:
+    call.result, call.result_status, call.told_status = text, status, status
 
 
 def cancel(call: Call, why: str, actor: log.Actor = log.SYSTEM) -> None:
@@ -102,19 +127,20 @@ def let_outlive_its_turn(call: Call) -> None:
     """The model needs a result now, though the call goes on. Its outcome is announced later."""
     error = "Waiting for approval." if call.status == "waiting" else "It has not finished yet."
     advice = "It is not done yet. Do not ask for it again. You will be told how it ends."
-    give_result(call, Result(call.status, error=error, advice=advice))
+    text, _ = for_the_model(call, Result(call.status, error=error, advice=advice))
+    give_result(call, call.status, text)
     call.save()
 
 
-def for_the_model(call: Call, result: Result) -> str:
+def for_the_model(call: Call, result: Result) -> Told:
     edit = {}
     if call.was_edited:
         edit = {"note": "A person changed the arguments to these.", "arguments": call.arguments}
     if result.status != "done":
         refusal = {"status": result.status, "error": result.error, "advice": result.advice}
-        return to_json(refusal | edit)
+        return to_json(refusal | edit), []
     value = edit | {"result": result.value} if edit else result.value
-    return to_json(paging.first_page(call, value))
+    return paging.first_page(call, value)
 
 
 def for_the_log(result: Result) -> dict[str, Any]:

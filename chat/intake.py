@@ -24,8 +24,8 @@ FIX_OR_ASK = "Correct the call. If you lack a value, ask the user for it; do not
 
 def store(turn: Turn, reply: Reply, offer: Offer, data: Any = None) -> None:
     turn.steps += 1
-    turn.failures = []
-    turns.renew(turn, steps=turn.steps, failures=[], draft="", progress="")
+    turn.failures, turn.takeovers = [], 0
+    turns.renew(turn, steps=turn.steps, failures=[], takeovers=0, draft="", progress="")
     add_calls(turn, reply, offer, data)
     if not reply.calls:
         turns.move(turn, "done")
@@ -157,9 +157,8 @@ def already_decided(call: Call) -> Result | None:
         # An edit may go back to a value that another edit has since replaced.
         if earlier in (sent if is_current else sent[-1:]):
             return refusal(gettext_noop("The same request was just sent."), earlier)
-    if sent and call.turn.is_regenerated:
+    if sent and call.turn.replaces:
         return refusal(gettext_noop("This tool has already run for this message."), sent[-1])
-    call.is_second = call.turn.started_by_user and any(one.turn_id != call.turn_id for one in sent)
     return None
 
 

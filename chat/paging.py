@@ -43,8 +43,21 @@ def split_container(value: dict[str, Any] | list[Any], room: int) -> Iterator[An
 
     page: list[tuple[Any, Any]] = []
     used = 0
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        size = len(to_json(holding([(key, item)])))
+    pairs = list(value.items() if isinstance(value, dict) else enumerate(value))
+    start, step = 0, 1
+    while start < len(pairs):
+        # Small items are measured many at a time, since a list can have a million of them.
+        batch = pairs[start : start + step]
+        size = len(to_json(holding(batch)))
+        if len(batch) > 1 and used + size > room:
+            step = len(batch) // 2
+            continue
+        start += len(batch)
+        if used + size <= room:
+            page += batch
+            used, step = used + size, step * 2
+            continue
+        ((key, item),) = batch
         if size > room:
             # What came before shares the first piece, unless it would crowd the item out.
             if used > room // 4:
@@ -82,16 +95,15 @@ def split_text(text: str, room: int) -> Iterator[str]:
         start += len(piece)
 
 
-def first_page(call: Call, value: Any) -> Any:
-    """The value itself if it fits. Otherwise the call gets pages, and the first is returned."""
-    if len(to_json(value)) <= PAGE_LENGTH:
-        return value
-    call.unsaved_pages = pages = [
+def first_page(call: Call, value: Any) -> tuple[str, list[ResultPage]]:
+    """The value as JSON if it fits. Otherwise its first page, and all of its pages, unsaved."""
+    if len(text := to_json(value)) <= PAGE_LENGTH:
+        return text, []
+    pages = [
         ResultPage(call=call, key=call.pk.hex[:8], number=number, content=piece)
         for number, piece in enumerate(split(value, PAGE_LENGTH - ROOM_FOR_NOTES), 1)
     ]
-    call.conversation.change(has_long_result=True)
-    return shown(pages[0], len(pages))
+    return to_json(shown(pages[0], len(pages))), pages
 
 
 def shown(page: ResultPage, total: int) -> dict[str, Any]:

@@ -4,9 +4,10 @@ import logging
 import time
 import uuid
 from concurrent.futures import wait
+from itertools import count
 from uuid import UUID
 
-from django.db import DatabaseError
+from django.db import DatabaseError, InterfaceError, InternalError, OperationalError, connections
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
@@ -19,6 +20,10 @@ from tools_admin import background, execute
 from tools_admin.execute import Result
 
 logger = logging.getLogger(__name__)
+
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.1, 1
+# The calls that have answered this process, and whose answers are not yet in the database.
+unsaved: set[Call] = set()
 
 
 def start(call: Call, current: offer.Offer) -> bool:
@@ -70,7 +75,7 @@ def renew_leases(running: list[Call], turn: Turn | None) -> None:
     try:
         for held in filter(None, [*running, turn]):
             turns.extend(held)
-    except DatabaseError as error:
+    except (DatabaseError, InterfaceError) as error:
         logger.warning("A lease was not renewed: %s", error)
 
 
@@ -82,10 +87,31 @@ def send(sent: Call, unanswered: set[Call]) -> None:
     else:  # This worker was frozen, and by now staff may have been told that nothing happened.
         result = Result("failed", error=gettext_noop("It was never sent."), advice=calls.NOT_DONE)
     unanswered.discard(sent)
+    save_patiently(sent, result)
+
+
+def save_patiently(sent: Call, result: Result) -> None:
+    """Try until the database takes it, since the tool will not give this answer twice."""
+    unsaved.add(sent)
+    try:
+        told = calls.for_the_model(sent, result)  # Slow for a long result, so not under the lock.
+        for tries in count():
+            try:
+                return save(sent, result, told)
+            except (OperationalError, InterfaceError, InternalError) as error:
+                if not tries:
+                    logger.warning("A tool's answer is waiting for the database: %s", error)
+                connections.close_all()
+                time.sleep(min(SHORTEST_PAUSE * (1 + tries), LONGEST_PAUSE))
+    finally:
+        unsaved.discard(sent)
+
+
+def save(sent: Call, result: Result, told: calls.Told) -> None:
     try:
         with turns.locked_call(sent) as call:
             if is_awaited(call, sent):
-                calls.end(call, result)
+                calls.end(call, result, told=told)
             else:
                 note_late_answer(call, result)
             turns.carry_on(call)

@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from itertools import groupby
 
@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from audit import prepared
 from chat import asking, calls, loop, offer, opening, performing, process, turns
+from chat.fair_share import shares
 from chat.models import Call, Turn
 from chat.refusals import NotFound
 from tools_admin.definition import AgentDefinition
@@ -31,19 +32,27 @@ def calls_of(turn: int) -> QuerySet[Call]:
     return Call.objects.filter(turn=turn).select_related("version")
 
 
-def claim(turn_id: int) -> Turn | None:
+def claim(turn_id: int, on_exit: ExitStack) -> Turn | None:
+    """Take the lease, if the turn is due and its user has a thread to spare until `on_exit`."""
     with transaction.atomic():
-        if turn := due_turn.first(turn_id, timezone.now()):
-            turn.status, turn.lease, turn.lease_until = "running", uuid.uuid4(), process.lease_end()
-            turn.progress = ""
-            turn.save(update_fields=["status", "lease", "lease_until", "progress"])
+        turn = due_turn.first(turn_id, timezone.now())
+        if not (turn and shares.take(turn.user_id, turn.pk)):
+            return None
+        on_exit.callback(shares.give_back, turn.user_id)
+        turn.status, turn.lease, turn.lease_until = "running", uuid.uuid4(), process.lease_end()
+        turn.progress = ""
+        turn.save(update_fields=["status", "lease", "lease_until", "progress"])
     return turn
 
 
 def run_turn(turn_id: int) -> None:
     """Safe to call twice, or from two workers: only one of them gets the lease."""
-    if process.stopping.is_set() or not (turn := claim(turn_id)):
-        return
+    with ExitStack() as on_exit:
+        if not process.stopping.is_set() and (turn := claim(turn_id, on_exit)):
+            work_on(turn)
+
+
+def work_on(turn: Turn) -> None:
     lease = turn.lease
     with (
         translation.override(turn.language),
@@ -56,9 +65,9 @@ def run_turn(turn_id: int) -> None:
         except (turns.LeaseLost, NotFound):
             raise
         except (OperationalError, InterfaceError):
-            logger.exception("Turn %s lost the database, and is left to the sweeper", turn_id)
+            logger.exception("Turn %s lost the database, and is left to the sweeper", turn.pk)
         except Exception:
-            logger.exception("Turn %s failed", turn_id)
+            logger.exception("Turn %s failed", turn.pk)
             turn.refresh_from_db(fields=["steps"])
             turn.lease = lease
             with turns.holding(turn):

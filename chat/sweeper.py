@@ -1,6 +1,7 @@
 """Picking up what a dead worker or a lost task left behind, and doing what has fallen due."""
 
 import logging
+import random
 
 from django.conf import settings
 from django.db import connections
@@ -8,14 +9,15 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from chat import calls, dispatch, erasure, notifications, process, turns
+from chat import calls, dispatch, erasure, notifications, performing, process, turns
+from chat.approvals import limits
 from chat.models import Call, Turn
 from chat.scenarios import runs
 from tools_admin import background, execute
 
 logger = logging.getLogger(__name__)
 
-MAX_TAKEOVERS = 10
+MAX_DEATHS = 3
 
 
 def sweep_forever() -> None:
@@ -27,6 +29,7 @@ def sweep_forever() -> None:
             runs.sweep()
             notifications.send_due()
             erasure.apply_retention()
+            limits.forget_old_amounts()
             erasure.empty_wal()
             background.release_connection()
         except Exception:
@@ -45,12 +48,14 @@ def resend_queued() -> None:
 def sweep() -> None:
     now = timezone.now()
     lapsed = {"status__in": ["queued", "running"], "lease_until__lt": now}
-    for seen in Turn.objects.filter(**lapsed).defer("draft"):
+    # A lease cannot be renewed while the database refuses writes, but these workers are alive.
+    saving = {call.conversation_id for call in list(performing.unsaved)}
+    for seen in Turn.objects.filter(**lapsed).exclude(conversation__in=saving).defer("draft"):
         with turns.locked(seen.conversation_id) as conversation:
             # Locked as well, because claims and renewals do not lock the conversation.
             if turn := conversation.turns.select_for_update().filter(pk=seen.pk, **lapsed).first():
                 take_over(turn)
-    for found in Call.objects.filter(**lapsed).exclude(result=""):
+    for found in Call.objects.filter(**lapsed).exclude(result="").exclude(conversation__in=saving):
         with turns.locked_call(found) as call:
             if Call.objects.filter(pk=call.pk, **lapsed).exists():
                 recover(call)
@@ -66,8 +71,13 @@ def sweep() -> None:
 def take_over(turn: Turn) -> None:
     for call in turns.unanswered(turn):
         recover(call)
-    turn.takeovers += turn.status == "running"
-    if turn.takeovers <= MAX_TAKEOVERS:
+    has_died = turn.status == "running"
+    turn.takeovers += has_died
+    if has_died and 1 < turn.takeovers < MAX_DEATHS:
+        # The turns of a dead worker come back one by one, so that the one that killed it does not
+        # take the others down with it every time.
+        return turns.postpone(turn, random.uniform(0, settings.AGENTSITE_LEASE_SECONDS), "")
+    if not has_died or turn.takeovers < MAX_DEATHS:
         return turns.move(turn, "queued")
     # This turn may be the very thing that kills its workers.
     with translation.override(turn.language):
@@ -75,11 +85,11 @@ def take_over(turn: Turn) -> None:
 
 
 def recover(call: Call) -> None:
-    """A read is simply repeated. Anything else is never sent again by the machine."""
+    """A read is repeated, up to a point. Anything else is never sent again by the machine."""
     if call.status != "running":
         return
     assert call.version
-    if call.is_read:
+    if call.is_read and call.sends < MAX_DEATHS:
         call.status, call.lease = "queued", None
         call.save(update_fields=["status", "lease"])
     else:

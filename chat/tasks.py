@@ -6,6 +6,7 @@ from celery import shared_task
 from django.conf import settings
 
 from chat import dispatch, notifications, performing, process, runner
+from chat.fair_share import shares
 from chat.scenarios import working
 
 
@@ -28,11 +29,19 @@ def task(name: str) -> Callable[[Callable[[str], None]], Any]:
 
 @task(dispatch.RUN_TURN)
 def run_turn(key: str) -> None:
-    before = process.current_turn.set(int(key))
-    try:
-        runner.run_turn(int(key))
-    finally:
-        process.current_turn.reset(before)
+    """Run the turn, and then those that were put aside to leave room for other users."""
+    turn: int | None = int(key)
+    while turn:
+        before = process.current_turn.set(turn)
+        try:
+            runner.run_turn(turn)
+        finally:
+            process.current_turn.reset(before)
+        turn = shares.next_turn()
+        # With every other thread taken, others may be waiting in the broker, and go first.
+        while turn and (shares.free_threads() <= 1 or process.draining.is_set()):
+            dispatch.send(dispatch.RUN_TURN, str(turn))
+            turn = shares.next_turn() if process.draining.is_set() else None
 
 
 @task(dispatch.RUN_CALL)

@@ -14,7 +14,7 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from audit import log, prepared
-from chat import calls, dispatch, events, history, process, wording
+from chat import calls, dispatch, events, history, outcome_summary, process, rewinding, wording
 from chat.models import Call, Conversation, Message, Turn
 from chat.refusals import NotFound
 
@@ -165,6 +165,8 @@ def close(turn: Turn, status: str, why: str, actor: log.Actor = log.SYSTEM) -> N
             calls.let_outlive_its_turn(call)
         else:
             calls.cancel(call, why, actor)
+    if turn.replaces:
+        rewinding.bring_back_answer(turn)
     move(turn, status)
     add_news(turn)
 
@@ -172,24 +174,8 @@ def close(turn: Turn, status: str, why: str, actor: log.Actor = log.SYSTEM) -> N
 def fail(turn: Turn, notice: str) -> None:
     """End the turn, and tell the user why, and what was and was not done."""
     close(turn, "failed", "The assistant stopped before this could run.")
-    add_message(turn, "notice", "\n".join([notice, *account_of(list(turn.calls.all()))]))
+    add_message(turn, "notice", "\n".join([notice, *outcome_summary.lines(turn)]))
     record("turn.failed", log.SYSTEM, turn, "failed", notice=notice)
-
-
-def account_of(made: list[Call]) -> Iterator[str]:
-    done = [call for call in made if call.status == "done"]
-    unsure = [call for call in made if call.status in {"running", "unknown"}]
-    sent = {call.fingerprint for call in done + unsure}
-    not_done = [call for call in made if call.fingerprint not in sent]
-    for heading, group in [
-        (_("Done: %s."), done),
-        (_("Outcome not yet known: %s."), unsure),
-        (_("Not done: %s."), not_done),
-    ]:
-        if group:
-            yield heading % "; ".join(dict.fromkeys(wording.label(call) for call in group))
-    if made and all(call.is_read for call in done + unsure):
-        yield _("Nothing was changed.")
 
 
 def carry_on(call: Call) -> None:

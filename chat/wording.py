@@ -93,6 +93,10 @@ def label(call: Call) -> str:
     return f"{title_of_call(call)} ({call.gist})" if call.gist else title_of_call(call)
 
 
+def argument_label(call: Call, name: str) -> str:
+    return labels_of(definition_of(call)).words.get(name) or in_words(name)
+
+
 def phrase(call: Call) -> str:
     """The past tense is only for what was done."""
     if not (definition := definition_of(call)):

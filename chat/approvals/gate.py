@@ -1,18 +1,16 @@
 """Whether a call may run now. Asked when its turn comes, at each click, and before it is sent."""
 
 from datetime import timedelta
-from fractions import Fraction
 from functools import partial
 
 from django.conf import settings
-from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from audit import log
 from chat import calls, events, notifications, sensitive
-from chat.approvals import origins
+from chat.approvals import limits, origins, repeats
 from chat.models import OPEN_CALL, Call
 from chat.offer import Offer
 from tools_admin import arguments, policy, rights
@@ -69,13 +67,11 @@ def reconsider(call: Call, offer: Offer) -> Result | None:
         ruling = policy.rule_on(
             definition,
             call.arguments,
-            reserved=partial(reserved_by_others, call),
+            used=limits.used_by_others(call, definition),
             saw_untrusted=partial(origins.saw_untrusted, call),
+            may_repeat=lambda: bool(repeats.earlier_change(call)),
         )
-        call.then, call.basis = ruling.then, ruling.basis
-        if call.is_second and call.then == "run":
-            call.then = "user"
-        call.pool, call.share = ruling.pool, ruling.share
+        call.then, call.basis, call.pool = ruling.then, ruling.basis, ruling.pool
         if ruling.then == "deny":
             return calls.denied_by(ruling)
     return duplicate(call)
@@ -99,17 +95,6 @@ def why_not_again(call: Call, offer: Offer) -> str:
 
 def has_same_rules(call: Call, version: ToolVersion) -> bool:
     return bool(call.version and call.version.definition.rules == version.definition.rules)
-
-
-def reserved_by_others(call: Call, pool: policy.Pool) -> Fraction:
-    """Calls that may yet happen count whatever their age. Those that certainly did not, never."""
-    since = timezone.now() - timedelta(hours=pool.limit.hours)
-    counts = Q(status__in=OPEN_CALL) | Q(status="done", ended_at__gte=since)
-    others = Call.objects.filter(counts, tool=call.tool_id).exclude(pool="").exclude(pk=call.pk)
-    if pool.limit.per == "user":
-        others = others.filter(user=call.user_id)
-    shares = others.order_by().values_list("pool", "share")
-    return sum((Fraction(str(share)) for key, share in shares if pool.holds(key)), Fraction())
 
 
 def duplicate(call: Call) -> Result | None:

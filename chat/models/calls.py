@@ -63,9 +63,6 @@ class Call(prepared.Model):
     then = models.CharField(max_length=20)
     basis = models.CharField(max_length=20)
     pool = models.CharField(max_length=64)
-    share = models.FloatField(default=0)
-    # After a retry or an edit: the same tool has already run for this request.
-    is_second = models.BooleanField(default=False)
     awaiting = models.CharField(max_length=5)
     expires_at = models.DateTimeField(null=True)
 
@@ -84,6 +81,8 @@ class Call(prepared.Model):
     # What the tool said after we had stopped waiting, for whoever checks an unknown outcome.
     late_answer = JSONText(default=dict)
     error = models.TextField()
+    # While the outcome is unknown: what the tool said or raised, for staff and not for the user.
+    detail = models.TextField(default="")
     mistake = models.CharField(max_length=64)
     created_at = models.DateTimeField(auto_now_add=True)
     sent_at = models.DateTimeField(null=True)
@@ -137,6 +136,10 @@ class Call(prepared.Model):
         }
 
     @property
+    def is_open(self) -> bool:
+        return self.status in OPEN_CALL
+
+    @property
     def outlived_its_turn(self) -> bool:
         """True once the model has its result: whatever happens next is announced separately."""
         return bool(self.result)
@@ -180,6 +183,26 @@ class ResultPage(models.Model):
 
     def __str__(self) -> str:
         return f"{self.key} page {self.number}"
+
+
+class ErasedCall(models.Model):
+    """What running limits still need of a call whose conversation was erased."""
+
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    tool = models.ForeignKey(Tool, models.CASCADE, related_name="+", db_index=False)
+    version = models.ForeignKey(ToolVersion, models.CASCADE, related_name="+")
+    # Only numbers and choices from a list, never free text.
+    arguments = JSONText()
+    pool = models.CharField(max_length=64)
+    ended_at = models.DateTimeField()
+    kept_until = models.DateTimeField(db_index=True)
+
+    class Meta:
+        default_permissions = []
+        indexes = [models.Index(fields=["tool", "ended_at"])]
+
+    def __str__(self) -> str:
+        return f"Erased call {self.pk}"
 
 
 class Decision(models.Model):

@@ -70,7 +70,8 @@ class Turn(prepared.Model):
     agent_version = models.ForeignKey(AgentVersion, models.PROTECT, related_name="+")
     status = models.CharField(max_length=10, default="queued")
     started_by_user = models.BooleanField()
-    is_regenerated = models.BooleanField(default=False)
+    # The id of the answer that this turn writes again, which comes back if no new one does.
+    replaces = models.BigIntegerField(null=True)
     language = models.CharField(max_length=10)
     time_zone = models.CharField(max_length=64, default="UTC")
     # Chosen by the sender, so that a message that is sent twice is taken once.
@@ -79,6 +80,7 @@ class Turn(prepared.Model):
     # Whoever holds `lease` may move the turn on. After `lease_until` the sweeper steps in.
     lease = models.UUIDField(null=True)
     lease_until = models.DateTimeField(null=True)
+    # How often its worker has died since the model last replied.
     takeovers = models.PositiveSmallIntegerField(default=0)
     # The causes of the model's failures at this step, and when it may be asked again.
     failures = JSONText(default=list)

@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 
 from audit import prepared
+from chat.approvals import repeats
 from chat.models import OPEN_CALL, Call, Conversation, Message, Turn, status_after
 from chat.pages.patches import Fragments, joined, swap
 from chat.pages.writing import Writing
@@ -71,6 +72,12 @@ def cards_of(calls: list[Call]) -> Fragments:
     return {f"call-{call.pk}": fragment("chat/call.html", call=call) for call in calls}
 
 
+def warned_of(call: Call) -> tuple[UUID, str] | None:
+    """The earlier call that a waiting card warns of, and its status."""
+    earlier = repeats.earlier_change(call) if call.status == "waiting" else None
+    return earlier and (earlier.pk, earlier.status)
+
+
 def items_between(conversation: Conversation, first: int, end: int) -> Fragments:
     return items(
         messages_between(conversation.pk, first, end), calls_between(conversation.pk, first, end)
@@ -115,7 +122,7 @@ class Timeline:
         changed = [
             one
             for one in earlier + calls
-            if self.has_changed(one.pk, one.status, one.awaiting, one.digest)
+            if self.has_changed(one.pk, one.status, one.awaiting, one.digest, warned_of(one))
         ]
         parts = cards_of([call for call in changed if call.message_id < start])
         parts |= self.frame(

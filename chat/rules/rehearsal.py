@@ -1,17 +1,17 @@
 """What a set of rules would have done to a tool's past calls."""
 
+from collections import deque
 from dataclasses import dataclass
-from datetime import timedelta
-from fractions import Fraction
 from functools import partial
 
 from django.db.models import Q
 
-from chat.approvals import origins
-from chat.models import OPEN_CALL, Call
+from chat.approvals import limits, origins
+from chat.models import Call
 from tools_admin import arguments, policy, rule_words
 from tools_admin.definition import Definition
 from tools_admin.models import Tool
+from tools_admin.totals import PastCall, Totals, longest_window
 
 CALLS_TRIED = 500
 
@@ -47,24 +47,51 @@ class Trial:
 def rehearse(tool: Tool, definition: Definition) -> list[Trial]:
     """Newest first. Limits fill up in the order in which the calls were made."""
     ruled = Call.objects.filter(tool=tool).exclude(then="").defer("result", "later_result")
-    latest = (
-        ruled.select_related("user").prefetch_related("decisions__actor").order_by("-created_at")
-    )
-    trials: list[Trial] = []
-    for call in reversed(latest[:CALLS_TRIED]):
-        try:
-            given = arguments.validated(definition, call.arguments)
-        except arguments.BadArguments:
-            trials.append(Trial(call, None))
-            continue
-        ruling = policy.rule_on(
-            definition,
-            given,
-            reserved=partial(reserved_before, call, trials),
-            saw_untrusted=partial(followed_untrusted, call),
-        )
+    latest = ruled.select_related("user", "version").prefetch_related("decisions__actor")
+    tried = list(latest.order_by("-created_at")[:CALLS_TRIED])[::-1]
+    untried = deque(counted_beside(tool, definition, tried))
+    # A call that was made under these very rules met the real totals. Any other is tried against
+    # what the totals would have been, had the rules decided the calls before it too.
+    real, imagined = Totals(definition), Totals(definition)
+    trials = []
+    for call in tried:
+        while untried and untried[0].at <= call.created_at:
+            real.add(past := untried.popleft())
+            imagined.add(past)
+        assert call.version
+        is_same = call.version.definition.rules == definition.rules
+        ruling = ruling_on(call, definition, real if is_same else imagined)
         trials.append(Trial(call, ruling))
+        if call.is_open or call.status == "done":
+            past = PastCall(call.created_at, call.user_id, call.arguments, call.pool, is_same)
+            real.add(past)
+            imagined.add(
+                past._replace(pool=ruling.pool, under_these_rules=True) if ruling else past
+            )
     return trials[::-1]
+
+
+def counted_beside(tool: Tool, definition: Definition, tried: list[Call]) -> list[PastCall]:
+    """The calls that are in a limit's window but are not tried: older ones, and erased ones."""
+    if not (tried and (window := longest_window(definition))):
+        return []
+    first = tried[0].created_at
+    older = Call.objects.filter(created_at__lt=first)
+    return limits.past_calls(definition, older, Q(tool=tool), first - window, first)
+
+
+def ruling_on(call: Call, definition: Definition, totals: Totals) -> policy.Ruling | None:
+    try:
+        given = arguments.validated(definition, call.arguments)
+    except arguments.BadArguments:
+        return None
+    return policy.rule_on(
+        definition,
+        given,
+        used=lambda rule: totals.used(rule, call.user_id, call.created_at),
+        saw_untrusted=partial(followed_untrusted, call),
+        may_repeat=lambda: call.basis == "repeat",
+    )
 
 
 def followed_untrusted(call: Call) -> bool:
@@ -77,17 +104,3 @@ def followed_untrusted(call: Call) -> bool:
         before |= Q(message=call.message_id, position__lt=call.position)
     earlier = sent.filter(before).select_related("version", "tool__published")
     return any(map(origins.is_untrusted, earlier.defer("result", "later_result")))
-
-
-def reserved_before(call: Call, trials: list[Trial], pool: policy.Pool) -> Fraction:
-    since = call.created_at - timedelta(hours=pool.limit.hours)
-    shares = [
-        Fraction(str(trial.ruling.share))
-        for trial in trials
-        if trial.ruling
-        and pool.holds(trial.ruling.pool)
-        and trial.call.status in [*OPEN_CALL, "done"]
-        and trial.call.created_at >= since
-        and (pool.limit.per == "all" or trial.call.user_id == call.user_id)
-    ]
-    return sum(shares, Fraction())

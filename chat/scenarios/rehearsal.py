@@ -7,7 +7,6 @@ requests, byte for byte.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
 from typing import Any
 from uuid import UUID
 
@@ -24,6 +23,7 @@ from chat.scenarios.spec import USUAL_RESULT, Expected
 from tools_admin import policy, result_fields
 from tools_admin.definition import FIND_TOOLS, READ_MORE
 from tools_admin.execute import TRY_DIFFERENTLY, Result
+from tools_admin.totals import PastCall, Totals
 
 
 @dataclass
@@ -140,23 +140,25 @@ class Rehearsal:
         """Limits start from nothing, whatever real users have used of them."""
         assert call.version
 
-        def reserved(pool: policy.Pool) -> Fraction:
-            done = [
-                one for one in self.calls if one.status == "done" and one.tool_id == call.tool_id
-            ]
-            return sum(
-                (Fraction(str(one.share)) for one in done if pool.holds(one.pool)), Fraction()
-            )
+        definition, now = call.version.definition, timezone.now()
+        totals = Totals(definition)
+        for one in self.calls:
+            if one.status == "done" and one.tool_id == call.tool_id:
+                totals.add(PastCall(now, 0, one.arguments, one.pool, under_these_rules=True))
 
         def saw_untrusted() -> bool:
             sent = [one for one in self.calls if one.status in {"done", "failed"}]
             return any(one.version and one.version.definition.untrusted for one in sent)
 
-        definition = call.version.definition
         ruling = policy.rule_on(
-            definition, call.arguments, reserved=reserved, saw_untrusted=saw_untrusted
+            definition,
+            call.arguments,
+            used=lambda rule: totals.used(rule, 0, now),
+            saw_untrusted=saw_untrusted,
+            # Here the user starts every turn, and no outcome is ever in doubt.
+            may_repeat=lambda: False,
         )
-        call.then, call.pool, call.share = ruling.then, ruling.pool, ruling.share
+        call.then, call.pool = ruling.then, ruling.pool
         return ruling
 
     def trace(self) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ from django.utils.translation import gettext
 from audit.text import as_text
 from audit.unseen import plainly
 from chat import wording
-from chat.approvals import origins
+from chat.approvals import origins, repeats
 from chat.models import in_words
 from chat.pages import markdown
 
@@ -24,6 +24,10 @@ register.filter("translated", lambda text: text and gettext(text))
 register.filter("in_words", in_words)
 register.filter("plainly", plainly)
 register.filter("origins", origins.of)
+register.filter("call_label", wording.label)
+register.filter("argument_label", wording.argument_label)
+register.filter("earlier_change", repeats.earlier_change)
+register.filter("differences", repeats.differences)
 
 
 @register.filter

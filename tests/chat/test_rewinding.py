@@ -1,8 +1,12 @@
+import threading
+
 import pytest
 
-from chat import actions
+from chat import actions, keeping
 from chat.refusals import Conflict
-from tests.support.scripted import calls, say
+from tests.support.scripted import calls, fail, say
+from tests.support.service import Answer
+from tests.support.waiting import until
 
 LOOK = calls(("get_order", {"order_id": "A-1"}))
 
@@ -82,7 +86,7 @@ def test_other_words_do_not_get_a_change_made_again_unasked(world):
     world.turn(note("Mill Lane"), say("Noted."))
     regenerate(world, note("Mill Lane."), say("It is noted."))
     edit(world, note("Oak Road"), say("Noted."))
-    assert (world.statuses, world.waiting_call().is_second) == (["done", "denied", "waiting"], True)
+    assert world.statuses == ["done", "denied", "waiting"]
     world.approve(world.customer)
     world.work()
     edit(world, note("Mill Lane"))
@@ -115,3 +119,76 @@ def test_a_message_sent_twice_under_one_key_is_taken_once(world):
     for _ in range(2):
         actions.send_message(world.customer, world.conversation.pk, "Hi", key="k2")
     assert (len(begun), len(world.queue)) == (1, 2)
+
+
+@pytest.mark.parametrize("ending", ["failure", "stop", "new message"])
+def test_an_answer_comes_back_if_no_new_one_takes_its_place(world, ending):
+    world.turn(say("The good answer."))
+    if ending == "stop":
+        world.model.script(LOOK, say("Half of ", held := threading.Event(), "another"))
+        actions.regenerate(
+            world.customer, world.conversation.pk, world.conversation.messages.last().pk
+        )
+        working = world.work_in_background()
+        until(lambda: world.conversation.last_turn().draft)
+        actions.stop(world.customer, world.conversation.pk)
+        held.set()
+        working.result(10)
+    elif ending == "failure":
+        regenerate(world, LOOK, fail(400, "No."))
+    else:
+        regenerate(world, note("x"))
+        world.turn(say("Fine."), text="Never mind")
+        assert shown(world) == ["Hello", "The good answer.", "Never mind", "Fine."]
+        return
+    assert shown(world)[:-1] == ["Hello", "The good answer."]
+
+    retry(world, fail(400, "No."))
+    assert shown(world)[:-1] == ["Hello", "The good answer."]
+    retry(world, say("A better one."))
+    assert shown(world) == ["Hello", "A better one."]
+    assert b"good answer" not in world.model.bodies[-1]
+
+
+def retry(world, *steps):
+    world.model.script(*steps)
+    actions.retry(world.customer, world.conversation.pk)
+    world.work()
+
+
+@pytest.mark.parametrize("again", [retry, edit])
+def test_a_second_failure_still_tells_of_the_change_before_the_first(world, again):
+    world.turn(refund(), fail(400, "No."))
+    world.approve()
+    world.work()
+    again(world, LOOK, fail(400, "No."))
+    assert "Done: Refund (A-1, 20); Get order (A-1)." in world.last_text
+    assert "Nothing was changed" not in world.last_text
+    world.turn(LOOK, fail(400, "No."), text="Something else")
+    assert world.last_text.endswith("Done: Get order (A-1).\nNothing was changed.")
+
+
+@pytest.mark.parametrize("http_status", [200, 500])
+def test_a_failure_after_late_news_tells_of_that_change(world, http_status):
+    world.service.answer = lambda request: Answer(
+        {}, 200 if request.method == "GET" else http_status
+    )
+    world.turn(refund())
+    world.turn(say("At nine."), LOOK, fail(400, "No."), text="When do you open?")
+    world.approve()
+    world.work()
+    assert "Refund (A-1, 20)" in world.last_text
+    assert "Nothing was changed" not in world.last_text
+
+
+def test_the_title_follows_an_edit_of_the_first_message_unless_it_was_chosen(world):
+    def title():
+        world.conversation.refresh_from_db()
+        return world.conversation.title
+
+    world.turn(say("Hi"), text="My password is hunter2")
+    edit(world, say("Hi"), text="I forgot my password")
+    assert title() == "I forgot my password"
+    keeping.rename(world.customer, world.conversation.pk, "Account")
+    edit(world, say("Hi"), text="I cannot sign in")
+    assert title() == "Account"

@@ -248,7 +248,7 @@ def test_a_worker_that_slept_through_its_lease_sends_nothing(world, workers, clo
 
 def test_a_turn_that_keeps_killing_its_worker_is_given_up(world, workers, clock):
     world.send()
-    for _ in range(sweeper.MAX_TAKEOVERS + 1):
+    for _ in range(sweeper.MAX_DEATHS):
         workers.kill(workers.start(world.work, freeze_at=0))
         clock.advance(1)
         sweeper.sweep()
