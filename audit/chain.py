@@ -10,12 +10,15 @@ from uuid import UUID
 from django.conf import settings
 from django.db.models import F, QuerySet
 
+from audit import prepared
 from audit.models import Event, Head, Payload
 from audit.text import to_json
 
 BATCH = 100
 # One query finds this many events, of which `BATCH` are held at a time.
 SPAN = 10_000
+AMENDED = "audit.amended"
+AMENDMENTS_REMEMBERED = 256
 
 
 class Altered(Exception):
@@ -60,6 +63,29 @@ def is_genuine(payload: Payload | None, conversation: UUID | None) -> bool:
 
 def seal(event: Event, link: str) -> str:
     return keyed_digest("event", link + json.dumps(Event.facts(event)))
+
+
+def proof(event: Event, link: str) -> str:
+    """Stands in for the seal of an amended event."""
+    return keyed_digest("amended event", link + event.seal + json.dumps(Event.facts(event)))
+
+
+@prepared.query
+def amendment(number: int) -> QuerySet[Event, tuple[str]]:
+    """An amendment cannot itself be amended, so a head that was noted after it pins its proofs."""
+    untouched = Event.objects.filter(kind=AMENDED, amended_in=None, payload__amendment="")
+    return untouched.filter(number=number).values_list("payload__body")
+
+
+def proof_reader() -> Callable[[int], str]:
+    """Gives an amendment's proofs as text, and remembers them, since many events share one."""
+    return lru_cache(AMENDMENTS_REMEMBERED)(lambda number: "".join(amendment.first(number) or ()))
+
+
+def is_sealed(event: Event, link: str, proofs_in: Callable[[int], str]) -> bool:
+    if event.amended_in:
+        return proof(event, link) in proofs_in(event.amended_in)
+    return event.seal == seal(event, link)
 
 
 def link_after(event: Event) -> str:
@@ -109,12 +135,12 @@ def verify(
     newest = Event.objects.order_by("-number").values_list("number", flat=True).first() or 0
     head = Head.objects.first() or Head()
     # The head was read second, so events written meanwhile cannot put it behind `newest`.
-    count, last_seal, link = 0, "", ""
+    count, last_seal, link, proofs_in = 0, "", "", proof_reader()
     for event in rows_up_to(max(newest, head.number)):
         count += 1
         if event.number > count:
             raise Altered(f"Audit event {count} is missing.")
-        if event.seal != seal(event, link):
+        if not is_sealed(event, link, proofs_in):
             raise Altered(f"Audit event {event.number} was altered, or the audit key has changed.")
         if event.digest is None or not is_genuine(event, event.conversation):
             raise Altered(f"The details of audit event {count} were altered or removed.")

@@ -31,7 +31,8 @@ LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 def json_lines(events: QuerySet[Event]) -> Iterator[str]:
     for event in chain.in_order(events):
-        line = to_json(event.facts() | {"details": event.details, "seal": event.seal})
+        amended = {"amended_in": event.amended_in} if event.amended_in else {}
+        line = to_json(event.facts() | {"details": event.details, "seal": event.seal} | amended)
         yield line.translate(LINE_BREAKS) + "\n"
 
 

@@ -71,10 +71,10 @@ def record(
     call: UUID | None = None,
 ) -> None:
     """Append an event. Call it inside the transaction of the change that it describes."""
+    if details and details.keys() & masking.FREE_TEXT:
+        details = masking.in_free_text(masking.mask_for(conversation), details)
+    payload = chain.payload_of(details or {}, conversation)
     with exclusive() as head:
-        if details and details.keys() & masking.FREE_TEXT:
-            details = masking.in_free_text(masking.mask_for(conversation), details)
-        payload = chain.payload_of(details or {}, conversation)
         prepared.insert_new([payload])
         event = Event(
             number=head.number + 1,
@@ -96,10 +96,10 @@ def record(
         head.save()
 
 
-def note_sensitive(conversation: UUID, values: dict[str, Any]) -> None:
-    with exclusive():
-        if amended := masking.learn(conversation, values):
-            record("audit.masked", SYSTEM, "", {"events": amended}, conversation=conversation)
+def note_sensitive(conversation: UUID, values: Any) -> None:
+    """Call it with the conversation locked. `values` is JSON data, with names as its keys."""
+    if amended := masking.learn(conversation, values):
+        record("audit.masked", SYSTEM, "", {"events": amended}, conversation=conversation)
 
 
 def record_denial(actor: Actor, subject: str, why: str) -> None:
@@ -114,10 +114,13 @@ def record_change(
     kind: str, actor: Actor, subject: str, before: dict[str, Any], after: dict[str, Any]
 ) -> None:
     """Record the fields that differ, if any do."""
-    changes = {
+    if changes := changes_between(before, after):
+        record(kind, actor, subject, changes)
+
+
+def changes_between(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    return {
         field: {"from": before.get(field), "to": after.get(field)}
         for field in {**before, **after}
         if to_json(before.get(field)) != to_json(after.get(field))
     }
-    if changes:
-        record(kind, actor, subject, changes)

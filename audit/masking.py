@@ -1,23 +1,24 @@
 """Keeping the values of sensitive arguments out of the text that is logged around them.
 
 Users and models choose those values, so matching by value must never be able to hide what was
-approved or executed. It applies to free text only; a call's own arguments are masked by name.
+approved or executed. It applies to free text and to malformed calls only; the arguments of any
+other call are masked by name.
 """
 
-import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
-from urllib.parse import quote, quote_plus
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
 from audit import chain, prepared
+from audit.finding import UNMISTAKABLE_LENGTH, Finder
 from audit.models import Event, Payload, Piece, Secret
-from audit.text import as_text, leaves, to_json
+from audit.text import as_text, leaves
 
 MASK = "[masked]"
+ERASED = {"erased": True}
 FREE_TEXT = {
     "text",
     "reasoning",
@@ -29,37 +30,14 @@ FREE_TEXT = {
     "error",
     "detail",
 }
-# Shorter values turn up by chance: inside other words, or (shorter still) as other words.
-UNMISTAKABLE_LENGTH = 6
-RECOGNISABLE_LENGTH = 3
+# Marks the details of a call that had no tool or no valid arguments, and so could never have run.
+MALFORMED = "malformed"
 
 Mask = Callable[[Any], Any]
 
 
 def by_name(arguments: dict[str, Any], sensitive: list[str]) -> dict[str, Any]:
     return {name: MASK if name in sensitive else value for name, value in arguments.items()}
-
-
-def patterns(name: str, value: str) -> Iterator[str]:
-    """The value as people type it, in an address, and inside JSON that is itself a string."""
-    spellings = {
-        value,
-        to_json(value)[1:-1],
-        json.dumps(value)[1:-1],
-        quote(value, ""),
-        quote_plus(value),
-    }
-    pattern = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-    code = re.sub(r"[ -]", "", value)
-    if re.fullmatch(r"[A-Za-z0-9]{6,64}", code):
-        yield "[ -]?".join(code)
-    if len(value) >= UNMISTAKABLE_LENGTH:
-        yield pattern
-    elif len(value) >= RECOGNISABLE_LENGTH:
-        yield rf"(?<![^\W_])(?:{pattern})(?![^\W_])"
-    else:
-        for gap in ["", " ", '"', ' "']:
-            yield rf'(?<="{re.escape(name)}":{gap})(?:{pattern})(?!\w)'
 
 
 def mask_for(conversation: UUID | None) -> Mask:
@@ -82,16 +60,14 @@ def secrets_in(sensitive: Any) -> set[tuple[str, str]]:
 def mask_of(secrets: set[tuple[str, str]]) -> Mask:
     if not secrets:
         return lambda content: content
-    longest_first = sorted(secrets, key=lambda secret: -len(secret[1]))
-    found = [pattern for secret in longest_first for pattern in patterns(*secret)]
-    anywhere = re.compile("|".join(found), re.IGNORECASE)
+    finder = Finder(secrets)
 
     def mask_key(key: str, position: int) -> str:
         # Numbered, so that two masked keys do not become one.
         is_secret = (
-            len(key) >= UNMISTAKABLE_LENGTH and re.search(r"[\d@]", key) and anywhere.search(key)
+            len(key) >= UNMISTAKABLE_LENGTH and re.search(r"[\d@]", key) and finder.spans(key)
         )
-        return f"{anywhere.sub(MASK, key)} {position}" if is_secret else key
+        return f"{finder.replace(key, MASK)} {position}" if is_secret else key
 
     def mask(content: Any, name: str = "") -> Any:
         if isinstance(content, dict):
@@ -103,20 +79,22 @@ def mask_of(secrets: set[tuple[str, str]]) -> Mask:
         if (name, text) in secrets:
             return MASK
         if isinstance(content, str):
-            return anywhere.sub(MASK, content)
-        return MASK if len(text) >= UNMISTAKABLE_LENGTH and anywhere.search(text) else content
+            return finder.replace(content, MASK)
+        return MASK if len(text) >= UNMISTAKABLE_LENGTH and finder.spans(text) else content
 
     return mask
 
 
 def in_free_text(mask: Mask, details: dict[str, Any]) -> dict[str, Any]:
-    return {key: mask(value) if key in FREE_TEXT else value for key, value in details.items()}
+    free = FREE_TEXT | {"arguments"} if details.get(MALFORMED) else FREE_TEXT
+    return {key: mask(value) if key in free else value for key, value in details.items()}
 
 
-def learn(conversation: UUID, sensitive: dict[str, Any]) -> list[int]:
+def learn(conversation: UUID, sensitive: Any) -> list[int]:
     """Mask these values from now on, and in what was said before, since the user typed them first.
 
-    Return the numbers of the events that were amended. Calls and decisions never are.
+    Return the numbers of the events that were amended. Decisions never are, nor any call that
+    was well formed.
     """
     values = secrets_in(sensitive)
     if not values or not (new := values - secrets_of(conversation)):
@@ -135,11 +113,13 @@ def learn(conversation: UUID, sensitive: dict[str, Any]) -> list[int]:
 
     for piece in Piece.objects.filter(conversation=conversation).select_related("payload"):
         amend(piece.payload, mask)
-    said = Event.objects.filter(conversation=conversation, call=None).exclude(kind="model.asked")
+    of_calls = Q(kind="call.ended", status__in=["invalid", "denied"])
+    said = Event.objects.filter(Q(call=None) | of_calls, conversation=conversation)
     return [
         event.number
-        for event in chain.in_order(said)
-        if amend(event.payload, lambda details: in_free_text(mask, details))
+        for event in chain.in_order(said.exclude(kind="model.asked"))
+        if (not event.call or MALFORMED in (event.details or {}))
+        and amend(event.payload, lambda details: in_free_text(mask, details))
     ]
 
 
@@ -154,6 +134,6 @@ def erase(conversation: UUID) -> None:
     events = Event.objects.filter(conversation=conversation).values("payload")
     payloads_of(conversation).exclude(pk__in=events).delete()
     for digest in list(payloads_of(conversation).values_list("pk", flat=True)):
-        chain.amend(Payload(digest), {"erased": True})
+        chain.amend(Payload(digest), ERASED)
     for model in (Piece, Secret):
         model.objects.filter(conversation=conversation).delete()

@@ -40,6 +40,8 @@ class Event(prepared.Model):
     call = models.UUIDField(_("call"), null=True, db_index=True)
     payload = models.ForeignKey(Payload, models.DO_NOTHING, db_constraint=False, null=True)
     seal = models.CharField(_("seal"), max_length=64)
+    # Set once a name or a value has been taken out: the number of the event that vouches for that.
+    amended_in = models.BigIntegerField(null=True)
 
     class Meta:
         verbose_name = _("audit event")

@@ -1,34 +1,45 @@
 """Telling the audit log which of a call's values to mask."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from django.db.models import QuerySet
 
 from audit import log, masking, prepared
-from audit.text import storable
+from audit.finding import UNMISTAKABLE_LENGTH
+from audit.text import as_text, leaves, storable
 from chat.llm.protocol import Reply, ToolCall
 from chat.models import Call, Turn
 from tools_admin import arguments
+from tools_admin.definition import FIND_TOOLS, READ_MORE, Definition
 from tools_admin.models import Tool, parse_tool
+
+# A name and its value in broken JSON. It starts only after punctuation, and never backtracks.
+NAME_AND_VALUE = re.compile(r"""(?<![^"'{},:])([^"'{},:]++)["']?\s*+:\s*+["']?([^"',}]++)""")
+
+Pairs = list[tuple[str, Any]]
 
 
 def masked(call: Call, details: dict[str, Any]) -> dict[str, Any]:
     """The details of an event about this call, with its sensitive arguments masked by name."""
-    names = names_in(call)
+    definition = definition_of(call)
+    names = definition.sensitive if definition else []
+    # A call gets its fingerprint when it has a tool and valid arguments.
+    is_malformed = call.status in {"invalid", "denied"} and not call.fingerprint
     return {
         key: masking.by_name(value, names) if key in {"arguments", "bound", "before"} else value
         for key, value in details.items()
-    }
+    } | ({masking.MALFORMED: True} if is_malformed else {})
 
 
-def names_in(call: Call) -> list[str]:
-    return call.version.definition.sensitive if call.version else names_of_tool(call.name)
+def definition_of(call: Call) -> Definition | None:
+    return call.version.definition if call.version else tool_called(call.name)
 
 
-def names_of_tool(tool_name: str) -> list[str]:
-    """The tool's sensitive arguments, whether or not the user has this tool."""
-    return next((parse_tool(text).sensitive for (text,) in live_text(tool_name)), [])
+def tool_called(tool_name: str) -> Definition | None:
+    """Whether or not the user has this tool."""
+    return next((parse_tool(text) for (text,) in live_text(tool_name)), None)
 
 
 @prepared.query
@@ -37,7 +48,7 @@ def live_text(tool_name: str) -> QuerySet[Tool, tuple[Any]]:
 
 
 def note_call(call: Call) -> None:
-    if names := names_in(call):
+    if (definition := definition_of(call)) and (names := definition.sensitive):
         given = [call.asked, call.arguments, call.bound]
         log.note_sensitive(
             call.conversation_id, {name: [one.get(name) for one in given] for name in names}
@@ -47,19 +58,60 @@ def note_call(call: Call) -> None:
 def note_reply(turn: Turn, reply: Reply) -> None:
     """Call it before the reply is logged."""
     for wish in reply.calls:
-        note_wish(turn, wish)
+        if wish.name not in {FIND_TOOLS, READ_MORE} and (values := sensitive_in(turn, wish)):
+            log.note_sensitive(turn.conversation_id, [{name: value} for name, value in values])
 
 
-def note_wish(turn: Turn, wish: ToolCall) -> None:
-    """Note the call's sensitive values, whether or not its arguments can be read."""
-    if not (names := names_of_tool(storable(wish.name))):
-        return
+def sensitive_in(turn: Turn, wish: ToolCall) -> Pairs:
+    """The call's sensitive values, even if it misnames things or its arguments cannot be read."""
+    tool, unreadable = tool_called(storable(wish.name)), []
     try:
-        given = arguments.parse(wish.arguments)
-        values = {name: given.get(name) for name in names}
+        given = list(arguments.parse(wish.arguments).items())
     except arguments.BadArguments:
         raw = storable(wish.arguments)
-        after_name = r"""%s["']?\s*:\s*["']?([^"',}]+)"""
-        values = {name: re.findall(after_name % re.escape(name), raw) for name in names}
-        values["arguments"] = raw
-    log.note_sensitive(turn.conversation_id, values)
+        given = [(name.strip(), value.strip()) for name, value in NAME_AND_VALUE.findall(raw)]
+        unreadable = [("arguments", raw)]
+    if not tool:
+        tools = tools_of(turn)
+        declared = {name for one in tools for name in one.parameters["properties"]}
+        names = {name for one in tools for name in one.sensitive}
+        found = named(given, names)
+        if any(set(one.sensitive) - set(one.bound) for one in tools):
+            found += guessed([pair for pair in given if pair[0] not in declared])
+        return found and found + unreadable
+    found = [pair for pair in given if pair[0] in tool.sensitive]
+    if stray := [pair for pair in given if pair[0] not in tool.parameters["properties"]]:
+        found += named(stray, {name for one in [tool, *tools_of(turn)] for name in one.sensitive})
+        if set(tool.sensitive) - set(tool.bound) - {name for name, _ in found}:
+            found += guessed(stray)
+    return found + unreadable if found or tool.sensitive else []
+
+
+def tools_of(turn: Turn) -> list[Definition]:
+    tools = Tool.objects.filter(pk__in=turn.agent_version.definition.tools)
+    return [parse_tool(text) for text in tools.values_list("published__text", flat=True)]
+
+
+def named(given: Pairs, names: Iterable[str]) -> Pairs:
+    """The values under any of these names, at any depth. `cardNumber` is `card_number`."""
+
+    def plain(name: str) -> str:
+        return re.sub(r"[\W_]", "", name).casefold()
+
+    wanted = set(map(plain, names))
+    return [
+        (key, leaf)
+        for name, value in given
+        for key, leaf in leaves(value, name)
+        if plain(name) in wanted or plain(key) in wanted
+    ]
+
+
+def guessed(stray: Pairs) -> Pairs:
+    """Any of these may be a sensitive value under a wrong name, except for a short, plain word."""
+    return [
+        (key, leaf)
+        for name, value in stray
+        for key, leaf in leaves(value, name)
+        if len(text := as_text(leaf)) >= UNMISTAKABLE_LENGTH or re.search(r"\d", text)
+    ]

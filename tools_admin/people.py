@@ -10,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from audit import log
+from tools_admin import sensitive_attributes
 from tools_admin.catalog import require
 from tools_admin.definition import digest
 from tools_admin.models import User
@@ -35,7 +36,10 @@ def changing(actor: log.Actor, subject: User | Group) -> Iterator[None]:
         before = snapshot(subject)
         yield
         kind = f"{subject._meta.model_name}.{'changed' if before else 'created'}"
-        log.record_change(kind, actor, str(subject), before, snapshot(subject))
+        if changes := log.changes_between(before, snapshot(subject)):
+            if changes.keys() & {"attributes", "email"}:
+                changes = sensitive_attributes.masked(changes, sensitive_attributes.names())
+            log.record(kind, actor, str(subject), changes)
 
 
 def group_named(actor: log.Actor, name: str) -> Group:
@@ -87,6 +91,15 @@ def deactivate(actor: log.Actor, user: User) -> None:
     with changing(actor, user):
         user.is_active = False
         user.save(update_fields=["is_active"])
+
+
+def pseudonym(user: User) -> str:
+    """The name of someone who has been erased. The brackets keep it apart from every username."""
+    return f"(erased {user.pk})"
+
+
+def is_erased(user: User) -> bool:
+    return user.username == pseudonym(user)
 
 
 def add_attributes(user: User, attributes: dict[str, str]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from audit import log, masking
+from audit.finding import UNMISTAKABLE_LENGTH
 from audit.models import Event
 from audit.text import to_json
 from chat import history, offer, window
@@ -48,7 +49,7 @@ def export(
     conversations = conversations.filter(is_deleted=False)
     found = [*of_scenarios(scenarios), *map(of_conversation, conversations.iterator())]
     # A value that is sensitive in one example may be only mentioned in another.
-    shared = {one for _, own in found for one in own if len(one[1]) >= masking.UNMISTAKABLE_LENGTH}
+    shared = {one for _, own in found for one in own if len(one[1]) >= UNMISTAKABLE_LENGTH}
     everywhere = masking.mask_of(shared)
     examples = [example_of(request, masking.mask_of(own), everywhere) for request, own in found]
     places = {to_json(one) + "\n": place_of(one) for one in examples if one["messages"]}
