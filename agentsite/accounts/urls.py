@@ -8,7 +8,7 @@ from django.urls import path
 from django.views.generic import RedirectView
 
 from agentsite.accounts.oidc import views as oidc
-from agentsite.accounts.pages import account, console, passwords, signing_in, signing_up
+from agentsite.accounts.pages import account, console, erasing, passwords, signing_in, signing_up
 
 sign_in = signing_in.SignIn.as_view()
 sign_out = LogoutView.as_view(template_name="accounts/sign_out.html")
@@ -49,4 +49,5 @@ urlpatterns = [
     path("admin/password_change/", RedirectView.as_view(pattern_name="account_change_password")),
     path("admin/people/invite/", admin.site.admin_view(console.invite), name="invite"),
     path("admin/people/<int:id>/", admin.site.admin_view(console.access), name="user_access"),
+    path("admin/people/<int:id>/erase/", admin.site.admin_view(erasing.page), name="erase_user"),
 ]

@@ -78,7 +78,7 @@ class UserAdmin(PeopleAdmin, auth_admin.UserAdmin):
     autocomplete_fields = ["groups"]
     filter_horizontal = []
     actions_list = ["invite"]
-    actions_detail = ["access"]
+    actions_detail = ["access", "erase"]
     fieldsets = [
         (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
         (_("Rights"), {"fields": ["is_active", "is_staff", "groups", "attributes", "based_on"]}),
@@ -101,6 +101,15 @@ class UserAdmin(PeopleAdmin, auth_admin.UserAdmin):
     @action(description=_("Sign-in and tokens"), permissions=["change"])
     def access(self, request: HttpRequest, object_id: str) -> HttpResponse:
         return redirect("user_access", get_object_or_404(User, pk=object_id).pk)
+
+    @action(description=_("Erase this person"), permissions=["change"])
+    def erase(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        return redirect("erase_user", get_object_or_404(User, pk=object_id).pk)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """Nobody takes over the past of someone who was erased."""
+        is_erased = isinstance(obj, User) and people.is_erased(obj)
+        return super().has_change_permission(request, obj) and not is_erased
 
     @admin.display(description=_("groups"))
     def member_of(self, user: User) -> str:

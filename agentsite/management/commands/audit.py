@@ -6,11 +6,14 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
+from agentsite.accounts import erasing
 from agentsite.management.base import SiteCommand, progress_bar
 from audit import chain, export, log
 from audit.models import Head
 from audit.search import Search
 from chat import erasure
+from chat.refusals import Refused
+from tools_admin import people
 from tools_admin.models import User
 
 FILTERS = {"user": "NAME", "tool": "NAME", "status": "STATUS", "since": "DATE", "until": "DATE"}
@@ -33,8 +36,10 @@ class Command(SiteCommand):
         exporting.add_argument("--format", choices=list(export.FORMATS), default="jsonl")
         for name, value in FILTERS.items():
             exporting.add_argument(f"--{name}", metavar=value)
-        erasing = actions.add_parser("erase", help="erase a user's conversations for good")
-        erasing.add_argument("--user", required=True, metavar="NAME")
+        of_erasing = actions.add_parser(
+            "erase", help="erase a person and their conversations for good"
+        )
+        of_erasing.add_argument("--user", required=True, metavar="NAME")
 
     def handle(self, *, action: str, **options: Any) -> None:
         getattr(self, action)(options)
@@ -63,15 +68,25 @@ class Command(SiteCommand):
     def erase(self, options: dict[str, Any]) -> None:
         if not (user := User.objects.filter(username=options["user"]).first()):
             raise CommandError(f"There is no user called {options['user']}.")
-        erased, kept = erasure.erase_user(log.COMMAND_LINE, user)
-        self.say(f"Conversations erased: {erased}.")
+        try:
+            erased = erasing.erase(log.COMMAND_LINE, user)
+        except Refused as refusal:
+            raise CommandError(str(refusal)) from None
+        self.say(f"Conversations erased: {erased.conversations}.")
+        for name in erased.scenarios:
+            self.say(f"Scenario removed: {name}")
+        if not erased.kept:
+            self.say(
+                f"The account is erased. What stays is under the name {people.pseudonym(user)}."
+            )
         if erasure.left_in_wal.is_set():
             self.say("Waiting for a backup or another reader to end, to clear the last copy.")
         while erasure.left_in_wal.is_set():
             time.sleep(1)
             erasure.empty_wal()
-        if kept:
+        if erased.kept:
             raise CommandError(
-                f"Conversations kept because something in them is still open: {kept}. "
+                f"Conversations kept because something in them is still open: {erased.kept}. "
+                "The account is deactivated but not erased. "
                 "Decide or check their requests, then run this again."
             )
