@@ -5,8 +5,8 @@ from concurrent.futures import wait
 from dataclasses import dataclass
 from typing import Any
 
-from audit.text import map_strings, storable, to_json
-from tools_admin import background, json_input, result_fields
+from audit.text import storable, to_json
+from tools_admin import background, json_input
 from tools_admin.backends import answers, http, mcp, python
 from tools_admin.definition import Definition
 from tools_admin.errors import CatalogError, InDoubt, TryAgain, Unavailable
@@ -57,7 +57,7 @@ def run(version: ToolVersion, user: User, arguments: dict[str, Any], key: str) -
         else:
             returned = python.call(definition, arguments, python.Context(user, key))
             json_input.check_depth(returned)
-            value, cut = answers.capped(returned, MAX_BYTES)
+            value, cut = answers.passed_on(returned, definition.keep, max_bytes=MAX_BYTES)
     except TryAgain as error:
         return Result("failed", error=reason_given(error), advice=TRY_DIFFERENTLY)
     except Unavailable as error:
@@ -67,12 +67,8 @@ def run(version: ToolVersion, user: User, arguments: dict[str, Any], key: str) -
     except (Exception, SystemExit):
         return in_doubt(definition, "The tool hit an internal error.", traceback.format_exc())
     if cut:
-        # What was cut is no longer JSON, so the fields to leave out cannot be told from the rest.
-        beginning = {} if definition.keep else {"beginning": value}
-        value = {"note": f"Only the first {MAX_BYTES:,} bytes were read.", **beginning}
-    else:
-        value = result_fields.kept(value, definition.keep)
-    return Result("done", map_strings(value, storable))
+        value = {"note": f"Only the first {MAX_BYTES:,} bytes were read.", "beginning": value}
+    return Result("done", value)
 
 
 def run_within_timeout(version: ToolVersion, user: User, arguments: dict[str, Any]) -> Result:

@@ -142,7 +142,3 @@ ORDERS = {"@odata.count": 2, "orders": [{"id": 1, "to": {"city": "Oslo", "zip": 
 )
 def test_kept_fields(paths, result):
     assert kept(ORDERS, paths) == result
-
-
-def test_a_result_that_has_no_fields_is_kept_whole():
-    assert kept("plain text", ["id"]) == "plain text"

@@ -65,7 +65,7 @@ def test_a_read_carries_no_key(server):
         (text('{"a": 1}', "more"), [{"a": 1}, "more"]),
         (text(), "(The tool returned nothing.)"),
         (text(structuredContent={"a": 1}), {"a": 1}),
-        (text("a is 1", structuredContent={"a": 1}), {"a": 1}),
+        (text("a is 1", structuredContent={"a": 1}), [{"a": 1}, "a is 1"]),
         ({"content": [IMAGE]}, NO_IMAGE),
         (
             {"content": [{"type": "resource", "resource": {"uri": "a:b", "text": "[1]"}}]},

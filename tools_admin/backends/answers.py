@@ -1,32 +1,55 @@
-"""What the backends do alike with an answer: parse it, cap it, and quote it in an error."""
+"""What the backends do alike with an answer: make it fit to pass on, or quote it in an error."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
-from audit.text import as_text
-from tools_admin import json_input
+from audit.text import as_text, map_strings, storable, to_json
+from tools_admin import result_fields
+from tools_admin.backends import credentials
+from tools_admin.result_fields import Note
 
 EXCERPT_LENGTH = 1000
 STACK_TRACE = re.compile(r"traceback|stack_?trace|\bat \S+ ?\(\S+:\d+|\.\w+:\d+:in ", re.IGNORECASE)
+# How NUL and half of a surrogate pair look in JSON.
+UNSTORABLE_ESCAPE = re.compile(r"\\u(0000|[dD][89a-fA-F])")
 
 
-def parsed(text: str) -> Any:
-    """The data, if the text is JSON, or else the text."""
-    try:
-        return json_input.parse(text)
-    except ValueError:
-        return text
+def passed_on(
+    answer: Any,
+    keep: list[str],
+    secrets: Sequence[str] = (),
+    *,
+    cut: bool = False,
+    max_bytes: int | None = None,
+) -> tuple[Any, bool]:
+    """The kept fields, storable and with no secrets, and whether that is only their beginning."""
+    if cut and keep and isinstance(answer, str) and not isinstance(answer, Note):
+        answer = answer.rpartition("\n")[0]  # Of JSON Lines, the whole lines can still be read.
+    answer = result_fields.kept(answer, keep)
+    # Searching the JSON is many times quicker than copying the data, which is seldom needed.
+    written = to_json(answer)
+    if credentials.are_in_json(written, secrets) or UNSTORABLE_ESCAPE.search(written):
+        answer = map_strings(credentials.hide(answer, secrets), storable)
+        written = to_json(answer)
+    if max_bytes is not None:
+        encoded = (answer if isinstance(answer, str) else written).encode()
+        if len(encoded) > max_bytes:
+            return encoded[:max_bytes].decode(errors="ignore"), True
+    return answer, cut
 
 
-def capped(answer: Any, max_bytes: int) -> tuple[Any, bool]:
-    """The answer, or its beginning as text, and whether it was cut."""
-    encoded = as_text(answer).encode(errors="replace")
-    if len(encoded) <= max_bytes:
-        return answer, False
-    return encoded[:max_bytes].decode(errors="ignore"), True
+def excerpt(answer: Any, secrets: Sequence[str]) -> str:
+    """The start of an answer, for staff."""
+    return as_text(passed_on(answer, [], secrets)[0])[:EXCERPT_LENGTH]
 
 
-def quoted(reason: str) -> str:
+def quoted(reason: Any, keep: list[str], secrets: Sequence[str]) -> str:
     """A sentence to end an error with. A stack trace is no use to the model, and is left out."""
-    excerpt = reason[:EXCERPT_LENGTH]
-    return "" if not excerpt or STACK_TRACE.search(excerpt) else f" It said: {excerpt}"
+    if reason == "":
+        return ""
+    reason = result_fields.kept(reason, keep)
+    if keep and (not reason or isinstance(reason, Note)):
+        return " Its reason is left out, because only certain fields may be passed on."
+    said = excerpt(reason, secrets)
+    return "" if STACK_TRACE.search(said) else f" It said: {said}"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
-from audit.text import as_text
+from audit.text import as_text, to_json
 from tools_admin.backends import oauth
 from tools_admin.connection import (
     PUBLIC_HEADER,
@@ -82,9 +82,18 @@ def with_header(headers: dict[str, str], name: str, value: str) -> dict[str, str
     return others | {name: value}
 
 
-def hide(answer: Any, secrets: Iterable[str]) -> Any:
+def spellings_of(secrets: Iterable[str]) -> set[str]:
     long_enough = [secret for secret in secrets if len(secret) >= SHORTEST_SECRET]
-    spellings = {form for one in long_enough for form in (one, quote(one), quote(one, safe=""))}
+    return {form for one in long_enough for form in (one, quote(one), quote(one, safe=""))}
+
+
+def are_in_json(written: str, secrets: Iterable[str]) -> bool:
+    """False only if `hide` would change nothing in the data that `to_json` wrote so."""
+    return any(to_json(spelling)[1:-1] in written for spelling in spellings_of(secrets))
+
+
+def hide(answer: Any, secrets: Iterable[str]) -> Any:
+    spellings = spellings_of(secrets)
     if not spellings:
         return answer
     anywhere = re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))))

@@ -1,13 +1,11 @@
 """Tools that are HTTP requests."""
 
-import re
 import time
 from typing import Any
 
 import httpx2
 
-from audit.text import as_text
-from tools_admin.backends import answers, credentials, outgoing, statuses, transport
+from tools_admin.backends import answers, bodies, credentials, outgoing, statuses, transport
 from tools_admin.connection import Access, Connection
 from tools_admin.definition import Definition
 from tools_admin.errors import InDoubt, TryAgain, Unavailable
@@ -30,9 +28,13 @@ def call(
         response, body = exchange(request, definition, max_bytes, started)
         if response.status_code != 401 or not credentials.refused(access, headers):
             break
-    answer = credentials.hide(decoded(response, body[:max_bytes]), secrets)
-    check_status(response, answer, definition)
-    return answer, len(body) > max_bytes
+    cut = len(body) > max_bytes
+    answer = bodies.read(response, body[:max_bytes], cut=cut) if body else ""
+    if not response.is_success:
+        raise failure(response, answer, definition, secrets)
+    if not body:
+        return {"http_status": response.status_code}, False
+    return answers.passed_on(answer, definition.keep, secrets, cut=cut)
 
 
 def describe(connection: Connection, definition: Definition, arguments: dict[str, Any]) -> str:
@@ -66,26 +68,17 @@ def exchange(
             raise InDoubt("The service did not finish answering.", type(error).__name__) from None
 
 
-def decoded(response: httpx2.Response, body: bytes) -> Any:
-    kind = response.headers.get("content-type", "text/plain")
-    if body and not re.search("text|json|xml|yaml|form", kind, re.IGNORECASE):
-        return f"({len(body):,} bytes of {kind}, which cannot be shown as text)"
-    text = body.decode(response.encoding or "utf-8", errors="replace").removeprefix("\ufeff")
-    return answers.parsed(text) if text else {"http_status": response.status_code}
-
-
-def check_status(response: httpx2.Response, answer: Any, definition: Definition) -> None:
-    if response.is_success:
-        return
+def failure(
+    response: httpx2.Response, answer: Any, definition: Definition, secrets: list[str]
+) -> Exception:
     status = response.status_code
-    if statuses.changed_nothing(status, is_read=definition.is_read):
-        if status in statuses.NO_USE_RETRYING:
-            raise Unavailable(f"The service {statuses.NO_USE_RETRYING[status]}.")
-        is_page = "html" in response.headers.get("content-type", "")
-        is_empty = answer == {"http_status": status}
-        said = "" if is_page or is_empty else answers.quoted(as_text(answer))
-        raise TryAgain(f"The service refused the request (HTTP {status}).{said}")
-    # The body of a server error is often a stack trace, which is no use to the model.
-    raise InDoubt(
-        f"The service answered with HTTP {status}.", as_text(answer)[: answers.EXCERPT_LENGTH]
-    )
+    if not statuses.changed_nothing(status, is_read=definition.is_read):
+        # The body of a server error is often a stack trace, which is no use to the model.
+        return InDoubt(
+            f"The service answered with HTTP {status}.", answers.excerpt(answer, secrets)
+        )
+    if status in statuses.NO_USE_RETRYING:
+        return Unavailable(f"The service {statuses.NO_USE_RETRYING[status]}.")
+    is_page = "html" in response.headers.get("content-type", "")
+    said = "" if is_page else answers.quoted(answer, definition.keep, secrets)
+    return TryAgain(f"The service refused the request (HTTP {status}).{said}")

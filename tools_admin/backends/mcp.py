@@ -27,11 +27,14 @@ def call(
 
     started = time.monotonic()
     headers, secrets = credentials.headers_for(access)
-    result, unfinished = mcp_client.call_tool(
+    result, size = mcp_client.call_tool(
         access, headers, secrets, definition, arguments, key, max_bytes, started
     )
+    unfinished = size > max_bytes + mcp_client.ENVELOPE_BYTES
     # The flag that marks a failure may be in the part that was not read.
     if unfinished and not definition.is_read and "isError" not in result:
         raise InDoubt("The MCP server's answer was too long to tell how the call ended.")
-    answer, cut = answers.capped(mcp_results.answer_in(result, definition, secrets), max_bytes)
-    return answer, cut or unfinished
+    answer = mcp_results.answer_in(result, definition, secrets)
+    # What was sent within the cap stays whole, though it may grow when it is written again.
+    cap = max_bytes if size > max_bytes else None
+    return answers.passed_on(answer, definition.keep, secrets, cut=unfinished, max_bytes=cap)

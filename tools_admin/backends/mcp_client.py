@@ -13,7 +13,7 @@ from mcp.shared import inbound
 from pydantic_core import from_json
 
 from tools_admin.backends import credentials, statuses
-from tools_admin.backends.answers import EXCERPT_LENGTH, quoted
+from tools_admin.backends.answers import excerpt, quoted
 from tools_admin.backends.mcp_transports import Wire, over_http, over_stdio
 from tools_admin.backends.transport import LATE_SECONDS
 from tools_admin.connection import Access
@@ -102,11 +102,12 @@ def call_tool(
     key: str,
     max_bytes: int,
     started: float,
-) -> tuple[dict[str, Any], bool]:
-    """The result as the server wrote it, and whether only its beginning was read."""
+) -> tuple[dict[str, Any], int]:
+    """The result as the server wrote it, or its beginning, and how many bytes were read."""
     # Connecting must fail before the tool's timeout, while it is certain that nothing was sent.
     connect_seconds = max(0, started + definition.timeout / 2 - time.monotonic())
-    wire = Wire(max_bytes + ENVELOPE_BYTES, connect_seconds)
+    allowed = max_bytes + ENVELOPE_BYTES
+    wire = Wire(allowed, connect_seconds)
     wire.call_headers = mirrored_headers(definition, arguments)
     patience, meta = definition.timeout, None
     if not definition.is_read:
@@ -119,11 +120,13 @@ def call_tool(
         return await raw(session.call_tool(definition.remote, arguments, meta=meta))
 
     try:
-        return anyio.run(converse, access, headers, wire, patience, once), False
+        result = anyio.run(converse, access, headers, wire, patience, once)
     except Exception as error:
         if wire.call_sent and (beginning := result_begun(wire.overflow)):
-            return beginning, True
+            return beginning, allowed - wire.bytes_left
         raise failure(innermost(error), wire, definition, secrets) from None
+    # Whatever came after a whole result does not make it a cut one.
+    return result, min(allowed, allowed - wire.bytes_left)
 
 
 def mirrored_headers(definition: Definition, arguments: dict[str, Any]) -> dict[str, str]:
@@ -193,13 +196,14 @@ def failure(
         return TryAgain(f"The MCP server refused the call (HTTP {wire.status}).")
     is_servers_word = is_refused or wire.status < 300
     if is_servers_word and code in REFUSING_CODES and definition.errors_change_nothing:
-        return TryAgain(f"The MCP server refused the call.{quoted(said(error, secrets))}")
+        reason = quoted(str(error), definition.keep, secrets)
+        return TryAgain(f"The MCP server refused the call.{reason}")
     # The text of a server's error is often a stack trace, which is no use to the model.
     return InDoubt("The MCP server did not say how the call ended.", cause(error, wire, secrets))
 
 
 def said(error: BaseException, secrets: list[str]) -> str:
-    return credentials.hide(str(error), secrets)[:EXCERPT_LENGTH]
+    return excerpt(str(error), secrets)
 
 
 def cause(error: BaseException, wire: Wire, secrets: list[str]) -> str:

@@ -3,12 +3,13 @@
 from typing import Any
 
 from audit.text import as_text, to_json
-from tools_admin.backends import credentials
-from tools_admin.backends.answers import EXCERPT_LENGTH, parsed, quoted
+from tools_admin import text_data
+from tools_admin.backends import answers
 from tools_admin.definition import Definition
 from tools_admin.errors import InDoubt, TryAgain
+from tools_admin.result_fields import Note
 
-NOTHING = "(The tool returned nothing.)"
+NOTHING = Note("(The tool returned nothing.)")
 
 
 def answer_in(result: dict[str, Any], definition: Definition, secrets: list[str]) -> Any:
@@ -19,28 +20,52 @@ def answer_in(result: dict[str, Any], definition: Definition, secrets: list[str]
     if not isinstance(content, list) and structure is None and not failed:
         raise InDoubt("The MCP server's answer is not the result of a tool.")
     parts = [shown(block) for block in content] if isinstance(content, list) else []
-    # Beside a structure, text is a copy for older clients; in a failure, it is the reason.
-    if structure is not None and not (failed and parts):
-        parts = [parsed(to_json(structure))]
-    answer = credentials.hide(parts[0] if len(parts) == 1 else parts or NOTHING, secrets)
+    if structure is not None:
+        parts = with_structure(structure, parts)
+    answer = parts[0] if len(parts) == 1 else parts
     if not failed:
-        return answer
-    reason = as_text(answer) if parts else ""
+        return answer if parts else NOTHING
+    reason = answer if parts else ""
     if definition.errors_change_nothing:
-        raise TryAgain(f"The tool reported a failure.{quoted(reason)}")
+        said = answers.quoted(reason, definition.keep, secrets)
+        raise TryAgain(f"The tool reported a failure.{said}")
     # Servers report whatever a tool raises in this way, however far it had got.
     raise InDoubt(
-        "The tool reported a failure, but may have made its change first.", reason[:EXCERPT_LENGTH]
+        "The tool reported a failure, but may have made its change first.",
+        answers.excerpt(reason, secrets),
     )
+
+
+def with_structure(structure: Any, parts: list[Any]) -> list[Any]:
+    """The structure, and then each part that is not a copy of it for older clients."""
+    if isinstance(structure, dict | list):
+        # The SDK lets through NaN and any depth.
+        structure = text_data.from_json(to_json(structure))
+    if isinstance(structure, dict) and list(structure) == ["result"]:
+        # Servers wrap a plain value or a list like this, and may copy each item into a part.
+        wrapped = structure["result"]
+        if parts == [as_part(wrapped)] or (
+            isinstance(wrapped, list) and parts == [as_part(item) for item in wrapped]
+        ):
+            return [structure]
+    copy = as_part(structure)
+    # A copy is preferred, since it has each number as the server wrote it.
+    first = next((part for part in parts if part == copy), structure)
+    return [first, *(part for part in parts if part != copy)]
+
+
+def as_part(value: Any) -> Any:
+    """What `shown` makes of a text that is a copy of this value."""
+    return value if isinstance(value, dict | list) else text_data.from_json(as_text(value))
 
 
 def shown(block: Any) -> Any:
     match block:
         # Not by `type`, which may come after the point where a long result was cut.
         case {"text": str(text)} | {"resource": {"text": str(text)}}:
-            return parsed(text)
+            return text_data.from_json(text)
         case {"type": "resource_link"}:
             return {key: str(block[key]) for key in ("uri", "name", "description") if key in block}
         case {"mimeType": str(kind)} | {"resource": {"mimeType": str(kind)}}:
-            return f"(content of type {kind}, which cannot be shown as text)"
-    return "(content that cannot be shown as text)"
+            return Note(f"(content of type {kind}, which cannot be shown as text)")
+    return Note("(content that cannot be shown as text)")

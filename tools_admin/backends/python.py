@@ -14,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError, create_model
 from pydantic_core import to_jsonable_python
 
 from tools_admin import schemas
+from tools_admin.backends import bodies
 from tools_admin.definition import Definition, Effect, Schema
 from tools_admin.errors import (
     CatalogError,
@@ -201,6 +202,8 @@ def outside_the_pool() -> Iterator[None]:
 
 
 def as_json_data(returned: Any) -> Any:
+    if isinstance(returned, bytes):
+        return bodies.decoded(returned, "utf-8")
     return to_jsonable_python(
         returned,
         inf_nan_mode="strings",
