@@ -23,18 +23,12 @@ HIDDEN_WORDS = "Paid, but the receipt for [hidden] was not sent."
 FIRST_RELEASE_DIGEST = "fd61def071b7caebdb6a6bd6c2c6c1c5311a97c07d7efdb201f1aaa21bda1905"
 
 
-@pytest.fixture(scope="module")
-def running():
-    with McpServer() as server:
-        yield server
-
-
 @pytest.fixture
-def server(running):
-    running.reset()
-    running.tools = [tool("pay")]
-    running.answer = lambda call: text(WORDS, isError=True)
-    return running
+def server():
+    with McpServer() as server:
+        server.tools = [tool("pay")]
+        server.answer = lambda call: text(WORDS, isError=True)
+        yield server
 
 
 def connect(world, url, **keys):
