@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 
 from chat import actions, keeping
 from chat.approvals import decisions, queue
+from chat.pages import signed_out
 from chat.refusals import Refused
 from tools_admin import argument_fields
 
@@ -27,6 +28,7 @@ def button(
     @require_POST
     def view(request: Any, id: UUID) -> HttpResponse:
         if not request.user.is_authenticated:
+            signed_out.say_not_done(request)
             return HttpResponse(headers={"HX-Refresh": "true"})
         alert = ""
         try:

@@ -133,3 +133,11 @@ function watchTimeline() {
 }
 
 if (byId("timeline")) watchTimeline();
+
+// A button whose request failed must not look as if it had worked.
+for (const failure of ["htmx:sendError", "htmx:responseError"]) {
+  document.addEventListener(failure, () => {
+    const alert = document.getElementById("alert");
+    alert.textContent = document.getElementById("offline")?.dataset.failed ?? "";
+  });
+}

@@ -61,11 +61,3 @@ document.addEventListener("htmx:wsClose", async (event) => {
   const answer = neverOpened && (await fetch(location.href, { method: "HEAD", redirect: "manual" }).catch(() => null));
   if (answer && (answer.type === "opaqueredirect" || [403, 404].includes(answer.status))) reload();
 });
-
-// A button whose request failed must not look as if it had worked.
-for (const failure of ["htmx:sendError", "htmx:responseError"]) {
-  document.addEventListener(failure, () => {
-    const alert = document.getElementById("alert");
-    alert.textContent = document.getElementById("offline")?.dataset.failed ?? "";
-  });
-}

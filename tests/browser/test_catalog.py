@@ -47,8 +47,9 @@ def test_from_petstores_document_to_a_reworded_tool_in_the_chat_and_back(demo, s
     editor = admin.url
 
     admin.goto("/admin/catalog/rights/?who=user&tool=list_pets")
-    with admin.expect_response("**/rights/user/**"):
-        admin.get_by_label("demo-customer: list_pets", exact=True).select_option("allow")
+    button(admin, "demo-customer: list_pets: –").click()
+    button(admin, "Allow").click()
+    expect(button(admin, "demo-customer: list_pets: Allow")).to_be_visible()
     admin.get_by_label("Why? demo-customer: list_pets").click()
     expect(admin.locator("#why")).to_contain_text("demo-customer can call list_pets")
 

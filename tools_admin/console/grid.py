@@ -5,11 +5,11 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.models import Group
+from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
 
 from audit.text import storable
 from audit.views import console_page
@@ -19,6 +19,12 @@ from tools_admin.models import Tool, User
 
 ROWS, COLUMNS = 20, 8
 WHO: dict[str, Any] = {"group": (Group, "name"), "user": (User, "username")}
+
+
+def choices_for(who: str) -> dict[str, str]:
+    if who == "user":
+        return {"deny": _("Deny"), "": _("As their groups say"), "allow": _("Allow")}
+    return {"": _("Not granted"), "allow": _("Allow")}
 
 
 def cells(who: str, rows: list[Any], tools: list[Tool]) -> list[tuple[Any, list[dict[str, Any]]]]:
@@ -39,6 +45,7 @@ def cells(who: str, rows: list[Any], tools: list[Tool]) -> list[tuple[Any, list[
                     "tool": tool,
                     "right": rights[row.pk, tool.pk],
                     "inherited": (row.pk, tool.pk) in inherited,
+                    "choices": choices_for(who).items(),
                 }
                 for tool in tools
             ],
@@ -65,13 +72,18 @@ def page(request: Any) -> HttpResponse:
     return console_page(request, "catalog/grid.html", _("Rights"), **context)
 
 
-@require_POST
-def set_cell(request: Any, who: str, row_id: int, tool_id: int) -> HttpResponse:
+def one_cell(request: Any, who: str, row_id: int, tool_id: int) -> HttpResponse:
+    """What is stored for this cell, after saving the right that a POST names."""
     catalog.require(request.user, "grant")
     row, tool = get_object_or_404(WHO[who][0], pk=row_id), get_object_or_404(Tool, pk=tool_id)
-    catalog.set_right(request.user, tool, row, request.POST.get("right", ""))
+    if request.method == "POST":
+        if (right := request.POST.get("right")) not in choices_for(who):
+            raise BadRequest
+        catalog.set_right(request.user, tool, row, right)
     ((_row, (cell,)),) = cells(who, [row], [tool])
-    return render(request, "catalog/cell.html", {"who": who, "row": row, "cell": cell})
+    response = render(request, "catalog/right.html", {"cell": cell})
+    response["HX-Trigger"] = f"right-{who}-{row_id}-{tool_id}"  # An open "Why?" listens for it.
+    return response
 
 
 def about_user(request: Any, user_id: int, tool_id: int) -> HttpResponse:

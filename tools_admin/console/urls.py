@@ -22,7 +22,7 @@ urlpatterns = [
 ]
 for who in grid.WHO:
     urlpatterns.append(
-        page(f"rights/{who}/<int:row_id>/<int:tool_id>/", grid.set_cell, f"set_{who}", who=who)
+        page(f"rights/{who}/<int:row_id>/<int:tool_id>/", grid.one_cell, f"set_{who}", who=who)
     )
 for kind in editing.KINDS:
     urlpatterns += [
