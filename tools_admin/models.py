@@ -65,6 +65,8 @@ class Listing(models.Model):
 
     source = models.OneToOneField(Source, models.CASCADE)
     proposals = JSONText()
+    # Whether the tools that came from it have been made as strict as it says.
+    is_heeded = models.BooleanField(default=False)
 
     class Meta:
         default_permissions = []
@@ -103,6 +105,8 @@ class LanguageModel(models.Model):
     options = JSONText(default=dict)
     enabled = models.BooleanField(_("switched on"), default=True)
     is_default = models.BooleanField(_("Default for agents that name no model"), default=False)
+    # Whether it answers when nothing is the default. A model that is added never starts to.
+    stands_in = models.BooleanField(default=False, editable=False)
 
     class Meta:
         verbose_name = _("model")
@@ -132,6 +136,8 @@ class Granted(models.Model):
     name = models.CharField(_("name"), max_length=64, unique=True)
     # So that a catalog file still finds it after it is renamed in the console.
     imported_as = models.CharField(max_length=64, editable=False)
+    # For each key of its entry in the last import, a digest of the value that was stored.
+    imported = JSONText(default=dict, editable=False)
     enabled = models.BooleanField(_("switched on"), default=True)
     users = models.ManyToManyField(User, verbose_name=_("users"), blank=True)
     groups = models.ManyToManyField(Group, verbose_name=_("groups"), blank=True)
@@ -186,6 +192,7 @@ class Tool(Granted):
         SIGNATURE = "signature", _("Its function's signature changed in the code")
         GONE = "gone", _("Its function or operation no longer exists")
         UNUSABLE = "unusable", _("It changed at its source in a way that cannot be imported")
+        STRICTER = "stricter", _("Its source now calls it riskier, so it was made stricter")
 
     published = models.OneToOneField("ToolVersion", models.PROTECT, null=True, related_name="+")
     draft = models.OneToOneField("ToolVersion", models.PROTECT, null=True, related_name="+")
@@ -218,6 +225,8 @@ class Tool(Granted):
     operation = models.TextField(blank=True)
     upstream = JSONText(default=dict, editable=False)
     drafted_upstream = JSONText(default=dict, editable=False)
+    # The stricter hints that its source brought in, which a catalog file does not undo.
+    imposed = JSONText(default=dict, editable=False)
 
     class Meta:
         verbose_name = _("tool")

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from audit import log
 from audit.text import storable, to_json
-from tools_admin import agents, checks, rewording
+from tools_admin import agents, checks, model_names, rewording
 from tools_admin.catalog import require
 from tools_admin.definition import AgentDefinition, Definition
 from tools_admin.errors import CatalogError, Outdated
@@ -54,6 +54,7 @@ def checked(target: Target, definition: AnyDefinition) -> AnyDefinition:
     if type(target).objects.filter(name=definition.name).exclude(pk=target.pk).exists():
         raise CatalogError(_("name: %s is already taken") % definition.name)
     if isinstance(definition, AgentDefinition):
+        model_names.check(definition, cast(Agent, target).live.definition if target.pk else None)
         return agents.checked(definition)
     source = Source.objects.filter(name=definition.source).first()
     checks.check_source(definition, source.connection.kind if source else None)

@@ -16,6 +16,7 @@ from chat import history
 from chat.llm import builtin, presets
 from chat.llm.protocol import Model, ModelError
 from chat.spending import FREE, Prices
+from tools_admin import model_names
 from tools_admin.definition import digest
 from tools_admin.models import Agent, LanguageModel, Tool
 
@@ -49,28 +50,29 @@ def every_model() -> QuerySet[LanguageModel]:
     return LanguageModel.objects.all()
 
 
-def is_in_environment() -> bool:
-    return bool(settings.OPENAI_BASE_URL or settings.OPENAI_API_KEY or settings.OPENAI_MODEL)
-
-
 def named(name: str) -> Choice:
+    return among(every_model(), name)
+
+
+def among(every: list[LanguageModel], name: str) -> Choice:
     """An empty name is the default. No conversation goes to an endpoint not meant for it."""
-    every = every_model()
     if found := next(
         (one for one in every if (one.name == name if name else one.is_default)), None
     ):
         if found.enabled:
             return stored(found)
         return unusable(found.name, gettext_noop("This assistant's model is switched off."))
-    if is_in_environment():
-        return from_environment(name or settings.OPENAI_MODEL)
-    if not (usable := [one for one in every if one.enabled]):
-        return Choice(
-            "built-in", "built-in", built_in, prices=FREE, identity=settings.AGENTSITE_BUILTIN_MODEL
-        )
-    if name:
+    if model_names.has_environment():
+        model = name.removeprefix(model_names.IN_ENVIRONMENT)
+        return from_environment(model or settings.OPENAI_MODEL)
+    usable = [one for one in every if one.enabled]
+    if name and usable:
         return unusable(name, gettext_noop("This assistant names a model that has not been added."))
-    return stored(usable[0])
+    if stand_in := next((one for one in usable if one.stands_in), None):
+        return stored(stand_in)
+    return Choice(
+        "built-in", "built-in", built_in, prices=FREE, identity=settings.AGENTSITE_BUILTIN_MODEL
+    )
 
 
 def unusable(name: str, sentence: str) -> Choice:

@@ -9,6 +9,7 @@ from django.core.validators import RegexValidator
 from django.utils.translation import gettext_lazy as _
 
 from chat.llm.presets import PRESETS, Options
+from chat.providers import choosing, moving
 from tools_admin.definition import digest
 from tools_admin.models import LanguageModel
 
@@ -51,7 +52,10 @@ class ModelForm(forms.ModelForm):
     max_tokens = forms.IntegerField(label=_("Longest reply"), required=False, min_value=16)
     ask_for_usage = yes_or_no(_("Ask for token counts"))
     can_force_call = yes_or_no(_("Can be made to call a tool"))
+    move_anyway = forms.BooleanField(label=_("Save it anyway"), required=False)
     based_on = forms.CharField(widget=forms.HiddenInput, required=False)
+
+    asks_to_move = False
 
     class Meta:
         model = LanguageModel
@@ -110,6 +114,29 @@ class ModelForm(forms.ModelForm):
             self.add_error("max_tokens", _("This must be less than the context window."))
         row.options = {name: data[name] for name in OPTIONS if data.get(name) not in (None, "")}
         return data
+
+    def may_move_chats(self) -> bool:
+        """Live chats go only to settings that have just passed Test, unless the admin insists."""
+        row = self.instance
+        moved = moving.agents_moved_by(row)
+        if not moved or self.cleaned_data["move_anyway"]:
+            return True
+        own = choosing.stored(row).identity
+        if own and all(choice.identity == own for choice in moved.values()):
+            if self.data.get("tested") == moving.proof_of_test(row):
+                return True
+            said = _(
+                "Nothing was saved: this moves the live chats of %s to settings that have not "
+                "passed a test. Press Test, then Save."
+            )
+        else:
+            said = _(
+                "Nothing was saved: the live chats of %s would lose their model or fallback. "
+                "Give them another first."
+            )
+        self.add_error(None, said % ", ".join(moved))
+        self.asks_to_move = True
+        return False
 
     def forget_key(self) -> None:
         """The form is shown again without the key, which must not pass for "keep the old one"."""

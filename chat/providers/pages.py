@@ -17,7 +17,7 @@ from chat import retrying, spending
 from chat.llm import trial
 from chat.llm.presets import PRESETS
 from chat.llm.protocol import ModelError
-from chat.providers import choosing
+from chat.providers import choosing, moving
 from chat.providers.form import ModelForm, facts_of
 from tools_admin import background, catalog
 from tools_admin.models import Agent, LanguageModel
@@ -48,7 +48,6 @@ def form_for(request: Any, pk: int | None) -> ModelForm:
         return ModelForm(request.POST or None, get_object_or_404(LanguageModel, pk=pk))
     preset = PRESETS.get(request.GET.get("preset", ""), PRESETS["other"])
     row = LanguageModel(preset=preset.key, base_url=preset.base_url, window=preset.window)
-    row.is_default = choosing.named("").home != "console"
     if preset.is_local:
         row.input_price = row.output_price = spending.FREE.input
     return ModelForm(request.POST or None, row)
@@ -57,7 +56,7 @@ def form_for(request: Any, pk: int | None) -> ModelForm:
 def edit(request: Any, pk: int | None = None) -> HttpResponse:
     with log.exclusive() if request.method == "POST" else nullcontext():
         form = form_for(request, pk)
-        if form.is_valid():
+        if form.is_valid() and form.may_move_chats():
             save(request.user, form)
             messages.success(request, _("The model is saved."))
             return redirect("models")
@@ -93,7 +92,8 @@ def try_form(request: Any, pk: int | None = None) -> HttpResponse:
     form = form_for(request, pk)
     if not form.is_valid():
         return render(request, "models/trial.html", {"form": form})
-    return tried(request, choosing.stored(form.instance), address=form.instance.base_url)
+    row = form.instance
+    return tried(request, choosing.stored(row), moving.proof_of_test(row), address=row.base_url)
 
 
 @require_POST
@@ -102,7 +102,7 @@ def try_default(request: Any) -> HttpResponse:
     return tried(request, choosing.named(""))
 
 
-def tried(request: Any, choice: choosing.Choice, **details: str) -> HttpResponse:
+def tried(request: Any, choice: choosing.Choice, proof: str = "", **details: str) -> HttpResponse:
     log.record("model.tested", request.user, choice.name, details)
     background.release_connection()
     try:
@@ -112,4 +112,6 @@ def tried(request: Any, choice: choosing.Choice, **details: str) -> HttpResponse
     for sent, received, usage in done.steps:
         bill = spending.bill_for(choice.name, choice.prices, usage, sent, received)
         spending.charge(bill, request.user.username, "", "lab")
-    return render(request, "models/trial.html", {"findings": done.findings})
+    has_passed = all(finding.level != "fails" for finding in done.findings)
+    context = {"findings": done.findings, "proof": proof if has_passed else ""}
+    return render(request, "models/trial.html", context)

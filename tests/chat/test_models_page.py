@@ -19,7 +19,8 @@ def admin(world):
 
 def add(admin, url, name="main", **typed):
     page = Page(admin, "/admin/models/new/?preset=other")
-    return page.press(**{"name": name, "base_url": url, "key": KEY, "is_default": "on"} | typed)
+    usual = {"name": name, "base_url": url, "key": KEY, "is_default": "on", "move_anyway": "on"}
+    return page.press(**usual | typed)
 
 
 def edit(admin, name="main"):
@@ -84,11 +85,11 @@ def test_a_conversation_never_goes_to_a_model_that_it_was_not_meant_for(world, s
     world.turn()
     assert "switched off" in world.last_text
 
+    world.set_agent(model="env:private")
     settings.OPENAI_BASE_URL = settings.OPENAI_MODEL = ""
     assert choosing.named("").is_built_in
-    world.add_model("hosted", world.model.url)
+    world.add_model("hosted", world.model.url, stands_in=True)
     assert choosing.named("").name == "hosted"
-    world.set_agent(model="privat")
     world.turn()
     assert "has not been added" in world.last_text
     assert world.model.requests == []

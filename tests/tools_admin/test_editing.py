@@ -241,7 +241,7 @@ def test_an_agent_is_made_edited_and_published(world, admin, reworder):
     keys = {name: tool(name).pk for name in ["get_order", "refund"]}
     order = {"offer0": keys["refund"], "after0": keys["get_order"]}
     assert "not one of this agent" in page.press("draft", order, tools=[keys["refund"]])
-    page.press("publish", instructions="Be brief.", model="other", tools=list(keys.values()))
+    page.press("publish", instructions="Be brief.", model="env:other", tools=list(keys.values()))
     world.turn(say("Hi"))
     assert (list(world.offered), world.model.requests[0]["model"]) == (["get_order"], "other")
     assert world.model.requests[0]["messages"][0]["content"].startswith("Be brief.")

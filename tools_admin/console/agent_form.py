@@ -3,9 +3,10 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from tools_admin import model_names
 from tools_admin.console.fields import Lines, Text
 from tools_admin.definition import AgentDefinition
-from tools_admin.models import LanguageModel, Tool
+from tools_admin.models import Tool
 from tools_admin.rewording import AGENT_FIELDS
 
 FROM_MODELS = forms.TextInput({"list": "models", "autocomplete": "off"})
@@ -46,7 +47,7 @@ class AgentForm(forms.Form):
         fields: dict[str, Any] = self.fields
         fields["tools"].choices, fields["first_tool"].choices = every, [("", ""), *every]
         fields["prefetch"].choices = [one for one in every if one[0] in {*reads, *base.prefetch}]
-        self.models = LanguageModel.objects.filter(enabled=True)
+        self.models = model_names.known()
         self.pair_count = len(base.after) + 1
         for number, pair in enumerate([*base.after.items(), ("", "")]):
             labels = {
