@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from agentsite import keys
 from chat.budgets import standing
-from tools_admin import python_modules, roles
+from tools_admin import python_modules, roles, upstream
 
 MIGRATION_LOCK = 0xA6E27
 
@@ -27,6 +27,7 @@ def prepare(*, check_keys: bool) -> None:
             keys.check()
             roles.ensure_roles()
             standing.ensure_default()
+            upstream.heed_stored_listings()
 
 
 def load_python_tools() -> None:

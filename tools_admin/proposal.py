@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from tools_admin.definition import Definition
+from tools_admin.definition import Definition, Effect
 
 
 @dataclass(frozen=True)
@@ -13,3 +13,5 @@ class Proposal:
     key: str
     definition: Definition | None = None
     problem: str = ""
+    # What its hints say, if that is known though there is no definition.
+    effect: Effect | None = None

@@ -1,23 +1,23 @@
 """Bringing in what an API document or an MCP server proposes. Nothing goes live unreviewed."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, count
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext
 from pydantic import ValidationError
 
 from audit import log
-from tools_admin import catalog, schemas, versions
+from tools_admin import catalog, hints, schemas, versions
 from tools_admin.definition import Definition, digest, without_dangling_names
 from tools_admin.errors import CatalogError, reason_for
 from tools_admin.merging import ABSENT, differences, merged
 from tools_admin.models import Listing, Source, Tool
 from tools_admin.proposal import Proposal
 
-EFFECTS_BY_STRICTNESS = ["read", "write", "irreversible"]
+OUT_OF_REACH = {Tool.Flag.GONE, Tool.Flag.UNUSABLE}
 
 
 @dataclass(frozen=True)
@@ -33,22 +33,104 @@ class Entry:
     changes: Sequence[tuple[str, Any, Any]] = ()
 
 
-def remember(actor: log.Actor, source: Source, proposals: list[Proposal]) -> None:
-    """Keep what was read, so that its operations can be picked now or later."""
+@dataclass
+class News:
+    """What reading a source did at once, by the tools' names."""
+
+    tightened: dict[str, hints.Hints] = field(default_factory=dict)
+    renewed: list[str] = field(default_factory=list)
+
+
+def remember(actor: log.Actor, source: Source, proposals: list[Proposal]) -> News:
+    """Keep what was read, so that its operations can be picked now or later, and heed it."""
     catalog.require(actor, "change_source")
     rows = [
         [p.key, p.definition and p.definition.model_dump(mode="json"), p.problem] for p in proposals
     ]
     with log.exclusive():
-        Listing.objects.update_or_create(source=source, defaults={"proposals": rows})
+        last = Listing.objects.filter(source=source, is_heeded=True).first()
+        stored = {"proposals": rows, "is_heeded": True}
+        Listing.objects.update_or_create(source=source, defaults=stored)
         log.record("source.read", actor, source.name, {"operations": len(rows)})
+        return heed(source, proposals, {row[0]: row[1] for row in last.proposals} if last else {})
+
+
+def heed_stored_listings() -> None:
+    """For a database in which a source was read without its tools being made stricter."""
+    for listing in Listing.objects.filter(is_heeded=False).select_related("source"):
+        proposals = [
+            Proposal(key, content and Definition.model_validate(content), problem)
+            for key, content, problem in listing.proposals
+        ]
+        with log.exclusive():
+            heed(listing.source, proposals, {})
+            Listing.objects.filter(pk=listing.pk).update(is_heeded=True)
+
+
+def heed(source: Source, proposals: list[Proposal], last: dict[str, Any]) -> News:
+    """What cannot wait for an import: stricter hints, flags, and the text that awaits review."""
+    news, by_key = News(), {proposal.key: proposal for proposal in proposals}
+    for tool in tools_of(source):
+        proposal = by_key.get(tool.operation)
+        said = said_in(proposal, source) if proposal else {}
+        before = last.get(tool.operation) or last_said(tool, said)
+        if (changes := hints.impose(tool, hints.stricter(said, before))) and tool.reviewed:
+            news.tightened[tool.name] = changes
+        if not (proposal and proposal.definition):
+            state = "unusable" if proposal else "gone"
+        elif tool.reviewed:
+            state = against(tool, tool.operation, Definition.model_validate(said)).state
+        elif (state := renew(tool, source, Definition.model_validate(said))) == "changed":
+            news.renewed.append(tool.name)
+        set_reach(tool, state if state in OUT_OF_REACH else "")
+    return news
+
+
+def said_in(proposal: Proposal, source: Source) -> dict[str, Any]:
+    if proposal.definition:
+        return proposal.definition.model_dump(mode="json") | {"source": source.name}
+    return {"effect": proposal.effect} if proposal.effect else {}
+
+
+def last_said(tool: Tool, said: dict[str, Any]) -> dict[str, Any]:
+    """What its source said when it was imported. Nothing, for a tool that was written by hand."""
+    if "name" in tool.upstream:
+        return tool.upstream
+    has_changed = tool.upstream and tool.upstream != {"digest": digest(said)}
+    if not has_changed:
+        return {}
+    # An export says only that something has changed. An operation's effect cannot have, since
+    # it follows from the method.
+    live = tool.live.definition
+    return live.model_dump(include={"effect" if live.remote else "idempotent"})
+
+
+def renew(tool: Tool, source: Source, proposed: Definition) -> str:
+    """Nobody has an unreviewed tool, and whoever reviews it must see the newest definition."""
+    entry = against(tool, tool.operation, proposed)
+    if entry.state == "changed" and entry.definition:
+        versions.publish(log.SYSTEM, tool, entry.definition, f"Changed at {source.name}")
+    if entry.proposed:
+        tool.upstream, tool.drafted_upstream = proposed.model_dump(mode="json"), {}
+        tool.save(update_fields=["upstream", "drafted_upstream"])
+    return entry.state
+
+
+def set_reach(tool: Tool, flag: str) -> None:
+    """That a tool was made stricter stays flagged until someone has noted it."""
+    if tool.flag not in {flag, Tool.Flag.STRICTER}:
+        catalog.flag(log.SYSTEM, tool, flag)
+
+
+def tools_of(source: Source) -> QuerySet[Tool]:
+    own = Tool.objects.filter(published__source=source).exclude(operation="")
+    return own.select_related("published", "draft")
 
 
 def compare(source: Source) -> list[Entry]:
     """What was last read from the source, against the tools that came from it."""
     listing = Listing.objects.filter(source=source).first()
-    own = Tool.objects.filter(published__source=source).exclude(operation="")
-    tools = {tool.operation: tool for tool in own.select_related("published", "draft")}
+    tools = {tool.operation: tool for tool in tools_of(source)}
     entries = []
     for key, content, problem in listing.proposals if listing else []:
         tool = tools.pop(key, None)
@@ -63,16 +145,18 @@ def compare(source: Source) -> list[Entry]:
 
 
 def against(tool: Tool, key: str, proposed: Definition) -> Entry:
-    theirs, ours = proposed.model_dump(mode="json"), tool.working.content
-    base = (tool.draft and tool.drafted_upstream) or tool.upstream
+    theirs, ours, base = proposed.model_dump(mode="json"), tool.live.content, tool.upstream
+    if tool.reviewed and tool.draft:
+        ours, base = tool.draft.content, tool.drafted_upstream or base
     if base in (theirs, {"digest": digest(theirs)}):
         return Entry(key, "same", tool, proposed)
     if "name" not in base:
-        base = as_if_read_before(theirs, ours)
+        unread = {} if tool.reviewed else {key: ours[key] for key in ["description", "parameters"]}
+        base = as_if_read_before(theirs, ours) | unread
     content = without_dangling_names(merged(base, theirs, ours, is_admins_choice))
     # People know a tool by its name, and only they make its effect laxer.
     content["name"] = ours["name"]
-    content["effect"] = max(content["effect"], ours["effect"], key=EFFECTS_BY_STRICTNESS.index)
+    content["effect"] = hints.stricter(ours, content).get("effect", content["effect"])
     try:
         definition = versions.checked(tool, Definition.model_validate(content))
     except (CatalogError, ValidationError) as error:
@@ -101,8 +185,8 @@ def take(actor: log.Actor, source: Source, keys: Iterable[str] | None = None) ->
     with log.exclusive():
         entries = compare(source)
         for entry in entries:
-            if entry.tool and entry.state in {"gone", "unusable"}:
-                catalog.flag(actor, entry.tool, entry.state)
+            if entry.tool and entry.state in OUT_OF_REACH:
+                set_reach(entry.tool, entry.state)
             elif entry.proposed and (
                 entry.state == "same" or wanted is None or entry.key in wanted
             ):
@@ -117,15 +201,17 @@ def take_one(actor: log.Actor, source: Source, entry: Entry) -> None:
         tool.imported_as = free_name(source, entry.proposed.name)
         named = entry.proposed.model_copy(update={"name": tool.imported_as})
         versions.publish(actor, tool, named, f"From {source.name}")
+    elif not tool.reviewed:
+        renew(tool, source, entry.proposed)
+        return set_reach(tool, "")
     elif entry.state == "changed" and entry.definition:
         versions.save_draft(actor, tool, entry.definition, f"Changed at {source.name}")
-    if tool.flag:
-        catalog.flag(actor, tool, "")
+    set_reach(tool, "")
     # What a draft was made from counts only once it is published. If it is discarded, the
     # change is proposed again.
     is_drafted = entry.state == "changed" or (tool.draft and tool.drafted_upstream)
-    field = "drafted_upstream" if is_drafted and tool.draft else "upstream"
-    Tool.objects.filter(pk=tool.pk).update(**{field: entry.proposed.model_dump(mode="json")})
+    column = "drafted_upstream" if is_drafted and tool.draft else "upstream"
+    Tool.objects.filter(pk=tool.pk).update(**{column: entry.proposed.model_dump(mode="json")})
 
 
 def digest_of(tool: Tool) -> str:

@@ -1,16 +1,19 @@
 from collections import Counter
+from typing import Any
 
 from django.urls import reverse
 
+from audit.text import as_text
 from chat import address
 from tools_admin.models import Source, Tool
-from tools_admin.upstream import Entry
+from tools_admin.upstream import Entry, News
 
 
-def import_report(source: Source, entries: list[Entry]) -> list[str]:
+def import_report(source: Source, news: News, entries: list[Entry]) -> list[str]:
     """What `openapi import` and `mcp sync` print."""
     names = dict(Tool.objects.filter(published__source=source).values_list("operation", "name"))
-    lines = []
+    lines = [f"stricter {name}: {in_words(hints)}" for name, hints in news.tightened.items()]
+    lines += [f"renewed  {name}: it still awaits review" for name in news.renewed]
     for entry in entries:
         tool = f"{names.get(entry.key)} ({entry.key})"
         if entry.state == "unusable":
@@ -24,8 +27,12 @@ def import_report(source: Source, entries: list[Entry]) -> list[str]:
         f"{counts['new']} new (switched off), {counts['changed']} changed (as drafts), "
         f"{counts['same']} the same, {counts['gone']} gone, {counts['unusable']} skipped."
     )
-    if counts["new"] or counts["changed"]:
+    if counts["new"] or counts["changed"] or news.tightened or news.renewed:
         lines.append(
             f"Review them at {address.of_site()}{reverse('catalog:source', args=[source.pk])}"
         )
     return lines
+
+
+def in_words(hints: dict[str, Any]) -> str:
+    return ", ".join(f"{key} is now {as_text(value)}" for key, value in hints.items())

@@ -81,6 +81,7 @@ def test_a_secret_is_kept_until_the_address_changes(world, monkeypatch):
 def test_importing_again_shows_what_changed_and_keeps_the_admins_wording(world, came_by_file):
     assert import_from(document()) == {"GET /rooms": "new", "POST /orders": "new"}
     assert Tool.objects.get(operation="POST /orders").name == "shop_refund"
+    Tool.objects.update(reviewed=True)
     room = Tool.objects.get(name="find_room")
     content = room.live.content | {
         "name": "search_rooms",
@@ -143,6 +144,7 @@ def test_only_the_catalog_file_can_name_a_program(world):
 
 def test_a_change_at_the_source_respects_the_admins_choices_and_is_not_forgotten(world):
     import_from(document())
+    Tool.objects.update(reviewed=True)
     room = Tool.objects.get(name="find_room")
     Page(signed_in(world), f"/admin/catalog/tool/{room.pk}/").press(
         "publish", {"p0-remove": "on"}, effect="write"

@@ -43,6 +43,8 @@ def rights_of(target: Any) -> str:
     """Changes whenever anything that the form would overwrite does."""
     people = [getattr(target, field.name).all() for field in target._meta.many_to_many]
     own = [target.enabled, getattr(target, "preview_id", None)]
+    if isinstance(target, Tool) and not target.reviewed:  # Switching it on counts as a review.
+        own.append(target.published_id)
     return digest([own, [catalog.labels(some) for some in people]])
 
 

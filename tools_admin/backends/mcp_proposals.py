@@ -51,27 +51,30 @@ def legal_names(remotes: list[str]) -> dict[str, str]:
 
 
 def proposal(remote: str, name: str, tool: dict[str, Any], secrets: list[str]) -> Proposal:
+    hinted = effect(hints_of(tool))
     try:
         tool = map_strings(credentials.hide(json_input.parse(to_json(tool)), secrets), storable)
-        hints = tool["annotations"] if isinstance(tool.get("annotations"), dict) else {}
         # `idempotentHint` is about equal arguments, and is no promise to honour a key.
         definition = Definition(
             name=name,
             remote=remote,
-            description=description(tool, hints),
+            description=description(tool, hints_of(tool)),
             parameters=parameters(tool.get("inputSchema") or {}),
-            effect=effect(hints),
+            effect=hinted,
             untrusted=True,
             sends_out=True,
         )
         return Proposal(remote, checks.checked(definition))
     except (CatalogError, ValueError) as error:
-        return Proposal(remote, problem=str(error))
+        return Proposal(remote, problem=str(error), effect=hinted)
     except Exception as error:
         # A schema can trip the validator in many ways, and must not cost the other tools.
-        return Proposal(
-            remote, problem=gettext("parameters: cannot be read (%s)") % type(error).__name__
-        )
+        problem = gettext("parameters: cannot be read (%s)") % type(error).__name__
+        return Proposal(remote, problem=problem, effect=hinted)
+
+
+def hints_of(tool: dict[str, Any]) -> dict[str, Any]:
+    return tool["annotations"] if isinstance(tool.get("annotations"), dict) else {}
 
 
 def description(tool: dict[str, Any], hints: dict[str, Any]) -> str:

@@ -27,6 +27,7 @@ from tools_admin.console.source_form import SourceForm, state_of
 from tools_admin.definition import Definition
 from tools_admin.errors import CatalogError, SecretNeeded
 from tools_admin.models import Agent, Source, Tool
+from tools_admin.proposal import Proposal
 
 
 def page(request: Any, pk: int | None = None) -> HttpResponse:
@@ -77,7 +78,7 @@ def unreviewed(source: Source) -> Any:
 
 def read(request: Any, source: Source) -> None:
     if source.connection.kind == "mcp":
-        return upstream.remember(request.user, source, execute.ask_for_tools(source))
+        return remember(request, source, execute.ask_for_tools(source))
     if upload := request.FILES.get("document"):
         content = upload.read(catalog_file.MAX_BYTES + 1)
     elif url := request.POST.get("url", "").strip():
@@ -86,9 +87,15 @@ def read(request: Any, source: Source) -> None:
     else:
         raise CatalogError(_("Choose a file, or give the document's address."))
     document = openapi.read(content)
-    upstream.remember(request.user, source, document.proposals)
+    remember(request, source, document.proposals)
     if document.auth_hint and not source.connection.has_credentials:
         messages.warning(request, document.auth_hint)
+
+
+def remember(request: Any, source: Source, proposals: list[Proposal]) -> None:
+    if tightened := upstream.remember(request.user, source, proposals).tightened:
+        said = _("The source now calls these tools riskier, so they were made stricter: %s.")
+        messages.warning(request, said % ", ".join(tightened))
 
 
 def pick(request: Any, source: Source) -> None:
@@ -110,7 +117,7 @@ def review(request: Any, source: Source) -> None:
             raise CatalogError(_("Tick the tools to switch on."))
         group = Group.objects.filter(name=storable(post.get("group", ""))).first()
         for tool in tools:
-            if post.get(f"seen-{tool.pk}") != str(tool.live.number):
+            if post.get(f"seen-{tool.pk}") != str(tool.live.number) or tool.flag:
                 raise CatalogError(
                     _("%s has changed since this page was loaded. Look again.") % tool
                 )

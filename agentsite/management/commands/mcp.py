@@ -20,5 +20,5 @@ class Command(SiteCommand):
         found = Source.objects.filter(name=source).first()
         if not found or found.connection.kind != "mcp":
             raise CommandError(f"There is no MCP source called {source}.")
-        upstream.remember(log.COMMAND_LINE, found, execute.ask_for_tools(found))
-        self.say(*import_report(found, upstream.take(log.COMMAND_LINE, found)))
+        news = upstream.remember(log.COMMAND_LINE, found, execute.ask_for_tools(found))
+        self.say(*import_report(found, news, upstream.take(log.COMMAND_LINE, found)))

@@ -35,8 +35,8 @@ class Command(SiteCommand):
                 known = sources.save(log.COMMAND_LINE, source, connection, os.environ)
             if not known:
                 raise CommandError(f"{source} is a new source, so it needs --base-url.")
-            upstream.remember(log.COMMAND_LINE, known, document.proposals)
-            report = import_report(known, upstream.take(log.COMMAND_LINE, known))
+            news = upstream.remember(log.COMMAND_LINE, known, document.proposals)
+            report = import_report(known, news, upstream.take(log.COMMAND_LINE, known))
         self.say(*report)
         if document.auth_hint and not connection.has_credentials:
             self.say(document.auth_hint)
