@@ -2,16 +2,27 @@
 
 import os
 from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
 from django.contrib.auth.models import Group
-from django.core.exceptions import ValidationError as DjangoValidationError
 from django.db.models import F, Q
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from audit import log
-from tools_admin import agents, catalog, catalog_file, people, schemas, sources, versions
+from tools_admin import (
+    agents,
+    catalog,
+    catalog_file,
+    catalog_groups,
+    catalog_keeping,
+    hints,
+    schemas,
+    sources,
+    upstream,
+    versions,
+)
 from tools_admin.connection import Connection
 from tools_admin.definition import AgentDefinition, Definition
 from tools_admin.errors import CatalogError, first_problem, reason_for
@@ -23,6 +34,7 @@ Entries = list[dict[str, Any]] | None
 
 
 class Sections(Strict):
+    groups: list[str] | None = None
     sources: Entries = None
     tools: Entries = None
     agents: Entries = None
@@ -50,8 +62,15 @@ class ToolEntry(GrantedEntry):
     preview: str = ""
 
 
-def import_file(actor: log.Actor, path: Path) -> dict[str, int]:
-    """Return how many sources, tools and agents the file names."""
+@dataclass
+class Report:
+    """How many of each kind the file names, and for "tool NAME" and so on, what was kept."""
+
+    counts: dict[str, int] = field(default_factory=dict)
+    kept: dict[str, list[str]] = field(default_factory=dict)
+
+
+def import_file(actor: log.Actor, path: Path) -> Report:
     try:
         sections = Sections.model_validate(catalog_file.read(path))
     except ValidationError as error:
@@ -63,8 +82,13 @@ def import_file(actor: log.Actor, path: Path) -> dict[str, int]:
         ("tool", import_preview),
         ("agent", import_agent),
     ]
-    counts = {}
+    report = Report()
     with log.exclusive():
+        try:
+            granted = [*(sections.tools or []), *(sections.agents or [])]
+            catalog_groups.create(actor, sections.groups or [], granted)
+        except CatalogError as error:
+            raise CatalogError(f"Nothing was imported: {error}.") from None
         adopt_names(Tool, sections.tools)
         adopt_names(Agent, sections.agents)
         for kind, importer in passes:
@@ -75,17 +99,19 @@ def import_file(actor: log.Actor, path: Path) -> dict[str, int]:
                 try:
                     if uses[name] > 1:
                         raise CatalogError("the file names it more than once")
-                    importer(actor, entry)
+                    if kept := importer(actor, entry):
+                        report.kept[f"{kind} {name}"] = kept
                 except (CatalogError, ValidationError) as error:
                     reason = reason_for(error)
                     raise CatalogError(f"Nothing was imported: {kind} {name}: {reason}.") from None
-            counts[kind] = len(entries)
-    return counts
+            report.counts[kind] = len(entries)
+    return report
 
 
-def import_source(actor: log.Actor, entry: dict[str, Any]) -> None:
+def import_source(actor: log.Actor, entry: dict[str, Any]) -> list[str]:
     source = SourceEntry.model_validate(entry)
     sources.save(actor, source.name, Connection(**source.model_dump(exclude={"name"})), os.environ)
+    return []
 
 
 def adopt_names(model: type[Tool] | type[Agent], entries: Entries) -> None:
@@ -103,65 +129,126 @@ def called(model: type[Tool] | type[Agent], name: str) -> Any:
     return found[0] if found else model(imported_as=name)
 
 
-def import_tool(actor: log.Actor, data: dict[str, Any]) -> None:
-    entry = ToolEntry.model_validate(data)
+def defaults_of(*shapes: type[BaseModel]) -> dict[str, Any]:
+    return {key: one.default for shape in shapes for key, one in shape.model_fields.items()}
+
+
+def found_tool(entry: ToolEntry) -> tuple[Tool, dict[str, Any]]:
+    """The tool that an entry is about and, for a Python tool, what its code says."""
     content = {"name": entry.name, **(entry.model_extra or {})}
     tool = called(Tool, entry.name)
     if isinstance(parameters := content.get("parameters"), dict):
         schemas.check_spelling(parameters)
-    if not content.get("source"):
-        Definition.model_validate({"description": "", **content})  # Names a mistyped `source`.
-        tool = (
-            Tool.objects.exclude(function="").filter(function=content.get("function", "")).first()
-            or tool
+    if content.get("source"):
+        return tool, {}
+    Definition.model_validate({"description": "", **content})  # Names a mistyped `source`.
+    tool = (
+        Tool.objects.exclude(function="").filter(function=content.get("function", "")).first()
+        or tool
+    )
+    if not tool.function or content.get("function", tool.function) != tool.function:
+        raise CatalogError(
+            "it needs a source, or to be a Python tool in a module of AGENTSITE_TOOL_MODULES"
         )
-        if not tool.function or content.get("function", tool.function) != tool.function:
-            raise CatalogError(
-                "it needs a source, or to be a Python tool in a module of AGENTSITE_TOOL_MODULES"
-            )
-        content = tool.upstream | content
-    versions.publish_untried(actor, tool, Definition.model_validate(content), NOTE)
+    return tool, tool.upstream
+
+
+def import_tool(actor: log.Actor, data: dict[str, Any]) -> list[str]:
+    """Return the keys whose values were kept."""
+    tool, from_code = found_tool(ToolEntry.model_validate(data))
+    kept = catalog_keeping.kept(tool, data, defaults_of(Definition, ToolEntry) | from_code)
+    entry = ToolEntry.model_validate(kept | data)
+    if entry.enabled:  # Switching it on counts as a review.
+        kept.pop("reviewed", None)
+        entry = entry.model_copy(update={"reviewed": True})
+    content = from_code | {"name": entry.name, **(entry.model_extra or {})}
+    definition = Definition.model_validate(content)
+    is_new = not tool.pk
+    imposed = {} if is_new else hints.stricter(hints.in_force(tool), definition.model_dump())
+    if not is_older_proposal(tool, entry):
+        publish(actor, tool, hints.tightened(definition, imposed), kept)
     operation = entry.operation or tool.live.definition.remote or tool.operation
+    if not is_new:
+        log.record_change(
+            "tool.changed",
+            actor,
+            tool.name,
+            {"reviewed": tool.reviewed},
+            {"reviewed": entry.reviewed},
+        )
     tool.reviewed = entry.reviewed
     stored = Tool.objects.filter(pk=tool.pk)
     stored.update(operation=operation, imported_as=entry.name, reviewed=entry.reviewed)
     if entry.operation_digest and not tool.upstream:
         stored.update(upstream={"digest": entry.operation_digest})
-    catalog.set_approvers(actor, tool, named_people(actor, entry.approvers))
-    catalog.set_denied(actor, tool, named_people(actor, entry.denied))
-    set_rights(actor, tool, entry)
+    if "preview" not in data and "preview" not in kept:
+        catalog.set_preview(actor, tool, None)
+    if "approvers" not in kept:
+        catalog.set_approvers(actor, tool, named_people(entry.approvers))
+    if "denied" not in kept:
+        catalog.set_denied(actor, tool, named_people(entry.denied))
+    set_rights(actor, tool, entry, kept)
+    return [*kept, *(f"{key} (made stricter by its source)" for key in imposed)]
 
 
-def import_preview(actor: log.Actor, data: dict[str, Any]) -> None:
+def is_older_proposal(tool: Tool, entry: ToolEntry) -> bool:
+    """Whether this would put an exported text that nobody reviewed over what was read here."""
+    is_read_here = "name" in tool.upstream and not (tool.reviewed or entry.reviewed)
+    return is_read_here and entry.operation_digest not in {"", upstream.digest_of(tool)}
+
+
+def publish(
+    actor: log.Actor, target: Tool | Agent, definition: versions.AnyDefinition, kept: dict[str, Any]
+) -> None:
+    try:
+        versions.publish_untried(actor, target, definition, NOTE)
+    except CatalogError as error:
+        if own := [key for key in kept if key in type(definition).model_fields]:
+            raise CatalogError(f"{error} (kept from the console: {', '.join(own)})") from None
+        raise
+
+
+def import_preview(actor: log.Actor, data: dict[str, Any]) -> list[str]:
     entry = ToolEntry.model_validate(data)
-    preview = Tool.objects.filter(name=entry.preview).first()
+    tool, preview = (
+        Tool.objects.get(name=entry.name),
+        Tool.objects.filter(name=entry.preview).first(),
+    )
     if entry.preview and not preview:
         raise CatalogError(f"preview: there is no tool called {entry.preview}")
-    catalog.set_preview(actor, Tool.objects.get(name=entry.name), preview)
+    if "preview" in data:
+        catalog.set_preview(actor, tool, preview)
+    catalog_keeping.note_imported(tool, data)
+    return []
 
 
-def import_agent(actor: log.Actor, data: dict[str, Any]) -> None:
-    entry = GrantedEntry.model_validate(data)
-    definition = AgentDefinition.model_validate(entry.model_extra)
-    agent = called(Agent, definition.name)
-    versions.publish_untried(actor, agent, agents.with_ids(definition), NOTE)
-    set_rights(actor, agent, entry)
+def import_agent(actor: log.Actor, data: dict[str, Any]) -> list[str]:
+    name = AgentDefinition.model_validate(GrantedEntry.model_validate(data).model_extra).name
+    agent = called(Agent, name)
+    kept = catalog_keeping.kept(agent, data, defaults_of(AgentDefinition, GrantedEntry))
+    entry = GrantedEntry.model_validate(kept | data)
+    publish(actor, agent, agents.with_ids(AgentDefinition.model_validate(entry.model_extra)), kept)
+    set_rights(actor, agent, entry, kept)
+    catalog_keeping.note_imported(agent, data)
+    return list(kept)
 
 
-def set_rights(actor: log.Actor, target: Tool | Agent, entry: GrantedEntry) -> None:
+def set_rights(
+    actor: log.Actor, target: Tool | Agent, entry: GrantedEntry, kept: dict[str, Any]
+) -> None:
     catalog.switch(actor, target, enabled=entry.enabled)
-    catalog.set_grants(actor, target, named_people(actor, entry.grants))
+    if "grants" not in kept:
+        catalog.set_grants(actor, target, named_people(entry.grants))
 
 
-def named_people(actor: log.Actor, labels: list[str]) -> list[User | Group]:
+def named_people(labels: list[str]) -> list[User | Group]:
     found: list[User | Group] = []
     for label in labels:
         kind, _, name = (part.strip() for part in label.partition(":"))
         if kind == "group":
-            try:
-                found.append(people.group_named(actor, name))
-            except DjangoValidationError:
-                raise CatalogError(f"{label}: a group's name has 1 to 150 characters") from None
+            if not (group := Group.objects.filter(name=name).first()):
+                raise CatalogError(f"there is no group called {name}")
+            found.append(group)
         elif kind != "user":
             raise CatalogError(f'{label}: write "group:NAME" or "user:NAME"')
         elif user := User.objects.filter(username=name).first():

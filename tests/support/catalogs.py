@@ -34,7 +34,10 @@ def shop(url, **changes):
         "tools": [entry["name"] for entry in tools],
         "grants": CUSTOMERS,
     }
+    labels = [label for keys in changes.values() for label in keys.get("approvers", [])]
+    groups = [label.removeprefix("group:") for label in labels if label.startswith("group:")]
     return {
+        "groups": ["customers", *groups],
         "sources": [
             {"name": "shop", "base_url": url, "headers": {"Authorization": f"Bearer {TOKEN}"}}
         ],

@@ -70,7 +70,8 @@ def test_importing_again_changes_nothing_and_a_change_is_recorded(load):
     load(CATALOG)
     assert Event.objects.count() == before
 
-    load(CATALOG.replace("Возвращает деньги", "Refunds").replace("group:customers", "group:vip"))
+    changed = CATALOG.replace("Возвращает деньги", "Refunds").replace(":customers", ":vip")
+    load(f"groups: [vip]\n{changed}")
     events = {event.kind: event for event in Event.objects.filter(number__gt=before)}
     assert events["tool.changed"].actor == "(command line)"
     assert events["tool.changed"].details == {

@@ -10,8 +10,11 @@ from agentsite.management.base import SiteCommand
 from audit import log
 from audit.models import Event
 from audit.text import to_json
-from tools_admin import agents, catalog_export, catalog_import, lint
+from tools_admin import agents, catalog_export, catalog_groups, catalog_import, lint
 from tools_admin.models import Agent, Tool
+
+PROSE = {"description", "instructions", "examples", "labels"}
+LONGEST_CHANGE = 400
 
 
 class Command(SiteCommand):
@@ -34,19 +37,20 @@ class Command(SiteCommand):
     def run_import(self, options: dict[str, Any]) -> None:
         with transaction.atomic(), log.exclusive() as head:
             install.load_python_tools()
-            counts = catalog_import.import_file(log.COMMAND_LINE, options["file"])
-            if options["dry_run"]:
-                events = Event.objects.filter(number__gt=head.number).select_related("payload")
-                changes = [f"{e.kind} {e.subject}: {summary(e)}" for e in events.order_by("number")]
-                transaction.set_rollback(True)
-                tally = f"Nothing was imported. Changes that would be made: {len(changes)}."
-                return self.say(*changes, tally)
-        parts = [f"{count} {kind}{'' if count == 1 else 's'}" for kind, count in counts.items()]
-        self.say(f"Imported {', '.join(parts)}.")
+            report = catalog_import.import_file(log.COMMAND_LINE, options["file"])
+            events = Event.objects.filter(number__gt=head.number).select_related("payload")
+            changes = [f"{e.kind} {e.subject}: {summary(e)}" for e in events.order_by("number")]
+            transaction.set_rollback(options["dry_run"])
+        kept = [f"kept in {what}: {', '.join(keys)}" for what, keys in report.kept.items()]
+        parts = [f"{n} {kind}{'' if n == 1 else 's'}" for kind, n in report.counts.items()]
+        tally = f"Imported {', '.join(parts)}. Changes made: {len(changes)}."
+        if options["dry_run"]:
+            tally = f"Nothing was imported. Changes that would be made: {len(changes)}."
+        self.say(*changes, *kept, tally)
 
     def run_export(self, options: dict[str, Any]) -> None:
         install.load_python_tools()
-        content = catalog_export.content()
+        content = catalog_groups.declared(catalog_export.content())
         is_json = options["format"] == "json"
         text = to_json(content, indent=2) + "\n" if is_json else catalog_export.as_yaml(content)
         sys.stdout.buffer.write(text.encode())
@@ -78,4 +82,16 @@ class Command(SiteCommand):
 def summary(event: Event) -> str:
     if event.kind.endswith((".created", ".switched")):
         return event.status or "new"
-    return ", ".join(event.details) if event.kind.endswith(".changed") else to_json(event.details)
+    if event.kind.endswith(".changed"):
+        return ", ".join(change_in_words(key, change) for key, change in event.details.items())
+    if event.kind.endswith("_changed"):
+        return "; ".join(f"{how} {', '.join(who)}" for how, who in event.details.items() if who)
+    return to_json(event.details)
+
+
+def change_in_words(key: str, change: Any) -> str:
+    """With both values, unless they are prose or too long for a line."""
+    if key in PROSE or not isinstance(change, dict):
+        return key
+    old, new = to_json(change["from"]), to_json(change["to"])
+    return f"{key} {old} -> {new}" if len(old + new) <= LONGEST_CHANGE else key
