@@ -46,6 +46,7 @@ AGENTSITE_EMAIL_URL = env.address("AGENTSITE_EMAIL_URL", list(SMTP_PORTS))
 if AGENTSITE_EMAIL_URL:
     globals().update(environ.Env.email_url_config(AGENTSITE_EMAIL_URL))
     smtp = urlsplit(AGENTSITE_EMAIL_URL)
+    EMAIL_BACKEND = "agentsite.smtp.EmailBackend"
     EMAIL_PORT = smtp.port or SMTP_PORTS[smtp.scheme]
 DEFAULT_FROM_EMAIL = env.text("AGENTSITE_EMAIL_FROM") or "agentsite@localhost"
 EMAIL_TIMEOUT = 10

@@ -8,15 +8,16 @@ from django.utils.translation import gettext_noop
 from audit import log, requests
 from chat import history, intake, opening, retrying, spending, streaming, structured, turns
 from chat.budgets import standing
-from chat.llm.protocol import ModelError, Reply, Request, Usage
+from chat.llm.protocol import Model, ModelError, Reply, Request, Usage
 from chat.models import Turn
 from chat.offer import Offer
 from chat.providers import choosing
+from tools_admin import background
 
 MAX_CALLS_IN_A_REPLY = 64
 TOO_MANY_CALLS = gettext_noop("The model asked for more than 64 calls at once, so none was run.")
 NO_FIRST_CALL = gettext_noop("The model did not make the call that this assistant must start with.")
-# Ollama cuts a long prompt and says nothing. The only sign is a count far under ours.
+# On its compatible API, Ollama cuts a long prompt in silence. The sign is a count far under ours.
 PRESETS_THAT_CUT = {"ollama", "other"}
 SMALLEST_CUT_TOKENS = 1000
 
@@ -83,7 +84,10 @@ class Step:
     def exchange(self) -> tuple[Request, Reply | None]:
         turn, model = self.turn, self.choice.connect()
         tools = [] if turn.schema else self.offer.shown()
-        request = history.request_for(turn, tools, self.choice.window, self.choice.longest_reply)
+        window = self.window_of(model)
+        if turn.failures[-1:] == ["overflow"] and turn.cut.get("window") != window:
+            turn.failures = turn.failures[:-1]  # That request was fitted to the wrong window.
+        request = history.request_for(turn, tools, window, self.choice.longest_reply)
         if turn.schema:
             request = structured.request_for(turn, request)
         else:
@@ -94,6 +98,10 @@ class Step:
             turns.record("model.asked", log.SYSTEM, turn, **stored)
         self.sent, self.owed = stored["characters"], Usage()
         return request, streaming.ask(self.draft, model, request)
+
+    def window_of(self, model: Model) -> int:
+        background.release_connection()
+        return min(self.choice.window, model.window() or self.choice.window)
 
     def seems_cut(self, usage: Usage) -> bool:
         half_of_ours = self.sent / spending.CHARACTERS_A_TOKEN / 2

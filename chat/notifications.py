@@ -20,7 +20,7 @@ from audit.text import to_json
 from chat import address, dispatch
 from chat.approvals import queue
 from chat.models import BudgetWarning, Call, Notification
-from tools_admin import background, rights
+from tools_admin import background, deadline, rights
 from tools_admin.models import User
 
 logger = logging.getLogger(__name__)
@@ -175,7 +175,8 @@ def post(notification: Notification, text: str) -> str:
         ).hexdigest(),
     }
     url = settings.AGENTSITE_WEBHOOK_URL
-    with httpx2.stream(
-        "POST", url, content=body, headers=headers, timeout=WEBHOOK_SECONDS
-    ) as reply:
+    with (
+        deadline.http_client(WEBHOOK_SECONDS) as client,
+        client.stream("POST", url, content=body, headers=headers) as reply,
+    ):
         return "" if reply.is_success else f"HTTP {reply.status_code}"

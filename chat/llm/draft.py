@@ -8,6 +8,7 @@ from chat.llm import errors
 from chat.llm.protocol import Listener, Reply, ToolCall, Usage
 from chat.llm.values import Json, as_count, storable
 
+LONGEST_ANSWER = 200_000
 THINK, END_THINK = "<think>", "</think>"
 # How model families open a call. In the text, it means that the server failed to parse one.
 CALL_MARKS = (
@@ -81,6 +82,8 @@ class Draft:
     def _show(self, piece: str) -> None:
         piece = storable(piece)
         self.text += piece
+        if len(self.text) > LONGEST_ANSWER:
+            raise errors.LONG_ANSWER.error()
         self._listener.text(piece)
 
     def _opening(self) -> str:
@@ -96,6 +99,9 @@ class Draft:
     def _thinking(self) -> str:
         thought, end, rest = self._held.partition(END_THINK)
         if not end:
+            # Only what may be the start of the tag is searched again.
+            self.reasoning += thought[: -len(END_THINK)]
+            self._held = thought[-len(END_THINK) :]
             return ""
         self.reasoning += thought
         self._held, self._stage = rest, self._after_thinking

@@ -1,7 +1,9 @@
 """A model behind an OpenAI-compatible address."""
 
 import base64
+import time
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Protocol
@@ -9,16 +11,19 @@ from typing import Protocol
 import httpx2
 import openai
 
-from chat.llm import chat_completions, errors, refusals, responses, stream
+from chat.llm import chat_completions, connections, errors, ollama, refusals, responses, stream
 from chat.llm.draft import Draft
 from chat.llm.presets import PRESETS, Options, Preset, preset_for
 from chat.llm.protocol import Listener, Model, ModelError, Reply, Request, ToolSpec
+from chat.llm.quiet import Quiet
 from chat.llm.transcript import Message, asking_for, messages_for
 from chat.llm.values import Json, dump, storable
 
 # A server that holds one model, such as llama.cpp's, takes any name.
 PLACEHOLDER_MODEL = "default"
 AS_THE_PRESET_SAYS = Options()
+# For asking a server about itself.
+INQUIRY_SECONDS, MAX_INQUIRY_BYTES = 3, 256 * 1024
 
 
 class Api(Protocol):
@@ -73,6 +78,9 @@ def connect(
 class Misconfigured:
     problem: errors.Problem
 
+    def window(self) -> int | None:
+        return None
+
     def body_for(self, request: Request) -> Json:
         raise self.problem.error()
 
@@ -103,27 +111,64 @@ class Endpoint:
         self.preset, self.options = preset, options
         self.api = APIS[options.api or preset.api]
         self.origin = f"{model or PLACEHOLDER_MODEL} at {address}{self.api.PATH}"
-        self._model = model
+        self._model, self._path = model, self.api.PATH
+        self._root = address.removesuffix("/v1")
+        may_be_ollama = preset.may_be_ollama and self._root != address
+        self._server = ollama.Server(self._get, model) if may_be_ollama else None
         # A password in the address is for a proxy that guards the model, and replaces the key.
         login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
         bearer = f"Bearer {api_key}" if api_key else openai.omit
         self._authorization = f"Basic {login}" if url.userinfo else bearer
         private = [api_key, url.username, url.password, *url.params.values()]
         self._secrets = [secret for secret in [*private, url.userinfo and login] if secret]
+        self._http = openai.DefaultHttpxClient(
+            verify=_tls(),
+            follow_redirects=False,
+            event_hooks={"request": [connections.watch_reads], "response": [stream.raise_refusal]},
+        )
         self._client = _Client(
             base_url=address,
             default_query=dict(url.params),
             api_key="unused",  # Each request sets or omits the header itself.
             max_retries=0,
-            http_client=openai.DefaultHttpxClient(
-                verify=_tls(),
-                follow_redirects=False,
-                event_hooks={"response": [stream.raise_refusal]},
-            ),
+            http_client=self._http,
         )
 
+    def window(self) -> int | None:
+        server = self._recognise_ollama()
+        return server.window() if server else None
+
+    def _recognise_ollama(self) -> ollama.Server | None:
+        """If the server is Ollama, turn to its own API, unless an administrator chose another."""
+        if not (self._server and self._server.is_ollama()):
+            return None
+        if not self.options.api:
+            self.api, self._path = ollama, self._root + ollama.PATH
+        return self._server
+
+    def _get(self, path: str) -> bytes:
+        deadline = time.monotonic() + INQUIRY_SECONDS
+
+        def seconds_left() -> float:
+            if (left := deadline - time.monotonic()) <= 0:
+                raise errors.SILENT.error()
+            return left
+
+        login = self._authorization
+        headers = {"Authorization": login} if isinstance(login, str) else {}
+        asking = self._http.stream(
+            "GET", self._root + path, headers=headers, timeout=INQUIRY_SECONDS
+        )
+        with connections.Watch(Quiet(), seconds_left), asking as response:
+            return stream.beginning_of(response, MAX_INQUIRY_BYTES)
+
+    def _has_filled_ollama(self, failure: ModelError) -> bool:
+        """With no token limit of ours, only a full window ends a reply early."""
+        is_cut = failure.sentence == errors.TOKEN_LIMIT.sentence and not self.options.max_tokens
+        return self.api is ollama and (is_cut or failure.cause == "overflow")
+
     def reply(self, request: Request, listener: Listener) -> Reply:
-        draft = Draft(listener)
+        draft, server = Draft(listener), self._recognise_ollama()
         try:
             reply = self._exchange(request, listener, draft)
         except ModelError as error:
@@ -140,6 +185,9 @@ class Endpoint:
         else:
             replay = reply.replay if self.preset.takes_reasoning_back else {}
             return replace(reply, origin=self.origin, replay=replay)
+        if server and self._has_filled_ollama(failure):
+            window = server.window()
+            failure = errors.OLLAMA_WINDOW.error(f"context_length {window}" if window else "")
         failure.usage = draft.usage
         # Raised out here so that it carries no cause, which a log would print with its secrets.
         raise failure
@@ -182,21 +230,19 @@ class Endpoint:
     def _exchange(self, request: Request, listener: Listener, draft: Draft) -> Reply:
         listener.text("")
         events = stream.Events(listener)
-        # The client's own stream helpers hide [DONE] and choke on what other servers send.
-        response = self._client.post(
-            self.api.PATH,
-            content=storable(dump(self.body_for(request))).encode(),
-            cast_to=httpx2.Response,
-            stream=True,
-            options={
-                "headers": {"Authorization": self._authorization},
-                "timeout": stream.timeout(),
-            },
-        )
-        try:
-            stream.keep_informed(listener, response)
-            reply = self.api.fold(events.read(response), draft)
-            events.finish(response)
-            return reply
-        finally:
-            response.close()
+        with connections.Watch(listener, events.seconds_left) as watch:
+            # The client's own stream helpers hide [DONE] and choke on what other servers send.
+            response = self._client.post(
+                self._path,
+                content=storable(dump(self.body_for(request))).encode(),
+                cast_to=httpx2.Response,
+                stream=True,
+                options={
+                    "headers": {"Authorization": self._authorization},
+                    "timeout": stream.timeout(),
+                },
+            )
+            with closing(response):
+                reply = self.api.fold(events.read(response), draft)
+                events.finish(watch.hang_up)
+                return reply

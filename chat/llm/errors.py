@@ -47,6 +47,9 @@ UNREACHABLE = Problem(
 SILENT = Problem(gettext_noop("The model stopped responding."), "silent")
 TOO_SLOW = Problem(gettext_noop("The model took too long to finish its reply."), "silent")
 TOO_LARGE = Problem(gettext_noop("The model's reply was too large."), "final")
+LONG_ANSWER = Problem(
+    gettext_noop("The model's answer ran past 200,000 characters. Ask for less at once."), "final"
+)
 CUT = Problem(gettext_noop("The model's reply broke off before it was complete."), "outage")
 GARBLED = Problem(gettext_noop("The model's reply could not be read."), "outage")
 NOT_A_MODEL = Problem(
@@ -81,6 +84,13 @@ THROTTLED = Problem(
 )
 TOO_LONG = Problem(
     gettext_noop("This conversation is too long for the model. Start a new one."), "overflow"
+)
+OLLAMA_WINDOW = Problem(
+    gettext_noop(
+        "This does not fit the window that Ollama gives the model. "
+        "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or start a new conversation."
+    ),
+    "overflow",
 )
 NOT_FOUND = Problem(gettext_noop("The model was not found."), "refused", "model")
 NO_API = Problem(gettext_noop("The model's address does not serve this API."), "refused", "address")

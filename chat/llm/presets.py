@@ -37,6 +37,7 @@ class Preset:
     forced_call: Literal["named", "required", "none"] = "named"
     response_format: Literal["json_schema", "json_object", "none"] = "json_schema"
     takes_reasoning_back: bool = True
+    may_be_ollama: bool = False
     # The rest concerns Chat Completions alone.
     token_limit_field: str = "max_tokens"
     ask_for_usage: bool = True
@@ -183,15 +184,16 @@ _ALL = [
         title="Ollama",
         base_url="http://localhost:11434/v1",
         example_model="qwen3",
-        window=4096,
+        window=32_768,
         hint=gettext_noop(
-            "Ollama silently cuts what exceeds its context length, which can be as low as 4096. "
-            "Raise it with OLLAMA_CONTEXT_LENGTH, and enter the same number as the context window."
+            "Ollama's own context length applies if it is smaller than the window entered here. "
+            "It can be as low as 4096: raise it with OLLAMA_CONTEXT_LENGTH."
         ),
         docs_url="https://docs.ollama.com/api/openai-compatibility",
         needs_key=False,
         is_local=True,
         forced_call="none",
+        may_be_ollama=True,
     ),
     Preset(
         key="vllm",
@@ -233,6 +235,7 @@ _ALL = [
         docs_url="",
         needs_key=False,
         needs_model_name=False,
+        may_be_ollama=True,
         response_format="none",
         ask_for_usage=False,
     ),

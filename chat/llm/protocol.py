@@ -183,6 +183,9 @@ class Listener(Protocol):
 
 
 class Model(Protocol):
+    def window(self) -> int | None:
+        """The window in tokens that its server says it runs with. This may take a few seconds."""
+
     def body_for(self, request: Request) -> dict[str, Any]:
         """Exactly what `reply` sends for this request, as JSON data with no secret in it."""
 

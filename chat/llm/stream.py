@@ -1,19 +1,15 @@
 """Reading a response within limits of time and size."""
 
-import socket
-import ssl
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
-from typing import Any
 
 import httpx2
 
 from chat.llm import errors, refusals
-from chat.llm.protocol import Listener
+from chat.llm.protocol import Listener, ModelError
 from chat.llm.values import Json, parse
 
 CONNECT_SECONDS = 10
@@ -32,54 +28,30 @@ def timeout() -> httpx2.Timeout:
     return httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS)
 
 
+def beginning_of(response: httpx2.Response, size: int) -> bytes:
+    """The body, or else as many of its pieces as it takes to pass `size` bytes."""
+    body = b""
+    for piece in response.iter_bytes():
+        body += piece
+        if len(body) > size:
+            break
+    return body
+
+
 def raise_refusal(response: httpx2.Response) -> None:
     """A response hook, because the openai client would read an error's body without any limit."""
     if response.is_success:
         return
-    deadline = time.monotonic() + SILENCE_SECONDS
     body = b""
-    for piece in response.iter_bytes():
-        body += piece
-        if len(body) > MAX_ERROR_BYTES or time.monotonic() > deadline:
-            break
+    with suppress(ModelError, httpx2.ReadTimeout):  # Out of time, the status still says enough.
+        body = beginning_of(response, MAX_ERROR_BYTES)
     is_plain = response.headers.get("Content-Type", "").startswith("text/plain")
     said = parse(body) or (body.decode(errors="replace") if is_plain else None)
     raise refusals.Refusal(said, response.status_code, refusals.retry_after(response.headers))
 
 
-def hang_up(response: httpx2.Response) -> None:
-    """Closing would not wake the thread that is reading. Once closed, the socket is another's."""
-    with suppress(OSError):
-        if not response.is_closed:
-            response.extensions["network_stream"].get_extra_info("socket").shutdown(
-                socket.SHUT_RDWR
-            )
-
-
-def has_more(connection: Any) -> bool:
-    """Over TLS, a read takes one record, however many have come."""
-    raw = connection.get_extra_info("socket")
-    return bool(isinstance(raw, ssl.SSLSocket) and raw.pending()) or connection.get_extra_info(
-        "is_readable"
-    )
-
-
-def keep_informed(listener: Listener, response: httpx2.Response) -> None:
-    """Only the connection knows when its buffer is empty: that is when it reads again."""
-    connection = response.extensions["network_stream"]
-
-    def read_again(*arguments: Any, **options: Any) -> bytes:
-        # Once the response is closed, the connection serves another request.
-        if not response.is_closed and not has_more(connection):
-            listener.caught_up()
-        return type(connection).read(connection, *arguments, **options)
-
-    connection.read = read_again
-    listener.connected(partial(hang_up, response))
-
-
 class Events:
-    """The JSON objects of an event stream, then `DONE` if the server says so.
+    """The JSON objects of an event stream or of JSON Lines, then `DONE` if the server says so.
 
     A server that ignores `stream` sends one JSON document, which comes as the only event.
     Create this before sending the request: the deadlines run from then.
@@ -91,8 +63,18 @@ class Events:
         self._is_stream = False
         self._document = bytearray()
 
+    def seconds_left(self) -> float:
+        """How much longer the model may be silent. Headers and comments do not count as speech."""
+        now = time.monotonic()
+        if now - self._started > REPLY_SECONDS:
+            raise errors.TOO_SLOW.error()
+        if (left := self._last_data + SILENCE_SECONDS - now) <= 0:
+            raise errors.SILENT.error()
+        return left
+
     def read(self, response: httpx2.Response) -> Iterator[Json]:
         self._pieces = response.iter_bytes()
+        is_lines = response.headers.get("Content-Type", "").startswith("application/x-ndjson")
         # The parser hides comments and trusts the content type. Feeding it ourselves lets the
         # limits see every byte, and lets a mislabelled stream through.
         watched = httpx2.Response(
@@ -101,7 +83,12 @@ class Events:
             content=self._watch(self._pieces),
             request=response.request,
         )
-        for event in httpx2.EventSource(watched, max_event_size=None):
+        events = (
+            (httpx2.ServerSentEvent(data=line) for line in _lines(watched.iter_bytes()))
+            if is_lines
+            else httpx2.EventSource(watched, max_event_size=None)
+        )
+        for event in events:
             if not (data := event.data.strip()):
                 continue
             self._is_stream = True
@@ -117,11 +104,11 @@ class Events:
             yield _checked(parse(bytes(self._document)), otherwise=complaint)
             yield DONE
 
-    def finish(self, response: httpx2.Response) -> None:
+    def finish(self, hang_up: Callable[[], None]) -> None:
         """Read to the end of the body, if that comes at once, so that the connection is reused."""
-        timer = threading.Timer(ENDING_SECONDS, hang_up, [response])
+        timer = threading.Timer(ENDING_SECONDS, hang_up)
         timer.start()
-        with suppress(httpx2.HTTPError):
+        with suppress(httpx2.HTTPError, ModelError):
             deque(self._pieces, maxlen=0)
         timer.cancel()
 
@@ -135,12 +122,18 @@ class Events:
             if not self._is_stream:
                 self._document += piece
             yield piece
-            now = time.monotonic()
-            if now - self._started > REPLY_SECONDS:
-                raise errors.TOO_SLOW.error()
-            if now - self._last_data > SILENCE_SECONDS:
-                raise errors.SILENT.error()
         yield b"\n\n"  # Some servers leave the last event unterminated.
+
+
+def _lines(pieces: Iterator[bytes]) -> Iterator[str]:
+    """`iter_lines` would also split at characters that JSON allows inside a string."""
+    line = bytearray()
+    for piece in pieces:
+        *ends, rest = piece.split(b"\n")
+        for end in ends:
+            yield (line + end).decode(errors="replace")
+            line.clear()
+        line += rest
 
 
 def _checked(event: object, otherwise: errors.Problem) -> Json:

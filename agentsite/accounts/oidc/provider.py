@@ -16,7 +16,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from agentsite.accounts.oidc import claims
+from agentsite.accounts.oidc import claims, transport
 from audit import log
 from chat import address
 from tools_admin.definition import digest
@@ -69,6 +69,12 @@ def failure(request: Any, error: Exception | None) -> HttpResponse:
 class ProviderAdapter(DefaultSocialAccountAdapter):
     def get_provider(self, request: Any, provider: str, client_id: str | None = None) -> Provider:
         return Provider(request)
+
+    def get_requests_session(self) -> Any:
+        session = super().get_requests_session()
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, transport.TimedAdapter())
+        return session
 
     def pre_social_login(self, request: Any, sociallogin: SocialLogin) -> None:
         """Make or update the account here, so allauth's own sign-up and its forms never run."""

@@ -39,6 +39,10 @@ class BuiltInModel:
         """Start to download, convert, load and warm up, unless that is under way or done."""
         self._start(tools)
 
+    def window(self) -> int | None:
+        """It picks what it reads from a request, however long that is."""
+        return None
+
     def body_for(self, request: Request) -> dict[str, Any]:
         """Nothing is sent anywhere, so this is what the model is given to make its prompts from."""
         history = [{"kind": type(entry).__name__, **asdict(entry)} for entry in request.history]

@@ -1,0 +1,41 @@
+"""Ollama itself, with the smallest model. These run where `ollama` is on the PATH."""
+
+import shutil
+
+import pytest
+
+from tests.support import llamacpp
+from tests.support.ollama import real_ollama
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("ollama"), reason="needs ollama on the PATH"),
+]
+WINDOW = 2048
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    weights = llamacpp.weights_of(llamacpp.SMALLEST)
+    with real_ollama(tmp_path_factory.mktemp("ollama"), weights, WINDOW) as address:
+        yield address
+
+
+@pytest.fixture(autouse=True)
+def as_in_the_readme(world, settings, address):
+    settings.OPENAI_BASE_URL, settings.OPENAI_MODEL = address, "smol"
+
+
+def test_a_question_past_the_window_is_not_cut(world):
+    world.turn(text="one two three " * 1000)
+    assert world.status == "failed"
+    assert "OLLAMA_CONTEXT_LENGTH" in world.last_text
+    assert str(WINDOW) in world.last_text
+
+
+def test_a_short_question_is_answered_and_counted(world):
+    world.turn(text="What is the capital of France? Answer in one word.")
+    assert world.status == "idle"
+    (replied,) = world.events("model.replied")
+    assert 0 < replied.details["usage"]["input"] < WINDOW
+    assert world.conversation.last_turn().cut["window"] == WINDOW

@@ -1,0 +1,70 @@
+"""A limit on a whole exchange over the network.
+
+Clients time each read by itself, so a server that drips bytes is never late for them.
+"""
+
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Self
+
+import httpx2
+
+
+class Deadline:
+    """When the time is up, cuts the sockets that it watches, which wakes whoever reads them."""
+
+    def __init__(self, seconds: float) -> None:
+        self.has_passed = False
+        self._sockets: list[socket.socket] = []
+        self._lock = threading.Lock()
+        self._timer = threading.Timer(seconds, self._cut)
+        self._timer.daemon = True
+
+    def __enter__(self) -> Self:
+        self._timer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._timer.cancel()
+        with self._lock:
+            while self._sockets:
+                self._sockets.pop().close()
+
+    def watch(self, connected: socket.socket) -> None:
+        """It keeps a duplicate, since starting TLS takes the original's descriptor away."""
+        with self._lock:
+            self._sockets.append(
+                socket.fromfd(connected.fileno(), connected.family, connected.type)
+            )
+        if self.has_passed:
+            self._cut()
+
+    def _cut(self) -> None:
+        with self._lock:
+            self.has_passed = True
+            for watched in self._sockets:
+                with suppress(OSError):
+                    watched.shutdown(socket.SHUT_RDWR)
+
+
+@contextmanager
+def http_client(seconds: float, **options: Any) -> Iterator[httpx2.Client]:
+    """A client for one exchange, which raises `ReadTimeout` if that outlasts `seconds`."""
+
+    def trace(event: str, details: dict[str, Any]) -> None:
+        if event.endswith("connect_tcp.complete"):
+            deadline.watch(details["return_value"].get_extra_info("socket"))
+
+    options = {"timeout": seconds, **options}
+    hooks = {"request": [lambda request: request.extensions.update(trace=trace)]}
+    with Deadline(seconds) as deadline, httpx2.Client(event_hooks=hooks, **options) as client:
+        try:
+            yield client
+        except httpx2.TransportError:
+            if not deadline.has_passed:
+                raise
+        # Even with no error: a body of no stated length looks whole when it is cut.
+        if deadline.has_passed:
+            raise httpx2.ReadTimeout("The answer never ended.")
