@@ -2,7 +2,7 @@
 
 Only the last block is rendered again. One that gets long, such as code or a table, is cut between
 lines, and its next part starts with what it needs to look the same. The finished answer is
-rendered whole.
+rendered whole. Once an answer is too heavy to format, the rest of it is shown as it is written.
 """
 
 import re
@@ -10,6 +10,7 @@ import re
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from chat.llm.draft import LONGEST_ANSWER
 from chat.pages import markdown
 
 LONGEST_BLOCK = 1000
@@ -20,7 +21,8 @@ IN_A_SENTENCE = re.compile(r"[^\W\d_](?:[^\W_]|[ ,.?'’—])*\Z")
 
 class Writing:
     def __init__(self) -> None:
-        self.length = 0
+        self.length = self.marks = 0
+        self.is_formatted = True
         self.finished: list[str] = []
         self.last = ""
         self.is_continued = False
@@ -40,12 +42,28 @@ class Writing:
             return mark_safe("")
         for start in range(0, len(text), LONGEST_BLOCK):
             self.last += text[start : start + LONGEST_BLOCK]
-            if "\n" in self.last and (length := markdown.finished_length(self.last)):
-                self.finish(length, "", is_cut=False)
-            if len(self.last) > LONGEST_BLOCK:
-                self.finish(*place_to_cut(self.last), is_cut=True)
+            try:
+                self.finish_blocks()
+            except markdown.TooHeavy:
+                self.finished.append(
+                    markdown.unformatted(self.last + text[start + LONGEST_BLOCK :])
+                )
+                self.last, self.is_continued, self.is_formatted = "", False, False
+                break
         self.html = self.html_of(self.last)
         return mark_safe("".join(self.finished[before:]))
+
+    def finish_blocks(self) -> None:
+        if (
+            not self.is_formatted
+            or self.marks > markdown.MOST_MARKS
+            or self.length > LONGEST_ANSWER
+        ):
+            raise markdown.TooHeavy
+        if "\n" in self.last and (length := markdown.finished_length(self.last)):
+            self.finish(length, "", is_cut=False)
+        if len(self.last) > LONGEST_BLOCK:
+            self.finish(*place_to_cut(self.last), is_cut=True)
 
     def is_mere_words(self, text: str) -> bool:
         """Most pieces only carry a sentence on, and need no parsing."""
@@ -58,6 +76,7 @@ class Writing:
         )
 
     def finish(self, length: int, opening: str, *, is_cut: bool) -> None:
+        self.marks += markdown.marks_in(self.last[:length])
         self.finished.append(self.html_of(self.last[:length]))
         self.last, self.is_continued = opening + self.last[length:], is_cut
 
@@ -68,7 +87,7 @@ class Writing:
 
 def place_to_cut(block: str) -> tuple[int, str]:
     """Where to cut a long block, and the lines that its next part has to start with."""
-    tokens, lines = markdown.PARSER.parse(block), block.split("\n")
+    tokens, lines = markdown.parse(block), block.split("\n")
     repeated = {"fence": 1, "table_open": 2}.get(tokens[0].type if tokens else "", 0)
     first = tokens[0].map[0] if tokens and tokens[0].map else 0
     opening = "".join(f"{line}\n" for line in lines[first : first + repeated])
