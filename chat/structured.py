@@ -1,16 +1,11 @@
 """Answers that must be an object, under a JSON Schema that an API caller gave."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 from django.utils.translation import gettext_noop
-from jsonschema import ValidationError, validators
-from pydantic_core import SchemaError, SchemaValidator, core_schema
-from referencing import Registry
+from jsonschema import ValidationError
 
 from audit.text import map_strings, storable, to_json
 from chat.llm.protocol import AssistantMessage, ModelError, Note, Reply, Request
@@ -23,26 +18,10 @@ from tools_admin.errors import CatalogError
 MAX_SCHEMA_LENGTH = 50_000
 PROBLEMS_SHOWN = 5
 PROBLEM_LENGTH = 300
-# With any of these, a small schema can take hours to check.
-SLOW_KEYWORDS = {"patternProperties", "unevaluatedProperties", "unevaluatedItems", "$dynamicRef"}
 # These are of older drafts, and would silently check nothing.
 OLD_KEYWORDS = {"dependencies", "additionalItems", "$recursiveRef"}
 FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 MISFIT = gettext_noop("The model's answer did not fit the schema.")
-
-
-@lru_cache(maxsize=256)
-def matcher(regex: str) -> SchemaValidator:
-    """Pydantic's engine takes linear time, which a pattern from any user has to."""
-    return SchemaValidator(core_schema.str_schema(pattern=regex, regex_engine="rust-regex"))
-
-
-def pattern(_: Any, regex: str, value: Any, schema: Schema) -> Iterator[ValidationError]:
-    if isinstance(value, str) and not matcher(regex).isinstance_python(value):
-        yield ValidationError(f"{value!r} does not match {regex!r}")
-
-
-Validator = validators.extend(schemas.Validator, {"pattern": pattern})
 
 
 def checked(schema: Schema) -> Schema:
@@ -59,19 +38,14 @@ def checked(schema: Schema) -> Schema:
         raise Invalid(f"{error}.") from None
     except ValueError as error:
         raise Invalid(f"schema: {error}.") from None
-    # Naming a dialect would bring back the stock validator.
     return schemas.without({"$schema", "$id"}, schema)
 
 
 def check_keywords(schema: Any) -> None:
     if not isinstance(schema, dict):
         return
-    if refused := schema.keys() & (SLOW_KEYWORDS | OLD_KEYWORDS):
+    if refused := schema.keys() & OLD_KEYWORDS:
         raise ValueError(f"{min(refused)} is not supported")
-    try:
-        matcher(schema.get("pattern", ""))
-    except SchemaError:
-        raise ValueError("a pattern cannot look around, refer back or be huge") from None
     schemas.map_parts(schema, check_keywords)
 
 
@@ -99,8 +73,7 @@ def read(text: str, schema: Schema) -> tuple[Any, str]:
     except ValueError as error:
         return None, f"It is not one JSON object: {error}."
     data = map_strings(data, storable)
-    checker = Validator(schema, registry=Registry(), format_checker=schemas.FORMATS)
-    errors = islice(checker.iter_errors(data), PROBLEMS_SHOWN)
+    errors = schemas.violations(schema, data)[:PROBLEMS_SHOWN]
     return data, " ".join(f"{error.json_path}: {brief(error)}." for error in errors)
 
 

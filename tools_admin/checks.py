@@ -4,7 +4,7 @@ import re
 
 from django.utils.translation import gettext
 
-from tools_admin import schemas
+from tools_admin import patterns, schemas
 from tools_admin.backends import python
 from tools_admin.definition import MAX_CONDITIONS, OWN_TOOLS, Definition, Rule
 from tools_admin.errors import CatalogError
@@ -20,6 +20,7 @@ RULE_KEYWORDS = {
 }
 
 
+@patterns.time_limit()
 def checked(definition: Definition) -> Definition:
     """Return the definition with its schema normalised, or raise `CatalogError`."""
     if not TOOL_NAME.fullmatch(definition.name):
@@ -74,12 +75,11 @@ def check_parameters(definition: Definition) -> None:
                 gettext("%(name)s: its default, %(value)s, is not an allowed value")
                 % {"name": name, "value": schema["default"]}
             )
-        for value in schema.get("enum", []):
-            if schemas.violations(schema, value):
-                raise CatalogError(
-                    gettext("%(name)s: the value %(value)s does not fit its type or format")
-                    % {"name": name, "value": repr(value)}
-                )
+        for value in misfits(schema, schema.get("enum", [])):
+            raise CatalogError(
+                gettext("%(name)s: the value %(value)s does not fit its type or format")
+                % {"name": name, "value": repr(value)}
+            )
     for name in definition.sensitive:
         if name not in {*definition.parameters["properties"], *definition.bound}:
             raise CatalogError(gettext("sensitive: there is no argument called %s") % name)
@@ -88,6 +88,12 @@ def check_parameters(definition: Definition) -> None:
             raise CatalogError(
                 gettext("bound.%s: write user.username, user.email or user.ATTRIBUTE") % name
             )
+
+
+def misfits(schema: dict, values: list) -> list:
+    """Checked as one list, so that a long enum is read once and not once for each value."""
+    errors = schemas.violations({"items": schema}, values) if values else []
+    return [values[int(error.path[0]) if error.path else 0] for error in errors]
 
 
 def check_rule(definition: Definition, rule: Rule) -> None:
@@ -144,12 +150,11 @@ def check_condition(name: str, condition: object, schema: dict) -> None:
         )
     for keyword, operand in condition.items():
         if keyword in {"enum", "const"}:
-            for value in operand if keyword == "enum" else [operand]:
-                if schemas.violations(schema, value):
-                    raise CatalogError(
-                        gettext("%(name)s can never be %(value)s")
-                        % {"name": name, "value": repr(value)}
-                    )
+            for value in misfits(schema, operand if keyword == "enum" else [operand]):
+                raise CatalogError(
+                    gettext("%(name)s can never be %(value)s")
+                    % {"name": name, "value": repr(value)}
+                )
         elif keyword in {"not", "anyOf", "allOf", "oneOf"}:
             for inner in [operand] if keyword == "not" else operand:
                 check_condition(name, inner, schema)

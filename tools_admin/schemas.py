@@ -1,22 +1,28 @@
 """Working with JSON Schema."""
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from difflib import get_close_matches
-from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import islice
 from typing import Any
 
 from django.utils.translation import gettext
-from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError, validators
+from jsonschema import FormatChecker, ValidationError
+from jsonschema_specifications import REGISTRY as SPECIFICATIONS
 from referencing import Registry
+from referencing.jsonschema import DRAFT202012
 
+from tools_admin import patterns, validation
 from tools_admin.definition import Schema
 from tools_admin.errors import CatalogError
+from tools_admin.pattern_syntax import BadPattern
+from tools_admin.validation import Validator
 
 MAX_DEPTH = 32
 MAX_PARTS = 10_000
+MAX_VIOLATIONS = 100
+TOO_SLOW = "took too long to check against the schema"
 WORDING = {"description", "title", "examples", "example", "$comment"}
 
 NAMED_PARTS = {"properties", "patternProperties", "dependentSchemas"}
@@ -24,34 +30,31 @@ LISTED_PARTS = {"allOf", "anyOf", "oneOf", "prefixItems"}
 SINGLE_PARTS = {"items", "additionalProperties", "contains", "propertyNames", "not"}
 SINGLE_PARTS |= {"if", "then", "else", "unevaluatedItems", "unevaluatedProperties"}
 
-# An escape or a character class, which are kept, or else a bare `$`.
-END_ANCHOR = re.compile(r"(\\.|\[(?:\\.|[^\]\\])*\])|\$")
-
-
-def pattern(_: Any, regex: str, value: Any, schema: Schema) -> Iterator[ValidationError]:
-    """Unlike JSON Schema's, Python's `$` would let a trailing newline through."""
-    exact = END_ANCHOR.sub(lambda found: found[1] or r"\Z", regex)
-    if isinstance(value, str) and not re.search(exact, value):
-        yield ValidationError(f"{value!r} does not match {regex!r}")
-
-
-def multiple_of(checker: Any, step: float, value: Any, schema: Schema) -> Iterator[ValidationError]:
-    """In binary floating point, 19.99 is not a multiple of 0.01."""
-    if checker.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
-        yield ValidationError(f"{value!r} is not a multiple of {step}")
-
-
-Validator = validators.extend(Draft202012Validator, {"pattern": pattern, "multipleOf": multiple_of})
-
-# Not "regex": compiling one that a model wrote can fail in ways that the checker does not expect.
-FORMATS = FormatChecker([])
-FORMATS.checkers = {k: v for k, v in Validator.FORMAT_CHECKER.checkers.items() if k != "regex"}
-
 
 def violations(schema: Schema, value: Any) -> list[ValidationError]:
+    """The first ways in which a value breaks a schema. One that is too slow to check breaks it.
+
+    Where not fitting is what lets something through, as with a rule that denies, use `fits`.
+    """
+    try:
+        with validation.time_limit():
+            return list(islice(errors_in(schema, value), MAX_VIOLATIONS))
+    except patterns.Undecided:
+        return [ValidationError(TOO_SLOW, instance=value, schema=schema)]
+
+
+def fits(schema: Schema, value: Any) -> bool:
+    """Raise `patterns.Undecided` if that cannot be told in time."""
+    with validation.time_limit():
+        return next(errors_in(schema, value), None) is None
+
+
+def errors_in(schema: Schema, value: Any) -> Iterator[ValidationError]:
+    # Naming a dialect would bring back the library's own keywords.
+    schema = without({"$schema", "$id"}, schema)
     # The empty registry keeps the validator from fetching a `$ref` over the network.
-    checker = Validator(schema, registry=Registry(), format_checker=FORMATS)
-    return list(checker.iter_errors(value))
+    checker = Validator(schema, registry=Registry(), format_checker=validation.FORMATS)
+    return checker.iter_errors(value)
 
 
 def types_of(schema: Any) -> set[str]:
@@ -115,12 +118,32 @@ def check(schema: Any, place: str) -> None:
 @lru_cache(maxsize=1024)
 def problem_in(schema_text: str) -> tuple[list[str], str] | None:
     try:
-        Draft202012Validator.check_schema(json.loads(schema_text))
-    except SchemaError as error:
-        return list(map(str, error.path)), error.message
-    except (OverflowError, RecursionError):
-        return [], "a pattern is too large or too deep"
-    return None
+        error = next(schema_checker().iter_errors(json.loads(schema_text)), None)
+    except RecursionError:
+        return [], "it is too deep"
+    if not error:
+        return None
+    cause = f": {error.cause}" if error.cause else ""
+    return list(map(str, error.path)), error.message + cause
+
+
+@cache
+def schema_checker() -> Any:
+    """JSON Schema's own schema, without the `$schema` that would bring back the slow keywords."""
+    resources = {
+        uri: DRAFT202012.create_resource(without({"$schema"}, SPECIFICATIONS.contents(uri)))
+        for uri in SPECIFICATIONS
+        if "2020-12" in uri
+    }
+    formats = FormatChecker([])
+    formats.checks("regex", raises=BadPattern)(
+        lambda value: not isinstance(value, str) or bool(patterns.backtracking(value))
+    )
+    return validation.SchemaValidator(
+        resources[Validator.META_SCHEMA["$id"]].contents,
+        registry=Registry().with_resources(resources.items()).crawl(),
+        format_checker=formats,
+    )
 
 
 def check_spelling(root: Schema) -> None:

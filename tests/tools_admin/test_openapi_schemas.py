@@ -25,7 +25,7 @@ def parameters(body, **named):
         ({"oneOf": [TEXT, NUMBER]}, {"anyOf": [TEXT, NUMBER]}),
         (NUMBER | {"minimum": 0, "exclusiveMinimum": True}, NUMBER | {"exclusiveMinimum": 0}),
         (NUMBER | {"maximum": 9, "exclusiveMaximum": False}, NUMBER | {"maximum": 9}),
-        (TEXT | {"pattern": r"^\p{L}+$"}, TEXT),
+        (TEXT | {"pattern": r"^\Qa\E$"}, TEXT),
         (TEXT | {"pattern": "^a+$", "xml": {}, "x-internal": 1}, TEXT | {"pattern": "^a+$"}),
         (NUMBER | {"maximum": "9.5", "minimum": "n/a"}, NUMBER | {"maximum": 9.5}),
         ({"anyOf": [TEXT, TEXTS]}, {"anyOf": [TEXT, TEXTS]}),

@@ -8,6 +8,7 @@ from typing import Any
 from django.utils.translation import gettext, gettext_lazy
 from pydantic import ValidationError
 
+from tools_admin import patterns
 from tools_admin.definition import OWN_TOOLS
 from tools_admin.errors import CatalogError, first_problem
 from tools_admin.openapi import security, wording
@@ -19,6 +20,8 @@ from tools_admin.proposal import Proposal
 
 METHODS = {"get", "head", "options", "post", "put", "patch", "delete", "trace"}
 MAX_OPERATIONS = 5000
+# For trying all of a document's defaults and examples on its patterns.
+MATCHING_SECONDS = 10
 SUPPORTED = gettext_lazy("Swagger 2.0, OpenAPI 3.0 and OpenAPI 3.1")
 
 
@@ -35,7 +38,8 @@ def read(content: bytes) -> Document:
     except ValueError as error:
         raise CatalogError(gettext("Cannot read the document: %s.") % error) from None
     spec = Spec(root)
-    return Document(security.auth_hint(spec), list(proposals(spec)))
+    with patterns.time_limit(MATCHING_SECONDS):
+        return Document(security.auth_hint(spec), list(proposals(spec)))
 
 
 def check_kind(root: Any) -> None:

@@ -1,10 +1,9 @@
 """The keywords of one schema, leaving aside those inside it, as JSON Schema 2020-12."""
 
-import re
 from typing import Any
 
 from audit.text import as_text, to_json
-from tools_admin import schemas
+from tools_admin import patterns, schemas
 from tools_admin.arguments import converted
 from tools_admin.definition import Schema
 from tools_admin.openapi.merging import is_number
@@ -64,14 +63,10 @@ def limits(node: Node) -> Schema:
 
 
 def is_usable_pattern(pattern: str) -> bool:
-    # Python compiles [[:alpha:]] and /^a$/ too, but into something that no right value matches.
+    # Other dialects' [[:alpha:]] and /^a$/ are valid too, but may refuse a right value.
     if not pattern or "[[:" in pattern or pattern.startswith("/^"):
         return False
-    try:
-        re.compile(pattern)
-    except (re.error, OverflowError):
-        return False
-    return True
+    return patterns.is_usable(pattern)
 
 
 def fitting(schema: Schema, values: list[Any]) -> list[Any]:
