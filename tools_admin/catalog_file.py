@@ -2,35 +2,32 @@
 
 import json
 import math
+import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from django.utils.translation import gettext
-from ruamel.yaml import YAML, YAMLError
-from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml import YAMLError
 from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent
-from ruamel.yaml.parser import ParserError
 from ruamel.yaml.reader import ReaderError
-from ruamel.yaml.scanner import ScannerError
 
-from audit.text import as_text, storable
+from audit.text import storable, to_json
+from tools_admin import catalog_export, catalog_meaning, limits, yaml_input
 from tools_admin.errors import CatalogError
+from tools_admin.yaml_input import MAX_DEPTH, MAX_VALUES, Unquoted, Unreadable, at_line, too_big
 
 MAX_BYTES = 10_000_000
-LARGE_YAML = 100_000
-MAX_VALUES = 1_000_000
-MAX_DEPTH = 64
+LINES_BACK = 5
+STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|(NaN|Infinity)')
+
+# Settles what the kind of file leaves in no doubt.
+Meaning = Callable[[Any], Any]
 
 
-class DatesAsText(SafeConstructor):
-    """JSON has no dates, so 2030-01-01 in an enum means the string."""
-
-
-# YAML's "value" type is a bare =, as in a list of operators.
-for tag in "timestamp", "value":
-    DatesAsText.add_constructor(f"tag:yaml.org,2002:{tag}", SafeConstructor.construct_yaml_str)
+class RepeatedKey(ValueError):
+    pass
 
 
 def content_of(path: Path) -> bytes:
@@ -42,11 +39,14 @@ def content_of(path: Path) -> bytes:
         raise unreadable(path, error.strerror) from None
 
 
-def read(path: Path) -> Any:
+def read(path: Path, meant: Meaning | None = catalog_meaning.meant) -> Any:
     try:
-        return parse(content_of(path), as_json=path.suffix.lower() == ".json")
+        content = parse(content_of(path), as_json=path.suffix.lower() == ".json", meant=meant)
     except ValueError as error:
         raise unreadable(path, error) from None
+    if content is None:
+        raise unreadable(path, gettext("it is empty"))
+    return content
 
 
 def unreadable(path: Path, reason: object) -> CatalogError:
@@ -55,69 +55,98 @@ def unreadable(path: Path, reason: object) -> CatalogError:
     )
 
 
-def parse(content: bytes, *, as_json: bool, constructor: type = DatesAsText) -> Any:
-    """Raise ValueError with the reason, as half a sentence."""
+def parse(content: bytes, *, as_json: bool, meant: Meaning | None = None) -> Any:
+    """None if it is empty. Raise ValueError with the reason, as half a sentence."""
     if len(content) > MAX_BYTES:
         raise ValueError(gettext("it is larger than %s bytes") % f"{MAX_BYTES:,}")
     try:
-        if as_json:
-            return plain(json.loads(content, object_pairs_hook=without_repeats))
-        return plain(load_yaml(content, constructor))
+        text = content.decode(json.detect_encoding(content))
+        return loaded(text, as_json, meant) if text.strip() else None
     except MarkedYAMLError as error:
         # Not the library's own message, which quotes lines that may hold a secret.
         problem = str(error.problem).partition(" with value")[0]
         line = error.problem_mark.line + 1
-        reason = gettext("line %(line)d: %(problem)s") % {"line": line, "problem": problem}
+        reason = likely_cause(text, line) or at_line(line, problem)
+    except json.JSONDecodeError as error:
+        reason = likely_cause(text, error.lineno) or at_line(error.lineno, json_problem(error))
     except RecursionError:
         reason = too_big()
     except (ReaderError, UnicodeDecodeError):
         reason = gettext("it is not plain text; save it as UTF-8, without control characters")
-    except (YAMLError, ValueError, TypeError, KeyError, AssertionError) as error:
-        # The last three are how the library meets a map as a key, !!bool maybe, or %YAML 1.3.
+    except (YAMLError, ValueError, AssertionError) as error:
+        # The last is how the library meets %YAML 1.3.
         reason = str(error).partition("\n")[0]
     raise ValueError(reason)
 
 
-def too_big() -> str:
-    limits = {"depth": MAX_DEPTH, "values": f"{MAX_VALUES:,}"}
-    return gettext("it goes past %(depth)s levels of nesting or %(values)s values") % limits
+def loaded(text: str, as_json: bool, meant: Meaning | None) -> Any:
+    load = load_json if as_json else yaml_input.load
+    try:
+        return plain(meant(load(text)) if meant else load(text))
+    except limits.IdleLimit:
+        # An export must open again, whatever a server or an earlier file put in its schemas.
+        data = plain(load(text))
+        exported = to_json(data, indent=2) if as_json else catalog_export.as_yaml(data)
+        if text.splitlines() != exported.splitlines():
+            raise
+        return data
 
 
-def load_yaml(content: bytes, constructor: type) -> Any:
-    if len(content) > LARGE_YAML:
-        # The C parser is several times faster, but refuses some valid YAML 1.2.
-        with suppress(ScannerError, ParserError):
-            check_nesting(content)
-            return loader(constructor, pure=False).load(content)
-    return loader(constructor, pure=True).load(content)
+def load_json(text: str) -> Any:
+    constants = (found for found in STRING_OR_CONSTANT.finditer(text) if found[1])
+    line, start = 1, 0
+
+    def not_a_number(written: str) -> Unreadable:
+        nonlocal line, start
+        end = next(constants).start()
+        line, start = line + text.count("\n", start, end), end
+        return Unreadable(line, yaml_input.no_equal(written))
+
+    try:
+        return json.loads(text, object_pairs_hook=without_repeats, parse_constant=not_a_number)
+    except RepeatedKey:
+        with suppress(YAMLError):
+            yaml_input.load(text)  # It finds the same key, and knows the line.
+        raise
 
 
-def loader(constructor: type, *, pure: bool) -> YAML:
-    yaml = YAML(typ="safe", pure=pure)
-    yaml.Constructor = constructor
-    return yaml
+def json_problem(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if rest.startswith(("//", "/*", "#")):
+        return gettext("a comment, which JSON does not allow")
+    if rest.startswith(("}", "]")) and before.endswith(","):
+        return gettext("a comma after the last item, which JSON does not allow")
+    if rest.startswith(("“", "”", "„", "‘")):
+        return yaml_input.curly_quotes()
+    if re.match(yaml_input.ODD_SPACE, rest):
+        return yaml_input.odd_space()
+    return f"{error.msg.removesuffix(' at')} (column {error.colno})"
 
 
-def check_nesting(content: bytes) -> None:
-    """The C parser has no limit of its own, and would overflow the stack."""
-    depth = 0
-    for event in YAML(typ="safe").parse(content):
-        depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
-        if depth > MAX_DEPTH + 1:
-            raise ValueError(too_big())
+def likely_cause(text: str, last_line: int) -> str:
+    """A parser stops where it can go no further, which may be lines after the slip."""
+    lines = text.split("\n", last_line)[:last_line]
+    for number, line in list(enumerate(lines, 1))[-LINES_BACK:]:
+        if yaml_input.ODD_SPACE_AS_SYNTAX.match(line.lstrip(" ")):
+            return at_line(number, yaml_input.odd_space())
+        if line.startswith("```"):
+            return at_line(number, gettext("a Markdown fence; remove the ``` lines"))
+        if "\t" in line[: len(line) - len(line.lstrip())] and not text.lstrip().startswith("{"):
+            return at_line(number, gettext("a tab; indent with spaces"))
+    return ""
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = {}
     for key, value in pairs:
         if key in mapping:
-            raise ValueError(gettext('found duplicate key "%s"') % key)
+            raise RepeatedKey(gettext('found duplicate key "%s"') % key)
         mapping[key] = value
     return mapping
 
 
 def plain(document: Any) -> Any:
-    """A copy with YAML's aliases written out, refused if it is not JSON of a sane size."""
+    """A copy that is only JSON, refused if it cannot be or is not of a sane size."""
     count = 0
 
     def copy(value: Any, depth: int) -> Any:
@@ -126,18 +155,17 @@ def plain(document: Any) -> Any:
         if depth > MAX_DEPTH or count > MAX_VALUES:
             raise ValueError(too_big())
         if isinstance(value, dict):
-            return {copy(as_text(key), depth): copy(item, depth + 1) for key, item in value.items()}
+            return {copy(key, depth): copy(item, depth + 1) for key, item in value.items()}
         if isinstance(value, list):
             return [copy(item, depth + 1) for item in value]
-        if isinstance(value, str):
-            if value != storable(value):
-                raise ValueError(gettext("it holds a NUL or half of a surrogate pair"))
-        elif not (value is None or isinstance(value, int) or is_finite(value)):
-            raise ValueError(gettext("%(value)s has no equal in JSON") % {"value": repr(value)})
+        if isinstance(value, Unquoted):
+            value = value.likeliest
+        if isinstance(value, Unreadable):
+            raise ValueError(str(value))
+        if isinstance(value, str) and value != storable(value):
+            raise ValueError(gettext("it holds a NUL or half of a surrogate pair"))
+        if isinstance(value, float) and not math.isfinite(value):
+            raise ValueError(yaml_input.no_equal(repr(value)))
         return value
 
     return copy(document, 0)
-
-
-def is_finite(value: Any) -> bool:
-    return isinstance(value, float) and math.isfinite(value)

@@ -9,15 +9,9 @@ from tools_admin.backends import python
 from tools_admin.definition import MAX_CONDITIONS, OWN_TOOLS, Definition, Rule
 from tools_admin.errors import CatalogError
 from tools_admin.http_request import check_request
+from tools_admin.limits import APPLIES_TO, NUMERIC
 
 TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
-NUMERIC = {"number", "integer"}
-RULE_KEYWORDS = {
-    **dict.fromkeys(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"], NUMERIC),
-    "multipleOf": NUMERIC,
-    **{word: {"string"} for word in ["pattern", "minLength", "maxLength"]},
-    **{word: {"array"} for word in ["minItems", "maxItems", "items", "contains"]},
-}
 
 
 @patterns.time_limit()
@@ -160,7 +154,7 @@ def check_condition(name: str, condition: object, schema: dict) -> None:
                 check_condition(name, inner, schema)
         elif keyword == "type" and schemas.types_of(condition) == schemas.types_of(schema):
             continue
-        elif not has_type(schema, RULE_KEYWORDS.get(keyword, set())):
+        elif not has_type(schema, APPLIES_TO.get(keyword, set())):
             raise CatalogError(
                 gettext("%(keyword)s does not apply to %(name)s")
                 % {"keyword": keyword, "name": name}

@@ -84,7 +84,7 @@ def backtracking(pattern: str) -> tuple[regex.Pattern[str], Translation]:
         translation = translated(pattern)
         return regex.compile(translation.backtracking, cache_pattern=False), translation
     except regex.error as error:
-        raise BadPattern(error.msg) from None
+        raise BadPattern(str(error).partition(" at position")[0]) from None
     except (OverflowError, RecursionError, ValueError):
         raise BadPattern("it is too large or too deep") from None
 

@@ -29,6 +29,9 @@ NAMED_PARTS = {"properties", "patternProperties", "dependentSchemas"}
 LISTED_PARTS = {"allOf", "anyOf", "oneOf", "prefixItems"}
 SINGLE_PARTS = {"items", "additionalProperties", "contains", "propertyNames", "not"}
 SINGLE_PARTS |= {"if", "then", "else", "unevaluatedItems", "unevaluatedProperties"}
+KEYWORDS = {*Validator.VALIDATORS, *WORDING, *SINGLE_PARTS, "default", "nullable", "id"}
+KEYWORDS |= {"minContains", "maxContains", "$defs", "$id", "$schema"}
+TYPES = {"string", "number", "integer", "boolean", "array", "object", "null"}
 
 
 def violations(schema: Schema, value: Any) -> list[ValidationError]:
@@ -47,6 +50,17 @@ def fits(schema: Schema, value: Any) -> bool:
     """Raise `patterns.Undecided` if that cannot be told in time."""
     with validation.time_limit():
         return next(errors_in(schema, value), None) is None
+
+
+def unmatched_patterns(schema: Schema, value: Any) -> list[ValidationError]:
+    """The violations that are about patterns, for a value that another validator sees next."""
+
+    def is_unmatched(error: ValidationError) -> bool:
+        return error.validator == "pattern" or any(map(is_unmatched, error.context))
+
+    errors = violations(schema, value)
+    is_unfinished = len(errors) == MAX_VIOLATIONS or (errors and errors[0].message == TOO_SLOW)
+    return errors if is_unfinished else list(filter(is_unmatched, errors))
 
 
 def errors_in(schema: Schema, value: Any) -> Iterator[ValidationError]:
@@ -147,26 +161,18 @@ def schema_checker() -> Any:
 
 
 def check_spelling(root: Schema) -> None:
-    """JSON Schema ignores a keyword that it does not know, so `maximun` would limit nothing."""
+    """Refuse parameters that are not JSON Schema. Mistyped keywords are found by `limits`."""
     check(root, "parameters")
-    known = {*Validator.VALIDATORS, *WORDING, *SINGLE_PARTS, "default", "nullable", "id"}
-    known |= {"minContains", "maxContains", "$defs", "$id", "$schema"}
 
-    def visit(schema: Any) -> None:
-        if not isinstance(schema, dict):
-            return
-        for keyword in schema.keys() - known:
-            close = get_close_matches(keyword, known, n=1, cutoff=0.75)
-            if close and not keyword.startswith("x-"):
-                raise CatalogError(
-                    gettext("parameters: %(keyword)s is not known; did you mean %(close)s?")
-                    % {"keyword": keyword, "close": close[0]}
-                )
-        map_parts(schema, visit)
-        for part in schema.get("$defs", {}).values():
-            visit(part)
 
-    visit(root)
+def near_miss(keyword: str) -> str:
+    """What to say of a word that is nearly a keyword. Empty for any other."""
+    if keyword in KEYWORDS or keyword.startswith("x-"):
+        return ""
+    if not (close := get_close_matches(keyword, KEYWORDS, n=1, cutoff=0.75)):
+        return ""
+    names = {"keyword": keyword, "close": close[0]}
+    return gettext("%(keyword)s is not known; did you mean %(close)s?") % names
 
 
 def normalised(root: Schema, place: str = "parameters") -> Schema:

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from audit import log
 from chat.models import Scenario
-from chat.scenarios import store
+from chat.scenarios import meaning, store
 from chat.scenarios.spec import Spec
 from tools_admin import agents, catalog_export, catalog_file
 from tools_admin.errors import CatalogError, first_problem, reason_for
@@ -23,7 +23,7 @@ class Sections(Strict):
 
 
 def import_file(actor: log.Actor, path: Path) -> int:
-    return import_content(actor, catalog_file.read(path), path.name)
+    return import_content(actor, catalog_file.read(path, meaning.meant), path.name)
 
 
 def import_content(actor: log.Actor, content: Any, file_name: str) -> int:

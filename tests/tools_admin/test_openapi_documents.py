@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.documents import TEXT, document, taking, tool
 from tests.support.service import Answer, Service
-from tools_admin import catalog_file, openapi
+from tools_admin import catalog_file, openapi, yaml_input
 from tools_admin.errors import CatalogError
 
 YAML = """\
@@ -19,7 +19,7 @@ paths:
         - {name: code, in: query, schema: {type: string, enum: [NO, 007, 1.10, 2030-01-01, =]}}
       responses: {200: {description: OK}}
 """
-LONG_COMMENT = "#" * catalog_file.LARGE_YAML + "\n"
+LONG_COMMENT = "#" * yaml_input.LARGE_YAML + "\n"
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,8 @@ from tools_admin.openapi.spec import Node, Spec, listed, mapping, string
 COLLECTION_STYLES = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimited"}
 UPLOAD = gettext_lazy("it uploads a file, which a model cannot supply")
 
+PLACES = {one.lower(): one for one in ["path", "query", "header", "cookie", "body", "formData"]}
+
 
 @dataclass(frozen=True)
 class Input:
@@ -50,11 +52,12 @@ def parameters_of(spec: Spec, path_item: Node, operation: Node) -> list[Node]:
     for written in [*listed(path_item.get("parameters")), *listed(operation.get("parameters"))]:
         parameter = spec.followed(written)
         name, place = string(parameter.get("name")), string(parameter.get("in"))
+        place = PLACES.get(place.strip().lower(), "")
         if not place or not (name or place == "body"):
             raise CatalogError(
                 gettext("one of its parameters has no name, or does not say where it goes")
             )
-        found[name.lower() if place == "header" else name, place] = parameter
+        found[name.lower() if place == "header" else name, place] = parameter | {"in": place}
     return list(found.values())
 
 

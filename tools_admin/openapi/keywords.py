@@ -6,20 +6,18 @@ from audit.text import as_text, to_json
 from tools_admin import patterns, schemas
 from tools_admin.arguments import converted
 from tools_admin.definition import Schema
+from tools_admin.limits import COUNTS, NUMBERS, with_usual_names
 from tools_admin.openapi.merging import is_number
 from tools_admin.openapi.spec import Node, listed, string
 
-TYPES = {"string", "number", "integer", "boolean", "array", "object", "null"}
 FORMATS = {"date", "date-time", "time", "duration", "email", "uuid", "uri", "ipv4", "ipv6", "byte"}
-COUNTS = ["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"]
-NUMERIC = {*COUNTS, "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 LONGEST_ENUM = 3000
 LONGEST_SAMPLE = 200
 
 
 def types_of(node: Node) -> list[str]:
     stated = listed(node.get("type")) or [node.get("type")]
-    if types := [name for name in dict.fromkeys(map(string, stated)) if name in TYPES]:
+    if types := [name for name in dict.fromkeys(map(string, stated)) if name in schemas.TYPES]:
         return types
     if "properties" in node or isinstance(node.get("additionalProperties"), dict):
         return ["object"]
@@ -38,9 +36,10 @@ def is_nullable(node: Node) -> bool:
 
 
 def limits(node: Node) -> Schema:
+    node = with_usual_names(node, set(types_of(node)))
     # A limit in quotes is still a limit.
     node = node | {
-        word: converted({"type": "number"}, node[word]) for word in NUMERIC & node.keys()
+        word: converted({"type": "number"}, node[word]) for word in NUMBERS & node.keys()
     }
     found: Schema = {
         word: int(node[word]) for word in COUNTS if is_number(node.get(word)) and node[word] >= 0

@@ -1,31 +1,40 @@
 """From a document's bytes to plain data."""
 
+import re
 from typing import Any
 
 from django.utils.translation import gettext
-from ruamel.yaml.nodes import ScalarNode, SequenceNode
 
-from tools_admin import catalog_file
+from tools_admin import catalog_file, limits, unquoted
+from tools_admin.yaml_input import Unquoted, Unreadable, comma_in_number
 
-VALUE_KEYWORDS = ("enum", "const", "default", "example")
-NUMBER_TAGS = {"tag:yaml.org,2002:int", "tag:yaml.org,2002:float"}
-
-
-class CodesAsText(catalog_file.DatesAsText):
-    """Beside `type: string`, an unquoted 007 or 1.10 means those characters, not 7 or 1.1."""
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        if any(key.value == "type" and value.value == "string" for key, value in node.value):
-            for key, value in node.value:
-                if key.value in VALUE_KEYWORDS:
-                    keep_as_text(value.value if isinstance(value, SequenceNode) else [value])
-        return super().construct_mapping(node, deep)
+FLAGS = {"required", "nullable", "readOnly", "deprecated", "explode", "uniqueItems"}
+# As YAML 1.1 reads them, which many documents are written for.
+FLAG_WORDS = {"yes": True, "on": True, "no": False, "off": False}
+NUMBER_WITH_COMMA = re.compile(r"-?[0-9]+,[0-9,.]+")
 
 
-def keep_as_text(nodes: list[Any]) -> None:
-    for node in nodes:
-        if isinstance(node, ScalarNode) and node.tag in NUMBER_TAGS:
-            node.tag = "tag:yaml.org,2002:str"
+def meant(root: Any) -> Any:
+    unquoted.settle_schemas(root, root)
+    return tidied(root, "", is_needed=True)
+
+
+def tidied(value: Any, above: str, *, is_needed: bool) -> Any:
+    """An example or an extension that cannot be read is left out, and does not refuse the rest."""
+    if isinstance(value, list):
+        return [tidied(item, above, is_needed=is_needed) for item in value]
+    if not isinstance(value, dict):
+        value = value.likeliest if isinstance(value, Unquoted) else value
+        return None if isinstance(value, Unreadable) and not is_needed else value
+    for key, item in value.items():
+        is_spare = above != "properties" and (key in {"example", "examples"} or key[:2] == "x-")
+        if isinstance(item, str) and not is_spare and is_needed:
+            if key in FLAGS:
+                item = FLAG_WORDS.get(item.lower(), item)
+            elif key in limits.NUMBERS and NUMBER_WITH_COMMA.fullmatch(item):
+                raise ValueError(limits.located(value, key, comma_in_number(item)))
+        value[key] = tidied(item, key, is_needed=is_needed and not is_spare)
+    return value
 
 
 def parsed(content: bytes) -> Any:
@@ -39,4 +48,4 @@ def parsed(content: bytes) -> Any:
         raise ValueError(gettext("it starts with a comment, which JSON does not allow"))
     if first == b"`":
         raise ValueError(gettext("it starts with a Markdown fence; remove the ``` lines"))
-    return catalog_file.parse(content, as_json=first in {b"{", b"["}, constructor=CodesAsText)
+    return catalog_file.parse(content, as_json=first in {b"{", b"["}, meant=meant)

@@ -6,6 +6,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from audit.text import to_json
+from chat.scenarios import meaning
 from chat.scenarios.spec import MAX_CALLS, MAX_TURNS, USUAL_RESULT, Spec
 from tools_admin import catalog_export, catalog_file, rule_words
 from tools_admin.console.fields import Lines, Text, choices
@@ -25,16 +26,22 @@ OUTCOMES = {
 CALL_KEYS = ["tool", "turn", "then", "optional", "arguments", "outcome", "result"]
 
 
-def parsed(text: str) -> Any:
+def parsed(text: str, meant: catalog_file.Meaning | None = None) -> Any:
     try:
-        return catalog_file.parse(text.encode(), as_json=False)
+        return catalog_file.parse(text.encode(), as_json=False, meant=meant)
     except ValueError as error:
-        raise forms.ValidationError(_("This is neither YAML nor JSON: %s.") % error) from None
+        raise forms.ValidationError(_("This cannot be read as YAML or JSON: %s.") % error) from None
 
 
 class Arguments(Text):
+    tool = ""
+
     def clean(self, value: Any) -> dict[str, Any]:
-        if not isinstance(arguments := parsed(super().clean(value)) or {}, dict):
+        arguments = parsed(
+            super().clean(value),
+            lambda data: meaning.arguments_as_meant(data, meaning.shape_of(self.tool)),
+        )
+        if not isinstance(arguments := arguments or {}, dict):
             raise forms.ValidationError(_("Write one to a line, like order_id: A-1024."))
         return arguments
 
@@ -86,6 +93,7 @@ class ScenarioForm(forms.Form):
             )
         for number in range(self.call_count):
             fields |= {f"{key}{number}": field for key, field in call_fields(tools).items()}
+            fields[f"arguments{number}"].tool = self.data.get(f"tool{number}", "")
 
     def rows_of(self, key: str, most: int) -> int:
         values = self.data if self.is_bound else self.initial
