@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from allauth.account.models import EmailAddress
+from allauth.account.utils import user_pk_to_url_str
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth import SESSION_KEY
 from django.contrib.sessions.models import Session
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from agentsite.accounts.identity import Identity, Tenure
@@ -88,10 +89,10 @@ def erase(actor: log.Actor, user: User) -> Erased:
 
 
 def scenarios_of(identity: Identity) -> list[Scenario]:
-    """Those that were saved from the person's turns, run as them, or name them."""
+    """Those that were saved from the person's turns, or that name them."""
     sent = Event.objects.filter(actor__in=[*identity.usernames, identity.pseudonym])
     spoke_in = sent.filter(actor_id=identity.id, kind="message.sent").values("conversation")
-    own = Scenario.objects.filter(Q(user=identity.id) | Q(from_conversation__in=spoke_in))
+    own = Scenario.objects.filter(from_conversation__in=spoke_in)
     keys = set(own.values_list("pk", flat=True))
     return [
         scenario
@@ -112,11 +113,11 @@ def naming(identity: Identity, since: int) -> list[int]:
 def end_sessions(user: User) -> None:
     """Also one that has expired, or that is still waiting for a two-step code."""
 
-    def owner(data: dict[str, Any]) -> Any:
-        return data.get(SESSION_KEY) or data.get("account_login", {}).get("user_pk")
+    def is_theirs(data: dict[str, Any]) -> bool:
+        waiting = data.get("account_login", {}).get("user_pk")
+        return data.get(SESSION_KEY) == str(user.pk) or waiting == user_pk_to_url_str(user)
 
-    sessions = Session.objects.iterator()
-    keys = [one.pk for one in sessions if owner(one.get_decoded()) == str(user.pk)]
+    keys = [one.pk for one in Session.objects.iterator() if is_theirs(one.get_decoded())]
     Session.objects.filter(pk__in=keys).delete()
 
 

@@ -64,6 +64,8 @@ def zelda(world):
     admin, own = signed_in(world), Client()
     facts = {"email": "zelda@montgomery.example", "customer_id": "C-7731", "phone": "+15550109876"}
     groups = ["customers", roles.APPROVERS, roles.ADMINISTRATORS]
+    # Past nine, allauth writes an id with letters.
+    User.objects.bulk_create(User(username=f"user{number}") for number in range(9))
     user = world.add_user("zelda", *groups, staff=True, **facts)
     edit(admin, user, first_name="Zelda", last_name="Fitzgerald")
     user.set_password(accounts.PASSWORD)
@@ -122,7 +124,8 @@ def test_nothing_of_the_person_is_left_and_the_chain_verifies(world, zelda, door
         erase("zfitz")
     else:
         page = Page(zelda.admin, f"/admin/people/{zelda.user.pk}/erase/")
-        assert "Sad, For Zelda Fitzgerald, as her" in words(page.response)
+        assert "Sad, For Zelda Fitzgerald What stays" in words(page.response)
+        assert "only run as this person (1) stay" in words(page.response)
         assert "nothing was erased" in page.press(username="zelda")
         assert "has been erased" in page.press(username=" zfitz ")
 
@@ -135,15 +138,18 @@ def test_nothing_of_the_person_is_left_and_the_chain_verifies(world, zelda, door
     assert world.events("token.issued")[-1].details == {"name": "the shop's till"}
     assert world.events("user.erased")[0].subject == pseudonym
     assert Spend.objects.exclude(user="").aggregate(Sum("steps"), Sum("input")) == spent
-    assert [str(one.scenario) for one in Attempt.objects.all()] == ["another's"]
-    assert (Recording.objects.count(), Scenario.objects.count()) == (1, 1)
+    assert [str(one.scenario) for one in Attempt.objects.all()] == ["as her", "another's"]
+    assert (Recording.objects.count(), Scenario.objects.count()) == (2, 2)
     assert not Budget.objects.exclude(user=None).exists()
     assert (accounts.is_signed_in(zelda.own), tokens.owner_of(zelda.token)) == (False, None)
     assert Session.objects.count() == 1
     change = f"/admin/tools_admin/user/{zelda.user.pk}/change/"
     assert zelda.admin.post(change, {"username": "again", "is_active": "on"}).status_code == 403
-    for path in [change, "/admin/", "/admin/usage/", "/admin/audit/", "/admin/scenarios/runs/1/"]:
-        assert zelda.admin.get(path).status_code in {200, 404}
+    world.model.respond_with(lambda body: say("Hi."))
+    results = lab.run(world)
+    assert len(results.rows) == 2
+    for path in [change, "/admin/", "/admin/usage/", "/admin/audit/", "/admin/scenarios/"]:
+        assert zelda.admin.get(path).status_code == 200
 
 
 def test_an_erasure_that_is_cut_short_is_finished_by_the_next(world, zelda, monkeypatch):

@@ -14,7 +14,7 @@ from audit import chain
 from audit.models import Event, Head, Payload, Spend
 from audit.usage import first_of_last
 from chat.models import Call, Conversation, Message, Turn
-from tools_admin.models import Agent, Tool
+from tools_admin.models import Agent, Tool, User
 
 DAYS = 90
 MODELS = {"large": 2500, "small": 300}  # Billionths for an input token.
@@ -70,6 +70,7 @@ def events_of_turn(tool, status, is_decided):
 def fill_log(users, events, conversations):
     now, agent, tools = timezone.now(), Agent.objects.get(), list(Tool.objects.all())
     head, rows, turns = Head.objects.get(), defaultdict(list), events // 6
+    approver = User.objects.get(username="approver")
     weights = [busyness(now - timedelta(days=age), age) for age in range(DAYS)]
     ages = [age + random.random() for age in random.choices(range(DAYS), weights, k=turns)]
     for turn, age in enumerate(sorted(ages, reverse=True), 1):
@@ -106,7 +107,7 @@ def fill_log(users, events, conversations):
                 kind=kind,
                 status=outcome,
                 actor=actor or user.username,
-                actor_id=None,
+                actor_id={None: user.pk, "approver": approver.pk}.get(actor),
                 user=user.username,
                 turn=turn,
                 subject=tool.name if of_call else agent.name,

@@ -49,7 +49,7 @@ PAGES = [
 ]
 
 
-def big_site():
+def big_site(events=EVENTS):
     """Fill a new site, and return a client that is signed in with every right."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
@@ -69,7 +69,7 @@ def big_site():
     with Service() as service, tempfile.TemporaryDirectory() as folder:
         world = World(Path(folder), None, service)
     people = User.objects.bulk_create(User(username=f"user{number}") for number in range(USERS))
-    fill_log(people, EVENTS, CONVERSATIONS)
+    fill_log(people, events, events * CONVERSATIONS // EVENTS)
     fill_spend(people)
     if connection.vendor == "postgresql":  # As autovacuum would have, over those days.
         connection.cursor().execute("VACUUM ANALYZE")

@@ -12,9 +12,11 @@ from django.test import Client
 from audit import log
 from chat import erasure
 from chat.models import Conversation, Scenario
+from chat.scenarios import files
 from tests.support import lab
 from tests.support.forms import Page, signed_in, words
 from tests.support.scripted import calls, say
+from tools_admin import roles
 
 WORDS = "My divorce is final, so refund it"
 
@@ -75,14 +77,25 @@ def test_a_scenario_saved_from_it_is_not_exported_for_training(world):
 
 
 def test_an_upgrade_finds_the_conversations_that_scenarios_were_saved_from(world):
-    lab.add(lab.scenario("written first", say=WORDS))
+    admin, other = world.add_user("admin", roles.ADMINISTRATORS), world.add_user("other")
+
+    def add(name, said, user=other, by=admin):
+        entry = lab.scenario(name, say=said, user=user.username, expect=[])
+        files.import_content(by, {"scenarios": [entry]}, "test.yaml")
+
+    add("written first", WORDS)
     world.turn(say("Hi."), text=WORDS)
     world.turn(say("Hi."), text="Hello")
-    lab.add(
-        lab.scenario("renamed", say=["Hello", WORDS], expect=[]),
-        lab.scenario(f"Turn {world.conversation.last_turn().pk}", say="Reworded"),
-        lab.scenario("commonplace", say="Hello"),
-    )
+    add("commonplace", "Hello")
+    add("from a file", WORDS, by=log.COMMAND_LINE)
+    add("for another user", ["Hello", WORDS])
+    add("for the same user", "Hello", world.customer)
+    add(f"Turn {world.conversation.last_turn().pk}", "Reworded")
+    first = world.conversation.pk
+    world.new_conversation()
+    world.turn(say("Hi."), text="Soon erased")
+    add("of an erased one", "Soon erased", world.customer)
+    erasure.erase(log.SYSTEM, Conversation.objects.exclude(pk=first))
     import_module("chat.migrations.0002_scenario_from_conversation").find_conversations(apps, None)
     found = [one.from_conversation for one in Scenario.objects.all()]
-    assert found == [None, world.conversation.pk, world.conversation.pk, None]
+    assert found == [None] * 3 + [first] * 3 + [world.conversation.pk]

@@ -11,6 +11,7 @@ from agentsite.accounts import erasing
 from agentsite.accounts.identity import Identity
 from audit.views import console_page
 from chat import erasure
+from chat.models import Scenario
 from chat.refusals import Refused
 from tools_admin import people
 from tools_admin.catalog import require
@@ -25,9 +26,12 @@ def page(request: Any, id: int) -> HttpResponse:
         if not alert:
             return redirect(request.path)
     context: dict[str, Any] = {"person": person, "pseudonym": people.pseudonym(person)}
+    context["run_as_them"] = Scenario.objects.filter(user=person)
     if people.is_erased(person):
         return console_page(request, "accounts/console/erased.html", _("Erased"), **context)
     conversations = person.conversations.count()
+    scenarios = erasing.scenarios_of(Identity(person))
+    context["run_as_them"] = context["run_as_them"].exclude(pk__in=[one.pk for one in scenarios])
     return console_page(
         request,
         "accounts/console/erase.html",
@@ -37,7 +41,7 @@ def page(request: Any, id: int) -> HttpResponse:
         why_not=erasing.why_not(request.user, person),
         conversations=conversations,
         still_open=conversations - erasure.settled(person.conversations.all()).count(),
-        scenarios=erasing.scenarios_of(Identity(person)),
+        scenarios=scenarios,
     )
 
 

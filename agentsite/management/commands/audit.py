@@ -12,6 +12,7 @@ from audit import chain, export, log
 from audit.models import Head
 from audit.search import Search
 from chat import erasure
+from chat.models import Scenario
 from chat.refusals import Refused
 from tools_admin import people
 from tools_admin.models import User
@@ -79,6 +80,8 @@ class Command(SiteCommand):
             self.say(
                 f"The account is erased. What stays is under the name {people.pseudonym(user)}."
             )
+            if count := Scenario.objects.filter(user=user).count():
+                self.say(f"Scenarios that test nothing until you give them another user: {count}.")
         if erasure.left_in_wal.is_set():
             self.say("Waiting for a backup or another reader to end, to clear the last copy.")
         while erasure.left_in_wal.is_set():
