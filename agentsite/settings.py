@@ -109,6 +109,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "agentsite.accounts.browsers.middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -172,6 +173,9 @@ CHANNEL_LAYERS: dict[str, Any]
 if REDIS_URL:
     CELERY_BROKER_URL = REDIS_URL
     CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 5}
+    if urlsplit(REDIS_URL).scheme == "rediss":
+        # Alone among the clients, Celery's would accept any certificate.
+        CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": "required", "ssl_check_hostname": True}
     CELERY_WORKER_PREFETCH_MULTIPLIER = 1
     # The other Redis layer drops idle sockets and bursts.
     layer = "channels_redis.pubsub.RedisPubSubChannelLayer"
@@ -204,15 +208,16 @@ ACCOUNT_SESSION_REMEMBER = True
 # None by network address: behind a proxy everyone has the same, and would be locked out together.
 ACCOUNT_RATE_LIMITS = {
     "login": None,
-    "login_failed": "10/5m/key",
+    "login_failed": None,  # See accounts/throttle.py.
     "reset_password": "3/15m/key",
     "signup": "100/h/key",
 }
 MFA_ADAPTER = "agentsite.accounts.two_step.TwoStepAdapter"
+MFA_FORMS = {"authenticate": "agentsite.accounts.two_step.CodeForm"}
 MFA_RECOVERY_CODES_SHOW_ONCE = True
 MFA_TOTP_TOLERANCE = 1
 SOCIALACCOUNT_ADAPTER = "agentsite.accounts.oidc.provider.ProviderAdapter"
-# allauth counts tries in the cache. In the database, they hold across processes and restarts.
+# allauth counts letters in the cache. In the database, they hold across processes and restarts.
 CACHES = {
     "default": {
         "BACKEND": "django.core.cache.backends.db.DatabaseCache",

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext_lazy as _
 
+from agentsite.accounts import throttle
 from audit import log
 from audit.chain import keyed_digest
 from chat import events
@@ -18,7 +19,6 @@ from tools_admin.models import User
 class AccountAdapter(DefaultAccountAdapter):
     error_messages = DefaultAccountAdapter.error_messages | {
         "username_password_mismatch": _("The username or the password is wrong."),
-        "too_many_login_attempts": _("Too many wrong tries. Try again in five minutes."),
     }
 
     def login(self, request: Any, user: User) -> None:
@@ -32,6 +32,13 @@ class AccountAdapter(DefaultAccountAdapter):
             log.record("sign_in.ended", request.user, request.user.username)
             events.access_changed(request.user.pk)
             super().logout(request)
+
+    def authenticate(self, request: Any, **credentials: Any) -> User | None:
+        limits = throttle.on_passwords(request, credentials.get("username", ""))
+        attempts = throttle.count_attempt(limits)
+        if user := super().authenticate(request, **credentials):
+            throttle.forgive(attempts)
+        return user
 
     def authentication_failed(self, request: Any, **credentials: Any) -> None:
         typed = credentials.get("username", "")

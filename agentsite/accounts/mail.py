@@ -42,7 +42,8 @@ def send_unawaited(to: str, subject: str, opening: str, link: str) -> None:
 
 def send_reset(user: User) -> None:
     opening = _("Set a new password for the account %s:") % user.username
-    send_unawaited(user.email, _("Your Agentsite password"), opening, links.password_link(user))
+    link = links.password_link(user, is_requested=True)
+    send_unawaited(user.email, _("Your Agentsite password"), opening, link)
 
 
 def send_sign_up(email: str) -> None:

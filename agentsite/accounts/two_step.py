@@ -4,11 +4,14 @@ import base64
 import secrets
 
 import qrcode
+from allauth.core import context
 from allauth.mfa.adapter import DefaultMFAAdapter
+from allauth.mfa.base.forms import AuthenticateForm
 from allauth.mfa.models import Authenticator
 from cryptography.fernet import InvalidToken
 from qrcode.image.svg import SvgPathImage
 
+from agentsite.accounts import throttle
 from audit import log
 from tools_admin.catalog import require
 from tools_admin.models import User, cipher
@@ -31,6 +34,14 @@ class TwoStepAdapter(DefaultMFAAdapter):
     def build_totp_svg(self, url: str) -> str:
         """Without an XML declaration, to go straight into the page."""
         return qrcode.make(url, image_factory=SvgPathImage).to_string(encoding="unicode")
+
+
+class CodeForm(AuthenticateForm):
+    def clean_code(self) -> str:
+        attempts = throttle.count_attempt(throttle.on_codes(context.request, self.user))
+        code = super().clean_code()
+        throttle.forgive(attempts)
+        return code
 
 
 def is_on(user: User) -> bool:

@@ -13,7 +13,7 @@ from django.utils.html import strip_tags
 
 from agentsite import keys
 from agentsite.accounts import config, first_admin, links, tokens
-from agentsite.accounts.models import CacheEntry
+from agentsite.accounts.models import Attempt
 from agentsite.management.commands import adduser
 from audit import log
 from audit.models import Event
@@ -104,10 +104,10 @@ def test_guessing_is_recorded_and_locks_out_only_that_name(client, customer):
         sign_in(client, password="guess")
     assert "Too many wrong tries" in sign_in(client).text
     assert len(actors_of("sign_in.failed")) == 11
-    assert PASSWORD not in str([*Event.objects.values(), *CacheEntry.objects.values()])
+    assert PASSWORD not in str([*Event.objects.values(), *Attempt.objects.values()])
     assert sign_in(Client(), "neighbour").status_code == 302
     # The count is in the database, and nowhere in this process.
-    CacheEntry.objects.all().delete()
+    Attempt.objects.all().delete()
     assert sign_in(client).status_code == 302
 
 

@@ -41,6 +41,13 @@ def mail_reset_links(email: str) -> None:
         mail.send_reset(user)
 
 
+def too_many_letters(request: Any, email: str) -> HttpResponse | None:
+    """Whoever used up the address's letters, its owner has the newest, and that link works."""
+    if ratelimit.consume(request, action="reset_password", key=email):
+        return None
+    return render(request, "accounts/mailed.html", {"email": email, "is_spent": True}, status=429)
+
+
 def ask_for_reset(request: Any) -> HttpResponse:
     if not settings.AGENTSITE_EMAIL_URL:
         return render(request, "accounts/reset.html")
@@ -48,7 +55,7 @@ def ask_for_reset(request: Any) -> HttpResponse:
     if not form.is_valid():
         return render(request, "accounts/reset.html", {"form": form})
     email = form.cleaned_data["email"]
-    if refusal := ratelimit.consume_or_429(request, action="reset_password", key=email):
+    if refusal := too_many_letters(request, email):
         return refusal
     mail_reset_links(email)
     return render(request, "accounts/mailed.html", {"email": email})
@@ -56,6 +63,7 @@ def ask_for_reset(request: Any) -> HttpResponse:
 
 class SetPassword(PasswordResetConfirmView):
     template_name = "accounts/set_password.html"
+    token_generator = links.NewestLinks()
 
     def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         # Checking the link and using it up are one step.
@@ -69,5 +77,4 @@ class SetPassword(PasswordResetConfirmView):
     def form_valid(self, form: Any) -> HttpResponse:
         user = form.save()
         log.record("user.password_set", user, user.username)
-        get_adapter()._delete_login_attempts_cached_email(self.request, username=user.username)
         return sign_in_as(self.request, user)

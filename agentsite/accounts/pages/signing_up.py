@@ -39,9 +39,11 @@ def start(request: Any) -> HttpResponse:
     if not form.is_valid():
         return render(request, "accounts/sign_up.html", {"form": form})
     email = form.cleaned_data["email"]
-    for action, key in [("reset_password", email), ("signup", "everyone")]:
-        if refusal := ratelimit.consume_or_429(request, action=action, key=key):
-            return refusal
+    # In this order, an address's letters are never used up without being sent.
+    if refusal := ratelimit.consume_or_429(request, action="signup", key="everyone"):
+        return refusal
+    if refusal := passwords.too_many_letters(request, email):
+        return refusal
     if is_taken(email):
         passwords.mail_reset_links(email)
     else:
