@@ -4,6 +4,10 @@ RUN python -m venv /opt/agentsite \
     && /opt/agentsite/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source
 
 FROM python:3.11-slim
+# The built-in model's library links to OpenMP, which the slim image lacks.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends libgomp1 \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --user-group --home-dir /data --no-create-home agentsite \
     && install -d -o agentsite -g agentsite -m 700 /data
 COPY --from=build /opt/agentsite /opt/agentsite
