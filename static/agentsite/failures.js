@@ -31,9 +31,8 @@ document.addEventListener("htmx:beforeOnLoad", (event) => {
 });
 
 // Fields that search as one types ask through jQuery, and would show a failure as "No results".
-window.django?.jQuery?.ajaxSetup({ dataType: "json" });
 window.django?.jQuery?.(document).on("ajaxComplete", (_, answer) => {
   if (answer.statusText === "abort") return;
-  if (!answer.responseJSON) sayFailed(answer.status === 200 ? "signedOut" : causeOf(answer.status), "search");
+  if (!answer.responseJSON?.results) sayFailed(answer.status === 200 ? "signedOut" : causeOf(answer.status), "search");
   else if (failedControl === "search") notice.hidden = true;
 });

@@ -151,3 +151,19 @@ def test_number_zero_is_not_found(world):
     client = signed_in(world)
     for page in ["tool/0", "tool/0/try", "tool/0/versions", "agent/0/versions", "source/0"]:
         assert client.get(f"/admin/catalog/{page}/").status_code == 404
+
+
+def test_the_grid_refuses_a_right_that_it_does_not_offer(world):
+    client, group = signed_in(world), world.customer.groups.get()
+    cell = f"/admin/catalog/rights/group/{group.pk}/{tool('refund').pk}/"
+    assert [client.post(cell, sent).status_code for sent in [{}, {"right": "deny"}]] == [400, 400]
+    assert words(client.get(cell)) == "Allow"
+
+
+def test_a_form_sent_after_signing_out_says_that_it_was_not_done(world, settings):
+    middleware = [*settings.MIDDLEWARE, "chat.pages.signed_out.middleware"]
+    settings.MIDDLEWARE = list(dict.fromkeys(middleware))
+    page = admin_page(signed_in(world), tool("refund"))
+    page.client.logout()
+    assert "so that was not done" in page.press(enabled=None)
+    assert tool("refund").enabled

@@ -33,7 +33,7 @@ def cells(who: str, rows: list[Any], tools: list[Tool]) -> list[tuple[Any, list[
         return set(held.values_list(lookup, "pk"))
 
     rights: dict[tuple[int, int], str] = defaultdict(str, dict.fromkeys(pairs(f"{who}s"), "allow"))
-    inherited = set()
+    inherited, choices = set(), choices_for(who).items()
     if who == "user":
         rights |= dict.fromkeys(pairs("denied_users"), "deny")
         inherited = pairs("groups__user")
@@ -42,10 +42,11 @@ def cells(who: str, rows: list[Any], tools: list[Tool]) -> list[tuple[Any, list[
             row,
             [
                 {
+                    "id": f"{row.pk}-{tool.pk}",
                     "tool": tool,
                     "right": rights[row.pk, tool.pk],
                     "inherited": (row.pk, tool.pk) in inherited,
-                    "choices": choices_for(who).items(),
+                    "choices": choices,
                 }
                 for tool in tools
             ],
