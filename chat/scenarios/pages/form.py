@@ -108,6 +108,17 @@ class ScenarioForm(forms.Form):
             {key: self[f"{key}{number}"] for key in CALL_KEYS} for number in range(self.call_count)
         ]
 
+    def clean(self) -> dict[str, Any]:
+        """A result that cannot be read is marked at its field, since there may be many."""
+        data = self.cleaned_data
+        for number in range(self.call_count):
+            try:
+                if data.get(f"tool{number}") and data.get(f"outcome{number}") != "error":
+                    parsed(data.get(f"result{number}", ""))
+            except forms.ValidationError as error:
+                self.add_error(f"result{number}", error)
+        return data
+
     def spec(self) -> Spec:
         data = self.cleaned_data
         rows = [{key: data[field.name] for key, field in call.items()} for call in self.calls()]

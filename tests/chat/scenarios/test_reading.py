@@ -68,8 +68,8 @@ def test_the_form_reads_arguments_by_their_tool(world):
     typed |= {"tool0": "add_note", "press": "save", "result0": "{a: 1,000}"}
     page = admin.post("/admin/scenarios/new/", typed | {"arguments0": "text:\xa01.10"})
     assert "line 1: a no-break" in page.text
+    assert "line 1: 1,000 has a comma" in page.text
     typed |= {"arguments0": "text: 1.10"}
-    assert "line 1: 1,000 has a comma" in admin.post("/admin/scenarios/new/", typed).text
     admin.post("/admin/scenarios/new/", typed | {"result0": "Order #5 is sent"})
     (call,) = yaml.safe_load(files.as_yaml(Scenario.objects.all()))["scenarios"][0]["expect"]
     assert (call["arguments"], call["result"]) == ({"text": "1.10"}, "Order #5 is sent")
