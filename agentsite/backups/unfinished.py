@@ -49,8 +49,9 @@ def wind_up(conversation: Conversation, made_at: datetime) -> None:
     assert turn
     if was_open := turn.status in OPEN_TURN:
         # Not `turns.fail`, whose account of what was not done cannot be trusted here.
-        turns.move(turn, "failed")
-    turns.add_news(turn)
+        turns.close(turn, "failed", INTERRUPTED, log.COMMAND_LINE)
+    else:
+        turns.add_news(turn)
     notice = restored.mark(turn, made_at)
     if was_open:
         turns.record("turn.failed", log.COMMAND_LINE, turn, "failed", notice=notice)

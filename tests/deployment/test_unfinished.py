@@ -9,7 +9,7 @@ from django.db import connection
 from agentsite.backups import unfinished, writing
 from audit import chain, log
 from audit.models import Event
-from chat import erasure, notifications
+from chat import actions, erasure, notifications
 from chat.approvals import decisions
 from chat.refusals import Conflict
 from tests.support.scripted import calls, say
@@ -52,6 +52,14 @@ def test_a_queued_turn_is_not_taken_up_again(world):
     assert restore(world) == (0, 1)
     assert world.status == "failed"
     assert "restored from a backup of 2025-01-02 03:04 UTC" in world.last_text
+
+
+def test_an_answer_that_was_being_written_again_comes_back(world):
+    world.turn(say("The good answer."))
+    answer = world.conversation.messages.last()
+    actions.regenerate(world.customer, world.conversation.pk, answer.pk)
+    assert restore(world) == (0, 1)
+    assert answer in world.conversation.messages.filter(superseded_at=None)
 
 
 def test_a_finished_conversation_is_left_alone(world):
