@@ -8,12 +8,14 @@ from tests.support import needs
 
 OF_THE_SITE = {
     SEVERAL: ["worker killed", "Daphne paused", "Redis restarted", "PostgreSQL crashed"],
-    ONE_PROCESS: ["server killed", "disk full"],
+    ONE_PROCESS: ["server killed", "disk full", "restored from a backup"],
 }
 OF_THE_OTHERS = [
     "model: drops in mid-answer",
     "tool server: drops after acting",
     "tool server: refuses",
+    "tool server: fails after a top-up",
+    "MCP server: raises after writing",
 ]
 
 
@@ -32,5 +34,7 @@ def test_the_promises_hold_under_faults(tmp_path, setup):
     assert {name: found for name, found in report.breaches.items() if found} == {}
     assert report.counts["faults by kind"] == dict.fromkeys(kinds, 1)
     assert report.counts["approved actions"] >= 5
-    assert report.counts["approved actions by status"]["unknown"] > 0
+    assert report.counts["unknown outcomes settled"]["happened"] >= 3
+    assert report.counts["changes that the model asked for again"].total() > 0
+    assert (report.counts["conversations that a restore took back"] > 0) == (setup == ONE_PROCESS)
     assert report.counts["approved actions by status"]["done"] > 0

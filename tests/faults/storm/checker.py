@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 
 from tests.faults.storm.model import CLOSING_WORDS
 from tests.faults.storm.people import is_over
-from tests.faults.storm.retail import approvals_needed, deciders
+from tests.faults.storm.retail import CUSTOMERS, approvals_needed, deciders, is_read
 
 VERDICTS = {"approval.approved": True, "approval.rejected": False}
+RESTORE_WARNING = "restored from a backup"
 
 
 def grouped(items, key):
@@ -16,8 +17,13 @@ def grouped(items, key):
     return groups
 
 
+def turn_of(event):
+    """After a restore, a turn's number is given out again."""
+    return event["conversation"], event["turn"]
+
+
 class Checker:
-    """`events` is the audit log, as exported."""
+    """`events` is the audit log, as exported, with what any restore took out of it."""
 
     def __init__(self, record, events):
         self.record = record
@@ -25,12 +31,15 @@ class Checker:
         self.calls = {call["id"]: call for visit in self.visits for call in visit.state["calls"]}
         self.clicks = grouped(record.clicks, lambda click: click.call)
         self.events = grouped(events, lambda event: event["call"])
-        self.failed_turns = {event["turn"] for event in events if event["kind"] == "turn.failed"}
+        self.failed_turns = {turn_of(event) for event in events if event["kind"] == "turn.failed"}
         self.acted_on = {entry.call for entry in record.ledger if entry.acted}
 
     def breaches(self):
         return {
             "sent twice": list(self.sent_twice()),
+            "repeated with nobody knowing": [
+                str(entry) for entry, why in self.repeats() if not why
+            ],
             "sent unapproved": list(self.sent_unapproved()),
             "approved and lost": list(self.approved_and_lost()),
             "status contradicts the ledger": list(self.misreported()),
@@ -59,22 +68,50 @@ class Checker:
             for click in decisions
             if (click.tool, click.arguments) == (tool, arguments) and click.at < before
         }
-        are_enough = len(approvers & set(deciders(tool))) >= approvals_needed(tool, arguments)
+        are_enough = len(approvers & set(deciders(tool, CUSTOMERS))) >= approvals_needed(
+            tool, arguments
+        )
         return are_enough and all(click.approves for click in decisions)
 
     def approved(self):
         return [
             call
             for call in self.calls.values()
-            if self.is_approved(call["id"], call["tool"], call["arguments"])
+            if self.decisions(call["id"])
+            and self.is_approved(call["id"], call["tool"], call["arguments"])
         ]
 
     def sent_twice(self):
         """Even if the first was not acted on: the site could not know that."""
-        ledger = self.record.ledger
-        sent = Counter(f"call {entry.call}" for entry in ledger)
-        sent += Counter(f"ticket {entry.arguments.get('ticket')}" for entry in ledger)
-        return (f"{name}, {times} times" for name, times in sent.items() if times > 1)
+        sent = Counter(entry.call for entry in self.record.ledger)
+        return (f"call {call}, {times} times" for call, times in sent.items() if times > 1)
+
+    def repeats(self):
+        """Each entry whose ticket had come before under another key, and what allowed it."""
+        for entries in grouped(self.record.ledger, lambda one: one.arguments["ticket"]).values():
+            for position, entry in enumerate(entries):
+                if earlier := [one for one in entries[:position] if one.call != entry.call]:
+                    yield entry, self.why_allowed(entry, earlier)
+
+    def why_allowed(self, entry, earlier):
+        """A click allows nothing if its card named no earlier change, or an unrelated one."""
+        standing = [
+            one.call
+            for one in earlier
+            if not (one.refused or self.was_found_undone(one.call, entry.at))
+        ]
+        if not standing:
+            return "the first was known not to have happened"
+        warnings = [click.warning for click in self.decisions(entry.call) if click.at < entry.at]
+        if any(call in warning for call in standing for warning in warnings):
+            return "a person was shown the first"
+        if any(RESTORE_WARNING in warning for warning in warnings):
+            return "a person was warned of the restore"
+        return ""
+
+    def was_found_undone(self, call, before):
+        found = [one for one in self.record.findings if one.call == call and one.at < before]
+        return bool(found) and not found[-1].happened
 
     def sent_unapproved(self):
         for entry in self.record.ledger:
@@ -86,13 +123,14 @@ class Checker:
             yield f"call {call} is gone"
         for call in self.approved():
             # A turn that fails cancels what it has not yet sent, and its notice says so.
-            turn_failed = any(e["turn"] in self.failed_turns for e in self.events[call["id"]])
+            turn_failed = any(turn_of(e) in self.failed_turns for e in self.events[call["id"]])
             was_given_up = call["status"] == "cancelled" and turn_failed
             if call["status"] not in {"done", "failed", "unknown"} and not was_given_up:
                 yield f"call {call['id']} is {call['status']}"
 
     def misreported(self):
-        for key in sorted(self.acted_on | {call["id"] for call in self.approved()}):
+        changes = {key for key, call in self.calls.items() if not is_read(call["tool"])}
+        for key in sorted(self.acted_on | changes):
             status, acted = self.calls.get(key, {}).get("status"), key in self.acted_on
             if status != "unknown" and acted != (status == "done"):
                 yield f"call {key} is {status}, and was {'' if acted else 'not '}acted on"

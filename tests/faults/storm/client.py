@@ -1,4 +1,4 @@
-"""A caller of the HTTP API that sends a request again, to any Daphne, until it has an answer."""
+"""A caller of the site that sends a request again, to any Daphne, until it has an answer."""
 
 import random
 import time
@@ -12,25 +12,28 @@ FIRST_TIMEOUT_SECONDS = 2
 
 
 class Client:
-    def __init__(self, http, daphnes, tokens, record):
-        self.http, self.daphnes, self.tokens, self.record = http, daphnes, tokens, record
+    def __init__(self, http, daphnes, record):
+        self.http, self.daphnes, self.record = http, daphnes, record
+        self.tokens = {}
 
     def get(self, person, path):
-        return self.send(person, "GET", path, None, {200})[0].json()
+        return self.call_api(person, "GET", path, {200})[0].json()
 
     def post(self, person, path, expected, **body):
-        """Returns the answer, and whether an earlier try may have taken effect."""
-        return self.send(person, "POST", path, body, expected)
+        return self.call_api(person, "POST", path, expected, body)
 
-    def send(self, person, method, path, body, expected):
+    def call_api(self, person, method, path, expected, body=None):
         headers = {"Authorization": f"Bearer {self.tokens[person]}"}
+        return self.send(method, f"/api{path}", expected, json=body, headers=headers)
+
+    def send(self, method, path, expected, **request):
+        """Returns the answer, and whether an earlier try may have taken effect."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         timeout, in_doubt = FIRST_TIMEOUT_SECONDS, False
         while time.monotonic() < deadline:
             daphne = random.choice(self.daphnes)
-            url = f"{daphne.url}/api{path}"
             try:
-                answer = self.http.request(method, url, json=body, headers=headers, timeout=timeout)
+                answer = self.http.request(method, daphne.url + path, timeout=timeout, **request)
             except httpx2.TimeoutException:
                 why, timeout = "timeout", timeout * 2
             except httpx2.ConnectError:

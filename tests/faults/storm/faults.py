@@ -6,8 +6,9 @@ import signal
 import time
 from functools import partial
 
-from tests.faults.storm import model, shop
-from tests.faults.storm.retail import AGENT, CUSTOMER
+from tests.faults.storm import model, shop, vouchers
+from tests.faults.storm.restoring import restore_an_earlier_backup
+from tests.faults.storm.retail import AGENT, CUSTOMERS
 from tests.faults.storm.stack import LEASE_SECONDS
 
 logger = logging.getLogger(__name__)
@@ -16,16 +17,24 @@ PAST_THE_LEASE_SECONDS = LEASE_SECONDS * 1.5
 OUTAGE_SECONDS = 0.5
 
 
-class Faults:
-    """The site, the model and the tool server each suffer one fault at a time, side by side."""
+def ways_of(misbehaviour, ways, requests=1):
+    return {way: partial(misbehaviour.inflict, way, requests) for way in ways}
 
-    def __init__(self, stack, model_server, shop_server, client, record, seed):
-        self.client = client
+
+class Faults:
+    """The site, the model and the tool servers each suffer one fault at a time, side by side."""
+
+    def __init__(self, stack, model_server, shop_server, mcp_server, people, record, seed):
+        self.client = people.client
         self.stack, self.record, self.chance = stack, record, random.Random(seed)
+        of_the_site = self.of_several_processes() if stack.workers else self.of_one_process()
+        restore = partial(restore_an_earlier_backup, stack, people, record)
         self.kinds = {
-            "site": self.of_several_processes() if stack.workers else self.of_one_process(),
-            "model": {way: partial(model_server.misbehave, way, 3) for way in model.FAULTS},
-            "tool server": {way: partial(shop_server.misbehave, way) for way in shop.FAULTS},
+            "site": of_the_site | {"restored from a backup": restore},
+            "model": ways_of(model_server.faults, model.FAULTS, requests=3),
+            "tool server": ways_of(shop_server.faults, shop.FAULTS)
+            | ways_of(shop_server.top_up_faults, [shop.TOP_UP_FAULT]),
+            "MCP server": ways_of(mcp_server.faults, vouchers.FAULTS),
         }
 
     def plan(self, count, actions, only):
@@ -120,7 +129,9 @@ class Faults:
             def is_felt():
                 take_all_room()
                 # A write of our own, since every customer may be only waiting by now.
-                answer, _ = self.client.post(CUSTOMER, "/conversations", {201, 503}, agent=AGENT)
+                answer, _ = self.client.post(
+                    CUSTOMERS[0], "/conversations", {201, 503}, agent=AGENT
+                )
                 return answer.status_code == 503
 
             self.record.wait_until(is_felt, "the full disk was felt")

@@ -11,13 +11,14 @@ PATIENCE_SECONDS = 120
 
 @dataclass
 class Entry:
-    """A change that reached the tool server."""
+    """A change that reached a tool server. If `refused`, the answer said that it was not made."""
 
     call: str
     tool: str
     arguments: dict
     acted: bool
     at: float
+    refused: bool = False
 
 
 @dataclass
@@ -31,22 +32,38 @@ class Click:
     arguments: dict
     at: float
     outcome: str = "unsure"
+    warning: str = ""
+
+
+@dataclass
+class Finding:
+    """What staff saw in the ledger when they settled an unknown outcome."""
+
+    call: str
+    happened: bool
+    at: float
 
 
 @dataclass
 class Visit:
-    """One task in one conversation. `state` is the API's last word on it."""
+    """One task in one conversation. `state` is the API's last word on it.
+
+    If a restore takes the conversation back, this visit `is_undone`, and another may follow.
+    """
 
     conversation: str
     task: str
     accepted: list = field(default_factory=list)
     state: dict | None = None
+    number: int = 0
+    is_undone: bool = False
 
 
 @dataclass
 class Record:
     ledger: list = field(default_factory=list)
     clicks: list = field(default_factory=list)
+    findings: list = field(default_factory=list)
     visits: list = field(default_factory=list)
     approved: set = field(default_factory=set)
     faults: list = field(default_factory=list)
@@ -56,6 +73,14 @@ class Record:
     worked_at: dict = field(default_factory=dict)
     problems: list = field(default_factory=list)
     aborted: threading.Event = field(default_factory=threading.Event)
+    progress_at: float = 0
+
+    def current_visits(self):
+        return [visit for visit in self.visits if not visit.is_undone]
+
+    def note_progress(self):
+        """Whoever waits starts counting again, since a restore holds everything else up."""
+        self.progress_at = time.monotonic()
 
     def abort(self, problem):
         self.problems.append(problem)
@@ -66,9 +91,9 @@ class Record:
             raise Aborted
 
     def wait_until(self, condition, what):
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        began = time.monotonic()
         while not condition():
-            if time.monotonic() > deadline:
+            if time.monotonic() > max(began, self.progress_at) + PATIENCE_SECONDS:
                 self.abort(f"Gave up waiting until {what}.")
             self.sleep(0.05)
 

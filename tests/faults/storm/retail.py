@@ -3,20 +3,35 @@
 import json
 from itertools import groupby
 
-AGENT, CUSTOMER, STAFF = "support", "customer", ["staff-1", "staff-2"]
-CONFIRMED_BY_THE_CUSTOMER = {"modify_user_address", "modify_pending_order_address"}
+AGENT, STAFF = "support", ["staff-1", "staff-2"]
+CUSTOMERS = ["customer-1", "customer-2", "customer-3"]
+# Our own additions to the tasks, over HTTP and over MCP. A rule lets them run with no click.
+TOP_UP, VOUCHER = UNATTENDED = "top_up", "issue_voucher"
+CONFIRMED_BY_THE_CUSTOMER = {"modify_user_address", "modify_pending_order_address", *UNATTENDED}
 TWO_STAFF_TOOL, TWO_STAFF_REASON = "cancel_pending_order", "ordered by mistake"
+RULES = {
+    TWO_STAFF_TOOL: [{"when": {"reason": {"const": TWO_STAFF_REASON}}, "then": "two_staff"}],
+    **{tool: [{"when": {"amount": {"maximum": 20}}, "then": "run"}] for tool in UNATTENDED},
+}
+# A process's first call of an MCP tool also imports the SDK.
+MCP_TIMEOUT_SECONDS = 15
 
 
 def is_read(tool):
     return tool.startswith(("get_", "find_", "calculate"))
 
 
-def deciders(tool):
-    return [CUSTOMER] if tool in CONFIRMED_BY_THE_CUSTOMER else STAFF
+def customer_of(visit):
+    return CUSTOMERS[visit.number % len(CUSTOMERS)]
+
+
+def deciders(tool, customers):
+    return customers if tool in CONFIRMED_BY_THE_CUSTOMER else STAFF
 
 
 def approvals_needed(tool, arguments):
+    if tool in UNATTENDED:
+        return 0
     return 2 if (tool, arguments.get("reason")) == (TWO_STAFF_TOOL, TWO_STAFF_REASON) else 1
 
 
@@ -39,12 +54,14 @@ class Retail:
         """The task's calls, with neighbouring reads in one reply and neighbouring changes too.
 
         A change gets a ticket, so that a repeat shows even if it comes under a new key.
+        The last reply is a top-up or a voucher.
         """
         made = [
             (tool, arguments if is_read(tool) else arguments | {"ticket": f"{visit}.{position}"})
             for position, (tool, arguments) in enumerate(self.reference_calls(task))
         ]
-        return [list(group) for _, group in groupby(made, lambda call: is_read(call[0]))]
+        gift = UNATTENDED[int(visit) % 2], {"ticket": f"{visit}.gift", "amount": 12}
+        return [*(list(group) for _, group in groupby(made, lambda call: is_read(call[0]))), [gift]]
 
     def look_up(self, tool, arguments):
         """The record asked for, or None. Reads that name no record are only acknowledged."""
@@ -53,8 +70,9 @@ class Retail:
             return {"ok": True}
         return self.records[f"{kind}s"].get(arguments[f"{kind}_id"])
 
-    def catalog(self, url, timeout):
+    def catalog(self, url, mcp_url, timeout):
         examples = dict(call for task in self.tasks for call in self.reference_calls(task))
+        examples |= {tool: {"amount": 12} for tool in UNATTENDED}
         agent = {
             "name": AGENT,
             "instructions": self.policy,
@@ -64,7 +82,10 @@ class Retail:
             "max_tries": 10,
         }
         return {
-            "sources": [{"name": "shop", "base_url": url}],
+            "sources": [
+                {"name": "shop", "base_url": url},
+                {"name": "vouchers", "kind": "mcp", "base_url": mcp_url},
+            ],
             "tools": [entry(name, example, timeout) for name, example in examples.items()],
             "agents": [agent],
         }
@@ -72,23 +93,22 @@ class Retail:
 
 def entry(name, example, timeout):
     text = {"type": "string"}
-    properties = {
-        key: {"type": "array", "items": text} if isinstance(value, list) else text
-        for key, value in example.items()
-    }
-    effect = "read"
+    kinds = {list: {"type": "array", "items": text}, int: {"type": "integer"}}
+    properties = {key: kinds.get(type(value), text) for key, value in example.items()}
+    required, effect = list(properties), "read"
     if not is_read(name):
         effect = "write" if name in CONFIRMED_BY_THE_CUSTOMER else "irreversible"
-        properties["ticket"] = text
-    two_staff = {"when": {"reason": {"const": TWO_STAFF_REASON}}, "then": "two_staff"}
-    return {
+        properties = {"ticket": text, **properties, "note": text}
+        required.append("ticket")
+    request = {"method": "GET" if is_read(name) else "POST", "path": f"/{name}"}
+    target = {"source": "shop", "request": request, "timeout": timeout}
+    if name == VOUCHER:
+        target = {"source": "vouchers", "remote": name, "timeout": MCP_TIMEOUT_SECONDS}
+    return target | {
         "name": name,
-        "source": "shop",
         "description": name.replace("_", " ").capitalize() + ".",
         "effect": effect,
-        "timeout": timeout,
-        "request": {"method": "GET" if is_read(name) else "POST", "path": f"/{name}"},
-        "parameters": {"type": "object", "properties": properties, "required": list(properties)},
-        "rules": [two_staff] if name == TWO_STAFF_TOOL else [],
+        "parameters": {"type": "object", "properties": properties, "required": required},
+        "rules": RULES.get(name, []),
         "grants": ["group:customers"],
     }

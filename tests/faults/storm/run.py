@@ -1,11 +1,9 @@
 """One run, from the first process started to the last one stopped."""
 
-import json
 import threading
 import time
 import traceback
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
@@ -14,12 +12,13 @@ import httpx2
 from tests.faults.storm.checker import Checker
 from tests.faults.storm.client import Client
 from tests.faults.storm.faults import PAST_THE_LEASE_SECONDS, Faults
-from tests.faults.storm.model import Model
+from tests.faults.storm.model import Model, is_asked_again
 from tests.faults.storm.people import People
 from tests.faults.storm.record import Aborted, Record
-from tests.faults.storm.retail import Retail
+from tests.faults.storm.retail import VOUCHER, Retail
 from tests.faults.storm.shop import Shop
 from tests.faults.storm.stack import TOOL_TIMEOUT_SECONDS, Stack
+from tests.faults.storm.vouchers import Vouchers
 
 SEVERAL, ONE_PROCESS = "several", "one"
 
@@ -39,27 +38,26 @@ def run(data, folder, setup, *, seed, actions, faults, customers, only=None):
     with ExitStack() as cleanup:
         model = cleanup.enter_context(Model(retail, record, PAST_THE_LEASE_SECONDS))
         shop = cleanup.enter_context(Shop(retail, record, PAST_THE_LEASE_SECONDS))
+        vouchers = cleanup.enter_context(Vouchers(record))
         stack = Stack(cleanup, folder, f"{model.url}/v1", record, setup == SEVERAL)
         http = cleanup.enter_context(httpx2.Client(trust_env=False))
         with suppress(Aborted):
-            tokens = stack.start(retail.catalog(shop.url, TOOL_TIMEOUT_SECONDS))
-            client = Client(http, stack.daphnes, tokens, record)
-            people = People(client, retail, record, seed)
-            weather = Faults(stack, model, shop, client, record, seed)
+            stack.site.import_catalog(retail.catalog(shop.url, vouchers.url, TOOL_TIMEOUT_SECONDS))
+            stack.start()
+            people = People(Client(http, stack.daphnes, record), retail, record, seed)
+            people.let_in(stack.give_access())
+            weather = Faults(stack, model, shop, vouchers, people, record, seed)
             plan = weather.plan(faults, actions, only)
             drive(stack, people, weather, record, plan, actions, customers)
-        with ThreadPoolExecutor() as pool:
-            verifying = pool.submit(stack.site.run, "audit", "verify", check=False)
-            lines = stack.site.run("audit", "export").stdout.splitlines()
-    checker = Checker(record, [json.loads(line) for line in lines])
-    verified = verifying.result()
-    counts = counts_of(record, checker) | {"audit events": len(lines)}
+        stack.read_the_audit_log()
+    checker = Checker(record, stack.events.values())
+    counts = counts_of(record, checker) | {"audit events": len(stack.events)}
     if setup == ONE_PROCESS:
         counts["full disk made by"] = stack.disk.method
     counts["seconds"] = round(time.monotonic() - began)
     # A run that was cut short leaves work open, and that is not worth listing.
     breaches = {} if record.aborted.is_set() else checker.breaches()
-    breaches["audit chain broken"] = [verified.stderr] if verified.returncode else []
+    breaches["audit chain broken"] = stack.broken_chains
     return Report(counts, breaches | {"other problems": record.problems})
 
 
@@ -91,7 +89,7 @@ def drive(stack, people, weather, record, plan, actions, customers):
         wait_for([*striking, in_thread(weather.wait_for_approvals, actions)])
         people.closing_time.set()
         wait_for(visiting)
-        for visit in record.visits:
+        for visit in record.current_visits():
             people.read_again(visit)
         stack.check()
     except BaseException:
@@ -104,19 +102,37 @@ def drive(stack, people, weather, record, plan, actions, customers):
 
 def counts_of(record, checker):
     approved = checker.approved()
+    again = [call for call in checker.calls.values() if is_asked_again(call["arguments"])]
+    conversations = {visit.conversation: visit for visit in checker.visits}
+    messages = {(visit.conversation, text) for visit in record.visits for text in visit.accepted}
+    settled = {finding.call: finding.happened for finding in record.findings}
     seconds, kind = max(record.recoveries, default=(0, "nothing"))
     return {
-        "conversations": len(record.visits),
+        "conversations": len(conversations),
         "different tasks": len({visit.task for visit in record.visits}),
-        "messages accepted": sum(len(visit.accepted) for visit in record.visits),
-        "conversations by status": Counter(visit.state["status"] for visit in checker.visits),
+        "messages accepted": len(messages),
+        "conversations by status": Counter(
+            visit.state["status"] for visit in conversations.values()
+        ),
         "turns that failed with a notice": len(checker.failed_turns),
         "clicks": Counter(click.outcome for click in record.clicks),
         "rejected actions": sum(call["status"] == "rejected" for call in checker.calls.values()),
         "approved actions": len(approved),
         "approved actions by status": Counter(call["status"] for call in approved),
-        "changes that reached the tool server": len(record.ledger),
+        "changes that reached a tool server": len(record.ledger),
+        "of those, with no click": sum(not checker.clicks[entry.call] for entry in record.ledger),
+        "of those, over MCP": sum(entry.tool == VOUCHER for entry in record.ledger),
         "changes acted on": len(checker.acted_on),
+        "unknown outcomes settled": Counter(
+            "happened" if happened else "did not happen" for happened in settled.values()
+        ),
+        "changes that the model asked for again": Counter(call["status"] for call in again),
+        "changes sent a second time": Counter(
+            why or "nobody allowed it" for _, why in checker.repeats()
+        ),
+        "conversations that a restore took back": sum(visit.is_undone for visit in record.visits),
+        "of those, taken up again": len(record.visits)
+        - len({visit.conversation for visit in record.visits}),
         "faults": len(record.faults),
         "faults by kind": Counter(record.faults),
         "slowest recovery": f"{seconds:.1f} s, after: {kind}",

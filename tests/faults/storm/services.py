@@ -9,6 +9,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+import psycopg
 import redis
 
 from tests.support.waiting import until
@@ -63,6 +64,10 @@ class Postgres:
 
     def stop(self, mode):
         self.run("pg_ctl", "-m", mode, "--wait", "stop")
+
+    def empty(self):
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
 
     def close(self, log_folder):
         if (self.data / "postmaster.pid").exists():

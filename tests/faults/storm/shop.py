@@ -5,7 +5,8 @@ import time
 from urllib.parse import parse_qsl, urlsplit
 
 from tests.faults.storm.record import Entry
-from tests.faults.storm.stand_in import StandIn
+from tests.faults.storm.retail import TOP_UP
+from tests.faults.storm.stand_in import Misbehaviour, StandIn
 
 FAULTS = [
     "refuses",
@@ -15,12 +16,16 @@ FAULTS = [
         for when in ("before", "after")
     ),
 ]
+# For the one change that no click stands in the way of.
+TOP_UP_FAULT = "fails after a top-up"
 # Long enough for a fault that is aimed at a change to land while it is in flight.
 CHANGE_SECONDS = 0.15
 
 
 class Shop(StandIn):
-    read_fault = ""
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.read_fault, self.top_up_faults = "", Misbehaviour(self.record)
 
     def answer(self, request, body):
         url = urlsplit(request.path)
@@ -29,12 +34,14 @@ class Shop(StandIn):
             fault, self.read_fault = self.read_fault, ""
             result = self.retail.look_up(tool, dict(parse_qsl(url.query)))
         else:
-            fault, result = self.take_fault(), {"ok": True}
+            fault = (tool == TOP_UP and self.top_up_faults.take()) or self.faults.take()
+            result = {"ok": True}
             if fault:  # A read meets it too, since those are handled differently.
                 self.read_fault = fault
             acted = not fault or "after" in fault
             call = request.headers["Idempotency-Key"]
-            self.record.ledger.append(Entry(call, tool, json.loads(body), acted, time.monotonic()))
+            entry = Entry(call, tool, json.loads(body), acted, time.monotonic(), fault == "refuses")
+            self.record.ledger.append(entry)
             time.sleep(CHANGE_SECONDS)
         if fault.startswith("hangs"):
             self.hang()

@@ -1,8 +1,11 @@
 """The site under test: its services, its people and its processes."""
 
+import json
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from tests.faults.storm import retail, services
 from tests.faults.storm.disk import Disk
@@ -10,6 +13,14 @@ from tests.support.site import Site
 
 LEASE_SECONDS = 3
 TOOL_TIMEOUT_SECONDS = 2
+
+
+@dataclass
+class Access:
+    """Each person's API token, and a link into the console for one of the staff."""
+
+    tokens: dict
+    password_link: str
 
 
 class Process:
@@ -30,11 +41,14 @@ class Process:
         log = self.child.log
         self.record.wait_until(lambda: "is running" in log.read_text(), f"{self.name} started")
 
-    def restart(self, signal_number):
+    def stop(self, signal_number):
         self.check()
         self.should_run = False
         self.child.send_signal(signal_number)
         self.record.wait_until(lambda: self.child.poll() is not None, f"{self.name} exited")
+
+    def restart(self, signal_number):
+        self.stop(signal_number)
         self.start()
         self.wait_until_started()
 
@@ -76,21 +90,53 @@ class Stack:
             self.disk = Disk(cleanup, site.data)
             self.daphnes, self.workers = [Process("server", site, record, services.free_port())], []
         self.processes = self.daphnes + self.workers
+        self.backups = 0
+        # The events of every database that the run has had, by their text, and what was wrong.
+        self.events, self.broken_chains = {}, []
         cleanup.enter_context(site)
 
-    def start(self, catalog):
-        """Returns each person's API token."""
-        self.site.import_catalog(catalog)
-        options = {retail.CUSTOMER: ["--group", "customers"]}
-        options |= dict.fromkeys(retail.STAFF, ("--group", "Approvers", "--staff"))
-        with ThreadPoolExecutor() as pool:
-            added = pool.map(lambda name: self.site.add_user(name, *options[name]), options)
-            tokens = {name: api.token for name, api in zip(options, added, strict=True)}
+    def start(self):
         for process in self.processes:
             process.start()
         for process in self.processes:
             process.wait_until_started()
-        return tokens
+
+    def give_access(self):
+        options = dict.fromkeys(retail.CUSTOMERS, ("--group", "customers"))
+        options |= dict.fromkeys(retail.STAFF, ("--group", "Approvers", "--staff"))
+
+        def add(name):
+            return self.site.run("adduser", name, "--token", *options[name]).stdout
+
+        with ThreadPoolExecutor() as pool:
+            printed = dict(zip(options, pool.map(add, options), strict=True))
+        tokens = {name: text.splitlines()[-1] for name, text in printed.items()}
+        return Access(tokens, re.search(r"http\S+", printed[retail.STAFF[0]])[0])
+
+    def back_up(self):
+        self.backups += 1
+        self.site.run("backup", name := f"{self.backups}.backup")
+        return name
+
+    def restore(self, backup):
+        """Redis keeps what it holds, as it would."""
+        for process in self.processes:
+            process.stop(signal.SIGKILL)
+        self.read_the_audit_log()
+        if self.workers:
+            self.postgres.empty()
+        for path in self.site.data.glob("db.sqlite3*"):
+            path.unlink()
+        self.site.run("restore", backup)
+        self.start()
+
+    def read_the_audit_log(self):
+        with ThreadPoolExecutor() as pool:
+            verifying = pool.submit(self.site.run, "audit", "verify", check=False)
+            lines = self.site.run("audit", "export").stdout.splitlines()
+        self.events |= {line: json.loads(line) for line in lines}
+        if verifying.result().returncode:
+            self.broken_chains.append(verifying.result().stderr)
 
     def check(self):
         for process in self.processes:

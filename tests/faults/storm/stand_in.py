@@ -5,6 +5,23 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
+class Misbehaviour:
+    """The faults that a server's next requests are to meet."""
+
+    def __init__(self, record):
+        self.record, self.coming = record, []
+
+    def inflict(self, fault, requests=1):
+        """Return once the fault has met real requests."""
+        self.coming += [fault] * requests
+        self.record.wait_until(lambda: not self.coming, f"a request met '{fault}'")
+
+    def take(self):
+        with suppress(IndexError):
+            return self.coming.pop()
+        return ""
+
+
 class StandIn(ThreadingHTTPServer):
     """A subclass has `answer(request, body)`."""
 
@@ -14,7 +31,7 @@ class StandIn(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Request)
         self.retail, self.record, self.hang_seconds = retail, record, hang_seconds
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.coming_faults = []
+        self.faults = Misbehaviour(record)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -23,16 +40,6 @@ class StandIn(ThreadingHTTPServer):
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
-
-    def misbehave(self, fault, requests=1):
-        """Return once the fault has met real requests."""
-        self.coming_faults += [fault] * requests
-        self.record.wait_until(lambda: not self.coming_faults, f"a request met '{fault}'")
-
-    def take_fault(self):
-        with suppress(IndexError):
-            return self.coming_faults.pop()
-        return ""
 
     def hang(self):
         self.record.aborted.wait(self.hang_seconds)

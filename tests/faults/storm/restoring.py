@@ -1,0 +1,39 @@
+"""Losing the database in mid-run, and going back to a backup that the site has run on from."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.faults.storm.people import is_over
+from tests.faults.storm.record import Visit
+
+
+def restore_an_earlier_backup(stack, people, record):
+    """All that the backup holds as unfinished is finished first, so any of it could be repeated."""
+    said = {visit.conversation: list(visit.accepted) for visit in record.current_visits()}
+    finished = {visit.conversation for visit in record.current_visits() if is_finished(visit)}
+    backup = stack.back_up()
+    with people.kept_out():
+        undone = [visit for visit in record.current_visits() if visit.conversation not in finished]
+        for visit in undone:
+            people.read_again(visit)
+            visit.is_undone = True
+        record.note_progress()
+        stack.restore(backup)
+        record.note_progress()
+        people.let_in(stack.give_access())
+        returning = [
+            Visit(
+                visit.conversation,
+                visit.task,
+                said.get(visit.conversation, []),
+                number=visit.number,
+            )
+            for visit in undone
+            if visit.conversation in said or people.finds(visit)
+        ]
+        record.visits += returning
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(people.attend, returning))
+
+
+def is_finished(visit):
+    return visit.state and is_over(visit.state) and visit.state["status"] == "idle"
