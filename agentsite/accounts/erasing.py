@@ -3,6 +3,7 @@
 It is done in short transactions, with the account last. If it is cut short, doing it again ends it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,15 +72,17 @@ def erase(actor: log.Actor, user: User) -> Erased:
     for tenure in identity.tenures:
         rename_in_tables(tenure, identity.pseudonym)
 
-    last = Head.objects.get().number
-    history = {event.number for event in identity.history}
-    numbers = [number for number in naming(identity, since=0) if number not in history]
-    amending.amend_in_batches(numbers, identity.reword, identity.pseudonym)
-    with log.exclusive():
+    history, last = {event.number for event in identity.history}, 0
+    # Again for what was written meanwhile, so that little is left to read under the lock.
+    for _round in range(2):
+        since, last = last, Head.objects.get().number
+        numbers = [number for number in naming(identity, since, last) if number not in history]
+        amending.amend_in_batches(numbers, identity.reword, identity.pseudonym)
+    with log.exclusive() as head:
         user.refresh_from_db()
         if not people.is_erased(user):
             # The account's history is how a second run would know the person's former names.
-            rest = sorted({*history, *naming(identity, since=last)})
+            rest = sorted({*history, *naming(identity, last, head.number)})
             amending.amend(rest, identity.reword, identity.pseudonym)
             empty_account(user)
             log.record("user.erased", actor, user.username)
@@ -105,9 +108,13 @@ def scenarios_of(identity: Identity) -> list[Scenario]:
     ]
 
 
-def naming(identity: Identity, since: int) -> list[int]:
-    events = chain.in_order(Event.objects.filter(identity.may_be_in(), number__gt=since))
-    return [one.number for one in events if identity.reword(one) != amending.Wording.of(one)]
+def naming(identity: Identity, since: int, last: int) -> Iterator[int]:
+    """The events after `since` that name the person. No one query reads much of the log."""
+    for start in range(since, last, chain.SPAN):
+        span = Event.objects.filter(number__range=(start + 1, min(start + chain.SPAN, last)))
+        for event in chain.in_order(span.filter(identity.may_be_in())):
+            if identity.reword(event) != amending.Wording.of(event):
+                yield event.number
 
 
 def end_sessions(user: User) -> None:
