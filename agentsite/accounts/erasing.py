@@ -18,7 +18,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from agentsite.accounts.identity import Identity, Tenure
-from agentsite.accounts.models import Token
+from agentsite.accounts.models import PasswordLink, Token
 from audit import amending, chain, log, prepared
 from audit.models import Event, Head, Spend
 from audit.text import leaves
@@ -161,9 +161,9 @@ def move_spending(key: int, pseudonym: str) -> None:
     """Someone who was renamed has two rows for that day, which are added up."""
     with log.exclusive():
         row = Spend.objects.filter(pk=key).exclude(user=pseudonym)
-        for spent in row.values():
-            same = {field: spent[field] for field in ["day", "purpose", "agent", "model"]}
-            amounts = {amount: spent[amount] for amount in AMOUNTS}
+        for spent in row.all():
+            same = {field: getattr(spent, field) for field in ["day", "purpose", "agent", "model"]}
+            amounts = {amount: getattr(spent, amount) for amount in AMOUNTS}
             if prepared.update(Spend, same | {"user": pseudonym}, amounts, adds=True):
                 row.delete()
             else:
@@ -172,7 +172,8 @@ def move_spending(key: int, pseudonym: str) -> None:
 
 def empty_account(user: User) -> None:
     """They stay among a tool's named approvers: a tool that names none is open to any Approver."""
-    for model in (Token, Authenticator, SocialAccount, EmailAddress, Budget, LogEntry):
+    ways_in = (Token, PasswordLink, Authenticator, SocialAccount, EmailAddress)
+    for model in (*ways_in, Budget, LogEntry):
         model.objects.filter(user=user).delete()
     Notification.objects.filter(recipient=user).delete()
     LogEntry.objects.filter(content_type__model="user", object_id=str(user.pk)).delete()

@@ -60,11 +60,9 @@ def tenures_of(user: User) -> Iterator[Tenure]:
         # Whatever the table of users says, the sealed ids show when the name was someone else's.
         acts = Event.objects.filter(Q(at__lt=until) if until else Q(), actor=name)
         last_of_another = acts.exclude(actor_id=user.pk).aggregate(at=Max("at"))["at"]
-        starts = [
-            naming and naming.at,
-            last_of_another and last_of_another + datetime.resolution,
-        ]
-        yield Tenure(name, max(filter(None, starts), default=None), until)
+        starts = [naming.at] if naming else []
+        starts += [last_of_another + datetime.resolution] if last_of_another else []
+        yield Tenure(name, max(starts, default=None), until)
         name, given_up = former, naming
 
 
