@@ -38,7 +38,7 @@ class News:
     """What reading a source did at once, by the tools' names."""
 
     tightened: dict[str, hints.Hints] = field(default_factory=dict)
-    renewed: list[str] = field(default_factory=list)
+    renewed: dict[str, Entry] = field(default_factory=dict)
 
 
 def remember(actor: log.Actor, source: Source, proposals: list[Proposal]) -> News:
@@ -80,8 +80,10 @@ def heed(source: Source, proposals: list[Proposal], last: dict[str, Any]) -> New
             state = "unusable" if proposal else "gone"
         elif tool.reviewed:
             state = against(tool, tool.operation, Definition.model_validate(said)).state
-        elif (state := renew(tool, source, Definition.model_validate(said))) == "changed":
-            news.renewed.append(tool.name)
+        else:
+            entry = renew(tool, source, Definition.model_validate(said))
+            if (state := entry.state) == "changed":
+                news.renewed[tool.name] = entry
         set_reach(tool, state if state in OUT_OF_REACH else "")
     return news
 
@@ -105,7 +107,7 @@ def last_said(tool: Tool, said: dict[str, Any]) -> dict[str, Any]:
     return live.model_dump(include={"effect" if live.remote else "idempotent"})
 
 
-def renew(tool: Tool, source: Source, proposed: Definition) -> str:
+def renew(tool: Tool, source: Source, proposed: Definition) -> Entry:
     """Nobody has an unreviewed tool, and whoever reviews it must see the newest definition."""
     entry = against(tool, tool.operation, proposed)
     if entry.state == "changed" and entry.definition:
@@ -113,7 +115,7 @@ def renew(tool: Tool, source: Source, proposed: Definition) -> str:
     if entry.proposed:
         tool.upstream, tool.drafted_upstream = proposed.model_dump(mode="json"), {}
         tool.save(update_fields=["upstream", "drafted_upstream"])
-    return entry.state
+    return entry
 
 
 def set_reach(tool: Tool, flag: str) -> None:

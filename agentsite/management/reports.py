@@ -13,25 +13,31 @@ def import_report(source: Source, news: News, entries: list[Entry]) -> list[str]
     """What `openapi import` and `mcp sync` print."""
     names = dict(Tool.objects.filter(published__source=source).values_list("operation", "name"))
     lines = [f"stricter {name}: {in_words(hints)}" for name, hints in news.tightened.items()]
-    lines += [f"renewed  {name}: it still awaits review" for name in news.renewed]
+    lines += [f"renewed  {name} ({one.key}): {places(one)}" for name, one in news.renewed.items()]
     for entry in entries:
         tool = f"{names.get(entry.key)} ({entry.key})"
         if entry.state == "unusable":
             lines.append(f"skipped  {entry.key}: {entry.problem}")
         elif entry.state == "changed":
-            lines.append(f"changed  {tool}: {', '.join(place for place, _, _ in entry.changes)}")
+            lines.append(f"changed  {tool}: {places(entry)}")
         elif entry.state != "same":
             lines.append(f"{entry.state:<8} {tool}")
-    counts = Counter(entry.state for entry in entries)
+    renewed = {entry.key for entry in news.renewed.values()}
+    counts = Counter(entry.state for entry in entries if entry.key not in renewed)
     lines.append(
         f"{counts['new']} new (switched off), {counts['changed']} changed (as drafts), "
-        f"{counts['same']} the same, {counts['gone']} gone, {counts['unusable']} skipped."
+        f"{len(renewed)} renewed for review, {counts['same']} the same, {counts['gone']} gone, "
+        f"{counts['unusable']} skipped."
     )
     if counts["new"] or counts["changed"] or news.tightened or news.renewed:
         lines.append(
             f"Review them at {address.of_site()}{reverse('catalog:source', args=[source.pk])}"
         )
     return lines
+
+
+def places(entry: Entry) -> str:
+    return ", ".join(place for place, _, _ in entry.changes)
 
 
 def in_words(hints: dict[str, Any]) -> str:

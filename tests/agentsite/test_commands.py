@@ -124,7 +124,7 @@ def test_the_catalog_commands(site, service):
     assert "new      get_data (GET /data)" in imported.stdout
     (site.folder / "api.json").write_text(json.dumps(document).replace("Gets it.", "New."))
     again = site.run("openapi", "import", "api.json", "--source", "api").stdout
-    assert "changed  get_data (GET /data): description" in again
+    assert "renewed  get_data (GET /data): description" in again
     linted = site.run("catalog", "lint", check=False)
     assert (linted.returncode, "error: get_data, name" in linted.stdout) == (1, True)
 
@@ -134,7 +134,7 @@ def test_the_catalog_commands(site, service):
     assert "1 new (switched off)" in site.run("mcp", "sync", "notes").stdout
 
     exported = site.run("catalog", "export").stdout
-    (site.folder / "edited.yaml").write_text(exported.replace("Gets it.", "Fetches it."))
+    (site.folder / "edited.yaml").write_text(exported.replace("New.", "Fetches it."))
     assert site.run("catalog", "import", "edited.yaml", "--dry-run").stdout.splitlines() == [
         "tool.changed get_data: description",
         "Nothing was imported. Changes that would be made: 1.",
