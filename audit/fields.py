@@ -1,9 +1,8 @@
-import json
 from typing import Any
 
 from django.db import models
 
-from audit.text import to_json
+from audit.text import from_json, to_json
 
 
 class JSONText(models.Field):
@@ -15,7 +14,7 @@ class JSONText(models.Field):
     def from_db_value(self, value: str | None, *_: Any) -> Any:
         if value == "{}":  # The commonest by far.
             return {}
-        return None if value is None else json.loads(value)
+        return None if value is None else from_json(value)
 
     def get_prep_value(self, value: Any) -> str | None:
         return None if value is None else to_json(value)

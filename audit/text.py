@@ -5,7 +5,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-ENCODER = json.JSONEncoder(ensure_ascii=False)
+import msgspec
+
+from audit import numbers
+
+DECODER = json.JSONDecoder(parse_float=numbers.decimal)
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -22,19 +26,39 @@ def without_control_codes(text: str) -> str:
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, str):
         return change(value)
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [map_strings(item, change) for item in value]
     if isinstance(value, dict):
         return {change(key): map_strings(item, change) for key, item in value.items()}
     return value
 
 
-def to_json(value: Any, *, indent: int | None = None) -> str:
-    """Non-ASCII text is left as it is: escapes cost tokens, and people cannot read them."""
-    text = json.dumps(value, ensure_ascii=False, indent=indent) if indent else ENCODER.encode(value)
-    if text.isascii():
-        return text
-    return UNSTORABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+def encodable(value: Any) -> Any:
+    if isinstance(value, numbers.Exact):
+        return msgspec.Raw(value.text)
+    if isinstance(value, str):  # A subclass, such as Django's safe text.
+        return str.__str__(value)
+    raise TypeError(f"{type(value).__name__} has no equal in JSON")
+
+
+ENCODER = msgspec.json.Encoder(enc_hook=encodable)
+
+
+def to_json(value: Any, *, indent: int = 0) -> str:
+    """JSON in which numbers keep their digits, and non-ASCII text is not escaped.
+
+    Escapes cost tokens, and people cannot read them.
+    """
+    try:
+        compact = ENCODER.encode(value)
+    except UnicodeEncodeError:
+        compact = ENCODER.encode(map_strings(value, storable))
+    return msgspec.json.format(compact, indent=indent).decode()
+
+
+def from_json(text: str) -> Any:
+    """Read JSON that `to_json` wrote. For what others wrote, see `tools_admin.json_input`."""
+    return DECODER.decode(text)
 
 
 def as_text(value: Any) -> str:

@@ -1,6 +1,5 @@
 """The record of what was changed in the part of a conversation that the model no longer sees."""
 
-import json
 from typing import Any
 from uuid import UUID
 
@@ -8,7 +7,7 @@ from django.db.models import Count, QuerySet, Window
 from django.db.models.functions import Left
 
 from audit import prepared
-from audit.text import to_json
+from audit.text import from_json, to_json
 from chat.llm.protocol import Note
 from chat.models import OPEN_CALL, Call, Conversation
 
@@ -63,5 +62,5 @@ def described(name: str, arguments: dict[str, Any], status: str, result: str) ->
     }
     facts = {"tool": name, "arguments": short, "status": status}
     if status == "done" and len(result) <= LONGEST_VALUE:
-        facts["result"] = json.loads(result)
+        facts["result"] = from_json(result)
     return to_json(facts)

@@ -1,6 +1,5 @@
 """From stored rows to the request that the model is given."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from datetime import date
@@ -13,7 +12,7 @@ from django.utils import timezone
 
 from audit import prepared
 from audit.fields import Bytes
-from audit.text import to_json
+from audit.text import from_json, to_json
 from chat import changes, paging, window
 from chat.llm.protocol import (
     AssistantMessage,
@@ -176,7 +175,7 @@ def with_shorter_results(reply: AssistantMessage, excess: int) -> AssistantMessa
         if len(call.result) <= 2 * LONG_RESULT_BYTES:
             return call
         room = max(int(len(call.result) * share) - CALL_BYTES, LONG_RESULT_BYTES)
-        beginning = next(paging.split(json.loads(call.result), room))
+        beginning = next(paging.split(from_json(call.result), room))
         note = "The rest of this result is too long for you to read. Say so if it matters."
         return replace(call, result=to_json({"beginning": beginning, "note": note}))
 

@@ -1,6 +1,5 @@
 """Tools and their calls as the person who is chatting reads them, in that person's language."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from django.utils import translation
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from audit.text import as_text
+from audit.text import as_text, from_json
 from chat.models import Call, in_words
 from tools_admin import policy
 from tools_admin.definition import FIND_TOOLS, READ_MORE, AgentDefinition, Definition, Labels
@@ -176,6 +175,6 @@ def argument_rows(call: Call) -> tuple[Row, ...]:
 
 
 def result_rows(call: Call) -> tuple[Row, ...]:
-    value = json.loads(call.later_result or call.result)
+    value = from_json(call.later_result or call.result)
     value = value if isinstance(value, dict | list) else {_("Result"): value}
     return rows_of(value, None, labels_of(definition_of(call)).words, count())

@@ -91,11 +91,10 @@ def converted(schema: Any, value: Any) -> Any:
     if isinstance(value, str) and types and "string" not in types:
         with suppress(ValueError):
             meant = map_strings(json_input.parse(value), storable)
-            exact = not isinstance(meant, float) or Decimal(value) == Decimal(str(meant))
-            if exact and meant is not None and not schemas.violations({"type": [*types]}, meant):
+            if meant is not None and not schemas.violations({"type": [*types]}, meant):
                 value = meant
     if isinstance(value, float) and value.is_integer() and types == {"integer"}:
-        return int(value)
+        return whole(value)
     if isinstance(value, list) and "array" in types:
         return [converted(schema.get("items"), item) for item in value]
     if isinstance(value, dict) and "object" in types:
@@ -105,6 +104,11 @@ def converted(schema: Any, value: Any) -> Any:
             if not means_left_out(schema, name, item)
         }
     return value
+
+
+def whole(number: float) -> int:
+    """As written: `int` would give the nearest binary number, which for 1e23 ends in 1611392."""
+    return int(Decimal(repr(number)))
 
 
 def means_left_out(schema: Schema, name: str, value: Any) -> bool:
@@ -144,7 +148,7 @@ def canonical(definition: Definition, arguments: dict[str, Any]) -> Any:
             return {name: plain(item) for name, item in value.items()}
         if isinstance(value, list):
             return [plain(item) for item in value]
-        return int(value) if isinstance(value, float) and value.is_integer() else value
+        return whole(value) if isinstance(value, float) and value.is_integer() else value
 
     properties = definition.offered_parameters["properties"]
     defaults = {name: part["default"] for name, part in properties.items() if "default" in part}

@@ -1,17 +1,12 @@
 """Reading JSON that a model or a service wrote."""
 
 import json
-import math
 from typing import Any
+
+from audit import numbers
 
 MAX_DEPTH = 64
 TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
-
-
-def finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(f"{text} is not a finite number")
-    return number
 
 
 def check_depth(value: Any) -> None:
@@ -31,7 +26,7 @@ def check_depth(value: Any) -> None:
 def parse(text: str | bytes) -> Any:
     """Raise ValueError for anything but standard JSON of a sane depth."""
     try:
-        value = json.loads(text, parse_float=finite, parse_constant=finite)
+        value = json.loads(text, parse_float=numbers.decimal, parse_constant=numbers.decimal)
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
     check_depth(value)

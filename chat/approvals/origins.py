@@ -1,6 +1,5 @@
 """Where in a conversation the value of each of a call's arguments appears."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any
 
 from django.db.models import Q
 
-from audit.text import as_text, leaves
+from audit.text import as_text, from_json, leaves
 from chat.models import Call
 from tools_admin import arguments
 from tools_admin.definition import READ_MORE
@@ -91,9 +90,7 @@ def sources(call: Call) -> Iterator[Source]:
     for one in read:
         origin = paged.get(one.arguments["result_id"], one) if one.name == READ_MORE else one
         label = ("untrusted" if is_untrusted(origin) else "tool", origin.name)
-        yield Source(
-            label, Text(json.loads(one.later_result or one.result)), Text(origin.arguments)
-        )
+        yield Source(label, Text(from_json(one.later_result or one.result)), Text(origin.arguments))
 
 
 def trace_value(value: Any, read: list[Source]) -> list[Label]:
