@@ -3,7 +3,7 @@
 An identical repeat is refused. One that differs may be meant, so a person decides.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db.models import Q
@@ -56,7 +56,13 @@ def differences(earlier: Call, call: Call) -> list[Difference]:
         Difference(name, *([one[name]] if name in one else [] for one in (before, now)))
         for name in before | now
     ]
-    return [one for one in found if one.before != one.now]
+    # Whoever decides this call has no need of another call's secrets.
+    sensitive = call.version.definition.sensitive
+    return [
+        replace(one, before=[_("[masked]")]) if one.before and one.name in sensitive else one
+        for one in found
+        if one.before != one.now
+    ]
 
 
 def warning(call: Call) -> str:

@@ -4,6 +4,8 @@ import threading
 
 import pytest
 
+from agentsite.accounts import tokens
+from audit import log
 from chat import actions
 from chat.approvals import decisions
 from tests.support.scripted import calls, fail, say
@@ -62,10 +64,10 @@ def test_while_one_is_in_doubt_another_waits_and_its_card_shows_what_differs(wor
     assert (world.waiting_call().awaiting, len(world.service.changes)) == ("user", 1)
     page = chat_page(world, client)
     assert "may have gone through" in page
-    assert "Add note (I-1, 12, x)" in page
+    assert "Invoice: <bdi>I-1</bdi> · Amount: <bdi>12</bdi> · Note: <bdi>x</bdi>" in page
     assert "Amount: <bdi>12</bdi> → <bdi>13</bdi>" in page
     assert "Note: <bdi>x</bdi> → <em>not given</em>" in page
-    assert "Invoice: <bdi>" not in page
+    assert "<li>Invoice" not in page
 
 
 def test_other_tools_other_users_and_a_new_request_are_not_held_up(world):
@@ -133,3 +135,15 @@ def test_staff_see_the_earlier_call_and_what_came_back_and_the_user_does_not(wor
     assert "ledger is on fire" in queue
     assert "Amount: <bdi>12</bdi> → <bdi>500</bdi>" in queue
     assert "on fire" not in chat_page(world, client) + str(world.model.requests)
+
+
+def test_the_api_warns_too_and_keeps_the_earlier_calls_secrets(world, client):
+    parameters = {"properties": PROPERTIES, "required": ["invoice", "amount"]}
+    world.set_catalog(add_note={"parameters": parameters, "rules": RULES, "sensitive": ["note"]})
+    earlier = put_in_doubt(world, top_up(500, note="y"))
+    headers = {"Authorization": f"Bearer {tokens.issue(log.SYSTEM, world.approver)}"}
+    (item,) = client.get("/api/approvals", headers=headers).json()["items"]
+    assert item["warning"] == (
+        f"This may repeat the earlier call {earlier.pk}, whose status is unknown. "
+        'amount: 12 → 500. note: "[masked]" → "y".'
+    )
