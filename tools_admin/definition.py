@@ -3,11 +3,13 @@
 import hashlib
 import json
 import operator
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext
-from pydantic import Field, model_validator
+from pydantic import Field, WrapValidator, model_validator
 
+from audit import numbers
 from tools_admin.http_request import HttpRequest
 from tools_admin.strict import Strict
 
@@ -24,9 +26,15 @@ MAX_RULES = 50
 MAX_CONDITIONS = 20
 
 
+def with_all_digits(value: Any, check: Callable[[Any], float]) -> float:
+    """Pydantic would give back a plain float."""
+    checked = check(value)
+    return numbers.Exact(str(value)) if checked != value and not isinstance(value, str) else checked
+
+
 class Limit(Strict):
     sum: str
-    total: Annotated[float, Field(ge=0)]
+    total: Annotated[float, Field(ge=0), WrapValidator(with_all_digits)]
     per: Literal["user", "all"] = "user"
     hours: Annotated[float, Field(gt=0, le=24 * 3660)]
 
@@ -132,7 +140,7 @@ class AgentDefinition(Strict):
 
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(numbers.by_value(value), sort_keys=True).encode()).hexdigest()
 
 
 def without_dangling_names(content: dict[str, Any]) -> dict[str, Any]:

@@ -23,10 +23,16 @@ def check_depth(value: Any) -> None:
     raise ValueError(TOO_DEEP)
 
 
-def parse(text: str | bytes) -> Any:
-    """Raise ValueError for anything but standard JSON of a sane depth."""
+def parse(text: str | bytes, *, strict: bool = True) -> Any:
+    """Raise ValueError for anything but standard JSON of a sane depth. Numbers keep their digits.
+
+    Unless `strict`, NaN and Infinity become strings, and a string may hold a raw line break.
+    """
+    constant = numbers.decimal if strict else str
     try:
-        value = json.loads(text, parse_float=numbers.decimal, parse_constant=numbers.decimal)
+        value = json.loads(
+            text, parse_float=numbers.decimal, parse_constant=constant, strict=strict
+        )
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
     check_depth(value)

@@ -1,5 +1,6 @@
 """A model's replies, kept by a hash of each request so that a scenario can run again without it."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from django.utils.text import slugify
 from django.utils.translation import gettext_noop
 from pydantic import ValidationError
 
+from audit import numbers
 from audit.text import to_json
 from chat import history
 from chat.llm.protocol import AssistantMessage, Reply, Request, ToolCall, UserMessage
@@ -68,7 +70,8 @@ def described(request: Request, model_name: str, is_built_in: bool) -> dict[str,
 
 
 def key_of(description: dict[str, Any]) -> str:
-    return digest(to_json(description))  # As text, because order counts.
+    # As text, because order counts.
+    return digest(json.dumps(numbers.by_value(description), ensure_ascii=False))
 
 
 def take_of(description: dict[str, Any], reply: Reply) -> Take:

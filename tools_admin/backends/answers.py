@@ -11,8 +11,6 @@ from tools_admin.result_fields import Note
 
 EXCERPT_LENGTH = 1000
 STACK_TRACE = re.compile(r"traceback|stack_?trace|\bat \S+ ?\(\S+:\d+|\.\w+:\d+:in ", re.IGNORECASE)
-# How NUL and half of a surrogate pair look in JSON.
-UNSTORABLE_ESCAPE = re.compile(r"\\u(0000|[dD][89a-fA-F])")
 
 
 def passed_on(
@@ -29,7 +27,8 @@ def passed_on(
     answer = result_fields.kept(answer, keep)
     # Searching the JSON is many times quicker than copying the data, which is seldom needed.
     written = to_json(answer)
-    if credentials.are_in_json(written, secrets) or UNSTORABLE_ESCAPE.search(written):
+    may_be_unstorable = r"\u0000" in written or "\N{REPLACEMENT CHARACTER}" in written
+    if may_be_unstorable or credentials.are_in_json(written, secrets):
         answer = map_strings(credentials.hide(answer, secrets), storable)
         written = to_json(answer)
     if max_bytes is not None:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -12,6 +13,7 @@ from mcp import Client, ClientSession, MCPError, types
 from mcp.shared import inbound
 from pydantic_core import from_json
 
+from tools_admin import json_input
 from tools_admin.backends import credentials, statuses
 from tools_admin.backends.answers import excerpt, quoted
 from tools_admin.backends.mcp_transports import Wire, over_http, over_stdio
@@ -107,7 +109,7 @@ def call_tool(
     # Connecting must fail before the tool's timeout, while it is certain that nothing was sent.
     connect_seconds = max(0, started + definition.timeout / 2 - time.monotonic())
     allowed = max_bytes + ENVELOPE_BYTES
-    wire = Wire(allowed, connect_seconds)
+    wire = Wire(allowed, connect_seconds, arguments=arguments)
     wire.call_headers = mirrored_headers(definition, arguments)
     patience, meta = definition.timeout, None
     if not definition.is_read:
@@ -125,8 +127,18 @@ def call_tool(
         if wire.call_sent and (beginning := result_begun(wire.overflow)):
             return beginning, allowed - wire.bytes_left
         raise failure(innermost(error), wire, definition, secrets) from None
+    if result.get("structuredContent") is not None:
+        result["structuredContent"] = as_written(wire, result["structuredContent"])
     # Whatever came after a whole result does not make it a cut one.
     return result, min(allowed, allowed - wire.bytes_left)
+
+
+def as_written(wire: Wire, structure: Any) -> Any:
+    """The result's structure read again from the wire, with each number's own digits."""
+    for message in wire.messages():
+        with suppress(ValueError, LookupError, TypeError):
+            return json_input.parse(message, strict=False)["result"]["structuredContent"]
+    return structure
 
 
 def mirrored_headers(definition: Definition, arguments: dict[str, Any]) -> dict[str, str]:

@@ -49,9 +49,7 @@ def with_structure(structure: Any, parts: list[Any]) -> list[Any]:
         ):
             return [structure]
     copy = as_part(structure)
-    # A copy is preferred, since it has each number as the server wrote it.
-    first = next((part for part in parts if part == copy), structure)
-    return [first, *(part for part in parts if part != copy)]
+    return [structure, *(part for part in parts if part != copy)]
 
 
 def as_part(value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +16,7 @@ from mcp.os.posix.utilities import terminate_posix_process_tree
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
+from audit.text import to_json
 from tools_admin.backends.transport import MAX_REDIRECTS, tls
 from tools_admin.connection import Connection
 
@@ -39,6 +40,23 @@ class Wire:
     status: int = 0
     # The beginning of the message that went past the cap.
     overflow: bytes | None = None
+    # The SDK makes a float of every decimal, so the arguments and the answer go round it.
+    arguments: dict[str, Any] = field(default_factory=dict)
+    received: list[tuple[str, bytearray]] = field(default_factory=list)
+
+    def with_arguments(self, call: str | bytes) -> bytes:
+        message = json.loads(call)
+        message["params"]["arguments"] = self.arguments
+        return to_json(message).encode()
+
+    def messages(self) -> Iterator[str]:
+        """What came after the call was sent, as the server wrote it."""
+        for kind, body in self.received:
+            response = httpx2.Response(200, headers={"Content-Type": kind}, content=bytes(body))
+            if kind.lower().startswith("text/event-stream"):
+                yield from (event.data for event in httpx2.EventSource(response, None))
+            else:
+                yield response.text
 
     def overflowed(self, beginning: bytes) -> None:
         self.overflow = beginning
@@ -53,6 +71,8 @@ class CappedBody(httpx2.AsyncByteStream):
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         body = bytearray()
+        if self.wire.call_sent:
+            self.wire.received.append((self.source.headers.get("content-type", ""), body))
         async for chunk in self.source.aiter_bytes():
             body += chunk
             self.wire.bytes_left -= len(chunk)
@@ -85,7 +105,9 @@ async def over_http(address: str, headers: dict[str, str], wire: Wire) -> AsyncI
                 raise httpx2.TooManyRedirects("A call is sent only once.")
             # Straight to where the handshake was redirected, which is within the origin.
             request.url = endpoint
-            request.headers.update(wire.call_headers)
+            content = wire.with_arguments(request.content)
+            request.stream = httpx2.ByteStream(content)
+            request.headers.update(wire.call_headers | {"Content-Length": str(len(content))})
             wire.call_sent, wire.call = True, request
         if method and wire.call in (None, request):
             wire.status = 0
@@ -136,6 +158,8 @@ async def over_stdio(connection: Connection, wire: Wire) -> AsyncIterator[Any]:
                         # Programs print banners and logs between their messages.
                         with suppress(ValueError):
                             message = jsonrpc_message_adapter.validate_json(line, by_name=False)
+                            if wire.call_sent:
+                                wire.received.append(("application/json", line.copy()))
                             await to_client.send(SessionMessage(message))
                         line.clear()
 
@@ -143,9 +167,10 @@ async def over_stdio(connection: Connection, wire: Wire) -> AsyncIterator[Any]:
         assert process.stdin
         with to_client, from_client, suppress(*PIPE_CLOSED):
             async for item in from_client:
-                line = item.message.model_dump_json(by_alias=True, exclude_unset=True)
-                wire.call_sent |= getattr(item.message, "method", "") == "tools/call"
-                await process.stdin.send(f"{line}\n".encode())
+                line = item.message.model_dump_json(by_alias=True, exclude_unset=True).encode()
+                if getattr(item.message, "method", "") == "tools/call":
+                    line, wire.call_sent = wire.with_arguments(line), True
+                await process.stdin.send(line + b"\n")
 
     try:
         with incoming, outgoing:

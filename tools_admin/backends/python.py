@@ -13,6 +13,8 @@ from django.utils.translation import gettext, override
 from pydantic import TypeAdapter, ValidationError, create_model
 from pydantic_core import to_jsonable_python
 
+from audit import numbers
+from audit.text import leaves
 from tools_admin import schemas
 from tools_admin.backends import bodies
 from tools_admin.definition import Definition, Effect, Schema
@@ -180,9 +182,18 @@ def call(definition: Definition, arguments: dict[str, Any], context: Context) ->
     except ValidationError as error:
         with override("en"):  # It is for the model and the audit log.
             raise TryAgain(first_problem(error)) from None
+    check_nothing_rounded(arguments, parsed.model_dump(warnings=False))
     values = {name: getattr(parsed, field) for field, name in found.names.items()}
     with outside_the_pool():
         return as_json_data(found.function(**values, **dict.fromkeys(found.context_names, context)))
+
+
+def check_nothing_rounded(given: dict[str, Any], parsed: dict[str, Any]) -> None:
+    """A `Decimal` parameter takes every digit. A `float` must not run on another number."""
+    floats = {value for _, value in leaves(parsed) if type(value) is float}
+    for name, value in leaves(given):
+        if numbers.is_too_long_for_float(value) and float(value) in floats:
+            raise TryAgain(f"{name} has more digits than this tool can take: it would be rounded.")
 
 
 @contextmanager

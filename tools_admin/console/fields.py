@@ -1,10 +1,13 @@
 """Form fields that the console's pages share."""
 
 import re
+from decimal import Decimal
 from typing import Any
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
+
+from audit import numbers
 
 EFFECTS = {
     "read": _("Read: runs at once"),
@@ -45,7 +48,7 @@ def as_number(text: str) -> float:
     if not re.fullmatch(r"-?\d{1,20}(\.\d{1,18})?", text):
         # 1,000 is a thousand to some people and one to others.
         raise forms.ValidationError(_("Write a number like 1000 or 19.99, not “%s”.") % text)
-    return float(text) if "." in text else int(text)
+    return numbers.decimal(str(Decimal(text))) if "." in text else int(text)
 
 
 def choices(names: Any) -> list[tuple[str, str]]:
