@@ -7,7 +7,7 @@ from typing import Any
 from jsonschema import ValidationError
 
 from audit.text import map_strings, storable, to_json
-from tools_admin import json_input, schemas
+from tools_admin import json_input, schemas, validation
 from tools_admin.definition import Definition, Schema
 
 MAX_LENGTH = 200_000
@@ -56,6 +56,7 @@ def parse(text: str) -> dict[str, Any]:
     return map_strings(value or {}, storable)
 
 
+@validation.time_limit()
 def validated(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
     schema = definition.offered_parameters
     properties = schema["properties"]
@@ -119,6 +120,8 @@ def means_left_out(schema: Schema, name: str, value: Any) -> bool:
 
 def explain(error: ValidationError, definition: Definition) -> str:
     """Which argument is wrong, why, and what is allowed."""
+    if error.message == schemas.TOO_SLOW:
+        return "The arguments took too long to check. Give shorter or fewer values."
     path = [str(step) for step in error.absolute_path]
     keyword, limit, schema = str(error.validator), error.validator_value, error.schema
     if keyword == "required" and isinstance(limit, list) and isinstance(error.instance, dict):

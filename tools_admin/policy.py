@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from tools_admin import schemas, totals
+from django.utils.translation import gettext_noop
+
+from tools_admin import patterns, schemas, totals, validation
 from tools_admin.definition import Definition, Rule, Then, digest
 from tools_admin.models import ToolVersion
 
+UNDECIDED = gettext_noop("The rules could not be checked in time for these values.")
 BY_EFFECT: dict[str, Then] = {"read": "run", "write": "user", "irreversible": "staff"}
 CLICKS: dict[str, list[str]] = {
     "run": [],
@@ -51,14 +54,30 @@ def rule_on(
 def first_match(
     definition: Definition, arguments: dict[str, Any], used: Callable[[Rule], Fraction]
 ) -> Ruling:
-    for number, rule in enumerate(definition.rules, 1):
-        if any(schemas.violations(schema, arguments[name]) for name, schema in rule.when.items()):
-            continue
+    for number, rule, is_decided in rules_met(definition, arguments):
+        if not is_decided:
+            return Ruling("deny", f"rule {number}", UNDECIDED)
         if not rule.up_to:
             return Ruling(rule.then, f"rule {number}", rule.message)
         if totals.has_room(rule.up_to, used(rule), arguments):
             return Ruling(rule.then, f"rule {number}", rule.message, totals.pool_of(rule))
     return Ruling(BY_EFFECT[definition.effect], "effect")
+
+
+def rules_met(definition: Definition, arguments: dict[str, Any]) -> list[tuple[int, Rule, bool]]:
+    """Up to the first that is sure to apply, or that cannot be decided and so may be the one."""
+    met = []
+    with validation.time_limit():
+        for number, rule in enumerate(definition.rules, 1):
+            try:
+                if not all(schemas.fits(one, arguments[name]) for name, one in rule.when.items()):
+                    continue
+            except patterns.Undecided:
+                return [*met, (number, rule, False)]
+            met.append((number, rule, True))
+            if not rule.up_to:
+                break
+    return met
 
 
 def execution_digest(version: ToolVersion, arguments: dict[str, Any], bound: dict[str, Any]) -> str:

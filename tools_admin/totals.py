@@ -12,7 +12,7 @@ from numbers import Number
 from typing import Any, NamedTuple
 
 from audit.text import to_json
-from tools_admin import schemas
+from tools_admin import patterns, schemas
 from tools_admin.definition import Definition, Limit, Rule, digest
 
 # A pool's name starts with this many characters that depend only on the argument that is summed.
@@ -78,7 +78,7 @@ class Totals:
         properties = definition.offered_parameters["properties"].items()
         self.defaults = {name: part["default"] for name, part in properties if "default" in part}
         self.windows: dict[tuple[int, int | None], Window] = defaultdict(Window)
-        self.verdicts: dict[tuple[int, str, str], bool] = {}
+        self.verdicts: dict[tuple[int, str, str], bool | None] = {}
 
     def used(self, rule: Rule, user: int, at: datetime) -> Fraction:
         return self.used_by_number(self.rules.index(rule), user, at)
@@ -105,9 +105,10 @@ class Totals:
         full = []
         for number, rule in enumerate(self.rules):
             known = rule.when.keys() & arguments.keys()
-            if not all(self.meets(number, name, arguments[name]) for name in known):
+            verdicts = [self.meets(number, name, arguments[name]) for name in known]
+            if False in verdicts:
                 continue
-            if len(known) < len(rule.when):
+            if len(known) < len(rule.when) or None in verdicts:
                 yield from [number] if rule.up_to else []
             elif not rule.up_to:
                 break
@@ -127,9 +128,13 @@ class Totals:
             return []
         return [n for n, own in self.pools.items() if pool.startswith(own[:FAMILY_LENGTH])]
 
-    def meets(self, number: int, name: str, value: Any) -> bool:
+    def meets(self, number: int, name: str, value: Any) -> bool | None:
+        """None if that cannot be decided in time."""
         if (key := (number, name, to_json(value))) not in self.verdicts:
-            self.verdicts[key] = not schemas.violations(self.rules[number].when[name], value)
+            try:
+                self.verdicts[key] = schemas.fits(self.rules[number].when[name], value)
+            except patterns.Undecided:
+                self.verdicts[key] = None
         return self.verdicts[key]
 
     def limit(self, number: int) -> Limit:

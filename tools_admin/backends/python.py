@@ -177,6 +177,10 @@ def check_accepts(definition: Definition) -> None:
 def call(definition: Definition, arguments: dict[str, Any], context: Context) -> Any:
     if not (found := find(definition.function)):
         raise Unavailable("This tool's code is not installed on the server.")
+    # Pydantic gives a compiled pattern to Python's `re`, which can take for ever to say no.
+    for unmatched in schemas.unmatched_patterns(found.definition.parameters, arguments):
+        place = ".".join(map(str, unmatched.absolute_path)) or "arguments"
+        raise TryAgain(f"{place}: does not match the pattern that the tool's code asks for")
     try:
         parsed = found.model.model_validate(arguments)
     except ValidationError as error:

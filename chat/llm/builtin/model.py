@@ -15,6 +15,8 @@ from typing import Any
 import httpx2
 import platformdirs
 
+from tools_admin import patterns
+
 from .. import errors
 from ..protocol import PREFETCHED, Listener, Note, Reply, Request, ToolSpec, Usage
 from .dialogue import report_without_model, respond, warm_up
@@ -64,7 +66,7 @@ class BuiltInModel:
                 listener.text(text)
                 return Reply(text=text)
         engine = self._await_engine(request.tools, listener)
-        with self._turn(listener):
+        with self._turn(listener), patterns.time_limit():
             engine.heartbeat = lambda: listener.text("")
             try:
                 if request.schema is not None:
@@ -163,4 +165,4 @@ def _as_understood(request: Request) -> Request:
 def _cause(error: Exception) -> str:
     """An address is left out: it may be signed, or hold a proxy's password."""
     line = next(iter(str(error).strip().splitlines()), type(error).__name__)
-    return re.sub(r"\w+://[^\s']+", "…", line)[:200]
+    return re.sub(r"\b\w+://[^\s']+", "…", line)[:200]

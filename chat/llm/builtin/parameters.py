@@ -4,11 +4,29 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from tools_admin import patterns
+
 from .words import words
 
 Schema = dict[str, Any]
 _IDENTIFIERS = {"id", "ids", "number", "no", "ref", "reference", "sku", "isbn"}
 DEEPEST = 3
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A value that cannot be matched in time is not offered."""
+
+    text: str
+
+    def search(self, value: str) -> bool:
+        try:
+            return patterns.search(self.text, value)
+        except patterns.Undecided:
+            return False
+
+    def fullmatch(self, value: str) -> bool:
+        return Pattern(f"^(?:{self.text})$").search(value)
 
 
 @dataclass(frozen=True)
@@ -30,11 +48,9 @@ class Parameter:
         return [member for member in members if member is not None]
 
     @property
-    def pattern(self) -> re.Pattern[str] | None:
-        try:
-            return re.compile(self.schema["pattern"])
-        except (KeyError, re.error):
-            return None
+    def pattern(self) -> Pattern | None:
+        text = self.schema.get("pattern")
+        return Pattern(text) if isinstance(text, str) and patterns.is_usable(text) else None
 
     @property
     def is_identifier(self) -> bool:

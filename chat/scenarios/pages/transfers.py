@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 from audit import log
 from audit.text import storable
 from chat.models import Conversation, Turn
-from chat.scenarios import files, training
+from chat.scenarios import files, meaning, training
 from chat.scenarios.pages.editing import chosen
 from tools_admin import catalog, catalog_file
 from tools_admin.errors import CatalogError
@@ -27,13 +27,14 @@ def upload(request: Any) -> HttpResponse:
         if not (file := request.FILES.get("file")):
             raise CatalogError(_("Choose a file."))
         is_json = file.name.lower().endswith(".json")
-        content = catalog_file.parse(file.read(catalog_file.MAX_BYTES + 1), as_json=is_json)
+        written = file.read(catalog_file.MAX_BYTES + 1)
+        content = catalog_file.parse(written, as_json=is_json, meant=meaning.meant)
         count = files.import_content(request.user, content, file.name)
         messages.success(request, _("Scenarios imported: %d.") % count)
     except CatalogError as error:
         messages.error(request, str(error))
     except ValueError as error:
-        messages.error(request, _("This is neither YAML nor JSON: %s.") % str(error))
+        messages.error(request, _("This cannot be read as YAML or JSON: %s.") % str(error))
     return redirect("scenarios")
 
 

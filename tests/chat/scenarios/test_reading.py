@@ -1,5 +1,6 @@
 import pytest
 import yaml
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from audit import log
 from chat.models import Scenario
@@ -73,3 +74,9 @@ def test_the_form_reads_arguments_by_their_tool(world):
     admin.post("/admin/scenarios/new/", typed | {"result0": "Order #5 is sent"})
     (call,) = yaml.safe_load(files.as_yaml(Scenario.objects.all()))["scenarios"][0]["expect"]
     assert (call["arguments"], call["result"]) == ({"text": "1.10"}, "Order #5 is sent")
+
+
+def test_an_upload_is_read_like_a_file(world):
+    upload = SimpleUploadedFile("scenarios.yaml", FILE.encode())
+    signed_in(world).post("/admin/scenarios/import/", {"file": upload})
+    assert files.as_yaml(Scenario.objects.order_by("pk")) == load(world, FILE)
