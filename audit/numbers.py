@@ -70,6 +70,12 @@ def decimal(text: str) -> float:
     return Exact(text)
 
 
+def shortest(text: str) -> float:
+    """Read a number of a definition, where 4.10 and 4.1 must not count as two versions."""
+    number = decimal(str(Decimal(text)))
+    return number if is_too_long_for_float(number) else float(number)
+
+
 def is_too_long_for_float(value: Any) -> bool:
     """Whether a float would change this number's value, and not only its spelling."""
     return isinstance(value, Exact) and value != float(value)

@@ -29,6 +29,7 @@ class Unambiguous(SafeRepresenter):
 
 
 Unambiguous.add_representer(str, Unambiguous.text)
+Unambiguous.add_multi_representer(float, Unambiguous.number)
 Unambiguous.add_representer(float, Unambiguous.number)
 
 
@@ -64,9 +65,9 @@ def source_entry(source: Source) -> dict[str, Any]:
 def tool_entry(tool: Tool) -> dict[str, Any]:
     definition = tool.live.definition
     # A Python tool's defaults are its code's, so nothing of it can be left out.
-    entry = definition.model_dump(mode="json", exclude_defaults=True)
+    entry = definition.model_dump(exclude_defaults=True)
     if definition.function:
-        entry = definition.model_dump(mode="json", exclude={"source", "request", "remote"}) | entry
+        entry = definition.model_dump(exclude={"source", "request", "remote"}) | entry
     extras = {
         "operation": tool.operation,
         "operation_digest": upstream.digest_of(tool),
@@ -80,7 +81,7 @@ def tool_entry(tool: Tool) -> dict[str, Any]:
 
 def agent_entry(agent: Agent) -> dict[str, Any]:
     named = agents.with_names(agent.live.definition)
-    return named.model_dump(mode="json", exclude_defaults=True) | rights_of(agent)
+    return named.model_dump(exclude_defaults=True) | rights_of(agent)
 
 
 def rights_of(target: Tool | Agent) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from ruamel.yaml import YAMLError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
+from audit import numbers
 from audit.text import storable, to_json
 from tools_admin import catalog_export, catalog_meaning, limits, yaml_input
 from tools_admin.errors import CatalogError
@@ -103,7 +104,12 @@ def load_json(text: str) -> Any:
         return Unreadable(line, yaml_input.no_equal(written))
 
     try:
-        return json.loads(text, object_pairs_hook=without_repeats, parse_constant=not_a_number)
+        return json.loads(
+            text,
+            object_pairs_hook=without_repeats,
+            parse_float=numbers.shortest,
+            parse_constant=not_a_number,
+        )
     except RepeatedKey:
         with suppress(YAMLError):
             yaml_input.load(text)  # It finds the same key, and knows the line.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext
-from pydantic import Field, WrapValidator, model_validator
+from pydantic import Field, PlainSerializer, WrapValidator, model_validator
 
 from audit import numbers
 from tools_admin.http_request import HttpRequest
@@ -29,12 +29,14 @@ MAX_CONDITIONS = 20
 def with_all_digits(value: Any, check: Callable[[Any], float]) -> float:
     """Pydantic would give back a plain float."""
     checked = check(value)
-    return numbers.Exact(str(value)) if checked != value and not isinstance(value, str) else checked
+    return value if numbers.is_too_long_for_float(value) else checked
 
 
 class Limit(Strict):
     sum: str
-    total: Annotated[float, Field(ge=0), WrapValidator(with_all_digits)]
+    total: Annotated[
+        float, Field(ge=0), WrapValidator(with_all_digits), PlainSerializer(lambda total: total)
+    ]
     per: Literal["user", "all"] = "user"
     hours: Annotated[float, Field(gt=0, le=24 * 3660)]
 

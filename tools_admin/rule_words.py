@@ -52,7 +52,7 @@ def as_schema(operator: str, operand: Any) -> Schema:
 
 
 def number(value: float) -> str:
-    return to_json(int(value) if value == int(value) else value)
+    return to_json(int(value) if type(value) is float and value.is_integer() else value)
 
 
 def describe(rule: Rule) -> str:

@@ -17,6 +17,8 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.parser import ParserError
 from ruamel.yaml.scanner import ScannerError
 
+from audit import numbers
+
 LARGE_YAML = 100_000
 MAX_VALUES = 1_000_000
 MAX_DEPTH = 64
@@ -160,7 +162,9 @@ class Reader:
         return Unreadable(line_of(node), no_equal(str(node.tag).replace(TAG, "!!")))
 
     def number_or_boolean(self, node: Node) -> Any:
-        return self.yaml.constructor.construct_object(node)
+        value = self.yaml.constructor.construct_object(node)
+        is_decimal = isinstance(value, float) and math.isfinite(value) and ":" not in node.value
+        return numbers.shortest(node.value.replace("_", "")) if is_decimal and value else value
 
     def after_hash(self, index: int) -> str:
         """What YAML takes for a comment in "Where is order #1024?"."""

@@ -90,5 +90,5 @@ class Spec(Strict):
         return self.model_copy(update={"expect": expect, "never": list(map(rename, self.never))})
 
     def written(self) -> dict[str, Any]:
-        content = self.model_dump(mode="json", exclude_defaults=True)
+        content = self.model_dump(exclude_defaults=True)
         return content | ({"say": self.say[0]} if len(self.say) == 1 else {})

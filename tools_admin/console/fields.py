@@ -1,7 +1,6 @@
 """Form fields that the console's pages share."""
 
 import re
-from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -48,7 +47,7 @@ def as_number(text: str) -> float:
     if not re.fullmatch(r"-?\d{1,20}(\.\d{1,18})?", text):
         # 1,000 is a thousand to some people and one to others.
         raise forms.ValidationError(_("Write a number like 1000 or 19.99, not “%s”.") % text)
-    return numbers.decimal(str(Decimal(text))) if "." in text else int(text)
+    return numbers.shortest(text) if "." in text else int(text)
 
 
 def choices(names: Any) -> list[tuple[str, str]]:
