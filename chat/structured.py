@@ -11,7 +11,7 @@ from audit.text import map_strings, storable, to_json
 from chat.llm.protocol import AssistantMessage, ModelError, Note, Reply, Request
 from chat.models import Turn
 from chat.refusals import Invalid
-from tools_admin import json_input, schemas
+from tools_admin import json_input, limits, schemas
 from tools_admin.definition import Schema
 from tools_admin.errors import CatalogError
 
@@ -34,6 +34,7 @@ def checked(schema: Schema) -> Schema:
         if len(to_json(schema)) > MAX_SCHEMA_LENGTH:
             raise ValueError(f"longer than {MAX_SCHEMA_LENGTH:,} characters with $refs filled in")
         check_keywords(schema)
+        limits.mend(schema, "root")
     except CatalogError as error:
         raise Invalid(f"{error}.") from None
     except ValueError as error:

@@ -8,9 +8,12 @@ from agentsite.accounts.oidc import transport
 from chat import actions, notifications
 from chat.llm import stream
 from chat.models import Notification
+from tests.support import catalogs
 from tests.support.dripping import BODY, CHUNK_HEADER, HEADERS, dripping
-from tests.support.scripted import calls
+from tests.support.scripted import calls, say
 from tools_admin import roles
+from tools_admin.errors import CatalogError
+from tools_admin.openapi import download
 
 REFUND = ("refund", {"order_id": "A-1", "amount": 20})
 
@@ -74,3 +77,20 @@ def test_an_identity_provider(db, client, settings, monkeypatch, opening):
         settings.AGENTSITE_OIDC = config.oidc()
         assert "did not work" in client.get("/accounts/oidc/").text
         assert server.hung_up.wait(5)
+
+
+@pytest.mark.parametrize("opening", [HEADERS, BODY])
+def test_an_api_document(monkeypatch, opening):
+    monkeypatch.setattr(download, "TIMEOUT", 0.2)
+    with dripping(opening) as server:
+        with pytest.raises(CatalogError, match="did not arrive"):
+            download.fetch(f"{server.url}/openapi.json")
+        assert server.hung_up.wait(5)
+
+
+def test_an_http_tool(world):
+    with dripping(HEADERS) as server:
+        world.import_catalog(catalogs.shop(server.url, get_order={"timeout": 1}))
+        world.turn(calls(("get_order", {"order_id": "A-1"})), say("It failed."))
+        assert server.hung_up.wait(5)
+    assert world.statuses == ["failed"]

@@ -57,6 +57,14 @@ def test_a_schema_has_only_its_documented_name(world):
     assert fields_refused(response) == ["answer_schema"]
 
 
+def test_a_mistyped_keyword_in_a_schema_is_named(world):
+    path = f"/conversations/{world.conversation.pk}/messages"
+    schema = {"type": "object", "properties": {"sum": {"type": "number", "maximun": 5}}}
+    response = Caller(world.customer).post(path, text="Hi", schema=schema)
+    assert response.status_code == 422
+    assert "maximun" in response.json()["detail"]
+
+
 def test_a_filter_that_does_not_exist_is_refused(world, waiting):
     assert fields_refused(Caller(world.approver).get("/approvals?tool=other")) == ["tool"]
 

@@ -7,6 +7,7 @@ import httpx2
 
 from tools_admin.backends import answers, bodies, credentials, outgoing, statuses, transport
 from tools_admin.connection import Access, Connection
+from tools_admin.deadline import http_client
 from tools_admin.definition import Definition
 from tools_admin.errors import InDoubt, TryAgain, Unavailable
 
@@ -53,19 +54,20 @@ def exchange(
     # Connecting must fail before the tool's timeout, while it is certain that nothing was sent.
     timeout = httpx2.Timeout(patience, connect=min(10, definition.timeout / 2))
     # A client per call: a shared one would carry one user's cookies into another's request.
-    with httpx2.Client(verify=transport.tls(), timeout=timeout) as client:
-        try:
+    left = started + patience - time.monotonic()
+    try:
+        with http_client(left, verify=transport.tls(), timeout=timeout) as client:
             built = client.build_request(
                 request.method, request.url, headers=request.headers, content=request.body
             )
             response = transport.send(client, built, follow=definition.is_read)
-            return response, transport.read(response, max_bytes, started + patience)
-        except httpx2.InvalidURL:
-            raise TryAgain("The arguments are too long to fit in an address.") from None
-        except (httpx2.ConnectError, httpx2.ConnectTimeout):
-            raise Unavailable("The service cannot be reached.") from None
-        except httpx2.HTTPError as error:
-            raise InDoubt("The service did not finish answering.", type(error).__name__) from None
+            return response, transport.read(response, max_bytes)
+    except httpx2.InvalidURL:
+        raise TryAgain("The arguments are too long to fit in an address.") from None
+    except (httpx2.ConnectError, httpx2.ConnectTimeout):
+        raise Unavailable("The service cannot be reached.") from None
+    except httpx2.HTTPError as error:
+        raise InDoubt("The service did not finish answering.", type(error).__name__) from None
 
 
 def failure(

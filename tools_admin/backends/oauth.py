@@ -13,6 +13,7 @@ import httpx2
 from tools_admin import json_input
 from tools_admin.backends import transport
 from tools_admin.connection import OAuth2
+from tools_admin.deadline import http_client
 from tools_admin.errors import Unavailable
 
 TIMEOUT = 10
@@ -84,13 +85,12 @@ def lifetime_of(stated: Any) -> float:
 
 
 def post(url: str, form: dict[str, str], headers: dict[str, str]) -> tuple[int, bytes]:
-    deadline = time.monotonic() + TIMEOUT
     headers = {"Accept": "application/json", "Accept-Encoding": "identity", **headers}
     try:
         with (
-            httpx2.Client(verify=transport.tls(), timeout=TIMEOUT) as client,
+            http_client(TIMEOUT, verify=transport.tls()) as client,
             client.stream("POST", url, data=form, headers=headers) as response,
         ):
-            return response.status_code, transport.read(response, MAX_BYTES, deadline)
+            return response.status_code, transport.read(response, MAX_BYTES)
     except (httpx2.HTTPError, httpx2.InvalidURL):
         raise Unavailable(UNREACHABLE) from None

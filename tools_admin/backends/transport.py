@@ -1,7 +1,6 @@
 """Sending a request and reading its answer, within bounds."""
 
 import ssl
-import time
 from functools import cache
 
 import httpx2
@@ -29,13 +28,11 @@ def send(client: httpx2.Client, request: httpx2.Request, *, follow: bool) -> htt
     return response
 
 
-def read(response: httpx2.Response, max_bytes: int, deadline: float) -> bytes:
+def read(response: httpx2.Response, max_bytes: int) -> bytes:
     """More than `max_bytes` come back only if the answer is longer than that."""
     body = bytearray()
     for chunk in response.iter_bytes():
         body += chunk
         if len(body) > max_bytes:
             break
-        if time.monotonic() > deadline:
-            raise httpx2.ReadTimeout("The answer never ended.")
     return bytes(body)

@@ -1,13 +1,12 @@
 """Downloading a document from the address that an admin gave."""
 
-import time
-
 import httpx2
 from django.utils.translation import gettext
 
 from tools_admin.backends import transport
 from tools_admin.catalog_file import MAX_BYTES
 from tools_admin.connection import parse_address
+from tools_admin.deadline import http_client
 from tools_admin.errors import CatalogError
 
 TIMEOUT = 20
@@ -32,8 +31,7 @@ def fetch(url: str) -> bytes:
 def download(url: httpx2.URL) -> bytes:
     if url.scheme not in {"http", "https"} or not url.host:
         raise ValueError(gettext("start the address with http:// or https://"))
-    deadline = time.monotonic() + TIMEOUT
-    with httpx2.Client(verify=transport.tls(), timeout=TIMEOUT, headers=HEADERS) as client:
+    with http_client(TIMEOUT, verify=transport.tls(), headers=HEADERS) as client:
         response = transport.send(client, client.build_request("GET", url), follow=True)
         if response.has_redirect_location:
             raise ValueError(
@@ -41,7 +39,7 @@ def download(url: httpx2.URL) -> bytes:
             )
         if not response.is_success:
             raise ValueError(gettext("the server answered with HTTP %s") % response.status_code)
-        content = transport.read(response, MAX_BYTES, deadline)
+        content = transport.read(response, MAX_BYTES)
     if len(content) > MAX_BYTES:
         raise ValueError(gettext("it is larger than %s bytes") % f"{MAX_BYTES:,}")
     return content
