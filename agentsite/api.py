@@ -9,11 +9,15 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI, Swagger
 from ninja.errors import ValidationError
+from ninja.parser import Parser
+from ninja.renderers import BaseRenderer
 from ninja.security import HttpBearer
 
 from agentsite.accounts import tokens
+from audit.text import to_json
 from chat.api import router
 from chat.refusals import Refused, TooFast
+from tools_admin import json_input
 
 logger = logging.getLogger(__name__)
 
@@ -36,11 +40,27 @@ def refusing_a_query(operation: Callable[..., Any]) -> Callable[..., Any]:
     return checked
 
 
+class ExactParser(Parser):
+    def parse_body(self, request: HttpRequest) -> Any:
+        return json_input.parse(request.body)
+
+
+class ExactRenderer(BaseRenderer):
+    """Like the parser, it keeps the digits of numbers."""
+
+    media_type = "application/json"
+
+    def render(self, request: HttpRequest, data: Any, *, response_status: int) -> str:
+        return to_json(data)
+
+
 api = NinjaAPI(
     title="Agentsite",
     version="1",
     description="Get a token with `agentsite adduser NAME --token`.",
     auth=TokenAuth(),
+    parser=ExactParser(),
+    renderer=ExactRenderer(),
     # By default the page would send our address to an online validator.
     docs=Swagger(settings={"validatorUrl": None}),
 )

@@ -38,7 +38,7 @@ def bring_back_answer(turn: Turn) -> None:
     conversation = turn.conversation
     if not holds_a_change(turn.calls.all()):
         supersede(conversation, turn.messages.all())
-    conversation.messages.filter(pk=turn.replaces).update(superseded_at=None)
+    conversation.messages.filter(pk=turn.replaces or 0).update(superseded_at=None)
     conversation.change(rewinds=conversation.rewinds + 1)
 
 

@@ -1,7 +1,11 @@
 """Reading JSON in which any field may be missing, null or of the wrong type."""
 
 import json
+import math
 from typing import Any
+
+from audit import numbers
+from audit.text import to_json
 
 Json = dict[str, Any]
 
@@ -26,19 +30,33 @@ def as_arguments(value: object) -> str:
     """Arguments as written. Some servers send the object in place of its JSON."""
     if value is None:
         return ""
-    return value if isinstance(value, str) else dump(value)
+    if isinstance(value, str):
+        return value
+    try:
+        json.dumps(value, allow_nan=False)
+    except ValueError:
+        return json.dumps(value)  # With its NaN, so that it is refused like any other broken JSON.
+    return dump(value)
 
 
 def parse(text: str | bytes) -> Any:
     """The value, or None if this is not JSON."""
     try:
-        return json.loads(text)
+        return json.loads(text, parse_float=_with_digits)
     except (ValueError, RecursionError):
         return None
 
 
+def _with_digits(text: str) -> float:
+    """A number out of range is NaN, and does not spoil the rest of a reply."""
+    try:
+        return numbers.decimal(text)
+    except ValueError:
+        return math.nan
+
+
 def dump(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return to_json(value)
 
 
 def storable(value: Any) -> Any:

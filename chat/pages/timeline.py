@@ -75,7 +75,7 @@ def cards_of(calls: list[Call]) -> Fragments:
 def warned_of(call: Call) -> tuple[UUID, str] | None:
     """The earlier call that a waiting card warns of, and its status."""
     earlier = repeats.earlier_change(call) if call.status == "waiting" else None
-    return earlier and (earlier.pk, earlier.status)
+    return (earlier.pk, earlier.status) if earlier else None
 
 
 def items_between(conversation: Conversation, first: int, end: int) -> Fragments:
