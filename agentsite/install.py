@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from agentsite import keys
 from chat.budgets import standing
-from tools_admin import python_modules, roles, upstream
+from tools_admin import python_modules, roles, sensitive_attributes, upstream
 
 MIGRATION_LOCK = 0xA6E27
 
@@ -27,6 +27,7 @@ def prepare(*, check_keys: bool) -> None:
             keys.check()
             roles.ensure_roles()
             standing.ensure_default()
+            sensitive_attributes.mask_history()
             upstream.heed_stored_listings()
 
 

@@ -111,6 +111,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "agentsite.accounts.browsers.middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "chat.pages.signed_out.middleware",
     "allauth.account.middleware.AccountMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "audit.middleware.record_refusals",

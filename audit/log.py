@@ -72,7 +72,7 @@ def record(
 ) -> None:
     """Append an event. Call it inside the transaction of the change that it describes."""
     if details and details.keys() & masking.FREE_TEXT:
-        details = masking.in_free_text(masking.mask_for(conversation), details)
+        details = masking.for_the_log(conversation, details)
     payload = chain.payload_of(details or {}, conversation)
     with exclusive() as head:
         prepared.insert_new([payload])

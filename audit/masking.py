@@ -7,6 +7,7 @@ other call are masked by name.
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -88,6 +89,32 @@ def mask_of(secrets: set[tuple[str, str]]) -> Mask:
 def in_free_text(mask: Mask, details: dict[str, Any]) -> dict[str, Any]:
     free = FREE_TEXT | {"arguments"} if details.get(MALFORMED) else FREE_TEXT
     return {key: mask(value) if key in free else value for key, value in details.items()}
+
+
+@dataclass(frozen=True)
+class MaskedAhead:
+    """A long value that was masked before any lock was taken, with the secrets known then."""
+
+    value: Any
+    secrets: set[tuple[str, str]]
+    masked: Any
+
+
+def masked_ahead(conversation: UUID, value: Any) -> MaskedAhead:
+    secrets = secrets_of(conversation)
+    return MaskedAhead(value, secrets, mask_of(secrets)(value))
+
+
+def for_the_log(conversation: UUID | None, details: dict[str, Any]) -> dict[str, Any]:
+    secrets = secrets_of(conversation) if conversation else set()
+    mask = mask_of(secrets)
+
+    def unless_done(value: Any) -> Any:
+        if not isinstance(value, MaskedAhead):
+            return mask(value)
+        return value.masked if value.secrets == secrets else mask(value.value)
+
+    return in_free_text(unless_done, details)
 
 
 def learn(conversation: UUID, sensitive: Any) -> list[int]:

@@ -1,4 +1,3 @@
-import json
 from typing import Any
 
 from django.db import models
@@ -6,6 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit import prepared
 from audit.fields import RowNumber
+from audit.text import from_json
 
 
 class Payload(models.Model):
@@ -21,7 +21,7 @@ class Payload(models.Model):
 
     @property
     def content(self) -> Any:
-        return json.loads(self.body)
+        return from_json(self.body)
 
 
 class Event(prepared.Model):

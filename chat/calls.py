@@ -1,6 +1,6 @@
 """Giving a call its result. Everything here runs with its conversation locked."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils import timezone
@@ -18,8 +18,14 @@ from tools_admin.policy import Ruling
 MODEL_MISTAKES = {"failed", "invalid", "denied"}
 NOT_DONE = "It was not done. Tell the user, and do not ask for it again unless they do."
 
-# A result as the model is given it, and the pages of one that is too long to give at once.
-Told = tuple[str, list[ResultPage]]
+
+@dataclass(frozen=True)
+class Prepared:
+    """A result as the model is given it, its pages if it is long, and its details for the log."""
+
+    text: str
+    pages: list[ResultPage]
+    details: dict[str, Any]
 
 
 def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:
@@ -52,26 +58,27 @@ def end(
     actor: log.Actor = log.SYSTEM,
     *,
     mistake: str = "",
-    told: Told | None = None,
+    prepared: Prepared | None = None,
 ) -> None:
     """Give the call its result, and record that.
 
-    `mistake` groups errors that differ only in the wrong value tried. `told` is the result as
-    `for_the_model` gives it, from a caller who made that before taking the lock.
+    `mistake` groups errors that differ only in the wrong value tried. A long result is slow to
+    prepare, so a caller can do that before it takes the lock.
     """
     if call.is_repeat and call.status in {"queued", "running"} and result.status != "done":
         # However this try went, the one before it may still have happened.
-        result, told = replace(result, status="unknown", advice=BEING_CHECKED), None
+        result, prepared = replace(result, status="unknown", advice=BEING_CHECKED), None
     if {call.status, result.status} & {"waiting", "unknown"}:
         events.queue_changed()
     if call.outlived_its_turn or result.status == "unknown":
         refresh_warnings(call)
-    conclude(call, result, mistake, told)
+    prepared = prepared or prepare(call, result)
+    conclude(call, result, mistake, prepared)
     call.save()
     if call.unsaved_pages:
         ResultPage.objects.bulk_create(call.unsaved_pages)
         call.unsaved_pages = ()
-    record("call.ended", actor, call, **for_the_log(result))
+    record("call.ended", actor, call, **prepared.details)
     if result.status == "unknown":
         notifications.ask_to_check(call)
 
@@ -83,13 +90,16 @@ def refresh_warnings(call: Call) -> None:
         events.conversation_changed(conversation)
 
 
-def conclude(call: Call, result: Result, mistake: str = "", told: Told | None = None) -> None:
+def conclude(
+    call: Call, result: Result, mistake: str = "", prepared: Prepared | None = None
+) -> None:
     call.status, call.error, call.awaiting = result.status, result.error, ""
     call.ended_at = timezone.now()
     call.detail = storable(result.detail) if result.status == "unknown" else ""
     if result.status in MODEL_MISTAKES:
         call.mistake = digest(mistake or [call.name, result.error])
-    text, call.unsaved_pages = told or for_the_model(call, result)
+    prepared = prepared or prepare(call, result)
+    text, call.unsaved_pages = prepared.text, prepared.pages
     if call.unsaved_pages:
         call.conversation.change(has_long_result=True)
     if call.outlived_its_turn:
@@ -132,7 +142,11 @@ def let_outlive_its_turn(call: Call) -> None:
     call.save()
 
 
-def for_the_model(call: Call, result: Result) -> Told:
+def prepare(call: Call, result: Result) -> Prepared:
+    return Prepared(*for_the_model(call, result), for_the_log(result))
+
+
+def for_the_model(call: Call, result: Result) -> tuple[str, list[ResultPage]]:
     edit = {}
     if call.was_edited:
         edit = {"note": "A person changed the arguments to these.", "arguments": call.arguments}

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from audit import log, masking
 from chat import events
+from chat.approvals import limits
 from chat.models import OPEN_CALL, OPEN_TURN, Call, Conversation, Turn
 from tools_admin.models import User
 
@@ -40,6 +41,7 @@ def erase(actor: log.Actor, conversations: QuerySet[Conversation], most: int | N
             with log.exclusive():
                 masking.erase(key)
                 log.record("audit.erased", actor, conversation.user.username, conversation=key)
+                limits.keep_amounts(conversation)
                 conversation.delete()
             events.conversation_changed(key)
             erased += 1

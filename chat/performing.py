@@ -4,6 +4,7 @@ import logging
 import time
 import uuid
 from concurrent.futures import wait
+from dataclasses import replace
 from itertools import count
 from uuid import UUID
 
@@ -11,13 +12,14 @@ from django.db import DatabaseError, InterfaceError, InternalError, OperationalE
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
-from audit import log
+from audit import log, masking
 from chat import calls, events, offer, process, turns
 from chat.approvals import gate
 from chat.models import Call, Turn
 from chat.refusals import NotFound
 from tools_admin import background, execute
 from tools_admin.execute import Result
+from tools_admin.models import User
 
 logger = logging.getLogger(__name__)
 
@@ -94,10 +96,10 @@ def save_patiently(sent: Call, result: Result) -> None:
     """Try until the database takes it, since the tool will not give this answer twice."""
     unsaved.add(sent)
     try:
-        told = calls.for_the_model(sent, result)  # Slow for a long result, so not under the lock.
+        prepared = calls.prepare(sent, result)
         for tries in count():
             try:
-                return save(sent, result, told)
+                return save(sent, result, prepared)
             except (OperationalError, InterfaceError, InternalError) as error:
                 if not tries:
                     logger.warning("A tool's answer is waiting for the database: %s", error)
@@ -107,19 +109,21 @@ def save_patiently(sent: Call, result: Result) -> None:
         unsaved.discard(sent)
 
 
-def save(sent: Call, result: Result, told: calls.Told) -> None:
+def save(sent: Call, result: Result, prepared: calls.Prepared) -> None:
+    if prepared.pages:
+        masked = masking.masked_ahead(sent.conversation_id, result.value)
+        prepared = replace(prepared, details={"result": masked})
     try:
         with turns.locked_call(sent) as call:
             if is_awaited(call, sent):
-                calls.end(call, result, told=told)
+                calls.end(call, result, prepared=prepared)
             else:
                 note_late_answer(call, result)
             turns.carry_on(call)
     except NotFound:  # Erased meanwhile. That it happened is still on record.
         facts = {"answer": {"status": result.status}}
-        log.record(
-            "call.answered_late", log.SYSTEM, sent.name, facts, user=str(sent.user), call=sent.pk
-        )
+        name = User.objects.get(pk=sent.user_id).username  # The person may have been erased too.
+        log.record("call.answered_late", log.SYSTEM, sent.name, facts, user=name, call=sent.pk)
 
 
 def is_awaited(call: Call, sent: Call) -> bool:

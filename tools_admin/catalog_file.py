@@ -87,10 +87,15 @@ def loaded(text: str, as_json: bool, meant: Meaning | None) -> Any:
     except limits.IdleLimit:
         # An export must open again, whatever a server or an earlier file put in its schemas.
         data = plain(load(text))
-        exported = to_json(data, indent=2) if as_json else catalog_export.as_yaml(data)
-        if text.splitlines() != exported.splitlines():
+        if not is_as_exported(text, data, as_json=as_json):
             raise
         return data
+
+
+def is_as_exported(text: str, data: Any, *, as_json: bool) -> bool:
+    """Whether the text is just what an export of this data would be, and so holds no typing."""
+    exported = to_json(data, indent=2) + "\n" if as_json else catalog_export.as_yaml(data)
+    return text.replace("\r\n", "\n") == exported
 
 
 def load_json(text: str) -> Any:

@@ -32,13 +32,15 @@ def declared(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def create(actor: log.Actor, listed: list[str], entries: list[dict[str, Any]]) -> None:
-    """Those that the file lists and, on a site with none but the roles, those it grants to."""
+    """Those that the file lists, and those that it grants to unless they look mistyped.
+
+    A wrong name in `grants` gives nobody anything. In `approvers` it leaves requests unseen.
+    """
     existing = set(Group.objects.values_list("name", flat=True))
     listed = [name.strip() for name in listed]
     granted = set(named_under("grants", entries))
     known = existing | set(listed)
-    if existing <= set(roles.ROLES):
-        known |= {name for name in granted if not lookalike(name, existing | granted)}
+    known |= {name for name in granted - known if not lookalike(name, known | granted)}
     if unknown := sorted({*granted, *named_under("approvers", entries)} - known):
         near = {name: lookalike(name, known | granted) for name in unknown}
         names = [f"{name} (did you mean {near[name]}?)" if near[name] else name for name in unknown]

@@ -70,9 +70,19 @@ class Report:
     kept: dict[str, list[str]] = field(default_factory=dict)
 
 
+def read(path: Path) -> Any:
+    """An export that does not list its groups still names only real ones."""
+    content = catalog_file.read(path)
+    if isinstance(content, dict) and list(content) == ["sources", "tools", "agents"]:
+        text = catalog_file.content_of(path).decode(errors="replace")
+        if catalog_file.is_as_exported(text, content, as_json=path.suffix.lower() == ".json"):
+            return catalog_groups.declared(content)
+    return content
+
+
 def import_file(actor: log.Actor, path: Path) -> Report:
     try:
-        sections = Sections.model_validate(catalog_file.read(path))
+        sections = Sections.model_validate(read(path))
     except ValidationError as error:
         raise CatalogError(f"{path} is not a catalog: {first_problem(error)}.") from None
     # Previews come after the tools, because they may name one from further down the file.
@@ -138,7 +148,7 @@ def found_tool(entry: ToolEntry) -> tuple[Tool, dict[str, Any]]:
     content = {"name": entry.name, **(entry.model_extra or {})}
     tool = called(Tool, entry.name)
     if isinstance(parameters := content.get("parameters"), dict):
-        schemas.check_spelling(parameters)
+        schemas.check(parameters, "parameters")
     if content.get("source"):
         return tool, {}
     Definition.model_validate({"description": "", **content})  # Names a mistyped `source`.

@@ -10,6 +10,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from audit.fields import JSONText
+from audit.text import from_json
 from tools_admin.connection import Access, Connection
 from tools_admin.definition import AgentDefinition, Definition, digest
 from tools_admin.errors import Unavailable
@@ -177,11 +178,15 @@ class Version(models.Model):
 
     @property
     def content(self) -> dict[str, Any]:
-        return json.loads(self.text)
+        return from_json(self.text)
 
 
 # Every step of every turn reads these, and the same text always gives the same object.
-parse_tool = lru_cache(maxsize=4096)(Definition.model_validate_json)
+@lru_cache(maxsize=4096)
+def parse_tool(text: str) -> Definition:
+    return Definition.model_validate(from_json(text))
+
+
 parse_agent = lru_cache(maxsize=256)(AgentDefinition.model_validate_json)
 
 

@@ -34,7 +34,7 @@ def sync(module_name: str) -> None:
 def sync_tool(definition: Definition) -> None:
     known = Tool.objects.filter(function=definition.function).first() or moved(definition)
     tool = known or Tool(imported_as=definition.name)
-    from_code = definition.model_dump(mode="json")
+    from_code = definition.model_dump()
     if tool.flag == Tool.Flag.GONE:
         catalog.flag(log.SYSTEM, tool, "")
     if from_code == tool.upstream:

@@ -160,11 +160,6 @@ def schema_checker() -> Any:
     )
 
 
-def check_spelling(root: Schema) -> None:
-    """Refuse parameters that are not JSON Schema. Mistyped keywords are found by `limits`."""
-    check(root, "parameters")
-
-
 def near_miss(keyword: str) -> str:
     """What to say of a word that is nearly a keyword. Empty for any other."""
     if keyword in KEYWORDS or keyword.startswith("x-"):

@@ -44,9 +44,7 @@ class News:
 def remember(actor: log.Actor, source: Source, proposals: list[Proposal]) -> News:
     """Keep what was read, so that its operations can be picked now or later, and heed it."""
     catalog.require(actor, "change_source")
-    rows = [
-        [p.key, p.definition and p.definition.model_dump(mode="json"), p.problem] for p in proposals
-    ]
+    rows = [[p.key, p.definition and p.definition.model_dump(), p.problem] for p in proposals]
     with log.exclusive():
         last = Listing.objects.filter(source=source, is_heeded=True).first()
         stored = {"proposals": rows, "is_heeded": True}
@@ -90,7 +88,7 @@ def heed(source: Source, proposals: list[Proposal], last: dict[str, Any]) -> New
 
 def said_in(proposal: Proposal, source: Source) -> dict[str, Any]:
     if proposal.definition:
-        return proposal.definition.model_dump(mode="json") | {"source": source.name}
+        return proposal.definition.model_dump() | {"source": source.name}
     return {"effect": proposal.effect} if proposal.effect else {}
 
 
@@ -113,7 +111,7 @@ def renew(tool: Tool, source: Source, proposed: Definition) -> Entry:
     if entry.state == "changed" and entry.definition:
         versions.publish(log.SYSTEM, tool, entry.definition, f"Changed at {source.name}")
     if entry.proposed:
-        tool.upstream, tool.drafted_upstream = proposed.model_dump(mode="json"), {}
+        tool.upstream, tool.drafted_upstream = proposed.model_dump(), {}
         tool.save(update_fields=["upstream", "drafted_upstream"])
     return entry
 
@@ -147,7 +145,7 @@ def compare(source: Source) -> list[Entry]:
 
 
 def against(tool: Tool, key: str, proposed: Definition) -> Entry:
-    theirs, ours, base = proposed.model_dump(mode="json"), tool.live.content, tool.upstream
+    theirs, ours, base = proposed.model_dump(), tool.live.content, tool.upstream
     if tool.reviewed and tool.draft:
         ours, base = tool.draft.content, tool.drafted_upstream or base
     if base in (theirs, {"digest": digest(theirs)}):
@@ -213,7 +211,7 @@ def take_one(actor: log.Actor, source: Source, entry: Entry) -> None:
     # change is proposed again.
     is_drafted = entry.state == "changed" or (tool.draft and tool.drafted_upstream)
     column = "drafted_upstream" if is_drafted and tool.draft else "upstream"
-    Tool.objects.filter(pk=tool.pk).update(**{column: entry.proposed.model_dump(mode="json")})
+    Tool.objects.filter(pk=tool.pk).update(**{column: entry.proposed.model_dump()})
 
 
 def digest_of(tool: Tool) -> str:

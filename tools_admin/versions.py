@@ -42,12 +42,12 @@ def readable(definition: AnyDefinition) -> dict[str, Any]:
     """As people read it, with an agent's tools by name."""
     if isinstance(definition, AgentDefinition):
         definition = agents.with_names(definition)
-    return definition.model_dump(mode="json")
+    return definition.model_dump()
 
 
 def is_same(one: AnyDefinition, other: AnyDefinition) -> bool:
     """Order counts, because the model sees it."""
-    return to_json(one.model_dump(mode="json")) == to_json(other.model_dump(mode="json"))
+    return to_json(one.model_dump()) == to_json(other.model_dump())
 
 
 def checked(target: Target, definition: AnyDefinition) -> AnyDefinition:
@@ -80,7 +80,7 @@ def add_version(actor: log.Actor, target: Target, definition: AnyDefinition, not
         number=target.versions.count() + 1,
         author=actor.get_username(),
         note=storable(note)[:NOTE_LENGTH],
-        text=to_json(definition.model_dump(mode="json")),
+        text=to_json(definition.model_dump()),
         **own,
     )
 

@@ -97,6 +97,8 @@ def why_here(call: Call) -> str:
         return _("Rule %(number)d: %(rule)s") % {"number": number, "rule": rule}
     if call.basis == "untrusted":
         return _("The conversation holds untrusted content.")
+    if call.basis == "repeat":
+        return _("It may repeat an earlier request.")
     return _("No rule matched → %s") % rule_words.OUTCOMES.get(call.then, call.then)
 
 

@@ -1,11 +1,11 @@
 """A real turn, with those before it, as a first draft of a scenario."""
 
-import json
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from audit import masking
+from audit.text import from_json
 from chat.llm.protocol import PREFETCHED
 from chat.models import Call, Turn
 from chat.scenarios.judge import QUESTION
@@ -44,7 +44,7 @@ def expected(call: Call, mask: masking.Mask) -> dict[str, Any]:
     }
     entry: dict[str, Any] = {"tool": call.tool.name, "arguments": unmasked}
     if call.status == "done":
-        entry["result"] = mask(json.loads(call.later_result or call.result))
+        entry["result"] = mask(from_json(call.later_result or call.result))
     elif call.status == "failed":
         entry["error"] = mask(call.error)
     if call.then == "deny":

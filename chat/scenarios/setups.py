@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+from audit.text import to_json
 from chat.models import Attempt, Scenario
 from chat.providers import choosing
 from chat.scenarios.spec import Spec
@@ -98,7 +99,8 @@ class Stage:
     def own_cast(self, spec: Spec) -> Cast:
         versions = [
             ToolVersion(
-                tool_id=key, text=Definition(effect="read", **tool.model_dump()).model_dump_json()
+                tool_id=key,
+                text=to_json(Definition(effect="read", **tool.model_dump()).model_dump()),
             )
             for key, tool in enumerate(spec.tools, 1)
         ]

@@ -1,6 +1,5 @@
 """Passing scenarios and chosen conversations, as examples for fine-tuning."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,7 +9,7 @@ from django.db.models import QuerySet
 from audit import log, masking
 from audit.finding import UNMISTAKABLE_LENGTH
 from audit.models import Event
-from audit.text import to_json
+from audit.text import from_json, to_json
 from chat import history, offer, window
 from chat.llm import chat_completions, transcript
 from chat.llm.presets import PRESETS
@@ -157,7 +156,7 @@ def example_of(request: Request, own: masking.Mask, shared: masking.Mask) -> Exa
         return shared(own(content))
 
     def masked_call(call: PastCall) -> PastCall:
-        result = to_json(mask(json.loads(call.result))) if call.result else ""
+        result = to_json(mask(from_json(call.result))) if call.result else ""
         return replace(call, arguments=mask(call.arguments), result=result)
 
     def masked(entry: Entry) -> Entry:

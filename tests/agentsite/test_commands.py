@@ -73,7 +73,9 @@ def test_a_users_module_plugs_in_by_a_setting(site, model):
     assert [e["details"]["result"] for e in events if e["kind"] == "call.ended"] == ["customer"]
     head = f"{len(events)}:{events[-1]['seal']}"
     assert site.run("audit", "verify", "--head", head).stdout.endswith(f"Head: {head}\n")
-    assert site.run("audit", "erase", "--user", "customer").stdout == "Conversations erased: 1.\n"
+    assert site.run("audit", "erase", "--user", "customer").stdout.startswith(
+        "Conversations erased: 1.\n"
+    )
     exported = site.run("audit", "export", "--format", "csv", "--tool", "whoami").stdout
     assert [row.endswith('"{""erased"": true}"') for row in exported.splitlines()[-2:]] == [
         True

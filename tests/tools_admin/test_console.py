@@ -160,9 +160,7 @@ def test_the_grid_refuses_a_right_that_it_does_not_offer(world):
     assert words(client.get(cell)) == "Allow"
 
 
-def test_a_form_sent_after_signing_out_says_that_it_was_not_done(world, settings):
-    middleware = [*settings.MIDDLEWARE, "chat.pages.signed_out.middleware"]
-    settings.MIDDLEWARE = list(dict.fromkeys(middleware))
+def test_a_form_sent_after_signing_out_says_that_it_was_not_done(world):
     page = admin_page(signed_in(world), tool("refund"))
     page.client.logout()
     assert "so that was not done" in page.press(enabled=None)

@@ -3,10 +3,12 @@
 import pytest
 from django.contrib.auth.models import Group
 
+from audit import log
 from tests.support import catalogs
 from tests.support.forms import Page, signed_in
 from tests.support.scripted import say
 from tests.support.site import Site
+from tools_admin import catalog_export, catalog_import
 from tools_admin.errors import CatalogError
 from tools_admin.models import Agent
 
@@ -59,7 +61,7 @@ def test_a_mistyped_group_is_refused(world, key, problem):
     assert not Group.objects.filter(name="suport").exists()
 
 
-def test_a_first_import_creates_the_groups_that_it_grants_to_unless_one_looks_mistyped(world):
+def test_an_import_creates_the_groups_that_it_grants_to_unless_one_looks_mistyped(world):
     Group.objects.filter(name="customers").delete()
     tools = catalogs.shop("")["tools"]
     for wrong in [
@@ -81,3 +83,14 @@ def test_an_export_brings_its_groups_to_a_new_site(site, tmp_path):
     with Site(tmp_path / "new", "", SOURCE_SHOP_AUTHORIZATION="Bearer new") as new:
         new.run("catalog", "import", "moved.yaml")
         assert new.run("catalog", "export").stdout == exported
+
+
+def test_a_later_import_creates_a_group_too_and_an_export_needs_no_list(world):
+    world.set_catalog(refund={"grants": ["group:wholesale"], "approvers": ["group:finance"]})
+    (world.folder / "export.yaml").write_text(catalog_export.as_yaml(catalog_export.content()))
+    Group.objects.filter(name__in=["wholesale", "finance"]).delete()
+    catalog_import.import_file(log.COMMAND_LINE, world.folder / "export.yaml")
+    assert Group.objects.filter(name__in=["wholesale", "finance"]).count() == 2
+
+    world.import_catalog({"agents": [{"name": "trade", "grants": ["group:resellers"]}]})
+    assert Group.objects.filter(name="resellers").exists()

@@ -101,9 +101,7 @@ def save(request: Any, target: Any, form: Any, base: Any, press: str) -> None:
         if press == "merge":
             seen = number_in(request, "over")
             versions.refresh(target, seen)
-            content = merged(
-                base.content, definition.model_dump(mode="json"), target.working.content
-            )
+            content = merged(base.content, definition.model_dump(), target.working.content)
             definition = type(definition).model_validate(content)
         versions.save_draft(actor, target, definition, note, seen)
         if press == "publish":
