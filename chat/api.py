@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from ninja import Field, Router, Schema, Status
 from pydantic import BaseModel
 
-from chat import actions
+from chat import actions, restored
 from chat.approvals import decisions, queue, repeats
 from chat.models import Call, Turn, status_after
 
@@ -169,7 +169,7 @@ def list_approvals(request: Any) -> Any:
 
 
 def warning_for(call: Call) -> str:
-    return " ".join(filter(None, [call.error, repeats.warning(call)]))
+    return " ".join(filter(None, [call.error, restored.warning(call), repeats.warning(call)]))
 
 
 @router.post("/approvals/{uuid:id}/approve", response=Accepted, tags=["Approvals"])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from chat import wording
+from chat import restored, wording
 from chat.models import OPEN_CALL, Call, Turn
 
 
@@ -22,7 +22,11 @@ def lines(turn: Turn) -> Iterator[str]:
     ]:
         if group:
             yield heading % "; ".join(dict.fromkeys(wording.label(call) for call in group))
-    if made and all(call.is_read for call in done + unsure):
+    if (
+        made
+        and all(call.is_read for call in done + unsure)
+        and not restored.is_marked(turn.conversation)
+    ):
         yield _("Nothing was changed.")
 
 

@@ -66,7 +66,7 @@ def first_match(
 
 def rules_met(definition: Definition, arguments: dict[str, Any]) -> list[tuple[int, Rule, bool]]:
     """Up to the first that is sure to apply, or that cannot be decided and so may be the one."""
-    met = []
+    met: list[tuple[int, Rule, bool]] = []
     with validation.time_limit():
         for number, rule in enumerate(definition.rules, 1):
             try:

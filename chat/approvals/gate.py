@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from audit import log
-from chat import calls, events, notifications, sensitive
+from chat import calls, events, notifications, restored, sensitive
 from chat.approvals import limits, origins, repeats
 from chat.models import OPEN_CALL, Call
 from chat.offer import Offer
@@ -69,7 +69,7 @@ def reconsider(call: Call, offer: Offer) -> Result | None:
             call.arguments,
             used=limits.used_by_others(call, definition),
             saw_untrusted=partial(origins.saw_untrusted, call),
-            may_repeat=lambda: bool(repeats.earlier_change(call)),
+            may_repeat=lambda: bool(restored.warning(call) or repeats.earlier_change(call)),
         )
         call.then, call.basis, call.pool = ruling.then, ruling.basis, ruling.pool
         if ruling.then == "deny":

@@ -13,6 +13,8 @@ from audit.text import to_json
 from chat.models import OPEN_CALL, Call
 from tools_admin import arguments
 
+MOST_COMPARED = 50
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -28,14 +30,13 @@ def earlier_change(call: Call) -> Call | None:
 
     That is one whose outcome is in doubt, in any conversation; or one that the user has not
     written since, if it ended late, ran in an earlier try, or the user did not start this turn.
+    Of several, it is the most alike of those that may have happened.
     """
     if call.is_read:
         return None
     others = Call.objects.filter(user=call.user_id, tool=call.tool_id, is_read=False)
     others = others.exclude(pk=call.pk).exclude(result="").defer("result", "later_result")
-    newest_first = others.order_by("-created_at")
-    if in_doubt := newest_first.filter(status__in=OPEN_CALL, sends__gt=0).first():
-        return in_doubt
+    in_doubt = Q(status__in=OPEN_CALL, sends__gt=0)
     # An edit is not a new request, so what was done for the original counts.
     said = call.conversation.messages.filter(role="user", is_edit=False, pk__lt=call.message_id)
     asked_at = said.values_list("created_at", flat=True).last() or call.conversation.created_at
@@ -44,7 +45,16 @@ def earlier_change(call: Call) -> Call | None:
     unseen |= here & Q(created_at__gte=asked_at, status="done") & ~Q(turn=call.turn_id)
     if not call.turn.started_by_user:
         unseen |= here & ~Q(then="")
-    return newest_first.filter(unseen).first()
+    found = others.filter(in_doubt | unseen).order_by("-created_at")[:MOST_COMPARED]
+    return min(
+        found,
+        key=lambda one: (not may_have_happened(one), len(differences(one, call))),
+        default=None,
+    )
+
+
+def may_have_happened(call: Call) -> bool:
+    return bool(call.sends) and (call.is_open or call.status == "done")
 
 
 def differences(earlier: Call, call: Call) -> list[Difference]:

@@ -6,7 +6,7 @@ from django.utils.translation import gettext
 
 from audit.text import as_text
 from audit.unseen import plainly
-from chat import wording
+from chat import restored, wording
 from chat.approvals import origins, repeats
 from chat.models import in_words
 from chat.pages import markdown
@@ -26,6 +26,7 @@ register.filter("plainly", plainly)
 register.filter("origins", origins.of)
 register.filter("argument_label", wording.argument_label)
 register.filter("earlier_change", repeats.earlier_change)
+register.filter("restore_warning", restored.warning)
 register.filter("differences", repeats.differences)
 
 

@@ -42,6 +42,25 @@ def chat_page(world, client):
     return " ".join(client.get(f"/chat/{world.conversation.pk}/").text.split())
 
 
+def test_the_card_shows_the_call_that_went_through_and_is_most_alike(world, client):
+    first, conversation = put_in_doubt(world, top_up(note="y")), world.conversation
+    decisions.reject(world.customer, world.waiting_call().pk)
+    world.work()
+    world.new_conversation()
+    world.service.answer = lambda request: Answer({}, 500)
+    world.turn(top_up(invoice="I-2", amount=77))
+    world.approve(world.customer)
+    world.work()
+    assert world.statuses == ["unknown"]
+
+    world.conversation = conversation
+    world.model.script(top_up())
+    decisions.settle(world.approver, first.pk, first.case, happened=True)
+    world.work()
+    page = chat_page(world, client)
+    assert ("An earlier request like it went through" in page, "I-2" in page) == (True, False)
+
+
 @pytest.mark.parametrize("happened", [True, False])
 def test_after_staff_have_checked_the_model_cannot_send_another_by_itself(world, happened):
     call = put_in_doubt(world)

@@ -6,18 +6,20 @@ from pathlib import Path
 import pytest
 from django.db import connection
 
+from agentsite.accounts import tokens
 from agentsite.backups import unfinished, writing
 from audit import chain, log
 from audit.models import Event
 from chat import actions, erasure, notifications
 from chat.approvals import decisions
 from chat.refusals import Conflict
-from tests.support.scripted import calls, say
+from tests.support.scripted import calls, fail, say
 from tests.support.service import Answer
 from tools_admin import background
 
 MAIL, NOTE = ("send_mail", {"text": "Hi"}), ("add_note", {"text": "Hi"})
 READ = ("get_order", {"order_id": "A-1"})
+WARNING = "this may already have been done"
 
 
 def restore(world):
@@ -60,6 +62,47 @@ def test_an_answer_that_was_being_written_again_comes_back(world):
     actions.regenerate(world.customer, world.conversation.pk, answer.pk)
     assert restore(world) == (0, 1)
     assert answer in world.conversation.messages.filter(superseded_at=None)
+
+
+@pytest.mark.parametrize("had_stopped", [False, True])
+def test_a_retry_makes_no_change_without_a_warned_click(world, client, had_stopped):
+    world.set_catalog(add_note={"rules": [{"then": "run"}]})
+    world.send()
+    if had_stopped:
+        actions.stop(world.customer, world.conversation.pk)
+    assert restore(world) == (0, 1)
+    world.model.script(calls(NOTE))
+    actions.retry(world.customer, world.conversation.pk)
+    world.work()
+    assert (world.waiting_call().awaiting, world.service.changes) == ("user", [])
+    client.force_login(world.customer)
+    assert WARNING in client.get(f"/chat/{world.conversation.pk}/").text
+    bearer = {"Authorization": f"Bearer {tokens.issue(log.SYSTEM, world.customer)}"}
+    assert WARNING in client.get("/api/approvals", headers=bearer).json()["items"][0]["warning"]
+
+    world.new_conversation()
+    world.turn(calls(("add_note", {"text": "Another"})))
+    assert world.statuses == ["done"]
+
+
+def test_staff_are_warned_of_what_the_model_goes_on_to_ask_for(world, client):
+    world.turn(calls(NOTE))
+    restore(world)
+    call = world.conversation.calls.get()
+    world.model.script(calls(MAIL))
+    decisions.settle(world.approver, call.pk, call.case, happened=True)
+    world.work()
+    client.force_login(world.approver)
+    assert WARNING in client.get(f"/admin/approvals/{world.waiting_call().pk}/").text
+
+
+def test_a_failed_retry_does_not_say_that_nothing_was_changed(world):
+    world.send()
+    restore(world)
+    world.model.script(calls(READ), fail(401, "No."))
+    actions.retry(world.customer, world.conversation.pk)
+    world.work()
+    assert (world.status, "Nothing was changed" in world.last_text) == ("failed", False)
 
 
 def test_a_finished_conversation_is_left_alone(world):

@@ -52,11 +52,13 @@ class Wire:
     def messages(self) -> Iterator[str]:
         """What came after the call was sent, as the server wrote it."""
         for kind, body in self.received:
-            response = httpx2.Response(200, headers={"Content-Type": kind}, content=bytes(body))
             if kind.lower().startswith("text/event-stream"):
-                yield from (event.data for event in httpx2.EventSource(response, None))
+                stream = httpx2.Response(
+                    200, headers={"Content-Type": kind}, content=bytes(body), request=self.call
+                )
+                yield from (event.data for event in httpx2.EventSource(stream, None))
             else:
-                yield response.text
+                yield body.decode(errors="replace")
 
     def overflowed(self, beginning: bytes) -> None:
         self.overflow = beginning
