@@ -1,7 +1,7 @@
 """Telling the audit log which of a call's values to mask."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.db.models import QuerySet
@@ -17,6 +17,7 @@ from tools_admin.models import Tool, parse_tool
 
 # A name and its value in broken JSON. It starts only after punctuation, and never backtracks.
 NAME_AND_VALUE = re.compile(r"""(?<![^"'{},:])([^"'{},:]++)["']?\s*+:\s*+["']?([^"',}]++)""")
+NAMELESS_VALUE = re.compile(r"""[^"'{}\[\],]+""")
 
 Pairs = list[tuple[str, Any]]
 
@@ -69,7 +70,7 @@ def sensitive_in(turn: Turn, wish: ToolCall) -> Pairs:
         given = list(arguments.parse(wish.arguments).items())
     except arguments.BadArguments:
         raw = storable(wish.arguments)
-        given = [(name.strip(), value.strip()) for name, value in NAME_AND_VALUE.findall(raw)]
+        given = pairs_in(raw) or [("", one.strip()) for one in NAMELESS_VALUE.findall(raw)]
         unreadable = [("arguments", raw)]
     if not tool:
         tools = tools_of(turn)
@@ -79,12 +80,23 @@ def sensitive_in(turn: Turn, wish: ToolCall) -> Pairs:
         if any(set(one.sensitive) - set(one.bound) for one in tools):
             found += guessed([pair for pair in given if pair[0] not in declared])
         return found and found + unreadable
-    found = [pair for pair in given if pair[0] in tool.sensitive]
+    found = [pair for pair in given if pair[0] in tool.sensitive and pair[1] not in (None, "")]
     if stray := [pair for pair in given if pair[0] not in tool.parameters["properties"]]:
         found += named(stray, {name for one in [tool, *tools_of(turn)] for name in one.sensitive})
         if set(tool.sensitive) - set(tool.bound) - {name for name, _ in found}:
             found += guessed(stray)
     return found + unreadable if found or tool.sensitive else []
+
+
+def pairs_in(text: str) -> Pairs:
+    return [(name.strip(), value.strip()) for name, value in NAME_AND_VALUE.findall(text)]
+
+
+def values_in(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """Each plain value with its name, also inside an object that was sent as a string."""
+    for key, leaf in leaves(value, name):
+        is_object = isinstance(leaf, str) and leaf.lstrip().startswith("{")
+        yield from (is_object and pairs_in(leaf)) or [(key, leaf)]
 
 
 def tools_of(turn: Turn) -> list[Definition]:
@@ -102,7 +114,7 @@ def named(given: Pairs, names: Iterable[str]) -> Pairs:
     return [
         (key, leaf)
         for name, value in given
-        for key, leaf in leaves(value, name)
+        for key, leaf in values_in(value, name)
         if plain(name) in wanted or plain(key) in wanted
     ]
 
@@ -112,6 +124,6 @@ def guessed(stray: Pairs) -> Pairs:
     return [
         (key, leaf)
         for name, value in stray
-        for key, leaf in leaves(value, name)
+        for key, leaf in values_in(value, name)
         if len(text := as_text(leaf)) >= UNMISTAKABLE_LENGTH or re.search(r"\d", text)
     ]

@@ -75,6 +75,11 @@ def test_a_value_is_masked_however_it_was_spaced(shop, value, typed):
         ("charge", {"pan": CARD, "amount": 12}),
         ("charge", "{'card_number': '" + CARD + "'}"),
         ("get_order", {"card_number": CARD}),
+        ("send_mail", {"card_number": None, "card": CARD}),
+        ("send_mail", {"arguments": json.dumps(RIGHT[1])}),
+        ("functions.send_mail", {"arguments": json.dumps(RIGHT[1])}),
+        ("send_mail", json.dumps([CARD])),
+        ("charge", CARD),
     ],
 )
 def test_it_is_masked_when_the_model_misnames_the_argument_or_the_tool(shop, wrong, is_corrected):
