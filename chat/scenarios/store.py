@@ -105,6 +105,8 @@ def save(
 def remove(actor: log.Actor, scenario: Scenario) -> None:
     catalog.require(actor, "change_scenario", app="chat")
     with log.exclusive():
+        if not Scenario.objects.filter(pk=scenario.pk).exists():
+            return
         log.record("scenario.removed", actor, scenario.name, {"agent": str(scenario.agent or "")})
         scenario.delete()
         for run in Run.objects.filter(ended_at=None):

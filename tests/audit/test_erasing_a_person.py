@@ -13,7 +13,7 @@ from django.core.management import CommandError, call_command
 from django.db.models import Sum
 from django.test import Client
 
-from agentsite.accounts import tokens
+from agentsite.accounts import erasing, tokens
 from audit import amending, chain, export, log
 from audit.models import Event, Payload, Spend
 from chat import notifications
@@ -160,6 +160,21 @@ def test_an_erasure_that_is_cut_short_is_finished_by_the_next(world, zelda, monk
             erase("zfitz")
     chain.verify()
     erase("zfitz")
+    assert mentions(*TRACES) == []
+    chain.verify()
+
+
+def test_an_erasure_that_another_overtakes_records_nothing_twice(world, zelda, monkeypatch):
+    def overtaken(identity):
+        monkeypatch.setattr(erasing, "scenarios_of", scenarios_of)
+        found = scenarios_of(identity)
+        erase("zfitz")
+        return found
+
+    scenarios_of = erasing.scenarios_of
+    monkeypatch.setattr(erasing, "scenarios_of", overtaken)
+    erase("zfitz")
+    assert (len(world.events("scenario.removed")), len(world.events("user.erased"))) == (2, 1)
     assert mentions(*TRACES) == []
     chain.verify()
 
