@@ -31,6 +31,13 @@ def declared(content: dict[str, Any]) -> dict[str, Any]:
     return {"groups": sorted(names - set(roles.ROLES))} | content
 
 
+def implied(content: dict[str, Any]) -> dict[str, Any]:
+    """An export with no list of its groups. It may have been edited, with a typing mistake."""
+    existing = set(Group.objects.values_list("name", flat=True))
+    names = declared(content)["groups"]
+    return content | {"groups": [name for name in names if not lookalike(name, existing)]}
+
+
 def create(actor: log.Actor, listed: list[str], entries: list[dict[str, Any]]) -> None:
     """Those that the file lists, and those that it grants to unless they look mistyped.
 

@@ -71,12 +71,12 @@ class Report:
 
 
 def read(path: Path) -> Any:
-    """An export that does not list its groups still names only real ones."""
+    """An export that does not list its groups still brings them along."""
     content = catalog_file.read(path)
     if isinstance(content, dict) and list(content) == ["sources", "tools", "agents"]:
         text = catalog_file.content_of(path).decode(errors="replace")
         if catalog_file.is_as_exported(text, content, as_json=path.suffix.lower() == ".json"):
-            return catalog_groups.declared(content)
+            return catalog_groups.implied(content)
     return content
 
 

@@ -61,6 +61,15 @@ def test_a_mistyped_group_is_refused(world, key, problem):
     assert not Group.objects.filter(name="suport").exists()
 
 
+def test_a_group_mistyped_into_an_export_is_refused(world):
+    world.add_user("agent", "support", staff=True)
+    content = catalog_export.content()
+    content["tools"][2]["approvers"] = ["group:suport"]
+    (world.folder / "export.yaml").write_text(catalog_export.as_yaml(content))
+    with pytest.raises(CatalogError, match="did you mean support"):
+        catalog_import.import_file(log.COMMAND_LINE, world.folder / "export.yaml")
+
+
 def test_an_import_creates_the_groups_that_it_grants_to_unless_one_looks_mistyped(world):
     Group.objects.filter(name="customers").delete()
     tools = catalogs.shop("")["tools"]
