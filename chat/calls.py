@@ -1,4 +1,4 @@
-"""Giving a call its result. Everything here runs with its conversation locked."""
+"""Giving a call its result. All but `prepare_ahead` runs with its conversation locked."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
-from audit import log
+from audit import log, masking
 from audit.text import storable, to_json
 from chat import events, notifications, paging, sensitive
 from chat.models import Call, ResultPage
@@ -76,6 +76,8 @@ def end(
     conclude(call, result, mistake, prepared)
     call.save()
     if call.unsaved_pages:
+        for page in call.unsaved_pages:
+            page.pk = None  # One from a try that was rolled back may be another page's by now.
         ResultPage.objects.bulk_create(call.unsaved_pages)
         call.unsaved_pages = ()
     record("call.ended", actor, call, **prepared.details)
@@ -144,6 +146,15 @@ def let_outlive_its_turn(call: Call) -> None:
 
 def prepare(call: Call, result: Result) -> Prepared:
     return Prepared(*for_the_model(call, result), for_the_log(result))
+
+
+def prepare_ahead(call: Call, result: Result) -> Prepared:
+    """Call it before the lock is taken, since a long result takes seconds to split and mask."""
+    prepared = prepare(call, result)
+    if not prepared.pages:
+        return prepared
+    masked = masking.masked_ahead(call.conversation_id, result.value)
+    return replace(prepared, details={"result": masked})
 
 
 def for_the_model(call: Call, result: Result) -> tuple[str, list[ResultPage]]:

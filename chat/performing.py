@@ -96,9 +96,10 @@ def save_patiently(sent: Call, result: Result) -> None:
     """Try until the database takes it, since the tool will not give this answer twice."""
     unsaved.add(sent)
     try:
-        prepared = calls.prepare(sent, result)
+        prepared = None
         for tries in count():
             try:
+                prepared = prepared or calls.prepare_ahead(sent, result)
                 return save(sent, result, prepared)
             except (OperationalError, InterfaceError, InternalError) as error:
                 if not tries:
@@ -110,15 +111,12 @@ def save_patiently(sent: Call, result: Result) -> None:
 
 
 def save(sent: Call, result: Result, prepared: calls.Prepared) -> None:
-    if prepared.pages:
-        masked = masking.masked_ahead(sent.conversation_id, result.value)
-        prepared = replace(prepared, details={"result": masked})
     try:
         with turns.locked_call(sent) as call:
             if is_awaited(call, sent):
                 calls.end(call, result, prepared=prepared)
             else:
-                note_late_answer(call, result)
+                note_late_answer(call, result, prepared)
             turns.carry_on(call)
     except NotFound:  # Erased meanwhile. That it happened is still on record.
         facts = {"answer": {"status": result.status}}
@@ -130,9 +128,12 @@ def is_awaited(call: Call, sent: Call) -> bool:
     return call.status == "running" and call.lease == sent.lease
 
 
-def note_late_answer(call: Call, result: Result) -> None:
+def note_late_answer(call: Call, result: Result, prepared: calls.Prepared) -> None:
     answer = {"status": result.status, **calls.for_the_log(result)}
-    calls.record("call.answered_late", log.SYSTEM, call, answer=answer)
+    logged: object = answer
+    if isinstance(ahead := prepared.details.get("result"), masking.MaskedAhead):
+        logged = replace(ahead, value=answer, masked=answer | {"result": ahead.masked})
+    calls.record("call.answered_late", log.SYSTEM, call, answer=logged)
     # Word that it happened is never replaced by another try's word that it did not.
     if call.is_read or call.late_answer.get("status") == "done":
         return

@@ -157,6 +157,7 @@ def checking(actor: User, call_id: UUID, case: str, finding: str, comment: str) 
 def settle(actor: User, call_id: UUID, case: str, comment: str = "", *, happened: bool) -> None:
     """Staff have looked in the real system, and say how an unknown outcome turned out."""
     finding = Check.Finding.HAPPENED if happened else Check.Finding.DID_NOT_HAPPEN
+    prepared = late_result_prepared(actor, call_id, case) if happened else None
     with checking(actor, call_id, case, finding, comment) as call:
         if not happened:
             error = gettext_noop("Staff checked, and this did not take effect.")
@@ -165,7 +166,17 @@ def settle(actor: User, call_id: UUID, case: str, comment: str = "", *, happened
             result = Result("done", call.late_answer["result"])
         else:
             result = Result("done", {"note": "Staff checked, and this did take effect."})
-        calls.end(call, result, actor)
+        if call.late_answer.get("status") == "done":
+            # The log has the rest, which would otherwise be read each time that the call is.
+            call.late_answer = {"status": "done"}
+        calls.end(call, result, actor, prepared=prepared)
+
+
+def late_result_prepared(actor: User, call_id: UUID, case: str) -> calls.Prepared | None:
+    call = queue.needing_checks(actor).filter(pk=call_id).first()
+    if not (call and call.case == case and call.late_answer.get("status") == "done"):
+        return None
+    return calls.prepare_ahead(call, Result("done", call.late_answer["result"]))
 
 
 def send_again(actor: User, call_id: UUID, case: str, comment: str = "") -> None:

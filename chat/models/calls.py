@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit import prepared
 from audit.fields import JSONText
-from audit.text import as_text
+from audit.text import as_text, to_json
 from chat.models.conversations import Conversation, Message, Turn
 from tools_admin.definition import digest
 from tools_admin.models import Tool, ToolVersion, User
@@ -159,7 +159,7 @@ class Call(prepared.Model):
     @property
     def case(self) -> str:
         """Changes with whatever someone checking an unknown outcome must have seen."""
-        return digest([self.sends, self.late_answer])
+        return digest([self.sends, to_json(self.late_answer)])
 
     @property
     def was_edited(self) -> bool:
