@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from audit import log
-from tools_admin import catalog, schemas, versions
+from tools_admin import catalog, hints, schemas, versions
 from tools_admin.backends import python
 from tools_admin.definition import Definition
 from tools_admin.errors import CatalogError
@@ -42,6 +42,7 @@ def sync_tool(definition: Definition) -> None:
     if not known:
         versions.publish(log.SYSTEM, tool, definition, "From the code")
     elif not tool.live.source:  # A catalog file may have made it an HTTP tool since.
+        hints.impose(tool, hints.stricter(from_code, tool.upstream))
         versions.publish(log.SYSTEM, tool, with_edits(tool, from_code), "Changed in the code")
         if signature(tool.upstream) != signature(from_code):
             catalog.flag(log.SYSTEM, tool, Tool.Flag.SIGNATURE)

@@ -198,3 +198,14 @@ def test_a_change_in_code_that_would_void_a_rule_is_refused_with_the_reason(worl
     ):
         install('@tool\ndef act(count: int):\n    """Acts."""')
     assert Tool.objects.get(name="act").live.definition.rules[0].arguments == ["n"]
+
+
+def test_a_stricter_effect_in_the_code_outranks_a_rule_and_a_file_and_is_flagged(world, install):
+    code = '@tool(effect="%s")\ndef act():\n    """Acts."""'
+    install(code % "write")
+    grant(world, "act", effect="write", rules=[{"then": "run"}])
+    install(code % "irreversible")
+    grant(world, "act", effect="write", rules=[{"then": "run"}])
+    world.turn(calls(("act", {})))
+    assert world.waiting_call().awaiting == "staff"
+    assert Tool.objects.get(name="act").flag == "stricter"
