@@ -1,7 +1,6 @@
 """Making a site from a backup, all or nothing."""
 
 import gzip
-import json
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from agentsite import install, keys
 from agentsite.backups import access, tables, unfinished
 from agentsite.backups.writing import FORMAT
 from audit import log
+from audit.text import from_json
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ def restore(path: Path, on_row: Callable[[], Any], *, is_planned_move: bool) -> 
 
 def lines_of(path: Path) -> Iterator[Any]:
     try:
-        with gzip.open(path) as packed:
-            yield from map(json.loads, packed)
+        with gzip.open(path, "rt", encoding="utf-8") as packed:
+            yield from map(from_json, packed)
     except (gzip.BadGzipFile, EOFError, zlib.error, ValueError):
         raise CommandError(f"{path} is damaged, or is not an Agentsite backup.") from None
     except OSError as error:

@@ -21,8 +21,11 @@ from django.utils import timezone
 
 from agentsite import keys
 from agentsite.backups import tables
+from audit.numbers import Exact
+from audit.text import to_json
 
 FORMAT = 1
+ENCODER = json.JSONEncoder(default=tables.as_text, separators=(",", ":"))
 
 
 def back_up(path: Path, on_row: Callable[[], Any]) -> int:
@@ -31,14 +34,14 @@ def back_up(path: Path, on_row: Callable[[], Any]) -> int:
         raise CommandError(f"{path} already exists.")
     if not path.parent.is_dir():
         raise CommandError(f"There is no folder called {path.parent}.")
-    encode, rows = json.JSONEncoder(default=tables.as_text, separators=(",", ":")).encode, 0
+    rows = 0
     with (
         tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder,
         tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft,
     ):
         with gzip.GzipFile("", "wb", 3, draft) as packed, snapshot():
             for line in lines():
-                packed.write(f"{encode(line)}\n".encode())
+                packed.write(f"{written(line)}\n".encode())
                 if isinstance(line, tuple):
                     rows += 1
                     on_row()
@@ -47,6 +50,17 @@ def back_up(path: Path, on_row: Callable[[], Any]) -> int:
         draft.close()
         Path(draft.name).rename(path)
     return rows
+
+
+def written(line: Any) -> str:
+    """The standard encoder would round the long decimals in a column that holds JSON."""
+    if not isinstance(line, tuple):
+        return ENCODER.encode(line)
+    columns = (
+        to_json(value) if isinstance(value, dict | list | Exact) else ENCODER.encode(value)
+        for value in line
+    )
+    return f"[{','.join(columns)}]"
 
 
 @contextmanager

@@ -155,7 +155,7 @@ class Shelf:
             raise Failed(sentence, file=path.name, why=reason_for(error)) from None
 
     def keep(self, scenario: Scenario, setup: str, tape: Tape) -> None:
-        content = tape.model_dump(mode="json")
+        content = tape.model_dump()
         scenario.recordings.filter(setup=setup).delete()
         scenario.recordings.create(setup=setup, tape=content)
         old = scenario.recordings.order_by("-pk").values_list("pk", flat=True)[TAPES_KEPT:]
