@@ -183,6 +183,8 @@ class Endpoint:
         except httpx2.RequestError:
             failure = errors.CUT.error()
         else:
+            if self._server:
+                self._server.has_replied = True
             replay = reply.replay if self.preset.takes_reasoning_back else {}
             return replace(reply, origin=self.origin, replay=replay)
         if server and self._has_filled_ollama(failure):
@@ -229,7 +231,8 @@ class Endpoint:
 
     def _exchange(self, request: Request, listener: Listener, draft: Draft) -> Reply:
         listener.text("")
-        events = stream.Events(listener)
+        # Ollama may be recognised by another thread while this one waits for its response.
+        api, events = self.api, stream.Events(listener)
         with connections.Watch(listener, events.seconds_left) as watch:
             # The client's own stream helpers hide [DONE] and choke on what other servers send.
             response = self._client.post(
@@ -243,6 +246,6 @@ class Endpoint:
                 },
             )
             with closing(response):
-                reply = self.api.fold(events.read(response), draft)
+                reply = api.fold(events.read(response), draft)
                 events.finish(watch.hang_up)
                 return reply

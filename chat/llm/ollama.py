@@ -4,6 +4,7 @@ Its OpenAI-compatible API drops whatever does not fit the window, and says nothi
 can be told to refuse instead.
 """
 
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -19,8 +20,8 @@ from chat.llm.values import Json, as_count, as_object, as_objects, as_text, pars
 PATH = "/api/chat"
 GREETING = b"Ollama is running"
 GATEWAY_ERRORS = {502, 503, 504}
-# A server that was too slow to say what it is should not slow every request down.
-PAUSE_SECONDS = 60
+# How long requests wait for a server to say what it is. A later answer serves later requests.
+PATIENCE_SECONDS = 0.5
 
 
 class Server:
@@ -30,21 +31,31 @@ class Server:
         self._get = get
         self._name = (model if ":" in model else f"{model}:latest").casefold()
         self._is_ollama: bool | None = None
-        self._ask_at = 0.0
+        self._lock = threading.Lock()
+        self._asking: threading.Thread | None = None
+        self._wait_until = 0.0
         self._window: int | None = None
+        self.has_replied = False
 
     def is_ollama(self) -> bool:
-        """Asks until there is an answer, since Ollama may be started after the site."""
-        if self._is_ollama is None and time.monotonic() >= self._ask_at:
-            try:
-                self._is_ollama = self._get("/") == GREETING
-            except refusals.Refusal as refusal:
-                self._is_ollama = None if refusal.status in GATEWAY_ERRORS else False
-            except (ModelError, httpx2.TimeoutException):
-                self._ask_at = time.monotonic() + PAUSE_SECONDS
-            except httpx2.RequestError:
-                pass
+        """Ollama may be started after the site, so only a server that is up can be ruled out."""
+        with self._lock:
+            if self._is_ollama is None and not (self._asking and self._asking.is_alive()):
+                self._asking = threading.Thread(target=self._ask, daemon=True)
+                self._asking.start()
+                self._wait_until = 0 if self.has_replied else time.monotonic() + PATIENCE_SECONDS
+        if self._asking:
+            self._asking.join(self._wait_until - time.monotonic())
         return bool(self._is_ollama)
+
+    def _ask(self) -> None:
+        is_up = self.has_replied
+        try:
+            self._is_ollama = self._get("/") == GREETING
+        except (refusals.Refusal, ModelError, httpx2.RequestError) as error:
+            is_refused = isinstance(error, refusals.Refusal) and error.status not in GATEWAY_ERRORS
+            if is_up or is_refused:
+                self._is_ollama = False
 
     def window(self) -> int | None:
         """Ollama tells it only while the model is loaded, so the last that it told stands."""

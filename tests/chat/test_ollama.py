@@ -1,8 +1,12 @@
 """The README's command for Ollama: an address and a model's name, and nothing else."""
 
+import threading
+
 import pytest
 
-from tests.support.ollama import StandIn
+from chat.llm import endpoints
+from tests.support import scripted
+from tests.support.ollama import Handler, StandIn
 
 
 @pytest.fixture
@@ -62,3 +66,38 @@ def test_what_cannot_fit_fails_and_says_what_to_change(world, ollama, words, don
     assert world.status == "failed"
     assert "OLLAMA_CONTEXT_LENGTH" in world.last_text
     assert "4096" in world.last_text
+
+
+@pytest.mark.parametrize("trouble", ["drops", "hangs", "gateway"])
+def test_a_server_with_no_root_page_is_not_waited_for_or_asked_for_ever(
+    world, model, monkeypatch, trouble
+):
+    asked, over = [], threading.Event()
+
+    def get(handler):
+        asked.append(handler.path)
+        handler.close_connection = True
+        if trouble == "hangs":
+            over.wait()
+        elif trouble == "gateway":
+            handler.send_error(502)
+
+    # With this much time, a turn that waited for the page would never end.
+    monkeypatch.setattr(endpoints, "INQUIRY_SECONDS", 3600)
+    monkeypatch.setattr(scripted._Handler, "do_GET", get, raising=False)
+    endpoints.connect.cache_clear()
+    for _ in range(6):
+        world.turn(scripted.say("Yes."))
+        assert (world.status, world.last_text) == ("idle", "Yes.")
+    over.set()
+    assert 1 <= len(asked) <= 3
+
+
+def test_ollama_is_recognised_when_it_starts_after_the_site(world, ollama, monkeypatch):
+    with monkeypatch.context() as starting:
+        for method in ("do_GET", "do_POST"):
+            starting.setattr(Handler, method, lambda handler: None)
+        world.turn()
+    assert world.status == "failed"
+    world.turn()
+    assert world.last_text == "Yes."
