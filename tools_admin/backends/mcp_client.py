@@ -14,13 +14,14 @@ from mcp.shared import inbound
 from pydantic_core import from_json
 
 from tools_admin import json_input
-from tools_admin.backends import credentials, statuses
+from tools_admin.backends import bodies, credentials, statuses
 from tools_admin.backends.answers import excerpt, quoted
 from tools_admin.backends.mcp_transports import Wire, over_http, over_stdio
 from tools_admin.backends.transport import LATE_SECONDS
 from tools_admin.connection import Access
 from tools_admin.definition import Definition
 from tools_admin.errors import InDoubt, TryAgain, Unavailable
+from tools_admin.result_fields import Note
 
 MAX_TOOLS = 2000
 MAX_PAGES = 200
@@ -127,6 +128,10 @@ def call_tool(
         if wire.call_sent and (beginning := result_begun(wire.overflow)):
             return beginning, allowed - wire.bytes_left
         raise failure(innermost(error), wire, definition, secrets) from None
+    for _, body in wire.received:
+        # In an event stream, the SDK puts a mark in place of each byte that it cannot decode.
+        if isinstance(note := bodies.decoded(bytes(body), "utf-8", cut=True), Note):
+            result |= {"content": [{"text": note}], "structuredContent": None}
     if result.get("structuredContent") is not None:
         result["structuredContent"] = as_written(wire, result["structuredContent"])
     # Whatever came after a whole result does not make it a cut one.
@@ -239,7 +244,7 @@ def cause(error: BaseException, wire: Wire, secrets: list[str]) -> str:
             return f"The MCP server answered with HTTP {wire.status}: {said(error, secrets)}"
         case MCPError(code=types.PARSE_ERROR):
             # The SDK's message quotes fragments, in which a secret could not be recognised.
-            return "The MCP server's answer cannot be read."
+            return "The MCP server's answer cannot be read. It must be JSON-RPC in UTF-8."
         case MCPError():
             return f"The exchange with the MCP server failed: {said(error, secrets)}"
     return f"The exchange with the MCP server failed ({type(error).__name__})."

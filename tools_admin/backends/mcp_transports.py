@@ -14,7 +14,7 @@ from mcp.client.stdio import get_default_environment
 from mcp.client.streamable_http import streamable_http_client
 from mcp.os.posix.utilities import terminate_posix_process_tree
 from mcp.shared.message import SessionMessage
-from mcp.types import jsonrpc_message_adapter
+from mcp.types import PARSE_ERROR, ErrorData, JSONRPCError, JSONRPCMessage, jsonrpc_message_adapter
 
 from audit.text import to_json
 from tools_admin.backends.transport import MAX_REDIRECTS, tls
@@ -134,6 +134,18 @@ async def over_http(address: str, headers: dict[str, str], wire: Wire) -> AsyncI
         yield streams
 
 
+def message_in(line: bytearray) -> JSONRPCMessage | None:
+    """None for a banner or a log line. An unreadable answer is an error, as it is over HTTP."""
+    with suppress(ValueError):
+        return jsonrpc_message_adapter.validate_json(line, by_name=False)
+    with suppress(ValueError, RecursionError):
+        match json.loads(line.decode("utf-8-sig", errors="replace"), strict=False):
+            case {"jsonrpc": "2.0", "id": int(number)} as message if "method" not in message:
+                error = ErrorData(code=PARSE_ERROR, message="Parse error")
+                return JSONRPCError(jsonrpc="2.0", id=number, error=error)
+    return None
+
+
 @asynccontextmanager
 async def over_stdio(connection: Connection, wire: Wire) -> AsyncIterator[Any]:
     """The SDK's own reads without limit, and spares the children of a program that has exited."""
@@ -157,9 +169,7 @@ async def over_stdio(connection: Connection, wire: Wire) -> AsyncIterator[Any]:
                     if wire.bytes_left < 0:
                         return wire.overflowed(bytes(line))
                     if line.endswith(b"\n"):
-                        # Programs print banners and logs between their messages.
-                        with suppress(ValueError):
-                            message = jsonrpc_message_adapter.validate_json(line, by_name=False)
+                        if message := message_in(line):
                             if wire.call_sent:
                                 wire.received.append(("application/json", line.copy()))
                             await to_client.send(SessionMessage(message))
