@@ -105,7 +105,7 @@ def problem_with(keyword: str, operand: Any, types: set[str]) -> str:
         return gettext(r"between double quotes \b is a backspace; write \\b")
     if keyword in schemas.KEYWORDS or keyword.startswith("x-"):
         return ""
-    if " " in keyword:
+    if " " in keyword or keyword.endswith("."):
         return gettext("“%s” is not a keyword; put a text that has a comma in quotes") % keyword
     if problem := schemas.near_miss(keyword):
         return problem

@@ -129,6 +129,7 @@ def test_what_is_in_doubt_is_refused_with_the_line(part_from):
         ("{type: array, items: {type: number, maximun: 5}}", "did you mean maximum"),
         ("{type: string, maximum: 500}", "maximum does not apply to string"),
         ("{type: string, description: A size, for example: big}", "“for example” is not a keyword"),
+        ("{type: string, description: A size, e.g.: big}", "“e.g.” is not a keyword"),
         (r'{type: string, pattern: "\bcat\b"}', "backspace"),
     ],
 )
