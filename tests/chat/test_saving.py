@@ -68,18 +68,19 @@ def test_a_long_answer_is_saved_though_another_got_in_after_its_failed_try(world
     world.service.answer = lambda request: list(range(9000))
     world.model.respond_with(lambda body: say("Found."))
     first, has_failed, has_room = world.conversation, threading.Event(), threading.Event()
-    execute, close_all = CursorWrapper.execute, connections.close_all
+    execute, close_all, refused = CursorWrapper.execute, connections.close_all, []
 
     def full_once(cursor, sql, *rest):
         done = execute(cursor, sql, *rest)
         is_after_pages = getattr(cursor.db, "wrote_pages", False)
         cursor.db.wrote_pages = sql.startswith('INSERT INTO "chat_resultpage"')
-        if is_after_pages and not has_failed.is_set():
+        if is_after_pages and not refused:
+            refused.append(threading.current_thread())
             raise OperationalError("database or disk is full")
         return done
 
     def wait_for_room():
-        if not has_failed.is_set():
+        if threading.current_thread() in refused:
             has_failed.set()
             has_room.wait(30)
         close_all()
