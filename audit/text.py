@@ -41,7 +41,7 @@ def encodable(value: Any) -> Any:
     raise TypeError(f"{type(value).__name__} has no equal in JSON")
 
 
-ENCODER = msgspec.json.Encoder(enc_hook=encodable)
+ENCODER = msgspec.json.Encoder(enc_hook=encodable, decimal_format="number")
 
 
 def to_json(value: Any, *, indent: int = 0) -> str:

@@ -38,7 +38,7 @@ def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:
     log.record(
         kind,
         actor,
-        call.name,
+        call.name if call.version else sensitive.without_values(call.name),
         sensitive.masked(call, details),
         status=call.status if kind == "call.ended" else "",
         user=call.user.username,

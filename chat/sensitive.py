@@ -34,6 +34,11 @@ def masked(call: Call, details: dict[str, Any]) -> dict[str, Any]:
     } | ({masking.MALFORMED: True} if is_malformed else {})
 
 
+def without_values(tool_name: str) -> str:
+    """A name that the model made up, for the part of an event that is never masked."""
+    return re.sub(r"[(\s{=@].*|\d{4}.*", "…", tool_name, flags=re.DOTALL)
+
+
 def definition_of(call: Call) -> Definition | None:
     return call.version.definition if call.version else tool_called(call.name)
 

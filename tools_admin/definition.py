@@ -73,7 +73,7 @@ class Definition(Strict):
     idempotent: bool = False
     untrusted: bool = False
     sends_out: bool = False
-    timeout: Annotated[float, Field(gt=0, le=3600)] = 30
+    timeout: Annotated[float, Field(gt=0, le=3600)] = 30.0
     parameters: Schema = {"type": "object", "properties": {}}
     bound: dict[str, str] = {}
     sensitive: list[str] = []

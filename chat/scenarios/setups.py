@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from audit.text import to_json
+from audit import numbers
+from audit.text import leaves, to_json
 from chat.models import Attempt, Scenario
 from chat.providers import choosing
 from chat.scenarios.spec import Spec
@@ -42,13 +43,12 @@ class Cast:
     @cached_property
     def digest(self) -> str:
         agent = self.agent and self.agent.model_dump(exclude=WITHOUT_EFFECT)
-        return digest(
-            [
-                agent,
-                [one.definition.model_dump_json(exclude={"labels"}) for one in self.versions],
-                self.choice.identity,
-            ]
-        )
+        tools = [one.definition for one in self.versions]
+        texts = [tool.model_dump_json(exclude={"labels"}) for tool in tools]
+        # Pydantic rounds these as it writes them.
+        values = (value for tool in tools for _, value in leaves(tool.model_dump()))
+        long_numbers = filter(numbers.is_too_long_for_float, values)
+        return digest([agent, texts, self.choice.identity, *long_numbers])
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,12 @@ def test_a_value_in_the_wrong_argument_is_masked_once_it_reaches_the_right_one(s
     assert logged(CARD) == []
 
 
+def test_a_value_in_the_tools_name_is_masked_too(shop):
+    shop.turn(calls((f"send_mail({CARD})", {})), calls(RIGHT))
+    assert shop.events("call.ended")[0].subject == "send_mail…"
+    assert logged(CARD) == []
+
+
 def test_mistakes_stay_readable_where_nothing_is_sensitive(world):
     world.turn(calls(("charge", {"order": "A-123456"})), say("Sorry."))
     assert world.events("call.ended")[0].details["arguments"] == {"order": "A-123456"}

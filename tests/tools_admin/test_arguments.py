@@ -48,7 +48,7 @@ def test_arguments_are_read_as_meant(text, meant):
         ("[" * 5000, "nested deeper"),
         ('{"limit": 51}', "limit must be at most 50, but was 51."),
         ('{"limit": "5.5"}', 'limit must be of type integer, but was "5.5".'),
-        ('{"price": "0.10000000000000000001"}', "price must be of type number"),
+        ('{"price": "0.10000000000000000001"}', "price must be a multiple of 0.01"),
         ('{"price": 0.001}', "price must be a multiple of 0.01"),
         ('{"tags": ["c"]}', 'tags.0 must be one of ["a", "б"], but was "c".'),
         ('{"id": "A-1\\n"}', "id must match the pattern ^A-[0-9]+$"),

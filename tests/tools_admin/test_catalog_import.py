@@ -120,7 +120,7 @@ def test_a_credential_is_stored_encrypted(load):
         ("{type: number}", "{type: money}", "parameters.properties.amount.type: not valid"),
         ("{type: number}", '{$ref: "http://127.0.0.1:9/x"}', "is not in this schema's"),
         ("{type: number}", "{type: number, maximum: .inf}", "inf has no equal in JSON"),
-        ("[NO, ", "[[7], ", "country: the value [7] does not fit"),
+        ("[NO, ", "[[7], ", "country: the value ['7'] does not fit"),
         ("user.customer_id", "C-1", "bound.customer"),
         ("group:customers", "user:nobody", "there is no user nobody"),
         ("group:customers", "customers", 'write "group:NAME"'),

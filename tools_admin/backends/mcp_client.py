@@ -9,9 +9,9 @@ from typing import Any, cast
 
 import anyio
 import httpx2
+from jiter import from_json
 from mcp import Client, ClientSession, MCPError, types
 from mcp.shared import inbound
-from pydantic_core import from_json
 
 from tools_admin import json_input
 from tools_admin.backends import bodies, credentials, statuses
@@ -187,7 +187,7 @@ async def converse(
 def result_begun(message: bytes | None) -> dict[str, Any]:
     try:
         text = (message or b"").decode(errors="ignore")
-        parsed = from_json(text, allow_partial="trailing-strings")
+        parsed = from_json(text.encode(), partial_mode="trailing-strings", float_mode="decimal")
     except ValueError:
         return {}
     result = parsed.get("result") if isinstance(parsed, dict) else None

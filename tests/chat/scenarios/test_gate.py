@@ -187,7 +187,7 @@ def test_a_real_turn_becomes_a_scenario_that_is_corrected_in_the_form(world):
     page = Page(signed_in(world), f"/admin/scenarios/new/?turn={world.conversation.last_turn().pk}")
     assert "739104" not in page.response.text
     assert (page.values["tool0"], page.values["turn0"]) == (["add_note"], ["2"])
-    assert "neither YAML nor JSON" in page.press("save", arguments0="a: [")
+    assert "cannot be read as YAML or JSON" in page.press("save", arguments0="a: [")
     typed = {"tool0": "get_order", "arguments0": "order_id: A-1", "result0": "status: lost"}
     assert "The scenario is saved." in page.press("save", typed, asks="1", answer_has="lost")
     page.press("save")
