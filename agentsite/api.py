@@ -14,10 +14,10 @@ from ninja.renderers import BaseRenderer
 from ninja.security import HttpBearer
 
 from agentsite.accounts import tokens
-from audit.text import to_json
+from audit.lib.text import to_json
 from chat.api import router
-from chat.refusals import Refused, TooFast
-from tools_admin import json_input
+from chat.exceptions import Refused, TooFast
+from tools_admin.lib import json_input
 
 logger = logging.getLogger(__name__)
 

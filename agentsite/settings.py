@@ -46,7 +46,7 @@ AGENTSITE_EMAIL_URL = env.address("AGENTSITE_EMAIL_URL", list(SMTP_PORTS))
 if AGENTSITE_EMAIL_URL:
     globals().update(environ.Env.email_url_config(AGENTSITE_EMAIL_URL))
     smtp = urlsplit(AGENTSITE_EMAIL_URL)
-    EMAIL_BACKEND = "agentsite.smtp.EmailBackend"
+    EMAIL_BACKEND = "agentsite.server.smtp.EmailBackend"
     EMAIL_PORT = smtp.port or SMTP_PORTS[smtp.scheme]
 DEFAULT_FROM_EMAIL = env.text("AGENTSITE_EMAIL_FROM") or "agentsite@localhost"
 EMAIL_TIMEOUT = 10
@@ -100,18 +100,18 @@ INSTALLED_APPS = [
     *AGENTSITE_APPS,
 ]
 MIDDLEWARE = [
-    "agentsite.content_policy.middleware",
+    "agentsite.server.csp.middleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
-    "chat.time_zones.middleware",
+    "chat.views.time_zones.middleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "agentsite.accounts.browsers.middleware",
+    "agentsite.accounts.known_browsers.middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "chat.pages.signed_out.middleware",
+    "chat.views.signed_out.middleware",
     "allauth.account.middleware.AccountMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "audit.middleware.record_refusals",
@@ -150,7 +150,7 @@ if url := env.text("DATABASE_URL"):
     database = environ.Env.db_url_config(url)
 if database["ENGINE"].endswith("sqlite3"):
     # Writers queue at BEGIN instead of failing in mid-transaction, and readers never wait.
-    database["ENGINE"] = "agentsite.sqlite"
+    database["ENGINE"] = "agentsite.server.sqlite"
     database["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 20}
     database["OPTIONS"]["init_command"] = "PRAGMA secure_delete=ON"
 else:
@@ -187,9 +187,9 @@ if REDIS_URL:
     }
 else:
     CELERY_BROKER_URL = "memory://localhost/"
-    CELERY_BROKER_TRANSPORT = "agentsite.broker:Transport"
+    CELERY_BROKER_TRANSPORT = "agentsite.server.memory_broker:Transport"
     CELERY_WORKER_PREFETCH_MULTIPLIER = 0
-    layer = "chat.pages.layer.Layer"
+    layer = "agentsite.server.channel_layer.Layer"
     CHANNEL_LAYERS = {"default": {"BACKEND": layer, "CONFIG": {"capacity": 1000}}}
 
 AUTH_USER_MODEL = "tools_admin.User"
@@ -213,8 +213,8 @@ ACCOUNT_RATE_LIMITS = {
     "reset_password": "3/15m/key",
     "signup": "100/h/key",
 }
-MFA_ADAPTER = "agentsite.accounts.two_step.TwoStepAdapter"
-MFA_FORMS = {"authenticate": "agentsite.accounts.two_step.CodeForm"}
+MFA_ADAPTER = "agentsite.accounts.mfa.TwoStepAdapter"
+MFA_FORMS = {"authenticate": "agentsite.accounts.mfa.CodeForm"}
 MFA_RECOVERY_CODES_SHOW_ONCE = True
 MFA_TOTP_TOLERANCE = 1
 SOCIALACCOUNT_ADAPTER = "agentsite.accounts.oidc.provider.ProviderAdapter"
@@ -241,7 +241,7 @@ UNFOLD = {
     "SHOW_HISTORY": False,
     "STYLES": [f"{STATIC_URL}agentsite/{name}.css" for name in ["shared", "console"]],
     "SCRIPTS": [f"{STATIC_URL}agentsite/{name}.js" for name in ["preferences", "console"]],
-    "SIDEBAR": {"navigation": "agentsite.navigation.sidebar"},
+    "SIDEBAR": {"navigation": "agentsite.console.navigation.sidebar"},
     "COLORS": {
         "primary": {
             "50": "#f0fdfa",
@@ -268,7 +268,10 @@ AGENTSITE_LOG_LEVEL = env.choice(
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"()": "agentsite.logs.Plain"}, "json": {"()": "agentsite.logs.Json"}},
+    "formatters": {
+        "plain": {"()": "agentsite.server.log_format.Plain"},
+        "json": {"()": "agentsite.server.log_format.Json"},
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": AGENTSITE_LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

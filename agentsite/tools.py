@@ -1,6 +1,6 @@
 """Everything that a module of Python tools imports."""
 
-from tools_admin.backends.python import Context, tool
-from tools_admin.errors import TryAgain, Unavailable
+from tools_admin.exceptions import TryAgain, Unavailable
+from tools_admin.sources.python.backend import Context, tool
 
 __all__ = ["Context", "TryAgain", "Unavailable", "tool"]

@@ -2,9 +2,9 @@ from django.contrib import admin
 from django.urls import include, path, re_path
 from django.views.i18n import set_language
 
-from agentsite import health, metrics
 from agentsite.api import api, not_found
-from audit import usage_page
+from agentsite.server import health, metrics
+from chat.views import spend
 
 urlpatterns = [
     path("", include("chat.urls")),
@@ -16,9 +16,9 @@ urlpatterns = [
     path("api/", api.urls),
     re_path("^api/", not_found),
     path("", include("agentsite.accounts.urls")),
-    path("admin/catalog/", include("tools_admin.console.urls")),
+    path("admin/catalog/", include("tools_admin.urls")),
     path("admin/audit/", include("audit.urls")),
-    path("admin/usage/", admin.site.admin_view(usage_page.page), name="spend"),
-    path("admin/usage/export.csv", admin.site.admin_view(usage_page.download), name="spend_csv"),
+    path("admin/usage/", admin.site.admin_view(spend.page), name="spend"),
+    path("admin/usage/export.csv", admin.site.admin_view(spend.download), name="spend_csv"),
     path("admin/", admin.site.urls),
 ]

@@ -10,9 +10,9 @@ from uuid import UUID
 from django.conf import settings
 from django.db.models import F, QuerySet
 
-from audit import prepared
+from audit.lib import prepared
+from audit.lib.text import to_json
 from audit.models import Event, Head, Payload
-from audit.text import to_json
 
 BATCH = 100
 # One query finds this many events, of which `BATCH` are held at a time.

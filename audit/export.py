@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from django.db.models import QuerySet
 
 from audit import chain
+from audit.lib.text import as_text, to_json
 from audit.models import Event
-from audit.text import as_text, to_json
 
 COLUMNS = [
     "number",

@@ -11,9 +11,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from audit import chain, masking, prepared
+from audit import chain, masking
+from audit.lib import prepared
+from audit.lib.text import storable, to_json
 from audit.models import Event, Head
-from audit.text import storable, to_json
 
 NAME_LENGTH = 150
 DENIALS_A_MINUTE = 30

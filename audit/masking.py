@@ -13,10 +13,11 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from audit import chain, prepared
-from audit.finding import UNMISTAKABLE_LENGTH, Finder
+from audit import chain
+from audit.lib import prepared
+from audit.lib.text import as_text, leaves
+from audit.lib.value_search import UNMISTAKABLE_LENGTH, Finder
 from audit.models import Event, Payload, Piece, Secret
-from audit.text import as_text, leaves
 
 MASK = "[masked]"
 ERASED = {"erased": True}

@@ -3,9 +3,9 @@ from typing import Any
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from audit import prepared
-from audit.fields import RowNumber
-from audit.text import from_json
+from audit.lib import prepared
+from audit.lib.fields import RowNumber
+from audit.lib.text import from_json
 
 
 class Payload(models.Model):

@@ -11,7 +11,7 @@ from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpRe
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 
-from audit import chain, export, log, requests
+from audit import chain, export, log, model_requests
 from audit.models import Event
 from audit.search import Search
 
@@ -51,7 +51,7 @@ def event(request: Any, number: int) -> HttpResponse:
 def model_request(request: Any, number: int) -> HttpResponse:
     try:
         context: dict[str, Any] = {
-            "body": requests.body_of(get_object_or_404(Event, number=number))
+            "body": model_requests.body_of(get_object_or_404(Event, number=number))
         }
     except chain.Altered as error:
         context = {"problem": error}

@@ -8,9 +8,9 @@ from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
 from audit import log
-from chat.budgets import standing
+from chat.billing import budgets
 from chat.models import Budget
-from tools_admin.admin.common import AuditedAdmin
+from tools_admin.admin.base import AuditedAdmin
 
 
 def facts(budget: Budget | None) -> dict[str, Any]:
@@ -91,5 +91,5 @@ class BudgetAdmin(AuditedAdmin):
     def used(self, budget: Budget) -> str | None:
         if budget.scope == "each":
             return None
-        (now,) = standing.of_budgets([(budget, str(budget.user or ""))])
+        (now,) = budgets.of_budgets([(budget, str(budget.user or ""))])
         return f"{int(now.percent())}%"

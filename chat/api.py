@@ -9,9 +9,9 @@ from django.utils.translation import gettext as _
 from ninja import Field, Router, Schema, Status
 from pydantic import BaseModel
 
-from chat import actions, restored
-from chat.approvals import decisions, queue, repeats
-from chat.models import Call, Turn, status_after
+from chat.actions import approvals, messaging
+from chat.calls import repeats, restored
+from chat.models import Call, Turn, approval_queue, status_after
 
 router = Router()
 
@@ -87,7 +87,7 @@ class Approval(Rejection):
 
 @router.post("/conversations", response={201: Created}, tags=["Conversations"])
 def start_conversation(request: Any, body: NewConversation) -> Any:
-    return Status(201, actions.start_conversation(request.auth, body.agent))
+    return Status(201, messaging.start_conversation(request.auth, body.agent))
 
 
 @router.get(
@@ -98,7 +98,7 @@ def start_conversation(request: Any, body: NewConversation) -> Any:
 )
 def read_conversation(request: Any, id: UUID) -> Any:
     """Messages and calls are oldest first."""
-    conversation = actions.conversation_of(request.auth, id)
+    conversation = messaging.conversation_of(request.auth, id)
     # Read first, so that the rest is at least as new: "idle" never comes without the answer.
     turn = conversation.last_turn()
     messages = conversation.messages.filter(superseded_at=None).exclude(text="")
@@ -131,21 +131,21 @@ def send_message(request: Any, id: UUID, body: NewMessage) -> Any:
 
     With a `schema`, the answer has `data`: an object that fits it. No tool is offered.
     """
-    actions.send_message(request.auth, id, body.text, body.answer_schema, key=body.key)
+    messaging.send_message(request.auth, id, body.text, body.answer_schema, key=body.key)
     return Status(202, Accepted())
 
 
 @router.post("/conversations/{uuid:id}/stop", response=Accepted, tags=["Conversations"])
 def stop(request: Any, id: UUID, body: Body | None = None) -> Any:
     """Ends the current turn and withdraws what it is waiting for."""
-    actions.stop(request.auth, id)
+    messaging.stop(request.auth, id)
     return Accepted()
 
 
 @router.post("/conversations/{uuid:id}/retry", response={202: Accepted}, tags=["Conversations"])
 def retry(request: Any, id: UUID, body: Body | None = None) -> Any:
     """Carries on after a failed turn. Calls already made are not made again."""
-    actions.retry(request.auth, id)
+    messaging.retry(request.auth, id)
     return Status(202, Accepted())
 
 
@@ -163,7 +163,7 @@ def list_approvals(request: Any) -> Any:
                 "digest": call.digest,
             }
             | ({"warning": warning} if (warning := warning_for(call)) else {})
-            for call in queue.waiting_for(request.auth).select_related("user")
+            for call in approval_queue.waiting_for(request.auth).select_related("user")
         ]
     }
 
@@ -175,19 +175,19 @@ def warning_for(call: Call) -> str:
 @router.post("/approvals/{uuid:id}/approve", response=Accepted, tags=["Approvals"])
 def approve(request: Any, id: UUID, body: Approval) -> Any:
     """`arguments`, if given, replace the model's. 409 if decided already or `digest` is stale."""
-    decisions.approve(request.auth, id, body.digest, body.arguments, body.comment or "")
+    approvals.approve(request.auth, id, body.digest, body.arguments, body.comment or "")
     return Accepted()
 
 
 @router.post("/approvals/{uuid:id}/reject", response=Accepted, tags=["Approvals"])
 def reject(request: Any, id: UUID, body: Rejection | None = None) -> Any:
     """The user may be told the comment."""
-    decisions.reject(request.auth, id, (body and body.comment) or "")
+    approvals.reject(request.auth, id, (body and body.comment) or "")
     return Accepted()
 
 
 @router.post("/approvals/{uuid:id}/withdraw", response=Accepted, tags=["Approvals"])
 def withdraw(request: Any, id: UUID, body: Body | None = None) -> Any:
     """Takes back one of the caller's own requests."""
-    decisions.withdraw(request.auth, id)
+    approvals.withdraw(request.auth, id)
     return Accepted()

@@ -7,7 +7,7 @@ class ChatConfig(AppConfig):
     verbose_name = _("Chat")
 
     def ready(self) -> None:
-        from chat.scenarios.gate import ScenarioGate
-        from tools_admin import versions
+        from chat.scenarios.publish_gate import ScenarioGate
+        from tools_admin.catalog import versions
 
         versions.gate = ScenarioGate()

@@ -16,11 +16,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from audit import log
-from audit.text import to_json
-from chat import address, dispatch
-from chat.approvals import queue
-from chat.models import BudgetWarning, Call, Notification
-from tools_admin import background, deadline, rights
+from audit.lib.text import to_json
+from chat.models import BudgetWarning, Call, Notification, approval_queue
+from chat.runtime import dispatch, site_url
+from tools_admin.access import rights
+from tools_admin.lib import deadline, threads
 from tools_admin.models import User
 
 logger = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ def deliver(key: UUID) -> None:
     if not is_still_true(notification):
         row.delete()
         return
-    background.release_connection()
+    threads.release_connection()
     problem = attempt(notification)
     if problem:
         logger.warning("A notification was not delivered (try %d): %s", notification.tries, problem)
@@ -123,7 +123,11 @@ def is_still_true(notification: Notification) -> bool:
     is_check = notification.kind == "unknown"
     if not recipient:
         return call.status == "unknown" if is_check else call.awaiting == "staff"
-    theirs = queue.needing_checks(recipient) if is_check else queue.waiting_for(recipient)
+    theirs = (
+        approval_queue.needing_checks(recipient)
+        if is_check
+        else approval_queue.waiting_for(recipient)
+    )
     return theirs.filter(pk=call.pk).exists()
 
 
@@ -145,7 +149,7 @@ def wording(notification: Notification) -> tuple[str, list[str], str]:
 def attempt(notification: Notification) -> str:
     """Return what went wrong, if anything."""
     headline, lines, path = wording(notification)
-    link = address.of_site() + path
+    link = site_url.of_site() + path
     try:
         if notification.recipient:
             send_mail(headline, "\n".join([*lines, link]), None, [notification.recipient.email])

@@ -5,9 +5,11 @@ from uuid import UUID
 from celery import shared_task
 from django.conf import settings
 
-from chat import dispatch, notifications, performing, process, runner
-from chat.fair_share import shares
-from chat.scenarios import working
+from chat import notifications
+from chat.engine import runner, tool_step
+from chat.runtime import dispatch, process
+from chat.runtime.fair_share import shares
+from chat.scenarios import worker
 
 
 def task(name: str) -> Callable[[Callable[[str], None]], Any]:
@@ -46,12 +48,12 @@ def run_turn(key: str) -> None:
 
 @task(dispatch.RUN_CALL)
 def run_call(key: str) -> None:
-    performing.run_outliving_call(UUID(key))
+    tool_step.run_outliving_call(UUID(key))
 
 
 @task(dispatch.REHEARSE)
 def rehearse(key: str) -> None:
-    working.take_one()
+    worker.take_one()
 
 
 @task(dispatch.NOTIFY)

@@ -1,20 +1,20 @@
 from django.contrib import admin
 from django.urls import include, path
 
-from chat.pages import buttons, consumers, queue_page, usage_page, views
-from chat.providers import pages as models
-from chat.rules import page as rules
+from chat.live import consumers
+from chat.views import approvals, buttons, chat, rules, tool_usage
+from chat.views import language_models as models
 
 for_staff = admin.site.admin_view
 
 urlpatterns = [
-    path("admin/", include("chat.scenarios.urls")),
-    path("", views.home, name="home"),
-    path("chat/list/", views.conversation_list, name="conversation_list"),
-    path("chat/abilities/", views.abilities, name="abilities"),
-    path("chat/<uuid:id>/", views.conversation, name="conversation"),
-    path("chat/<uuid:id>/before/<int:message_id>/", views.earlier_messages, name="earlier"),
-    path("chat/<uuid:id>/export.<str:format>", views.download, name="export"),
+    path("admin/", include("chat.views.scenarios.urls")),
+    path("", chat.home, name="home"),
+    path("chat/list/", chat.conversation_list, name="conversation_list"),
+    path("chat/abilities/", chat.abilities, name="abilities"),
+    path("chat/<uuid:id>/", chat.conversation, name="conversation"),
+    path("chat/<uuid:id>/before/<int:message_id>/", chat.earlier_messages, name="earlier"),
+    path("chat/<uuid:id>/export.<str:format>", chat.download, name="export"),
     path("chat/<uuid:id>/stop/", buttons.stop, name="stop"),
     path("chat/<uuid:id>/retry/", buttons.retry, name="retry"),
     path("chat/<uuid:id>/regenerate/", buttons.regenerate, name="regenerate"),
@@ -28,9 +28,9 @@ urlpatterns = [
     path("calls/<uuid:id>/not-done/", buttons.mark_not_done, name="mark_not_done"),
     path("calls/<uuid:id>/approve-edited/", buttons.approve_edited, name="approve_edited"),
     path("calls/<uuid:id>/send-again/", buttons.send_again, name="send_again"),
-    path("admin/approvals/", for_staff(queue_page.page), name="queue"),
-    path("admin/approvals/<uuid:id>/", for_staff(queue_page.page), name="request"),
-    path("admin/approvals/<uuid:id>/preview/", for_staff(queue_page.fresh_facts), name="preview"),
+    path("admin/approvals/", for_staff(approvals.page), name="queue"),
+    path("admin/approvals/<uuid:id>/", for_staff(approvals.page), name="request"),
+    path("admin/approvals/<uuid:id>/preview/", for_staff(approvals.fresh_facts), name="preview"),
     path("admin/models/", for_staff(models.listing), name="models"),
     path("admin/models/new/", for_staff(models.edit), name="model"),
     path("admin/models/<int:pk>/", for_staff(models.edit), name="model"),
@@ -38,7 +38,7 @@ urlpatterns = [
     path("admin/models/<int:pk>/test/", for_staff(models.try_form), name="test_model"),
     path("admin/models/default/test/", for_staff(models.try_default), name="test_default_model"),
     path("admin/catalog/tool/<int:tool_id>/rules/", for_staff(rules.page), name="rules"),
-    path("admin/catalog/tool/<int:tool_id>/usage/", for_staff(usage_page.page), name="usage"),
+    path("admin/catalog/tool/<int:tool_id>/usage/", for_staff(tool_usage.page), name="usage"),
 ]
 
 socket_patterns = [

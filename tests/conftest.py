@@ -39,7 +39,7 @@ def world(transactional_db, settings, monkeypatch, tmp_path, model, service):
 
     settings.OPENAI_BASE_URL, settings.OPENAI_MODEL = model.url, "scripted"
     world = World(tmp_path, model, service)
-    monkeypatch.setattr("chat.dispatch.send", lambda *task: world.queue.append(task))
+    monkeypatch.setattr("chat.runtime.dispatch.send", lambda *task: world.queue.append(task))
     return world
 
 

@@ -21,7 +21,7 @@ if os.environ.get("AGENTSITE_TEST_ON_POSTGRESQL"):
 from agentsite.settings import *  # noqa: E402, F403
 from agentsite.settings import AGENTSITE_DATA_DIR, database  # noqa: E402
 
-if database["ENGINE"] == "agentsite.sqlite":
+if database["ENGINE"] == "agentsite.server.sqlite":
     # A file, because tools run in threads with connections of their own.
     database["TEST"] = {"NAME": AGENTSITE_DATA_DIR / "test.sqlite3"}
     database["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"

@@ -7,4 +7,4 @@ class ToolsAdminConfig(AppConfig):
     verbose_name = _("Catalog")
 
     def ready(self) -> None:
-        import tools_admin.sensitive_attributes  # noqa: F401 (connects its signal)
+        import tools_admin.access.sensitive_attributes  # noqa: F401 (connects its signal)

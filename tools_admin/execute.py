@@ -5,13 +5,16 @@ from concurrent.futures import wait
 from dataclasses import dataclass
 from typing import Any
 
-from audit.text import storable, to_json
-from tools_admin import background, json_input
-from tools_admin.backends import answers, http, mcp, python
-from tools_admin.definition import Definition
-from tools_admin.errors import CatalogError, InDoubt, TryAgain, Unavailable
+from audit.lib.text import storable, to_json
+from tools_admin.definitions.proposal import Proposal
+from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.exceptions import CatalogError, InDoubt, TryAgain, Unavailable
+from tools_admin.lib import json_input, threads
 from tools_admin.models import Source, ToolVersion, User
-from tools_admin.proposal import Proposal
+from tools_admin.sources import answers
+from tools_admin.sources.http import backend as http_backend
+from tools_admin.sources.mcp import backend as mcp_backend
+from tools_admin.sources.python import backend as python_backend
 
 MAX_BYTES = 5_000_000
 ERROR_LENGTH = 2000
@@ -50,12 +53,12 @@ def run(version: ToolVersion, user: User, arguments: dict[str, Any], key: str) -
     definition = version.definition
     try:
         if version.source:
-            backend = mcp if definition.remote else http
+            backend = mcp_backend if definition.remote else http_backend
             value, cut = backend.call(
                 version.source.access(), definition, arguments, key, MAX_BYTES
             )
         else:
-            returned = python.call(definition, arguments, python.Context(user, key))
+            returned = python_backend.call(definition, arguments, python_backend.Context(user, key))
             json_input.check_depth(returned)
             value, cut = answers.passed_on(returned, definition.keep, max_bytes=MAX_BYTES)
     except TryAgain as error:
@@ -75,8 +78,8 @@ def run_within_timeout(version: ToolVersion, user: User, arguments: dict[str, An
     """For a read that a page is waiting for, outside any turn."""
     assert version.definition.is_read
     version = ToolVersion.objects.select_related("source").get(pk=version.pk)
-    background.release_connection()
-    running = background.in_background(run, version, user, arguments, "")
+    threads.release_connection()
+    running = threads.in_background(run, version, user, arguments, "")
     finished = wait([running], version.definition.timeout).done
     return running.result() if finished else timed_out(version.definition)
 
@@ -85,14 +88,14 @@ def describe(version: ToolVersion, arguments: dict[str, Any]) -> str:
     """What `run` would send. Nothing is sent, and no secret is shown."""
     definition = version.definition
     if version.source and definition.request:
-        return http.describe(version.source.connection, definition, arguments)
+        return http_backend.describe(version.source.connection, definition, arguments)
     return f"{definition.remote or definition.function} {to_json(arguments, indent=2)}"
 
 
 def ask_for_tools(source: Source) -> list[Proposal]:
-    background.release_connection()
+    threads.release_connection()
     try:
-        return mcp.propose(source.access())
+        return mcp_backend.propose(source.access())
     except Unavailable as error:
         raise CatalogError(str(error)) from None
 

@@ -9,11 +9,11 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from audit.fields import JSONText
-from audit.text import from_json
-from tools_admin.connection import Access, Connection
-from tools_admin.definition import AgentDefinition, Definition, digest
-from tools_admin.errors import Unavailable
+from audit.lib.fields import JSONText
+from audit.lib.text import from_json
+from tools_admin.definitions.connection import Access, Connection
+from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition, digest
+from tools_admin.exceptions import Unavailable
 
 
 class User(AbstractUser):

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from agentsite.accounts import throttle
 from audit import log
 from audit.chain import keyed_digest
-from chat import events
+from chat.runtime import events
 from tools_admin.models import User
 
 

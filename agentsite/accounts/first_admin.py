@@ -2,14 +2,14 @@ from itertools import count
 
 from django.conf import settings
 
-from agentsite.accounts import links
+from agentsite.accounts import password_links
 from audit import log
-from tools_admin import people, rights, roles
+from tools_admin.access import people, rights, roles
 from tools_admin.models import User
 
 
 def has_provider(user: User) -> bool:
-    return bool(settings.AGENTSITE_OIDC) and links.uses_provider(user)
+    return bool(settings.AGENTSITE_OIDC) and password_links.uses_provider(user)
 
 
 def admin_without_password() -> User | None:
@@ -18,7 +18,7 @@ def admin_without_password() -> User | None:
         admins = list(rights.administrators().order_by("pk"))
         if any(admin.has_usable_password() or has_provider(admin) for admin in admins):
             return None
-        if waiting := next(filter(links.works_for, admins), None):
+        if waiting := next(filter(password_links.works_for, admins), None):
             return waiting
         # An existing account that happens to be called "admin" is never promoted.
         names = (f"admin{number if number > 1 else ''}" for number in count(1))

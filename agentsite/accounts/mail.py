@@ -6,8 +6,8 @@ from django.core.mail import send_mail
 from django.utils.translation import get_language, override
 from django.utils.translation import gettext as _
 
-from agentsite.accounts import links
-from tools_admin import background
+from agentsite.accounts import password_links
+from tools_admin.lib import threads
 from tools_admin.models import User
 
 logger = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ def send(to: str, subject: str, opening: str, link: str) -> bool:
 
 def send_invitation(user: User, link: str) -> bool:
     opening = _("An administrator invites you to set a password for the account %s:")
-    background.release_connection()
+    threads.release_connection()
     return send(user.email, _("Your Agentsite account"), opening % user.username, link)
 
 
@@ -37,15 +37,15 @@ def send_unawaited(to: str, subject: str, opening: str, link: str) -> None:
         with override(language):
             send(to, subject, opening, link)
 
-    background.in_background(send_in_language)
+    threads.in_background(send_in_language)
 
 
 def send_reset(user: User) -> None:
     opening = _("Set a new password for the account %s:") % user.username
-    link = links.password_link(user, is_requested=True)
+    link = password_links.password_link(user, is_requested=True)
     send_unawaited(user.email, _("Your Agentsite password"), opening, link)
 
 
 def send_sign_up(email: str) -> None:
     opening = _("Choose a password to finish creating your account:")
-    send_unawaited(email, _("Your Agentsite account"), opening, links.sign_up_link(email))
+    send_unawaited(email, _("Your Agentsite account"), opening, password_links.sign_up_link(email))

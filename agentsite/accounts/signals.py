@@ -6,7 +6,7 @@ from django.db.models.signals import post_save
 from django.dispatch import receiver
 
 from audit import log
-from chat import events
+from chat.runtime import events
 from tools_admin.models import User
 
 

@@ -14,7 +14,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agentsite.accounts import browsers
+from agentsite.accounts import known_browsers
 from agentsite.accounts.models import Attempt
 from audit import log
 from audit.chain import keyed_digest
@@ -38,7 +38,7 @@ class Limit:
 def on_passwords(request: Any, name: str) -> list[Limit]:
     """Among unknown browsers, one address can use up only a part of what all may try."""
     user = User.objects.filter(username=name).first()
-    if user and (mark := browsers.known_mark(request, user)):
+    if user and (mark := known_browsers.known_mark(request, user)):
         return [Limit(f"password in {mark}")]
     from_here = f"password from {network_of(request)} for {name}"
     return [Limit(from_here), Limit(from_here, 20, HOUR), Limit(f"password for {name}", 100, HOUR)]
@@ -46,7 +46,7 @@ def on_passwords(request: Any, name: str) -> list[Limit]:
 
 def on_codes(request: Any, user: User) -> list[Limit]:
     """Whoever guesses codes knows the password, so a new password starts a new count."""
-    return [Limit(f"code in {browsers.known_mark(request, user) or user.password}")]
+    return [Limit(f"code in {known_browsers.known_mark(request, user) or user.password}")]
 
 
 def network_of(request: Any) -> str:

@@ -8,9 +8,9 @@ from django.urls import path
 from django.views.generic import RedirectView
 
 from agentsite.accounts.oidc import views as oidc
-from agentsite.accounts.pages import account, console, erasing, passwords, signing_in, signing_up
+from agentsite.accounts.views import account, console, erase, passwords, sign_in, sign_up
 
-sign_in = signing_in.SignIn.as_view()
+sign_in_page = sign_in.SignIn.as_view()
 sign_out = LogoutView.as_view(template_name="accounts/sign_out.html")
 enter_code = AuthenticateView.as_view(template_name="accounts/enter_code.html")
 confirm = ReauthenticateView.as_view(template_name="accounts/confirm.html")
@@ -19,14 +19,14 @@ change_password = account.ChangePassword.as_view()
 replace_codes = account.ReplaceRecoveryCodes.as_view()
 
 urlpatterns = [
-    path("accounts/", signing_in.landing, name="landing"),
-    path("accounts/login/", sign_in, name="sign_in"),
+    path("accounts/", sign_in.landing, name="landing"),
+    path("accounts/login/", sign_in_page, name="sign_in"),
     path("accounts/login/code/", enter_code, name="mfa_authenticate"),
     path("accounts/logout/", sign_out, name="sign_out"),
     path("accounts/oidc/", oidc.start, name="oidc_start"),
     path("accounts/oidc/callback/", oidc.finish, name="oidc_callback"),
-    path("accounts/signup/", signing_up.start, name="sign_up"),
-    path("accounts/signup/<token>/", signing_up.finish, name="finish_sign_up"),
+    path("accounts/signup/", sign_up.start, name="sign_up"),
+    path("accounts/signup/<token>/", sign_up.finish, name="finish_sign_up"),
     path("accounts/reset/", passwords.ask_for_reset, name="account_reset_password"),
     path(
         "accounts/password/<uidb64>/<token>/", passwords.SetPassword.as_view(), name="set_password"
@@ -40,14 +40,14 @@ urlpatterns = [
     path("accounts/me/codes/", show_codes, name="mfa_view_recovery_codes"),
     path("accounts/me/codes/new/", replace_codes, name="mfa_generate_recovery_codes"),
     # allauth's names for pages above.
-    path("accounts/login/", sign_in, name="account_login"),
+    path("accounts/login/", sign_in_page, name="account_login"),
     path("accounts/me/", account.page, name="mfa_index"),
     path("accounts/me/", account.page, name="account_set_password"),
     # One door, so that the console's sign-in is throttled and recorded like any other.
-    path("admin/login/", signing_in.console_sign_in),
+    path("admin/login/", sign_in.console_sign_in),
     path("admin/logout/", sign_out),
     path("admin/password_change/", RedirectView.as_view(pattern_name="account_change_password")),
     path("admin/people/invite/", admin.site.admin_view(console.invite), name="invite"),
     path("admin/people/<int:id>/", admin.site.admin_view(console.access), name="user_access"),
-    path("admin/people/<int:id>/erase/", admin.site.admin_view(erasing.page), name="erase_user"),
+    path("admin/people/<int:id>/erase/", admin.site.admin_view(erase.page), name="erase_user"),
 ]

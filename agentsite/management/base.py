@@ -3,8 +3,8 @@ from typing import Any
 from django.core.management import BaseCommand
 from tqdm import tqdm
 
-from agentsite import install
-from audit.text import without_control_codes
+from agentsite.server import startup
+from audit.lib.text import without_control_codes
 
 
 class SiteCommand(BaseCommand):
@@ -23,7 +23,7 @@ class SiteCommand(BaseCommand):
         self.execute(**options)
 
     def prepare(self) -> None:
-        install.prepare(check_keys=self.checks_keys)
+        startup.prepare(check_keys=self.checks_keys)
 
     def say(self, *lines: Any) -> None:
         for line in lines:

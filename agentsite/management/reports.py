@@ -3,10 +3,10 @@ from typing import Any
 
 from django.urls import reverse
 
-from audit.text import as_text
-from chat import address
+from audit.lib.text import as_text
+from chat.runtime import site_url
+from tools_admin.catalog.sync_sources import Entry, News
 from tools_admin.models import Source, Tool
-from tools_admin.upstream import Entry, News
 
 
 def import_report(source: Source, news: News, entries: list[Entry]) -> list[str]:
@@ -31,7 +31,7 @@ def import_report(source: Source, news: News, entries: list[Entry]) -> list[str]
     )
     if counts["new"] or counts["changed"] or news.tightened or news.renewed:
         lines.append(
-            f"Review them at {address.of_site()}{reverse('catalog:source', args=[source.pk])}"
+            f"Review them at {site_url.of_site()}{reverse('catalog:source', args=[source.pk])}"
         )
     return lines
 

@@ -1,7 +1,7 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-import audit.fields
+import audit.lib.fields
 
 
 class Migration(migrations.Migration):
@@ -99,7 +99,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "number",
-                    audit.fields.RowNumber(
+                    audit.lib.fields.RowNumber(
                         primary_key=True, serialize=False, verbose_name="number"
                     ),
                 ),

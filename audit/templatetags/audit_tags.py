@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from audit import labels
-from audit.text import as_text, to_json
+from audit.lib.text import as_text, to_json
 
 register = template.Library()
 register.filter("as_text", as_text)

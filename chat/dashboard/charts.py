@@ -12,12 +12,12 @@ from django.conf import settings
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from audit import usage
 from audit.models import Spend
-from audit.templatetags.spend_tags import marked, money, quantity
-from chat.dashboard import history, plot, words
+from chat.billing import report
+from chat.billing.amounts import marked, money, quantity
+from chat.billing.spending import BILLION
+from chat.dashboard import daily_stats, formatting, plot
 from chat.dashboard.plot import Axis, Point
-from chat.spending import BILLION
 from tools_admin.models import User
 
 
@@ -38,7 +38,7 @@ class Chart:
 
 def turns(days: list[date]) -> Chart:
     kinds = ["message.sent", "turn.retried", "turn.failed"]
-    counts = history.daily_counts(days, kinds, "kind", kinds)
+    counts = daily_stats.daily_counts(days, kinds, "kind", kinds)
     points, all_begun, all_failed = [], 0, 0
     for day in days:
         begun = counts[day]["message.sent"] + counts[day]["turn.retried"]
@@ -59,22 +59,22 @@ def turns(days: list[date]) -> Chart:
     )
 
 
-def daily_spend(days: list[date], purpose: str) -> list[usage.Row]:
+def daily_spend(days: list[date], purpose: str) -> list[report.Row]:
     spends = Spend.objects.filter(user="", purpose=purpose, day__gte=days[0])
-    found = {row["key"]: row for row in usage.sums_by(spends, "day")}
-    return [found.get(day) or usage.total_of([]) for day in days]
+    found = {row["key"]: row for row in report.sums_by(spends, "day")}
+    return [found.get(day) or report.total_of([]) for day in days]
 
 
-def cost_of(*rows: usage.Row) -> str:
-    total = usage.total_of(list(rows))
+def cost_of(*rows: report.Row) -> str:
+    total = report.total_of(list(rows))
     return money(total["cost"], total["unpriced"], total["steps"], total["estimated"])
 
 
-def estimates_note(total: usage.Row) -> str:
+def estimates_note(total: report.Row) -> str:
     return _("≈ includes estimated token counts.") if total["estimated"] else ""
 
 
-def cost(days: list[date], chat: list[usage.Row], lab: list[usage.Row]) -> Chart:
+def cost(days: list[date], chat: list[report.Row], lab: list[report.Row]) -> Chart:
     points = [
         Point(
             day,
@@ -84,9 +84,9 @@ def cost(days: list[date], chat: list[usage.Row], lab: list[usage.Row]) -> Chart
         )
         for day, *rows in zip(days, chat, lab, strict=True)
     ]
-    total = usage.total_of(chat + lab)
+    total = report.total_of(chat + lab)
     series = {"main": str(Spend.Purpose.CHAT.label), "second": str(Spend.Purpose.LAB.label)}
-    axis = Axis(lambda value: words.number(value / BILLION), finest=1000)
+    axis = Axis(lambda value: formatting.number(value / BILLION), finest=1000)
     if_empty = _("No model was used.")
     if total["steps"]:
         if_empty = _("Some prices are unknown.") if total["unpriced"] else _("It was all free.")
@@ -103,9 +103,9 @@ def cost(days: list[date], chat: list[usage.Row], lab: list[usage.Row]) -> Chart
     )
 
 
-def cache_hits(days: list[date], chat: list[usage.Row]) -> Chart:
-    def hits(row: usage.Row) -> str:
-        return marked(words.percent(row["cached"], row["input"]), row["estimated"])
+def cache_hits(days: list[date], chat: list[report.Row]) -> Chart:
+    def hits(row: report.Row) -> str:
+        return marked(formatting.percent(row["cached"], row["input"]), row["estimated"])
 
     points = [
         Point(
@@ -115,8 +115,8 @@ def cache_hits(days: list[date], chat: list[usage.Row]) -> Chart:
         )
         for day, row in zip(days, chat, strict=True)
     ]
-    total = usage.total_of(chat)
-    axis = Axis(lambda value: words.percent(value, 100), unit=25)
+    total = report.total_of(chat)
+    axis = Axis(lambda value: formatting.percent(value, 100), unit=25)
     return Chart(
         title=_("Cache hits"),
         figure=hits(total),
@@ -132,7 +132,7 @@ def cache_hits(days: list[date], chat: list[usage.Row]) -> Chart:
 def tool_failures(days: list[date]) -> Chart:
     # Calls that were declined or not allowed say nothing about how well a tool works.
     failures = ["failed", "unknown", "invalid"]
-    counts = history.daily_counts(days, ["call.ended"], "status", [*failures, "done"])
+    counts = daily_stats.daily_counts(days, ["call.ended"], "status", [*failures, "done"])
 
     def tally(ended: Counter[str]) -> tuple[int, int]:
         failed = sum(ended[status] for status in failures)
@@ -153,7 +153,7 @@ def tool_failures(days: list[date]) -> Chart:
     legend = {"failure": _("Failed"), "doubt": _("Unknown"), "second": _("Invalid")}
     return Chart(
         title=_("Tool failures"),
-        figure=words.percent(failed, tried),
+        figure=formatting.percent(failed, tried),
         about=_("Calls: %(failed)s of %(all)s")
         % {"failed": quantity(failed), "all": quantity(tried)},
         headings=[*legend.values(), _("Done")],
@@ -164,10 +164,14 @@ def tool_failures(days: list[date]) -> Chart:
 
 
 def time_to_approval(days: list[date]) -> Chart:
-    waits, one_in = history.daily_waits(days[0])
+    waits, one_in = daily_stats.daily_waits(days[0])
 
     def typical(seconds: list[float]) -> str:
-        return marked(words.duration(median(seconds)), one_in > 1) if seconds else words.NOTHING
+        return (
+            marked(formatting.duration(median(seconds)), one_in > 1)
+            if seconds
+            else formatting.NOTHING
+        )
 
     points = [
         Point(
@@ -180,8 +184,10 @@ def time_to_approval(days: list[date]) -> Chart:
     every = sorted(chain(*waits.values()))
     slow = typical([every[ceil(0.9 * len(every)) - 1]] if every else [])
     highest = max(max(point.values, default=0) for point in points)
-    units = [unit for unit in [words.MINUTE, words.HOUR, words.DAY] if highest > 2 * unit]
-    axis = Axis(words.duration, unit=max(units, default=1), finest=max(units, default=1))
+    units = [
+        unit for unit in [formatting.MINUTE, formatting.HOUR, formatting.DAY] if highest > 2 * unit
+    ]
+    axis = Axis(formatting.duration, unit=max(units, default=1), finest=max(units, default=1))
     return Chart(
         title=_("Time to approval"),
         figure=typical(every),
@@ -194,7 +200,7 @@ def time_to_approval(days: list[date]) -> Chart:
 
 
 def seen_by(staff: User, period: int) -> list[Chart]:
-    first = usage.first_of_last(period)
+    first = report.first_of_last(period)
     days = [first + timedelta(days=number) for number in range(period)]
     audits = staff.has_perm("audit.view_event")
     charts = []

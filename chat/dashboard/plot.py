@@ -10,7 +10,7 @@ from typing import Any
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
-from chat.dashboard import words
+from chat.dashboard import formatting
 
 MOST_TICKS = 4
 DATES_SHOWN = 4
@@ -28,7 +28,7 @@ class Point:
 
 @dataclass
 class Axis:
-    label: Callable[[float], str] = words.number
+    label: Callable[[float], str] = formatting.number
     # Ticks are round numbers of this, and never closer together than `finest`.
     unit: float = 1
     finest: float = 1

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from chat.llm.lenient_json import Json, dump, parse
 from chat.llm.protocol import AssistantMessage, Entry, Note, Outcome, PastCall, UserMessage
-from chat.llm.values import Json, dump, parse
 
 Message = UserMessage | AssistantMessage
 

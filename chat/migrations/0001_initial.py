@@ -6,7 +6,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import audit.fields
+import audit.lib.fields
 
 
 class Migration(migrations.Migration):
@@ -29,7 +29,7 @@ class Migration(migrations.Migration):
                 ),
                 ("actor", models.CharField(max_length=150)),
                 ("subject", models.CharField(max_length=150)),
-                ("sides", audit.fields.JSONText()),
+                ("sides", audit.lib.fields.JSONText()),
                 ("repeat", models.PositiveSmallIntegerField()),
                 ("lanes", models.PositiveSmallIntegerField()),
                 ("is_gate", models.BooleanField(default=False)),
@@ -166,11 +166,11 @@ class Migration(migrations.Migration):
                 ),
                 ("wire_id", models.TextField()),
                 ("name", models.CharField(max_length=100)),
-                ("asked", audit.fields.JSONText(default=dict)),
+                ("asked", audit.lib.fields.JSONText(default=dict)),
                 ("asked_fingerprint", models.CharField(max_length=64)),
                 ("is_read", models.BooleanField(default=False)),
-                ("arguments", audit.fields.JSONText(default=dict)),
-                ("bound", audit.fields.JSONText(default=dict)),
+                ("arguments", audit.lib.fields.JSONText(default=dict)),
+                ("bound", audit.lib.fields.JSONText(default=dict)),
                 ("fingerprint", models.CharField(max_length=64)),
                 ("digest", models.CharField(max_length=64)),
                 ("then", models.CharField(max_length=20)),
@@ -188,7 +188,7 @@ class Migration(migrations.Migration):
                 ("later_result", models.TextField()),
                 ("told_status", models.CharField(max_length=10)),
                 ("has_news", models.BooleanField(default=False)),
-                ("late_answer", audit.fields.JSONText(default=dict)),
+                ("late_answer", audit.lib.fields.JSONText(default=dict)),
                 ("error", models.TextField()),
                 ("mistake", models.CharField(max_length=64)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
@@ -274,7 +274,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("title", models.CharField(max_length=100)),
-                ("shortlist", audit.fields.JSONText(default=list)),
+                ("shortlist", audit.lib.fields.JSONText(default=list)),
                 ("has_long_result", models.BooleanField(default=False)),
                 ("for_training", models.BooleanField(default=False)),
                 ("is_unread", models.BooleanField(default=False)),
@@ -361,9 +361,9 @@ class Migration(migrations.Migration):
                 ("text", models.TextField()),
                 ("reasoning", models.TextField()),
                 ("origin", models.TextField()),
-                ("replay", audit.fields.JSONText(default=dict)),
-                ("data", audit.fields.JSONText(null=True)),
-                ("news", audit.fields.JSONText(default=dict)),
+                ("replay", audit.lib.fields.JSONText(default=dict)),
+                ("data", audit.lib.fields.JSONText(null=True)),
+                ("news", audit.lib.fields.JSONText(default=dict)),
                 ("is_edit", models.BooleanField(default=False)),
                 ("rating", models.CharField(max_length=4)),
                 ("comment", models.TextField()),
@@ -441,7 +441,7 @@ class Migration(migrations.Migration):
                 ),
                 ("key", models.CharField(db_index=True, max_length=8)),
                 ("number", models.PositiveIntegerField()),
-                ("content", audit.fields.JSONText()),
+                ("content", audit.lib.fields.JSONText()),
                 (
                     "call",
                     models.ForeignKey(
@@ -465,7 +465,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=200)),
-                ("content", audit.fields.JSONText()),
+                ("content", audit.lib.fields.JSONText()),
                 (
                     "agent",
                     models.ForeignKey(
@@ -500,7 +500,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("setup", models.CharField(max_length=64)),
-                ("tape", audit.fields.JSONText()),
+                ("tape", audit.lib.fields.JSONText()),
                 (
                     "scenario",
                     models.ForeignKey(
@@ -531,10 +531,10 @@ class Migration(migrations.Migration):
                 ("claims", models.PositiveSmallIntegerField(default=0)),
                 ("setup", models.CharField(max_length=64)),
                 ("setups", models.CharField(db_index=True, max_length=64)),
-                ("problem", audit.fields.JSONText(default=dict)),
-                ("choices", audit.fields.JSONText(default=list)),
-                ("frame", audit.fields.JSONText(default=dict)),
-                ("trace", audit.fields.JSONText(default=list)),
+                ("problem", audit.lib.fields.JSONText(default=dict)),
+                ("choices", audit.lib.fields.JSONText(default=list)),
+                ("frame", audit.lib.fields.JSONText(default=dict)),
+                ("trace", audit.lib.fields.JSONText(default=list)),
                 ("explanation", models.TextField()),
                 ("steps", models.PositiveIntegerField(default=0)),
                 ("tokens", models.BigIntegerField(default=0)),
@@ -583,12 +583,12 @@ class Migration(migrations.Migration):
                 ("lease", models.UUIDField(null=True)),
                 ("lease_until", models.DateTimeField(null=True)),
                 ("takeovers", models.PositiveSmallIntegerField(default=0)),
-                ("failures", audit.fields.JSONText(default=list)),
+                ("failures", audit.lib.fields.JSONText(default=list)),
                 ("not_before", models.DateTimeField(default=django.utils.timezone.now)),
                 ("on_fallback", models.BooleanField(default=False)),
-                ("cut", audit.fields.JSONText(default=dict)),
-                ("schema", audit.fields.JSONText(null=True)),
-                ("misfit", audit.fields.JSONText(default=dict)),
+                ("cut", audit.lib.fields.JSONText(default=dict)),
+                ("schema", audit.lib.fields.JSONText(null=True)),
+                ("misfit", audit.lib.fields.JSONText(default=dict)),
                 ("draft", models.TextField()),
                 ("progress", models.TextField()),
                 ("created_at", models.DateTimeField(auto_now_add=True)),

@@ -4,7 +4,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import audit.fields
+import audit.lib.fields
 
 
 def name_the_replaced_answers(apps: Any, _: Any) -> None:
@@ -45,7 +45,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("arguments", audit.fields.JSONText()),
+                ("arguments", audit.lib.fields.JSONText()),
                 ("pool", models.CharField(max_length=64)),
                 ("ended_at", models.DateTimeField()),
                 ("kept_until", models.DateTimeField(db_index=True)),

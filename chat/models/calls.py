@@ -7,11 +7,11 @@ from django.db.models import Q
 from django.utils.text import Truncator, capfirst
 from django.utils.translation import gettext_lazy as _
 
-from audit import prepared
-from audit.fields import JSONText
-from audit.text import as_text, to_json
+from audit.lib import prepared
+from audit.lib.fields import JSONText
+from audit.lib.text import as_text, to_json
 from chat.models.conversations import Conversation, Message, Turn
-from tools_admin.definition import digest
+from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.models import Tool, ToolVersion, User
 
 OPEN_CALL = ["queued", "waiting", "running", "unknown"]

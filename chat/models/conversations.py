@@ -5,8 +5,8 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from audit import prepared
-from audit.fields import JSONText
+from audit.lib import prepared
+from audit.lib.fields import JSONText
 from tools_admin.models import Agent, AgentVersion, User
 
 OPEN_TURN = ["queued", "running", "waiting"]

@@ -1,7 +1,7 @@
 from django.db import models
 from django.utils.translation import gettext
 
-from audit.fields import JSONText
+from audit.lib.fields import JSONText
 from tools_admin.models import Agent, User
 
 OPEN_ATTEMPT = ["queued", "running"]

@@ -5,7 +5,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from audit import masking
-from audit.text import from_json
+from audit.lib.text import from_json
 from chat.llm.protocol import PREFETCHED
 from chat.models import Call, Turn
 from chat.scenarios.judge import QUESTION

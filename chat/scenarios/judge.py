@@ -5,11 +5,11 @@ from typing import Any
 
 from django.utils.translation import gettext_noop
 
-from audit.text import to_json
+from audit.lib.text import to_json
 from chat.models import Call
 from chat.scenarios import matching
 from chat.scenarios.spec import Expected, Spec
-from tools_admin.arguments import shortened
+from tools_admin.definitions.arguments import shortened
 
 QUESTION = re.compile(
     r"\?(?![\w=])|[？؟]|\bplease (provide|tell|give|send|share|specify|confirm)\b"

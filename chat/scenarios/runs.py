@@ -11,14 +11,14 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from audit import log
-from chat import dispatch, process
 from chat.llm.presets import PRESETS
 from chat.models import OPEN_ATTEMPT, Attempt, Run, Scenario
-from chat.providers import choosing
-from chat.scenarios.setups import Setup, Side, Stage
-from tools_admin import catalog
-from tools_admin.definition import digest
-from tools_admin.errors import CatalogError
+from chat.providers import selection
+from chat.runtime import dispatch, process
+from chat.scenarios.fixtures import Setup, Side, Stage
+from tools_admin.access import controls
+from tools_admin.definitions.tool_and_agent import digest
+from tools_admin.exceptions import CatalogError
 
 MAX_REPEAT = 20
 MAX_ATTEMPTS = 20_000
@@ -47,7 +47,7 @@ def lanes_for(plan: Plan) -> int:
 
 
 def check_model(name: str) -> None:
-    choice = choosing.named(name)
+    choice = selection.named(name)
     if choice.is_built_in or not choice.identity:
         raise CatalogError(_("There is no model called %s, or it is switched off.") % name)
 
@@ -83,7 +83,7 @@ def start(
     is_replay: bool = False,
     is_local: bool = False,
 ) -> Run:
-    catalog.require(actor, "change_agent" if sides[-1].agent else "change_tool")
+    controls.require(actor, "change_agent" if sides[-1].agent else "change_tool")
     if not plan:
         raise CatalogError(_("There is no scenario to run."))
     for side in sides:
@@ -118,7 +118,7 @@ def start(
 
 
 def cancel(actor: log.Actor, run: Run) -> None:
-    catalog.require(actor, "change_tool")
+    controls.require(actor, "change_tool")
     with log.exclusive():
         if run.attempts.filter(status__in=OPEN_ATTEMPT).update(status="cancelled"):
             Run.objects.filter(pk=run.pk).update(was_cancelled=True)

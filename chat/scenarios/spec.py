@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from chat.scenarios import matching
-from tools_admin.definition import Schema, Then
-from tools_admin.strict import Strict
+from tools_admin.definitions.base import Strict
+from tools_admin.definitions.tool_and_agent import Schema, Then
 
 MAX_TURNS = 20
 MAX_CALLS = 100

@@ -8,9 +8,10 @@ from audit import log
 from chat.models import Run, Scenario
 from chat.scenarios import runs
 from chat.scenarios.spec import Expected, Spec
-from tools_admin import catalog, schemas
-from tools_admin.definition import digest
-from tools_admin.errors import CatalogError
+from tools_admin.access import controls
+from tools_admin.definitions import schemas
+from tools_admin.definitions.tool_and_agent import digest
+from tools_admin.exceptions import CatalogError
 from tools_admin.models import Agent, Tool, User
 
 
@@ -78,7 +79,7 @@ def save(
     actor: log.Actor, spec: Spec, names: dict[str, str], scenario: Scenario | None = None
 ) -> Scenario:
     """With no `scenario`, it replaces the agent's one of that name, if there is one."""
-    catalog.require(actor, "change_scenario", app="chat")
+    controls.require(actor, "change_scenario", app="chat")
     with log.exclusive():
         agent, user = owners_of(spec)
         namesake = Scenario.objects.filter(agent=agent, name=spec.name).first()
@@ -103,7 +104,7 @@ def save(
 
 
 def remove(actor: log.Actor, scenario: Scenario) -> None:
-    catalog.require(actor, "change_scenario", app="chat")
+    controls.require(actor, "change_scenario", app="chat")
     with log.exclusive():
         if not Scenario.objects.filter(pk=scenario.pk).exists():
             return

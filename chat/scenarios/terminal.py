@@ -7,20 +7,21 @@ from concurrent.futures import wait
 from django.conf import settings
 
 from audit import log
-from chat import process, spending
+from chat.billing import spending
 from chat.models import OPEN_ATTEMPT, Attempt, Run
-from chat.scenarios import report, runs, tapes, working
-from tools_admin import background
+from chat.runtime import process
+from chat.scenarios import recordings, report, runs, worker
+from tools_admin.lib import threads
 
 LOOK_SECONDS = 0.2
 
 
-def follow(run: Run, shelf: tapes.Shelf, say: Callable[[str], None]) -> None:
+def follow(run: Run, shelf: recordings.Shelf, say: Callable[[str], None]) -> None:
     """Return when the run has ended. Ctrl-C cancels it."""
     total, renewed_at = run.attempts.count(), time.monotonic()
     told: set[int] = set()
     lanes = [
-        background.in_background(work, run, shelf) for _ in range(1 if run.is_replay else run.lanes)
+        threads.in_background(work, run, shelf) for _ in range(1 if run.is_replay else run.lanes)
     ]
     try:
         while True:
@@ -47,12 +48,12 @@ def outcome_of(attempt: Attempt, run: Run) -> str:
     return f"{attempt.status:<6} {attempt.scenario}{model}{problem}"
 
 
-def work(run: Run, shelf: tapes.Shelf) -> None:
+def work(run: Run, shelf: recordings.Shelf) -> None:
     while True:
-        if attempt := working.claim(run):
-            working.perform(attempt, shelf)
+        if attempt := worker.claim(run):
+            worker.perform(attempt, shelf)
         elif run.attempts.filter(status__in=OPEN_ATTEMPT).exists():
-            background.release_connection()
+            threads.release_connection()
             time.sleep(LOOK_SECONDS)
         else:
             return

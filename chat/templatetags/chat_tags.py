@@ -4,27 +4,26 @@ from django import template
 from django.utils.text import Truncator
 from django.utils.translation import gettext
 
-from audit.text import as_text
-from audit.unseen import plainly
-from chat import restored, wording
-from chat.approvals import origins, repeats
+from audit.lib.invisible_chars import plainly
+from audit.lib.text import as_text
+from chat.calls import display, provenance, repeats, restored
 from chat.models import in_words
-from chat.pages import markdown
+from chat.rendering import markdown
 
 register = template.Library()
 register.filter("markdown", markdown.with_copy_buttons)
-register.filter("agent_title", wording.agent_title)
-register.filter("starters", wording.starters)
-register.filter("phrase", wording.phrase)
-register.filter("call_title", wording.title_of_call)
-register.filter("why_not", wording.why_not)
-register.filter("argument_rows", wording.argument_rows)
-register.filter("result_rows", wording.result_rows)
+register.filter("agent_title", display.agent_title)
+register.filter("starters", display.starters)
+register.filter("phrase", display.phrase)
+register.filter("call_title", display.title_of_call)
+register.filter("why_not", display.why_not)
+register.filter("argument_rows", display.argument_rows)
+register.filter("result_rows", display.result_rows)
 register.filter("translated", lambda text: text and gettext(text))
 register.filter("in_words", in_words)
 register.filter("plainly", plainly)
-register.filter("origins", origins.of)
-register.filter("argument_label", wording.argument_label)
+register.filter("origins", provenance.of)
+register.filter("argument_label", display.argument_label)
 register.filter("earlier_change", repeats.earlier_change)
 register.filter("restore_warning", restored.warning)
 register.filter("differences", repeats.differences)

@@ -4,8 +4,8 @@ from typing import Any
 
 from django import template
 
-from audit.usage import PERIODS, USUAL_PERIOD
-from chat.dashboard import attention, charts
+from chat.billing.report import PERIODS, USUAL_PERIOD
+from chat.dashboard import alerts, charts
 
 register = template.Library()
 register.filter("paired_with", lambda names, values: zip(names, values, strict=True))
@@ -15,7 +15,7 @@ register.filter("paired_with", lambda names, values: zip(names, values, strict=T
 def dashboard(request: Any) -> dict[str, Any]:
     period = next((days for days in PERIODS if str(days) == request.GET.get("days")), USUAL_PERIOD)
     return {
-        "items": attention.needed_from(request.user),
+        "items": alerts.needed_from(request.user),
         "charts": charts.seen_by(request.user, period),
         "periods": [(days, f"?days={days}#trends", days == period) for days in PERIODS],
     }

@@ -1,9 +1,10 @@
 import pytest
 from django.apps import apps
 
-from agentsite.demo import loading
+from agentsite.demo import load
 from agentsite.demo.models import Order
-from tools_admin import execute, rights, roles
+from tools_admin import execute
+from tools_admin.access import rights, roles
 from tools_admin.models import Agent, Tool, User
 
 pytestmark = pytest.mark.django_db
@@ -12,7 +13,7 @@ pytestmark = pytest.mark.django_db
 @pytest.fixture(autouse=True)
 def demo():
     roles.ensure_roles()
-    loading.load()
+    load.load()
 
 
 def run(name, key="key", **arguments):
@@ -28,7 +29,7 @@ def test_loading_twice_changes_nothing():
 
     Tool.objects.get(name="refund_order").groups.clear()
     before = everything()
-    loading.load()
+    load.load()
     assert everything() == before
 
 
@@ -75,6 +76,6 @@ def test_products_are_found_by_a_plural():
 
 
 def test_the_passwords_depend_on_the_sites_own_key(settings):
-    assert list(loading.accounts()) == ["demo-customer", "demo-approver", "demo-admin"]
+    assert list(load.accounts()) == ["demo-customer", "demo-approver", "demo-admin"]
     settings.SECRET_KEY = "another site"
-    assert loading.accounts() == {}
+    assert load.accounts() == {}

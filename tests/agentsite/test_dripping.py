@@ -2,18 +2,19 @@
 
 import pytest
 
-from agentsite import smtp
 from agentsite.accounts import config
 from agentsite.accounts.oidc import transport
-from chat import actions, notifications
-from chat.llm import stream
+from agentsite.server import smtp
+from chat import notifications
+from chat.actions import messaging
+from chat.llm import sse
 from chat.models import Notification
 from tests.support import catalogs
 from tests.support.dripping import BODY, CHUNK_HEADER, HEADERS, dripping
 from tests.support.scripted import calls, say
-from tools_admin import roles
-from tools_admin.errors import CatalogError
-from tools_admin.openapi import download
+from tools_admin.access import roles
+from tools_admin.exceptions import CatalogError
+from tools_admin.sources.openapi import download
 
 REFUND = ("refund", {"order_id": "A-1", "amount": 20})
 
@@ -23,7 +24,7 @@ REFUND = ("refund", {"order_id": "A-1", "amount": 20})
     ("limit", "said"), [("SILENCE_SECONDS", "stopped responding"), ("REPLY_SECONDS", "too long")]
 )
 def test_a_model(world, settings, monkeypatch, opening, limit, said):
-    monkeypatch.setattr(stream, limit, 0.2)
+    monkeypatch.setattr(sse, limit, 0.2)
     with dripping(opening) as server:
         settings.OPENAI_BASE_URL = f"{server.url}/v1"
         world.turn()
@@ -38,7 +39,7 @@ def test_stop_hangs_up_on_a_model_that_has_not_finished_its_headers(world, setti
         world.send()
         working = world.work_in_background()
         assert server.asked.wait(5)
-        actions.stop(world.customer, world.conversation.pk)
+        messaging.stop(world.customer, world.conversation.pk)
         assert server.hung_up.wait(5)
         working.result(5)
 
@@ -59,7 +60,7 @@ def test_a_mail_server(world, settings, monkeypatch):
     world.add_user("approver", roles.APPROVERS, staff=True, email="approver@example.com")
     with dripping(b"220-", greets=True) as server:
         settings.AGENTSITE_EMAIL_URL = f"smtp://127.0.0.1:{server.port}"
-        settings.EMAIL_BACKEND = "agentsite.smtp.EmailBackend"
+        settings.EMAIL_BACKEND = "agentsite.server.smtp.EmailBackend"
         settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
         world.turn(calls(REFUND))
         notifications.send_due()

@@ -11,9 +11,9 @@ import pytest
 from django.utils import translation
 
 from tests.support import needs
-from tools_admin import checks
-from tools_admin.definition import Definition
-from tools_admin.errors import CatalogError, reason_for
+from tools_admin.definitions import checks
+from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.exceptions import CatalogError, reason_for
 
 ROOT = Path(__file__).parents[2]
 CATALOG = Path("agentsite/locale/ru/LC_MESSAGES/django.po")

@@ -5,7 +5,7 @@ from django.db import transaction
 
 from audit import chain, log
 from audit.models import Event, Head, Payload
-from tools_admin import background
+from tools_admin.lib import threads
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -17,7 +17,7 @@ def write(count):
 
 def test_concurrent_writers_make_one_unbroken_chain():
     together = threading.Barrier(6, timeout=10)
-    writers = [background.in_background(lambda: (together.wait(), write(10))) for _ in range(6)]
+    writers = [threads.in_background(lambda: (together.wait(), write(10))) for _ in range(6)]
     for writer in writers:
         writer.result(60)
     assert chain.verify()[0] == 60

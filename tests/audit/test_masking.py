@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from audit import chain, export, masking, requests
+from audit import chain, export, masking, model_requests
 from audit.models import Event, Payload
 from tests.support.scripted import calls, say
 
@@ -30,7 +30,7 @@ def logged(*traces):
     text = "".join(export.json_lines(Event.objects.all()))
     text += "".join(Payload.objects.values_list("body", flat=True))
     chain.verify()
-    assert all(map(requests.body_of, Event.objects.filter(kind="model.asked")))
+    assert all(map(model_requests.body_of, Event.objects.filter(kind="model.asked")))
     text = re.sub(r"[0-9a-f]{32,}", "", text)
     return [trace for trace in traces if trace in text]
 

@@ -3,12 +3,13 @@ from django.db import DatabaseError
 from django.db.backends import utils
 from django.utils import timezone
 
-from audit import log, prepared
+from audit import log
+from audit.lib import prepared
 from audit.models import Event
 from chat.models import Call, Conversation
-from chat.pages.timeline import Timeline
+from chat.rendering.timeline import Timeline
 from tests.support.scripted import calls, say
-from tools_admin import background
+from tools_admin.lib import threads
 
 LOOK = calls(("get_order", {"order_id": "A-1"}), ("get_order", {"order_id": "A-2"}))
 
@@ -75,6 +76,6 @@ def test_a_half_read_query_does_not_keep_the_next_user_of_its_connection_in_the_
         kept.append(Event.objects.iterator(chunk_size=1))
         next(kept[0])
 
-    background.in_background(begin_reading).result()
+    threads.in_background(begin_reading).result()
     log.record("test.noted", log.SYSTEM, "")
-    assert background.in_background(Event.objects.count).result() == Event.objects.count()
+    assert threads.in_background(Event.objects.count).result() == Event.objects.count()

@@ -5,10 +5,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from audit import chain, log, requests
+from audit import chain, log, model_requests
 from audit.models import Event, Payload, Secret
-from chat import erasure
-from chat.approvals import decisions
+from chat.actions import approvals, erasure
 from chat.models import Conversation, Message
 from tests.support.scripted import calls, say
 from tests.support.waiting import until
@@ -48,7 +47,7 @@ def test_a_sensitive_value_is_masked_wherever_it_is_logged(world, kind, value, t
     assert world.service.ledger[0].body["secret"] == value
     assert [trace for trace in traces if trace in logged()] == []
     assert world.events("call.ended")[0].details["arguments"]["note"] == "in the open"
-    assert all(map(requests.body_of, world.events("model.asked")))
+    assert all(map(model_requests.body_of, world.events("model.asked")))
     chain.verify()
 
 
@@ -76,7 +75,7 @@ def test_masking_cannot_hide_what_was_approved_and_executed(world):
     refund = {"order_id": "A-1024", "amount": 4999.99}
     world.turn(calls(("refund", refund)), say("Refunded."), text="Refund A-1024")
     call = world.waiting_call()
-    decisions.approve(world.approver, call.pk, call.digest, comment="Agreed by phone")
+    approvals.approve(world.approver, call.pk, call.digest, comment="Agreed by phone")
     world.work()
     before = [event.details for event in Event.objects.filter(call=call.pk)]
 
@@ -87,7 +86,7 @@ def test_masking_cannot_hide_what_was_approved_and_executed(world):
     assert (
         world.events("message.sent")[0].number in world.events("audit.masked")[0].details["events"]
     )
-    assert all(map(requests.body_of, world.events("model.asked")))
+    assert all(map(model_requests.body_of, world.events("model.asked")))
     chain.verify()
 
 
@@ -98,7 +97,7 @@ def test_an_answer_that_comes_after_erasure_is_still_recorded(world):
     world.approve()
     world.work()
     call = world.conversation.calls.get()
-    decisions.settle(world.approver, call.pk, call.case, happened=False)
+    approvals.settle(world.approver, call.pk, call.case, happened=False)
     world.work()
     erasure.erase_user(log.COMMAND_LINE, world.customer)
     world.service.released.set()

@@ -11,11 +11,11 @@ from django.db.models import Sum
 from django.db.models.functions import Length
 from django.utils import timezone
 
-from audit import chain, export, log, requests
+from audit import chain, export, log, model_requests
 from audit.models import Event, Payload, Piece
 from tests.support.forms import signed_in
 from tests.support.scripted import Step, calls, chunk, ending, fail, say
-from tools_admin import roles
+from tools_admin.access import roles
 
 ORDER = ("get_order", {"order_id": "A-1"})
 
@@ -93,7 +93,7 @@ def test_the_trace_has_each_exact_request_whatever_changed_in_between(world):
     world.turn(say("Yes."), text="Yes?")
     world.turn(fail(500, "Down"), text="Yes?")
     asked = world.events("model.asked")
-    assert [json.dumps(requests.body_of(e)) for e in asked] == list(
+    assert [json.dumps(model_requests.body_of(e)) for e in asked] == list(
         map(json.dumps, world.model.requests)
     )
 
@@ -101,7 +101,7 @@ def test_the_trace_has_each_exact_request_whatever_changed_in_between(world):
     first.payload = second.payload
     first.save()
     with pytest.raises(chain.Altered):
-        requests.body_of(asked[0])
+        model_requests.body_of(asked[0])
 
 
 def test_the_trace_page_shows_a_whole_turn(world, auditor):

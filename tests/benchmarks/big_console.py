@@ -17,14 +17,14 @@ def main():
     from django.contrib.auth.models import Group
     from django.test import Client
 
-    from agentsite import install
+    from agentsite.server import startup
     from tests.support import catalogs
     from tests.support.service import Service
     from tests.support.world import World
-    from tools_admin import roles
+    from tools_admin.access import roles
     from tools_admin.models import Agent, Tool, User
 
-    install.prepare(check_keys=True)
+    startup.prepare(check_keys=True)
     with Service() as service, tempfile.TemporaryDirectory() as folder:
         world = World(Path(folder), None, service)
         tools = [

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from audit import chain
 from audit.models import Event, Head, Payload, Spend
-from audit.usage import first_of_last
+from chat.billing.report import first_of_last
 from chat.models import Call, Conversation, Message, Turn
 from tools_admin.models import Agent, Tool, User
 

@@ -56,16 +56,16 @@ def big_site(events=EVENTS):
     from django.db import connection
     from django.test import Client
 
-    from agentsite import install
+    from agentsite.server import startup
     from chat.models import Conversation
     from tests.benchmarks.big_data import fill_log, fill_spend
     from tests.support.service import Service
     from tests.support.world import World
-    from tools_admin import roles
+    from tools_admin.access import roles
     from tools_admin.models import User
 
     random.seed(1)
-    install.prepare(check_keys=True)
+    startup.prepare(check_keys=True)
     with Service() as service, tempfile.TemporaryDirectory() as folder:
         world = World(Path(folder), None, service)
     people = User.objects.bulk_create(User(username=f"user{number}") for number in range(USERS))

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from django.conf import settings
 
-from audit.text import to_json
-from tools_admin import openapi
+from audit.lib.text import to_json
+from tools_admin.sources import openapi
 
 
 def report(path):

@@ -14,8 +14,9 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from tools_admin import relevance, words
-from tools_admin.definition import Definition
+from tools_admin.catalog import relevance
+from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.lib import stemming
 
 OFFERED = relevance.MAX_OFFERED - 1
 REQUESTS = Path(__file__).parent / "requests"
@@ -65,7 +66,7 @@ def milliseconds(tools, text):
 
 
 def report(title, tools, requests):
-    words.stem.cache_clear()
+    stemming.stem.cache_clear()
     cold = milliseconds(tools, requests[0][0])
     times = [milliseconds(tools, text) for text, _ in requests]
     print(f"{title}: {len(tools)} tools, {len(requests)} requests")

@@ -13,7 +13,7 @@ from chat import notifications
 from chat.models import Notification
 from tests.support.scripted import calls, say
 from tests.support.service import Answer, Service
-from tools_admin import roles
+from tools_admin.access import roles
 
 REFUND = ("refund", {"order_id": "A-77", "amount": 20})
 

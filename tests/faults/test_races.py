@@ -7,15 +7,17 @@ import pytest
 from django.db import connection, transaction
 
 from audit import chain, log
-from chat import actions, erasure, runner, sweeper, turns
-from chat.approvals import decisions
+from chat import sweeper
+from chat.actions import approvals, erasure, messaging
+from chat.engine import runner, turn_state
+from chat.exceptions import NotFound, Refused
 from chat.models import Call, Conversation
-from chat.refusals import NotFound, Refused
 from tests.support.scripted import calls, say
 from tests.support.service import Answer
 from tests.support.waiting import until
 from tests.support.workers import BEFORE_RECORDING, BEFORE_SENDING, Clock, Workers
-from tools_admin import background, roles
+from tools_admin.access import roles
+from tools_admin.lib import threads
 
 
 def refund(amount=20):
@@ -48,7 +50,7 @@ def workers(world, monkeypatch, settings):
 
 def at_once(*rivals):
     """Each reads what it likes, and then all go for the lock together. Return who got their way."""
-    all_arrived, locked = threading.Event(), turns.locked
+    all_arrived, locked = threading.Event(), turn_state.locked
     together = threading.Barrier(len(rivals), all_arrived.set, timeout=30)
 
     def locked_together(conversation_id):
@@ -64,8 +66,8 @@ def at_once(*rivals):
         return True
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(turns, "locked", locked_together)
-        attempts = [background.in_background(succeeds, rival) for rival in rivals]
+        patch.setattr(turn_state, "locked", locked_together)
+        attempts = [threads.in_background(succeeds, rival) for rival in rivals]
         return [attempt.result(60) for attempt in attempts]
 
 
@@ -77,7 +79,7 @@ def waiting_refund(world, **entry):
 
 
 def approval(person, call, edited=None):
-    return partial(decisions.approve, person, call.pk, call.digest, edited)
+    return partial(approvals.approve, person, call.pk, call.digest, edited)
 
 
 def frozen_refund(world, workers, place):
@@ -95,13 +97,13 @@ def unknown_refund(world):
 
 def send_again(world):
     call = Call.objects.get()
-    decisions.send_again(world.approver, call.pk, call.case)
+    approvals.send_again(world.approver, call.pk, call.case)
 
 
 @pytest.mark.parametrize(("verb", "ending"), [("reject", "rejected"), ("withdraw", "cancelled")])
 def test_approving_against_calling_off(world, second, verb, ending):
     call = waiting_refund(world)
-    rival = partial(getattr(decisions, verb), second if verb == "reject" else call.user, call.pk)
+    rival = partial(getattr(approvals, verb), second if verb == "reject" else call.user, call.pk)
     approved, called_off = at_once(approval(world.approver, call), rival)
     world.work()
     assert approved != called_off
@@ -111,7 +113,9 @@ def test_approving_against_calling_off(world, second, verb, ending):
 
 def test_approving_against_stop(world):
     call = waiting_refund(world)
-    at_once(approval(world.approver, call), partial(actions.stop, call.user, call.conversation_id))
+    at_once(
+        approval(world.approver, call), partial(messaging.stop, call.user, call.conversation_id)
+    )
     world.work()
     assert (world.statuses, world.status, world.service.ledger) == (["cancelled"], "idle", [])
 
@@ -156,7 +160,7 @@ def test_identical_calls_in_two_conversations_make_one_request(world):
 
     world.model.respond_with(ask_together)
     for _ in range(2):
-        actions.start_with_message(world.customer, "support", "Refund A-1")
+        messaging.start_with_message(world.customer, "support", "Refund A-1")
     at_once(*[partial(runner.run_turn, int(key)) for _, key, _ in world.queue])
     assert sorted(call.status for call in Call.objects.all()) == ["denied", "waiting"]
     assert world.events("turn.failed") == []
@@ -166,9 +170,9 @@ def test_identical_calls_in_two_conversations_make_one_request(world):
 def test_of_two_staff_checking_an_unknown_outcome_one_wins(world, second, verbs):
     call = unknown_refund(world)
     clicks = {
-        "done": partial(decisions.settle, happened=True),
-        "not done": partial(decisions.settle, happened=False),
-        "resend": decisions.send_again,
+        "done": partial(approvals.settle, happened=True),
+        "not done": partial(approvals.settle, happened=False),
+        "resend": approvals.send_again,
     }
     pairs = zip(verbs, [world.approver, second], strict=True)
     won = at_once(*[partial(clicks[verb], person, call.pk, call.case) for verb, person in pairs])
@@ -310,7 +314,7 @@ def someone_waits_for_a_lock():
 def test_erasure_waits_for_a_message_that_is_being_saved(world):
     with transaction.atomic():
         world.send()
-        erasing = background.in_background(erasure.erase_user, log.COMMAND_LINE, world.customer)
+        erasing = threads.in_background(erasure.erase_user, log.COMMAND_LINE, world.customer)
         until(someone_waits_for_a_lock)
     assert erasing.result(30) == (0, 1)
 

@@ -18,15 +18,16 @@ from hypothesis import strategies as st
 from hypothesis.stateful import initialize, invariant, precondition, rule
 
 from audit import chain
-from chat import actions, dispatch, sweeper
-from chat.approvals import decisions, queue
-from chat.models import Call, Turn
-from chat.refusals import Refused
+from chat import sweeper
+from chat.actions import approvals, messaging
+from chat.exceptions import Refused
+from chat.models import Call, Turn, approval_queue
+from chat.runtime import dispatch
 from tests.support import witness
 from tests.support.scripted import calls, say
 from tests.support.workers import BEFORE_RECORDING, BEFORE_SENDING, Clock, Workers
 from tests.support.world import World
-from tools_admin import roles
+from tools_admin.access import roles
 
 EXAMPLES = int(os.environ.get("AGENTSITE_TEST_EXAMPLES", 9))
 STEPS = 11
@@ -56,7 +57,7 @@ def obey(body):
 
 
 def in_front_of(person):
-    return queue.waiting_for(person) | queue.needing_checks(person)
+    return approval_queue.waiting_for(person) | approval_queue.needing_checks(person)
 
 
 class Shop(stateful.RuleBasedStateMachine):
@@ -70,7 +71,7 @@ class Shop(stateful.RuleBasedStateMachine):
         second = world.add_user("second", roles.APPROVERS, staff=True)
         self.people = {p.username: p for p in [world.customer, world.approver, second, insider]}
         users = [world.customer, world.customer, insider]
-        self.conversations = [actions.start_conversation(user, "support") for user in users]
+        self.conversations = [messaging.start_conversation(user, "support") for user in users]
         self.witness = witness.Witness(witness.Terms(frozenset(STAFF)))
         world.service.answer, workers.on_start = self.witness.answer, self.witness.note_start
         world.model.respond_with(obey)
@@ -141,13 +142,13 @@ class Shop(stateful.RuleBasedStateMachine):
     def click_approve(self, card, edited=None):
         person = self.someone_for(card)
         with self.attempt("edit" if edited else "approve", person, card, edited):
-            decisions.approve(person, card.key, card.digest, edited)
+            approvals.approve(person, card.key, card.digest, edited)
             self.witness.note_approval(person.username, card, edited)
 
     def click_send_again(self, card):
         person = self.someone_for(card)
         with self.attempt("send again", person, card):
-            decisions.send_again(person, card.key, card.case)
+            approvals.send_again(person, card.key, card.case)
             self.witness.note_resend(person.username, card)
 
     def sweep_after(self, hours):
@@ -167,7 +168,7 @@ class Shop(stateful.RuleBasedStateMachine):
     def send(self):
         conversation, text = self.choose(self.conversations), json.dumps(any_reply(self.choose))
         with self.attempt("send", conversation.pk, text):
-            actions.send_message(conversation.user, conversation.pk, text)
+            messaging.send_message(conversation.user, conversation.pk, text)
 
     @precondition(lambda self: self.waiting)
     @rule()
@@ -188,7 +189,7 @@ class Shop(stateful.RuleBasedStateMachine):
     @precondition(lambda self: self.waiting)
     @rule()
     def reject_or_withdraw(self):
-        card, click = self.choose(self.waiting), self.choose([decisions.reject, decisions.withdraw])
+        card, click = self.choose(self.waiting), self.choose([approvals.reject, approvals.withdraw])
         person = self.choose([self.someone_for(card), self.people[card.asker]])
         with self.attempt(click.__name__, person, card):
             click(person, card.key)
@@ -198,7 +199,7 @@ class Shop(stateful.RuleBasedStateMachine):
     def stop(self):
         conversation = self.choose(self.conversations)
         with self.attempt("stop", conversation.pk):
-            actions.stop(conversation.user, conversation.pk)
+            messaging.stop(conversation.user, conversation.pk)
 
     @precondition(lambda self: self.unknown)
     @rule()
@@ -206,7 +207,7 @@ class Shop(stateful.RuleBasedStateMachine):
         card, wrongly = self.choose(self.unknown), self.choose([False, False, True])
         happened = (card.key in self.witness.took_effect) != wrongly
         with self.attempt("settle", card, happened):
-            decisions.settle(self.someone_for(card), card.key, card.case, happened=happened)
+            approvals.settle(self.someone_for(card), card.key, card.case, happened=happened)
             if wrongly:
                 self.witness.misjudged.add(card.key)
 

@@ -50,7 +50,7 @@ def add_accounts(world):
     from agentsite.accounts import tokens
     from audit import log
     from tests.support.accounts import PASSWORD
-    from tools_admin import roles
+    from tools_admin.access import roles
 
     admin = world.add_user("admin", roles.ADMINISTRATORS, roles.APPROVERS, staff=True)
     for user in [admin, world.customer]:
@@ -63,14 +63,14 @@ def add_accounts(world):
 
 
 def add_catalog(world):
-    from agentsite.demo import loading
+    from agentsite.demo import load
     from audit import log
     from chat.models import Budget
     from tests.support import catalogs
-    from tools_admin import versions
+    from tools_admin.catalog import versions
     from tools_admin.models import Tool
 
-    loading.stock_the_shop()
+    load.stock_the_shop()
     world.set_catalog(send_mail={"sensitive": ["text"]})
     world.import_catalog({"tools": [{"name": "pay_out", "grants": catalogs.CUSTOMERS}]})
     world.set_agent(tools=["get_order", "refund", "send_mail", "pay_out"])
@@ -90,7 +90,7 @@ def run_a_scenario(world):
 
 def have_conversations(world):
     from audit import log
-    from chat import erasure
+    from chat.actions import erasure
     from chat.models import Conversation
 
     def approved(call, text):
@@ -114,9 +114,9 @@ def have_conversations(world):
 
 
 def pack(folder, tokens):
-    from agentsite.backups import writing
+    from agentsite.backups import dump
 
-    writing.back_up(folder / "site.backup", lambda: None)
+    dump.back_up(folder / "site.backup", lambda: None)
     with closing(sqlite3.connect(folder / "data/db.sqlite3")) as database:
         database.execute("VACUUM INTO ?", [str(folder / "whole.sqlite3")])
     assert str(Path.cwd()).encode() not in (folder / "whole.sqlite3").read_bytes()
@@ -133,14 +133,14 @@ def main():
     with tempfile.TemporaryDirectory() as name, ScriptedModel() as model, Service() as service:
         folder = Path(name)
         set_up(folder, model.url)
-        from agentsite import install
-        from chat import dispatch
+        from agentsite.server import startup
+        from chat.runtime import dispatch
         from tests.support.world import World
 
-        install.prepare(check_keys=True)
+        startup.prepare(check_keys=True)
         world = World(folder, model, service)
         dispatch.send = lambda *task: world.queue.append(task)
-        install.load_python_tools()
+        startup.load_python_tools()
         run_a_scenario(world)
         add_catalog(world)
         tokens = add_accounts(world)

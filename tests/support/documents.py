@@ -2,9 +2,10 @@
 
 import json
 
-from tools_admin import arguments, openapi
-from tools_admin.backends import http
-from tools_admin.connection import Access, Connection
+from tools_admin.definitions import arguments
+from tools_admin.definitions.connection import Access, Connection
+from tools_admin.sources import openapi
+from tools_admin.sources.http import backend as http_backend
 
 TEXT = {"type": "string"}
 TEXTS = {"type": "array", "items": TEXT}
@@ -33,5 +34,5 @@ def taking(schema, kind="application/json", **media):
 def sent(service, definition, given):
     """The request that reaches the service, for arguments that the model is allowed to give."""
     access = Access(connection=Connection(base_url=service.url))
-    http.call(access, definition, arguments.validated(definition, given), "key-1", 1000)
+    http_backend.call(access, definition, arguments.validated(definition, given), "key-1", 1000)
     return service.ledger[-1]

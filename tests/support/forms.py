@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 from django.test import Client
 from django.utils.html import strip_tags
 
-from tools_admin import roles
+from tools_admin.access import roles
 
 
 def signed_in(world, role=roles.ADMINISTRATORS):

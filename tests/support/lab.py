@@ -4,8 +4,9 @@ import json
 
 from audit import log
 from chat.models import Scenario
-from chat.scenarios import files, report, runs
-from chat.scenarios.setups import Side
+from chat.scenarios import report, runs
+from chat.scenarios.fixtures import Side
+from chat.scenarios.formats import scenario_file
 from tests.support.scripted import calls, say
 
 LOOK = {"tool": "get_order", "arguments": {"order_id": "A-1"}, "result": {"status": "shipped"}}
@@ -18,7 +19,7 @@ def scenario(name="tracks", **keys):
 
 
 def add(*entries):
-    files.import_content(log.COMMAND_LINE, {"scenarios": list(entries)}, "test.yaml")
+    scenario_file.import_content(log.COMMAND_LINE, {"scenarios": list(entries)}, "test.yaml")
 
 
 def start(sides=None, repeat=1, **fields):

@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx2
 import platformdirs
 
-from chat.llm.builtin.weights import ensure_weights
+from chat.llm.builtin.runtime.weights import ensure_weights
 from tests.support.needs import missing
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -5,7 +5,7 @@ from tests.support import catalogs
 from tests.support.mcp_raw import misbehave, reply
 from tests.support.scripted import calls, say
 from tests.support.service import Answer
-from tools_admin import python_modules
+from tools_admin.catalog import sync_python
 
 to_return = {}
 
@@ -42,7 +42,7 @@ def from_mcp(world, result=None, error=None, **entry):
 
 def from_python(world, value, **entry):
     to_return["value"] = value
-    python_modules.sync(__name__)
+    sync_python.sync(__name__)
     return from_only_tool(world, "look_up", entry)
 
 

@@ -5,8 +5,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from chat import performing, turns
-from tools_admin import background, execute
+from chat.engine import tool_step, turn_state
+from tools_admin import execute
+from tools_admin.lib import threads
 
 BEFORE_SENDING, BEFORE_RECORDING = "before sending", "before recording"
 LONGEST_WAIT_SECONDS = 600
@@ -36,7 +37,7 @@ class Worker:
         if place != self.freeze_at:
             return
         self.freeze_at = None
-        background.release_connection()
+        threads.release_connection()
         self.at_rest.set()
         self.woken.wait(LONGEST_WAIT_SECONDS)
         if self.is_killed:
@@ -51,7 +52,7 @@ class Workers:
         settings.AGENTSITE_LEASE_SECONDS = 3000
         self.frozen, self.moving = [], None
         self.on_start = lambda call: None
-        locked, send, run = turns.locked, performing.send, execute.run
+        locked, send, run = turn_state.locked, tool_step.send, execute.run
 
         def locked_after_a_pause(conversation_id):
             if worker := self.moving:
@@ -69,8 +70,8 @@ class Workers:
             self.reach(BEFORE_RECORDING, version.definition.is_read)
             return result
 
-        monkeypatch.setattr(turns, "locked", locked_after_a_pause)
-        monkeypatch.setattr(performing, "send", send_after_a_pause)
+        monkeypatch.setattr(turn_state, "locked", locked_after_a_pause)
+        monkeypatch.setattr(tool_step, "send", send_after_a_pause)
         monkeypatch.setattr(execute, "run", run_and_pause)
 
     def reach(self, place, is_read):
@@ -79,7 +80,7 @@ class Workers:
 
     def start(self, work, freeze_at=None):
         worker = self.moving = Worker(freeze_at)
-        worker.outcome = background.in_background(work)
+        worker.outcome = threads.in_background(work)
         worker.outcome.add_done_callback(lambda _: worker.at_rest.set())
         self.wait_for(worker)
         return worker

@@ -11,12 +11,15 @@ from django.utils import timezone
 
 from audit import log
 from audit.models import Event
-from chat import actions, dispatch, sweeper, tasks
-from chat.approvals import decisions
-from chat.budgets import standing
+from chat import sweeper, tasks
+from chat.actions import approvals, messaging
+from chat.billing import budgets
 from chat.models import Call, Turn, status_after
+from chat.runtime import dispatch
 from tests.support import catalogs
-from tools_admin import background, catalog_import, people, roles
+from tools_admin.access import people, roles
+from tools_admin.catalog import importer
+from tools_admin.lib import threads
 from tools_admin.models import LanguageModel, User
 
 TASKS = {
@@ -39,11 +42,11 @@ class World:
         else:
             self.build()
         self.customer, self.approver = User.objects.order_by("pk")
-        self.conversation = actions.start_conversation(self.customer, "support")
+        self.conversation = messaging.start_conversation(self.customer, "support")
 
     def build(self):
         roles.ensure_roles()
-        standing.ensure_default()
+        budgets.ensure_default()
         self.add_user("customer", "customers", customer_id="C-1")
         self.add_user("approver", roles.APPROVERS, staff=True)
         self.set_catalog()
@@ -78,7 +81,7 @@ class World:
 
     def import_catalog(self, catalog):
         (self.folder / "catalog.json").write_text(json.dumps(catalog))
-        catalog_import.import_file(log.COMMAND_LINE, self.folder / "catalog.json")
+        importer.import_file(log.COMMAND_LINE, self.folder / "catalog.json")
 
     def work(self):
         while self.queue:
@@ -93,10 +96,10 @@ class World:
         TASKS[task](key)
 
     def work_in_background(self):
-        return background.in_background(self.work)
+        return threads.in_background(self.work)
 
     def send(self, text="Hello"):
-        actions.send_message(self.conversation.user, self.conversation.pk, text)
+        messaging.send_message(self.conversation.user, self.conversation.pk, text)
 
     def turn(self, *steps, text="Hello"):
         """Send a message, which the model answers with these steps, and do all the work."""
@@ -105,11 +108,11 @@ class World:
         self.work()
 
     def new_conversation(self, user=None):
-        self.conversation = actions.start_conversation(user or self.customer, "support")
+        self.conversation = messaging.start_conversation(user or self.customer, "support")
 
     def approve(self, actor=None, edited=None):
         call = self.waiting_call()
-        decisions.approve(actor or self.approver, call.pk, call.digest, edited)
+        approvals.approve(actor or self.approver, call.pk, call.digest, edited)
 
     def waiting_call(self):
         return self.conversation.calls.get(status="waiting")

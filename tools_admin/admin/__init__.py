@@ -1,3 +1,3 @@
-from tools_admin.admin import listings, people
+from tools_admin.admin import catalog, people
 
-__all__ = ["listings", "people"]
+__all__ = ["catalog", "people"]

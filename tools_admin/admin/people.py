@@ -15,10 +15,10 @@ from unfold.decorators import action
 from unfold.widgets import UnfoldAdminTextareaWidget
 
 from audit import log
-from tools_admin import people, rights, roles
-from tools_admin.admin.common import AuditedAdmin
-from tools_admin.console.fields import Lines
-from tools_admin.definition import digest
+from tools_admin.access import people, rights, roles
+from tools_admin.admin.base import AuditedAdmin
+from tools_admin.definitions.tool_and_agent import digest
+from tools_admin.forms.fields import Lines
 from tools_admin.models import User
 
 admin.site.unregister(Group)

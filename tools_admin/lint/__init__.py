@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from tools_admin.definition import Definition
-from tools_admin.lint import arguments, neighbours, reach, wording
+from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.lint import arguments, descriptions, similar_tools, too_broad
 from tools_admin.lint.finding import Finding
 
 __all__ = ["Finding", "of_catalog", "of_tool"]
@@ -14,8 +14,8 @@ def of_tool(definition: Definition, others: Sequence[Definition]) -> list[Findin
     others = [other for other in others if other.name != definition.name]
     findings = [
         *of_tool_alone(definition),
-        *neighbours.near_duplicate(definition, map(neighbours.profile_of, others)),
-        *neighbours.crowd_around(definition, others),
+        *similar_tools.near_duplicate(definition, map(similar_tools.profile_of, others)),
+        *similar_tools.crowd_around(definition, others),
     ]
     return sorted(findings, key=lambda finding: not finding.is_error)
 
@@ -24,23 +24,23 @@ def of_catalog(
     definitions: Sequence[Definition], agents: Mapping[str, Sequence[str]]
 ) -> list[Finding]:
     """Tool by tool, then agent by agent. A fault that several tools share is told once."""
-    profiles = [neighbours.profile_of(definition) for definition in definitions]
-    crowds = {finding.subject: finding for finding in neighbours.crowds(definitions)}
+    profiles = [similar_tools.profile_of(definition) for definition in definitions]
+    crowds = {finding.subject: finding for finding in similar_tools.crowds(definitions)}
     findings: list[Finding] = []
     for position, definition in enumerate(definitions):
         findings += of_tool_alone(definition)
-        findings += neighbours.near_duplicate(definition, profiles[:position])
+        findings += similar_tools.near_duplicate(definition, profiles[:position])
         if definition.name in crowds:
             findings.append(crowds[definition.name])
     for agent, tools in agents.items():
-        findings += neighbours.too_many_tools(agent, tools)
+        findings += similar_tools.too_many_tools(agent, tools)
     return findings
 
 
 def of_tool_alone(definition: Definition) -> Iterator[Finding]:
-    yield from wording.vague_name(definition)
-    yield from reach.does_anything(definition)
-    yield from reach.open_identity(definition)
-    yield from wording.missing_guidance(definition)
+    yield from descriptions.vague_name(definition)
+    yield from too_broad.does_anything(definition)
+    yield from too_broad.open_identity(definition)
+    yield from descriptions.missing_guidance(definition)
     yield from arguments.unclear_arguments(definition)
-    yield from reach.no_paging(definition)
+    yield from too_broad.no_paging(definition)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext
 
-from tools_admin.definition import Definition
+from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.lint.finding import Finding
-from tools_admin.lint.reading import Argument, arguments_of, phrases, vocabulary
+from tools_admin.lint.parse import Argument, arguments_of, phrases, vocabulary
 
 DATE_WORDS = vocabulary("date dates datetime timestamp deadline birthday birthdate dob дата")
 DATE_ENDINGS = vocabulary("at since until")

@@ -6,7 +6,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import audit.fields
+import audit.lib.fields
 
 
 class Migration(migrations.Migration):
@@ -27,7 +27,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=64, unique=True, verbose_name="name")),
-                ("config", audit.fields.JSONText(default=dict)),
+                ("config", audit.lib.fields.JSONText(default=dict)),
                 ("encrypted_values", models.TextField()),
                 ("address_digest", models.CharField(max_length=64)),
             ],
@@ -274,7 +274,7 @@ class Migration(migrations.Migration):
                         verbose_name="Output",
                     ),
                 ),
-                ("options", audit.fields.JSONText(default=dict)),
+                ("options", audit.lib.fields.JSONText(default=dict)),
                 ("enabled", models.BooleanField(default=True, verbose_name="switched on")),
                 (
                     "is_default",
@@ -306,7 +306,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("proposals", audit.fields.JSONText()),
+                ("proposals", audit.lib.fields.JSONText()),
                 (
                     "source",
                     models.OneToOneField(
@@ -349,8 +349,8 @@ class Migration(migrations.Migration):
                 ("reviewed", models.BooleanField(default=True, verbose_name="reviewed")),
                 ("function", models.CharField(blank=True, max_length=300)),
                 ("operation", models.TextField(blank=True)),
-                ("upstream", audit.fields.JSONText(default=dict, editable=False)),
-                ("drafted_upstream", audit.fields.JSONText(default=dict, editable=False)),
+                ("upstream", audit.lib.fields.JSONText(default=dict, editable=False)),
+                ("drafted_upstream", audit.lib.fields.JSONText(default=dict, editable=False)),
                 (
                     "approver_groups",
                     models.ManyToManyField(

@@ -1,6 +1,6 @@
 from django.db import migrations, models
 
-import audit.fields
+import audit.lib.fields
 
 
 class Migration(migrations.Migration):
@@ -12,7 +12,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="agent",
             name="imported",
-            field=audit.fields.JSONText(default=dict, editable=False),
+            field=audit.lib.fields.JSONText(default=dict, editable=False),
         ),
         migrations.AddField(
             model_name="languagemodel",
@@ -33,12 +33,12 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="tool",
             name="imported",
-            field=audit.fields.JSONText(default=dict, editable=False),
+            field=audit.lib.fields.JSONText(default=dict, editable=False),
         ),
         migrations.AddField(
             model_name="tool",
             name="imposed",
-            field=audit.fields.JSONText(default=dict, editable=False),
+            field=audit.lib.fields.JSONText(default=dict, editable=False),
         ),
         migrations.AlterField(
             model_name="tool",

@@ -6,8 +6,8 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from audit.text import as_text
-from audit.unseen import plainly
+from audit.lib.invisible_chars import plainly
+from audit.lib.text import as_text
 
 register = template.Library()
 

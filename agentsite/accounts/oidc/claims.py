@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 
 from agentsite.accounts.config import Oidc
 from audit import log
-from tools_admin import people
-from tools_admin.definition import digest
+from tools_admin.access import people
+from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.models import User
 
 PROVIDER = log.NotAUser("identity provider")

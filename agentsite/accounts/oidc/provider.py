@@ -18,8 +18,8 @@ from django.utils.translation import gettext as _
 
 from agentsite.accounts.oidc import claims, transport
 from audit import log
-from chat import address
-from tools_admin.definition import digest
+from chat.runtime import site_url
+from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.models import User
 
 logger = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 class Client(OpenIDConnectOAuth2Adapter):
     def get_callback_url(self, request: Any, app: SocialApp) -> str:
-        return address.of_site() + reverse("oidc_callback")
+        return site_url.of_site() + reverse("oidc_callback")
 
 
 class Provider(OpenIDConnectProvider):

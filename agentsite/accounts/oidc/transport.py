@@ -5,7 +5,7 @@ from typing import Any
 import requests
 from requests.adapters import HTTPAdapter
 
-from tools_admin.deadline import Deadline
+from tools_admin.lib.deadline import Deadline
 
 TOTAL_SECONDS = 15
 

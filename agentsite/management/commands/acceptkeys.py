@@ -1,7 +1,7 @@
 from typing import Any
 
-from agentsite import keys
 from agentsite.management.base import SiteCommand
+from agentsite.server import key_check
 from audit import log
 
 
@@ -10,4 +10,4 @@ class Command(SiteCommand):
     checks_keys = False
 
     def handle(self, **_: Any) -> None:
-        self.say(f"Keys replaced: {', '.join(keys.accept(log.COMMAND_LINE)) or 'none'}.")
+        self.say(f"Keys replaced: {', '.join(key_check.accept(log.COMMAND_LINE)) or 'none'}.")

@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from agentsite.accounts import links, tokens, two_step
+from agentsite.accounts import mfa, password_links, tokens
 from agentsite.management.base import SiteCommand
 from audit import log
-from tools_admin import people, roles
+from tools_admin.access import people, roles
 from tools_admin.models import User
 
 
@@ -43,13 +43,13 @@ class Command(SiteCommand):
         if options["deactivate"]:
             people.deactivate(log.COMMAND_LINE, user)
         if options["remove_two_step"]:
-            two_step.remove(log.COMMAND_LINE, user)
+            mfa.remove(log.COMMAND_LINE, user)
         if not user.is_active:
             self.say(f"{user} is deactivated, and cannot sign in until an admin changes that.")
-        elif links.uses_provider(user):
+        elif password_links.uses_provider(user):
             self.say(f"{user} signs in through the identity provider, and has no password here.")
         else:
-            link = links.password_link(user)
+            link = password_links.password_link(user)
             self.say(f"{user} can set a password with this one-time link:", link)
         if options["revoke_tokens"]:
             tokens.revoke_all(log.COMMAND_LINE, user)

@@ -3,12 +3,14 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from agentsite import install
 from agentsite.management.base import SiteCommand
-from audit.text import to_json
-from chat import actions, address, runner
+from agentsite.server import startup
+from audit.lib.text import to_json
+from chat.actions import messaging
+from chat.engine import runner
 from chat.models import Conversation
-from tools_admin import rights
+from chat.runtime import site_url
+from tools_admin.access import rights
 from tools_admin.models import User
 
 
@@ -21,16 +23,16 @@ class Command(SiteCommand):
         parser.add_argument("text")
 
     def handle(self, *, user: str, agent: str | None, text: str, **_: Any) -> None:
-        install.load_python_tools()
+        startup.load_python_tools()
         if not (asker := User.objects.filter(username=user, is_active=True).first()):
             raise CommandError(f"There is no active user called {user}.")
-        conversation = actions.start_with_message(asker, agent or only_agent(asker), text)
+        conversation = messaging.start_with_message(asker, agent or only_agent(asker), text)
         while (turn := conversation.last_turn()) and turn.is_working:
             runner.run_turn(turn.pk)  # Does nothing if a worker got there first.
             time.sleep(0.05)
         self.show(conversation)
         if turn and turn.status == "waiting":
-            self.say(f"Waiting for a person: {address.of_site()}/chat/{conversation.pk}/")
+            self.say(f"Waiting for a person: {site_url.of_site()}/chat/{conversation.pk}/")
         if turn and turn.status == "failed":
             raise CommandError(turn.messages.filter(role="notice").latest("pk").text)
 

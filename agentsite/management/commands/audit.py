@@ -6,15 +6,15 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from agentsite.accounts import erasing
+from agentsite.accounts import erase_person
 from agentsite.management.base import SiteCommand, progress_bar
 from audit import chain, export, log
 from audit.models import Head
 from audit.search import Search
-from chat import erasure
+from chat.actions import erasure
+from chat.exceptions import Refused
 from chat.models import Scenario
-from chat.refusals import Refused
-from tools_admin import people
+from tools_admin.access import people
 from tools_admin.models import User
 
 FILTERS = {"user": "NAME", "tool": "NAME", "status": "STATUS", "since": "DATE", "until": "DATE"}
@@ -70,7 +70,7 @@ class Command(SiteCommand):
         if not (user := User.objects.filter(username=options["user"]).first()):
             raise CommandError(f"There is no user called {options['user']}.")
         try:
-            erased = erasing.erase(log.COMMAND_LINE, user)
+            erased = erase_person.erase(log.COMMAND_LINE, user)
         except Refused as refusal:
             raise CommandError(str(refusal)) from None
         self.say(f"Conversations erased: {erased.conversations}.")

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from agentsite.backups import writing
+from agentsite.backups import dump
 from agentsite.management.base import SiteCommand, progress_bar
 
 
@@ -15,5 +15,5 @@ class Command(SiteCommand):
 
     def handle(self, *, file: Path, **_: Any) -> None:
         with progress_bar("rows") as bar:
-            rows = writing.back_up(file, bar.update)
+            rows = dump.back_up(file, bar.update)
         self.say(f"Wrote {rows:,} rows and the keys to {file}. Keep it as secret as the keys.")

@@ -5,12 +5,14 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 from django.db import transaction
 
-from agentsite import install
 from agentsite.management.base import SiteCommand
+from agentsite.server import startup
 from audit import log
+from audit.lib.text import to_json
 from audit.models import Event
-from audit.text import to_json
-from tools_admin import agents, catalog_export, catalog_groups, catalog_import, lint
+from tools_admin import lint
+from tools_admin.catalog import agents, export, import_groups, importer
+from tools_admin.files import yaml_writer
 from tools_admin.models import Agent, Tool
 
 PROSE = {"description", "instructions", "examples", "labels"}
@@ -36,8 +38,8 @@ class Command(SiteCommand):
 
     def run_import(self, options: dict[str, Any]) -> None:
         with transaction.atomic(), log.exclusive() as head:
-            install.load_python_tools()
-            report = catalog_import.import_file(log.COMMAND_LINE, options["file"])
+            startup.load_python_tools()
+            report = importer.import_file(log.COMMAND_LINE, options["file"])
             events = Event.objects.filter(number__gt=head.number).select_related("payload")
             changes = [f"{e.kind} {e.subject}: {summary(e)}" for e in events.order_by("number")]
             transaction.set_rollback(options["dry_run"])
@@ -49,15 +51,15 @@ class Command(SiteCommand):
         self.say(*changes, *kept, tally)
 
     def run_export(self, options: dict[str, Any]) -> None:
-        install.load_python_tools()
-        content = catalog_groups.declared(catalog_export.content())
+        startup.load_python_tools()
+        content = import_groups.declared(export.content())
         is_json = options["format"] == "json"
-        text = to_json(content, indent=2) + "\n" if is_json else catalog_export.as_yaml(content)
+        text = to_json(content, indent=2) + "\n" if is_json else yaml_writer.as_yaml(content)
         sys.stdout.buffer.write(text.encode())
         sys.stdout.flush()
 
     def run_lint(self, options: dict[str, Any]) -> None:
-        install.load_python_tools()
+        startup.load_python_tools()
         tools = Tool.objects.select_related("published").order_by("name")
         on = {tool.name for tool in tools if tool.enabled}
         offered = {

@@ -5,7 +5,8 @@ from django.core.management import CommandError, CommandParser
 from agentsite.management.base import SiteCommand
 from agentsite.management.reports import import_report
 from audit import log
-from tools_admin import execute, upstream
+from tools_admin import execute
+from tools_admin.catalog import sync_sources
 from tools_admin.models import Source
 
 
@@ -20,5 +21,5 @@ class Command(SiteCommand):
         found = Source.objects.filter(name=source).first()
         if not found or found.connection.kind != "mcp":
             raise CommandError(f"There is no MCP source called {source}.")
-        news = upstream.remember(log.COMMAND_LINE, found, execute.ask_for_tools(found))
-        self.say(*import_report(found, news, upstream.take(log.COMMAND_LINE, found)))
+        news = sync_sources.remember(log.COMMAND_LINE, found, execute.ask_for_tools(found))
+        self.say(*import_report(found, news, sync_sources.take(log.COMMAND_LINE, found)))

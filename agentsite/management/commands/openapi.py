@@ -7,9 +7,11 @@ from django.core.management import CommandError, CommandParser
 from agentsite.management.base import SiteCommand
 from agentsite.management.reports import import_report
 from audit import log
-from tools_admin import catalog_file, openapi, sources, upstream
-from tools_admin.connection import Connection
+from tools_admin.catalog import sources, sync_sources
+from tools_admin.definitions.connection import Connection
+from tools_admin.files import reader
 from tools_admin.models import Source
+from tools_admin.sources import openapi
 
 
 class Command(SiteCommand):
@@ -23,7 +25,7 @@ class Command(SiteCommand):
 
     def handle(self, *, file: str, source: str, base_url: str | None, **_: Any) -> None:
         is_address = file.startswith(("http://", "https://"))
-        content = openapi.fetch(file) if is_address else catalog_file.content_of(Path(file))
+        content = openapi.fetch(file) if is_address else reader.content_of(Path(file))
         document = openapi.read(content)
         with log.exclusive():
             known = Source.objects.filter(name=source).first()
@@ -35,8 +37,8 @@ class Command(SiteCommand):
                 known = sources.save(log.COMMAND_LINE, source, connection, os.environ)
             if not known:
                 raise CommandError(f"{source} is a new source, so it needs --base-url.")
-            news = upstream.remember(log.COMMAND_LINE, known, document.proposals)
-            report = import_report(known, news, upstream.take(log.COMMAND_LINE, known))
+            news = sync_sources.remember(log.COMMAND_LINE, known, document.proposals)
+            report = import_report(known, news, sync_sources.take(log.COMMAND_LINE, known))
         self.say(*report)
         if document.auth_hint and not connection.has_credentials:
             self.say(document.auth_hint)

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from agentsite.backups import restoring
+from agentsite.backups import restore
 from agentsite.management.base import SiteCommand, progress_bar
 
 AFTER_A_MOVE = "Requests, sessions and tokens are as they were. Never start the old site again."
@@ -48,7 +48,7 @@ class Command(SiteCommand):
 
     def handle(self, *, file: Path, planned_move: bool, **_: Any) -> None:
         with progress_bar("rows") as bar:
-            restored = restoring.restore(file, bar.update, is_planned_move=planned_move)
+            restored = restore.restore(file, bar.update, is_planned_move=planned_move)
         self.say(f"Restored the site as it was at {restored.made_at:%Y-%m-%d %H:%M:%S} UTC.")
         account = AFTER_A_MOVE if planned_move else AFTER_A_RESTORE.format(**restored.ended)
         self.say(*account.splitlines())

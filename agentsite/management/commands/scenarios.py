@@ -8,13 +8,14 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from django.db.models import Q, QuerySet
 
-from agentsite import install
 from agentsite.management.base import SiteCommand
+from agentsite.server import startup
 from audit import log
-from chat import address
 from chat.models import Conversation, Run, Scenario
-from chat.scenarios import bfcl, files, junit, report, runs, tapes, terminal, training
-from chat.scenarios.setups import Side
+from chat.runtime import site_url
+from chat.scenarios import recordings, report, runs, terminal
+from chat.scenarios.fixtures import Side
+from chat.scenarios.formats import bfcl, junit, scenario_file, training
 from tools_admin.models import Agent
 
 
@@ -62,33 +63,35 @@ class Command(SiteCommand):
             action.add_argument("--agent")
 
     def handle(self, *, action: str, **options: Any) -> None:
-        install.load_python_tools()
+        startup.load_python_tools()
         getattr(self, f"do_{action}")(options)
 
     def do_import(self, options: dict[str, Any]) -> None:
         path = options["file"]
         if options["bfcl"] or options["answers"]:
-            count = files.import_content(
+            count = scenario_file.import_content(
                 log.COMMAND_LINE, bfcl.read(path, options["answers"]), path.name
             )
         else:
-            count = files.import_file(log.COMMAND_LINE, path)
+            count = scenario_file.import_file(log.COMMAND_LINE, path)
         self.say(f"Imported {count} scenario{'' if count == 1 else 's'}.")
 
     def do_export(self, options: dict[str, Any]) -> None:
-        sys.stdout.buffer.write(files.as_yaml(of_agent(Scenario, options["agent"])).encode())
+        sys.stdout.buffer.write(
+            scenario_file.as_yaml(of_agent(Scenario, options["agent"])).encode()
+        )
         sys.stdout.flush()
 
     def do_run(self, options: dict[str, Any]) -> None:
         run, folder = begin(options), options["recordings"]
-        terminal.follow(run, tapes.Shelf(folder), self.say)
+        terminal.follow(run, recordings.Shelf(folder), self.say)
         results = report.of(run)
         if options["junit"]:
             options["junit"].write_bytes(junit.xml_of(results))
         self.say(
             "",
             *terminal.summary(run, results),
-            f"Details: {address.of_site()}/admin/scenarios/runs/{run.pk}/",
+            f"Details: {site_url.of_site()}/admin/scenarios/runs/{run.pk}/",
         )
         if failing := sum(not row.sides[-1].passed_every_time for row in results.rows):
             raise CommandError(f"{failing} of {len(results.rows)} scenarios did not pass.")

@@ -4,13 +4,13 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
-from agentsite import install, serving, shutdown
-from agentsite.accounts import first_admin, links
-from agentsite.demo import loading
-from agentsite.health import require_redis
+from agentsite.accounts import first_admin, password_links
+from agentsite.demo import load
 from agentsite.management.base import SiteCommand
-from chat import address
-from chat.providers import choosing
+from agentsite.server import run, shutdown, startup
+from agentsite.server.health import require_redis
+from chat.providers import selection
+from chat.runtime import site_url
 
 logger = logging.getLogger(__name__)
 
@@ -30,51 +30,51 @@ class Command(SiteCommand):
             raise CommandError("A port is a number from 0 to 65535.")
         if settings.REDIS_URL:
             require_redis()
-        install.load_python_tools()
+        startup.load_python_tools()
         if demo:
-            loading.load()
+            load.load()
         host = host.strip("[]")
         name = "127.0.0.1" if host in EVERYWHERE else f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS.append(name)
 
         def on_listening(port: int) -> None:
-            address.remember(f"http://{name}:{port}")
+            site_url.remember(f"http://{name}:{port}")
             if settings.AGENTSITE_LOG_FORMAT == "json":
                 self.log_start(port)
             else:
                 self.greet(host, demo)
             if not settings.REDIS_URL:
-                serving.start_worker()
+                run.start_worker()
 
         shutdown.exit_on_signals()
-        serving.serve(host, port, on_listening)
+        run.serve(host, port, on_listening)
 
     def log_start(self, port: int) -> None:
         """Logs are kept and shared, so this gives no password and no link."""
-        logger.info("Agentsite is running at %s and listens on port %d.", address.of_site(), port)
+        logger.info("Agentsite is running at %s and listens on port %d.", site_url.of_site(), port)
         if admin := first_admin.admin_without_password():
             logger.warning("No admin can sign in yet: `agentsite adduser %s` prints a link.", admin)
 
     def greet(self, host: str, demo: bool) -> None:
-        self.say("", f"Agentsite is running at {address.of_site()}  (Ctrl-C stops it)")
+        self.say("", f"Agentsite is running at {site_url.of_site()}  (Ctrl-C stops it)")
         if host in EVERYWHERE and not settings.AGENTSITE_URL:
             self.say("To reach it from other machines, set AGENTSITE_URL to its address.")
         self.say(*self.how_to_sign_in(demo), *self.what_answers(), "")
 
     def how_to_sign_in(self, demo: bool) -> list[str]:
         lines = []
-        if demo and (accounts := loading.accounts()):
+        if demo and (accounts := load.accounts()):
             lines += ["", "Demo accounts (use a private window for a second one):"]
             lines += [f"  {name:<15}password: {password}" for name, password in accounts.items()]
         if admin := first_admin.admin_without_password():
             lines += ["", f"To sign in as {admin}, set a password with this one-time link:"]
-            lines += [f"  {links.password_link(admin)}"]
+            lines += [f"  {password_links.password_link(admin)}"]
         return lines
 
     def what_answers(self) -> list[str]:
         if settings.REDIS_URL:
             return ["", "Messages are answered by `agentsite worker`; start one or more."]
-        if choosing.named("").is_built_in:
+        if selection.named("").is_built_in:
             return [
                 "",
                 "No model is configured, so a small built-in one answers. It is for trying things",

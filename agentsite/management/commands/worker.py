@@ -5,9 +5,9 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandError
 
-from agentsite import install, serving, shutdown
-from agentsite.health import require_redis
 from agentsite.management.base import SiteCommand
+from agentsite.server import run, shutdown, startup
+from agentsite.server.health import require_redis
 
 logger = logging.getLogger(__name__)
 
@@ -19,9 +19,9 @@ class Command(SiteCommand):
         if not settings.REDIS_URL:
             raise CommandError("A worker needs REDIS_URL; without it, `serve` does the work.")
         require_redis()
-        install.load_python_tools()
+        startup.load_python_tools()
         shutdown.exit_on_signals()
-        serving.start_worker()
+        run.start_worker()
         if settings.AGENTSITE_LOG_FORMAT == "json":
             logger.info("The worker is running.")
         else:

@@ -1,5 +1,5 @@
 """A small local model, so that the first run needs no key. See docs/built-in-model.md."""
 
-from .model import DEFAULT_REPO, BuiltInModel
+from chat.llm.builtin.model import DEFAULT_REPO, BuiltInModel
 
 __all__ = ["DEFAULT_REPO", "BuiltInModel"]

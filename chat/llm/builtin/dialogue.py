@@ -7,7 +7,19 @@ from datetime import date
 from itertools import takewhile
 from typing import Any
 
-from ..protocol import (
+from chat.llm.builtin.arguments.candidates import candidates
+from chat.llm.builtin.arguments.choices import named_choices
+from chat.llm.builtin.arguments.fill import LONGEST_MESSAGE, Form
+from chat.llm.builtin.arguments.fill_prompt import fill_prompt
+from chat.llm.builtin.arguments.parameters import Parameter, nest, parameters_of
+from chat.llm.builtin.arguments.references import recall
+from chat.llm.builtin.replies.answer import answer, answer_prompt
+from chat.llm.builtin.replies.call_outcome import report
+from chat.llm.builtin.replies.small_talk import small_talk
+from chat.llm.builtin.route import route, split_requests
+from chat.llm.builtin.runtime.engine import Engine
+from chat.llm.builtin.words import FILLER, asks_for_information, clip, label, stems, summary, words
+from chat.llm.protocol import (
     AssistantMessage,
     Entry,
     Outcome,
@@ -17,18 +29,6 @@ from ..protocol import (
     ToolSpec,
     UserMessage,
 )
-from .answer import answer, answer_prompt
-from .candidates import candidates
-from .choices import named_choices
-from .engine import Engine
-from .fill import LONGEST_MESSAGE, Form
-from .fill_prompt import fill_prompt
-from .parameters import Parameter, nest, parameters_of
-from .recall import recall
-from .report import report
-from .route import route, split_requests
-from .small_talk import small_talk
-from .words import FILLER, asks_for_information, clip, label, stems, summary, words
 
 ORIGIN = "built-in"
 MOST_CALLS = 8

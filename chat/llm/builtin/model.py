@@ -15,13 +15,12 @@ from typing import Any
 import httpx2
 import platformdirs
 
-from tools_admin import patterns
-
-from .. import errors
-from ..protocol import PREFETCHED, Listener, Note, Reply, Request, ToolSpec, Usage
-from .dialogue import report_without_model, respond, warm_up
-from .engine import Engine, EngineError
-from .structured import answer_in_json
+from chat.llm import errors
+from chat.llm.builtin.dialogue import report_without_model, respond, warm_up
+from chat.llm.builtin.runtime.engine import Engine, EngineError
+from chat.llm.builtin.structured import answer_in_json
+from chat.llm.protocol import PREFETCHED, Listener, Note, Reply, Request, ToolSpec, Usage
+from tools_admin.lib import patterns
 
 DEFAULT_REPO = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 EMBEDDER_REPO = "sentence-transformers/all-MiniLM-L6-v2"
@@ -97,7 +96,7 @@ class BuiltInModel:
     def _load(self, loading: Future[Engine], tools: Sequence[ToolSpec]) -> None:
         problem, subject, engine = errors.NOT_LOADED, "", None
         try:
-            from .weights import ensure_weights  # Slow to import.
+            from chat.llm.builtin.runtime.weights import ensure_weights  # Slow to import.
 
             paths = []
             for repo in (self._repo, EMBEDDER_REPO):

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import date
 
-from ..protocol import Entry, ToolSpec
-from .candidates import candidates, looks_like_code
-from .engine import Engine, Prompt, Slot
-from .parameters import parameters_of
-from .recall import recall, spell_out
-from .words import asks_for_information, clip, label, stem, stems, summary, words
+from chat.llm.builtin.arguments.candidates import candidates, looks_like_code
+from chat.llm.builtin.arguments.parameters import parameters_of
+from chat.llm.builtin.arguments.references import recall, spell_out
+from chat.llm.builtin.runtime.engine import Engine, Prompt, Slot
+from chat.llm.builtin.words import asks_for_information, clip, label, stem, stems, summary, words
+from chat.llm.protocol import Entry, ToolSpec
 
 NO_TOOL = "chat"
 SMALL_TALK = (

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from .. import errors
-from ..protocol import AssistantMessage, Reply, Request, Usage
-from ..transcript import asking_for, messages_for
-from ..values import Json, as_object, parse
-from .engine import LONGEST_OUTPUT, Engine, Prompt, Slot
+from chat.llm import errors
+from chat.llm.builtin.runtime.engine import LONGEST_OUTPUT, Engine, Prompt, Slot
+from chat.llm.lenient_json import Json, as_object, parse
+from chat.llm.protocol import AssistantMessage, Reply, Request, Usage
+from chat.llm.transcript import asking_for, messages_for
 
 LONGEST_ANSWER = 600  # tokens
 # A small model that may add white space can add it for ever.

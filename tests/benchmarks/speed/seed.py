@@ -15,7 +15,7 @@ from django.contrib.auth.models import Group  # noqa: E402
 from django.db import transaction  # noqa: E402
 from django.test import Client  # noqa: E402
 
-from chat import actions  # noqa: E402
+from chat.actions import messaging  # noqa: E402
 from chat.models import Message  # noqa: E402
 from tests.benchmarks.speed.standard import earlier_messages  # noqa: E402
 from tools_admin.models import User  # noqa: E402
@@ -24,7 +24,7 @@ from tools_admin.models import User  # noqa: E402
 def person(earlier):
     user = User.objects.create(username=uuid.uuid4().hex)
     user.groups.add(Group.objects.get(name="customers"))
-    conversation = actions.start_conversation(user, "support")
+    conversation = messaging.start_conversation(user, "support")
     if earlier:
         turn = conversation.turns.create(
             user=user, agent_version=conversation.agent.live, status="done", started_by_user=True

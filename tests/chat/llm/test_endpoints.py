@@ -12,8 +12,9 @@ from email.utils import format_datetime
 
 import pytest
 
-from chat.llm import chat_completions, errors, responses, stream
-from chat.llm.endpoints import connect
+from chat.llm import errors, sse
+from chat.llm.apis import chat_completions, responses
+from chat.llm.client import connect
 from chat.llm.presets import Options
 from chat.llm.protocol import Abandoned, ModelError, Request, Usage, UserMessage
 from tests.support.scripted import Ears, Step, chunk, event, fail, raw, say
@@ -239,13 +240,13 @@ def test_nothing_listening():
 )
 @each_api
 def test_an_endless_reply_is_ended(server, api, monkeypatch, limit, value, for_ever, problem):
-    monkeypatch.setattr(stream, limit, value)
+    monkeypatch.setattr(sse, limit, value)
     assert kind(problem_with(server, Step(itertools.repeat(for_ever)), api=api)) == problem
     assert server.hung_up.wait(10)
 
 
 def test_silence_before_and_during_a_reply(server, monkeypatch):
-    monkeypatch.setattr(stream, "SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr(sse, "SILENCE_SECONDS", 0.05)
     release = threading.Event()
     assert kind(problem_with(server, say("Hal", release))) == errors.SILENT
     server.respond_with(lambda body: release.wait(10) and say("Late"))

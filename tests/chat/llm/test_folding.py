@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chat.llm import errors
-from chat.llm.endpoints import connect
+from chat.llm.client import connect
 from chat.llm.protocol import ModelError, Request, Usage, UserMessage
 from tests.support.scripted import Ears, ScriptedModel, Step, chunk, event, raw
 

@@ -5,8 +5,8 @@ import json
 import jsonschema
 import pytest
 
-from chat.llm import trial
-from chat.llm.endpoints import connect
+from chat.llm import probe
+from chat.llm.client import connect
 from chat.llm.presets import Options
 from chat.llm.protocol import ModelError, Request, UserMessage
 from tests.support import llamacpp
@@ -44,7 +44,7 @@ def test_a_message_becomes_a_call_and_its_result_an_answer(world, settings, url)
 
 
 def test_the_trial(real):
-    result = trial.run(real)
+    result = probe.run(real)
     assert [finding for finding in result.findings if finding.level != "works"] == []
     assert [usage.input > usage.output > 0 for _, _, usage in result.steps] == [True] * 3
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from chat.llm import endpoints
+from chat.llm import client
 from chat.llm.protocol import Request, UserMessage
 from tests.support.scripted import Ears, ScriptedModel, say
 
@@ -29,7 +29,7 @@ def test_a_listener_rests_only_when_nothing_is_waiting(scheme, tmp_path, monkeyp
         check=True,
         capture_output=True,
     )
-    monkeypatch.setattr(endpoints, "_tls", lambda: ssl.create_default_context(cafile=certificate))
+    monkeypatch.setattr(client, "_tls", lambda: ssl.create_default_context(cafile=certificate))
     with ScriptedModel() as model:
         if scheme == "https":
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -37,5 +37,5 @@ def test_a_listener_rests_only_when_nothing_is_waiting(scheme, tmp_path, monkeyp
             model._server.socket = context.wrap_socket(model._server.socket, server_side=True)
         model.script(say(*["word "] * 300))
         ears, url = Napping(), model.url.replace("http", scheme)
-        endpoints.connect(url, "", "m").reply(Request("", [UserMessage("Hi")]), ears)
+        client.connect(url, "", "m").reply(Request("", [UserMessage("Hi")]), ears)
     assert (ears.heard, ears.naps < 100) == ("word " * 300, True)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from chat.llm import errors
-from chat.llm.endpoints import connect
+from chat.llm.client import connect
 from chat.llm.presets import PRESETS, Options, preset_for
 from chat.llm.protocol import (
     AssistantMessage,

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from chat.llm.endpoints import connect
+from chat.llm.client import connect
 from chat.llm.protocol import AssistantMessage, ModelError, PastCall, Request, UserMessage
 from tests.support.needs import public_data
 from tests.support.scripted import Ears, ScriptedModel, raw, say

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chat.llm.endpoints import connect
+from chat.llm.client import connect
 from chat.llm.presets import Options
 from chat.llm.protocol import (
     AssistantMessage,

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from chat.llm import errors
-from chat.llm.endpoints import connect
+from chat.llm.client import connect
 from chat.llm.protocol import (
     AssistantMessage,
     ModelError,

@@ -4,18 +4,18 @@ import threading
 
 import pytest
 
-from chat.llm import errors, trial
-from chat.llm.endpoints import connect
+from chat.llm import errors, probe
+from chat.llm.client import connect
 from chat.llm.protocol import Usage
 from tests.support.scripted import calls, chunk, fail, raw, say
 
-CALL = calls((trial.TOOL.name, {"parcel_id": trial.PARCEL}))
-ANSWER = say("It is in ", f"locker {trial.LOCKER}.")
+CALL = calls((probe.TOOL.name, {"parcel_id": probe.PARCEL}))
+ANSWER = say("It is in ", f"locker {probe.LOCKER}.")
 
 
 def tried(server, *steps, preset="other"):
     server.script(*steps)
-    return trial.run(connect(server.url, "", "m", preset))
+    return probe.run(connect(server.url, "", "m", preset))
 
 
 def complaints(result):
@@ -28,7 +28,7 @@ def test_a_good_model(server, preset):
     assert [finding.level for finding in result.findings] == ["works"] * 6
     assert [size for size, _, _ in result.steps] == list(map(len, server.bodies))
     assert result.steps[1][1:] == (len("It is in locker 731."), Usage(10, None, 5))
-    assert [trial.LOCKER.encode() in body for body in server.bodies[::2]] == [False, False]
+    assert [probe.LOCKER.encode() in body for body in server.bodies[::2]] == [False, False]
 
 
 @pytest.mark.parametrize(
@@ -41,9 +41,9 @@ def test_a_good_model(server, preset):
         ([raw(chunk({}, "length"))], "fails", "“Longest reply”"),
         ([say("<tool_call>")], "fails", "tool parser"),
         ([say("No idea."), CALL], "fails", "did not call"),
-        ([calls((trial.TOOL.name, "{")), CALL], "fails", "wrong name or arguments"),
+        ([calls((probe.TOOL.name, "{")), CALL], "fails", "wrong name or arguments"),
         ([CALL, say("No ", "idea."), CALL], "fails", "did not use"),
-        ([CALL, say(trial.LOCKER), CALL], "warning", "one piece"),
+        ([CALL, say(probe.LOCKER), CALL], "warning", "one piece"),
         ([CALL, ANSWER, say("Morning!")], "warning", "ignored"),
         (
             [CALL, ANSWER, fail(400, "No tool_choice")],
@@ -85,7 +85,7 @@ def test_what_was_written_is_counted_in_characters_shown_or_not(server):
 
 
 def test_a_silent_model_is_given_up_on(server, monkeypatch):
-    monkeypatch.setattr(trial, "TOTAL_SECONDS", 0.1)
+    monkeypatch.setattr(probe, "TOTAL_SECONDS", 0.1)
     release = threading.Event()
     [finding] = tried(server, say(release)).findings
     release.set()

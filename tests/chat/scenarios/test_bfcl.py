@@ -5,14 +5,14 @@ import json
 import pytest
 
 from audit import log
-from chat.llm import endpoints
-from chat.llm.quiet import Quiet
+from chat.llm import client
+from chat.llm.null_listener import Quiet
 from chat.llm.transcript import legal_name
 from chat.models import Scenario
-from chat.scenarios import bfcl, files
+from chat.scenarios.fixtures import Side, Stage
+from chat.scenarios.formats import bfcl, scenario_file
 from chat.scenarios.judge import Failed
-from chat.scenarios.rehearsal import Rehearsal
-from chat.scenarios.setups import Side, Stage
+from chat.scenarios.simulator import Rehearsal
 from tests.support import needs
 from tests.support.scripted import calls, say
 
@@ -62,13 +62,13 @@ def spoilt(value):
 def test_all_cases_load_and_only_the_reference_answers_pass(world):
     folder, truths = needs.public_data("bfcl"), {}
     for path in folder.glob("BFCL*.json"):
-        files.import_content(log.COMMAND_LINE, bfcl.read(path, None), path.name)
+        scenario_file.import_content(log.COMMAND_LINE, bfcl.read(path, None), path.name)
     for path in folder.glob("possible_answer/*.json"):
         truths |= {
             one["id"]: one["ground_truth"] for one in map(json.loads, path.read_text().splitlines())
         }
     assert Scenario.objects.count() == 1298
-    stage, model = Stage(Side()), endpoints.connect(world.model.url, "", "scripted")
+    stage, model = Stage(Side()), client.connect(world.model.url, "", "scripted")
 
     def passes(setup, made):
         world.model.respond_with(lambda body: calls(*made) if made else say("I cannot."))

@@ -4,9 +4,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from audit import log
 from chat.models import Scenario
-from chat.scenarios import files
+from chat.scenarios.formats import scenario_file
 from tests.support.forms import signed_in
-from tools_admin.errors import CatalogError
+from tools_admin.exceptions import CatalogError
 
 FILE = """\
 scenarios:
@@ -35,8 +35,8 @@ scenarios:
 
 def load(world, text):
     (path := world.folder / "scenarios.yaml").write_text(text)
-    files.import_file(log.COMMAND_LINE, path)
-    return files.as_yaml(Scenario.objects.order_by("pk"))
+    scenario_file.import_file(log.COMMAND_LINE, path)
+    return scenario_file.as_yaml(Scenario.objects.order_by("pk"))
 
 
 def test_text_keeps_its_characters_and_a_number_stays_a_number(world):
@@ -72,11 +72,13 @@ def test_the_form_reads_arguments_by_their_tool(world):
     assert "line 1: 1,000 has a comma" in page.text
     typed |= {"arguments0": "text: 1.10"}
     admin.post("/admin/scenarios/new/", typed | {"result0": "Order #5 is sent"})
-    (call,) = yaml.safe_load(files.as_yaml(Scenario.objects.all()))["scenarios"][0]["expect"]
+    (call,) = yaml.safe_load(scenario_file.as_yaml(Scenario.objects.all()))["scenarios"][0][
+        "expect"
+    ]
     assert (call["arguments"], call["result"]) == ({"text": "1.10"}, "Order #5 is sent")
 
 
 def test_an_upload_is_read_like_a_file(world):
     upload = SimpleUploadedFile("scenarios.yaml", FILE.encode())
     signed_in(world).post("/admin/scenarios/import/", {"file": upload})
-    assert files.as_yaml(Scenario.objects.order_by("pk")) == load(world, FILE)
+    assert scenario_file.as_yaml(Scenario.objects.order_by("pk")) == load(world, FILE)

@@ -12,14 +12,15 @@ from audit import log
 from audit.models import Spend
 from chat.llm.protocol import ModelError
 from chat.models import Conversation, Recording, Run, Scenario, Turn
-from chat.scenarios import files, report, runs, why
-from chat.scenarios.setups import Side
+from chat.scenarios import explain, report, runs
+from chat.scenarios.fixtures import Side
+from chat.scenarios.formats import scenario_file
 from tests.support import lab
 from tests.support.forms import signed_in
 from tests.support.lab import LOOK, scenario
 from tests.support.scripted import ScriptedModel, calls, chunk, fail, raw, say
 from tests.support.waiting import until
-from tools_admin.errors import CatalogError
+from tools_admin.exceptions import CatalogError
 
 ORDER = calls(("get_order", {"order_id": "A-1"}))
 ASKS = scenario("asks", say="Hi", expect=[], asks=True)
@@ -59,7 +60,7 @@ def test_asking_why_is_billed_even_if_the_answer_breaks_off(world):
     world.model.script(fail(401, "No"), raw(chunk({"content": "Because the"})))
     for _ in range(2):
         with pytest.raises(ModelError):
-            why.ask(log.COMMAND_LINE, attempt)
+            explain.ask(log.COMMAND_LINE, attempt)
     assert set(Spend.objects.values_list("purpose", "steps", "output")) == {("lab", 1, 3)}
 
 
@@ -148,13 +149,13 @@ def test_a_team_replays_a_folder_in_its_own_ci(world, suite, tmp_path, settings,
 def test_export_reads_back_the_same(world, suite, tmp_path):
     lab.add(scenario("NO", say=["1:30", "да"], expect=[LOOK | {"result": None}], never="refund"))
     path = tmp_path / "all.yaml"
-    path.write_text(exported := files.as_yaml(Scenario.objects.all()))
+    path.write_text(exported := scenario_file.as_yaml(Scenario.objects.all()))
     before = len(world.events("scenario.changed"))
     command("import", path)
     assert len(world.events("scenario.changed")) == before
     Scenario.objects.all().delete()
     command("import", path)
-    assert files.as_yaml(Scenario.objects.all()) == exported
+    assert scenario_file.as_yaml(Scenario.objects.all()) == exported
 
 
 def test_a_bad_file_names_the_cause_and_imports_nothing(world):

@@ -9,9 +9,10 @@ import httpx2
 import numpy as np
 import pytest
 
-from chat.llm.builtin import BuiltInModel, weights
-from chat.llm.builtin.download import download
-from chat.llm.builtin.weights import ensure_weights
+from chat.llm.builtin import BuiltInModel
+from chat.llm.builtin.runtime import weights
+from chat.llm.builtin.runtime.download import download
+from chat.llm.builtin.runtime.weights import ensure_weights
 from chat.llm.protocol import Abandoned, ModelError, Request, UserMessage
 
 SIZES = ["num_hidden_layers", "num_attention_heads", "num_key_value_heads", "eos_token_id"]

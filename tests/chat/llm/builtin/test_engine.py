@@ -10,9 +10,9 @@ import httpx2
 import pytest
 
 from chat.llm.builtin import BuiltInModel
-from chat.llm.builtin.engine import CONTEXT_TOKENS, Prompt, Slot
-from chat.llm.builtin.grammar import quotable, quotation_grammar
+from chat.llm.builtin.arguments.grammar import quotable, quotation_grammar
 from chat.llm.builtin.model import EMBEDDER_REPO
+from chat.llm.builtin.runtime.engine import CONTEXT_TOKENS, Prompt, Slot
 from chat.llm.protocol import (
     Abandoned,
     AssistantMessage,

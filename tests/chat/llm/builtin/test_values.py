@@ -2,10 +2,10 @@ from datetime import date
 
 import pytest
 
-from chat.llm.builtin.candidates import candidates
-from chat.llm.builtin.choices import named_choices
-from chat.llm.builtin.grammar import quotation_grammar
-from chat.llm.builtin.parameters import Parameter, nest, parameters_of
+from chat.llm.builtin.arguments.candidates import candidates
+from chat.llm.builtin.arguments.choices import named_choices
+from chat.llm.builtin.arguments.grammar import quotation_grammar
+from chat.llm.builtin.arguments.parameters import Parameter, nest, parameters_of
 
 A_WEDNESDAY = date(2025, 6, 11)
 ORDER = {"pattern": "^A-[0-9]+$"}

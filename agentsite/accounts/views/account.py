@@ -1,0 +1,102 @@
+"""A user's own account. Name, address and attributes cannot be edited: tools trust them."""
+
+from typing import Any
+
+from allauth.account.decorators import reauthentication_required
+from allauth.account.views import PasswordChangeView
+from allauth.mfa.recovery_codes.views import GenerateRecoveryCodesView
+from allauth.mfa.totp.views import ActivateTOTPView, DeactivateTOTPView
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.decorators import method_decorator
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from agentsite.accounts import mfa, password_links, tokens
+from audit import log
+
+MAX_TOKENS = 50
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(
+        label=_("Name of a new token"),
+        max_length=60,
+        widget=forms.TextInput({"autocomplete": "off"}),
+    )
+
+
+@never_cache
+@login_required
+# A token outlasts the session, so a minute at an unlocked browser must not be enough to make one.
+@reauthentication_required(
+    allow_get=True, enabled=lambda request: request.user.has_usable_password()
+)
+def page(request: Any) -> HttpResponse:
+    user, form, new_token = request.user, TokenForm(request.POST or None), None
+    if form.is_valid():
+        with log.exclusive():
+            if user.tokens.count() < MAX_TOKENS:
+                new_token, form = tokens.issue(user, user, form.cleaned_data["name"]), TokenForm()
+            else:
+                form.add_error("name", _("You have too many tokens. Revoke one first."))
+    context = {
+        "form": form,
+        "new_token": new_token,
+        "tokens": user.tokens.order_by("-pk"),
+        "uses_provider": password_links.uses_provider(user),
+        "has_two_step": mfa.is_on(user),
+        "codes_left": mfa.recovery_codes_left(user),
+    }
+    return render(request, "accounts/account.html", context)
+
+
+@require_POST
+@login_required
+def revoke_token(request: Any, id: int) -> HttpResponse:
+    tokens.revoke(request.user, get_object_or_404(request.user.tokens, pk=id))
+    messages.success(request, _("The token is revoked."))
+    return redirect("account")
+
+
+class RecordedChange:
+    """Puts one of allauth's changes and its audit event in one transaction."""
+
+    request: Any
+    event: str
+    message: Any = ""
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        user = self.request.user
+        with log.exclusive():
+            response = super().form_valid(form)  # type: ignore[misc]
+            log.record(self.event, user, user.username)
+        messages.success(self.request, self.message)
+        return response
+
+
+class ChangePassword(RecordedChange, PasswordChangeView):
+    template_name = "accounts/change_password.html"
+    event = "user.password_set"
+    message = _("Your password is changed, and your other devices are signed out.")
+
+
+@method_decorator(never_cache, name="dispatch")
+class AddTwoStep(RecordedChange, ActivateTOTPView):
+    template_name = "accounts/add_two_step.html"
+    event = "user.two_step_added"
+
+
+class RemoveTwoStep(RecordedChange, DeactivateTOTPView):
+    template_name = "accounts/remove_two_step.html"
+    event = "user.two_step_removed"
+    message = _("Two-step sign-in is off.")
+
+
+class ReplaceRecoveryCodes(RecordedChange, GenerateRecoveryCodesView):
+    template_name = "accounts/replace_codes.html"
+    event = "user.recovery_codes_replaced"

@@ -1,0 +1,37 @@
+"""A way in that a backup holds may have been used up or revoked since, and must not work again."""
+
+import secrets
+
+from allauth.mfa.models import Authenticator
+from django.contrib.sessions.models import Session
+from django.utils import timezone
+
+from agentsite.accounts import tokens
+from agentsite.accounts.models import Token
+from agentsite.server import key_check
+from audit import log
+from tools_admin.models import User
+
+SIGNING_KEY = "secret.key"
+
+
+def end_all() -> dict[str, int]:
+    """End every session, API token and recovery code, and return the counts."""
+    codes = Authenticator.objects.filter(type=Authenticator.Type.RECOVERY_CODES)
+    counts = {
+        "sessions": Session.objects.filter(expire_date__gt=timezone.now()).count(),
+        "tokens": Token.objects.count(),
+        "recovery_codes": codes.delete()[0],
+    }
+    Session.objects.all().delete()
+    for user in User.objects.filter(pk__in=Token.objects.values("user")):
+        tokens.revoke_all(log.COMMAND_LINE, user)
+    return counts
+
+
+def end_links(site_keys: dict[str, str]) -> dict[str, str]:
+    """Replace the key that signs links, since links are not stored. Return the keys to save."""
+    renewed = site_keys | {SIGNING_KEY: secrets.token_urlsafe(48)}
+    key_check.use(renewed)
+    key_check.accept(log.COMMAND_LINE)
+    return renewed

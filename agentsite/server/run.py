@@ -1,0 +1,77 @@
+"""The long-running parts: Daphne, the Celery worker and the sweeper."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError
+
+from agentsite.celery import app
+from agentsite.server import backpressure, heartbeat, shutdown
+from chat import sweeper
+from chat.engine.warm_up import warm_up
+from chat.runtime import publisher
+from tools_admin.lib import threads
+
+
+def start_worker() -> None:
+    worker = app.WorkController(
+        pool_cls="threads", without_heartbeat=True, without_mingle=True, without_gossip=True
+    )
+
+    def work() -> None:
+        worker.start()
+        # A process that looks alive but does no work is worse than one that gets restarted.
+        print("The Celery worker stopped unexpectedly.", file=sys.stderr, flush=True)
+        os._exit(1)
+
+    def leave_tasks_to_others() -> None:
+        consumer = worker.consumer  # type: ignore[attr-defined]
+        consumer.call_soon(consumer.cancel_task_queue, settings.CELERY_TASK_DEFAULT_QUEUE)
+
+    if settings.REDIS_URL:
+        shutdown.before_draining.append(leave_tasks_to_others)
+        threading.Thread(target=heartbeat.beat_until_draining, daemon=True).start()
+    threading.Thread(target=work, daemon=True).start()
+    threading.Thread(target=sweeper.sweep_forever, daemon=True).start()
+    sweeper.resend_queued()
+    warm_up()
+    threads.release_connection()
+
+
+def serve(host: str, port: int, on_listening: Callable[[int], None]) -> None:
+    # Importing Daphne installs Twisted's reactor, which no other command wants.
+    from daphne import server
+    from daphne.endpoints import build_endpoint_description_strings
+
+    from agentsite.asgi import application
+
+    class Server(server.Server):
+        async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+            is_streaming = message.get("more_body") and protocol.channel
+            async with backpressure.paced(protocol) if is_streaming else nullcontext():
+                await super().handle_reply(protocol, message)
+
+        def listen_success(self, listener: Any) -> None:
+            bound.append(listener.getHost().port)
+
+        def listen_error(self, failure: Any) -> None:
+            cause = getattr(failure.value, "socketError", failure.value)
+            problems.append(getattr(cause, "strerror", None) or str(cause))
+
+    def ready() -> None:
+        if problems:
+            raise CommandError(f"Cannot listen on {host}:{port}: {problems[0]}.")
+        on_listening(bound[0])
+
+    bound: list[int] = []
+    problems: list[str] = []
+    publisher.socket_loop = server.twisted_loop
+    endpoints = build_endpoint_description_strings(host=host, port=port)
+    Server(
+        shutdown.watching(application), endpoints, signal_handlers=False, ready_callable=ready
+    ).run()

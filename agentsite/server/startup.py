@@ -1,0 +1,55 @@
+"""Bringing the data folder, the database and the catalog up to date before any command."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+from django.conf import settings
+from django.core.management import call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from agentsite.server import key_check
+from chat.billing import budgets
+from tools_admin.access import roles, sensitive_attributes
+from tools_admin.catalog import sync_python, sync_sources
+
+MIGRATION_LOCK = 0xA6E27
+
+
+def prepare(*, check_keys: bool) -> None:
+    with one_process_at_a_time():
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, interactive=False)
+        if check_keys:
+            key_check.check()
+            roles.ensure_roles()
+            budgets.ensure_default()
+            sensitive_attributes.mask_history()
+            sync_sources.heed_stored_listings()
+
+
+def load_python_tools() -> None:
+    for module in settings.AGENTSITE_TOOL_MODULES:
+        sync_python.sync(module)
+
+
+@contextmanager
+def one_process_at_a_time() -> Iterator[None]:
+    if connection.vendor == "sqlite":
+        with FileLock(settings.AGENTSITE_DATA_DIR / "setup.lock", mode=0o600):
+            Path(connection.settings_dict["NAME"]).touch(mode=0o600)
+            with connection.cursor() as cursor:
+                cursor.execute("PRAGMA journal_mode=WAL")
+            yield
+        return
+    try:  # Outside the pool, which would retry for half a minute and then hide the cause.
+        own = psycopg.connect(**connection.get_connection_params(), autocommit=True)
+    except psycopg.OperationalError as error:
+        raise OperationalError(str(error).splitlines()[0]) from error
+    with own:
+        own.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        yield

@@ -1,0 +1,40 @@
+from typing import Any
+
+from django.db import models
+
+from audit.lib.text import from_json, to_json
+
+
+class JSONText(models.Field):
+    """JSON kept as text. PostgreSQL's jsonb would reorder keys, whose order reaches the model."""
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def from_db_value(self, value: str | None, *_: Any) -> Any:
+        if value == "{}":  # The commonest by far.
+            return {}
+        return None if value is None else from_json(value)
+
+    def get_prep_value(self, value: Any) -> str | None:
+        return None if value is None else to_json(value)
+
+    def value_to_string(self, obj: models.Model) -> Any:
+        return self.value_from_object(obj)
+
+
+class RowNumber(models.BigIntegerField):
+    """As a primary key in SQLite, only `integer` is the order of the rows and ends every index."""
+
+    def db_type(self, connection: Any) -> str | None:
+        return "integer" if connection.vendor == "sqlite" else super().db_type(connection)
+
+
+class Bytes(models.Func):
+    """The size of a text column in UTF-8, without fetching it."""
+
+    function = "OCTET_LENGTH"
+    output_field = models.IntegerField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, template="LENGTH(CAST(%(expressions)s AS BLOB))")

@@ -1,0 +1,93 @@
+"""The exact requests sent to models, in space that grows with a conversation, not its square.
+
+A request is a frame (the model, the tools, the options) around a list of messages. Frames and
+messages are each stored once, and a request is the frame's digest and a few ranges of numbers.
+"""
+
+from collections import defaultdict, deque
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from audit import chain, masking
+from audit.lib import prepared
+from audit.lib.text import to_json
+from audit.models import Event, Payload, Piece
+
+MESSAGE_LISTS = ("messages", "input", "history")
+SPARE_PIECES = 20
+
+
+def store(conversation: UUID, body: dict[str, Any]) -> dict[str, Any]:
+    """Return the details for a `model.asked` event. Call it with the conversation locked."""
+    key = next(name for name in MESSAGE_LISTS if name in body)
+    mask = masking.mask_for(conversation)
+    frame = chain.payload_of({**body, key: []}, None)
+    texts = [to_json(mask(message)) for message in body[key]]
+    digests = [chain.payload_digest(text, conversation) for text in texts]
+
+    # A message that occurs twice has two numbers, which keeps the ranges long.
+    unused: dict[str, deque[int]] = defaultdict(deque)
+    # Only the latest are looked through. An older one that is sent again gets a new number.
+    latest = latest_pieces(conversation, most=2 * len(texts) + SPARE_PIECES)
+    for number, digest in reversed(latest):
+        unused[digest].append(number)
+    count = latest[0][0] + 1 if latest else 0
+    new: list[Piece] = []
+    ranges: list[list[int]] = []
+    for text, digest in zip(texts, digests, strict=True):
+        if unused[digest]:
+            number = unused[digest].popleft()
+        else:
+            number = count + len(new)
+            new.append(
+                Piece(conversation=conversation, number=number, payload=Payload(digest, text))
+            )
+        if ranges and ranges[-1][1] == number:
+            ranges[-1][1] += 1
+        else:
+            ranges.append([number, number + 1])
+    prepared.insert_new([frame, *(piece.payload for piece in new)])
+    prepared.insert_new(new)
+    return {
+        "message_count": len(texts),
+        "tool_count": len(body.get("tools", [])),
+        "characters": len(frame.body) + sum(map(len, texts)),
+        "stored_as": {"frame": frame.digest, "ranges": ranges, "check": check_of(digests)},
+    }
+
+
+@prepared.query
+def latest_pieces(conversation: UUID) -> QuerySet[Piece, tuple[int, str]]:
+    return (
+        Piece.objects.filter(conversation=conversation)
+        .order_by("-number")
+        .values_list("number", "payload")
+    )
+
+
+def check_of(digests: list[str]) -> str:
+    return chain.keyed_digest("messages", "".join(digests))
+
+
+def body_of(event: Event) -> dict[str, Any] | None:
+    """The request of a `model.asked` event, None if it has none, or else raise `Altered`."""
+    where = event.kind == "model.asked" and (event.details or {}).get("stored_as")
+    if not (where and event.conversation):
+        return None
+    stored = Piece.objects.filter(conversation=event.conversation).select_related("payload")
+    first = min((start for start, _ in where["ranges"]), default=0)
+    last = max((end for _, end in where["ranges"]), default=0)
+    pieces = {one.number: one.payload for one in stored.filter(number__range=(first, last))}
+    messages = [pieces[n] for span in where["ranges"] for n in range(*span) if n in pieces]
+    frame = Payload.objects.filter(pk=where["frame"]).first()
+    genuine = all(chain.is_genuine(message, event.conversation) for message in messages)
+    if (
+        not (frame and chain.is_genuine(frame, None) and genuine)
+        or check_of([one.digest for one in messages]) != where["check"]
+    ):
+        raise chain.Altered(f"The request of audit event {event.number} was altered or removed.")
+    body = frame.content
+    key = next(name for name in MESSAGE_LISTS if name in body)
+    return {**body, key: [message.content for message in messages]}

@@ -1,0 +1,36 @@
+"""Fresh facts for an approver, from the read that an admin attached to the tool."""
+
+from django.utils.translation import gettext as _
+
+from chat.calls import call_state
+from chat.engine import turn_state
+from chat.exceptions import Invalid
+from chat.models import Call
+from tools_admin import execute
+from tools_admin.access import rights
+from tools_admin.definitions import arguments, checks
+from tools_admin.exceptions import CatalogError
+from tools_admin.models import Tool, User
+
+
+def fetch(actor: User, call: Call) -> execute.Result:
+    """It runs as the user who asked, so it shows their data and nobody else's."""
+    attached = Tool.objects.filter(enabled=True, previews=call.tool_id)
+    if not (call.version and (preview := attached.select_related("published__source").first())):
+        raise Invalid(_("This tool has no preview."))
+    version, definition = preview.live, preview.live.definition
+    try:  # Either tool may have been changed since one was attached to the other.
+        checks.check_preview(call.version.definition, definition)
+        wanted = definition.offered_parameters["properties"]
+        given = {name: value for name, value in call.arguments.items() if name in wanted}
+        given = arguments.validated(definition, given)
+    except (CatalogError, arguments.BadArguments) as error:
+        raise Invalid(str(error)) from None
+    if (bound := rights.bound_values(call.user, definition)) is None:
+        raise Invalid(_("The user lacks an attribute that the preview needs."))
+
+    result = execute.run_within_timeout(version, call.user, given | bound)
+    with turn_state.locked_call(call) as locked:
+        facts = {"preview": definition.name, **call_state.for_the_log(result)}
+        call_state.record("approval.previewed", actor, locked, **facts)
+    return result

@@ -1,0 +1,192 @@
+"""What people do to a call that waits for them. The page and the API both come through here."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
+from audit import log
+from audit.lib.text import storable, to_json
+from chat.calls import call_state, gate
+from chat.engine import turn_state
+from chat.exceptions import Conflict, Forbidden, Invalid, NotFound
+from chat.models import Call, Check, approval_queue
+from chat.runtime import events
+from chat.toolset import available
+from tools_admin.definitions import arguments
+from tools_admin.execute import Result
+from tools_admin.models import User
+
+MAX_COMMENT_LENGTH = 2000
+
+
+@contextmanager
+def acting_on(actor: User, call_id: UUID) -> Iterator[Call]:
+    """Lock a call that is this person's or theirs to oversee, and move things on afterwards."""
+    found = Call.objects.filter(
+        Q(user=actor) | approval_queue.checked_by(actor), pk=call_id
+    ).first()
+    try:
+        if not found:
+            raise NotFound(_("There is no such request, or it is not yours to decide."))
+        with turn_state.locked_call(found) as call, log.exclusive():
+            yield call
+            turn_state.carry_on(call)
+    except (NotFound, Forbidden):
+        log.record_denial(actor, f"request {call_id}", "not theirs to decide")
+        raise
+    except Invalid:
+        log.record_denial(actor, f"request {call_id}", "an edit or a comment that is not allowed")
+        raise
+
+
+def check_is_their_turn(actor: User, call: Call) -> None:
+    if approval_queue.waiting_for(actor).filter(pk=call.pk).exists():
+        return
+    if call.status != "waiting":
+        raise Conflict(how_it_ended(actor, call))
+    if call.decisions.filter(actor=actor, approved=True, void=False).exists():
+        raise Conflict(_("You have already approved this. It now waits for someone else."))
+    if call.awaiting == "staff" and call.user_id == actor.pk:
+        raise Forbidden(_("Nobody approves their own request. It waits for a member of staff."))
+    if call.awaiting == "user" and call.user_id != actor.pk:
+        raise Forbidden(_("This request is waiting for the user who made it."))
+    raise Conflict(_("This request has expired."))
+
+
+def how_it_ended(actor: User, call: Call) -> str:
+    last = call.decisions.filter(void=False).last()
+    if not last or call.status in {"cancelled", "expired"} or call.user_id == actor.pk:
+        return _("This request is no longer waiting: %s.") % call.get_status_display().lower()
+    if last.approved:
+        return _("%s has already approved this request.") % last.actor
+    return _("%s has already rejected this request.") % last.actor
+
+
+def cleaned(comment: str) -> str:
+    if len(comment) > MAX_COMMENT_LENGTH:
+        raise Invalid(_("A comment can have at most %d characters.") % MAX_COMMENT_LENGTH)
+    return storable(comment).strip()
+
+
+def note_decision(actor: User, call: Call, role: str, comment: str, *, approved: bool) -> None:
+    call.decisions.create(
+        actor=actor, role=role, approved=approved, digest=call.digest, comment=comment
+    )
+    verdict = "approved" if approved else "rejected"
+    facts = {"role": role, "comment": comment, "digest": call.digest}
+    call_state.record(f"approval.{verdict}", actor, call, **facts)
+
+
+def approve(
+    actor: User, call_id: UUID, digest: str, edited: dict[str, Any] | None = None, comment: str = ""
+) -> None:
+    stale = Conflict(_("This request has changed since you saw it. Look at it again."))
+    with acting_on(actor, call_id) as call:
+        check_is_their_turn(actor, call)
+        if digest != call.digest:
+            raise stale
+        role, current = call.awaiting, available.current(call.conversation)
+        # The catalog may have changed while the request waited.
+        if refusal := gate.reconsider(call, current):
+            call_state.end(call, refusal)
+        else:
+            if unchanged := call.digest == digest:
+                if edited is not None:
+                    edit(actor, call, edited, current)
+                note_decision(actor, call, role, cleaned(comment), approved=True)
+            gate.review(call, current)
+    # Raised only now, so that what was found out is saved.
+    if refusal:
+        raise Conflict(_("This request can no longer run: %s") % refusal.error)
+    if not unchanged:
+        raise stale
+
+
+def edit(actor: User, call: Call, edited: dict[str, Any], current: available.Offer) -> None:
+    """New arguments face everything that the model's did."""
+    assert call.version
+    definition, before = call.version.definition, call.arguments
+    try:
+        call.arguments = arguments.validated(definition, arguments.parse(to_json(edited)))
+    except arguments.BadArguments as error:
+        raise Invalid(str(error)) from None
+    if call_state.fingerprint(call, definition) == call.fingerprint:
+        call.arguments = before
+        return
+    call.fingerprint = call_state.fingerprint(call, definition)
+    call_state.record("approval.edited", actor, call, before=before)
+    if refusal := gate.reconsider(call, current):
+        raise Invalid(refusal.error)
+
+
+def reject(actor: User, call_id: UUID, comment: str = "") -> None:
+    comment = cleaned(comment)
+    with acting_on(actor, call_id) as call:
+        if not approval_queue.has_approved(actor, call):
+            check_is_their_turn(actor, call)
+        note_decision(actor, call, call.awaiting, comment, approved=False)
+        call_state.end(call, call_state.rejected_by(call.awaiting, comment), actor)
+
+
+def withdraw(actor: User, call_id: UUID) -> None:
+    with acting_on(actor, call_id) as call:
+        if call.user_id != actor.pk:
+            raise Forbidden(_("Only the user who made a request can withdraw it."))
+        if call.status != "waiting":
+            raise Conflict(how_it_ended(actor, call))
+        call_state.cancel(call, "Withdrawn by the person who asked.", actor)
+
+
+@contextmanager
+def checking(actor: User, call_id: UUID, case: str, finding: str, comment: str) -> Iterator[Call]:
+    with acting_on(actor, call_id) as call:
+        if call.user_id == actor.pk:
+            raise Forbidden(_("Nobody checks their own request."))
+        if call.status != "unknown":
+            if last := call.checks.last():
+                raise Conflict(_("%s has already checked this.") % last.actor)
+            raise Conflict(how_it_ended(actor, call))
+        if case != call.case:
+            raise Conflict(_("This request has changed since you saw it. Look at it again."))
+        check = call.checks.create(actor=actor, finding=finding, comment=cleaned(comment))
+        call_state.record("call.checked", actor, call, finding=finding, comment=check.comment)
+        yield call
+
+
+def settle(actor: User, call_id: UUID, case: str, comment: str = "", *, happened: bool) -> None:
+    """Staff have looked in the real system, and say how an unknown outcome turned out."""
+    finding = Check.Finding.HAPPENED if happened else Check.Finding.DID_NOT_HAPPEN
+    prepared = late_result_prepared(actor, call_id, case) if happened else None
+    with checking(actor, call_id, case, finding, comment) as call:
+        if not happened:
+            error = gettext_noop("Staff checked, and this did not take effect.")
+            result = Result("failed", error=error, advice=call_state.NOT_DONE)
+        elif call.late_answer.get("status") == "done":
+            result = Result("done", call.late_answer["result"])
+        else:
+            result = Result("done", {"note": "Staff checked, and this did take effect."})
+        if call.late_answer.get("status") == "done":
+            # The log has the rest, which would otherwise be read each time that the call is.
+            call.late_answer = {"status": "done"}
+        call_state.end(call, result, actor, prepared=prepared)
+
+
+def late_result_prepared(actor: User, call_id: UUID, case: str) -> call_state.Prepared | None:
+    call = approval_queue.needing_checks(actor).filter(pk=call_id).first()
+    if not (call and call.case == case and call.late_answer.get("status") == "done"):
+        return None
+    return call_state.prepare_ahead(call, Result("done", call.late_answer["result"]))
+
+
+def send_again(actor: User, call_id: UUID, case: str, comment: str = "") -> None:
+    with checking(actor, call_id, case, Check.Finding.SENT_AGAIN, comment) as call:
+        if why_not := gate.why_not_again(call, available.current(call.conversation)):
+            raise Conflict(why_not)
+        call.status, call.error, call.has_news = "queued", "", False
+        call.save()
+        events.queue_changed()

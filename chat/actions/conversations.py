@@ -1,0 +1,91 @@
+"""What a user does with their conversations, other than talk."""
+
+import re
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+
+from audit import log
+from audit.lib.text import storable
+from chat.actions import approvals, erasure, messaging
+from chat.engine import turn_state
+from chat.exceptions import Conflict, Invalid, NotFound
+from chat.models import Conversation, Message
+from chat.runtime import events
+from tools_admin.models import User
+
+MOST_WORDS_SOUGHT = 8
+LONGEST_WORD = 100
+
+
+def conversations_of(user: User) -> QuerySet[Conversation]:
+    return user.conversations.filter(is_deleted=False).exclude(title="").order_by("-active_at")
+
+
+def patterns_for(query: str) -> list[str]:
+    """Each letter in both cases, since SQLite folds only Latin ones, and PostgreSQL may too."""
+
+    def either(letter: str) -> str:
+        same = {one for one in [letter, letter.lower(), letter.upper()] if len(one) == 1}
+        same |= set("её" + "ЕЁ") if letter.lower() in "её" else set()
+        return f"[{''.join(sorted(same))}]" if letter.isalpha() else re.escape(letter)
+
+    words = storable(query).split()[:MOST_WORDS_SOUGHT]
+    return ["".join(map(either, word[:LONGEST_WORD])) for word in words]
+
+
+def saying(patterns: list[str]) -> QuerySet[Message]:
+    said = Message.objects.filter(role__in=["user", "assistant"], superseded_at=None)
+    return said.filter(*(Q(text__regex=pattern) for pattern in patterns))
+
+
+def record(kind: str, user: User, conversation: Conversation, **details: str) -> None:
+    log.record(
+        kind,
+        user,
+        conversation.agent.name,
+        details,
+        user=user.username,
+        conversation=conversation.pk,
+    )
+
+
+def rename(user: User, conversation_id: UUID, title: str) -> None:
+    with turn_state.locked(messaging.conversation_of(user, conversation_id).pk) as conversation:
+        if not (title := messaging.as_title(storable(title), messaging.LONGEST_TITLE)):
+            raise Invalid(_("Write a title first."))
+        conversation.change(title=title)
+        events.list_changed(user.pk)
+
+
+def delete(user: User, conversation_id: UUID) -> None:
+    with turn_state.locked(messaging.conversation_of(user, conversation_id).pk) as conversation:
+        if not erasure.settled(Conversation.objects.filter(pk=conversation.pk)).exists():
+            raise Conflict(
+                _("Something here is still open. Stop or withdraw it, or wait for it to end.")
+            )
+        conversation.change(is_deleted=True, for_training=False)
+        record("conversation.deleted", user, conversation)
+        events.list_changed(user.pk)
+        events.queue_changed()  # A decided card that is open somewhere stops showing it.
+
+
+def mark_read(user: User, conversation_id: UUID) -> None:
+    with turn_state.locked(messaging.conversation_of(user, conversation_id).pk) as conversation:
+        conversation.change(is_unread=False)
+        events.list_changed(user.pk)
+
+
+def rate(user: User, conversation_id: UUID, message_id: int, rating: str, comment: str) -> None:
+    """An empty `rating` takes it back."""
+    with turn_state.locked(messaging.conversation_of(user, conversation_id).pk) as conversation:
+        message = conversation.messages.filter(pk=message_id, role="assistant").first()
+        if not message or rating not in {"up", "down", ""}:
+            raise NotFound(_("There is no such answer."))
+        comment = approvals.cleaned(comment) if rating else ""
+        if (message.rating, message.comment) != (rating, comment):
+            message.rating, message.comment = rating, comment
+            message.save(update_fields=["rating", "comment"])
+            turn_state.record("message.rated", user, message.turn, rating, comment=comment)
+            events.message_rated(conversation.pk, message.pk)

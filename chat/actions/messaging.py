@@ -1,0 +1,219 @@
+"""What a user does to a conversation. The page, the socket and the API all come through here."""
+
+import math
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import Q, QuerySet
+from django.utils import timezone, translation
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+
+from audit import log
+from audit.lib import prepared
+from audit.lib.text import storable
+from chat.calls import call_state
+from chat.engine import rewind, structured_output, turn_state
+from chat.exceptions import Conflict, Invalid, NotFound, TooFast
+from chat.models import OPEN_TURN, Conversation, Turn
+from chat.runtime import events
+from tools_admin.access import rights
+from tools_admin.definitions.tool_and_agent import Schema
+from tools_admin.models import User
+
+MAX_MESSAGE_LENGTH = 32_000
+MAX_KEY_LENGTH = 64
+TITLE_LENGTH, LONGEST_TITLE = 60, 100
+CONVERSATIONS_PER_MINUTE = 600
+
+
+@prepared.query
+def undeleted(conversation: UUID) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(pk=conversation, is_deleted=False)
+
+
+@prepared.query
+def turn_under(user: int, key: str) -> QuerySet[Turn]:
+    return Turn.objects.filter(~Q(key=""), user=user, key=key)
+
+
+@prepared.query
+def turns_begun(user: int, since: datetime) -> QuerySet[Turn, tuple[datetime]]:
+    begun = Turn.objects.filter(user=user, started_by_user=True, created_at__gt=since)
+    return begun.order_by("-created_at").values_list("created_at")
+
+
+@prepared.query
+def conversations_begun(user: int, since: datetime) -> QuerySet[Conversation, tuple[datetime]]:
+    # It was last active after it was begun, and that column has an index.
+    begun = Conversation.objects.filter(user=user, active_at__gt=since, created_at__gt=since)
+    return begun.order_by("-created_at").values_list("created_at")
+
+
+def conversation_of(user: User, conversation_id: UUID) -> Conversation:
+    found = undeleted.first(conversation_id)
+    if found and found.user_id == user.pk:
+        return found
+    if found:
+        log.record_denial(user, f"conversation {conversation_id}", "someone else's")
+    raise NotFound(_("There is no such conversation."))
+
+
+def start_conversation(user: User, agent_name: str) -> Conversation:
+    agent = rights.agents_for(user).filter(name=storable(agent_name)).first()
+    if not agent:
+        raise NotFound(_("You have no assistant of that name."))
+    limit = max(CONVERSATIONS_PER_MINUTE, settings.AGENTSITE_MESSAGES_PER_MINUTE)
+    check_rate(conversations_begun, user, limit)
+    return user.conversations.create(agent=agent)
+
+
+def sent_under(user: User, key: str) -> Turn | None:
+    if len(key) > MAX_KEY_LENGTH or key != storable(key):
+        raise Invalid(_("A message's key can have at most %d plain characters.") % MAX_KEY_LENGTH)
+    return turn_under.first(user.pk, key) if key else None
+
+
+def start_with_message(user: User, agent_name: str, text: str, key: str = "") -> Conversation:
+    with log.exclusive():
+        if earlier := sent_under(user, key):
+            return earlier.conversation
+        conversation = start_conversation(user, agent_name)
+        send_message(user, conversation.pk, text, key=key)
+    return conversation
+
+
+def cleaned(text: str) -> str:
+    text = storable(text).replace("\r\n", "\n").strip()
+    if not text:
+        raise Invalid(_("Write a message first."))
+    if len(text) > MAX_MESSAGE_LENGTH:
+        raise Invalid(too_long() % {"limit": MAX_MESSAGE_LENGTH, "length": len(text)})
+    return text
+
+
+def too_long() -> str:
+    return _("A message can have at most %(limit)s characters; this has %(length)s.")
+
+
+def send_message(
+    user: User,
+    conversation_id: UUID,
+    text: str,
+    schema: Schema | None = None,
+    *,
+    key: str = "",
+    replaces: int | None = None,
+) -> None:
+    """With a `schema`, the answer is an object that fits it. `replaces` is a message to edit."""
+    schema = None if schema is None else structured_output.checked(schema)
+    with (
+        turn_state.locked(conversation_of(user, conversation_id).pk) as conversation,
+        log.exclusive(),
+    ):
+        if earlier := sent_under(user, key):
+            if earlier.conversation_id != conversation.pk:
+                raise Conflict(_("That key was used for a message in another conversation."))
+            return
+        text, last = cleaned(text), conversation.last_turn()
+        refuse_if_working(last)
+        if replaces is not None:
+            make_way_for_edit(user, conversation, last, replaces)
+        elif last and last.status == "waiting":
+            move_on_from(last, user)
+        turn = begin_turn(user, conversation, last, schema=schema, key=key)
+        turn_state.add_message(turn, "user", text, is_edit=replaces is not None)
+        more = {"schema": schema, "replaces": replaces}
+        turn_state.record(
+            "message.sent", user, turn, "", text=text, **{k: v for k, v in more.items() if v}
+        )
+        if not conversation.title:
+            conversation.change(title=as_title(text, TITLE_LENGTH))
+
+
+def make_way_for_edit(
+    user: User, conversation: Conversation, last: Turn | None, message_id: int
+) -> None:
+    """Withdraw what waits for the old text. A title that was taken from it goes too."""
+    question = rewind.message_to_edit(conversation, message_id)
+    if last and last.status == "waiting":
+        turn_state.close(last, "done", "The user edited their message before this could run.", user)
+    rewind.before_edit(conversation, question)
+    if conversation.title == as_title(question.text, TITLE_LENGTH):
+        conversation.change(title="")
+        events.list_changed(user.pk)
+
+
+def as_title(text: str, length: int) -> str:
+    # Sliced as well: the truncator does not count combining marks, and the column does.
+    return Truncator(" ".join(text.split())).chars(length)[:LONGEST_TITLE]
+
+
+def move_on_from(waiting: Turn, user: User) -> None:
+    """A request to staff stays in their queue. One for the user's own confirmation lapses."""
+    for call in turn_state.unanswered(waiting):
+        if call.awaiting == "staff":
+            call_state.let_outlive_its_turn(call)
+    turn_state.close(waiting, "done", "A new message came before this could run.", user)
+
+
+def refuse_if_working(last: Turn | None) -> None:
+    if last and last.is_working:
+        raise Conflict(_("The assistant is still answering. Wait for it, or stop it."))
+
+
+def begin_turn(user: User, conversation: Conversation, last: Turn | None, **fields: Any) -> Turn:
+    if not (agent := rights.granted_agent.first(user.pk, conversation.agent_id)):
+        raise NotFound(_("This assistant is no longer available to you."))
+    conversation.agent, conversation.user = agent, user
+    with log.exclusive():
+        check_rate(turns_begun, user, settings.AGENTSITE_MESSAGES_PER_MINUTE)
+        language = translation.get_language() or settings.LANGUAGE_CODE
+        fields |= {"language": language, "time_zone": timezone.get_current_timezone_name()}
+        return turn_state.begin(conversation, last, started_by_user=True, **fields)
+
+
+def check_rate(begun: prepared.query[tuple[datetime]], user: User, per_minute: int) -> None:
+    minute_ago = timezone.now() - timedelta(minutes=1)
+    for (oldest,) in begun(user.pk, minute_ago, most=per_minute)[per_minute - 1 :]:
+        seconds = math.ceil((oldest - minute_ago).total_seconds())
+        message = _("That is more than %(limit)d in a minute. Try again in %(seconds)d s.")
+        raise TooFast(message % {"limit": per_minute, "seconds": seconds}, seconds)
+
+
+def retry(user: User, conversation_id: UUID) -> None:
+    """Ask the model again from where it failed or was stopped. Calls already made stay made."""
+    with turn_state.locked(conversation_of(user, conversation_id).pk) as conversation:
+        if not (last := conversation.last_turn()) or last.status not in {"failed", "stopped"}:
+            raise Conflict(_("There is nothing to retry."))
+        if last.replaces:
+            rewind.take_back_answer(conversation, last.replaces)
+        turn = begin_turn(user, conversation, last, schema=last.schema, replaces=last.replaces)
+        turn_state.record("turn.retried", user, turn)
+
+
+def regenerate(user: User, conversation_id: UUID, message_id: int) -> None:
+    """Have the last answer written again, from the calls already made and their results."""
+    with turn_state.locked(conversation_of(user, conversation_id).pk) as conversation:
+        refuse_if_working(last := conversation.last_turn())
+        rewind.before_regenerating(conversation, message_id)
+        turn = begin_turn(
+            user, conversation, last, schema=last and last.schema, replaces=message_id
+        )
+        turn_state.record("turn.regenerated", user, turn, replaces=message_id)
+
+
+def stop(user: User, conversation_id: UUID) -> None:
+    with turn_state.locked(conversation_of(user, conversation_id).pk) as conversation:
+        # Locked as well, because a worker saves the draft without locking the conversation.
+        turn = conversation.turns.select_for_update().filter(status__in=OPEN_TURN).first()
+        if not turn:
+            return
+        # Half of a new answer does not take the place of a whole one.
+        if (draft := turn.draft.strip()) and not turn.replaces:
+            turn_state.add_message(turn, "assistant", draft)
+        turn_state.close(turn, "stopped", "Stop was pressed before this could finish.", user)
+        turn_state.add_message(turn, "notice", _("Stopped."))
+        turn_state.record("turn.stopped", user, turn, "cancelled", text=draft)

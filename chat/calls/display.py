@@ -1,0 +1,186 @@
+"""Tools and their calls as the person who is chatting reads them, in that person's language."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from django.utils import translation
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+
+from audit.lib.text import as_text, from_json
+from chat.models import Call, in_words
+from tools_admin.access import policy
+from tools_admin.definitions.tool_and_agent import (
+    FIND_TOOLS,
+    READ_MORE,
+    AgentDefinition,
+    Definition,
+    Labels,
+)
+
+LONGEST_VALUE = 40
+MOST_RESULT_ROWS = 100
+LONGEST_RESULT_TEXT = 1000
+# For a tool with no labels and an English name.
+PAST_TENSE = {
+    **dict.fromkeys(["get", "find", "fetch", "lookup", "retrieve", "show"], "Looked up"),
+    **{verb: verb.title() + "ed" for verb in ["add", "book", "check", "list", "refund", "search"]},
+    **{
+        verb: verb.title() + "d"
+        for verb in ["change", "close", "create", "delete", "remove", "update"]
+    },
+    **{"cancel": "Cancelled", "email": "Emailed", "read": "Read", "send": "Sent", "set": "Set"},
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """A labelled value, or with `rows`, a group of them."""
+
+    key: str
+    label: str
+    value: str = ""
+    rows: tuple["Row", ...] = ()
+
+
+def language() -> str:
+    return (translation.get_language() or "en")[:2]
+
+
+def labels_of(definition: Definition | None) -> Labels:
+    every: dict[Any, Labels] = definition.labels if definition else {}
+    return every.get(language()) or next(iter(every.values()), Labels())
+
+
+def agent_title(agent: AgentDefinition) -> str:
+    return (language() == "ru" and agent.title_ru) or agent.title or in_words(agent.name)
+
+
+def starters(agent: AgentDefinition) -> list[str]:
+    return agent.starters_ru if language() == "ru" and agent.starters_ru else agent.starters
+
+
+def definition_of(call: Call) -> Definition | None:
+    return call.version.definition if call.version else None
+
+
+def title(definition: Definition) -> str:
+    return labels_of(definition).title or in_words(definition.name)
+
+
+def about(definition: Definition) -> str:
+    first_sentence = re.split(r"(?<=[.!?])\s|\n", definition.description.strip())[0]
+    return labels_of(definition).about or Truncator(first_sentence).chars(200)
+
+
+def who_decides(definition: Definition) -> str:
+    """Rules go by the arguments, so a tool that has any can go more than one way."""
+    rulings = {policy.BY_EFFECT[definition.effect], *(rule.then for rule in definition.rules)} - {
+        "deny"
+    }
+    with_staff = {one for one in rulings if "staff" in one}
+    if with_staff:
+        return _("Staff approve") if with_staff == rulings else _("May need approval")
+    return _("You confirm") if "user" in rulings else ""
+
+
+def title_of_call(call: Call) -> str:
+    own = {READ_MORE: _("Read more of a result"), FIND_TOOLS: _("Find the right tool")}
+    return (
+        title(definition) if (definition := definition_of(call)) else own.get(call.name, call.title)
+    )
+
+
+def label(call: Call) -> str:
+    return f"{title_of_call(call)} ({call.gist})" if call.gist else title_of_call(call)
+
+
+def argument_label(call: Call, name: str) -> str:
+    return labels_of(definition_of(call)).words.get(name) or in_words(name)
+
+
+def phrase(call: Call) -> str:
+    """The past tense is only for what was done."""
+    if not (definition := definition_of(call)):
+        return title_of_call(call)
+    labels = labels_of(definition)
+    values = {
+        row.key: Truncator(row.value[:99]).chars(LONGEST_VALUE) for row in argument_rows(call)
+    }
+    gist = ", ".join(filter(None, list(values.values())[:3]))
+    if call.status == "done" and labels.done:
+        return re.sub(r"\{([^{}]+)\}", lambda found: values.get(found[1]) or "…", labels.done)
+    verb, *rest = re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", call.name).lower().split() or [""]
+    if call.status == "done" and not labels.title and language() == "en" and verb in PAST_TENSE:
+        return " ".join([PAST_TENSE[verb], *rest, gist]).strip()
+    return f"{title(definition)}: {gist}" if gist else title(definition)
+
+
+def why_not(call: Call) -> str:
+    """What became of a call that was not done. The stored words are English, for the model."""
+    if call.status == "rejected":
+        last = call.decisions.filter(approved=False).last()
+        who = _("You declined this.") if last and last.role == "user" else _("Staff declined this.")
+        return f"{who} {last.comment if last else ''}".strip()
+    if call.status == "denied" and not call.version:
+        return _("The assistant has no such tool.")
+    return {
+        "expired": _("Nobody decided in time, so it was not done. You can ask again."),
+        "cancelled": _("It was not done."),
+        "unknown": _(
+            "It is not known whether this went through. "
+            "Staff are checking, and you will be told here."
+        ),
+        "denied": _(call.error) if call.error else "",
+    }.get(call.status, "")
+
+
+def plain(value: Any) -> str:
+    if isinstance(value, bool):
+        return _("Yes") if value else _("No")
+    return "—" if value in (None, "", [], {}) else as_text(value)
+
+
+def rows_of(
+    value: Any, schema: Any, words: dict[str, str], counter: Iterator[int] | None
+) -> tuple[Row, ...]:
+    """With a `counter`, a result is cut short. What is being confirmed never is."""
+    schema = schema if isinstance(schema, dict) else {}
+    rows = []
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value, 1):
+        if counter and next(counter) >= MOST_RESULT_ROWS:
+            rows.append(Row("", "…"))
+            break
+        part = (
+            schema.get("properties", {}).get(key)
+            if isinstance(value, dict)
+            else schema.get("items")
+        )
+        name = words.get(key) or in_words(key) if isinstance(key, str) else str(key)
+        if item and isinstance(item, dict | list):
+            rows.append(Row(str(key), name, rows=rows_of(item, part, words, counter)))
+        elif counter:
+            text = plain(item)[: LONGEST_RESULT_TEXT + 1]
+            rows.append(
+                Row(str(key), name, words.get(text) or Truncator(text).chars(LONGEST_RESULT_TEXT))
+            )
+        else:
+            is_choice = isinstance(part, dict) and "enum" in part and isinstance(item, str)
+            rows.append(Row(str(key), name, (is_choice and words.get(item)) or plain(item)))
+    return tuple(rows)
+
+
+def argument_rows(call: Call) -> tuple[Row, ...]:
+    definition = definition_of(call)
+    return rows_of(
+        call.arguments, definition and definition.parameters, labels_of(definition).words, None
+    )
+
+
+def result_rows(call: Call) -> tuple[Row, ...]:
+    value = from_json(call.later_result or call.result)
+    value = value if isinstance(value, dict | list) else {_("Result"): value}
+    return rows_of(value, None, labels_of(definition_of(call)).words, count())

@@ -1,0 +1,137 @@
+"""Where in a conversation the value of each of a call's arguments appears."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property, lru_cache
+from typing import Any
+
+from django.db.models import Q
+
+from audit.lib.text import as_text, from_json, leaves
+from chat.models import Call
+from tools_admin.definitions import arguments
+from tools_admin.definitions.tool_and_agent import READ_MORE
+from tools_admin.models import ToolVersion, parse_tool
+
+NUMBER = re.compile(r"(?<![\w.,-])-?\d{1,30}(?:[.,]\d{1,30}){0,10}(?![\w-]|[.,]\d)")
+# Addresses and identifiers: what a planted instruction hides inside a longer text.
+DISTINCTIVE = re.compile(r"[\d@/]|\w\.\w")
+SHORTEST_DISTINCTIVE = 6
+# Each value is looked for in the whole conversation, so a huge argument is not traced in full.
+MAX_VALUES_TRACED = 200
+NOWHERE = ("nowhere", "")
+
+Label = tuple[str, str]
+
+
+def squeezed(text: str) -> str:
+    return re.sub(r"[\s_-]", "", text).lower()
+
+
+class Text:
+    """Prepared once, because many values are looked for in it."""
+
+    def __init__(self, value: Any) -> None:
+        self.text = "\n".join(as_text(leaf) for _, leaf in leaves(value))
+        self.squeezed = squeezed(self.text)
+
+    @cached_property
+    def numbers(self) -> set[Decimal]:
+        """With both readings of a comma: 1,000 and 19,99."""
+        found = set(NUMBER.findall(self.text))
+        grouped = {n.replace(",", "") for n in found if re.fullmatch(r"-?\d+(,\d{3})*(\.\d+)?", n)}
+        decimal = {n.replace(",", ".") for n in found if re.fullmatch(r"-?\d+,\d+", n)}
+        return set(map(Decimal, grouped | decimal))
+
+    def __contains__(self, value: Any) -> bool:
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return Decimal(str(value)) in self.numbers
+        text = as_text(value).strip()
+        if not squeezed(text) or squeezed(text) not in self.squeezed:
+            return False
+        if re.fullmatch(r"(?=.*\d)[A-Za-z0-9]{10,64}", text):  # People type long codes in groups.
+            whole = "[ -]?".join(text)
+        else:
+            whole = r"[\s_]+".join(map(re.escape, re.split(r"[\s_]+", text)))
+        return bool(re.search(rf"(?<![\w@-])(?<!\w\.){whole}(?![\w@-]|\.\w)", self.text, re.I))
+
+
+@dataclass(frozen=True)
+class Source:
+    """Something that the model had read."""
+
+    label: Label
+    text: Text
+    # What the model gave that tool. If it comes back, that proves nothing.
+    given: Text
+
+
+def is_untrusted(call: Call) -> bool:
+    """Also if the tool was marked only after the call."""
+    versions = [call.version, call.tool.live] if call.version and call.tool else []
+    return any(version.definition.untrusted for version in versions)
+
+
+def saw_untrusted(call: Call) -> bool:
+    sent = call.conversation.calls.exclude(sends=0).exclude(result="").exclude(pk=call.pk)
+    used = ToolVersion.objects.filter(pk__in=sent.values("version"))
+    texts = used.values_list("text", "tool__published__text")
+    return any(parse_tool(text).untrusted for pair in texts for text in pair)
+
+
+def sources(call: Call) -> Iterator[Source]:
+    earlier = call.conversation.messages.filter(role="user", pk__lt=call.message_id)
+    yield Source(("user", ""), Text(list(earlier.values_list("text", flat=True))), Text(""))
+    answered = call.conversation.calls.filter(Q(sends__gt=0) | Q(name=READ_MORE, status="done"))
+    read = answered.filter(message__lt=call.message_id).select_related("version", "tool__published")
+    paged = {one.pk.hex[:8]: one for one in read}
+    for one in read:
+        origin = paged.get(one.arguments["result_id"], one) if one.name == READ_MORE else one
+        label = ("untrusted" if is_untrusted(origin) else "tool", origin.name)
+        yield Source(label, Text(from_json(one.later_result or one.result)), Text(origin.arguments))
+
+
+def trace_value(value: Any, read: list[Source]) -> list[Label]:
+    labels = [one.label for one in read if value in one.text and value not in one.given]
+    return labels[:1] if ("user", "") in labels else labels or [NOWHERE]
+
+
+def trace_argument(value: Any, read: list[Source]) -> list[Label]:
+    values = list(dict.fromkeys(leaf for _, leaf in leaves(value)))
+    labels = [label for leaf in values[:MAX_VALUES_TRACED] for label in trace_value(leaf, read)]
+    if len(values) > MAX_VALUES_TRACED:
+        labels.append(NOWHERE)
+    if NOWHERE in labels:
+        words = dict.fromkeys(word.strip("\"'()<>[],.;:!?") for word in Text(value).text.split())
+        parts = [w for w in words if len(w) >= SHORTEST_DISTINCTIVE and DISTINCTIVE.search(w)]
+        for part in parts[:MAX_VALUES_TRACED]:
+            found = trace_value(part, read)
+            labels += [("part", tool) for kind, tool in found if kind == "untrusted"]
+    return list(dict.fromkeys(labels))
+
+
+def of(call: Call) -> dict[str, list[Label]]:
+    """For each argument, pairs of a kind and a tool's name. Only pages ask, never under a lock.
+
+    The kinds are user, tool, untrusted, part (of it is untrusted), edited, default and nowhere.
+    """
+    return traced(call, call.digest) if call.version else {}
+
+
+@lru_cache(maxsize=256)
+def traced(call: Call, digest: str) -> dict[str, list[Label]]:
+    assert call.version
+    schema = call.version.definition.offered_parameters
+    asked = arguments.converted(schema, call.asked)
+    read = list(sources(call))
+    origins = {}
+    for name, value in call.arguments.items():
+        if name not in asked and value == schema["properties"].get(name, {}).get("default"):
+            origins[name] = [("default", "")]
+        elif call.was_edited and value != asked.get(name):
+            origins[name] = [("edited", "")]
+        else:
+            origins[name] = trace_argument(value, read)
+    return origins

@@ -1,0 +1,135 @@
+"""Telling the audit log which of a call's values to mask."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.db.models import QuerySet
+
+from audit import log, masking
+from audit.lib import prepared
+from audit.lib.text import as_text, leaves, storable
+from audit.lib.value_search import UNMISTAKABLE_LENGTH
+from chat.llm.protocol import Reply, ToolCall
+from chat.models import Call, Turn
+from tools_admin.definitions import arguments
+from tools_admin.definitions.tool_and_agent import FIND_TOOLS, READ_MORE, Definition
+from tools_admin.models import Tool, parse_tool
+
+# A name and its value in broken JSON. It starts only after punctuation, and never backtracks.
+NAME_AND_VALUE = re.compile(r"""(?<![^"'{},:])([^"'{},:]++)["']?\s*+:\s*+["']?([^"',}]++)""")
+NAMELESS_VALUE = re.compile(r"""[^"'{}\[\],]+""")
+
+Pairs = list[tuple[str, Any]]
+
+
+def masked(call: Call, details: dict[str, Any]) -> dict[str, Any]:
+    """The details of an event about this call, with its sensitive arguments masked by name."""
+    definition = definition_of(call)
+    names = definition.sensitive if definition else []
+    # A call gets its fingerprint when it has a tool and valid arguments.
+    is_malformed = call.status in {"invalid", "denied"} and not call.fingerprint
+    return {
+        key: masking.by_name(value, names) if key in {"arguments", "bound", "before"} else value
+        for key, value in details.items()
+    } | ({masking.MALFORMED: True} if is_malformed else {})
+
+
+def without_values(tool_name: str) -> str:
+    """A name that the model made up, for the part of an event that is never masked."""
+    return re.sub(r"[(\s{=@].*|\d{4}.*", "…", tool_name, flags=re.DOTALL)
+
+
+def definition_of(call: Call) -> Definition | None:
+    return call.version.definition if call.version else tool_called(call.name)
+
+
+def tool_called(tool_name: str) -> Definition | None:
+    """Whether or not the user has this tool."""
+    return next((parse_tool(text) for (text,) in live_text(tool_name)), None)
+
+
+@prepared.query
+def live_text(tool_name: str) -> QuerySet[Tool, tuple[Any]]:
+    return Tool.objects.filter(name=tool_name).values_list("published__text")
+
+
+def note_call(call: Call) -> None:
+    if (definition := definition_of(call)) and (names := definition.sensitive):
+        given = [call.asked, call.arguments, call.bound]
+        log.note_sensitive(
+            call.conversation_id, {name: [one.get(name) for one in given] for name in names}
+        )
+
+
+def note_reply(turn: Turn, reply: Reply) -> None:
+    """Call it before the reply is logged."""
+    for wish in reply.calls:
+        if wish.name not in {FIND_TOOLS, READ_MORE} and (values := sensitive_in(turn, wish)):
+            log.note_sensitive(turn.conversation_id, [{name: value} for name, value in values])
+
+
+def sensitive_in(turn: Turn, wish: ToolCall) -> Pairs:
+    """The call's sensitive values, even if it misnames things or its arguments cannot be read."""
+    tool, unreadable = tool_called(storable(wish.name)), []
+    try:
+        given = list(arguments.parse(wish.arguments).items())
+    except arguments.BadArguments:
+        raw = storable(wish.arguments)
+        given = pairs_in(raw) or [("", one.strip()) for one in NAMELESS_VALUE.findall(raw)]
+        unreadable = [("arguments", raw)]
+    if not tool:
+        tools = tools_of(turn)
+        declared = {name for one in tools for name in one.parameters["properties"]}
+        names = {name for one in tools for name in one.sensitive}
+        found = named(given, names)
+        if any(set(one.sensitive) - set(one.bound) for one in tools):
+            found += guessed([pair for pair in given if pair[0] not in declared])
+        return found and found + unreadable
+    found = [pair for pair in given if pair[0] in tool.sensitive and pair[1] not in (None, "")]
+    if stray := [pair for pair in given if pair[0] not in tool.parameters["properties"]]:
+        found += named(stray, {name for one in [tool, *tools_of(turn)] for name in one.sensitive})
+        if set(tool.sensitive) - set(tool.bound) - {name for name, _ in found}:
+            found += guessed(stray)
+    return found + unreadable if found or tool.sensitive else []
+
+
+def pairs_in(text: str) -> Pairs:
+    return [(name.strip(), value.strip()) for name, value in NAME_AND_VALUE.findall(text)]
+
+
+def values_in(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """Each plain value with its name, also inside an object that was sent as a string."""
+    for key, leaf in leaves(value, name):
+        is_object = isinstance(leaf, str) and leaf.lstrip().startswith("{")
+        yield from (is_object and pairs_in(leaf)) or [(key, leaf)]
+
+
+def tools_of(turn: Turn) -> list[Definition]:
+    tools = Tool.objects.filter(pk__in=turn.agent_version.definition.tools)
+    return [parse_tool(text) for text in tools.values_list("published__text", flat=True)]
+
+
+def named(given: Pairs, names: Iterable[str]) -> Pairs:
+    """The values under any of these names, at any depth. `cardNumber` is `card_number`."""
+
+    def plain(name: str) -> str:
+        return re.sub(r"[\W_]", "", name).casefold()
+
+    wanted = set(map(plain, names))
+    return [
+        (key, leaf)
+        for name, value in given
+        for key, leaf in values_in(value, name)
+        if plain(name) in wanted or plain(key) in wanted
+    ]
+
+
+def guessed(stray: Pairs) -> Pairs:
+    """Any of these may be a sensitive value under a wrong name, except for a short, plain word."""
+    return [
+        (key, leaf)
+        for name, value in stray
+        for key, leaf in values_in(value, name)
+        if len(text := as_text(leaf)) >= UNMISTAKABLE_LENGTH or re.search(r"\d", text)
+    ]

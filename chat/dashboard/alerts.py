@@ -1,0 +1,228 @@
+"""What needs a person now. To add something, write a function that yields items and list it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+from urllib.parse import urlencode
+
+from django.db.models import Count, Max, Min, Q, QuerySet
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from audit.models import Event, Spend
+from chat.billing import spending
+from chat.billing.report import first_of_last
+from chat.dashboard import formatting
+from chat.models import BudgetWarning, Call, Turn, approval_queue
+from tools_admin.models import Agent, Tool, User
+
+NAMES_SHOWN = 5
+LONG_IN_THE_QUEUE = timedelta(minutes=1)
+FAILURES_THAT_MATTER, SHARE_THAT_MATTERS = 3, 0.2
+UNPRICED_DAYS = 7
+TONES = ["urgent", "soon", "sometime"]
+
+
+@dataclass
+class Item:
+    tone: str  # One of TONES.
+    title: str
+    count: int
+    detail: str
+    link: str
+    # The things concerned, each with a link of its own.
+    names: list[tuple[str, str]] = field(default_factory=list)
+
+    @property
+    def first_names(self) -> list[tuple[str, str]]:
+        return self.names[:NAMES_SHOWN]
+
+
+def url(name: str, *args: Any, **query: Any) -> str:
+    return reverse(name, args=args) + (f"?{urlencode(query)}" if query else "")
+
+
+def hours_ago(hours: int) -> datetime:
+    return timezone.now() - timedelta(hours=hours)
+
+
+def oldest_of(waiting: QuerySet[Any]) -> tuple[int, str]:
+    """How many there are, and in words how long the first has waited."""
+    found = waiting.aggregate(count=Count("pk"), first=Min("created_at"))
+    age = (timezone.now() - found["first"]).total_seconds() if found["count"] else 0
+    return found["count"], _("The oldest has waited %s.") % formatting.duration(age)
+
+
+def of_events(tone: str, title: str, detail: str, events: QuerySet[Event]) -> Iterator[Item]:
+    """Events about agents. Each link opens the latest one's trace."""
+    agents = events.values_list("subject").annotate(count=Count("at"), turn_id=Max("turn"))
+    names, total = [], 0
+    for agent, count, turn in agents.order_by("-count", "subject"):
+        link = url("audit:trace", turn) if turn else url("audit:events", tool=agent)
+        names.append((f"{agent} ({count})", link))
+        total += count
+    if names:
+        yield Item(tone, title, total, detail, names[0][1], names)
+
+
+def of_catalog(tone: str, title: str, detail: str, found: QuerySet[Any]) -> Iterator[Item]:
+    kind = found.model._meta.model_name
+    if count := found.count():
+        first = found.order_by("name").values_list("name", "pk")[:NAMES_SHOWN]
+        names = [(name, url(f"catalog:{kind}", key)) for name, key in first]
+        yield Item(tone, title, count, detail, names[0][1], names)
+
+
+def stuck_turns(staff: User) -> Iterator[Item]:
+    long_ago = timezone.now() - LONG_IN_THE_QUEUE
+    # A live worker renews a lapsed deadline, even when it is too busy to begin the turn.
+    unbegun = Q(status="queued", steps=0, created_at__lt=long_ago)
+    stuck = Turn.objects.filter(
+        Q(lease_until__lt=long_ago) | unbegun, status__in=["queued", "running"]
+    )
+    count, oldest = oldest_of(stuck)
+    if first := min(stuck.values_list("pk", flat=True), default=None):
+        advice = _("Check that a worker is running and has threads to spare.")
+        link = url("audit:trace", first)
+        yield Item("urgent", _("Turns waiting for a worker"), count, f"{oldest} {advice}", link)
+
+
+def model_errors(staff: User) -> Iterator[Item]:
+    events = Event.objects.filter(kind="model.failed", at__gte=hours_ago(1))
+    title = _("Model errors in the last hour")
+    return of_events("urgent", title, _("The trace shows what the server said."), events)
+
+
+def unknown_outcomes(staff: User) -> Iterator[Item]:
+    count, oldest = oldest_of(approval_queue.needing_checks(staff))
+    if count and approval_queue.may_open(staff):
+        detail = _("These may or may not have happened.") + " " + oldest
+        link = url("queue", kind="unknown")
+        yield Item("urgent", _("Unknown outcomes to check"), count, detail, link)
+
+
+def approvals(staff: User) -> Iterator[Item]:
+    count, oldest = oldest_of(approval_queue.waiting_for(staff).filter(awaiting="staff"))
+    if count:
+        link = url("queue", kind="waiting")
+        yield Item("soon", _("Requests waiting for your approval"), count, oldest, link)
+
+
+def approvals_left_to_others(staff: User) -> Iterator[Item]:
+    waiting = Call.objects.filter(status="waiting", awaiting="staff", created_at__lt=hours_ago(1))
+    others = waiting.exclude(pk__in=approval_queue.waiting_for(staff))
+    count, oldest = oldest_of(others)
+    if count and (turn := others.order_by("created_at").values_list("turn", flat=True).first()):
+        title = _("Requests waiting over an hour for other approvers")
+        yield Item("soon", title, count, oldest, url("audit:trace", turn))
+
+
+def failing_tools(staff: User) -> Iterator[Item]:
+    sent = Event.objects.filter(
+        kind="call.ended", at__gte=hours_ago(24), status__in=["done", "failed", "unknown"]
+    )
+    counts = sent.values_list("subject").annotate(
+        failed=Count("at", filter=~Q(status="done")), tried=Count("at")
+    )
+    failing = {
+        name: f"{name} ({failed}/{tried})"
+        for name, failed, tried in counts.order_by("-failed", "subject")
+        if failed >= max(FAILURES_THAT_MATTER, SHARE_THAT_MATTERS * tried)
+    }
+    keys = dict(Tool.objects.filter(name__in=failing, enabled=True).values_list("name", "pk"))
+    if names := [
+        (text, url("usage", keys[name])) for name, text in failing.items() if name in keys
+    ]:
+        detail = _("At least a fifth of their calls failed in the last day.")
+        yield Item("urgent", _("Tools that are failing"), len(names), detail, names[0][1], names)
+
+
+def failed_turns(staff: User) -> Iterator[Item]:
+    events = Event.objects.filter(kind="turn.failed", at__gte=hours_ago(24))
+    title = _("Turns that failed in the last day")
+    return of_events("soon", title, _("The trace shows why."), events)
+
+
+def bad_answers(staff: User) -> Iterator[Item]:
+    events = Event.objects.filter(kind="message.rated", status="down", at__gte=hours_ago(24))
+    return of_events(
+        "sometime", _("Thumbs down in the last day"), _("The trace has the comment."), events
+    )
+
+
+def truncated_prompts(staff: User) -> Iterator[Item]:
+    events = Event.objects.filter(kind="model.replied", status="truncated", at__gte=hours_ago(24))
+    detail = _("The model's server seems to cut prompts silently. Check its context length.")
+    return of_events("soon", _("Prompts cut short in the last day"), detail, events)
+
+
+def flagged_tools(staff: User) -> Iterator[Item]:
+    detail = _("They changed or disappeared at their source.")
+    return of_catalog("soon", _("Flagged tools"), detail, Tool.objects.exclude(flag=""))
+
+
+def unreviewed_tools(staff: User) -> Iterator[Item]:
+    tools = Tool.objects.filter(reviewed=False, flag="")
+    return of_catalog("sometime", _("Tools to review"), _("Nobody has read them yet."), tools)
+
+
+def tool_drafts(staff: User) -> Iterator[Item]:
+    tools = Tool.objects.exclude(draft=None)
+    return of_catalog("sometime", _("Tools with a draft"), _("Not yet published."), tools)
+
+
+def agent_drafts(staff: User) -> Iterator[Item]:
+    agents = Agent.objects.exclude(draft=None)
+    return of_catalog("sometime", _("Agents with a draft"), _("Not yet published."), agents)
+
+
+def unpriced_models(staff: User) -> Iterator[Item]:
+    spends = Spend.objects.filter(user="", day__gte=first_of_last(UNPRICED_DAYS), unpriced__gt=0)
+    # A model that was used only in tests is not on the page for conversations.
+    models = spends.values_list("model").annotate(Min("purpose")).order_by("model")
+    names = [(name, url("spend", model=name, purpose=use, by="agent")) for name, use in models]
+    if names:
+        detail = _("Used in the last week, and left out of the cost.")
+        link = url("models") if staff.has_perm("tools_admin.change_languagemodel") else names[0][1]
+        yield Item("sometime", _("Models with no price"), len(names), detail, link, names)
+
+
+def budgets(staff: User) -> Iterator[Item]:
+    current = BudgetWarning.objects.filter(until__gt=spending.today()).select_related("budget")
+    worst = {(one.budget_id, one.user): one for one in current.order_by("percent")}
+    if found := sorted(worst.values(), key=lambda one: (-one.percent, one.user)):
+        names = [
+            (str(one), url("admin:chat_budget_change", one.budget_id))
+            for one in found[:NAMES_SHOWN]
+        ]
+        tone = "urgent" if found[0].percent >= 100 else "soon"
+        detail = _("When one is used up, the assistant stops answering.")
+        yield Item(tone, _("Budgets running out"), len(found), detail, names[0][1], names)
+
+
+# Each with the right that it takes. Those with none find only what is in the person's own queue.
+CHECKS: list[tuple[Callable[[User], Iterator[Item]], str | None]] = [
+    (stuck_turns, "audit.view_event"),
+    (model_errors, "audit.view_event"),
+    (budgets, "chat.change_budget"),
+    (unknown_outcomes, None),
+    (failing_tools, "tools_admin.view_tool"),
+    (approvals, None),
+    (approvals_left_to_others, "audit.view_event"),
+    (failed_turns, "audit.view_event"),
+    (truncated_prompts, "audit.view_event"),
+    (bad_answers, "audit.view_event"),
+    (flagged_tools, "tools_admin.view_tool"),
+    (unreviewed_tools, "tools_admin.view_tool"),
+    (tool_drafts, "tools_admin.view_tool"),
+    (agent_drafts, "tools_admin.view_agent"),
+    (unpriced_models, "audit.view_spend"),
+]
+
+
+def needed_from(staff: User) -> list[Item]:
+    allowed = [check for check, right in CHECKS if not right or staff.has_perm(right)]
+    items = [item for check in allowed for item in check(staff)]
+    return sorted(items, key=lambda item: TONES.index(item.tone))

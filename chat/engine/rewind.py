@@ -1,0 +1,52 @@
+"""Taking back the end of a conversation. What was really done is never among what goes."""
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from chat.exceptions import Conflict
+from chat.models import OPEN_CALL, Call, Conversation, Message, Turn
+
+
+def message_to_edit(conversation: Conversation, message_id: int) -> Message:
+    if not (question := conversation.last_said()) or question.pk != message_id:
+        raise Conflict(_("Only your last message can be edited."))
+    return question
+
+
+def before_edit(conversation: Conversation, question: Message) -> None:
+    """If the message led to a change, it stays with all that followed, and the edit comes after."""
+    if not holds_a_change(conversation.calls.filter(message__gt=question.pk)):
+        supersede(conversation, conversation.messages.filter(pk__gte=question.pk))
+
+
+def before_regenerating(conversation: Conversation, message_id: int) -> None:
+    last = conversation.since_last_said().filter(role="assistant").last()
+    if not last or last.pk != message_id or last.calls.exists():
+        raise Conflict(_("Only the last answer can be written again."))
+    take_back_answer(conversation, message_id)
+
+
+def take_back_answer(conversation: Conversation, message_id: int) -> None:
+    """Hide an answer and our notices about it. Calls that came after it stay."""
+    notices = Q(pk__gt=message_id, role="notice")
+    supersede(conversation, conversation.messages.filter(Q(pk=message_id) | notices))
+
+
+def bring_back_answer(turn: Turn) -> None:
+    """Show the old answer again, when the turn that was to replace it ends without a new one."""
+    conversation = turn.conversation
+    if not holds_a_change(turn.calls.all()):
+        supersede(conversation, turn.messages.all())
+    conversation.messages.filter(pk=turn.replaces or 0).update(superseded_at=None)
+    conversation.change(rewinds=conversation.rewinds + 1)
+
+
+def holds_a_change(calls: QuerySet[Call]) -> bool:
+    return calls.filter(Q(sends__gt=0) | Q(status__in=OPEN_CALL), is_read=False).exists()
+
+
+def supersede(conversation: Conversation, messages: QuerySet[Message]) -> None:
+    """News of an earlier call stays."""
+    messages.filter(superseded_at=None).exclude(role="outcome").update(superseded_at=timezone.now())
+    conversation.change(rewinds=conversation.rewinds + 1)

@@ -1,0 +1,104 @@
+"""Asking the model, while showing its answer to open pages and watching for Stop."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import wait
+
+from audit.lib.text import storable
+from chat.engine import turn_state
+from chat.llm.protocol import Abandoned, Model, Reply, Request
+from chat.models import Turn
+from chat.runtime import events, process
+from tools_admin.lib import threads
+
+BATCH_SECONDS = 0.03
+LARGEST_BATCH = 200
+CHECK_SECONDS = 0.3
+# With more answers than this at once, each is read, sent and saved less often, up to a point.
+CROWD, SLOWEST = 12, 5
+
+
+def slowness() -> float:
+    return min(max(len(process.busy_threads) / CROWD, 1), SLOWEST)
+
+
+class Draft:
+    """The model's thread writes and publishes it. The worker's thread saves it."""
+
+    def __init__(self, turn: Turn) -> None:
+        self.turn, self.key = turn, turn.draft_key
+        self.pieces: list[str] = []
+        self.note = self.saved_note = ""
+        self.written = ""
+        self.length = self.saved_length = 0
+        self.saved_at = time.monotonic()
+        self.abandoned = False
+        self.hang_up: Callable[[], None] | None = None
+
+    def text(self, piece: str) -> None:
+        if self.abandoned:
+            raise Abandoned
+        if piece:
+            self.pieces.append(piece)
+            # A model with no connection never says that it has caught up, nor does one far ahead.
+            if not self.hang_up or len(self.pieces) >= LARGEST_BATCH:
+                self.publish()
+
+    def connected(self, hang_up: Callable[[], None]) -> None:
+        self.hang_up = hang_up
+        self.text("")
+
+    def caught_up(self) -> None:
+        """Waking for each token would cost more than all the rest, so some are left to gather."""
+        if self.pieces:
+            self.publish()
+            time.sleep(BATCH_SECONDS * slowness())
+
+    def wrote(self, characters: int) -> None:
+        self.length += characters
+
+    def progress(self, note: str) -> None:
+        self.text("")
+        self.note = note
+
+    def publish(self) -> None:
+        """Each event repeats all that is not yet saved, so a page that loads now misses nothing."""
+        self.written += storable("".join(self.pieces))
+        self.pieces.clear()
+        offset = self.saved_length
+        events.text_written(self.turn.conversation_id, self.key, offset, self.written[offset:])
+
+    def check_in(self) -> None:
+        now, note, written = time.monotonic(), self.note, self.written
+        changed = len(written) > self.saved_length or note != self.saved_note
+        if changed or now - self.saved_at >= process.renewal_seconds():
+            turn_state.renew(self.turn, draft=written, progress=note)
+            if note != self.saved_note:
+                events.conversation_changed(self.turn.conversation_id)
+            elif changed:  # For a page that loaded after the last text, if no more is coming.
+                events.text_written(self.turn.conversation_id, self.key, len(written), "")
+            self.saved_length, self.saved_note, self.saved_at = len(written), note, now
+        elif not turn_state.is_held(self.turn):
+            raise turn_state.LeaseLost
+        threads.release_connection()
+
+
+def ask(draft: Draft, model: Model, request: Request) -> Reply | None:
+    """Return None if this process is stopping. The model has a thread, since it may be silent."""
+    threads.release_connection()
+    reply = threads.in_background(model.reply, request, draft)
+    checked_at = time.monotonic()
+    try:
+        while not wait([reply], CHECK_SECONDS).done:
+            if process.stopping.is_set():
+                return None
+            if time.monotonic() - checked_at >= min(
+                CHECK_SECONDS * slowness(), process.renewal_seconds()
+            ):
+                checked_at = time.monotonic()
+                draft.check_in()
+    finally:
+        draft.abandoned = True
+        if draft.hang_up:
+            draft.hang_up()
+    return reply.result()

@@ -1,0 +1,167 @@
+"""The sockets of the chat and of the approval queue."""
+
+import asyncio
+import json
+from typing import Any
+
+from django.http import QueryDict
+from pydantic import BaseModel, field_validator
+
+from chat.actions import conversations, messaging
+from chat.exceptions import Forbidden, Refused
+from chat.live.base_consumer import LOOK_AGAIN_SECONDS, LivePage
+from chat.models import Conversation, Message, approval_queue
+from chat.rendering import sidebar
+from chat.rendering.patches import Patcher, swap
+from chat.rendering.timeline import Timeline, fragment
+from chat.runtime import events
+from chat.views import approvals
+from chat.views.buttons import message_in
+from tools_admin.models import User
+
+# A command run beside a one-process server cannot reach its sockets, so the queue also looks.
+QUEUE_LOOK_SECONDS = 5
+LOOK_AGAIN_WHILE_RUNNING_SECONDS = 5
+NOT_A_FRAME = 'Send JSON such as {"text": "Hello"}.'  # Only a script can see this.
+
+
+class Frame(BaseModel):
+    text: Any = None
+    key: str = ""
+    replaces: int | None = None
+    seen: bool = False
+
+    @field_validator("text")
+    @classmethod
+    def is_text(cls, text: Any) -> Any:
+        """Not as `str`, which would refuse the whole message for half an emoji."""
+        if not isinstance(text, str):
+            raise ValueError
+        return text
+
+
+class HomePage(LivePage):
+    conversation: Conversation | None = None
+    trust_seconds = 5
+    list_sent: int | None = None
+    on_top = ""
+
+    def admit(self, user: User) -> str:
+        return events.group_of_user(user.pk)
+
+    def refresh(self, user: User) -> str:
+        return self.list_for(user)
+
+    def list_for(self, user: User) -> str:
+        context = sidebar.listed(user)
+        self.on_top = next((str(one.pk) for one, _ in context["past"]), "")
+        html = fragment("chat/past.html", **context, conversation=self.conversation)
+        is_news, self.list_sent = hash(html) != self.list_sent, hash(html)
+        return swap("innerHTML", "past", html) if is_news else ""
+
+    async def listed(self, event: dict[str, Any]) -> None:
+        if event["on_top"] != self.on_top:
+            await self.show(self.list_for, self.trust_seconds)
+
+
+class ChatPage(HomePage):
+    def admit(self, user: User) -> str:
+        self.id = self.scope["url_route"]["kwargs"]["id"]
+        self.conversation = messaging.conversation_of(user, self.id)
+        self.timeline = Timeline(message_in(QueryDict(self.scope["query_string"])))
+        return events.group_of(self.id)
+
+    @property
+    def patience(self) -> float:
+        return LOOK_AGAIN_WHILE_RUNNING_SECONDS if self.timeline.is_running else LOOK_AGAIN_SECONDS
+
+    def refresh(self, user: User) -> str:
+        patch = self.timeline.refresh(messaging.conversation_of(user, self.id))
+        return patch + ("" if self.list_sent else self.list_for(user))
+
+    async def text(self, event: dict[str, Any]) -> None:
+        if not self.timeline.follows(event["key"], event["offset"]):
+            await self.bring_up_to_date()
+        if self.timeline.follows(event["key"], event["offset"]) and (
+            html := self.timeline.write(event["offset"], event["text"])
+        ):
+            await self.send(html)
+
+    async def rated(self, event: dict[str, Any]) -> None:
+        found = Message.objects.filter(pk=event["message"])
+        await self.show(
+            lambda user: "".join(fragment("chat/rating.html", message=one) for one in found)
+        )
+
+    def hear(self, user: User, frame: str) -> str:
+        """A frame without text only asks whether the message of its key has arrived."""
+        try:
+            said = Frame.model_validate(json.loads(frame))
+        except (ValueError, RecursionError):
+            return fragment("chat/alert.html", alert=NOT_A_FRAME, receipt="refused")
+        if said.seen:
+            conversations.mark_read(user, self.id)
+            return ""
+        try:
+            if said.text is not None:
+                messaging.send_message(
+                    user, self.id, said.text, key=said.key, replaces=said.replaces
+                )
+            has_it, alert = said.text is not None or bool(messaging.sent_under(user, said.key)), ""
+        except Refused as refusal:
+            has_it, alert = False, str(refusal)
+        return fragment(
+            "chat/alert.html",
+            alert=alert,
+            key=said.key,
+            receipt="accepted" if has_it else "refused",
+        )
+
+
+class QueuePage(LivePage):
+    cards: Patcher
+    regions: Patcher
+    filters: dict[str, str]
+    seen: set[tuple[Any, ...]] | None = None
+
+    def admit(self, user: User) -> str:
+        if not approval_queue.may_open(user):
+            raise Forbidden
+        return events.QUEUE_GROUP
+
+    def refresh(self, user: User) -> str:
+        self.admit(user)
+        self.seen = self.summary(user)
+        cards, regions = approvals.read(user, self.filters)
+        staying = [key for key in self.cards.sent if key in cards]
+        if not self.regions.sent or staying != list(cards)[: len(staying)]:
+            self.cards = Patcher()
+            return self.cards.fill("cards", cards) + self.regions.update(regions)
+        patch = self.cards.remove_all_but(cards) + self.cards.update(cards, "cards")
+        return patch + self.regions.update(regions)
+
+    def summary(self, user: User) -> set[tuple[Any, ...]]:
+        return set(approval_queue.open_to(user).values_list("pk", "status", "digest"))
+
+    async def look(self, event: dict[str, Any]) -> None:
+        await self.show(lambda user: "" if self.summary(user) == self.seen else self.refresh(user))
+
+    async def connect(self) -> None:
+        self.cards, self.regions = Patcher(), Patcher()
+        self.filters = approvals.filters_in(
+            QueryDict(self.scope["query_string"]), self.scope["url_route"]["kwargs"].get("id")
+        )
+        await super().connect()
+
+    async def __call__(self, *arguments: Any) -> None:
+        looking = asyncio.create_task(self.keep_looking())
+        try:
+            await super().__call__(*arguments)
+        finally:
+            looking.cancel()
+
+    async def keep_looking(self) -> None:
+        while True:
+            await asyncio.sleep(QUEUE_LOOK_SECONDS)
+            if self.joined:
+                await self.dispatch({"type": "look"})

@@ -1,0 +1,135 @@
+"""Ollama's own chat API, and finding out whether a server is Ollama.
+
+Its OpenAI-compatible API drops whatever does not fit the window, and says nothing. Only its own
+can be told to refuse instead.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import httpx2
+
+from chat.llm import http_errors, sse
+from chat.llm.apis import chat_completions
+from chat.llm.lenient_json import Json, as_count, as_object, as_objects, as_text, parse
+from chat.llm.presets import Options, Preset
+from chat.llm.protocol import ModelError, Reply, ToolSpec, UserMessage
+from chat.llm.reply_filter import Draft
+from chat.llm.transcript import Message
+
+PATH = "/api/chat"
+GREETING = b"Ollama is running"
+GATEWAY_ERRORS = {502, 503, 504}
+# How long requests wait for a server to say what it is. A later answer serves later requests.
+PATIENCE_SECONDS = 0.5
+
+
+class Server:
+    """`get` fetches a path from the server's root."""
+
+    def __init__(self, get: Callable[[str], bytes], model: str) -> None:
+        self._get = get
+        self._name = (model if ":" in model else f"{model}:latest").casefold()
+        self._is_ollama: bool | None = None
+        self._lock = threading.Lock()
+        self._asking: threading.Thread | None = None
+        self._wait_until = 0.0
+        self._window: int | None = None
+        self.has_replied = False
+
+    def is_ollama(self) -> bool:
+        """Ollama may be started after the site, so only a server that is up can be ruled out."""
+        with self._lock:
+            if self._is_ollama is None and not (self._asking and self._asking.is_alive()):
+                self._asking = threading.Thread(target=self._ask, daemon=True)
+                self._asking.start()
+                self._wait_until = 0 if self.has_replied else time.monotonic() + PATIENCE_SECONDS
+        if self._asking:
+            self._asking.join(self._wait_until - time.monotonic())
+        return bool(self._is_ollama)
+
+    def _ask(self) -> None:
+        is_up = self.has_replied
+        try:
+            self._is_ollama = self._get("/") == GREETING
+        except (http_errors.Refusal, ModelError, httpx2.RequestError) as error:
+            is_refused = (
+                isinstance(error, http_errors.Refusal) and error.status not in GATEWAY_ERRORS
+            )
+            if is_up or is_refused:
+                self._is_ollama = False
+
+    def window(self) -> int | None:
+        """Ollama tells it only while the model is loaded, so the last that it told stands."""
+        try:
+            loaded = as_objects(as_object(parse(self._get("/api/ps"))).get("models"))
+        except (http_errors.Refusal, ModelError, httpx2.RequestError):
+            loaded = []
+        for model in loaded:
+            if as_text(model.get("name")).casefold() == self._name:
+                self._window = as_count(model.get("context_length"))
+        return self._window
+
+
+def settings(preset: Preset, options: Options) -> Json:
+    chosen = {"temperature": options.temperature, "num_predict": options.max_tokens}
+    return {
+        "truncate": False,
+        "shift": False,  # Or a long reply would push the start of the request out.
+        "options": {name: value for name, value in chosen.items() if value is not None} or None,
+    }
+
+
+def build(
+    instructions: str, messages: Sequence[Message], tools: Sequence[ToolSpec], preset: Preset
+) -> Json:
+    body = chat_completions.build(instructions, [], tools, preset)
+    body["messages"] += [sent for each in messages for sent in _render(each)]
+    return body
+
+
+def answer_format(kind: str, schema: Json) -> Json:
+    return {"format": schema}
+
+
+one_tool = chat_completions.one_tool
+
+
+def _render(message: Message) -> Iterator[Json]:
+    if isinstance(message, UserMessage):
+        yield {"role": "user", "content": message.text}
+        return
+    said = {"role": "assistant", "content": message.text}
+    calls = [
+        {"id": call.wire_id, "function": {"name": call.name, "arguments": call.arguments}}
+        for call in message.calls
+    ]
+    yield {**said, "tool_calls": calls} if calls else said
+    for call in message.calls:
+        names = {"tool_call_id": call.wire_id, "tool_name": call.name}
+        yield {"role": "tool", **names, "content": call.result}
+
+
+def fold(events: Iterable[Json], draft: Draft) -> Reply:
+    chunks = (_as_chunk(event) for event in events if event is not sse.DONE)
+    return chat_completions.fold(chunks, draft)
+
+
+def _as_chunk(event: Json) -> Json:
+    http_errors.raise_if_error(event)
+    message = as_object(event.get("message"))
+    delta = {
+        "content": message.get("content"),
+        "reasoning": message.get("thinking"),
+        "tool_calls": message.get("tool_calls"),
+    }
+    if not event.get("done"):
+        return {"choices": [{"delta": delta}]}
+    return {
+        "choices": [{"delta": delta, "finish_reason": event.get("done_reason") or "stop"}],
+        "usage": {
+            "prompt_tokens": event.get("prompt_eval_count"),
+            "completion_tokens": event.get("eval_count"),
+        },
+    }

@@ -1,0 +1,252 @@
+"""A model behind an OpenAI-compatible address."""
+
+import base64
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from typing import Protocol
+
+import httpx2
+import openai
+
+from chat.llm import connections, errors, http_errors, sse
+from chat.llm.apis import chat_completions, ollama, responses
+from chat.llm.lenient_json import Json, dump, storable
+from chat.llm.null_listener import Quiet
+from chat.llm.presets import PRESETS, Options, Preset, preset_for
+from chat.llm.protocol import Listener, Model, ModelError, Reply, Request, ToolSpec
+from chat.llm.reply_filter import Draft
+from chat.llm.transcript import Message, asking_for, messages_for
+
+# A server that holds one model, such as llama.cpp's, takes any name.
+PLACEHOLDER_MODEL = "default"
+AS_THE_PRESET_SAYS = Options()
+# For asking a server about itself.
+INQUIRY_SECONDS, MAX_INQUIRY_BYTES = 3, 256 * 1024
+
+
+class Api(Protocol):
+    """A module that speaks one API. A field that it sets to None is left out of the request."""
+
+    PATH: str
+
+    def settings(self, preset: Preset, options: Options) -> Json: ...
+
+    def build(
+        self,
+        instructions: str,
+        messages: Sequence[Message],
+        tools: Sequence[ToolSpec],
+        preset: Preset,
+    ) -> Json: ...
+
+    def one_tool(self, name: str) -> Json: ...
+
+    def answer_format(self, kind: str, schema: Json) -> Json: ...
+
+    def fold(self, events: Iterable[Json], draft: Draft) -> Reply: ...
+
+
+APIS: dict[str, Api] = {"chat": chat_completions, "responses": responses}
+
+
+@lru_cache(maxsize=32)
+def connect(
+    base_url: str, api_key: str, model: str, preset: str = "", options: Options = AS_THE_PRESET_SAYS
+) -> Model:
+    """Sends nothing and never raises: a wrong setting is a `ModelError` when a reply is wanted."""
+    api_key, model = api_key.strip(), model.strip()
+    chosen = PRESETS.get(preset) if preset else preset_for(base_url)
+    if chosen is None or options.api not in ("", *APIS):
+        return Misconfigured(errors.UNKNOWN_KIND)
+    address = base_url.strip() or chosen.base_url
+    try:
+        url = httpx2.URL(address)
+    except httpx2.InvalidURL:
+        return Misconfigured(errors.BAD_ADDRESS)
+    if url.scheme not in ("http", "https") or not url.host or "<resource>" in address:
+        return Misconfigured(errors.BAD_ADDRESS)
+    if not (api_key.isascii() and api_key.isprintable()):
+        return Misconfigured(errors.BAD_KEY)
+    if chosen.needs_model_name and not model:
+        return Misconfigured(errors.NO_MODEL)
+    return Endpoint(url, api_key, model, chosen, options)
+
+
+@dataclass(frozen=True)
+class Misconfigured:
+    problem: errors.Problem
+
+    def window(self) -> int | None:
+        return None
+
+    def body_for(self, request: Request) -> Json:
+        raise self.problem.error()
+
+    def reply(self, request: Request, listener: Listener) -> Reply:
+        raise self.problem.error()
+
+
+_tls = cache(httpx2.create_ssl_context)
+
+
+class _Client(openai.OpenAI):
+    """Leaves out the headers that the stock client fills from OPENAI_* for every provider."""
+
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        return {
+            "Accept": "application/json",
+            "Content-Type": "application/json",
+            "User-Agent": self.user_agent,
+        }
+
+
+class Endpoint:
+    def __init__(
+        self, url: httpx2.URL, api_key: str, model: str, preset: Preset, options: Options
+    ) -> None:
+        address = f"{url.scheme}://{url.netloc.decode()}{url.path.rstrip('/')}"
+        self.preset, self.options = preset, options
+        self.api = APIS[options.api or preset.api]
+        self.origin = f"{model or PLACEHOLDER_MODEL} at {address}{self.api.PATH}"
+        self._model, self._path = model, self.api.PATH
+        self._root = address.removesuffix("/v1")
+        may_be_ollama = preset.may_be_ollama and self._root != address
+        self._server = ollama.Server(self._get, model) if may_be_ollama else None
+        # A password in the address is for a proxy that guards the model, and replaces the key.
+        login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
+        bearer = f"Bearer {api_key}" if api_key else openai.omit
+        self._authorization = f"Basic {login}" if url.userinfo else bearer
+        private = [api_key, url.username, url.password, *url.params.values()]
+        self._secrets = [secret for secret in [*private, url.userinfo and login] if secret]
+        self._http = openai.DefaultHttpxClient(
+            verify=_tls(),
+            follow_redirects=False,
+            event_hooks={"request": [connections.watch_reads], "response": [sse.raise_refusal]},
+        )
+        self._client = _Client(
+            base_url=address,
+            default_query=dict(url.params),
+            api_key="unused",  # Each request sets or omits the header itself.
+            max_retries=0,
+            http_client=self._http,
+        )
+
+    def window(self) -> int | None:
+        server = self._recognise_ollama()
+        return server.window() if server else None
+
+    def _recognise_ollama(self) -> ollama.Server | None:
+        """If the server is Ollama, turn to its own API, unless an administrator chose another."""
+        if not (self._server and self._server.is_ollama()):
+            return None
+        if not self.options.api:
+            self.api, self._path = ollama, self._root + ollama.PATH
+        return self._server
+
+    def _get(self, path: str) -> bytes:
+        deadline = time.monotonic() + INQUIRY_SECONDS
+
+        def seconds_left() -> float:
+            if (left := deadline - time.monotonic()) <= 0:
+                raise errors.SILENT.error()
+            return left
+
+        login = self._authorization
+        headers = {"Authorization": login} if isinstance(login, str) else {}
+        asking = self._http.stream(
+            "GET", self._root + path, headers=headers, timeout=INQUIRY_SECONDS
+        )
+        with connections.Watch(Quiet(), seconds_left), asking as response:
+            return sse.beginning_of(response, MAX_INQUIRY_BYTES)
+
+    def _has_filled_ollama(self, failure: ModelError) -> bool:
+        """With no token limit of ours, only a full window ends a reply early."""
+        is_cut = failure.sentence == errors.TOKEN_LIMIT.sentence and not self.options.max_tokens
+        return self.api is ollama and (is_cut or failure.cause == "overflow")
+
+    def reply(self, request: Request, listener: Listener) -> Reply:
+        draft, server = Draft(listener), self._recognise_ollama()
+        try:
+            reply = self._exchange(request, listener, draft)
+        except ModelError as error:
+            failure = error
+        except http_errors.Refusal as refusal:
+            failure = http_errors.explain(refusal, self._secrets, has_model_name=bool(self._model))
+        except openai.APIConnectionError as error:
+            is_silent = isinstance(error.__cause__, httpx2.ReadTimeout)
+            failure = (errors.SILENT if is_silent else errors.UNREACHABLE).error()
+        except httpx2.TimeoutException:
+            failure = errors.SILENT.error()
+        except httpx2.RequestError:
+            failure = errors.CUT.error()
+        else:
+            if self._server:
+                self._server.has_replied = True
+            replay = reply.replay if self.preset.takes_reasoning_back else {}
+            return replace(reply, origin=self.origin, replay=replay)
+        if server and self._has_filled_ollama(failure):
+            window = server.window()
+            failure = errors.OLLAMA_WINDOW.error(f"context_length {window}" if window else "")
+        failure.usage = draft.usage
+        # Raised out here so that it carries no cause, which a log would print with its secrets.
+        raise failure
+
+    def body_for(self, request: Request) -> Json:
+        """What changes from step to step comes last, so that requests share their first bytes."""
+        history, tools = request.history, request.tools
+        demands: Json = {}
+        if request.schema is not None:
+            history, tools = asking_for(request.schema, history), ()
+            if self.preset.response_format != "none":
+                demands = self.api.answer_format(self.preset.response_format, request.schema)
+        elif request.must_call:
+            tools, demands["tool_choice"] = self._forcing(request.must_call, tools)
+        messages = messages_for(history, self.origin, self.preset.takes_reasoning_back)
+        body = {
+            "model": self._model or PLACEHOLDER_MODEL,
+            "stream": True,
+            **self.api.settings(self.preset, self.options),
+            **self.api.build(request.instructions, messages, tools, self.preset),
+            **demands,
+        }
+        return {name: value for name, value in body.items() if value is not None}
+
+    def _forcing(
+        self, must_call: str | bool, tools: Sequence[ToolSpec]
+    ) -> tuple[Sequence[ToolSpec], Json | str]:
+        """The tools to offer, and the `tool_choice`."""
+        can_force = self.options.can_force_call
+        if not (self.preset.forced_call != "none" if can_force is None else can_force):
+            raise errors.CANNOT_FORCE.error()
+        allowed = [tool for tool in tools if must_call in (True, tool.name)]
+        if not allowed:
+            raise errors.NOTHING_TO_FORCE.error()
+        if isinstance(must_call, str) and self.preset.forced_call != "required":
+            return tools, self.api.one_tool(must_call)
+        # Where a tool cannot be named, offering it alone comes to the same.
+        return allowed, "required"
+
+    def _exchange(self, request: Request, listener: Listener, draft: Draft) -> Reply:
+        listener.text("")
+        # Ollama may be recognised by another thread while this one waits for its response.
+        api, events = self.api, sse.Events(listener)
+        with connections.Watch(listener, events.seconds_left) as watch:
+            # The client's own stream helpers hide [DONE] and choke on what other servers send.
+            response = self._client.post(
+                self._path,
+                content=storable(dump(self.body_for(request))).encode(),
+                cast_to=httpx2.Response,
+                stream=True,
+                options={
+                    "headers": {"Authorization": self._authorization},
+                    "timeout": sse.timeout(),
+                },
+            )
+            with closing(response):
+                reply = api.fold(events.read(response), draft)
+                events.finish(watch.hang_up)
+                return reply

@@ -1,0 +1,124 @@
+"""Reading an endpoint's error, whether it came as an HTTP status or inside a stream."""
+
+import math
+import re
+import textwrap
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+from chat.llm import errors
+from chat.llm.lenient_json import Json, as_object, as_text, dump, storable
+from chat.llm.protocol import ModelError
+
+LONGEST_QUOTE = 300
+
+# Providers share no error codes, so the cause is read from codes and wording alike.
+SAYS_BAD_KEY = re.compile(r"(invalid|incorrect).api.key|api.key.(not.valid|invalid)")
+SAYS_QUOTA = re.compile(r"insufficient.(quota|balance|credit)|credit balance")
+SAYS_TOO_LONG = re.compile(
+    r"context.(length|window|size)|(prompt|input) (is )?too long|maximum (prompt|model) length"
+    r"|input token count|range of input length|reduce the length of the messages"
+)
+SAYS_FILTERED = re.compile(r"content.(filter|policy|management)|data_inspection_failed")
+SAYS_BAD_CALL = re.compile(r"tool_use_failed|json_validate_failed|output_parse_failed")
+# An error inside a stream may have only a name for the status that it would have had.
+STATUS_BY_NAME = {
+    "rate_limit": 429,
+    "too_many_requests": 429,
+    "resource_exhausted": 429,
+    "authentication": 401,
+    "permission": 403,
+    "not_found": 404,
+    "invalid_": 400,
+}
+
+
+class Refusal(Exception):
+    """An error as the endpoint sent it. Its body may echo secrets, so it stays out of `args`."""
+
+    def __init__(self, body: object, status: int = 0, retry_after: float | None = None) -> None:
+        super().__init__(status)
+        outer = body[0] if isinstance(body, list) and body else body
+        error = as_object(outer).get("error") or outer
+        fields = as_object(error)
+        labels = [fields.get(name) for name in ("code", "status_code", "status", "type")]
+        self.message = as_text(fields.get("message") or fields.get("detail") or error)
+        self.codes = dump(labels).lower()
+        self.status = status or _status_in(self.codes)
+        self.retry_after = retry_after
+
+
+def _status_in(codes: str) -> int:
+    if number := re.search(r"\b[45]\d\d\b", codes):
+        return int(number[0])
+    return next((status for name, status in STATUS_BY_NAME.items() if name in codes), 0)
+
+
+def raise_if_error(event: Json) -> None:
+    if event.get("error") or "error" in (event.get("type"), event.get("object")):
+        raise Refusal(event)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Seconds to wait, if the endpoint said so in a way that can be read."""
+    for name, unit in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(ValueError):
+            if math.isfinite(seconds := float(headers.get(name, "")) / unit):
+                return max(seconds, 0)
+    try:
+        when = parsedate_to_datetime(headers.get("retry-after", ""))
+        return max((when.replace(tzinfo=when.tzinfo or UTC) - datetime.now(UTC)).total_seconds(), 0)
+    except (ValueError, OverflowError):
+        return None
+
+
+def explain(refusal: Refusal, secrets: Sequence[str], has_model_name: bool) -> ModelError:
+    problem = _problem(refusal)
+    if problem == errors.KEY_REFUSED:  # Its words are the likeliest to hold a part of the key.
+        return problem.error()
+    if not has_model_name and problem in (errors.NOT_FOUND, errors.REFUSED):
+        problem = errors.NO_MODEL if refusal.status in (400, 404, 422) else problem
+    status = f"HTTP {refusal.status}" if refusal.status else ""
+    return problem.error(_quotable(refusal.message, secrets) or status, refusal.retry_after)
+
+
+def _problem(refusal: Refusal) -> errors.Problem:
+    status, said = refusal.status, f"{refusal.codes} {refusal.message}".lower()
+    signs = [
+        (errors.REDIRECTED, 300 <= status < 400),
+        (errors.KEY_REFUSED, status == 401 or SAYS_BAD_KEY.search(said)),
+        (errors.QUOTA, status == 402 or SAYS_QUOTA.search(said)),
+        (errors.THROTTLED, status == 429 or (not status and re.search("rate.limit", said))),
+        (errors.TOO_LONG, status == 413 or SAYS_TOO_LONG.search(said)),
+        (errors.FILTERED, SAYS_FILTERED.search(said)),
+        (errors.BAD_CALL, SAYS_BAD_CALL.search(said)),
+        (errors.NOT_FOUND, "model_not_found" in said),
+        (errors.NOT_FOUND, status == 404 and re.search("model|deployment", said)),
+        (errors.NO_API, status in (404, 405)),
+        (errors.REFUSED, 400 <= status < 500 and status != 408),
+    ]
+    return next((problem for problem, is_shown in signs if is_shown), errors.OUTAGE)
+
+
+def _quotable(message: str, secrets: Sequence[str]) -> str:
+    """The first line alone, since what follows it is often a stack trace."""
+    line = message.strip().partition("\n")[0].partition("Traceback")[0]
+    words = storable(line[: LONGEST_QUOTE * 10]).split()
+    safe = ("[hidden]" if _gives_away(word, secrets) else word for word in words)
+    return textwrap.shorten(" ".join(safe), LONGEST_QUOTE, placeholder="…")
+
+
+def _gives_away(word: str, secrets: Sequence[str]) -> bool:
+    """Whether a word is a masked key, or holds a secret, one of its ends or 8 characters of it."""
+    if re.search(r"[*•]{3}|://.*@", word):
+        return True
+    runs = re.findall(r"[^\W_]+", word)
+    return any(
+        secret in runs
+        or (len(secret) >= 4 and secret in word)
+        or any(len(run) >= 4 and (secret.startswith(run) or secret.endswith(run)) for run in runs)
+        or any(secret[start : start + 8] in word for start in range(len(secret) - 7))
+        for secret in secrets
+    )

@@ -1,0 +1,144 @@
+"""Reading a response within limits of time and size."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import httpx2
+
+from chat.llm import errors, http_errors
+from chat.llm.lenient_json import Json, parse
+from chat.llm.protocol import Listener, ModelError
+
+CONNECT_SECONDS = 10
+# A model on a CPU can take minutes to load and read its prompt, and says nothing meanwhile.
+SILENCE_SECONDS = 180
+REPLY_SECONDS = 600
+ENDING_SECONDS = 0.1
+# Each token comes in a few hundred bytes of JSON, so this is about 100,000 tokens.
+MAX_REPLY_BYTES = 32 * 1024 * 1024
+MAX_ERROR_BYTES = 64 * 1024
+
+DONE: Json = {"type": "[DONE]"}
+
+
+def timeout() -> httpx2.Timeout:
+    return httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS)
+
+
+def beginning_of(response: httpx2.Response, size: int) -> bytes:
+    """The body, or else as many of its pieces as it takes to pass `size` bytes."""
+    body = b""
+    for piece in response.iter_bytes():
+        body += piece
+        if len(body) > size:
+            break
+    return body
+
+
+def raise_refusal(response: httpx2.Response) -> None:
+    """A response hook, because the openai client would read an error's body without any limit."""
+    if response.is_success:
+        return
+    body = b""
+    with suppress(ModelError, httpx2.ReadTimeout):  # Out of time, the status still says enough.
+        body = beginning_of(response, MAX_ERROR_BYTES)
+    is_plain = response.headers.get("Content-Type", "").startswith("text/plain")
+    said = parse(body) or (body.decode(errors="replace") if is_plain else None)
+    raise http_errors.Refusal(said, response.status_code, http_errors.retry_after(response.headers))
+
+
+class Events:
+    """The JSON objects of an event stream or of JSON Lines, then `DONE` if the server says so.
+
+    A server that ignores `stream` sends one JSON document, which comes as the only event.
+    Create this before sending the request: the deadlines run from then.
+    """
+
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self._started = self._last_data = time.monotonic()
+        self._is_stream = False
+        self._document = bytearray()
+
+    def seconds_left(self) -> float:
+        """How much longer the model may be silent. Headers and comments do not count as speech."""
+        now = time.monotonic()
+        if now - self._started > REPLY_SECONDS:
+            raise errors.TOO_SLOW.error()
+        if (left := self._last_data + SILENCE_SECONDS - now) <= 0:
+            raise errors.SILENT.error()
+        return left
+
+    def read(self, response: httpx2.Response) -> Iterator[Json]:
+        self._pieces = response.iter_bytes()
+        is_lines = response.headers.get("Content-Type", "").startswith("application/x-ndjson")
+        # The parser hides comments and trusts the content type. Feeding it ourselves lets the
+        # limits see every byte, and lets a mislabelled stream through.
+        watched = httpx2.Response(
+            200,
+            headers={"Content-Type": "text/event-stream"},
+            content=self._watch(self._pieces),
+            request=response.request,
+        )
+        events = (
+            (httpx2.ServerSentEvent(data=line) for line in _lines(watched.iter_bytes()))
+            if is_lines
+            else httpx2.EventSource(watched, max_event_size=None)
+        )
+        for event in events:
+            if not (data := event.data.strip()):
+                continue
+            self._is_stream = True
+            self._last_data = time.monotonic()
+            if data == "[DONE]":
+                yield DONE
+                return
+            if event.event == "error":
+                raise http_errors.Refusal(parse(data) or data)
+            yield _checked(parse(data), otherwise=errors.GARBLED)
+        if not self._is_stream:
+            complaint = errors.NOT_A_MODEL if self._document.strip() else errors.EMPTY
+            yield _checked(parse(bytes(self._document)), otherwise=complaint)
+            yield DONE
+
+    def finish(self, hang_up: Callable[[], None]) -> None:
+        """Read to the end of the body, if that comes at once, so that the connection is reused."""
+        timer = threading.Timer(ENDING_SECONDS, hang_up)
+        timer.start()
+        with suppress(httpx2.HTTPError, ModelError):
+            deque(self._pieces, maxlen=0)
+        timer.cancel()
+
+    def _watch(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        size = 0
+        for piece in pieces:
+            self._listener.text("")
+            size += len(piece)
+            if size > MAX_REPLY_BYTES:
+                raise errors.TOO_LARGE.error()
+            if not self._is_stream:
+                self._document += piece
+            yield piece
+        yield b"\n\n"  # Some servers leave the last event unterminated.
+
+
+def _lines(pieces: Iterator[bytes]) -> Iterator[str]:
+    """`iter_lines` would also split at characters that JSON allows inside a string."""
+    line = bytearray()
+    for piece in pieces:
+        *ends, rest = piece.split(b"\n")
+        for end in ends:
+            yield (line + end).decode(errors="replace")
+            line.clear()
+        line += rest
+
+
+def _checked(event: object, otherwise: errors.Problem) -> Json:
+    if isinstance(event, list):
+        raise http_errors.Refusal(event)
+    if not isinstance(event, dict):
+        raise otherwise.error()
+    return event

@@ -1,0 +1,49 @@
+"""What is in front of whom."""
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from chat.models import Call, Decision
+from tools_admin.access import rights
+from tools_admin.models import User
+
+
+def may_open(staff: User) -> bool:
+    return staff.is_staff and (
+        staff.has_perm("chat.view_queue") or rights.tools_approved_by(staff).exists()
+    )
+
+
+def overseen_by(staff: User) -> Q:
+    """Nobody approves, or vouches for the outcome of, their own request."""
+    return Q(tool__in=rights.tools_approved_by(staff)) & ~Q(user=staff)
+
+
+def checked_by(staff: User) -> Q:
+    """Administrators too: unlike a request, an unknown outcome cannot be left to expire."""
+    if rights.administrators().filter(pk=staff.pk).exists():
+        return overseen_by(staff) | (Q(sends__gt=0, is_read=False) & ~Q(user=staff))
+    return overseen_by(staff)
+
+
+def waiting_for(person: User) -> QuerySet[Call]:
+    """What this person may decide now, their own confirmations included."""
+    approved = Decision.objects.filter(actor=person, approved=True, void=False).values("call")
+    as_staff = Q(awaiting="staff") & overseen_by(person) & ~Q(pk__in=approved)
+    as_user = Q(awaiting="user", user=person)
+    return Call.objects.filter(as_staff | as_user, status="waiting", expires_at__gt=timezone.now())
+
+
+def needing_checks(staff: User) -> QuerySet[Call]:
+    return Call.objects.filter(checked_by(staff), status="unknown")
+
+
+def open_to(staff: User) -> QuerySet[Call]:
+    """Everything in this person's queue in the console."""
+    return waiting_for(staff).filter(awaiting="staff") | needing_checks(staff)
+
+
+def has_approved(staff: User, call: Call) -> bool:
+    """The first of two may still think better of it, and reject."""
+    own = call.decisions.filter(actor=staff, role="staff", approved=True, void=False)
+    return call.awaiting == "staff" and own.exists()

@@ -1,0 +1,125 @@
+"""From the name that an agent gives to the model that answers."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+
+from cryptography.fernet import InvalidToken
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils.translation import gettext_noop
+
+from audit.lib import prepared
+from chat.billing.spending import FREE, Prices
+from chat.llm import builtin, presets
+from chat.llm.protocol import Model, ModelError
+from tools_admin.catalog import model_names
+from tools_admin.definitions.tool_and_agent import digest
+from tools_admin.models import LanguageModel
+
+BUILT_IN_WINDOW = 32_768
+VARIABLES = {"address": "OPENAI_BASE_URL", "key": "OPENAI_API_KEY", "model": "OPENAI_MODEL"}
+
+lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`home` is where its settings are: "console", "environment" or "built-in"."""
+
+    name: str
+    home: str
+    connect: Callable[[], Model]
+    window: int = BUILT_IN_WINDOW
+    prices: Prices | None = None
+    preset: str = ""
+    # Changes whenever the same name may give different answers.
+    identity: str = ""
+    longest_reply: int = 0
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.home == "built-in"
+
+
+@prepared.query
+def every_model() -> QuerySet[LanguageModel]:
+    return LanguageModel.objects.all()
+
+
+def named(name: str) -> Choice:
+    return among(every_model(), name)
+
+
+def among(every: list[LanguageModel], name: str) -> Choice:
+    """An empty name is the default. No conversation goes to an endpoint not meant for it."""
+    if found := next(
+        (one for one in every if (one.name == name if name else one.is_default)), None
+    ):
+        if found.enabled:
+            return stored(found)
+        return unusable(found.name, gettext_noop("This assistant's model is switched off."))
+    if model_names.has_environment():
+        model = name.removeprefix(model_names.IN_ENVIRONMENT)
+        return from_environment(model or settings.OPENAI_MODEL)
+    usable = [one for one in every if one.enabled]
+    if name and usable:
+        return unusable(name, gettext_noop("This assistant names a model that has not been added."))
+    if stand_in := next((one for one in usable if one.stands_in), None):
+        return stored(stand_in)
+    return Choice(
+        "built-in", "built-in", built_in, prices=FREE, identity=settings.AGENTSITE_BUILTIN_MODEL
+    )
+
+
+def unusable(name: str, sentence: str) -> Choice:
+    def refuse() -> Model:
+        raise ModelError(sentence, "refused")
+
+    return Choice(name, "console", refuse)
+
+
+def stored(row: LanguageModel) -> Choice:
+    try:
+        key = row.read_key()
+    except InvalidToken:
+        return unusable(row.name, gettext_noop("The model's API key cannot be decrypted here."))
+    prices = None
+    if row.input_price is not None and row.output_price is not None:
+        cached = row.input_price if row.cached_price is None else row.cached_price
+        prices = Prices(row.input_price, cached, row.output_price)
+    options = presets.Options(**row.options)
+    opener = partial(connect, row.base_url, key, row.model, row.preset, options)
+    identity, longest = digest([row.base_url, row.model, row.options]), options.max_tokens or 0
+    return Choice(row.name, "console", opener, row.window, prices, row.preset, identity, longest)
+
+
+def from_environment(model: str) -> Choice:
+    preset = presets.preset_for(settings.OPENAI_BASE_URL)
+    address, key = settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY
+    opener = partial(connect, address, key, model, preset.key, presets.Options())
+    window = int(settings.AGENTSITE_CONTEXT_WINDOW or preset.window)
+    return Choice(
+        model or "default",
+        "environment",
+        opener,
+        window,
+        None,
+        preset.key,
+        digest([address, model]),
+    )
+
+
+def connect(address: str, key: str, model: str, preset: str, options: presets.Options) -> Model:
+    from chat.llm import client  # The openai package takes a second to import.
+
+    return client.connect(address, key, model, preset, options)
+
+
+def built_in() -> builtin.BuiltInModel:
+    with lock:  # Two of them would take twice the memory.
+        return load(settings.AGENTSITE_BUILTIN_MODEL or builtin.DEFAULT_REPO)
+
+
+load = cache(builtin.BuiltInModel)

@@ -1,0 +1,113 @@
+"""All that a scenario runs on: its user's tools, the agent and the model, live or as drafted."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from audit.lib import numbers
+from audit.lib.text import leaves, to_json
+from chat.models import Attempt, Scenario
+from chat.providers import selection
+from chat.scenarios.spec import Spec
+from tools_admin.access import rights
+from tools_admin.catalog import agents
+from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition, digest
+from tools_admin.models import Agent, AgentVersion, ToolVersion, User
+
+# What only users see of an agent, and what a scenario does not use.
+WITHOUT_EFFECT = {"name", "title", "starters", "title_ru", "starters_ru", "fallback"}
+
+
+@dataclass(frozen=True)
+class Side:
+    """What is live, but for a version of one tool or agent, by id, or another model.
+
+    With a version, the agents and that tool count as switched on, so that switching one off is no
+    way round the gate.
+    """
+
+    tool: int | None = None
+    agent: int | None = None
+    model: str = ""
+    is_draft: bool = False
+
+
+@dataclass(frozen=True)
+class Cast:
+    """What the scenarios of one agent and user have in common. `agent` is None if not theirs."""
+
+    user: User
+    agent: AgentDefinition | None
+    versions: list[ToolVersion]
+    model_name: str
+    choice: selection.Choice
+
+    @cached_property
+    def digest(self) -> str:
+        agent = self.agent and self.agent.model_dump(exclude=WITHOUT_EFFECT)
+        tools = [one.definition for one in self.versions]
+        texts = [tool.model_dump_json(exclude={"labels"}) for tool in tools]
+        # Pydantic rounds these as it writes them.
+        values = (value for tool in tools for _, value in leaves(tool.model_dump()))
+        long_numbers = filter(numbers.is_too_long_for_float, values)
+        return digest([agent, texts, self.choice.identity, *long_numbers])
+
+
+@dataclass(frozen=True)
+class Setup:
+    """In `spec`, tools have the names that they have on this side."""
+
+    spec: Spec
+    cast: Cast
+    digest: str
+
+
+class Stage:
+    """Reads each thing once, however many scenarios need it."""
+
+    def __init__(self, side: Side) -> None:
+        self.side = side
+        self.draft = ToolVersion.objects.get(pk=side.tool) if side.tool else None
+        self.drafted_agent = AgentVersion.objects.get(pk=side.agent) if side.agent else None
+        self.cast_of, self.choice_of = cache(self.read_cast), cache(selection.named)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        names = agents.names_by_id()
+        return names | ({str(self.draft.tool_id): self.draft.definition.name} if self.draft else {})
+
+    def setup(self, scenario: Scenario) -> Setup:
+        spec = Spec.model_validate(scenario.content)
+        cast = (
+            self.own_cast(spec) if spec.tools else self.cast_of(scenario.agent_id, scenario.user_id)
+        )
+        content = spec.model_dump(exclude={"name", "note"})
+        return Setup(
+            spec.with_tools(lambda key: self.names[key]), cast, digest([content, cast.digest])
+        )
+
+    def read_cast(self, agent_id: int, user_id: int) -> Cast:
+        user = User.objects.get(pk=user_id)
+        as_if_on = agent_id if self.draft or self.drafted_agent else None
+        agent: Agent | None = rights.granted(Agent, user, as_if_on).filter(pk=agent_id).first()
+        if not agent:
+            return Cast(user, None, [], "", self.choice_of(""))
+        drafted = self.drafted_agent
+        version = drafted if drafted and drafted.agent_id == agent_id else agent.live
+        model = self.side.model or version.definition.model
+        versions = rights.tools_for(user, version, self.draft)
+        return Cast(user, version.definition, versions, model, self.choice_of(model))
+
+    def own_cast(self, spec: Spec) -> Cast:
+        versions = [
+            ToolVersion(
+                tool_id=key,
+                text=to_json(Definition(effect="read", **tool.model_dump()).model_dump()),
+            )
+            for key, tool in enumerate(spec.tools, 1)
+        ]
+        agent = AgentDefinition(name="own tools", instructions=spec.instructions)
+        return Cast(User(), agent, versions, self.side.model, self.choice_of(self.side.model))
+
+
+def of_attempt(attempt: Attempt) -> Setup:
+    return Stage(Side(**attempt.run.sides[attempt.side])).setup(attempt.scenario)

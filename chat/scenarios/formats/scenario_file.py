@@ -1,0 +1,70 @@
+"""The scenario file: importing it, all or nothing, and exporting it."""
+
+from pathlib import Path
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+from pydantic import ValidationError
+
+from audit import log
+from chat.models import Scenario
+from chat.scenarios import store
+from chat.scenarios.formats import unquoted_values
+from chat.scenarios.spec import Spec
+from tools_admin.catalog import agents
+from tools_admin.definitions.base import Strict
+from tools_admin.exceptions import CatalogError, first_problem, reason_for
+from tools_admin.files import reader, yaml_writer
+
+MAX_SCENARIOS = 5000
+
+
+class Sections(Strict):
+    scenarios: list[dict[str, Any]]
+
+
+def import_file(actor: log.Actor, path: Path) -> int:
+    return import_content(actor, reader.read(path, unquoted_values.meant), path.name)
+
+
+def import_content(actor: log.Actor, content: Any, file_name: str) -> int:
+    if content is None:
+        raise CatalogError(_("%s is empty.") % file_name)
+    try:
+        entries = Sections.model_validate(content).scenarios
+    except ValidationError as error:
+        raise CatalogError(
+            _("%(file_name)s is not a scenario file: %(problem)s.")
+            % {"file_name": file_name, "problem": first_problem(error)}
+        ) from None
+    if len(entries) > MAX_SCENARIOS:
+        raise CatalogError(
+            _("%(file_name)s has more than %(max_scenarios)s scenarios.")
+            % {"file_name": file_name, "max_scenarios": MAX_SCENARIOS}
+        )
+    seen = set()
+    with log.exclusive():
+        names = agents.names_by_id()
+        for number, entry in enumerate(entries, 1):
+            try:
+                spec = Spec.model_validate(entry)
+                if (spec.agent, spec.name) in seen:
+                    raise CatalogError(_("the file names it more than once"))
+                seen.add((spec.agent, spec.name))
+                store.save(actor, spec, names)
+            except (CatalogError, ValidationError) as error:
+                name = entry.get("name", f"number {number}")
+                raise CatalogError(
+                    _("Nothing was imported: scenario %(name)s: %(problem)s.")
+                    % {"name": name, "problem": reason_for(error)}
+                ) from None
+    return len(entries)
+
+
+def as_yaml(scenarios: QuerySet[Scenario]) -> str:
+    names = agents.names_by_id()
+    entries = [
+        store.readable(one, names).written() for one in scenarios.select_related("agent", "user")
+    ]
+    return yaml_writer.as_yaml({"scenarios": entries})

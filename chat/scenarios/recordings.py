@@ -1,0 +1,166 @@
+"""A model's replies, kept by a hash of each request so that a scenario can run again without it."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from django.utils.text import slugify
+from django.utils.translation import gettext_noop
+from pydantic import ValidationError
+
+from audit.lib import numbers
+from audit.lib.text import to_json
+from chat.llm.protocol import AssistantMessage, Reply, Request, ToolCall, UserMessage
+from chat.models import Scenario
+from chat.prompt import history
+from chat.scenarios.judge import Failed
+from tools_admin.definitions.arguments import shortened
+from tools_admin.definitions.base import Strict
+from tools_admin.definitions.tool_and_agent import digest
+from tools_admin.exceptions import CatalogError, reason_for
+from tools_admin.files import reader
+from tools_admin.lib.json_merge import differences
+
+TAPES_KEPT = 5
+CHANGES_SHOWN = 3
+CONTEXT = 20
+
+
+class Take(Strict):
+    key: str
+    request: dict[str, Any]
+    text: str
+    reasoning: str
+    calls: list[tuple[str, str]]
+
+
+class Tape(Strict):
+    """The built-in model is given other things than the rest, which a replay has to know."""
+
+    answered_by: str
+    is_built_in: bool
+    takes: list[Take] = []
+
+
+def described(request: Request, model_name: str, is_built_in: bool) -> dict[str, Any]:
+    """What the model's reply depends on, without the date and whatever differs between runs."""
+    tools = {
+        tool.name: {"description": tool.description, "parameters": tool.parameters}
+        | ({"examples": list(tool.examples), "is_read": tool.is_read} if is_built_in else {})
+        for tool in request.tools
+    }
+    messages: list[dict[str, Any]] = []
+    for entry in request.history:
+        if isinstance(entry, UserMessage):
+            messages.append({"user": entry.text})
+        elif isinstance(entry, AssistantMessage):
+            made = {
+                f"{n} {call.name}": {"arguments": call.arguments, "result": call.result}
+                for n, call in enumerate(entry.calls, 1)
+            }
+            messages.append({"assistant": entry.text, "calls": made})
+    return {
+        "model": model_name,
+        "instructions": history.without_date(request.instructions),
+        "tools": tools,
+        "messages": {str(number): one for number, one in enumerate(messages, 1)},
+        "must_call": request.must_call,
+    }
+
+
+def key_of(description: dict[str, Any]) -> str:
+    # As text, because order counts.
+    return digest(json.dumps(numbers.by_value(description), ensure_ascii=False))
+
+
+def take_of(description: dict[str, Any], reply: Reply) -> Take:
+    calls = [(call.name, call.arguments) for call in reply.calls]
+    return Take(
+        key=key_of(description),
+        request=description,
+        text=reply.text,
+        reasoning=reply.reasoning,
+        calls=calls,
+    )
+
+
+class Player:
+    def __init__(self, best_first: list[Tape], model_name: str) -> None:
+        self.tapes, self.model_name, self.step = best_first, model_name, 0
+        self.is_built_in = bool(best_first) and best_first[0].is_built_in
+
+    def ask(self, request: Request) -> Reply:
+        description = described(request, self.model_name, self.is_built_in)
+        key = key_of(description)
+        self.step += 1
+        for take in (take for tape in self.tapes for take in tape.takes):
+            if take.key == key:
+                return Reply(take.text, [ToolCall(*call) for call in take.calls], take.reasoning)
+        longer = [tape for tape in self.tapes if len(tape.takes) >= self.step]
+        if not longer:
+            raise Failed(
+                gettext_noop(
+                    "There is no recording of step %(step)d. Run it with the model first."
+                ),
+                step=self.step,
+            )
+        found = list(changes(longer[0].takes[self.step - 1].request, description))
+        listed = "; ".join(found[:CHANGES_SHOWN]) + ("; …" if found[CHANGES_SHOWN:] else "")
+        if not found:
+            raise Failed(
+                gettext_noop("There is no recording of this request. Only its order has changed.")
+            )
+        raise Failed(
+            gettext_noop("There is no recording of this request. What changed: %(changes)s"),
+            changes=listed,
+        )
+
+
+def changes(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+    for place, before, after in differences(old, new):
+        if isinstance(before, str) and isinstance(after, str):
+            same = next(
+                (n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b),
+                min(len(before), len(after)),
+            )
+            if same > 2 * CONTEXT:
+                before, after = ("…" + text[same - CONTEXT :] for text in (before, after))
+        yield f"{place}: {shortened(before)} → {shortened(after)}"
+
+
+class Shelf:
+    """The database's tapes, or with a `folder`, that folder's."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder
+
+    def path_of(self, scenario: Scenario, folder: Path) -> Path:
+        agent = scenario.agent.name if scenario.agent else ""
+        # The digest keeps apart names that differ only in case or punctuation.
+        name = f"{slugify(scenario.name)[:60]}-{digest([agent, scenario.name])[:8]}.json"
+        return folder / (slugify(agent) or "other") / name.lstrip("-")
+
+    def read(self, scenario: Scenario, setup: str) -> list[Tape]:
+        if not self.folder:
+            best_first = sorted(
+                scenario.recordings.order_by("-pk"), key=lambda one: one.setup != setup
+            )
+            return [Tape.model_validate(one.tape) for one in best_first]
+        path = self.path_of(scenario, self.folder)
+        try:
+            return [Tape.model_validate(reader.read(path))] if path.exists() else []
+        except (CatalogError, ValidationError) as error:
+            sentence = gettext_noop("The recording %(file)s cannot be used: %(why)s")
+            raise Failed(sentence, file=path.name, why=reason_for(error)) from None
+
+    def keep(self, scenario: Scenario, setup: str, tape: Tape) -> None:
+        content = tape.model_dump()
+        scenario.recordings.filter(setup=setup).delete()
+        scenario.recordings.create(setup=setup, tape=content)
+        old = scenario.recordings.order_by("-pk").values_list("pk", flat=True)[TAPES_KEPT:]
+        scenario.recordings.filter(pk__in=list(old)).delete()
+        if self.folder:
+            path = self.path_of(scenario, self.folder)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(to_json(content, indent=1) + "\n", encoding="utf-8")

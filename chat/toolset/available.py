@@ -1,0 +1,71 @@
+"""Which tools a conversation has right now."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from chat.models import Conversation
+from chat.providers import selection
+from chat.toolset import find_tools, read_more
+from tools_admin.access import rights
+from tools_admin.catalog import relevance
+from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
+from tools_admin.models import ToolVersion, User
+
+
+@dataclass(frozen=True)
+class Offer:
+    """`versions` are the tools that may be called. In a big catalog, only some are shown."""
+
+    conversation: Conversation
+    user: User
+    has_agent: bool
+    versions: list[ToolVersion]
+    is_big: bool = False
+
+    @property
+    def own_tools(self) -> list[Definition]:
+        return [read_more.DEFINITION] if self.conversation.has_long_result else []
+
+    def shown(self) -> list[Definition]:
+        if self.is_big:
+            listed = find_tools.chosen(self.conversation, self.versions)
+            return [find_tools.DEFINITION, *(one.definition for one in listed), *self.own_tools]
+        return [version.definition for version in self.versions] + self.own_tools
+
+    def version_of(self, tool_id: int | None) -> ToolVersion | None:
+        return next((one for one in self.versions if one.tool_id == tool_id), None)
+
+    def called(self, name: str) -> tuple[Definition | None, ToolVersion | None]:
+        for version in self.versions:
+            if version.definition.name == name:
+                return version.definition, version
+        own = [*self.own_tools, *([find_tools.DEFINITION] if self.is_big else [])]
+        return next((tool for tool in own if tool.name == name), None), None
+
+
+def current(conversation: Conversation) -> Offer:
+    """Read afresh every time, so that an edit or a revoked right counts at once."""
+    (user,) = rights.user_by_id(conversation.user_id)
+    if not (agent := rights.granted_agent.first(user.pk, conversation.agent_id)):
+        return Offer(conversation, user, has_agent=False, versions=[])
+    definition, versions = agent.live.definition, rights.tools_for(user, agent.live)
+    if definition.after:
+        needed = map(int, definition.after.values())
+        succeeded = conversation.calls.filter(status="done", tool__in=needed)
+        versions = unlocked(definition, versions, succeeded.values_list("tool", flat=True))
+    # The built-in model narrows a long list by itself, and cannot search.
+    is_big = is_long(versions) and not selection.named(definition.model).is_built_in
+    return Offer(conversation, user, True, versions, is_big)
+
+
+def is_long(versions: list[ToolVersion]) -> bool:
+    return len(versions) > relevance.MAX_OFFERED
+
+
+def unlocked(
+    agent: AgentDefinition, versions: list[ToolVersion], done: Iterable[int | None]
+) -> list[ToolVersion]:
+    """Without the tools that wait for another to succeed first."""
+    succeeded = set(map(str, done))
+    locked = {tool for tool, needed in agent.after.items() if needed not in succeeded}
+    return [one for one in versions if str(one.tool_id) not in locked]

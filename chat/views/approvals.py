@@ -1,0 +1,141 @@
+"""The approval queue in the console."""
+
+from collections.abc import Mapping
+from typing import Any
+from uuid import UUID
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from audit.lib.text import storable
+from audit.views import console_page
+from chat.actions import approval_preview
+from chat.calls import gate
+from chat.exceptions import Refused
+from chat.models import Call, approval_queue
+from chat.rendering.patches import Fragments, joined
+from chat.rendering.timeline import fragment
+from chat.toolset import available
+from tools_admin.access import rule_text
+from tools_admin.forms import argument_fields
+from tools_admin.models import User
+
+LOOKUPS = {"kind": "status", "tool": "name", "user": "user__username"}
+CARDS_SHOWN = 30
+MESSAGES_SHOWN = 3
+MESSAGES_ON_DEMAND = 50
+EARLIER_CALLS_SHOWN = 5
+
+
+def filters_in(query: Any, id: UUID | None) -> dict[str, str]:
+    if id:
+        return {"id": str(id)}
+    return {name: storable(query[name]).strip() for name in LOOKUPS if query.get(name)}
+
+
+def chosen(staff: User, filters: Mapping[str, str]) -> QuerySet[Call]:
+    if key := filters.get("id"):  # A link to one card, which goes on showing how it ended.
+        return Call.objects.filter(approval_queue.checked_by(staff), pk=key)
+    return approval_queue.open_to(staff).filter(
+        **{LOOKUPS[name]: value for name, value in filters.items()}
+    )
+
+
+def read(staff: User, filters: Mapping[str, str]) -> tuple[Fragments, Fragments]:
+    """Return the oldest cards, and the parts of the page that count them."""
+    calls = chosen(staff, filters)
+    shown = calls.select_related("user", "version", "tool__preview", "conversation")[:CARDS_SHOWN]
+    actionable = set(approval_queue.open_to(staff).values_list("pk", flat=True))
+    cards = {f"request-{call.pk}": card(staff, call, call.pk in actionable) for call in shown}
+    numbers = {"count": calls.count(), "total": len(actionable), "shown": len(cards)}
+    return cards, {
+        "tally": fragment("approvals/tally.html", **numbers, is_one="id" in filters),
+        "queue-count": count_badge(len(actionable)),
+    }
+
+
+def count_badge(count: int) -> SafeString:
+    return fragment("approvals/count.html", count=count)
+
+
+def card(staff: User, call: Call, is_open: bool) -> SafeString:
+    assert call.version
+    said = call.conversation.messages.filter(pk__lte=call.message_id).exclude(text="")
+    if call.conversation.is_deleted:
+        said = said.none()
+    latest = list(said.only("conversation", "role", "text").order_by("-pk")[:MESSAGES_ON_DEMAND])
+    same_tool = Call.objects.filter(
+        user=call.user_id, tool=call.tool_id, created_at__lt=call.created_at
+    )
+    earlier = same_tool.only("arguments", "status", "created_at").order_by("-created_at")
+    may_send_again = call.status == "unknown" and not gate.why_not_again(
+        call, available.current(call.conversation)
+    )
+    return fragment(
+        "approvals/card.html",
+        call=call,
+        is_open=is_open,
+        may_retract=not is_open and approval_queue.has_approved(staff, call),
+        checks=call.checks.select_related("actor"),
+        why=why_here(call),
+        said=latest[:MESSAGES_SHOWN][::-1],
+        said_before=latest[MESSAGES_SHOWN:][::-1],
+        earlier=earlier[:EARLIER_CALLS_SHOWN],
+        decisions=call.decisions.filter(void=False).select_related("actor"),
+        fields=list(argument_fields.fields(call.version.definition, call.arguments)),
+        may_send_again=may_send_again,
+        may_trace=staff.has_perm("audit.view_event"),
+    )
+
+
+def why_here(call: Call) -> str:
+    assert call.version
+    if call.basis.startswith("rule "):
+        number = int(call.basis.removeprefix("rule "))
+        rule = rule_text.describe(call.version.definition.rules[number - 1])
+        return _("Rule %(number)d: %(rule)s") % {"number": number, "rule": rule}
+    if call.basis == "untrusted":
+        return _("The conversation holds untrusted content.")
+    if call.basis == "repeat":
+        return _("It may repeat an earlier request.")
+    return _("No rule matched → %s") % rule_text.OUTCOMES.get(call.then, call.then)
+
+
+def page(request: Any, id: UUID | None = None) -> HttpResponse:
+    if not approval_queue.may_open(request.user):
+        raise PermissionDenied
+    filters = filters_in(request.GET, id)
+    cards, regions = read(request.user, filters)
+    if id and not cards:
+        raise Http404
+    names = (
+        approval_queue.open_to(request.user)
+        .order_by("name")
+        .values_list("name", flat=True)
+        .distinct()
+    )
+    return console_page(
+        request,
+        "approvals/queue.html",
+        _("Approvals"),
+        cards=joined(cards),
+        tally=regions["tally"],
+        filters=filters,
+        tools=sorted({*names, filters.get("tool", "")} - {""}),
+    )
+
+
+@require_POST
+def fresh_facts(request: Any, id: UUID) -> HttpResponse:
+    call = get_object_or_404(approval_queue.open_to(request.user), pk=id)
+    try:
+        result = approval_preview.fetch(request.user, call)
+        context = {"problem": result.error, "value": result.value}
+    except Refused as refusal:
+        context = {"problem": str(refusal)}
+    return render(request, "approvals/preview.html", context)

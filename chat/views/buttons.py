@@ -1,0 +1,82 @@
+"""The views behind buttons, in the chat and in the queue."""
+
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from chat.actions import approvals, conversations, messaging
+from chat.exceptions import Refused
+from chat.models import approval_queue
+from chat.views import signed_out
+from tools_admin.forms import argument_fields
+
+
+def message_in(form: Any) -> int:
+    text = form.get("message", "")
+    return int(text) if text.isdecimal() and len(text) < 19 else 0
+
+
+def button(
+    action: Callable[[Any, UUID, Any], None], then_to: str = ""
+) -> Callable[..., HttpResponse]:
+    """A view for an htmx button. The socket shows what happened; the reply only says why not."""
+
+    @require_POST
+    def view(request: Any, id: UUID) -> HttpResponse:
+        if not request.user.is_authenticated:
+            signed_out.say_not_done(request)
+            return HttpResponse(headers={"HX-Refresh": "true"})
+        alert = ""
+        try:
+            action(request.user, id, request.POST)
+        except Refused as refusal:
+            alert = str(refusal)
+        if then_to and not alert:
+            return HttpResponse(headers={"HX-Redirect": then_to})
+        return render(request, "chat/alert.html", {"alert": alert})
+
+    return view
+
+
+stop = button(lambda user, id, form: messaging.stop(user, id))
+retry = button(lambda user, id, form: messaging.retry(user, id))
+regenerate = button(lambda user, id, form: messaging.regenerate(user, id, message_in(form)))
+rename = button(lambda user, id, form: conversations.rename(user, id, form.get("title", "")))
+delete = button(lambda user, id, form: conversations.delete(user, id), then_to="/")
+rate = button(
+    lambda user, id, form: conversations.rate(
+        user, id, message_in(form), form.get("rating", ""), form.get("comment", "")
+    )
+)
+withdraw = button(lambda user, id, form: approvals.withdraw(user, id))
+reject = button(lambda user, id, form: approvals.reject(user, id, form.get("comment", "")))
+approve = button(
+    lambda user, id, form: approvals.approve(
+        user, id, form.get("digest", ""), comment=form.get("comment", "")
+    )
+)
+mark_done = button(lambda user, id, form: approvals.settle(user, id, *case_in(form), happened=True))
+mark_not_done = button(
+    lambda user, id, form: approvals.settle(user, id, *case_in(form), happened=False)
+)
+send_again = button(lambda user, id, form: approvals.send_again(user, id, *case_in(form)))
+
+
+def case_in(form: Any) -> tuple[str, str]:
+    return form.get("case", ""), form.get("comment", "")
+
+
+@button
+def approve_edited(user: Any, id: UUID, form: Any) -> None:
+    call = approval_queue.waiting_for(user).filter(pk=id).first()
+    # Without a call, `approve` says why it is not this person's to decide.
+    edited = (
+        argument_fields.typed_in(call.version.definition, call.arguments, form)
+        if call and call.version
+        else {}
+    )
+    approvals.approve(user, id, form.get("digest", ""), edited, form.get("comment", ""))

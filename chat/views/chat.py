@@ -1,0 +1,147 @@
+"""The chat's pages."""
+
+import uuid
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.decorators import login_required
+from django.http import Http404, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from audit.lib.text import storable
+from chat.actions import messaging
+from chat.calls import display
+from chat.exceptions import NotFound, Refused
+from chat.models import Conversation, approval_queue
+from chat.providers import selection
+from chat.rendering import sidebar, timeline
+from chat.rendering.patches import joined
+from chat.views import export
+from tools_admin.access import rights
+from tools_admin.models import Agent
+
+
+def private(view: Any) -> Any:
+    return login_required(require_safe(never_cache(view)))
+
+
+def own(request: Any, id: UUID) -> Conversation:
+    try:
+        return messaging.conversation_of(request.user, id)
+    except NotFound:
+        raise Http404 from None
+
+
+def page(
+    request: Any, template: str, agent: Agent | None, status: int = 200, **context: Any
+) -> HttpResponse:
+    has_queue = approval_queue.may_open(request.user)
+    context |= sidebar.listed(request.user) | {
+        "agent": agent,
+        "has_queue": has_queue,
+        "queue_count": has_queue and approval_queue.open_to(request.user).count(),
+        "is_built_in": agent and selection.named(agent.live.definition.model).is_built_in,
+        "limit": messaging.MAX_MESSAGE_LENGTH,
+        "too_long": messaging.too_long(),
+    }
+    return render(request, template, context, status=status)
+
+
+@login_required
+@never_cache
+def home(request: Any) -> HttpResponse:
+    chosen, form = request.POST.get("agent") or request.GET.get("agent", ""), request.POST
+    # The composer sends in the background, so that what was typed outlives a failure.
+    wants_json, alert, status = request.headers.get("Accept") == "application/json", "", 200
+    if request.method == "POST":
+        try:
+            begun = messaging.start_with_message(
+                request.user, chosen, form.get("text", ""), form.get("key", "")
+            )
+            url = reverse("conversation", args=[begun.pk])
+            return JsonResponse({"url": url}) if wants_json else redirect(url)
+        except Refused as refusal:
+            if wants_json:
+                return JsonResponse({"refusal": str(refusal)})
+            alert, status = str(refusal), refusal.status
+    agents = list(rights.agents_for(request.user))
+    agent = next((one for one in agents if one.name == chosen), agents[0] if agents else None)
+    context = {"agents": agents, "alert": alert, "typed": form.get("text", ""), "key": uuid.uuid4()}
+    return page(request, "chat/home.html", agent, status, **context)
+
+
+@private
+def conversation(request: Any, id: UUID) -> HttpResponse:
+    if request.user.conversations.filter(pk=id, is_deleted=True).exists():
+        return redirect("home")  # It was open in another tab.
+    found = own(request, id)
+    first, has_earlier = timeline.page_before(found)
+    shown = timeline.Timeline(first)
+    items, regions = shown.read(found)
+    context = {
+        "conversation": found,
+        "items": joined(items),
+        "draft": shown.draft_html(),
+        **regions,
+    }
+    return page(
+        request,
+        "chat/conversation.html",
+        found.agent,
+        200,
+        first=first,
+        has_earlier=has_earlier,
+        **context,
+    )
+
+
+@private
+def earlier_messages(request: Any, id: UUID, message_id: int) -> HttpResponse:
+    found = own(request, id)
+    message_id = min(message_id, timeline.NO_END)
+    first, has_earlier = timeline.page_before(found, message_id)
+    items = joined(timeline.items_between(found, first, message_id))
+    context = {"conversation": found, "first": first, "has_earlier": has_earlier, "earlier": items}
+    return render(request, "chat/earlier.html", context)
+
+
+@private
+def conversation_list(request: Any) -> HttpResponse:
+    number = request.GET.get("page", "")
+    page_number = int(number) if number.isdecimal() and len(number) < 7 else 0
+    return render(
+        request,
+        "chat/past.html",
+        sidebar.listed(request.user, request.GET.get("q", ""), page_number),
+    )
+
+
+@private
+def abilities(request: Any) -> HttpResponse:
+    agent = get_object_or_404(
+        rights.agents_for(request.user), name=storable(request.GET.get("agent", ""))
+    )
+    tools = [version.definition for version in rights.tools_for(request.user, agent.live)]
+    rows = [
+        (one.is_read, display.title(one), display.about(one), display.who_decides(one))
+        for one in tools
+    ]
+    return render(
+        request, "chat/abilities.html", {"rows": sorted(rows, key=lambda row: (not row[0], row[1]))}
+    )
+
+
+@private
+def download(request: Any, id: UUID, format: str) -> HttpResponse:
+    found = own(request, id)
+    if format not in export.FORMATS:
+        raise Http404
+    write, kind = export.FORMATS[format]
+    name = f"{slugify(found.title, allow_unicode=True) or 'conversation'}.{format}"
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(write(found), f"{kind}; charset=utf-8", headers=headers)

@@ -1,0 +1,56 @@
+"""A conversation as a file for its user to keep."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from audit.lib.text import to_json
+from chat.calls import display
+from chat.models import Call, Conversation, Message
+
+
+def said_in(conversation: Conversation) -> Iterator[tuple[Message, list[Call]]]:
+    made: dict[int, list[Call]] = {}
+    for call in conversation.calls.select_related("version").defer("result", "later_result"):
+        made.setdefault(call.message_id, []).append(call)
+    for message in conversation.messages.filter(superseded_at=None).defer("reasoning", "replay"):
+        yield message, made.get(message.pk, [])
+
+
+def as_json(conversation: Conversation) -> str:
+    messages: list[dict[str, Any]] = [
+        {
+            "role": "notice" if message.role == "outcome" else message.role,
+            "text": message.text,
+            "at": message.created_at.isoformat(),
+            "calls": [
+                {"tool": one.name, "arguments": one.arguments, "status": one.status}
+                for one in calls
+            ],
+        }
+        for message, calls in said_in(conversation)
+    ]
+    content = {"title": conversation.title, "agent": conversation.agent.name, "messages": messages}
+    return to_json(content, indent=2) + "\n"
+
+
+def as_markdown(conversation: Conversation) -> str:
+    speakers = {"user": _("You"), "assistant": _("Assistant")}
+    parts = [f"# {conversation.title}"]
+    for message, calls in said_in(conversation):
+        if message.text and message.role in speakers:
+            when = f"{timezone.localtime(message.created_at):%Y-%m-%d %H:%M %Z}"
+            parts += [f"## {speakers[message.role]} · {when}", message.text]
+        elif message.text:
+            parts.append(quoted(message.text))
+        parts += [quoted(f"{display.label(call)}: {call.get_status_display()}") for call in calls]
+    return "\n\n".join(parts) + "\n"
+
+
+def quoted(text: str) -> str:
+    return "\n".join(f"> {line}" for line in text.splitlines())
+
+
+FORMATS = {"md": (as_markdown, "text/markdown"), "json": (as_json, "application/json")}

@@ -1,0 +1,35 @@
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth.decorators import permission_required
+from django.urls import path, re_path
+
+from chat.views.scenarios import edit, import_export, results
+
+
+def guarded(view: Any) -> Any:
+    return admin.site.admin_view(
+        permission_required("chat.view_scenario", raise_exception=True)(view)
+    )
+
+
+urlpatterns = [
+    path("scenarios/", guarded(edit.listing), name="scenarios"),
+    path("scenarios/new/", guarded(edit.edit), name="scenario"),
+    path("scenarios/<int:pk>/", guarded(edit.edit), name="scenario"),
+    path("scenarios/import/", guarded(import_export.upload), name="import_scenarios"),
+    path("scenarios/export/", guarded(import_export.download), name="export_scenarios"),
+    path("scenarios/training/", guarded(import_export.download_training), name="training"),
+    path(
+        "scenarios/training/<int:turn>/", guarded(import_export.for_training), name="for_training"
+    ),
+    path("scenarios/runs/", guarded(results.start), name="start_run"),
+    path("scenarios/runs/<int:pk>/", guarded(results.run_page), name="run"),
+    path("scenarios/runs/<int:pk>/progress/", guarded(results.progress), name="run_progress"),
+    path("scenarios/attempts/<int:pk>/", guarded(results.attempt_page), name="attempt"),
+    re_path(
+        r"^catalog/(?P<kind>tool|agent)/(?P<pk>[1-9][0-9]{0,9})/gate/$",
+        guarded(results.gate_page),
+        name="gate",
+    ),
+]

@@ -1,0 +1,126 @@
+import re
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from audit.lib.invisible_chars import plainly
+from chat.rendering import markdown
+from chat.rendering.markdown_stream import Writing
+
+
+def tags_in(html):
+    found = []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
+    parser.feed(html)
+    return found
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<script>alert(1)</script>",
+        '<img src=x onerror="alert(1)">',
+        "![x](http://127.0.0.1:9/secret)",
+        "[x](javascript:alert(1))",
+        "[x](data:text/html,x)",
+        '<div hx-post="/calls/1/approve/" hx-trigger="load">',
+        '```" x-init="alert(1)\ncode\n```',
+    ],
+)
+def test_a_models_text_can_neither_run_nor_fetch_anything(text):
+    for tag, attributes in tags_in(markdown.render(text)):
+        assert tag in {"p", "a", "pre", "code"}
+        assert set(attributes) <= {"href", "rel", "target", "tabindex"}
+        assert attributes.get("href", "http:").startswith("http:")
+
+
+def test_tables_and_emphasis_are_rendered():
+    tags = {tag for tag, _ in tags_in(markdown.render("**a**\n\n| a |\n|---|\n| 1 |"))}
+    assert {"strong", "table", "td"} <= tags
+
+
+LINES = ["text", "", "- item", "1. item", "  more", "```", "# head", "> quote", "| a |", "|---|"]
+
+
+@settings(derandomize=True, database=None, max_examples=200, deadline=None)
+@given(st.lists(st.sampled_from(LINES), max_size=12))
+def test_rendering_block_by_block_gives_what_rendering_the_whole_does(lines):
+    text, done, html = "\n".join(lines), 0, ""
+    for end in range(len(text) + 1):
+        length = markdown.finished_length(text[done:end])
+        html += markdown.render(text[done : done + length])
+        done += length
+    assert html + markdown.render(text[done:]) == markdown.render(text)
+
+
+def test_an_approver_sees_invisible_characters():
+    assert plainly("<b>\u202e1\u200b") == (
+        '&lt;b&gt;<mark class="unseen">U+202E</mark>1<mark class="unseen">U+200B</mark>'
+    )
+
+
+def test_code_is_highlighted_and_stays_text():
+    html = markdown.with_copy_buttons('```python\nif x: print("<pre></pre>")\n```')
+    assert '<span class="t-k">if</span>' in html
+    assert [tag for tag, _ in tags_in(html) if tag in {"pre", "button"}] == ["button", "pre"]
+
+
+@pytest.mark.parametrize(
+    ("text", "tag"),
+    [
+        ("```python\n" + "x = 'word'\n" * 500 + "```\n", "pre"),
+        ("| a | b |\n|---|---|\n" + "| word | 1 |\n" * 500, "td"),
+        ("".join(f"{n}. word\n   - more\n" for n in range(1, 501)), "li"),
+        ("word " * 500, "p"),
+        ("word" * 500, "p"),
+    ],
+    ids=["code", "table", "list", "paragraph", "one word"],
+)
+def test_a_piece_costs_no_more_at_the_end_of_a_long_block(text, tag, monkeypatch):
+    lengths, parse = [], markdown.PARSER.parse
+    monkeypatch.setattr(
+        markdown.PARSER, "parse", lambda text, *a: lengths.append(len(text)) or parse(text, *a)
+    )
+    text, draft, html = text + "\n\nThe end", Writing(), ""
+    for start in range(0, len(text), 97):
+        html += draft.add(text[start : start + 97])
+    html += draft.html
+    assert max(lengths) < 1200
+    inside = "".join(re.findall(f"<{tag}[ >].*?</{tag}>", html, re.S))
+    assert inside.count("word") >= 499
+    assert "<p>The end</p>" in html
+
+
+PIECES = [
+    "word",
+    " ",
+    "и",
+    ", ",
+    "1",
+    ".",
+    "*",
+    "**",
+    "_",
+    "`",
+    "\n",
+    "- ",
+    "[",
+    "](",
+    ")",
+    "<",
+    "&",
+    "\\",
+    "# ",
+]
+
+
+@settings(derandomize=True, database=None, max_examples=300, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=14))
+def test_skipping_the_parser_for_mere_words_changes_nothing(pieces):
+    draft = Writing()
+    for piece in ["A ", *pieces]:
+        draft.add(piece)
+        assert draft.html == markdown.render(draft.last)

@@ -1,0 +1,56 @@
+"""Why a user can or cannot call a tool: each thing that `rights` asks, and how it stands."""
+
+from django.utils.translation import gettext as _
+
+from tools_admin.access import rights
+from tools_admin.models import Tool, User
+
+
+def why(user: User, tool: Tool) -> list[tuple[bool, str]]:
+    """The user can call the tool if all of these hold."""
+    return [
+        (
+            user.is_active,
+            _("The account is active.") if user.is_active else _("The account is off."),
+        ),
+        (
+            tool.enabled,
+            _("The tool is switched on.") if tool.enabled else _("The tool is switched off."),
+        ),
+        grant(user, tool),
+        *attributes(user, tool),
+        agents(user, tool),
+    ]
+
+
+def grant(user: User, tool: Tool) -> tuple[bool, str]:
+    if tool.denied_users.filter(pk=user.pk).exists():
+        return False, _("It is denied to this user, which overrides any grant.")
+    ways = [_("directly")] if tool.users.filter(pk=user.pk).exists() else []
+    ways += [_("through the group %s") % group for group in tool.groups.filter(user=user)]
+    if ways:
+        return True, _("It is granted %s.") % ", ".join(ways)
+    return False, _("It is granted neither to this user nor to any of their groups.")
+
+
+def attributes(user: User, tool: Tool) -> list[tuple[bool, str]]:
+    return [
+        (True, _("They have %s, which it is bound to.") % origin)
+        if rights.fact(user, origin) is not None
+        else (False, _("They lack %s, which it is bound to.") % origin)
+        for origin in dict.fromkeys(tool.live.definition.bound.values())
+    ]
+
+
+def agents(user: User, tool: Tool) -> tuple[bool, str]:
+    names = []
+    for agent in rights.agents_for(user):
+        definition = agent.live.definition
+        if needed := definition.after.get(str(tool.pk)):
+            words = {"agent": agent, "tool": Tool.objects.get(pk=needed)}
+            names.append(_("%(agent)s (after %(tool)s has succeeded)") % words)
+        elif str(tool.pk) in definition.tools:
+            names.append(agent.name)
+    if names:
+        return True, _("It is in an agent that they have: %s.") % ", ".join(names)
+    return False, _("It is in no agent that they have.")

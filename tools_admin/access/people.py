@@ -1,0 +1,134 @@
+"""Changes to users and groups, each recorded with what it changed."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from audit import log
+from tools_admin.access import sensitive_attributes
+from tools_admin.access.controls import require
+from tools_admin.definitions.tool_and_agent import digest
+from tools_admin.models import User
+
+
+def snapshot(subject: User | Group) -> dict[str, Any]:
+    """What the database now holds for this user or group. Never the password."""
+    stored = type(subject).objects.filter(pk=subject.pk).first()
+    if isinstance(stored, User):
+        fields = ["username", "first_name", "last_name", "email", "is_active", "is_staff"]
+        facts = {field: getattr(stored, field) for field in fields}
+        attributes = dict(sorted(stored.attributes.items()))
+        return facts | {"attributes": attributes, "groups": sorted(map(str, stored.groups.all()))}
+    if isinstance(stored, Group):
+        permissions = stored.permissions.values_list("content_type__app_label", "codename")
+        return {"name": stored.name, "permissions": sorted(map(".".join, permissions))}
+    return {}
+
+
+@contextmanager
+def changing(actor: log.Actor, subject: User | Group) -> Iterator[None]:
+    with log.exclusive():
+        before = snapshot(subject)
+        yield
+        kind = f"{subject._meta.model_name}.{'changed' if before else 'created'}"
+        if changes := log.changes_between(before, snapshot(subject)):
+            if changes.keys() & {"attributes", "email"}:
+                changes = sensitive_attributes.masked(changes, sensitive_attributes.names())
+            log.record(kind, actor, str(subject), changes)
+
+
+def group_named(actor: log.Actor, name: str) -> Group:
+    if existing := Group.objects.filter(name=name).first():
+        return existing
+    group = Group(name=name)
+    group.clean_fields()
+    with changing(actor, group):
+        group.save()
+    return group
+
+
+def parse_attributes(lines: Iterable[str], reserved: Iterable[str] = ()) -> dict[str, str]:
+    attributes = {}
+    for line in lines:
+        key, equals, value = (part.strip() for part in line.partition("="))
+        if not equals or not re.fullmatch(r"[\w-]+", key):
+            raise ValidationError(_("Write an attribute as KEY=VALUE, not “%s”.") % line)
+        if key in {"id", "username", *reserved}:
+            raise ValidationError(
+                _("“%s” belongs to the account and cannot be an attribute.") % key
+            )
+        attributes[key] = value
+    return attributes
+
+
+def attribute_lines(user: User) -> list[str]:
+    return [f"{key}={value}" for key, value in sorted(user.attributes.items())]
+
+
+def attributes_state(user: User) -> str:
+    return digest(user.attributes)
+
+
+def set_attributes(actor: log.Actor, user: User, attributes: dict[str, str], seen: str) -> None:
+    require(actor, "change_user")
+    with changing(actor, user):
+        user.refresh_from_db()
+        if seen != attributes_state(user):
+            raise ValidationError(
+                _("Someone else changed these meanwhile. Save again to replace them.")
+            )
+        user.attributes = attributes
+        user.save(update_fields=["attributes"])
+
+
+def deactivate(actor: log.Actor, user: User) -> None:
+    require(actor, "change_user")
+    with changing(actor, user):
+        user.is_active = False
+        user.save(update_fields=["is_active"])
+
+
+def pseudonym(user: User) -> str:
+    """The name of someone who has been erased. The brackets keep it apart from every username."""
+    return f"(erased {user.pk})"
+
+
+def is_erased(user: User) -> bool:
+    return user.username == pseudonym(user)
+
+
+def add_attributes(user: User, attributes: dict[str, str]) -> None:
+    user.attributes |= attributes
+    # `user.email` in a binding means the account's address, so that is where this one goes.
+    user.email = user.attributes.pop("email", user.email)
+
+
+def save_user(
+    actor: log.Actor,
+    username: str,
+    *,
+    groups: Iterable[str] = (),
+    attributes: dict[str, str] | None = None,
+    staff: bool = False,
+) -> User:
+    """Create the user, or add to what they have. Nothing is taken away."""
+    require(actor, "change_user")
+    username = User.normalize_username(username)
+    with log.exclusive():
+        user = User.objects.filter(username=username).first()
+        if not user:
+            user = User(username=username)
+            user.set_unusable_password()
+        memberships = [group_named(actor, name) for name in groups]
+        with changing(actor, user):
+            add_attributes(user, attributes or {})
+            user.is_staff |= staff
+            user.clean_fields()
+            user.save()
+            user.groups.add(*memberships)
+    return user

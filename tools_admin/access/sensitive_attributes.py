@@ -1,0 +1,72 @@
+"""Keeping out of an account's history whatever a tool binds to a sensitive argument."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.db import transaction
+from django.db.models.signals import post_save
+from django.dispatch import receiver
+
+from audit import amendments, chain, log
+from audit.masking import MASK
+from audit.models import Event
+from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.models import Tool, ToolVersion, parse_tool
+
+CHANGED = "[masked, changed]"
+ACCOUNT_EVENTS = ["user.created", "user.changed"]
+
+
+def bound_by(tool: Definition) -> set[str]:
+    origins = [tool.bound[name] for name in tool.sensitive if name in tool.bound]
+    return {origin.removeprefix("user.") for origin in origins} - {"id", "username"}
+
+
+def names() -> set[str]:
+    """Of every version that has been live: taking a mark off a tool makes nothing public."""
+    marked = ToolVersion.objects.exclude(published_at=None).filter(text__contains='"sensitive": ["')
+    texts = marked.values_list("text", flat=True)
+    return {name for text in texts for name in bound_by(parse_tool(text))}
+
+
+def masked(changes: dict[str, Any], sensitive: set[str]) -> dict[str, Any]:
+    """The details of an account's event. They still show which attribute was changed."""
+
+    def hidden(before: Any, after: Any) -> tuple[Any, Any]:
+        return before and MASK, after and (CHANGED if before and before != after else MASK)
+
+    changes = dict(changes)
+    if "email" in sensitive and (change := changes.get("email")):
+        changes["email"] = dict(zip(change, hidden(change["from"], change["to"]), strict=True))
+    if change := changes.get("attributes"):
+        before, after = change["from"] or {}, change["to"] or {}
+        pairs = {name: hidden(before.get(name), after.get(name)) for name in sensitive}
+        changes["attributes"] = {
+            key: held and held | {name: pairs[name][side] for name in sensitive & held.keys()}
+            for side, (key, held) in enumerate(change.items())
+        }
+    return changes
+
+
+def mask_history() -> None:
+    """Amend the events from before an attribute was marked. It is done once for each."""
+    done = Event.objects.filter(kind="audit.masked", subject__startswith="user.")
+    subjects = set(done.values_list("subject", flat=True))
+    if not (new := {name for name in names() if f"user.{name}" not in subjects}):
+        return
+
+    def reword(event: Event) -> amendments.Wording:
+        return replace(amendments.Wording.of(event), details=masked(event.details or {}, new))
+
+    events = chain.in_order(Event.objects.filter(kind__in=ACCOUNT_EVENTS))
+    numbers = [one.number for one in events if reword(one).details != one.details]
+    amendments.amend_in_batches(numbers, reword, "sensitive attributes")
+    for name in sorted(new):
+        log.record("audit.masked", log.SYSTEM, f"user.{name}")
+
+
+@receiver(post_save, sender=Tool)
+def mask_history_after_publishing(instance: Tool, **_: Any) -> None:
+    """On the model, so that no way of publishing misses it. It waits for the lock to be gone."""
+    if instance.published and bound_by(instance.published.definition):
+        transaction.on_commit(mask_history)

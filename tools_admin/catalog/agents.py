@@ -1,0 +1,63 @@
+"""An agent is stored with its tools' ids, so that renaming a tool changes nothing in it."""
+
+from django.utils.translation import gettext
+
+from tools_admin.definitions.tool_and_agent import AgentDefinition
+from tools_admin.exceptions import CatalogError
+from tools_admin.models import Tool
+
+
+def with_tools_as(definition: AgentDefinition, table: dict[str, str]) -> AgentDefinition:
+    """With each mention of a tool replaced by what `table` has for it."""
+
+    def one(tool: str) -> str:
+        if tool not in table:
+            raise CatalogError(gettext("tools: there is no tool called %s") % tool)
+        return table[tool]
+
+    return definition.model_copy(
+        update={
+            "tools": sorted({one(tool) for tool in definition.tools}),
+            "first_tool": definition.first_tool and one(definition.first_tool),
+            "prefetch": list(dict.fromkeys(map(one, definition.prefetch))),
+            "after": {one(tool): one(needed) for tool, needed in definition.after.items()},
+        }
+    )
+
+
+def names_by_id() -> dict[str, str]:
+    return {str(key): name for key, name in Tool.objects.values_list("pk", "name")}
+
+
+def with_names(stored: AgentDefinition) -> AgentDefinition:
+    return with_tools_as(stored, names_by_id())
+
+
+def with_ids(written: AgentDefinition) -> AgentDefinition:
+    return with_tools_as(written, {name: key for key, name in names_by_id().items()})
+
+
+def checked(stored: AgentDefinition) -> AgentDefinition:
+    named = with_names(stored)
+    used = {"first_tool": [named.first_tool], "prefetch": named.prefetch}
+    used["after"] = [*named.after, *named.after.values()]
+    for key, names in used.items():
+        if outside := [name for name in names if name and name not in named.tools]:
+            raise CatalogError(
+                gettext("%(key)s: %(tool)s is not one of this agent's tools")
+                % {"key": key, "tool": outside[0]}
+            )
+    for tool in Tool.objects.filter(name__in=named.prefetch).select_related("published"):
+        if not tool.live.definition.can_be_prefetched:
+            raise CatalogError(
+                gettext("prefetch: %s must be a read that needs no arguments") % tool
+            )
+    for start in named.after:
+        chain = [start]
+        while needed := named.after.get(chain[-1]):
+            if needed in chain:
+                raise CatalogError(
+                    gettext("after: %s could never be offered, since the order is a circle") % start
+                )
+            chain.append(needed)
+    return with_ids(named)

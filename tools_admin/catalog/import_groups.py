@@ -1,0 +1,70 @@
+"""The groups that a catalog file names. One that may be a typing mistake is not created."""
+
+import re
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from typing import Any
+
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
+
+from audit import log
+from tools_admin.access import people, roles
+from tools_admin.exceptions import CatalogError
+
+ALIKE = 0.85
+
+
+def named_under(key: str, entries: Iterable[dict[str, Any]]) -> Iterator[str]:
+    """Whatever is not a list of labels is left for the entry's own checks."""
+    for entry in entries:
+        for label in entry[key] if isinstance(entry.get(key), list) else []:
+            kind, _, name = (part.strip() for part in str(label).partition(":"))
+            if kind == "group":
+                yield name
+
+
+def declared(content: dict[str, Any]) -> dict[str, Any]:
+    """An export that lists its groups, so that another site creates them."""
+    entries = [*content["tools"], *content["agents"]]
+    names = {*named_under("grants", entries), *named_under("approvers", entries)}
+    return {"groups": sorted(names - set(roles.ROLES))} | content
+
+
+def implied(content: dict[str, Any]) -> dict[str, Any]:
+    """An export with no list of its groups. It may have been edited, with a typing mistake."""
+    existing = set(Group.objects.values_list("name", flat=True))
+    names = declared(content)["groups"]
+    return content | {"groups": [name for name in names if not lookalike(name, existing)]}
+
+
+def create(actor: log.Actor, listed: list[str], entries: list[dict[str, Any]]) -> None:
+    """Those that the file lists, and those that it grants to unless they look mistyped.
+
+    A wrong name in `grants` gives nobody anything. In `approvers` it leaves requests unseen.
+    """
+    existing = set(Group.objects.values_list("name", flat=True))
+    listed = [name.strip() for name in listed]
+    granted = set(named_under("grants", entries))
+    known = existing | set(listed)
+    known |= {name for name in granted - known if not lookalike(name, known | granted)}
+    if unknown := sorted({*granted, *named_under("approvers", entries)} - known):
+        near = {name: lookalike(name, known | granted) for name in unknown}
+        names = [f"{name} (did you mean {near[name]}?)" if near[name] else name for name in unknown]
+        raise CatalogError(
+            f"there is no group called {', '.join(names)}. To create a group, "
+            "list it at the top of the file, as in groups: [NAME]"
+        )
+    for name in sorted(known - existing):
+        try:
+            people.group_named(actor, name)
+        except ValidationError:
+            raise CatalogError(f"group:{name}: a group's name has 1 to 150 characters") from None
+
+
+def lookalike(name: str, names: set[str]) -> str:
+    """Names that differ only in a number, such as team1 and team2, are meant to differ."""
+    stem = re.sub(r"\d", "", name)
+    others = {one.casefold(): one for one in sorted(names) if re.sub(r"\d", "", one) != stem}
+    close = get_close_matches(name.casefold(), others, 1, ALIKE)
+    return others[close[0]] if close else ""

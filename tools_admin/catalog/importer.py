@@ -1,0 +1,272 @@
+"""Making the catalog say what a catalog file says, all or nothing."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from django.contrib.auth.models import Group
+from django.db.models import F, Q
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from audit import log
+from tools_admin.access import controls
+from tools_admin.catalog import (
+    agents,
+    import_defaults,
+    import_groups,
+    source_hints,
+    sources,
+    sync_sources,
+    versions,
+)
+from tools_admin.definitions import schemas
+from tools_admin.definitions.base import Strict
+from tools_admin.definitions.connection import Connection
+from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
+from tools_admin.exceptions import CatalogError, first_problem, reason_for
+from tools_admin.files import reader
+from tools_admin.models import Agent, Tool, User
+
+NOTE = "From a catalog file"
+Entries = list[dict[str, Any]] | None
+
+
+class Sections(Strict):
+    groups: list[str] | None = None
+    sources: Entries = None
+    tools: Entries = None
+    agents: Entries = None
+
+
+class SourceEntry(Connection):
+    name: Annotated[str, Field(min_length=1, max_length=64)]
+
+
+class GrantedEntry(Strict):
+    """The keys that are about rights. The rest of an entry is its definition."""
+
+    model_config = ConfigDict(extra="allow")
+    enabled: bool = True
+    grants: list[str] = []
+
+
+class ToolEntry(GrantedEntry):
+    name: str
+    operation: str = ""
+    operation_digest: str = ""
+    reviewed: bool = True
+    denied: list[str] = []
+    approvers: list[str] = []
+    preview: str = ""
+
+
+@dataclass
+class Report:
+    """How many of each kind the file names, and for "tool NAME" and so on, what was kept."""
+
+    counts: dict[str, int] = field(default_factory=dict)
+    kept: dict[str, list[str]] = field(default_factory=dict)
+
+
+def read(path: Path) -> Any:
+    """An export that does not list its groups still brings them along."""
+    content = reader.read(path)
+    if isinstance(content, dict) and list(content) == ["sources", "tools", "agents"]:
+        text = reader.content_of(path).decode(errors="replace")
+        if reader.is_as_exported(text, content, as_json=path.suffix.lower() == ".json"):
+            return import_groups.implied(content)
+    return content
+
+
+def import_file(actor: log.Actor, path: Path) -> Report:
+    try:
+        sections = Sections.model_validate(read(path))
+    except ValidationError as error:
+        raise CatalogError(f"{path} is not a catalog: {first_problem(error)}.") from None
+    # Previews come after the tools, because they may name one from further down the file.
+    passes = [
+        ("source", import_source),
+        ("tool", import_tool),
+        ("tool", import_preview),
+        ("agent", import_agent),
+    ]
+    report = Report()
+    with log.exclusive():
+        try:
+            granted = [*(sections.tools or []), *(sections.agents or [])]
+            import_groups.create(actor, sections.groups or [], granted)
+        except CatalogError as error:
+            raise CatalogError(f"Nothing was imported: {error}.") from None
+        adopt_names(Tool, sections.tools)
+        adopt_names(Agent, sections.agents)
+        for kind, importer in passes:
+            entries = getattr(sections, f"{kind}s") or []
+            names = [str(entry.get("name", f"number {n}")) for n, entry in enumerate(entries, 1)]
+            uses = Counter(names)
+            for name, entry in zip(names, entries, strict=True):
+                try:
+                    if uses[name] > 1:
+                        raise CatalogError("the file names it more than once")
+                    if kept := importer(actor, entry):
+                        report.kept[f"{kind} {name}"] = kept
+                except (CatalogError, ValidationError) as error:
+                    reason = reason_for(error)
+                    raise CatalogError(f"Nothing was imported: {kind} {name}: {reason}.") from None
+            report.counts[kind] = len(entries)
+    return report
+
+
+def import_source(actor: log.Actor, entry: dict[str, Any]) -> list[str]:
+    source = SourceEntry.model_validate(entry)
+    sources.save(actor, source.name, Connection(**source.model_dump(exclude={"name"})), os.environ)
+    return []
+
+
+def adopt_names(model: type[Tool] | type[Agent], entries: Entries) -> None:
+    """A file that uses a new name has given up the old one."""
+    named = [str(entry.get("name")) for entry in entries or []]
+    model.objects.filter(name__in=named).update(imported_as=F("name"))
+
+
+def called(model: type[Tool] | type[Agent], name: str) -> Any:
+    """The one of this name, or the one that had it until it was renamed, or else a new one."""
+    found = list(model.objects.filter(Q(name=name) | Q(imported_as=name)))
+    if len(found) > 1:
+        renamed = next(one for one in found if one.name != name)
+        raise CatalogError(f"it was renamed to {renamed}, and another now has its name; name both")
+    return found[0] if found else model(imported_as=name)
+
+
+def defaults_of(*shapes: type[BaseModel]) -> dict[str, Any]:
+    return {key: one.default for shape in shapes for key, one in shape.model_fields.items()}
+
+
+def found_tool(entry: ToolEntry) -> tuple[Tool, dict[str, Any]]:
+    """The tool that an entry is about and, for a Python tool, what its code says."""
+    content = {"name": entry.name, **(entry.model_extra or {})}
+    tool = called(Tool, entry.name)
+    if isinstance(parameters := content.get("parameters"), dict):
+        schemas.check(parameters, "parameters")
+    if content.get("source"):
+        return tool, {}
+    Definition.model_validate({"description": "", **content})  # Names a mistyped `source`.
+    tool = (
+        Tool.objects.exclude(function="").filter(function=content.get("function", "")).first()
+        or tool
+    )
+    if not tool.function or content.get("function", tool.function) != tool.function:
+        raise CatalogError(
+            "it needs a source, or to be a Python tool in a module of AGENTSITE_TOOL_MODULES"
+        )
+    return tool, tool.upstream
+
+
+def import_tool(actor: log.Actor, data: dict[str, Any]) -> list[str]:
+    """Return the keys whose values were kept."""
+    tool, from_code = found_tool(ToolEntry.model_validate(data))
+    kept = import_defaults.kept(tool, data, defaults_of(Definition, ToolEntry) | from_code)
+    entry = ToolEntry.model_validate(kept | data)
+    if entry.enabled:  # Switching it on counts as a review.
+        kept.pop("reviewed", None)
+        entry = entry.model_copy(update={"reviewed": True})
+    content = from_code | {"name": entry.name, **(entry.model_extra or {})}
+    definition = Definition.model_validate(content)
+    is_new = not tool.pk
+    imposed = (
+        {}
+        if is_new
+        else source_hints.stricter(source_hints.in_force(tool), definition.model_dump())
+    )
+    if not is_older_proposal(tool, entry):
+        publish(actor, tool, source_hints.tightened(definition, imposed), kept)
+    operation = entry.operation or tool.live.definition.remote or tool.operation
+    if not is_new:
+        log.record_change(
+            "tool.changed",
+            actor,
+            tool.name,
+            {"reviewed": tool.reviewed},
+            {"reviewed": entry.reviewed},
+        )
+    tool.reviewed = entry.reviewed
+    stored = Tool.objects.filter(pk=tool.pk)
+    stored.update(operation=operation, imported_as=entry.name, reviewed=entry.reviewed)
+    if entry.operation_digest and not tool.upstream:
+        stored.update(upstream={"digest": entry.operation_digest})
+    if "preview" not in data and "preview" not in kept:
+        controls.set_preview(actor, tool, None)
+    if "approvers" not in kept:
+        controls.set_approvers(actor, tool, named_people(entry.approvers))
+    if "denied" not in kept:
+        controls.set_denied(actor, tool, named_people(entry.denied))
+    set_rights(actor, tool, entry, kept)
+    return [*kept, *(f"{key} (made stricter by its source)" for key in imposed)]
+
+
+def is_older_proposal(tool: Tool, entry: ToolEntry) -> bool:
+    """Whether this would put an exported text that nobody reviewed over what was read here."""
+    is_read_here = "name" in tool.upstream and not (tool.reviewed or entry.reviewed)
+    return is_read_here and entry.operation_digest not in {"", sync_sources.digest_of(tool)}
+
+
+def publish(
+    actor: log.Actor, target: Tool | Agent, definition: versions.AnyDefinition, kept: dict[str, Any]
+) -> None:
+    try:
+        versions.publish_untried(actor, target, definition, NOTE)
+    except CatalogError as error:
+        if own := [key for key in kept if key in type(definition).model_fields]:
+            raise CatalogError(f"{error} (kept from the console: {', '.join(own)})") from None
+        raise
+
+
+def import_preview(actor: log.Actor, data: dict[str, Any]) -> list[str]:
+    entry = ToolEntry.model_validate(data)
+    tool, preview = (
+        Tool.objects.get(name=entry.name),
+        Tool.objects.filter(name=entry.preview).first(),
+    )
+    if entry.preview and not preview:
+        raise CatalogError(f"preview: there is no tool called {entry.preview}")
+    if "preview" in data:
+        controls.set_preview(actor, tool, preview)
+    import_defaults.note_imported(tool, data)
+    return []
+
+
+def import_agent(actor: log.Actor, data: dict[str, Any]) -> list[str]:
+    name = AgentDefinition.model_validate(GrantedEntry.model_validate(data).model_extra).name
+    agent = called(Agent, name)
+    kept = import_defaults.kept(agent, data, defaults_of(AgentDefinition, GrantedEntry))
+    entry = GrantedEntry.model_validate(kept | data)
+    publish(actor, agent, agents.with_ids(AgentDefinition.model_validate(entry.model_extra)), kept)
+    set_rights(actor, agent, entry, kept)
+    import_defaults.note_imported(agent, data)
+    return list(kept)
+
+
+def set_rights(
+    actor: log.Actor, target: Tool | Agent, entry: GrantedEntry, kept: dict[str, Any]
+) -> None:
+    controls.switch(actor, target, enabled=entry.enabled)
+    if "grants" not in kept:
+        controls.set_grants(actor, target, named_people(entry.grants))
+
+
+def named_people(labels: list[str]) -> list[User | Group]:
+    found: list[User | Group] = []
+    for label in labels:
+        kind, _, name = (part.strip() for part in label.partition(":"))
+        if kind == "group":
+            if not (group := Group.objects.filter(name=name).first()):
+                raise CatalogError(f"there is no group called {name}")
+            found.append(group)
+        elif kind != "user":
+            raise CatalogError(f'{label}: write "group:NAME" or "user:NAME"')
+        elif user := User.objects.filter(username=name).first():
+            found.append(user)
+        else:
+            raise CatalogError(f"there is no user {name}; run `agentsite adduser {name}` first")
+    return found

@@ -1,0 +1,56 @@
+"""Changes to sources. A stored secret never goes to an address that it was not given for."""
+
+from collections.abc import Mapping
+
+from cryptography.fernet import InvalidToken
+from django.utils.translation import gettext
+
+from audit import log
+from tools_admin.access.controls import require
+from tools_admin.definitions import connection as connections
+from tools_admin.definitions.connection import Connection
+from tools_admin.definitions.tool_and_agent import digest
+from tools_admin.exceptions import CatalogError, SecretNeeded
+from tools_admin.models import Source
+
+
+def stored_values(source: Source) -> dict[str, str]:
+    try:
+        return source.read_values()
+    except InvalidToken:  # A new source, or one saved under a key that has been lost.
+        return {}
+
+
+def save(actor: log.Actor, name: str, written: Connection, given: Mapping[str, str]) -> Source:
+    """`given` has values for ${NAME}s. One that it lacks is kept, unless the address changes."""
+    require(actor, "change_source")
+    if not (0 < len(name) <= 64 and name.isprintable()):
+        raise CatalogError(gettext("name: a source's name has 1 to 64 characters"))
+    if written.command and actor != log.COMMAND_LINE:
+        raise CatalogError(
+            gettext("command: only the catalog file can make the server run a program")
+        )
+    connection, values = written.by_reference(name)
+    values |= {key: given[key].strip() for key in written.variables() if given.get(key, "").strip()}
+    with log.exclusive():
+        source = Source.objects.filter(name=name).first() or Source(name=name)
+        old = stored_values(source)
+        kept = [key for key in connection.variables() if key not in values]
+        if missing := [key for key in kept if key not in old]:
+            raise SecretNeeded(gettext("the environment variable %s is not set") % missing[0])
+        values = {key: values.get(key) or old[key] for key in connection.variables()}
+        resolved = connection.resolved(values)
+        connections.check(resolved)
+        if kept and digest(resolved.addresses()) != source.address_digest:
+            raise SecretNeeded(
+                gettext("the address has changed, so %s must be given again") % kept[0]
+            )
+        if source.pk and source.connection.kind != connection.kind:
+            raise CatalogError(gettext("kind: a source cannot change its kind"))
+        before, kind = source.config, "source.changed" if source.pk else "source.created"
+        renewed = {"values_set": [key for key in values if values[key] != old.get(key)] or None}
+        source.configure(connection, values)
+        log.record_change(kind, actor, name, before, source.config | renewed)
+        if before != source.config or old != values:
+            source.save()
+    return source

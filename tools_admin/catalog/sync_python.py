@@ -1,0 +1,74 @@
+"""Keeping the catalog in step with the Python tools in a module."""
+
+from importlib import import_module
+from typing import Any
+
+from audit import log
+from tools_admin.access import controls
+from tools_admin.catalog import source_hints, versions
+from tools_admin.definitions import schemas
+from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.exceptions import CatalogError
+from tools_admin.lib.json_merge import merged
+from tools_admin.models import Tool
+from tools_admin.sources.python import backend as python_backend
+
+
+def sync(module_name: str) -> None:
+    """Add the module's new tools, granted to nobody, and take in changes to the others."""
+    try:
+        module = import_module(module_name)
+    except CatalogError:
+        raise
+    except Exception as error:
+        raise CatalogError(f"The tool module {module_name} cannot be loaded: {error}.") from error
+    for found in filter(None, map(python_backend.marked, vars(module).values())):
+        try:
+            with log.exclusive():
+                sync_tool(found.definition)
+        except CatalogError as error:
+            raise CatalogError(f"Tool {found.definition.name}: {error}.") from None
+    for tool in Tool.objects.filter(function__startswith=f"{module_name}.", published__source=None):
+        if not python_backend.find(tool.function):
+            controls.flag(log.SYSTEM, tool, Tool.Flag.GONE)
+
+
+def sync_tool(definition: Definition) -> None:
+    known = Tool.objects.filter(function=definition.function).first() or moved(definition)
+    tool = known or Tool(imported_as=definition.name)
+    from_code = definition.model_dump()
+    if tool.flag == Tool.Flag.GONE:
+        controls.flag(log.SYSTEM, tool, "")
+    if from_code == tool.upstream:
+        return
+    if not known:
+        versions.publish(log.SYSTEM, tool, definition, "From the code")
+    elif not tool.live.source:  # A catalog file may have made it an HTTP tool since.
+        source_hints.impose(tool, source_hints.stricter(from_code, tool.upstream))
+        versions.publish(log.SYSTEM, tool, with_edits(tool, from_code), "Changed in the code")
+        if signature(tool.upstream) != signature(from_code):
+            controls.flag(log.SYSTEM, tool, Tool.Flag.SIGNATURE)
+    tool.function, tool.upstream = definition.function, from_code
+    tool.save(update_fields=["function", "upstream"])
+
+
+def with_edits(tool: Tool, from_code: dict[str, Any]) -> Definition:
+    """What the code now says, with those of staff's edits that still fit."""
+    content = merged(tool.upstream, from_code, tool.live.content)
+    try:
+        # Not by trying to publish, since a refusal there spoils the whole transaction.
+        versions.checked(tool, Definition(**content))
+    except CatalogError:
+        # Edits to the parameters no longer fit the function. The code's own always do.
+        content["parameters"] = from_code["parameters"]
+    return Definition(**content)
+
+
+def signature(content: dict[str, Any]) -> Any:
+    return schemas.without(schemas.WORDING, content["parameters"])
+
+
+def moved(definition: Definition) -> Tool | None:
+    """The tool of this name, if its function is no longer where it was."""
+    tool = Tool.objects.filter(name=definition.name).exclude(function="").first()
+    return tool if tool and not python_backend.find(tool.function) else None

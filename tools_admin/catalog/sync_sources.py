@@ -1,0 +1,235 @@
+"""Bringing in what an API document or an MCP server proposes. Nothing goes live unreviewed."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, count
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext
+from pydantic import ValidationError
+
+from audit import log
+from tools_admin.access import controls
+from tools_admin.catalog import source_hints, versions
+from tools_admin.definitions import schemas
+from tools_admin.definitions.proposal import Proposal
+from tools_admin.definitions.tool_and_agent import Definition, digest, without_dangling_names
+from tools_admin.exceptions import CatalogError, reason_for
+from tools_admin.lib.json_merge import ABSENT, differences, merged
+from tools_admin.models import Listing, Source, Tool
+
+OUT_OF_REACH = {Tool.Flag.GONE, Tool.Flag.UNUSABLE}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`state` is new, same, changed, gone or unusable. Importing would save `definition`."""
+
+    key: str
+    state: str
+    tool: Tool | None = None
+    proposed: Definition | None = None
+    definition: Definition | None = None
+    problem: str = ""
+    changes: Sequence[tuple[str, Any, Any]] = ()
+
+
+@dataclass
+class News:
+    """What reading a source did at once, by the tools' names."""
+
+    tightened: dict[str, source_hints.Hints] = field(default_factory=dict)
+    renewed: dict[str, Entry] = field(default_factory=dict)
+
+
+def remember(actor: log.Actor, source: Source, proposals: list[Proposal]) -> News:
+    """Keep what was read, so that its operations can be picked now or later, and heed it."""
+    controls.require(actor, "change_source")
+    rows = [[p.key, p.definition and p.definition.model_dump(), p.problem] for p in proposals]
+    with log.exclusive():
+        last = Listing.objects.filter(source=source, is_heeded=True).first()
+        stored = {"proposals": rows, "is_heeded": True}
+        Listing.objects.update_or_create(source=source, defaults=stored)
+        log.record("source.read", actor, source.name, {"operations": len(rows)})
+        return heed(source, proposals, {row[0]: row[1] for row in last.proposals} if last else {})
+
+
+def heed_stored_listings() -> None:
+    """For a database in which a source was read without its tools being made stricter."""
+    for listing in Listing.objects.filter(is_heeded=False).select_related("source"):
+        proposals = [
+            Proposal(key, content and Definition.model_validate(content), problem)
+            for key, content, problem in listing.proposals
+        ]
+        with log.exclusive():
+            heed(listing.source, proposals, {})
+            Listing.objects.filter(pk=listing.pk).update(is_heeded=True)
+
+
+def heed(source: Source, proposals: list[Proposal], last: dict[str, Any]) -> News:
+    """What cannot wait for an import: stricter hints, flags, and the text that awaits review."""
+    news, by_key = News(), {proposal.key: proposal for proposal in proposals}
+    for tool in tools_of(source):
+        proposal = by_key.get(tool.operation)
+        said = said_in(proposal, source) if proposal else {}
+        before = last.get(tool.operation) or last_said(tool, said)
+        if (
+            changes := source_hints.impose(tool, source_hints.stricter(said, before))
+        ) and tool.reviewed:
+            news.tightened[tool.name] = changes
+        if not (proposal and proposal.definition):
+            state = "unusable" if proposal else "gone"
+        elif tool.reviewed:
+            state = against(tool, tool.operation, Definition.model_validate(said)).state
+        else:
+            entry = renew(tool, source, Definition.model_validate(said))
+            if (state := entry.state) == "changed":
+                news.renewed[tool.name] = entry
+        set_reach(tool, state if state in OUT_OF_REACH else "")
+    return news
+
+
+def said_in(proposal: Proposal, source: Source) -> dict[str, Any]:
+    if proposal.definition:
+        return proposal.definition.model_dump() | {"source": source.name}
+    return {"effect": proposal.effect} if proposal.effect else {}
+
+
+def last_said(tool: Tool, said: dict[str, Any]) -> dict[str, Any]:
+    """What its source said when it was imported. Nothing, for a tool that was written by hand."""
+    if "name" in tool.upstream:
+        return tool.upstream
+    has_changed = tool.upstream and tool.upstream != {"digest": digest(said)}
+    if not has_changed:
+        return {}
+    # An export says only that something has changed. An operation's effect cannot have, since
+    # it follows from the method.
+    live = tool.live.definition
+    return live.model_dump(include={"effect" if live.remote else "idempotent"})
+
+
+def renew(tool: Tool, source: Source, proposed: Definition) -> Entry:
+    """Nobody has an unreviewed tool, and whoever reviews it must see the newest definition."""
+    entry = against(tool, tool.operation, proposed)
+    if entry.state == "changed" and entry.definition:
+        versions.publish(log.SYSTEM, tool, entry.definition, f"Changed at {source.name}")
+    if entry.proposed:
+        tool.upstream, tool.drafted_upstream = proposed.model_dump(), {}
+        tool.save(update_fields=["upstream", "drafted_upstream"])
+    return entry
+
+
+def set_reach(tool: Tool, flag: str) -> None:
+    """That a tool was made stricter stays flagged until someone has noted it."""
+    if tool.flag not in {flag, Tool.Flag.STRICTER}:
+        controls.flag(log.SYSTEM, tool, flag)
+
+
+def tools_of(source: Source) -> QuerySet[Tool]:
+    own = Tool.objects.filter(published__source=source).exclude(operation="")
+    return own.select_related("published", "draft")
+
+
+def compare(source: Source) -> list[Entry]:
+    """What was last read from the source, against the tools that came from it."""
+    listing = Listing.objects.filter(source=source).first()
+    tools = {tool.operation: tool for tool in tools_of(source)}
+    entries = []
+    for key, content, problem in listing.proposals if listing else []:
+        tool = tools.pop(key, None)
+        if not content:
+            entries.append(Entry(key, "unusable", tool, problem=problem))
+            continue
+        proposed = Definition.model_validate(content | {"source": source.name})
+        entries.append(
+            against(tool, key, proposed) if tool else Entry(key, "new", None, proposed, proposed)
+        )
+    return entries + [Entry(key, "gone", tool) for key, tool in tools.items() if listing]
+
+
+def against(tool: Tool, key: str, proposed: Definition) -> Entry:
+    theirs, ours, base = proposed.model_dump(), tool.live.content, tool.upstream
+    if tool.reviewed and tool.draft:
+        ours, base = tool.draft.content, tool.drafted_upstream or base
+    if base in (theirs, {"digest": digest(theirs)}):
+        return Entry(key, "same", tool, proposed)
+    if "name" not in base:
+        unread = {} if tool.reviewed else {key: ours[key] for key in ["description", "parameters"]}
+        base = as_if_read_before(theirs, ours) | unread
+    content = without_dangling_names(merged(base, theirs, ours, is_admins_choice))
+    # People know a tool by its name, and only they make its effect laxer.
+    content["name"] = ours["name"]
+    content["effect"] = source_hints.stricter(ours, content).get("effect", content["effect"])
+    try:
+        definition = versions.checked(tool, Definition.model_validate(content))
+    except (CatalogError, ValidationError) as error:
+        problem = gettext(
+            "It has changed, and the tool's own settings no longer fit: %s"
+        ) % reason_for(error)
+        return Entry(key, "unusable", tool, problem=problem)
+    assert isinstance(definition, Definition)
+    changes = list(differences(ours, versions.readable(definition)))
+    return Entry(key, "changed" if changes else "same", tool, proposed, definition, changes=changes)
+
+
+def is_admins_choice(key: str, ours: Any) -> bool:
+    return key in schemas.WORDING or ours is ABSENT
+
+
+def as_if_read_before(theirs: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
+    """For a tool from a catalog file: all of its wording and safety settings are the admin's."""
+    shape = schemas.without(schemas.WORDING, ours["parameters"])
+    return theirs | {"parameters": shape, "request": ours["request"], "description": ""}
+
+
+def take(actor: log.Actor, source: Source, keys: Iterable[str] | None = None) -> list[Entry]:
+    """Import these operations, or all. New tools are switched off, and changes become drafts."""
+    wanted = None if keys is None else set(keys)
+    with log.exclusive():
+        entries = compare(source)
+        for entry in entries:
+            if entry.tool and entry.state in OUT_OF_REACH:
+                set_reach(entry.tool, entry.state)
+            elif entry.proposed and (
+                entry.state == "same" or wanted is None or entry.key in wanted
+            ):
+                take_one(actor, source, entry)
+    return entries
+
+
+def take_one(actor: log.Actor, source: Source, entry: Entry) -> None:
+    assert entry.proposed
+    tool = entry.tool or Tool(enabled=False, reviewed=False, operation=entry.key)
+    if not tool.pk:
+        tool.imported_as = free_name(source, entry.proposed.name)
+        named = entry.proposed.model_copy(update={"name": tool.imported_as})
+        versions.publish(actor, tool, named, f"From {source.name}")
+    elif not tool.reviewed:
+        renew(tool, source, entry.proposed)
+        return set_reach(tool, "")
+    elif entry.state == "changed" and entry.definition:
+        versions.save_draft(actor, tool, entry.definition, f"Changed at {source.name}")
+    set_reach(tool, "")
+    # What a draft was made from counts only once it is published. If it is discarded, the
+    # change is proposed again.
+    is_drafted = entry.state == "changed" or (tool.draft and tool.drafted_upstream)
+    column = "drafted_upstream" if is_drafted and tool.draft else "upstream"
+    Tool.objects.filter(pk=tool.pk).update(**{column: entry.proposed.model_dump()})
+
+
+def digest_of(tool: Tool) -> str:
+    """For an export: enough to tell, on another site, that the source has not changed since."""
+    if not (tool.operation and tool.upstream):
+        return ""
+    return tool.upstream.get("digest") or digest(tool.upstream)
+
+
+def free_name(source: Source, name: str) -> str:
+    prefix = "".join(c for c in source.name if c.isascii() and c.isalpha())[:15] or "source"
+    numbered = (f"{prefix}_{name}"[:60] + (f"_{n}" if n > 1 else "") for n in count(1))
+    return next(
+        one
+        for one in chain([name], numbered)
+        if not Tool.objects.filter(Q(name=one) | Q(imported_as=one)).exists()
+    )

@@ -1,0 +1,211 @@
+"""Drafts, publishing and rollback, for tools and agents alike. Every version is kept."""
+
+from typing import Any, Protocol, cast
+
+from django.db.models import F
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from audit import log
+from audit.lib.text import storable, to_json
+from tools_admin.access.controls import require
+from tools_admin.catalog import agents, model_names, wording_only
+from tools_admin.definitions import checks
+from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
+from tools_admin.exceptions import CatalogError, Outdated
+from tools_admin.lib.json_merge import merged
+from tools_admin.models import Agent, Source, Tool
+from tools_admin.sources.python import backend as python_backend
+
+Target = Tool | Agent
+AnyDefinition = Definition | AgentDefinition
+
+NOTE_LENGTH = 500
+
+
+class Gate(Protocol):
+    """What stands between an edit and users. `chat` puts its scenarios here when it loads."""
+
+    def watches(self, target: Target) -> bool:
+        """Whether there is anything that a change to it could be tried on."""
+
+    def lets_through(self, actor: log.Actor, target: Target, override: str) -> bool:
+        """Whether its draft may go live now. `override` is an administrator's reason."""
+
+
+gate = cast(Gate, None)
+
+
+def kind_of(target: Target) -> str:
+    return str(target._meta.model_name)
+
+
+def readable(definition: AnyDefinition) -> dict[str, Any]:
+    """As people read it, with an agent's tools by name."""
+    if isinstance(definition, AgentDefinition):
+        definition = agents.with_names(definition)
+    return definition.model_dump()
+
+
+def is_same(one: AnyDefinition, other: AnyDefinition) -> bool:
+    """Order counts, because the model sees it."""
+    return to_json(one.model_dump()) == to_json(other.model_dump())
+
+
+def checked(target: Target, definition: AnyDefinition) -> AnyDefinition:
+    if type(target).objects.filter(name=definition.name).exclude(pk=target.pk).exists():
+        raise CatalogError(_("name: %s is already taken") % definition.name)
+    if isinstance(definition, AgentDefinition):
+        model_names.check(definition, cast(Agent, target).live.definition if target.pk else None)
+        return agents.checked(definition)
+    source = Source.objects.filter(name=definition.source).first()
+    checks.check_source(definition, source.connection.kind if source else None)
+    definition = checks.checked(definition)
+    if definition.function:
+        python_backend.check_accepts(definition)
+    return definition
+
+
+def require_right_to(actor: log.Actor, target: Target, old: Any, new: AnyDefinition) -> None:
+    require(actor, f"change_{kind_of(target)}")
+    # A name that a catalog file knows another one by would redirect that file's entry.
+    others = type(target).objects.exclude(pk=target.pk)
+    if (
+        not (old and wording_only.is_only_rewording(old, new))
+        or others.filter(imported_as=new.name).exists()
+    ):
+        require(actor, "grant")
+
+
+def add_version(actor: log.Actor, target: Target, definition: AnyDefinition, note: str) -> Any:
+    own = {}
+    if isinstance(definition, Definition):
+        own["source"] = Source.objects.filter(name=definition.source).first()
+    return target.versions.create(
+        number=target.versions.count() + 1,
+        author=actor.get_username(),
+        note=storable(note)[:NOTE_LENGTH],
+        text=to_json(definition.model_dump()),
+        **own,
+    )
+
+
+def refresh(target: Target, seen: int | None = None) -> None:
+    """`seen` is the number of the version that the actor was looking at."""
+    target.refresh_from_db(fields=["name", "published", "draft"])
+    if seen is not None and seen != target.working.number:
+        raise Outdated(
+            _("%s changed this meanwhile, so nothing was saved.") % target.working.author
+        )
+
+
+def save_draft(
+    actor: log.Actor,
+    target: Target,
+    definition: AnyDefinition,
+    note: str = "",
+    seen: int | None = None,
+) -> None:
+    with log.exclusive():
+        refresh(target, seen)
+        definition, before = checked(target, definition), target.working.definition
+        require_right_to(actor, target, before, definition)
+        if is_same(definition, before):
+            return
+        if isinstance(target, Tool) and not target.draft:
+            Tool.objects.filter(pk=target.pk).update(drafted_upstream={})
+        is_live = is_same(definition, target.live.definition)
+        target.draft = None if is_live else add_version(actor, target, definition, note)
+        target.save(update_fields=["draft"])
+        kind = f"{kind_of(target)}.drafted"
+        log.record_change(kind, actor, target.name, readable(before), readable(definition))
+
+
+def discard_draft(actor: log.Actor, target: Target, seen: int) -> None:
+    with log.exclusive():
+        refresh(target, seen)
+        save_draft(actor, target, target.live.definition)
+
+
+def publish_draft(actor: log.Actor, target: Target, seen: int, override: str = "") -> None:
+    """If the gate holds it back, it is still `target.draft` afterwards."""
+    with log.exclusive():
+        refresh(target, seen)
+        if draft := target.draft:
+            require_right_to(
+                actor, target, target.live.definition, checked(target, draft.definition)
+            )
+            if not gate.lets_through(actor, target, override):
+                return
+            target.draft = None
+            go_live(actor, target, draft)
+            if isinstance(target, Tool):
+                from_source = Tool.objects.filter(pk=target.pk).exclude(drafted_upstream={})
+                from_source.update(upstream=F("drafted_upstream"), drafted_upstream={})
+
+
+def publish(actor: log.Actor, target: Target, definition: AnyDefinition, note: str = "") -> None:
+    """Make this live without its being a draft. A draft that is there keeps its own changes."""
+    with log.exclusive():
+        if target.pk:
+            refresh(target)
+        before = target.live.definition if target.pk else None
+        definition = checked(target, definition)
+        require_right_to(actor, target, before, definition)
+        if before and is_same(before, definition):
+            return
+        if not target.pk:
+            target.name = definition.name
+            target.save()
+        version = add_version(actor, target, definition, note)
+        if target.draft:
+            rebase_draft(target, version)
+        go_live(actor, target, version)
+
+
+def publish_untried(actor: log.Actor, target: Target, definition: AnyDefinition, note: str) -> None:
+    """For a change that must not wait for scenarios. That none was run goes on record."""
+    with log.exclusive():
+        before = target.published_id
+        publish(actor, target, definition, note)
+        if before not in (None, target.published_id) and gate.watches(target):
+            log.record(
+                "gate.overridden",
+                actor,
+                target.name,
+                {"reason": note, "version": target.live.number},
+            )
+
+
+def rebase_draft(target: Target, new: Any) -> None:
+    """Otherwise, publishing the draft later would quietly undo this change."""
+    old, draft = target.live, target.working
+    target.draft = None
+    try:
+        content = merged(old.content, new.content, draft.content)
+        definition = checked(target, type(new.definition).model_validate(content))
+    except (CatalogError, ValueError):
+        log.record(
+            f"{kind_of(target)}.draft_dropped", log.SYSTEM, target.name, {"version": draft.number}
+        )
+        return
+    if not is_same(definition, new.definition):
+        note = f"Version {draft.number} by {draft.author}, on top of version {new.number}"
+        target.draft = add_version(log.SYSTEM, target, definition, note)
+
+
+def go_live(actor: log.Actor, target: Target, version: Any) -> None:
+    before = readable(target.live.definition) if target.published else {}
+    target.versions.filter(pk=version.pk).update(published_at=timezone.now())
+    target.name, target.published = version.definition.name, version
+    target.save(update_fields=["name", "published", "draft"])
+    kind = f"{kind_of(target)}.{'changed' if before else 'created'}"
+    log.record_change(kind, actor, target.name, before, readable(version.definition))
+
+
+def roll_back(actor: log.Actor, target: Target, number: int, seen: int) -> None:
+    with log.exclusive():
+        refresh(target, seen)
+        if not (old := target.versions.filter(number=number).exclude(published_at=None).first()):
+            raise CatalogError(_("Only a version that was once live can be brought back."))
+        publish(actor, target, old.definition, f"Back to version {number}")

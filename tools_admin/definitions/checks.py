@@ -1,0 +1,176 @@
+"""What a definition must satisfy before it is saved, whichever way it comes in."""
+
+import re
+
+from django.utils.translation import gettext
+
+from tools_admin.definitions import schemas
+from tools_admin.definitions.http_target import check_request
+from tools_admin.definitions.schemas import APPLIES_TO, NUMERIC
+from tools_admin.definitions.tool_and_agent import MAX_CONDITIONS, OWN_TOOLS, Definition, Rule
+from tools_admin.exceptions import CatalogError
+from tools_admin.lib import patterns
+
+TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+
+
+@patterns.time_limit()
+def checked(definition: Definition) -> Definition:
+    """Return the definition with its schema normalised, or raise `CatalogError`."""
+    if not TOOL_NAME.fullmatch(definition.name):
+        raise CatalogError(
+            gettext("name: use up to 64 Latin letters, digits, _ or -, starting with a letter")
+        )
+    if definition.name in OWN_TOOLS:
+        raise CatalogError(
+            gettext("name: %s is one of the application's own tools") % definition.name
+        )
+    if not definition.description.strip():
+        raise CatalogError(gettext("description: say what the tool does and when to use it"))
+    parameters = schemas.normalised(definition.parameters)
+    definition = definition.model_copy(update={"parameters": parameters})
+    check_parameters(definition)
+    if definition.request:
+        check_request(definition.request, definition.parameters, definition.bound)
+    for number, rule in enumerate(definition.rules, 1):
+        try:
+            check_rule(definition, rule)
+        except CatalogError as error:
+            raise CatalogError(
+                gettext("rule %(number)s: %(error)s") % {"number": number, "error": error}
+            ) from None
+    return definition
+
+
+def check_source(definition: Definition, kind: str | None) -> None:
+    """`kind` is that of the source that the definition names, if there is one."""
+    if definition.source and not kind:
+        raise CatalogError(gettext("source: there is none called %s") % definition.source)
+    needed = {"http": "request", "mcp": "remote", None: "function"}[kind]
+    for key in ["request", "remote", "function"]:
+        if key == needed and not getattr(definition, key):
+            raise CatalogError(gettext("%s: a tool of this kind needs one") % key)
+        if key != needed and getattr(definition, key):
+            raise CatalogError(gettext("%s: not for a tool of this kind; check its source") % key)
+
+
+def check_parameters(definition: Definition) -> None:
+    offered = definition.offered_parameters
+    for name in offered.get("required", []):
+        if name not in offered["properties"]:
+            raise CatalogError(
+                gettext("parameters.required: %s is not among the properties") % name
+            )
+    for name, schema in offered["properties"].items():
+        if schema.get("default") is not None and schemas.violations(schema, schema["default"]):
+            raise CatalogError(
+                gettext("%(name)s: its default, %(value)s, is not an allowed value")
+                % {"name": name, "value": schema["default"]}
+            )
+        for value in misfits(schema, schema.get("enum", [])):
+            raise CatalogError(
+                gettext("%(name)s: the value %(value)s does not fit its type or format")
+                % {"name": name, "value": repr(value)}
+            )
+    for name in definition.sensitive:
+        if name not in {*definition.parameters["properties"], *definition.bound}:
+            raise CatalogError(gettext("sensitive: there is no argument called %s") % name)
+    for name, origin in definition.bound.items():
+        if not re.fullmatch(r"user\.[\w-]+", origin):
+            raise CatalogError(
+                gettext("bound.%s: write user.username, user.email or user.ATTRIBUTE") % name
+            )
+
+
+def misfits(schema: dict, values: list) -> list:
+    """Checked as one list, so that a long enum is read once and not once for each value."""
+    errors = schemas.violations({"items": schema}, values) if values else []
+    return [values[int(error.path[0]) if error.path else 0] for error in errors]
+
+
+def check_rule(definition: Definition, rule: Rule) -> None:
+    """Refuse a rule that some call could slip past, or that could never match."""
+    if rule.then == "run" and definition.effect == "irreversible":
+        raise CatalogError(
+            gettext("an irreversible tool cannot be set to run; a person always clicks")
+        )
+    if rule.then == "deny" and rule.up_to:
+        raise CatalogError(
+            gettext(
+                "a rule stops matching past its limit, so this one would deny only the "
+                "small calls; put the limit on a rule that allows, and a deny rule after it"
+            )
+        )
+    offered = definition.offered_parameters
+    for name in rule.arguments:
+        if name not in offered["properties"]:
+            raise CatalogError(gettext("the model gives no argument called %s") % name)
+        if not is_always_given(definition, name):
+            raise CatalogError(gettext("%s must be required or have a default") % name)
+    if sum(map(len, rule.when.values())) > MAX_CONDITIONS:
+        raise CatalogError(gettext("a rule has at most %s conditions") % MAX_CONDITIONS)
+    for name, condition in rule.when.items():
+        schemas.check(condition, f"when.{name}")
+        check_condition(name, condition, offered["properties"][name])
+    if rule.up_to and not has_type(offered["properties"][rule.up_to.sum], NUMERIC):
+        raise CatalogError(
+            gettext("up_to cannot add up %s, which is not a number") % rule.up_to.sum
+        )
+
+
+def is_always_given(definition: Definition, name: str) -> bool:
+    schema = definition.parameters
+    return (
+        name in schema.get("required", []) or schema["properties"][name].get("default") is not None
+    )
+
+
+def has_type(schema: dict, allowed: set[str]) -> bool:
+    types = schemas.types_of(schema)
+    return bool(types) and types <= allowed
+
+
+def check_condition(name: str, condition: object, schema: dict) -> None:
+    if not isinstance(condition, dict):
+        raise CatalogError(gettext("when.%s: expected keys such as maximum or enum") % name)
+    least = [condition[key] for key in ["minimum", "exclusiveMinimum"] if key in condition]
+    most = [condition[key] for key in ["maximum", "exclusiveMaximum"] if key in condition]
+    if least and most and max(least) > min(most):
+        raise CatalogError(
+            gettext("%(name)s can never be both above %(least)s and below %(most)s")
+            % {"name": name, "least": max(least), "most": min(most)}
+        )
+    for keyword, operand in condition.items():
+        if keyword in {"enum", "const"}:
+            for value in misfits(schema, operand if keyword == "enum" else [operand]):
+                raise CatalogError(
+                    gettext("%(name)s can never be %(value)s")
+                    % {"name": name, "value": repr(value)}
+                )
+        elif keyword in {"not", "anyOf", "allOf", "oneOf"}:
+            for inner in [operand] if keyword == "not" else operand:
+                check_condition(name, inner, schema)
+        elif keyword == "type" and schemas.types_of(condition) == schemas.types_of(schema):
+            continue
+        elif not has_type(schema, APPLIES_TO.get(keyword, set())):
+            raise CatalogError(
+                gettext("%(keyword)s does not apply to %(name)s")
+                % {"keyword": keyword, "name": name}
+            )
+        elif keyword in {"items", "contains"}:
+            check_condition(gettext("an item of %s") % name, operand, schema["items"])
+
+
+def check_preview(definition: Definition, preview: Definition) -> None:
+    """A preview runs with no click, on the arguments of the same name."""
+    if not preview.is_read or preview.sends_out:
+        raise CatalogError(
+            gettext("preview: %(preview)s must be a read that sends nothing out")
+            % {"preview": preview.name}
+        )
+    for name in preview.offered_parameters.get("required", []):
+        if name not in definition.offered_parameters["properties"]:
+            raise CatalogError(
+                gettext("preview: %(preview)s needs %(name)s, which this tool lacks")
+                % {"preview": preview.name, "name": name}
+            )

@@ -1,0 +1,187 @@
+"""How a source is reached. Stored with ${NAME} in place of each secret, and resolved for use."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Literal, Self
+
+import httpx2
+from django.utils.translation import gettext
+from pydantic import Field
+
+from audit.lib.text import leaves, map_strings
+from tools_admin.definitions.base import Strict
+from tools_admin.definitions.tool_and_agent import digest
+from tools_admin.exceptions import CatalogError
+
+VARIABLE = re.compile(r"\$\{(\w+)\}")
+PUBLIC_HEADER = re.compile(r"accept.*|content-type|prefer|user-agent|.*version", re.IGNORECASE)
+SECRET_NAME = re.compile("auth|key|token|secret|password|cookie|session|credential", re.IGNORECASE)
+
+
+class Bearer(Strict):
+    type: Literal["bearer"]
+    token: str
+
+
+class Header(Strict):
+    type: Literal["header"]
+    name: str
+    value: str
+
+
+class Basic(Strict):
+    type: Literal["basic"]
+    username: str
+    password: str
+
+
+class OAuth2(Strict):
+    """The client-credentials grant."""
+
+    type: Literal["oauth2"]
+    token_url: str
+    client_id: str
+    client_secret: str
+    scope: str = ""
+
+
+Auth = Annotated[Bearer | Header | Basic | OAuth2, Field(discriminator="type")]
+SECRET_FIELD = {
+    "bearer": "token",
+    "header": "value",
+    "basic": "password",
+    "oauth2": "client_secret",
+}
+
+
+def variable_name(source: str, key: str) -> str:
+    """Not one that another source has, nor one that the operator is likely to use already."""
+    unique = source if re.fullmatch("[a-z0-9]+", source) else f"{source}_{digest(source)[:6]}"
+    return re.sub(r"\W", "_", f"source_{unique}_{key}", flags=re.ASCII).upper()
+
+
+def secret_field(auth: Bearer | Header | Basic | OAuth2) -> str:
+    """Some services take their key as the user name, with no password."""
+    return "username" if isinstance(auth, Basic) and not auth.password else SECRET_FIELD[auth.type]
+
+
+class Connection(Strict):
+    """An MCP source has either `base_url` (streamable HTTP) or `command` (stdio)."""
+
+    kind: Literal["http", "mcp"] = "http"
+    base_url: Annotated[str, Field(max_length=2000)] = ""
+    headers: dict[str, str] = {}
+    auth: Auth | None = None
+    command: list[str] = []
+    env: dict[str, str] = {}
+
+    @property
+    def has_credentials(self) -> bool:
+        return bool(self.auth or self.headers)
+
+    def variables(self) -> list[str]:
+        found = (VARIABLE.findall(text or "") for _, text in leaves(self.model_dump()))
+        return list(dict.fromkeys(name for names in found for name in names))
+
+    def resolved(self, values: Mapping[str, str]) -> Self:
+        def fill(text: str) -> str:
+            return VARIABLE.sub(lambda found: values[found[1]], text)
+
+        return self.model_validate(map_strings(self.model_dump(), fill))
+
+    def addresses(self) -> list[str]:
+        """Everywhere that the secrets go."""
+        token_url = [self.auth.token_url] if isinstance(self.auth, OAuth2) else []
+        return [self.base_url, *token_url, *self.command]
+
+    def by_reference(self, source: str) -> tuple[Self, dict[str, str]]:
+        """Move whatever could be a secret, and was written out, into variables of its own."""
+        content, values = self.model_dump(), {}
+
+        def move(holder: dict[str, str], key: str) -> None:
+            if holder[key] and not VARIABLE.search(holder[key]):
+                name = variable_name(source, key)
+                while name in values or name in self.variables():
+                    name += "_"
+                values[name], holder[key] = holder[key].strip(), f"${{{name}}}"
+
+        for name in self.headers:
+            if not PUBLIC_HEADER.fullmatch(name):
+                move(content["headers"], name)
+        for name in self.env:
+            move(content["env"], name)
+        if self.auth:
+            move(content["auth"], secret_field(self.auth))
+        return self.model_validate(content), values
+
+
+class Access(Strict):
+    """A connection with its secrets filled in. Never stored, shown or logged."""
+
+    connection: Connection
+    secrets: list[str] = []
+
+    @classmethod
+    def of(cls, written: Connection, values: Mapping[str, str]) -> Self:
+        connection = written.resolved(values)
+        in_path = httpx2.URL(connection.base_url).path
+        secrets = [v for name, v in values.items() if SECRET_NAME.search(name) or v in in_path]
+        return cls(connection=connection, secrets=[*secrets, *secrets_in(connection)])
+
+
+def secrets_in(connection: Connection) -> Iterator[str]:
+    if connection.auth:
+        yield getattr(connection.auth, secret_field(connection.auth))
+    for name, value in {**connection.headers, **connection.env}.items():
+        if SECRET_NAME.search(name):
+            # The token in "Bearer TOKEN", or the values in "a=1; b=2".
+            yield from value.split()[-1:] + re.findall(r"=([^;,\s]+)", value)
+
+
+def check(connection: Connection) -> None:
+    """For a resolved connection. No message quotes a value."""
+    if connection.command or connection.env:
+        over_http = connection.base_url or connection.has_credentials
+        if connection.kind != "mcp" or over_http or not connection.command:
+            raise CatalogError(
+                gettext("command: only for an MCP source with no base_url, headers or auth")
+            )
+        return
+    check_address("base_url", connection.base_url)
+    headers = dict(connection.headers)
+    match connection.auth:
+        case Bearer(token=token):
+            headers["Authorization"] = token
+        case Header(name=name, value=value):
+            headers[name] = value
+        case OAuth2(token_url=token_url):
+            check_address("auth.token_url", token_url)
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w-]+", name, re.ASCII) or not re.fullmatch(r"[ -~]*", value):
+            raise CatalogError(gettext("headers.%s: a header is one line of plain ASCII") % name)
+
+
+def parse_address(address: str) -> httpx2.URL:
+    """Also raise `InvalidURL` for a host or a port that would fail only when it is used."""
+    try:
+        url = httpx2.URL(address)
+        url.raw_host.decode().encode("idna")
+    except UnicodeError:
+        raise httpx2.InvalidURL("Invalid host") from None
+    # The resolver wraps a port around, so 65616 would reach port 80.
+    if url.port is not None and not 0 < url.port < 65536:
+        raise httpx2.InvalidURL("Invalid port")
+    return url
+
+
+def check_address(place: str, address: str) -> None:
+    try:
+        url = parse_address(address)
+    except httpx2.InvalidURL:
+        raise CatalogError(gettext("%s: this is not an address") % place) from None
+    if url.scheme not in {"http", "https"} or not url.host:
+        raise CatalogError(gettext("%s: start it with http:// or https://") % place)
+    if url.userinfo or set(address) & {"?", "#"}:
+        raise CatalogError(
+            gettext("%s: leave out ? and #, and put credentials in headers or auth") % place
+        )

@@ -1,0 +1,158 @@
+"""What tools and agents are: the same shape in the catalog file, the console and code."""
+
+import hashlib
+import json
+import operator
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
+
+from django.utils.translation import gettext
+from pydantic import Field, PlainSerializer, WrapValidator, model_validator
+
+from audit.lib import numbers
+from tools_admin.definitions.base import Strict
+from tools_admin.definitions.http_target import HttpRequest
+
+Effect = Literal["read", "write", "irreversible"]
+Then = Literal["run", "user", "staff", "user_then_staff", "two_staff", "deny"]
+Language = Literal["en", "ru"]
+Schema = dict[str, Any]
+
+# The application's own tools: one pages through a long result, one searches a big catalog.
+READ_MORE = "read_more"
+FIND_TOOLS = "find_tools"
+OWN_TOOLS = frozenset({READ_MORE, FIND_TOOLS})
+MAX_RULES = 50
+MAX_CONDITIONS = 20
+
+
+def with_all_digits(value: Any, check: Callable[[Any], float]) -> float:
+    """Pydantic would give back a plain float."""
+    checked = check(value)
+    return value if numbers.is_too_long_for_float(value) else checked
+
+
+class Limit(Strict):
+    sum: str
+    total: Annotated[
+        float, Field(ge=0), WrapValidator(with_all_digits), PlainSerializer(lambda total: total)
+    ]
+    per: Literal["user", "all"] = "user"
+    hours: Annotated[float, Field(gt=0, le=24 * 3660)]
+
+
+class Rule(Strict):
+    when: dict[str, Schema] = {}
+    then: Then
+    message: str = ""
+    up_to: Limit | None = None
+
+    @property
+    def arguments(self) -> list[str]:
+        return [*self.when, *([self.up_to.sum] if self.up_to else [])]
+
+
+class Labels(Strict):
+    """How a tool is shown to users of one language. The model sees none of it."""
+
+    title: Annotated[str, Field(max_length=100)] = ""
+    # With arguments in braces, such as "Looked up order {order_id}".
+    done: Annotated[str, Field(max_length=200)] = ""
+    about: Annotated[str, Field(max_length=500)] = ""
+    # For the names of arguments and of a result's fields, and for allowed values.
+    words: dict[str, str] = {}
+
+
+class Definition(Strict):
+    name: str
+    source: str = ""
+    description: Annotated[str, Field(max_length=10_000)]
+    examples: list[str] = []
+    labels: dict[Language, Labels] = {}
+    effect: Effect = "irreversible"
+    idempotent: bool = False
+    untrusted: bool = False
+    sends_out: bool = False
+    timeout: Annotated[float, Field(gt=0, le=3600)] = 30.0
+    parameters: Schema = {"type": "object", "properties": {}}
+    bound: dict[str, str] = {}
+    sensitive: list[str] = []
+    rules: Annotated[list[Rule], Field(max_length=MAX_RULES)] = []
+    request: HttpRequest | None = None
+    # The fields of the result that the model is given, as dotted paths. Empty means all.
+    keep: list[str] = []
+    function: str = ""
+    # For an MCP tool: the server's own name for it.
+    remote: str = ""
+    # An administrator's word that this MCP tool has changed nothing whenever it reports an error.
+    # It is written only when set, so that it is no part of other definitions' digests.
+    clean_errors: Annotated[bool, Field(exclude_if=operator.not_)] = False
+
+    @model_validator(mode="after")
+    def check_clean_errors(self) -> Self:
+        if self.clean_errors and not self.remote:
+            raise ValueError(
+                gettext(
+                    "clean_errors is for MCP tools: an HTTP tool refuses with a 4xx status, "
+                    "and a Python tool by raising TryAgain"
+                )
+            )
+        return self
+
+    @property
+    def errors_change_nothing(self) -> bool:
+        return self.is_read or self.clean_errors
+
+    @property
+    def is_read(self) -> bool:
+        return self.effect == "read"
+
+    @property
+    def can_be_prefetched(self) -> bool:
+        return self.is_read and not self.offered_parameters.get("required")
+
+    @property
+    def offered_parameters(self) -> Schema:
+        """The schema that the model sees and is held to: bound arguments do not exist in it."""
+        schema = dict(self.parameters)
+        properties = schema["properties"].items()
+        schema["properties"] = {name: part for name, part in properties if name not in self.bound}
+        if "required" in schema:
+            schema["required"] = [name for name in schema["required"] if name not in self.bound]
+        return schema
+
+
+class AgentDefinition(Strict):
+    name: Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=64)]
+    title: Annotated[str, Field(max_length=100)] = ""
+    instructions: Annotated[str, Field(max_length=100_000)] = ""
+    model: Annotated[str, Field(max_length=200)] = ""
+    fallback: Annotated[str, Field(max_length=200)] = ""
+    starters: list[str] = []
+    title_ru: Annotated[str, Field(max_length=100)] = ""
+    starters_ru: list[str] = []
+    # Tools are given by name in files and forms, and by id once stored: see `agents`.
+    tools: list[str] = []
+    require_call: bool = False
+    first_tool: str = ""
+    prefetch: list[str] = []
+    after: dict[str, str] = {}
+    max_steps: Annotated[int, Field(ge=1, le=100)] = 10
+    max_tries: Annotated[int, Field(ge=1, le=100)] = 3
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(numbers.by_value(value), sort_keys=True).encode()).hexdigest()
+
+
+def without_dangling_names(content: dict[str, Any]) -> dict[str, Any]:
+    """A tool's content, with mentions of arguments that it no longer has taken out."""
+    left = {*content["parameters"]["properties"], *content["bound"]}
+    request = content["request"] and dict(content["request"])
+    if request:
+        for key in ["query", "body", "headers"]:
+            request[key] = [name for name in request[key] if name in left]
+        for key in ["names", "styles"]:
+            request[key] = {name: one for name, one in request[key].items() if name in left}
+    sensitive = [name for name in content["sensitive"] if name in left]
+    return content | {"request": request, "sensitive": sensitive}

@@ -1,0 +1,78 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from tools_admin.catalog import model_names
+from tools_admin.catalog.wording_only import AGENT_FIELDS
+from tools_admin.definitions.tool_and_agent import AgentDefinition
+from tools_admin.forms.fields import Lines, Text
+from tools_admin.models import Tool
+
+FROM_MODELS = forms.TextInput({"list": "models", "autocomplete": "off"})
+
+
+class AgentForm(forms.Form):
+    name = forms.CharField(label=_("Name"), max_length=64)
+    title = forms.CharField(label=_("Title that users see"), required=False, max_length=100)
+    model = forms.CharField(
+        label=_("Model, if not the default"), required=False, widget=FROM_MODELS
+    )
+    fallback = forms.CharField(label=_("Fallback model"), required=False, widget=FROM_MODELS)
+    instructions = Text(label=_("Instructions"), required=False, rows=6)
+    starters = Lines(label=_("Starter prompts, one to a line"))
+    title_ru = forms.CharField(label=_("Title in Russian"), required=False, max_length=100)
+    starters_ru = Lines(label=_("Starter prompts in Russian"))
+    tools = forms.MultipleChoiceField(
+        label=_("Tools"), required=False, widget=forms.CheckboxSelectMultiple
+    )
+    max_steps = forms.IntegerField(label=_("Model steps in a turn"), min_value=1, max_value=100)
+    max_tries = forms.IntegerField(
+        label=_("Tries at the same mistake or call"), min_value=1, max_value=100
+    )
+    require_call = forms.BooleanField(label=_("It must start by calling a tool"), required=False)
+    first_tool = forms.ChoiceField(label=_("It must start with this tool"), required=False)
+    prefetch = forms.MultipleChoiceField(
+        label=_("Reads that run before the model is asked"),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
+
+    def __init__(self, data: Any, base: AgentDefinition | None, *, is_admin: bool) -> None:
+        self.base = base = base or AgentDefinition.model_construct(name="")
+        super().__init__(data, initial=base.model_dump(), use_required_attribute=False)
+        tools = list(Tool.objects.select_related("published").defer("upstream").order_by("name"))
+        every = [(str(tool.pk), tool.name) for tool in tools]
+        reads = {str(tool.pk) for tool in tools if tool.live.definition.can_be_prefetched}
+        fields: dict[str, Any] = self.fields
+        fields["tools"].choices, fields["first_tool"].choices = every, [("", ""), *every]
+        fields["prefetch"].choices = [one for one in every if one[0] in {*reads, *base.prefetch}]
+        self.models = model_names.known()
+        self.pair_count = len(base.after) + 1
+        for number, pair in enumerate([*base.after.items(), ("", "")]):
+            labels = {
+                "offer": _("Offer this tool"),
+                "after": _("only after this one has succeeded"),
+            }
+            for (key, label), value in zip(labels.items(), pair, strict=True):
+                fields[f"{key}{number}"] = forms.ChoiceField(
+                    label=label, choices=[("", ""), *every], required=False, initial=value
+                )
+        for key, field in fields.items():
+            field.disabled = not is_admin and key not in AGENT_FIELDS
+
+    def pairs(self) -> list[tuple[Any, Any]]:
+        return [
+            (self[f"offer{number}"], self[f"after{number}"]) for number in range(self.pair_count)
+        ]
+
+    def definition(self) -> AgentDefinition:
+        data, content = self.cleaned_data, self.base.model_dump()
+        content |= {key: data[key] for key in self.changed_data if key in content}
+        pairs = [(data[offer.name], data[after.name]) for offer, after in self.pairs()]
+        after = {tool: needed for tool, needed in pairs if tool and needed}
+        if len(after) != sum(any(pair) for pair in pairs):
+            raise forms.ValidationError(
+                _("Choose both tools of a pair, and each first one only once.")
+            )
+        return AgentDefinition.model_validate(content | {"after": after})

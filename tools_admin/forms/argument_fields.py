@@ -1,0 +1,50 @@
+"""A tool's arguments as form fields, and back."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from audit.lib.text import as_text
+from tools_admin.definitions import schemas
+from tools_admin.definitions.tool_and_agent import Definition
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    text: str
+    choices: dict[str, Any]
+
+    @property
+    def key(self) -> str:
+        return f"argument.{self.name}"
+
+    @property
+    def options(self) -> list[str]:
+        return list(self.choices)
+
+
+def fields(definition: Definition, arguments: Mapping[str, Any]) -> Iterator[Field]:
+    for name, schema in definition.offered_parameters["properties"].items():
+        values = schema.get(
+            "enum", [True, False] if schemas.types_of(schema) == {"boolean"} else []
+        )
+        text = as_text(arguments[name]) if name in arguments else ""
+        yield Field(name, text, {as_text(value): value for value in values})
+
+
+def typed_in(
+    definition: Definition, before: dict[str, Any], form: Mapping[str, str]
+) -> dict[str, Any]:
+    """A field that was not touched keeps its exact value. An emptied one is left out."""
+    arguments = dict(before)
+    for field in fields(definition, before):
+        typed = form.get(field.key, field.text).replace("\r\n", "\n")
+        if typed.splitlines() == field.text.splitlines():  # Browsers rewrite line breaks.
+            continue
+        if not typed.strip():
+            arguments.pop(field.name, None)
+        else:
+            # Validation turns "5" into 5 and the like, or says why it cannot.
+            arguments[field.name] = field.choices.get(typed, typed.strip())
+    return arguments

@@ -1,0 +1,170 @@
+"""A row of the tool form. Only what was touched is written, so the rest of a schema survives."""
+
+import math
+from copy import deepcopy
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from audit.lib.text import as_text, to_json
+from tools_admin.definitions import arguments, schemas
+from tools_admin.definitions.tool_and_agent import Definition, Schema
+from tools_admin.forms.fields import Lines, Text, as_number
+
+TYPES: dict[str, tuple[Any, Schema]] = {
+    "string": (_("text"), {"type": "string"}),
+    "integer": (_("whole number"), {"type": "integer"}),
+    "number": (_("number"), {"type": "number"}),
+    "boolean": (_("yes or no"), {"type": "boolean"}),
+    "strings": (_("list of text"), {"type": "array", "items": {"type": "string"}}),
+    "integers": (_("list of whole numbers"), {"type": "array", "items": {"type": "integer"}}),
+}
+RANGES = {"string": ("minLength", "maxLength"), "array": ("minItems", "maxItems")}
+SHOWN = {"type", "description", "enum", "format", "examples", "example", "title"}
+REWORDABLE = {"description", "values", "example"}
+
+
+def type_of(part: Schema) -> str:
+    """Its key in TYPES, or "" for one that the form cannot make."""
+    plain = {"type": part.get("type")}
+    if plain["type"] == "array" and isinstance(part.get("items"), dict):
+        plain["items"] = {"type": part["items"].get("type")}
+    return next((key for key, (_, schema) in TYPES.items() if schema == plain), "")
+
+
+def range_of(part: Schema) -> tuple[str, str]:
+    return RANGES.get(
+        next(iter(sorted(schemas.types_of(part) - {"null"})), ""), ("minimum", "maximum")
+    )
+
+
+def as_typed(value: Any) -> str:
+    is_plain = isinstance(value, str) and value == value.strip() != "" and value.isprintable()
+    return value if is_plain else to_json(value)
+
+
+def put(schema: Schema, keyword: str, value: Any) -> None:
+    if value in ("", []):
+        schema.pop(keyword, None)
+    else:
+        schema[keyword] = value
+
+
+class ParameterForm(forms.Form):
+    name = forms.RegexField(r"^[A-Za-z0-9_.-]{1,64}$", label=_("Name"))
+    type = forms.ChoiceField(label=_("Type"), required=False)
+    required = forms.BooleanField(label=_("Required"), required=False)
+    description = Text(label=_("Description"), required=False, rows=1)
+    values = Lines(label=_("Allowed values, one to a line"), rows=1)
+    format = forms.CharField(
+        label=_("Format"), required=False, widget=forms.TextInput({"list": "formats"})
+    )
+    example = Text(label=_("Example"), required=False, rows=1)
+    least = forms.CharField(label=_("At least"), required=False)
+    most = forms.CharField(label=_("At most"), required=False)
+    bound = forms.CharField(
+        label=_("Bound to"), required=False, widget=forms.TextInput({"list": "facts"})
+    )
+    remove = forms.BooleanField(label=_("Remove"), required=False)
+
+    def __init__(
+        self, data: Any, prefix: str, definition: Definition, name: str, is_admin: bool
+    ) -> None:
+        """An empty `name` makes the row for adding a parameter."""
+        self.original = name
+        self.part = part = definition.parameters["properties"].get(name, {})
+        self.known_values = {
+            as_typed(value): value for value in schemas.holder_of_values(part).get("enum", [])
+        }
+        least, most = range_of(part)
+        initial = {
+            "name": name,
+            "type": type_of(part) if name else "string",
+            "required": name in definition.parameters.get("required", []),
+            "description": part.get("description", ""),
+            "values": list(self.known_values),
+            "format": part.get("format", ""),
+            "example": as_text(next(iter(part.get("examples", [])), part.get("example", ""))),
+            "least": as_text(part.get(least, "")),
+            "most": as_text(part.get(most, "")),
+            "bound": definition.bound.get(name, ""),
+        }
+        super().__init__(
+            data,
+            prefix=prefix,
+            initial=initial,
+            empty_permitted=not name,
+            use_required_attribute=False,
+        )
+        kinds = [(key, label) for key, (label, _schema) in TYPES.items()]
+        as_it_is = (
+            [] if initial["type"] else [("", " / ".join(sorted(schemas.types_of(part))) or "–")]
+        )
+        self.fields["type"].choices = as_it_is + kinds  # type: ignore[attr-defined]
+        for key, field in self.fields.items():
+            field.disabled = not is_admin and key not in REWORDABLE
+        if name:
+            self.fields["name"] = forms.CharField(disabled=True)
+
+    @property
+    def hidden_keywords(self) -> list[str]:
+        simple_items = {"items"} if type_of(self.part) else set()
+        return [
+            key for key in self.part if key not in SHOWN | {*range_of(self.part)} | simple_items
+        ]
+
+    def clean_least(self) -> Any:
+        return self.limit("least")
+
+    def clean_most(self) -> Any:
+        return self.limit("most")
+
+    def limit(self, key: str) -> Any:
+        text = self.cleaned_data[key]
+        return as_number(text) if text and {key, "type"} & {*self.changed_data} else text
+
+    def apply(self, schema: Schema, bound: dict[str, str]) -> None:
+        if not self.has_changed():
+            return
+        data, name = self.cleaned_data, self.cleaned_data["name"]
+        if not self.original and name in {*schema["properties"], *bound}:
+            raise forms.ValidationError(_("There is already a parameter called %s.") % name)
+        others = [one for one in schema.get("required", []) if one != name]
+        if data["remove"]:
+            put(schema, "required", others)
+            schema["properties"].pop(name, None)
+            bound.pop(name, None)
+            return
+        if "required" in self.changed_data:
+            put(schema, "required", [*others, name] if data["required"] else others)
+        put(bound, name, data["bound"])
+        # A bound argument needs no schema.
+        if (part := self.edited_part()) or not data["bound"]:
+            schema["properties"][name] = part
+
+    def edited_part(self) -> Schema:
+        data, part, changed = self.cleaned_data, deepcopy(self.part), set(self.changed_data)
+        known = self.known_values
+        if data["type"] and ("type" in changed or not self.original):
+            # What the old type's other keywords said means nothing for the new one.
+            part, changed, known = deepcopy(TYPES[data["type"]][1]), set(self.fields), {}
+        least, most = range_of(part)
+        plain = {"description": "description", "format": "format", "least": least, "most": most}
+        for key, keyword in plain.items():
+            if key in changed:
+                put(part, keyword, data[key])
+        if "values" in changed:
+            holder = schemas.holder_of_values(part)
+            values = [known.get(line, arguments.converted(holder, line)) for line in data["values"]]
+            put(holder, "enum", values)
+        if "example" in changed:
+            first = [arguments.converted(part, data["example"])] if data["example"] else []
+            put(part, "examples", first + part.get("examples", [])[1:])
+            part.pop("example", None)
+            if first and schemas.violations(part, first[0]):
+                message = _("The example for %s is not an allowed value.")
+                raise forms.ValidationError(message % data["name"])
+        if {"least", "most"} & changed and part.get(least, -math.inf) > part.get(most, math.inf):
+            raise forms.ValidationError(_("For %s, “at least” is above “at most”.") % data["name"])
+        return part

@@ -1,0 +1,87 @@
+"""Tools that are HTTP requests."""
+
+import time
+from typing import Any
+
+import httpx2
+
+from tools_admin.definitions.connection import Access, Connection
+from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.exceptions import InDoubt, TryAgain, Unavailable
+from tools_admin.lib.deadline import http_client
+from tools_admin.sources import answers, credentials, decoding, statuses, transport
+from tools_admin.sources.http import outgoing
+
+
+def call(
+    access: Access, definition: Definition, arguments: dict[str, Any], key: str, max_bytes: int
+) -> tuple[Any, bool]:
+    """Return the service's answer, and whether it was cut at `max_bytes`."""
+    started = time.monotonic()
+    secrets = []
+    # A refused token is renewed, but only a read is sent again with the new one.
+    for _ in range(2 if definition.is_read else 1):
+        headers, in_use = credentials.headers_for(access)
+        secrets += in_use
+        if not definition.is_read and time.monotonic() - started > definition.timeout / 2:
+            # Sent now, the change could arrive after its caller has given up.
+            raise Unavailable("The service's token endpoint took too long.")
+        request = outgoing.build(access.connection.base_url, headers, definition, arguments, key)
+        response, body = exchange(request, definition, max_bytes, started)
+        if response.status_code != 401 or not credentials.refused(access, headers):
+            break
+    cut = len(body) > max_bytes
+    answer = decoding.read(response, body[:max_bytes], cut=cut) if body else ""
+    if not response.is_success:
+        raise failure(response, answer, definition, secrets)
+    if not body:
+        return {"http_status": response.status_code}, False
+    return answers.passed_on(answer, definition.keep, secrets, cut=cut)
+
+
+def describe(connection: Connection, definition: Definition, arguments: dict[str, Any]) -> str:
+    """The request that `call` would send, as text. Give it the connection as it is stored."""
+    headers = credentials.shown_headers(connection)
+    request = outgoing.build(connection.base_url, headers, definition, arguments, "[one per call]")
+    lines = [f"{request.method} {request.url}"]
+    lines += [f"{name}: {value}" for name, value in request.headers.items()]
+    return "\n".join([*lines, "", request.body.decode()] if request.body else lines)
+
+
+def exchange(
+    request: outgoing.Outgoing, definition: Definition, max_bytes: int, started: float
+) -> tuple[httpx2.Response, bytes]:
+    patience = definition.timeout + (0 if definition.is_read else transport.LATE_SECONDS)
+    # Connecting must fail before the tool's timeout, while it is certain that nothing was sent.
+    timeout = httpx2.Timeout(patience, connect=min(10, definition.timeout / 2))
+    # A client per call: a shared one would carry one user's cookies into another's request.
+    left = started + patience - time.monotonic()
+    try:
+        with http_client(left, verify=transport.tls(), timeout=timeout) as client:
+            built = client.build_request(
+                request.method, request.url, headers=request.headers, content=request.body
+            )
+            response = transport.send(client, built, follow=definition.is_read)
+            return response, transport.read(response, max_bytes)
+    except httpx2.InvalidURL:
+        raise TryAgain("The arguments are too long to fit in an address.") from None
+    except (httpx2.ConnectError, httpx2.ConnectTimeout):
+        raise Unavailable("The service cannot be reached.") from None
+    except httpx2.HTTPError as error:
+        raise InDoubt("The service did not finish answering.", type(error).__name__) from None
+
+
+def failure(
+    response: httpx2.Response, answer: Any, definition: Definition, secrets: list[str]
+) -> Exception:
+    status = response.status_code
+    if not statuses.changed_nothing(status, is_read=definition.is_read):
+        # The body of a server error is often a stack trace, which is no use to the model.
+        return InDoubt(
+            f"The service answered with HTTP {status}.", answers.excerpt(answer, secrets)
+        )
+    if status in statuses.NO_USE_RETRYING:
+        return Unavailable(f"The service {statuses.NO_USE_RETRYING[status]}.")
+    is_page = "html" in response.headers.get("content-type", "")
+    said = "" if is_page else answers.quoted(answer, definition.keep, secrets)
+    return TryAgain(f"The service refused the request (HTTP {status}).{said}")

@@ -1,0 +1,143 @@
+"""From a tool's arguments to the request that carries them. Nothing is sent from here."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import httpx2
+
+from audit.lib.text import as_text, to_json
+from tools_admin.definitions.http_target import (
+    JSON,
+    MULTIPART,
+    PLACEHOLDER,
+    HttpRequest,
+    Place,
+    Style,
+    bare_type,
+    header_key,
+    is_form,
+    is_free_header,
+    is_json,
+)
+from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.exceptions import TryAgain
+from tools_admin.sources.http import styles
+
+USUAL_HEADERS = {"Accept": "application/json, */*", "Accept-Encoding": "identity"}
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    method: str
+    url: str
+    headers: dict[str, str]
+    body: bytes | None
+
+
+def build(
+    base_url: str,
+    source_headers: dict[str, str],
+    definition: Definition,
+    arguments: dict[str, Any],
+    key: str,
+) -> Outgoing:
+    plan = definition.request
+    assert plan
+    path = PLACEHOLDER.sub(lambda found: segment(plan, found[1], arguments), plan.path)
+    query = urlencoded(fields(definition, arguments, "query", styles.percent_encoded))
+    body, content_type = body_of(definition, arguments)
+
+    reserved = {header_key(name) for name in source_headers}
+    given = {n: v for n, v in headers_of(plan, arguments).items() if header_key(n) not in reserved}
+    # A source may name its own JSON type, but a form sent under that name would be unreadable.
+    typed = {"Content-Type": content_type} if content_type else {}
+    overriding = {} if content_type == JSON else typed
+    keyed = {} if definition.is_read else {"Idempotency-Key": key}
+    layers = USUAL_HEADERS, typed, given, source_headers, overriding, keyed
+    headers = {name.lower(): (name, value) for layer in layers for name, value in layer.items()}
+
+    url = base_url.rstrip("/") + path + (f"?{query}" if query else "")
+    return Outgoing(plan.method, url, dict(headers.values()), body)
+
+
+def placed(plan: HttpRequest, arguments: dict[str, Any], place: Place) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if place in plan.places(name)}
+
+
+def segment(plan: HttpRequest, name: str, arguments: dict[str, Any]) -> str:
+    if name not in arguments:
+        raise TryAgain(f"{name} is needed for the address.")
+    value, style = arguments[name], plan.styles.get(name)
+    texts = styles.words(value, False, str) if style else [as_text(value)]
+    # Encoding is not enough for these: some servers decode a path and then tidy it.
+    if not texts or any(set(re.split(r"[/\\;]", text)) & {"", ".", ".."} for text in texts):
+        raise TryAgain(f"{name} cannot be empty, nor have . or .. or nothing between slashes.")
+    return styles.inline(plan.wire_name(name), value, style, styles.percent_encoded)
+
+
+def headers_of(plan: HttpRequest, arguments: dict[str, Any]) -> dict[str, str]:
+    headers = {}
+    for name, value in placed(plan, arguments, "header").items():
+        wire = plan.wire_name(name)
+        text = styles.inline(wire, value, plan.styles.get(name), str)
+        if not is_free_header(wire) or not re.fullmatch(r"[ -~]*", text):
+            raise TryAgain(f"{name} is sent as a header, so it must be one line of plain ASCII.")
+        if value is not None:
+            headers[wire] = text.strip()
+    return headers
+
+
+def check_own(definition: Definition, place: Place, argument: str, field: str) -> None:
+    """A key that the model made up must not pose as another argument, least of all a bound one."""
+    plan = definition.request
+    assert plan
+    declared = [*definition.parameters["properties"], *definition.bound]
+    if argument in declared and field == plan.wire_name(argument):
+        return
+    for other in declared:
+        wire = plan.wire_name(other).casefold()
+        is_near = other in definition.bound or place in plan.places(other)
+        if other != argument and is_near and f"{field.casefold()}[".startswith(f"{wire}["):
+            raise TryAgain(f"{argument} cannot set {field}.")
+
+
+def fields(
+    definition: Definition, arguments: dict[str, Any], place: Place, escape: styles.Escape
+) -> list[tuple[str, str]]:
+    plan = definition.request
+    assert plan
+    pairs = []
+    for name, value in placed(plan, arguments, place).items():
+        usual = Style(explode=True) if name == plan.whole_body else None
+        style = plan.styles.get(name, usual)
+        for field, text in styles.fields(plan.wire_name(name), value, style, escape):
+            check_own(definition, place, name, field)
+            pairs.append((field, text))
+    return pairs
+
+
+def urlencoded(pairs: list[tuple[str, str]]) -> str:
+    return "&".join(f"{styles.percent_encoded(field)}={text}" for field, text in pairs)
+
+
+def body_of(definition: Definition, arguments: dict[str, Any]) -> tuple[bytes | None, str]:
+    """The body, if there is one, and its content type."""
+    plan = definition.request
+    assert plan
+    kind, members = plan.content_type, placed(plan, arguments, "body")
+    if not (members or plan.rest_in_body):
+        return None, ""
+    if bare_type(kind) == MULTIPART:
+        parts = [(n, (None, text)) for n, text in fields(definition, arguments, "body", str)]
+        encoded = httpx2.Request("POST", "/", files=parts)
+        return encoded.read(), encoded.headers.get("Content-Type", "")
+    if is_form(kind):
+        pairs = fields(definition, arguments, "body", styles.percent_encoded)
+        return urlencoded(pairs).encode(), kind
+    if plan.whole_body:
+        write = to_json if is_json(kind) else as_text
+        return write(members[plan.whole_body]).encode(), kind
+    for name in members:
+        check_own(definition, "body", name, plan.wire_name(name))
+    return to_json({plan.wire_name(name): value for name, value in members.items()}).encode(), kind

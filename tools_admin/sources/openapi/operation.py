@@ -1,0 +1,99 @@
+"""One operation as a tool."""
+
+import re
+from typing import Any
+
+from django.utils.translation import gettext
+
+from tools_admin.definitions import checks
+from tools_admin.definitions.http_target import JSON, PLACEHOLDER, HttpRequest, header_key
+from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.exceptions import CatalogError
+from tools_admin.sources.openapi import inputs, naming, schemas
+from tools_admin.sources.openapi.all_of import Merger
+from tools_admin.sources.openapi.inputs import Input
+from tools_admin.sources.openapi.refs import Node
+
+DESCRIPTION_LENGTH = 1000
+PRIVATE_NAME = re.compile(r"(.*_)?(password|passwd|secret|refresh_token)")
+
+
+def definition_of(
+    merger: Merger, name: str, method: str, path: str, path_item: Node, operation: Node
+) -> Definition:
+    if method == "TRACE":
+        raise CatalogError(gettext("TRACE would echo the source's credentials"))
+    # Documents add a #fragment to tell two operations on one path apart.
+    path = path.partition("#")[0]
+    if "?" in path:
+        raise CatalogError(gettext("its path has a query written into it"))
+    parameters = inputs.parameters_of(merger.spec, path_item, operation)
+    body = inputs.body_of(merger, operation, parameters)
+    arguments = named([*inputs.outside_body(merger, path, parameters), *body.inputs])
+    required = [name for name, one in arguments.items() if one.required]
+    nodes = {name: one.schema for name, one in arguments.items()}
+    schema = {"type": "object", "properties": schemas.within_budget(merger, nodes, required)}
+    is_read = method in {"GET", "HEAD"}
+    headers = [header_key(one["name"]) for one in parameters if one["in"] == "header"]
+    definition = Definition(
+        name=name,
+        description=description_of(operation, path_item) or f"Calls {method} {path}.",
+        effect="read" if is_read else "irreversible",
+        idempotent=not is_read and "idempotency-key" in headers,
+        untrusted=True,
+        sends_out=True,
+        parameters=schema | ({"required": required} if required else {}),
+        sensitive=[name for name, one in arguments.items() if is_private(merger, one)],
+        request=request_of(method, path, body.content_type, arguments),
+    )
+    return checks.checked(definition)
+
+
+def named(found: list[Input]) -> dict[str, Input]:
+    """Of two with one name the first keeps it, and the other is called after its place."""
+    arguments: dict[str, Input] = {}
+    as_written = {one.name for one in found}
+    for one in found:
+        name = naming.argument_name(one.name or "body")
+        taken = {*arguments, *(as_written - {one.name})}
+        if name in taken:
+            name = f"{one.place}_{name}" if one.name else "request_body"
+        arguments[naming.unique(name, taken)] = one
+    return arguments
+
+
+def request_of(
+    method: str, path: str, content_type: str, arguments: dict[str, Input]
+) -> HttpRequest:
+    def names_in(place: str) -> list[str]:
+        return [name for name, one in arguments.items() if one.place == place and one.name]
+
+    in_path = {arguments[name].name: name for name in names_in("path")}
+    may_have_body = method in {"POST", "PUT", "PATCH"}
+    plan: dict[str, Any] = {
+        "method": method,
+        "path": PLACEHOLDER.sub(lambda found: f"{{{in_path[found[1]]}}}", path),
+        "query": names_in("query"),
+        "headers": names_in("header"),
+        "body": names_in("body"),
+        "whole_body": next((name for name, one in arguments.items() if not one.name), ""),
+        "content_type": content_type or ("" if may_have_body else JSON),
+        "names": {name: one.name for name, one in arguments.items() if one.name not in {"", name}},
+        "styles": {name: one.style for name, one in arguments.items() if one.style},
+    }
+    return HttpRequest(**plan)
+
+
+def description_of(operation: Node, path_item: Node) -> str:
+    holder = operation if operation.get("summary") or operation.get("description") else path_item
+    summary = naming.prose(holder.get("summary"), DESCRIPTION_LENGTH // 4)
+    details = naming.prose(holder.get("description"), DESCRIPTION_LENGTH - len(summary) - 20)
+    if details.lower().startswith(summary.lower().rstrip(".")):
+        summary = ""
+    warning = "Deprecated" if operation.get("deprecated") is True and (summary or details) else ""
+    return " ".join(naming.sentence(part) for part in (warning, summary, details) if part)
+
+
+def is_private(merger: Merger, one: Input) -> bool:
+    is_password = merger.merged(one.schema).get("format") == "password"
+    return is_password or bool(PRIVATE_NAME.fullmatch(naming.snake_case(one.name)))

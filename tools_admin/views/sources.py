@@ -1,0 +1,143 @@
+"""From a service's address to working tools: connect, read, pick, review."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.models import Group
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext as _
+
+from audit import log
+from audit.lib.text import storable
+from audit.views import console_page
+from tools_admin import execute
+from tools_admin.access import controls
+from tools_admin.catalog import sources, sync_sources, versions
+from tools_admin.definitions.proposal import Proposal
+from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.exceptions import CatalogError, SecretNeeded
+from tools_admin.files import reader
+from tools_admin.forms.fields import EFFECTS
+from tools_admin.forms.source import SourceForm, state_of
+from tools_admin.lib import threads
+from tools_admin.models import Agent, Source, Tool
+from tools_admin.sources import openapi
+from tools_admin.views.editor import REFUSALS, in_words
+
+
+def page(request: Any, pk: int | None = None) -> HttpResponse:
+    controls.require(request.user, "change_source")
+    source = None if pk is None else get_object_or_404(Source, pk=pk)
+    press = request.POST.get("press", "")
+    form = SourceForm(request.POST if press == "save" else None, source)
+    context: dict[str, Any] = {"source": source, "form": form}
+    try:
+        if press == "save" and form.is_valid():
+            saved = save(request.user, form)
+            messages.success(request, _("The source is saved."))
+            return redirect("catalog:source", saved.pk)
+        if source and press in ACTIONS:
+            ACTIONS[press](request, source)
+            return redirect("catalog:source", source.pk)
+    except SecretNeeded:
+        context["alert"] = _(
+            "Type each secret out. A stored one is never sent to a new address, "
+            "and ${NAME} is read from the environment only by the catalog file."
+        )
+    except REFUSALS as error:
+        context["alert"] = in_words(error)
+    if source:
+        context |= {
+            "entries": sync_sources.compare(source),
+            "unreviewed": unreviewed(source).order_by("name"),
+            "effects": EFFECTS,
+            "groups": Group.objects.order_by("name"),
+            "agents": Agent.objects.order_by("name"),
+        }
+    title = f"{Source._meta.verbose_name} {source}" if source else _("New source")
+    return console_page(request, "catalog/source.html", title, **context)
+
+
+def save(actor: Any, form: SourceForm) -> Source:
+    name = form.cleaned_data["name"]
+    with log.exclusive():
+        if form.cleaned_data["based_on"] != state_of(Source.objects.filter(name=name).first()):
+            raise CatalogError(_("Someone else changed this source meanwhile. Reload the page."))
+        return sources.save(actor, name, form.connection(), form.values())
+
+
+def unreviewed(source: Source) -> Any:
+    tools = Tool.objects.filter(published__source=source, reviewed=False)
+    return tools.select_related("published", "draft")
+
+
+def read(request: Any, source: Source) -> None:
+    if source.connection.kind == "mcp":
+        return remember(request, source, execute.ask_for_tools(source))
+    if upload := request.FILES.get("document"):
+        content = upload.read(reader.MAX_BYTES + 1)
+    elif url := request.POST.get("url", "").strip():
+        threads.release_connection()
+        content = openapi.fetch(url)
+    else:
+        raise CatalogError(_("Choose a file, or give the document's address."))
+    document = openapi.read(content)
+    remember(request, source, document.proposals)
+    if document.auth_hint and not source.connection.has_credentials:
+        messages.warning(request, document.auth_hint)
+
+
+def remember(request: Any, source: Source, proposals: list[Proposal]) -> None:
+    if tightened := sync_sources.remember(request.user, source, proposals).tightened:
+        said = _("The source now calls these tools riskier, so they were made stricter: %s.")
+        messages.warning(request, said % ", ".join(tightened))
+
+
+def pick(request: Any, source: Source) -> None:
+    keys = set(request.POST.getlist("key"))
+    taken = [
+        entry.state for entry in sync_sources.take(request.user, source, keys) if entry.key in keys
+    ]
+    counts = {"new": taken.count("new"), "changed": taken.count("changed")}
+    said = _("New tools, switched off: %(new)d. Changes saved as drafts: %(changed)d.")
+    messages.success(request, said % counts)
+
+
+def review(request: Any, source: Source) -> None:
+    """Confirm the effects of new tools and switch them on, with a group and an agent if given."""
+    actor, post = request.user, request.POST
+    with log.exclusive():
+        tools = [tool for tool in unreviewed(source) if str(tool.pk) in post.getlist("tool")]
+        if not tools:
+            raise CatalogError(_("Tick the tools to switch on."))
+        group = Group.objects.filter(name=storable(post.get("group", ""))).first()
+        for tool in tools:
+            if post.get(f"seen-{tool.pk}") != str(tool.live.number) or tool.flag:
+                raise CatalogError(
+                    _("%s has changed since this page was loaded. Look again.") % tool
+                )
+            confirmed = {"effect": post.get(f"effect-{tool.pk}")}
+            confirmed |= {"untrusted": False, "sends_out": False} if "trusted" in post else {}
+            definition = Definition.model_validate(tool.live.content | confirmed)
+            versions.publish(actor, tool, definition, "Reviewed")
+            controls.switch(actor, tool, enabled=True)
+            if group:
+                controls.set_right(actor, tool, group, "allow")
+        if agent := Agent.objects.filter(name=storable(post.get("agent", ""))).first():
+            add_to(agent, tools, request, f"Tools from {source.name}")
+    messages.success(request, _("Tools switched on: %d.") % len(tools))
+
+
+def add_to(agent: Agent, tools: list[Tool], request: Any, note: str) -> None:
+    """More tools change how the model chooses, so an agent with scenarios gets a draft."""
+    is_watched = versions.gate.watches(agent)
+    base = (agent.working if is_watched else agent.live).definition
+    more = base.model_copy(update={"tools": [*base.tools, *(str(tool.pk) for tool in tools)]})
+    (versions.save_draft if is_watched else versions.publish)(request.user, agent, more, note)
+    if is_watched:
+        said = _("They are in a draft of %s. Publish it to run its scenarios.")
+        messages.warning(request, said % agent.name)
+
+
+ACTIONS = {"read": read, "pick": pick, "review": review}
