@@ -59,6 +59,13 @@ def exclusive() -> Iterator[Head]:
         yield locked_head.first() or Head.objects.select_for_update().get_or_create(pk=1)[0]
 
 
+@contextmanager
+def transaction_of(conversation: UUID) -> Iterator[None]:
+    """One transaction about one conversation."""
+    with transaction.atomic():
+        yield
+
+
 def record(
     kind: str,
     actor: Actor,

@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.db import transaction
 
+from chat.models import Call, Message, Turn
 from chat.runtime import publisher
 
 QUEUE_GROUP = "approvals"
@@ -38,6 +39,18 @@ def message_rated(conversation_id: UUID, message_id: int) -> None:
 
 def conversation_changed(conversation_id: UUID) -> None:
     on_commit(group_of(conversation_id), "changed")
+
+
+def message_added(message: Message) -> None:
+    conversation_changed(message.conversation_id)
+
+
+def call_changed(call: Call) -> None:
+    conversation_changed(call.conversation_id)
+
+
+def turn_changed(turn: Turn) -> None:
+    conversation_changed(turn.conversation_id)
 
 
 def queue_changed() -> None:
