@@ -5,8 +5,9 @@ from typing import Any
 from audit.lib.text import as_text, to_json
 from tools_admin.definitions import schemas
 from tools_admin.definitions.arguments import converted
-from tools_admin.definitions.schemas import COUNTS, NUMBERS, with_usual_names
+from tools_admin.definitions.schemas import COUNTS, NUMBERS
 from tools_admin.definitions.tool_and_agent import Schema
+from tools_admin.files.schema_typos import with_usual_names
 from tools_admin.lib import patterns
 from tools_admin.sources.openapi.all_of import is_number
 from tools_admin.sources.openapi.refs import Node, listed, string
