@@ -26,7 +26,7 @@ def yes_or_no(label: Any) -> forms.Field:
 
 
 def facts_of(row: LanguageModel) -> dict[str, Any]:
-    """All but the key."""
+    """A model's settings as the audit log records them: all but the key."""
     plain = ["preset", "base_url", "model", "window", "options", "enabled", "is_default"]
     prices = {name: getattr(row, name) for name in PRICES}
     written = {
@@ -52,6 +52,10 @@ class ModelForm(forms.ModelForm):
     max_tokens = forms.IntegerField(label=_("Longest reply"), required=False, min_value=16)
     ask_for_usage = yes_or_no(_("Ask for token counts"))
     can_force_call = yes_or_no(_("Can be made to call a tool"))
+    # Not a field of `Meta`, or a new default would clash with the one that it replaces.
+    is_default = forms.BooleanField(
+        label=_("Default for agents that name no model"), required=False
+    )
     move_anyway = forms.BooleanField(label=_("Save it anyway"), required=False)
     based_on = forms.CharField(widget=forms.HiddenInput, required=False)
 
@@ -59,12 +63,12 @@ class ModelForm(forms.ModelForm):
 
     class Meta:
         model = LanguageModel
-        fields = ["name", "base_url", "model", "window", *PRICES, "enabled", "is_default"]
+        fields = ["name", "base_url", "model", "window", *PRICES, "enabled"]
 
     def __init__(self, data: Any, row: LanguageModel) -> None:
         super().__init__(data, instance=row, use_required_attribute=False)
         self.before, self.preset = facts_of(row), PRESETS[row.preset]
-        self.initial |= row.options | {name: self.before[name] for name in PRICES}
+        self.initial |= row.options | {name: self.before[name] for name in [*PRICES, "is_default"]}
         self.initial["based_on"] = digest(self.before)
         self.fields["name"].disabled = bool(row.pk)  # Agents refer to it.
         self.fields["name"].validators.append(RegexValidator(r"^\w[\w .:/-]*\Z"))
@@ -92,6 +96,7 @@ class ModelForm(forms.ModelForm):
     def clean(self) -> dict[str, Any]:
         super().clean()
         data, row = self.cleaned_data, self.instance
+        row.is_default = data["is_default"]
         if row.pk and data.get("based_on") != self.initial["based_on"]:
             raise forms.ValidationError(
                 _("Someone else changed this model meanwhile. Reload the page.")
@@ -116,7 +121,10 @@ class ModelForm(forms.ModelForm):
         return data
 
     def may_move_chats(self) -> bool:
-        """Live chats go only to settings that have just passed Test, unless the admin insists."""
+        """Whether saving is safe for live chats: it moves them only to settings that passed Test.
+
+        If not, it adds an error, which the administrator can override.
+        """
         row = self.instance
         moved = affected_agents.agents_moved_by(row)
         if not moved or self.cleaned_data["move_anyway"]:
@@ -139,11 +147,7 @@ class ModelForm(forms.ModelForm):
         return False
 
     def forget_key(self) -> None:
-        """The form is shown again without the key, which must not pass for "keep the old one"."""
+        """Ask for a typed key again: it is not shown again, and blank means "keep the old one"."""
         if self.data.get("key") and "key" not in self.errors:
             self.add_error("key", _("Type the key again."))
             self.fields["key"].widget.attrs.pop("placeholder", None)
-
-    def _get_validation_exclusions(self) -> set[str]:
-        """A new default takes over from the old one, so that is no clash."""
-        return super()._get_validation_exclusions() | {"is_default"}  # type: ignore[misc]
