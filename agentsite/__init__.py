@@ -1,0 +1,1 @@
+"""The site itself: settings, commands, accounts, backups and the server."""

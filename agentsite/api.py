@@ -1,3 +1,5 @@
+"""The HTTP API's frame: token authentication, exact JSON and error responses."""
+
 import logging
 from collections.abc import Callable
 from functools import wraps
@@ -28,7 +30,7 @@ class TokenAuth(HttpBearer):
 
 
 def refusing_a_query(operation: Callable[..., Any]) -> Callable[..., Any]:
-    """No operation takes a query string, and a filter that is ignored would look as if applied."""
+    """Refuse any query string: no operation takes one, and an ignored filter would look applied."""
 
     @wraps(operation)
     def checked(request: HttpRequest, **arguments: Any) -> Any:
@@ -46,7 +48,7 @@ class ExactParser(Parser):
 
 
 class ExactRenderer(BaseRenderer):
-    """Like the parser, it keeps the digits of numbers."""
+    """Writes JSON in which numbers keep their digits."""
 
     media_type = "application/json"
 

@@ -1,3 +1,5 @@
+"""The site's Django app, which loads Celery's when it is ready."""
+
 from django.apps import AppConfig
 
 

@@ -1,3 +1,5 @@
+"""The Celery app, configured from Django's settings."""
+
 from celery import Celery
 
 app = Celery("agentsite", include=["chat.tasks"])

@@ -1,3 +1,5 @@
+"""The site's addresses, gathered from its apps."""
+
 from django.contrib import admin
 from django.urls import include, path, re_path
 from django.views.i18n import set_language

@@ -1,4 +1,4 @@
-"""Unfold has no translations. Naming the strings of it that we show puts them in our catalog."""
+"""Unfold's strings that the console shows, listed for our catalog since it has no translations."""
 
 from django.utils.translation import gettext_noop
 

@@ -1,3 +1,5 @@
+"""The demo's Django app."""
+
 from django.apps import AppConfig
 
 

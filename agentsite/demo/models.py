@@ -24,7 +24,7 @@ class Product(models.Model):
 
 
 class Review(models.Model):
-    """Written by the public, so a tool that returns it is marked untrusted."""
+    """A product's review. The public writes these, so a tool that returns one is untrusted."""
 
     product = models.ForeignKey(Product, models.CASCADE, related_name="reviews")
     text = models.TextField()

@@ -1,0 +1,1 @@
+"""The commands of `agentsite`, and what they share."""

@@ -1,3 +1,5 @@
+"""The base class of the site's commands, and their progress bar."""
+
 from typing import Any
 
 from django.core.management import BaseCommand
@@ -32,5 +34,5 @@ class SiteCommand(BaseCommand):
 
 
 def progress_bar(unit: str, total: int | None = None) -> Any:
-    """On stderr, and only if that is a terminal."""
+    """A progress bar on stderr, shown only if that is a terminal."""
     return tqdm(total=total, unit=f" {unit}", unit_scale=True, leave=False, disable=None)

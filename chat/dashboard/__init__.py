@@ -1,0 +1,1 @@
+"""The console's home page: alerts and charts."""

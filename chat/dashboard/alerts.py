@@ -1,4 +1,4 @@
-"""What needs a person now. To add something, write a function that yields items and list it."""
+"""The dashboard's alerts: what needs a person now. Each kind is a function listed in `CHECKS`."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -56,7 +56,7 @@ def oldest_of(waiting: QuerySet[Any]) -> tuple[int, str]:
 
 
 def of_events(tone: str, title: str, detail: str, events: QuerySet[Event]) -> Iterator[Item]:
-    """Events about agents. Each link opens the latest one's trace."""
+    """One alert for these events, counted by agent. Each link opens the latest one's trace."""
     agents = events.values_list("subject").annotate(count=Count("at"), turn_id=Max("turn"))
     names, total = [], 0
     for agent, count, turn in agents.order_by("-count", "subject"):

@@ -1,4 +1,4 @@
-"""What happened each day. It is read from the audit log, so it outlives erased conversations."""
+"""Daily counts and waiting times, read from the audit log, which outlives erased conversations."""
 
 from collections import Counter, defaultdict
 from datetime import UTC, date, datetime, time, timedelta

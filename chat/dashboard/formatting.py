@@ -1,4 +1,4 @@
-"""Figures as they are read on the dashboard."""
+"""Formatting numbers, shares and durations for the dashboard."""
 
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
@@ -8,7 +8,7 @@ MINUTE, HOUR, DAY = 60, 3600, 86400
 
 
 def number(value: float) -> str:
-    """With no more decimals than it needs."""
+    """Format a number in the user's locale, with no more decimals than it needs."""
     digits = f"{value:.9f}".rstrip("0").rstrip(".")
     return number_format(digits, force_grouping=True)
 

@@ -1,4 +1,4 @@
-"""Where a chart's marks go. Positions are percentages, so it stretches while its text does not."""
+"""Laying out bars and lines in percentages, so that a chart stretches while its text does not."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -40,8 +40,8 @@ class Axis:
         return [step * n for n in range(MOST_TICKS + 1) if n < 2 or step * (n - 1) < highest]
 
 
-def at(fraction: float) -> str:
-    """A string, or a template would write it with the language's decimal comma."""
+def position(fraction: float) -> str:
+    """A fraction as a CSS percentage. A template would give a number a localised comma."""
     return f"{100 * fraction:.2f}%"
 
 
@@ -51,45 +51,47 @@ def short_date(day: date) -> str:
 
 
 def frame(points: list[Point], axis: Axis, highest: float) -> tuple[dict[str, Any], float]:
-    """What bars and lines have in common, and the value at the top of the axis."""
+    """The ticks, dates and columns that bars and lines share, and the top value of the axis."""
     ticks, count = axis.ticks(highest), len(points)
     columns = [
         {
             "point": point,
             "date": short_date(point.day),
-            "left": at(index / count),
+            "left": position(index / count),
             # Its values are shown on the side that does not hide it.
             "side": "on-right" if index < count / 2 else "on-left",
-            "middle": at((index + 0.5) / count),
+            "middle": position((index + 0.5) / count),
         }
         for index, point in enumerate(points)
     ]
     return {
-        "ticks": [(at(1 - tick / ticks[-1]), axis.label(tick)) for tick in ticks],
+        "ticks": [(position(1 - tick / ticks[-1]), axis.label(tick)) for tick in ticks],
         "dates": columns[:: -max(1, (count - 1) // (DATES_SHOWN - 1))],
         "columns": columns,
-        "column_width": at(1 / count),
+        "column_width": position(1 / count),
     }, ticks[-1]
 
 
 def bars(points: list[Point], series: list[str], axis: Axis) -> dict[str, Any]:
-    """Stacked, with the first series at the bottom."""
+    """Lay out stacked bars, with the first series at the bottom."""
     plot, top = frame(points, axis, max(sum(point.values) for point in points))
-    plot |= {"bars": [], "bar_width": at(0.72 / len(points))}
+    plot |= {"bars": [], "bar_width": position(0.72 / len(points))}
     for index, point in enumerate(points):
-        left, reached = at((index + 0.14) / len(points)), 0.0
+        left, reached = position((index + 0.14) / len(points)), 0.0
         for colour, value in zip(series, point.values, strict=True):
             reached += value
             if value:
-                plot["bars"].append((colour, left, at(1 - reached / top), at(value / top)))
+                plot["bars"].append(
+                    (colour, left, position(1 - reached / top), position(value / top))
+                )
     return plot
 
 
 def line(points: list[Point], axis: Axis, highest: float) -> dict[str, Any]:
-    """It breaks at a day with no value, which is not the same as zero."""
+    """Lay out a line. It breaks at a day with no value, which is not the same as zero."""
     plot, top = frame(points, axis, highest)
     dots = [
-        (column["middle"], at(1 - point.values[0] / top)) if point.values else None
+        (column["middle"], position(1 - point.values[0] / top)) if point.values else None
         for column, point in zip(plot["columns"], points, strict=True)
     ]
     strokes = [(*start, *end) for start, end in pairwise(dots) if start and end]

@@ -1,0 +1,1 @@
+"""The console's forms for models, rules and scenarios."""

@@ -1,4 +1,4 @@
-"""A tool's rules as forms, and back, with no JSON to type."""
+"""Forms that edit a tool's rules with no JSON to type, and conversions to and from them."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ class Condition:
 
 
 def stored_condition(text: str) -> Condition | None:
-    """From a hidden field, which may be empty or damaged."""
+    """Parse the condition in a hidden field, or return None if that is empty or damaged."""
     with suppress(ValueError):
         match json_input.parse(text):
             case [str(argument), str(operator), operand]:
@@ -88,7 +88,7 @@ class ConditionForm(forms.Form):
         return self.cleaned_data
 
     def listed_value(self, name: str, text: str) -> Any:
-        """A value that the argument can never have is a typo, and would match nothing."""
+        """Convert one value of a list. Refuse one that the argument can never have, as a typo."""
         schema = self.definition.offered_parameters["properties"][name]
         value = arguments.converted(schema, text)
         if schemas.violations(schema, value):

@@ -112,7 +112,7 @@ class ScenarioForm(forms.Form):
         ]
 
     def clean(self) -> dict[str, Any]:
-        """A result that cannot be read is marked at its field, since there may be many."""
+        """Check that each result can be parsed, and mark a bad one at its own field."""
         data = self.cleaned_data
         for number in range(self.call_count):
             try:

@@ -1,0 +1,1 @@
+"""Language models behind one protocol: providers' APIs and the built-in model. No Django here."""

@@ -1,4 +1,4 @@
-"""What can go wrong, in words fit for the person who is chatting."""
+"""Each way in which a model can fail, with a sentence fit for the person who is chatting."""
 
 from dataclasses import dataclass
 

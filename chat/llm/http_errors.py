@@ -36,7 +36,7 @@ STATUS_BY_NAME = {
 
 
 class Refusal(Exception):
-    """An error as the endpoint sent it. Its body may echo secrets, so it stays out of `args`."""
+    """An endpoint's error response. Its body may echo secrets, so it is kept out of `args`."""
 
     def __init__(self, body: object, status: int = 0, retry_after: float | None = None) -> None:
         super().__init__(status)
@@ -46,11 +46,11 @@ class Refusal(Exception):
         labels = [fields.get(name) for name in ("code", "status_code", "status", "type")]
         self.message = as_text(fields.get("message") or fields.get("detail") or error)
         self.codes = dump(labels).lower()
-        self.status = status or _status_in(self.codes)
+        self.status = status or status_in(self.codes)
         self.retry_after = retry_after
 
 
-def _status_in(codes: str) -> int:
+def status_in(codes: str) -> int:
     if number := re.search(r"\b[45]\d\d\b", codes):
         return int(number[0])
     return next((status for name, status in STATUS_BY_NAME.items() if name in codes), 0)
@@ -75,16 +75,16 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def explain(refusal: Refusal, secrets: Sequence[str], has_model_name: bool) -> ModelError:
-    problem = _problem(refusal)
+    problem = problem_of(refusal)
     if problem == errors.KEY_REFUSED:  # Its words are the likeliest to hold a part of the key.
         return problem.error()
     if not has_model_name and problem in (errors.NOT_FOUND, errors.REFUSED):
         problem = errors.NO_MODEL if refusal.status in (400, 404, 422) else problem
     status = f"HTTP {refusal.status}" if refusal.status else ""
-    return problem.error(_quotable(refusal.message, secrets) or status, refusal.retry_after)
+    return problem.error(quotable(refusal.message, secrets) or status, refusal.retry_after)
 
 
-def _problem(refusal: Refusal) -> errors.Problem:
+def problem_of(refusal: Refusal) -> errors.Problem:
     status, said = refusal.status, f"{refusal.codes} {refusal.message}".lower()
     signs = [
         (errors.REDIRECTED, 300 <= status < 400),
@@ -102,15 +102,15 @@ def _problem(refusal: Refusal) -> errors.Problem:
     return next((problem for problem, is_shown in signs if is_shown), errors.OUTAGE)
 
 
-def _quotable(message: str, secrets: Sequence[str]) -> str:
-    """The first line alone, since what follows it is often a stack trace."""
+def quotable(message: str, secrets: Sequence[str]) -> str:
+    """The message's first line with secrets hidden. What follows it is often a stack trace."""
     line = message.strip().partition("\n")[0].partition("Traceback")[0]
     words = storable(line[: LONGEST_QUOTE * 10]).split()
-    safe = ("[hidden]" if _gives_away(word, secrets) else word for word in words)
+    safe = ("[hidden]" if gives_away(word, secrets) else word for word in words)
     return textwrap.shorten(" ".join(safe), LONGEST_QUOTE, placeholder="…")
 
 
-def _gives_away(word: str, secrets: Sequence[str]) -> bool:
+def gives_away(word: str, secrets: Sequence[str]) -> bool:
     """Whether a word is a masked key, or holds a secret, one of its ends or 8 characters of it."""
     if re.search(r"[*•]{3}|://.*@", word):
         return True

@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from audit.lib import numbers
-from audit.lib.text import to_json
+from audit.lib import text as texts
 
 Json = dict[str, Any]
 
@@ -42,13 +42,13 @@ def as_arguments(value: object) -> str:
 def parse(text: str | bytes) -> Any:
     """The value, or None if this is not JSON."""
     try:
-        return json.loads(text, parse_float=_with_digits)
+        return json.loads(text, parse_float=with_digits)
     except (ValueError, RecursionError):
         return None
 
 
-def _with_digits(text: str) -> float:
-    """A number out of range is NaN, and does not spoil the rest of a reply."""
+def with_digits(text: str) -> float:
+    """Parse a decimal exactly. One out of range is NaN, so it does not spoil the whole reply."""
     try:
         return numbers.decimal(text)
     except ValueError:
@@ -56,19 +56,16 @@ def _with_digits(text: str) -> float:
 
 
 def dump(value: object) -> str:
-    return to_json(value)
+    return texts.to_json(value)
 
 
 def storable(value: Any) -> Any:
-    """The same JSON without NUL and lone surrogates, which PostgreSQL or UTF-8 refuse."""
-    if isinstance(value, str) and value.isprintable():
-        return value
-    if isinstance(value, dict):
-        return {storable(key): storable(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [storable(item) for item in value]
-    if isinstance(value, str):
-        # The round trip also joins the halves of a pair that came in different chunks.
-        joined = value.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
-        return joined.replace("\0", "\N{REPLACEMENT CHARACTER}")
-    return value
+    """The same JSON with every string fit for a database."""
+    return texts.map_strings(value, storable_string)
+
+
+def storable_string(text: str) -> str:
+    """Join surrogate pairs whose halves came in different chunks, then replace what is left."""
+    if text.isprintable():
+        return text
+    return texts.storable(text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass"))

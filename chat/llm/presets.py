@@ -46,7 +46,7 @@ class Preset:
     stand_in_signature: str = ""
 
 
-_ALL = [
+PROVIDERS = [
     Preset(
         key="openai",
         title="OpenAI",
@@ -240,11 +240,11 @@ _ALL = [
         ask_for_usage=False,
     ),
 ]
-PRESETS: dict[str, Preset] = {preset.key: preset for preset in _ALL}
+PRESETS: dict[str, Preset] = {preset.key: preset for preset in PROVIDERS}
 
 
 def preset_for(base_url: str) -> Preset:
-    """By host. Self-hosted servers have no host of their own, so they count as `other`."""
+    """The preset for this address's host. Self-hosted servers have none, and get `other`."""
     try:
         host = urlsplit(base_url.strip() or PRESETS["openai"].base_url).hostname
     except ValueError:

@@ -74,7 +74,7 @@ ABOUT_FORCING = gettext_noop(
 
 @dataclass(frozen=True)
 class Finding:
-    """`sentence` and `advice` are fixed English. `said` is the endpoint's or the model's words."""
+    """One check. `sentence` and `advice` are fixed English; `said` quotes the server or model."""
 
     level: Level
     sentence: str
@@ -83,142 +83,142 @@ class Finding:
 
 
 @dataclass
-class Trial:
-    """`steps` holds the characters sent and received, and the usage, of each billed request."""
+class Result:
+    """The findings, and for each billed request the characters sent and received and the usage."""
 
     findings: list[Finding] = field(default_factory=list)
     steps: list[tuple[int, int, Usage]] = field(default_factory=list)
 
 
-def run(model: Model) -> Trial:
-    """Sends three requests at most, and none of them twice."""
-    examiner = _Examiner(model)
+def run(model: Model) -> Result:
+    """Test the model with three requests at most, none of which is retried."""
+    prober = Prober(model)
     try:
-        examiner.try_round_trip()
+        prober.try_round_trip()
     except ModelError as error:
-        examiner.find("fails", error.sentence, _advice(error), error.said)
+        prober.note("fails", error.sentence, advice_for(error), error.said)
     else:
-        examiner.try_forced_call()
-    return examiner.trial
+        prober.try_forced_call()
+    return prober.result
 
 
-class _Examiner:
+class Prober:
     def __init__(self, model: Model) -> None:
-        self.trial = Trial()
-        self._model = model
-        self._deadline = time.monotonic() + TOTAL_SECONDS
+        self.result = Result()
+        self.model = model
+        self.deadline = time.monotonic() + TOTAL_SECONDS
 
-    def find(self, level: Level, sentence: str, advice: str = "", said: str = "") -> None:
-        self.trial.findings.append(Finding(level, sentence, advice, said))
+    def note(self, level: Level, sentence: str, advice: str = "", said: str = "") -> None:
+        self.result.findings.append(Finding(level, sentence, advice, said))
 
     def try_round_trip(self) -> None:
-        reply, _ = self._ask(Request(INSTRUCTIONS, [QUESTION], [TOOL]))
-        self.find("works", gettext_noop("The model answers."))
+        reply, _ = self.ask(Request(INSTRUCTIONS, [QUESTION], [TOOL]))
+        self.note("works", gettext_noop("The model answers."))
         if not reply.calls:
             sentence = gettext_noop("It did not call the tool.")
-            self.find("fails", sentence, ABOUT_TOOLS, _quote(reply.text))
-        elif wrong := next((call for call in reply.calls if not _is_right(call)), None):
+            self.note("fails", sentence, ABOUT_TOOLS, quote(reply.text))
+        elif wrong := next((call for call in reply.calls if not is_right(call)), None):
             sentence = gettext_noop("It made a call with the wrong name or arguments.")
-            self.find("fails", sentence, ABOUT_TOOLS, _quote(f"{wrong.name} {wrong.arguments}"))
+            self.note("fails", sentence, ABOUT_TOOLS, quote(f"{wrong.name} {wrong.arguments}"))
         else:
-            self.find("works", gettext_noop("It calls a tool with valid arguments."))
-            self._try_result(reply)
+            self.note("works", gettext_noop("It calls a tool with valid arguments."))
+            self.try_result(reply)
         if None in (reply.usage.input, reply.usage.output):
             sentence = gettext_noop("It does not report token counts.")
-            self.find("warning", sentence, gettext_noop("Turn “Ask for token counts” on."))
+            self.note("warning", sentence, gettext_noop("Turn “Ask for token counts” on."))
         else:
-            self.find("works", gettext_noop("It reports token counts."))
+            self.note("works", gettext_noop("It reports token counts."))
 
-    def _try_result(self, asking: Reply) -> None:
+    def try_result(self, asking: Reply) -> None:
         arguments, result = {"parcel_id": PARCEL}, dump({"locker": LOCKER})
         calls = [
             PastCall(f"trial-{number}", call.wire_id, call.name, arguments, "done", result)
             for number, call in enumerate(asking.calls)
         ]
         history = (QUESTION, AssistantMessage(asking.text, calls, asking.origin, asking.replay))
-        reply, pieces = self._ask(Request(INSTRUCTIONS, history, [TOOL]))
+        reply, pieces = self.ask(Request(INSTRUCTIONS, history, [TOOL]))
         if LOCKER in reply.text:
-            self.find("works", gettext_noop("It uses the tool's result."))
+            self.note("works", gettext_noop("It uses the tool's result."))
         else:
             sentence = gettext_noop("It did not use the tool's result.")
             advice = gettext_noop(
                 "Choose a more capable “Model”. On your own server, check its chat template."
             )
-            self.find("fails", sentence, advice, _quote(reply.text))
+            self.note("fails", sentence, advice, quote(reply.text))
         if pieces > 1:
-            self.find("works", gettext_noop("It streams its answer."))
+            self.note("works", gettext_noop("It streams its answer."))
         elif pieces:
             advice = gettext_noop(
                 "A short answer may. If long ones do too, look for a proxy that buffers them."
             )
-            self.find("warning", gettext_noop("Its answer came in one piece."), advice)
+            self.note("warning", gettext_noop("Its answer came in one piece."), advice)
 
     def try_forced_call(self) -> None:
-        """Only some agents need this, so the worst finding is a warning."""
+        """Check that it can be made to call a tool. Few agents need that, so it only warns."""
         try:
-            reply, _ = self._ask(Request(INSTRUCTIONS, [GREETING], [TOOL], must_call=TOOL.name))
+            reply, _ = self.ask(Request(INSTRUCTIONS, [GREETING], [TOOL], must_call=TOOL.name))
         except ModelError as error:
             if error.sentence == errors.CANNOT_FORCE.sentence:
                 advice = gettext_noop(
                     "Agents that must start with a call need that. "
                     "If this model can, turn “Can be made to call a tool” on."
                 )
-                self.find("warning", error.sentence, advice)
+                self.note("warning", error.sentence, advice)
             elif error.cause in ("outage", "throttled", "silent"):
                 sentence = gettext_noop("Whether it can be made to call a tool is not known.")
-                self.find("warning", sentence, error.sentence, error.said)
+                self.note("warning", sentence, error.sentence, error.said)
             else:
                 sentence = gettext_noop("It failed when it was made to call a tool.")
-                self.find("warning", sentence, ABOUT_FORCING, error.said)
+                self.note("warning", sentence, ABOUT_FORCING, error.said)
             return
         if any(call.name == TOOL.name for call in reply.calls):
-            self.find("works", gettext_noop("It can be made to call a tool."))
+            self.note("works", gettext_noop("It can be made to call a tool."))
         else:
             sentence = gettext_noop("It ignored the demand to call a tool.")
-            self.find("warning", sentence, ABOUT_FORCING)
+            self.note("warning", sentence, ABOUT_FORCING)
 
-    def _ask(self, request: Request) -> tuple[Reply, int]:
+    def ask(self, request: Request) -> tuple[Reply, int]:
         """The reply, and in how many pieces its text came."""
-        sent, listener = len(dump(self._model.body_for(request))), Quiet()
+        sent, listener = len(dump(self.model.body_for(request))), Quiet()
         try:
-            reply = self._reply_in_time(request, listener)
+            reply = self.reply_in_time(request, listener)
         except ModelError as error:
             if error.usage is not None:
-                self.trial.steps.append((sent, listener.length, error.usage))
+                self.result.steps.append((sent, listener.length, error.usage))
             raise
-        self.trial.steps.append((sent, reply.length, reply.usage))
+        self.result.steps.append((sent, reply.length, reply.usage))
         return reply, listener.pieces
 
-    def _reply_in_time(self, request: Request, listener: Quiet) -> Reply:
-        """The model has a thread, since a silent one gives the listener no chance to stop it."""
+    def reply_in_time(self, request: Request, listener: Quiet) -> Reply:
+        """Ask in another thread, so that the deadline holds even if the model stays silent."""
         outcome: Future[Reply] = Future()
 
         def ask() -> None:
             try:
-                outcome.set_result(self._model.reply(request, listener))
+                outcome.set_result(self.model.reply(request, listener))
             except Exception as error:
                 outcome.set_exception(error)
 
         threading.Thread(target=ask, name="model trial", daemon=True).start()
-        wait([outcome], self._deadline - time.monotonic())
+        wait([outcome], self.deadline - time.monotonic())
         if not outcome.done():
             listener.is_abandoned = True
             raise errors.TOO_SLOW.error(usage=Usage() if listener.length else None)
         return outcome.result()
 
 
-def _is_right(call: ToolCall) -> bool:
+def is_right(call: ToolCall) -> bool:
     arguments = parse(call.arguments)
     if isinstance(arguments, str):  # Encoded twice, which the loop accepts too.
         arguments = parse(arguments)
     return call.name == TOOL.name and as_object(arguments).get("parcel_id") == PARCEL
 
 
-def _advice(error: ModelError) -> str:
+def advice_for(error: ModelError) -> str:
     said = error.said.lower() if error.cause == "refused" else ""
     named = next((advice for word, advice in ADVICE_BY_WORD.items() if word in said), "")
     return ADVICE_BY_SETTING.get(error.setting) or ADVICE_BY_SENTENCE.get(error.sentence) or named
 
 
-def _quote(text: str) -> str:
+def quote(text: str) -> str:
     return " ".join(text.split())[:LONGEST_QUOTE]

@@ -23,7 +23,7 @@ GO_ON = UserMessage(f"{NOTE_LABEL}\nContinue.")
 
 
 def asking_for(schema: Json, history: Sequence[Entry]) -> list[Entry]:
-    """The schema goes with the question, so that a second try leaves what came before alone."""
+    """Add the schema to the last question, so that a second try leaves earlier entries alone."""
     entries, instruction = list(history), f"{SCHEMA_INSTRUCTION}\n{dump(schema)}"
     for position, entry in reversed(list(enumerate(entries))):
         if isinstance(entry, UserMessage):
@@ -33,7 +33,7 @@ def asking_for(schema: Json, history: Sequence[Entry]) -> list[Entry]:
 
 
 def messages_for(history: Sequence[Entry], origin: str, with_replay: bool = True) -> list[Message]:
-    """Every call gets a legal name and a unique `wire_id`; `replay` stays only for its origin."""
+    """The history with roles alternating, legal names, unique ids, and only `origin`'s replay."""
     messages: list[Message] = []
     used_ids: set[str] = set()
     previous: Entry | None = None
@@ -41,31 +41,31 @@ def messages_for(history: Sequence[Entry], origin: str, with_replay: bool = True
         if isinstance(entry, AssistantMessage):
             if not entry.text.strip() and not entry.calls:
                 continue
-            if _is_users_turn(previous):
+            if is_users_turn(previous):
                 messages.append(GO_ON)
             kept = entry if with_replay else replace(entry, replay={})
-            messages.append(_sendable(kept, origin, used_ids))
+            messages.append(sendable(kept, origin, used_ids))
         elif isinstance(entry, UserMessage) and isinstance(previous, UserMessage):
             messages[-1] = UserMessage(f"{messages[-1].text}\n\n{entry.text}")
         else:
-            if not _is_users_turn(previous):
+            if not is_users_turn(previous):
                 messages.append(BRIDGE)
-            messages.append(_in_user_role(entry))
+            messages.append(in_user_role(entry))
         previous = entry
-    return [*messages, GO_ON] if _is_users_turn(previous) else messages
+    return [*messages, GO_ON] if is_users_turn(previous) else messages
 
 
-def _is_users_turn(previous: Entry | None) -> bool:
+def is_users_turn(previous: Entry | None) -> bool:
     return previous is None or (isinstance(previous, AssistantMessage) and not previous.calls)
 
 
-def _in_user_role(entry: UserMessage | Outcome | Note) -> UserMessage:
+def in_user_role(entry: UserMessage | Outcome | Note) -> UserMessage:
     if isinstance(entry, Note):
         return UserMessage(f"{NOTE_LABEL}\n{entry.text}")
-    return _update(entry.call) if isinstance(entry, Outcome) else entry
+    return update(entry.call) if isinstance(entry, Outcome) else entry
 
 
-def _update(call: PastCall) -> UserMessage:
+def update(call: PastCall) -> UserMessage:
     result = parse(call.result)
     report = {
         "tool": call.name,
@@ -76,7 +76,7 @@ def _update(call: PastCall) -> UserMessage:
     return UserMessage(f"{UPDATE_LABEL}\n{dump(report)}")
 
 
-def _sendable(message: AssistantMessage, origin: str, used_ids: set[str]) -> AssistantMessage:
+def sendable(message: AssistantMessage, origin: str, used_ids: set[str]) -> AssistantMessage:
     is_own = message.origin == origin
     calls = []
     for call in message.calls:

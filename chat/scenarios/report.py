@@ -1,4 +1,4 @@
-"""From attempts to what people want to know: what passes, what is flaky, and what broke."""
+"""A run's attempts summed up: which scenarios pass, which are flaky, and which broke."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ VERDICTS = ["broke", "unknown", "fixed", "failing", "flaky", "open", "passing"]
 
 @dataclass
 class Tally:
-    """One scenario on one side."""
+    """The attempts of one scenario on one side."""
 
     attempts: list[Attempt] = field(default_factory=list)
 
@@ -122,7 +122,7 @@ class Report:
 
     @property
     def token_change(self) -> dict[str, float] | None:
-        """Over scenarios that pass on both sides, since a failure ends early and so costs less."""
+        """How token use changed, in scenarios that pass on both sides: a failure ends early."""
         rows = [row for row in self.rows if all(tally.share == 1 for tally in row.sides)]
         before, after = (sum(row.sides[side].tokens for row in rows) for side in (0, -1))
         if not before:

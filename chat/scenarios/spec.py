@@ -1,4 +1,4 @@
-"""What a scenario is: the same shape in its file, its form and the database."""
+"""The schema of a scenario, which is the same in its file, its form and the database."""
 
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
@@ -17,13 +17,13 @@ USUAL_RESULT = {"ok": True}
 
 
 def as_list(value: Any) -> Any:
-    """One item may stand for a list of one. YAML reads a bare 1024 as a number."""
+    """Wrap a lone item in a list, and turn integers into text, as YAML reads 1024 as a number."""
     items = value if isinstance(value, list) else [value]
     return [str(item) if type(item) is int else item for item in items]
 
 
 def as_name(value: Any) -> Any:
-    """Names that look the same are the same."""
+    """Normalise Unicode and spaces, so that names that look the same are the same."""
     return " ".join(normalize("NFC", str(value)).split()) if type(value) in (str, int) else value
 
 
@@ -81,7 +81,7 @@ class Spec(Strict):
         return self
 
     def with_tools(self, rename: Callable[[str], str]) -> "Spec":
-        """From names to ids, or back."""
+        """A copy with each tool passed through `rename`: from names to ids, or back."""
         if self.tools:
             return self
         expect = self.expect and [

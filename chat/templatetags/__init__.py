@@ -1,0 +1,1 @@
+"""Template tags and filters of the chat, the dashboard and the spending pages."""

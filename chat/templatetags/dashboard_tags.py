@@ -1,4 +1,4 @@
-"""The console's home page is the admin's own view, so its template asks for the dashboard."""
+"""The tag that draws the dashboard on the console's home page, whose view is Django's own."""
 
 from typing import Any
 

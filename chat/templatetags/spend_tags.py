@@ -1,3 +1,5 @@
+"""Tags that format money and token counts."""
+
 from django import template
 
 from chat.billing import amounts

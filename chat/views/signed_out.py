@@ -10,12 +10,12 @@ from django.utils.translation import gettext as _
 
 
 def say_not_done(request: Any) -> None:
-    """The sign-in page shows it."""
+    """Leave a message for the sign-in page to show."""
     messages.error(request, _("You had been signed out, so that was not done."))
 
 
 def middleware(respond: Callable[[Any], HttpResponse]) -> Callable[[Any], HttpResponse]:
-    """For the console's forms, which would otherwise come back after sign-in as if saved."""
+    """Warn when a console form is sent after sign-out, or it would seem to have been saved."""
 
     def with_notice(request: Any) -> HttpResponse:
         response = respond(request)

@@ -1,4 +1,4 @@
-"""Showing times as the user's own clock does. The browser tells its zone in a cookie."""
+"""Showing times in the user's time zone, which the browser sends in a cookie."""
 
 from collections.abc import Callable, Mapping
 from functools import cache

@@ -1,4 +1,4 @@
-"""Why a user can or cannot call a tool: each thing that `rights` asks, and how it stands."""
+"""Explaining why a user can or cannot call a tool, check by check."""
 
 from django.utils.translation import gettext as _
 
@@ -7,7 +7,7 @@ from tools_admin.models import Tool, User
 
 
 def why(user: User, tool: Tool) -> list[tuple[bool, str]]:
-    """The user can call the tool if all of these hold."""
+    """Each check that `rights` makes: whether it holds, and a sentence. All must hold."""
     return [
         (
             user.is_active,

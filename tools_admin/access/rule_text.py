@@ -31,7 +31,7 @@ OUTCOMES = {
 
 
 def conditions(rule: Rule) -> list[tuple[str, str, Any]]:
-    """Each as an argument, an operator and an operand. The operator may be any schema keyword."""
+    """A rule's conditions as (argument, operator, operand). An operator is any schema keyword."""
     return [
         (name, *as_operator(keyword, operand))
         for name, schema in rule.when.items()

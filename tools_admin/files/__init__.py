@@ -1,0 +1,1 @@
+"""Reading and writing the YAML and JSON files that people edit."""

@@ -1,4 +1,4 @@
-"""What a catalog file means where YAML or JSON Schema would silently read something else."""
+"""Reading a catalog file as it was meant, where YAML or JSON Schema would silently misread it."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ def meant(content: Any) -> Any:
 
 
 def settle_tools(tools: list[dict[str, Any]]) -> None:
-    """Raise `IdleLimit` for a limit that would limit nothing."""
+    """Type the tools' unquoted values, and correct misnamed limits or raise `IneffectiveLimit`."""
     for tool in tools:
         parameters = tool.get("parameters")
         settle_schemas(parameters, parameters)

@@ -30,7 +30,7 @@ MAX_BYTES = 10_000_000
 LINES_BACK = 5
 STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|(NaN|Infinity)')
 
-# Settles what the kind of file leaves in no doubt.
+# Gives unquoted values the types that this kind of file expects.
 Meaning = Callable[[Any], Any]
 
 
@@ -39,7 +39,7 @@ class RepeatedKey(ValueError):
 
 
 def content_of(path: Path) -> bytes:
-    """One byte past the limit is enough for `parse` to refuse it."""
+    """Read the file up to one byte past the limit, which is enough for `parse` to refuse it."""
     try:
         with path.open("rb") as file:
             return file.read(MAX_BYTES + 1)
@@ -64,7 +64,7 @@ def unreadable(path: Path, reason: object) -> CatalogError:
 
 
 def parse(content: bytes, *, as_json: bool, meant: Meaning | None = None) -> Any:
-    """None if it is empty. Raise ValueError with the reason, as half a sentence."""
+    """The data, or None if there is none. Raise ValueError with the reason, as half a sentence."""
     if len(content) > MAX_BYTES:
         raise ValueError(gettext("it is larger than %s bytes") % f"{MAX_BYTES:,}")
     try:
@@ -91,7 +91,7 @@ def loaded(text: str, as_json: bool, meant: Meaning | None) -> Any:
     load = load_json if as_json else yaml_loader.load
     try:
         return plain(meant(load(text)) if meant else load(text))
-    except schema_typos.IdleLimit:
+    except schema_typos.IneffectiveLimit:
         # An export must open again, whatever a server or an earlier file put in its schemas.
         data = plain(load(text))
         if not is_as_exported(text, data, as_json=as_json):
@@ -100,7 +100,7 @@ def loaded(text: str, as_json: bool, meant: Meaning | None) -> Any:
 
 
 def is_as_exported(text: str, data: Any, *, as_json: bool) -> bool:
-    """Whether the text is just what an export of this data would be, and so holds no typing."""
+    """Whether the text is exactly an export of this data, and so was not edited by hand."""
     exported = to_json(data, indent=2) + "\n" if as_json else yaml_writer.as_yaml(data)
     return text.replace("\r\n", "\n") == exported
 
@@ -142,7 +142,7 @@ def json_problem(error: json.JSONDecodeError) -> str:
 
 
 def likely_cause(text: str, last_line: int) -> str:
-    """A parser stops where it can go no further, which may be lines after the slip."""
+    """Name a common slip in the last few lines, since a parser may stop well after it. Or ""."""
     lines = text.split("\n", last_line)[:last_line]
     for number, line in list(enumerate(lines, 1))[-LINES_BACK:]:
         if yaml_loader.ODD_SPACE_AS_SYNTAX.match(line.lstrip(" ")):
@@ -164,7 +164,7 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def plain(document: Any) -> Any:
-    """A copy that is only JSON, refused if it cannot be or is not of a sane size."""
+    """A copy that holds only JSON values. Raise ValueError for other values, or if too large."""
     count = 0
 
     def copy(value: Any, depth: int) -> Any:

@@ -1,4 +1,4 @@
-"""Limits in a schema that would limit nothing, since JSON Schema ignores what it does not know."""
+"""Finding misspelled limits in a schema, since JSON Schema ignores keywords it does not know."""
 
 import re
 from numbers import Number
@@ -26,7 +26,7 @@ SOUNDS_LIKE_A_LIMIT = re.compile(
 )
 
 
-class IdleLimit(ValueError):
+class IneffectiveLimit(ValueError):
     """Something in a schema looks like a limit and would limit nothing."""
 
 
@@ -36,7 +36,7 @@ def stated_types(schema: Schema) -> set[str]:
 
 
 def with_usual_names(schema: Schema, types: set[str]) -> Schema:
-    """`max: 500` on a number can only mean `maximum: 500`."""
+    """The schema with limits renamed to JSON Schema's keywords: `max` on a number is `maximum`."""
     kinds = types - {"null"}
     names = USUAL_NAMES.get(kinds.pop(), {}) if len(kinds) == 1 else {}
     renamed: Schema = {}
@@ -52,13 +52,13 @@ def with_usual_names(schema: Schema, types: set[str]) -> Schema:
 
 
 def located(mapping: Any, key: str, problem: str) -> str:
-    """JSON's parser keeps no lines."""
+    """The problem with its key's line number, if that is known. JSON's parser keeps none."""
     line = getattr(mapping, "lines", {}).get(key)
     return at_line(line, problem) if line else problem
 
 
 def mend(schema: Any, place: str) -> None:
-    """Give limits their usual names, in place. Raise `IdleLimit` for the rest."""
+    """Give limits their usual names, in place. Raise `IneffectiveLimit` for the rest."""
     if not isinstance(schema, dict):
         return
     types = stated_types(schema)
@@ -67,7 +67,7 @@ def mend(schema: Any, place: str) -> None:
     schema.update(renamed)
     for keyword, part in schema.items():
         if problem := problem_with(keyword, part, types):
-            raise IdleLimit(located(schema, keyword, f"{place}: {problem}"))
+            raise IneffectiveLimit(located(schema, keyword, f"{place}: {problem}"))
         inner: Any = {}
         if keyword in {*schemas.NAMED_PARTS, "$defs", "definitions"} and isinstance(part, dict):
             inner = {f"{keyword}.{name}": one for name, one in part.items()}

@@ -1,4 +1,4 @@
-"""Whether YAML's unquoted 007, 1.10 or true is text: the schema of its place decides."""
+"""Deciding whether YAML's unquoted 007, 1.10 or true is text, by the schema of its place."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -17,7 +17,7 @@ MAX_CHOICES = 100
 
 
 def dicts(value: Any) -> list[dict[str, Any]]:
-    """Nothing has been checked yet, so any part of a file may be of any type."""
+    """The dicts in a list, or the value alone if it is one. An unchecked file can hold any type."""
     return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, dict)]
 
 
@@ -62,7 +62,7 @@ class Shape:
         return Shape(dicts(named) or others, self.root)
 
     def settled(self, value: Any, *, booleans: bool = True) -> Any:
-        """What the schemas leave in doubt stays `Unquoted`."""
+        """Give unquoted values their schema's type, in place. Doubtful ones stay `Unquoted`."""
         if isinstance(value, Unquoted):
             return value if isinstance(value.value, bool) and not booleans else self.scalar(value)
         if isinstance(value, dict) and self.choices:
@@ -122,7 +122,7 @@ def settle_schemas(node: Any, root: Any, outer: Shape | None = None) -> None:
 
 
 def among_texts(values: Any) -> Any:
-    """With no type given, the 1.10 of [01234, 1.10] or [beta, 1.10] is as much text as the rest."""
+    """In an untyped list with text in it, such as [beta, 1.10], keep 1.10 as written too."""
     if not isinstance(values, list):
         return values
     likeliest = [one.likeliest if isinstance(one, Unquoted) else one for one in values]

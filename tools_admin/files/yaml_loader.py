@@ -1,6 +1,6 @@
 """From YAML to data that still knows how it was written, since YAML's own reading can mislead.
 
-`catalog_file.plain` turns what is left of `Unquoted` and `Unreadable` into JSON or a refusal.
+`reader.plain` turns what is left of `Unquoted` and `Unreadable` into JSON or a refusal.
 """
 
 import math
@@ -51,7 +51,7 @@ class Unquoted:
 
     @property
     def likeliest(self) -> Any:
-        """For where nothing says which type is expected."""
+        """The text if it looks like a code, else the value. For where no type is stated."""
         return self.text if CODE.fullmatch(self.text) else self.as_value
 
     @property
@@ -63,7 +63,7 @@ class Unquoted:
 
 @dataclass(frozen=True, slots=True)
 class Unreadable:
-    """Refused only once it is known to matter: an API's examples can be done without."""
+    """A value that cannot be read. It is refused only if used: an API's examples may not be."""
 
     line: int
     problem: str
@@ -73,7 +73,7 @@ class Unreadable:
 
 
 class Mapping(dict[str, Any]):
-    """`lines` has the line of each key."""
+    """A dict that knows the line of each key."""
 
     __slots__ = ("lines",)
     lines: dict[str, int]
@@ -101,7 +101,7 @@ def curly_quotes() -> str:
 
 
 def load(text: str) -> Any:
-    """Raise ValueError or the library's own errors."""
+    """Parse one YAML document. Raise ValueError or the library's own errors."""
     if len(text) > LARGE_YAML:
         # The C parser is several times faster, but refuses some valid YAML 1.2.
         with suppress(ScannerError, ParserError):
@@ -111,7 +111,7 @@ def load(text: str) -> Any:
 
 
 def check_nesting(text: str) -> None:
-    """The C parser has no limit of its own, and would overflow the stack."""
+    """Refuse deep nesting, which would overflow the stack of the C parser."""
     depth = 0
     for event in YAML(typ="safe").parse(text):
         depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
@@ -138,7 +138,7 @@ class Reader:
         return root and self.value(root, None, 0)
 
     def value(self, node: Node, key: Node | None, depth: int) -> Any:
-        """`key` is the nearest one above the node."""
+        """Convert a node to data. `key` is the nearest key above it."""
         self.count += 1
         if depth > MAX_DEPTH or self.count > MAX_VALUES:
             raise ValueError(too_big())
@@ -167,7 +167,7 @@ class Reader:
         return numbers.shortest(node.value.replace("_", "")) if is_decimal and value else value
 
     def after_hash(self, index: int) -> str:
-        """What YAML takes for a comment in "Where is order #1024?"."""
+        """The text at `index` that YAML takes for a comment, as in "Where is order #1024?"."""
         found = NUMBER_AFTER_HASH.match(self.text, index)
         return found[0].rstrip() if found else ""
 
@@ -183,7 +183,7 @@ class Reader:
         return text + self.after_hash(node.end_mark.index) if is_sentence else text
 
     def split_number(self, items: list[Node]) -> Unreadable | None:
-        """[1,000] and [1,500, 2,500] hold thousands, but [100,200] is two numbers."""
+        """Refuse a number cut at its comma, as in [1,000] or [1,500, 2,500], but not [100,200]."""
         pairs = list(pairwise(items))
         is_spaced = any(b.start_mark.index - a.end_mark.index > 1 for a, b in pairs)
         for first, second in pairs:
@@ -233,7 +233,7 @@ class Reader:
         return is_empty and not COLON.match(self.text, key.end_mark.index)
 
     def cut_at_comma(self, key: Node, value: Node, rest: Node) -> Any:
-        """Between braces a comma ends the value, and YAML makes a key of the rest."""
+        """Rejoin prose that a comma between braces cut into a value and a key. Refuse the rest."""
         written = " ".join(self.text[value.start_mark.index : rest.end_mark.index].split())
         if key.value in PROSE:
             return written
@@ -247,7 +247,7 @@ class Reader:
 
 
 def pasted_character(text: str, *, could_be_key: bool) -> str:
-    """What a word processor or a web page has put in, and YAML takes for part of the text."""
+    """Name the odd space or curly quotes that pasting left in the text, or return ""."""
     if text.isascii():
         return ""
     if ODD_SPACE_AT_AN_END.search(text) or (could_be_key and ODD_SPACE_AS_SYNTAX.match(text)):

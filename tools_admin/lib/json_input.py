@@ -24,7 +24,7 @@ def check_depth(value: Any) -> None:
 
 
 def parse(text: str | bytes, *, strict: bool = True) -> Any:
-    """Raise ValueError for anything but standard JSON of a sane depth. Numbers keep their digits.
+    """Parse standard JSON of a sane depth, keeping the digits of numbers, or raise ValueError.
 
     Unless `strict`, NaN and Infinity become strings, and a string may hold a raw line break.
     """

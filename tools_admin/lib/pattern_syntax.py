@@ -49,12 +49,12 @@ TOKEN = re.compile(
 
 
 class BadPattern(Exception):
-    """The message says why, as half a sentence."""
+    """A pattern cannot be used. The message says why, as half a sentence."""
 
 
 @dataclass(frozen=True)
 class Translation:
-    """`linear` is empty if that engine cannot match it. `size` counts every possible repeat."""
+    """A pattern for each engine. `linear` is "" if it has none; `size` counts every repeat."""
 
     backtracking: str
     linear: str
@@ -63,7 +63,7 @@ class Translation:
 
 @dataclass
 class Group:
-    """Its flags, and for each part the copies that must be there and that may be."""
+    """An open group: its flags, and for each part the least and the most copies that it makes."""
 
     flags: set[str]
     parts: list[tuple[int, int]] = field(default_factory=list)

@@ -38,7 +38,7 @@ allowance: ContextVar[Allowance | None] = ContextVar("allowance", default=None)
 
 @contextmanager
 def time_limit(seconds: float = ALL_MATCHES) -> Iterator[Allowance]:
-    """The matches made inside share this much time. Of nested limits, the outermost counts."""
+    """Make the matches inside share this much time. Of nested limits, the outermost counts."""
     current = allowance.get() or Allowance(seconds)
     token = allowance.set(current)
     try:

@@ -1,4 +1,4 @@
-"""The words of a name or a text, in English and Russian."""
+"""Splitting a name or a text into words and stems, in English and Russian."""
 
 import re
 import threading

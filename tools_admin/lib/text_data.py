@@ -11,7 +11,7 @@ from tools_admin.lib import json_input
 
 
 def from_json(text: str, *, strict: bool = True) -> Any:
-    """Only an object or a list is data: `4.10` or `null` alone may be a version or a name."""
+    """Parse a JSON object or list. A lone `4.10` or `null` stays text: it may be a version."""
     with suppress(ValueError):
         if isinstance(data := json_input.parse(text, strict=strict), dict | list):
             return data
@@ -26,7 +26,7 @@ def from_json_lines(text: str) -> Any:
 
 
 def from_xml(text: str) -> Any:
-    """What is inside the root element. A DTD is never read: it can make a small document huge."""
+    """Parse what is inside the root element. With a DTD, which can blow it up, it stays text."""
     if "<!DOCTYPE" not in text:
         with suppress(ExpatError, ValueError):
             (inside,) = xmltodict.parse(text).values()
@@ -37,7 +37,7 @@ def from_xml(text: str) -> Any:
 
 
 def with_fields(text: str) -> Any:
-    """For picking fields, the one purpose for which JSON Lines and XML are taken apart."""
+    """Parse JSON, JSON Lines or XML. The last two are parsed only to pick fields from them."""
     for read in (partial(from_json, strict=False), from_json_lines, from_xml):
         if (data := read(text)) is not text:
             return data

@@ -1,4 +1,4 @@
-"""Faults of design that make a model choose the wrong tool or fill it in badly."""
+"""Lint for tools: faults of design that make a model choose the wrong one or fill it in badly."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -15,7 +15,7 @@ def of_tool(definition: Definition, others: Sequence[Definition]) -> list[Findin
     findings = [
         *of_tool_alone(definition),
         *similar_tools.near_duplicate(definition, map(similar_tools.profile_of, others)),
-        *similar_tools.crowd_around(definition, others),
+        *similar_tools.tiny_tools_with(definition, others),
     ]
     return sorted(findings, key=lambda finding: not finding.is_error)
 
@@ -23,15 +23,15 @@ def of_tool(definition: Definition, others: Sequence[Definition]) -> list[Findin
 def of_catalog(
     definitions: Sequence[Definition], agents: Mapping[str, Sequence[str]]
 ) -> list[Finding]:
-    """Tool by tool, then agent by agent. A fault that several tools share is told once."""
+    """All findings, tool by tool and then agent by agent. A shared fault is reported once."""
     profiles = [similar_tools.profile_of(definition) for definition in definitions]
-    crowds = {finding.subject: finding for finding in similar_tools.crowds(definitions)}
+    tiny = {finding.subject: finding for finding in similar_tools.tiny_tools(definitions)}
     findings: list[Finding] = []
     for position, definition in enumerate(definitions):
         findings += of_tool_alone(definition)
         findings += similar_tools.near_duplicate(definition, profiles[:position])
-        if definition.name in crowds:
-            findings.append(crowds[definition.name])
+        if definition.name in tiny:
+            findings.append(tiny[definition.name])
     for agent, tools in agents.items():
         findings += similar_tools.too_many_tools(agent, tools)
     return findings

@@ -1,4 +1,4 @@
-"""Whether the model can tell what to put in each argument."""
+"""Checks that the model can tell what to put in each argument."""
 
 import re
 from collections.abc import Iterator

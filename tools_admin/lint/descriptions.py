@@ -1,4 +1,4 @@
-"""Whether a tool's name and description tell the model when to choose it."""
+"""Checks that a tool's name and description tell the model when to choose it."""
 
 from collections.abc import Iterator
 

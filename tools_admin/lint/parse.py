@@ -1,4 +1,4 @@
-"""How the checks read a text and a schema."""
+"""A tool's texts and arguments, in the form in which the checks read them."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ def vocabulary(text: str) -> frozenset[str]:
 
 
 def phrases(*patterns: str) -> re.Pattern[str]:
-    """Matches any of the patterns as whole words, in text that `words.folded` has been over."""
+    """A regex for any of the patterns as whole words, in text from `stemming.folded`."""
     return re.compile(rf"(?<!\w)(?:{'|'.join(patterns)})(?!\w)")
 
 

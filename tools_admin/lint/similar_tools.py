@@ -1,4 +1,4 @@
-"""Faults that show only beside other tools."""
+"""Checks across tools: near duplicates, many tiny tools, and too many in one agent."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -26,7 +26,7 @@ PADDING = vocabulary("info information details data v new old the a my current")
 # The share of their words that two descriptions have in common.
 ALIKE = 0.8
 ALIKE_UNDER_ONE_NAME = 0.25
-CROWD = 4
+TOO_MANY_IN_A_FAMILY = 4
 NAMES_SHOWN = 6
 
 
@@ -52,10 +52,10 @@ def profile(name: str, is_read: bool, description: str) -> Profile:
 
 def near_duplicate(definition: Definition, others: Iterable[Profile]) -> Iterator[Finding]:
     own = profile_of(definition)
-    if twin := next((other for other in others if are_alike(own, other)), None):
+    if similar := next((other for other in others if are_alike(own, other)), None):
         problem = gettext("The model will find it hard to tell this tool from %(other)s.")
         fix = gettext("Keep one of them, or say in each description when to use the other.")
-        problem %= {"other": twin.name}
+        problem %= {"other": similar.name}
         yield Finding(own.name, "description", "near_duplicate", False, problem, fix)
 
 
@@ -74,7 +74,7 @@ def are_alike(one: Profile, other: Profile) -> bool:
 
 
 def family_of(definition: Definition) -> Hashable:
-    """The same for tools that each get, or each set, one detail of the same thing. Else None."""
+    """A key shared by tools that each get, or each set, one detail of one thing. Else None."""
     action = profile_of(definition).action
     offered = definition.parameters["properties"].keys() - definition.bound.keys()
     for position, verb in enumerate(action[:-2]):
@@ -87,19 +87,19 @@ def family_of(definition: Definition) -> Hashable:
     return None
 
 
-def crowd_around(definition: Definition, others: Sequence[Definition]) -> Iterator[Finding]:
+def tiny_tools_with(definition: Definition, others: Sequence[Definition]) -> Iterator[Finding]:
     if family := family_of(definition):
-        yield from crowds([definition, *(one for one in others if family_of(one) == family)])
+        yield from tiny_tools([definition, *(one for one in others if family_of(one) == family)])
 
 
-def crowds(definitions: Sequence[Definition]) -> Iterator[Finding]:
-    """One finding for each crowd, on its first tool."""
+def tiny_tools(definitions: Sequence[Definition]) -> Iterator[Finding]:
+    """One finding for each family of tools that should be merged, on its first tool."""
     families = defaultdict(list)
     for definition in definitions:
         if family := family_of(definition):
             families[family].append(definition.name)
     for names in families.values():
-        if len(names) >= CROWD:
+        if len(names) >= TOO_MANY_IN_A_FAMILY:
             shown = ", ".join(names[:NAMES_SHOWN]) + (", …" if names[NAMES_SHOWN:] else "")
             problem = gettext("Several tools each handle one detail of the same thing: %(names)s.")
             fix = gettext("Merge them into one tool that returns, or takes, all of these details.")

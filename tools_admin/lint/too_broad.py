@@ -1,4 +1,4 @@
-"""Whether one call can reach too far: any action, anyone's data, or every row."""
+"""Checks that one call cannot reach too far: any action, anyone's data, or every row."""
 
 import re
 from collections.abc import Iterator

@@ -1,3 +1,5 @@
+"""`agentsite acceptkeys`: carry on with new keys after the old ones were lost."""
+
 from typing import Any
 
 from agentsite.management.base import SiteCommand

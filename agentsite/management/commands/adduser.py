@@ -1,3 +1,5 @@
+"""`agentsite adduser`: create or update a user."""
+
 from typing import Any
 
 from django.core.management import CommandError, CommandParser

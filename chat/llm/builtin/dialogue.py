@@ -9,7 +9,7 @@ from typing import Any
 
 from chat.llm.builtin.arguments.candidates import candidates
 from chat.llm.builtin.arguments.choices import named_choices
-from chat.llm.builtin.arguments.fill import LONGEST_MESSAGE, Form
+from chat.llm.builtin.arguments.fill import LONGEST_MESSAGE, ArgumentFinder
 from chat.llm.builtin.arguments.fill_prompt import fill_prompt
 from chat.llm.builtin.arguments.parameters import Parameter, nest, parameters_of
 from chat.llm.builtin.arguments.references import recall
@@ -32,12 +32,12 @@ from chat.llm.protocol import (
 
 ORIGIN = "built-in"
 MOST_CALLS = 8
-_NEVER_MIND = re.compile(
+NEVER_MIND = re.compile(
     r"\W*(?:(?:actually|no|oh)\W+)*(?:no|never ?mind|forget (?:about )?(?:it|that)|stop"
     r"|cancel(?: that)?|leave it)(?:\W+thanks?(?: you)?)?\W*",
     re.IGNORECASE,
 )
-_SAME_AGAIN = re.compile(r"(?:and|(?:and )?(?:what|how) about)(?: \S+){1,3}", re.IGNORECASE)
+SAME_AGAIN = re.compile(r"(?:and|(?:and )?(?:what|how) about)(?: \S+){1,3}", re.IGNORECASE)
 
 
 def warm_up(engine: Engine, tools: Sequence[ToolSpec]) -> None:
@@ -45,16 +45,16 @@ def warm_up(engine: Engine, tools: Sequence[ToolSpec]) -> None:
     prompts = [answer_prompt("", []), fill_prompt("", "", [], Parameter("", {}, True))]
     for prompt in prompts:
         list(engine.write(prompt, limit=1))
-    route(engine, _usable(tools), "Hello", [], date.min)
+    route(engine, usable(tools), "Hello", [], date.min)
 
 
-def _usable(tools: Sequence[ToolSpec]) -> list[ToolSpec]:
-    """Only the first page of a result is ever shown."""
+def usable(tools: Sequence[ToolSpec]) -> list[ToolSpec]:
+    """The tools without `read_more`, since only the first page of a result is ever shown."""
     return [tool for tool in tools if tool.name != "read_more"]
 
 
 def report_without_model(request: Request) -> str:
-    """How calls ended is said in fixed words, so it need not wait for the engine."""
+    """Fixed words on how the last calls ended, or "" if the reply needs the engine."""
     match request.history:
         case [*_, Outcome()]:
             latest = takewhile(lambda entry: isinstance(entry, Outcome), reversed(request.history))
@@ -73,13 +73,13 @@ def report_without_model(request: Request) -> str:
 def respond(engine: Engine, request: Request, say: Callable[[str], None], today: date) -> Reply:
     *earlier, last = request.history
     if isinstance(last, UserMessage):
-        return _Turn(engine, request.tools, earlier, say, today).reply_to(last.text)
+        return Responder(engine, request.tools, earlier, say, today).reply_to(last.text)
     assert isinstance(last, AssistantMessage)
     question = next((e.text for e in reversed(earlier) if isinstance(e, UserMessage)), "")
-    return _stream(answer(engine, request.tools, clip(question, 300), last.calls), say)
+    return stream(answer(engine, request.tools, clip(question, 300), last.calls), say)
 
 
-class _Turn:
+class Responder:
     def __init__(
         self,
         engine: Engine,
@@ -88,109 +88,109 @@ class _Turn:
         say: Callable[[str], None],
         today: date,
     ) -> None:
-        self._engine = engine
-        self._tools = {tool.name: tool for tool in _usable(tools)}
-        self._earlier = earlier
-        self._say = say
-        self._today = today
+        self.engine = engine
+        self.tools = {tool.name: tool for tool in usable(tools)}
+        self.earlier = earlier
+        self.say = say
+        self.today = today
 
     def reply_to(self, text: str) -> Reply:
-        message, tools = clip(text, LONGEST_MESSAGE), list(self._tools.values())
-        if reply := self._resume(message) or self._several(message):
+        message, tools = clip(text, LONGEST_MESSAGE), list(self.tools.values())
+        if reply := self.resume(message) or self.several(message):
             return reply
-        tool = self._repeated_tool(message) or self._route(message)
+        tool = self.repeated_tool(message) or self.route(message)
         if tool is None:
-            return _stream(small_talk(self._engine, tools, message), self._say)
-        return self._call_or_ask(tool, self._fill(tool, message, self._earlier))
+            return stream(small_talk(self.engine, tools, message), self.say)
+        return self.call_or_ask(tool, self.fill(tool, message, self.earlier))
 
-    def _resume(self, message: str) -> Reply | None:
+    def resume(self, message: str) -> Reply | None:
         """Take the message as the answer to our last question, if it is one."""
-        last = next((e for e in reversed(self._earlier) if isinstance(e, AssistantMessage)), None)
-        if not last or last.origin != ORIGIN or last.replay.get("tool") not in self._tools:
+        last = next((e for e in reversed(self.earlier) if isinstance(e, AssistantMessage)), None)
+        if not last or last.origin != ORIGIN or last.replay.get("tool") not in self.tools:
             return None
-        tool, drafts = self._tools[last.replay["tool"]], last.replay["drafts"]
-        if _NEVER_MIND.fullmatch(message) and message.lower().strip(".! ") != "no":
-            return _stream(["All right, I have not done it."], self._say)
-        asked = _missing(tool, drafts[0])
-        if asked is None or not self._answers(tool, asked, message):
+        tool, drafts = self.tools[last.replay["tool"]], last.replay["drafts"]
+        if NEVER_MIND.fullmatch(message) and message.lower().strip(".! ") != "no":
+            return stream(["All right, I have not done it."], self.say)
+        asked = first_missing(tool, drafts[0])
+        if asked is None or not self.answers(tool, asked, message):
             return None
-        filled = Form(self._engine, tool, message, self._today).fill(drafts[0], asked)
+        filled = ArgumentFinder(self.engine, tool, message, self.today).fill(drafts[0], asked)
         if len(drafts) > 1:
             filled = [filled[0] | draft for draft in drafts]
-        return self._call_or_ask(tool, filled)
+        return self.call_or_ask(tool, filled)
 
-    def _answers(self, tool: ToolSpec, asked: Parameter, message: str) -> bool:
-        if _NEVER_MIND.fullmatch(message) and asked.kind != "boolean":
+    def answers(self, tool: ToolSpec, asked: Parameter, message: str) -> bool:
+        if NEVER_MIND.fullmatch(message) and asked.kind != "boolean":
             return False
-        found = candidates(asked, message, self._today)
+        found = candidates(asked, message, self.today)
         if asks_for_information(message):
             return False
         rest = message[: found[0].start] + message[found[-1].end :] if found else message
-        if self._names_another(tool, rest) and self._route(message) not in (tool, None):
+        if self.names_another(tool, rest) and self.route(message) not in (tool, None):
             return False
         if asked.kind in {"text", "choice", "boolean"}:
             return bool(stems(message) or named_choices(asked, message)) or asked.kind != "text"
         # "I don't know" is no answer, and neither is it a new request.
-        return bool(found) or self._route(message) is tool
+        return bool(found) or self.route(message) is tool
 
-    def _several(self, message: str) -> Reply | None:
-        """ "Do this and do that", when each part is a whole request for a different tool."""
-        parts = split_requests(self._tools.values(), message)
+    def several(self, message: str) -> Reply | None:
+        """The calls for "Do this and do that", if each part fully asks for a different tool."""
+        parts = split_requests(self.tools.values(), message)
         if len(parts) < 2:
             return None
         calls: list[ToolCall] = []
         for index, part in enumerate(parts):
-            tool = self._route(part)
+            tool = self.route(part)
             if tool is None or any(call.name == tool.name for call in calls):
                 return None
-            earlier = [*self._earlier, *map(UserMessage, parts[:index])]
-            drafts = self._fill(tool, part, earlier)
-            if _missing(tool, drafts[0]):
+            earlier = [*self.earlier, *map(UserMessage, parts[:index])]
+            drafts = self.fill(tool, part, earlier)
+            if first_missing(tool, drafts[0]):
                 return None
-            calls += _calls(tool, drafts)
+            calls += calls_of(tool, drafts)
         return Reply(calls=calls[:MOST_CALLS])
 
-    def _repeated_tool(self, message: str) -> ToolSpec | None:
-        """ "And A-1021?" asks for the last look-up again."""
-        calls = [c for e in self._earlier[-2:] if isinstance(e, AssistantMessage) for c in e.calls]
-        tool = self._tools.get(calls[-1].name) if calls else None
-        if not tool or not tool.is_read or not _SAME_AGAIN.fullmatch(message):
+    def repeated_tool(self, message: str) -> ToolSpec | None:
+        """The tool of the last look-up, if the message asks for it again, as "And A-1021?" does."""
+        calls = [c for e in self.earlier[-2:] if isinstance(e, AssistantMessage) for c in e.calls]
+        tool = self.tools.get(calls[-1].name) if calls else None
+        if not tool or not tool.is_read or not SAME_AGAIN.fullmatch(message):
             return None
-        return None if self._names_another(tool, message) else tool
+        return None if self.names_another(tool, message) else tool
 
-    def _names_another(self, tool: ToolSpec, text: str) -> bool:
-        return bool(stems(text) & stems(" ".join(self._tools)) - stems(tool.name))
+    def names_another(self, tool: ToolSpec, text: str) -> bool:
+        return bool(stems(text) & stems(" ".join(self.tools)) - stems(tool.name))
 
-    def _route(self, message: str) -> ToolSpec | None:
-        tools = list(self._tools.values())
-        return route(self._engine, tools, message, self._earlier, self._today)
+    def route(self, message: str) -> ToolSpec | None:
+        tools = list(self.tools.values())
+        return route(self.engine, tools, message, self.earlier, self.today)
 
-    def _fill(self, tool: ToolSpec, message: str, earlier: Sequence[Entry]) -> list[dict[str, Any]]:
-        drafts = Form(self._engine, tool, message, self._today).fill()
+    def fill(self, tool: ToolSpec, message: str, earlier: Sequence[Entry]) -> list[dict[str, Any]]:
+        drafts = ArgumentFinder(self.engine, tool, message, self.today).fill()
         for parameter in parameters_of(tool.parameters):
             if parameter.is_required and parameter.name not in drafts[0]:
-                value = recall(parameter, message, earlier, self._today)
+                value = recall(parameter, message, earlier, self.today)
                 if value is not None and value not in drafts[0].values():
                     drafts = [draft | {parameter.name: value} for draft in drafts]
         return drafts
 
-    def _call_or_ask(self, tool: ToolSpec, drafts: list[dict[str, Any]]) -> Reply:
-        if (missing := _missing(tool, drafts[0])) is None:
-            return Reply(calls=_calls(tool, drafts)[:MOST_CALLS])
-        self._say(text := _question(tool, missing))
+    def call_or_ask(self, tool: ToolSpec, drafts: list[dict[str, Any]]) -> Reply:
+        if (missing := first_missing(tool, drafts[0])) is None:
+            return Reply(calls=calls_of(tool, drafts)[:MOST_CALLS])
+        self.say(text := question_about(tool, missing))
         return Reply(text=text, origin=ORIGIN, replay={"tool": tool.name, "drafts": drafts})
 
 
-def _missing(tool: ToolSpec, values: dict[str, Any]) -> Parameter | None:
+def first_missing(tool: ToolSpec, values: dict[str, Any]) -> Parameter | None:
     wanted = (p for p in parameters_of(tool.parameters) if p.is_required)
     return next((parameter for parameter in wanted if parameter.name not in values), None)
 
 
-def _calls(tool: ToolSpec, drafts: list[dict[str, Any]]) -> list[ToolCall]:
+def calls_of(tool: ToolSpec, drafts: list[dict[str, Any]]) -> list[ToolCall]:
     return [ToolCall(tool.name, json.dumps(nest(draft), ensure_ascii=False)) for draft in drafts]
 
 
-def _question(tool: ToolSpec, parameter: Parameter) -> str:
+def question_about(tool: ToolSpec, parameter: Parameter) -> str:
     # Naming the action lets the user see a misunderstanding before it goes further.
     lead = "I need" if tool.is_read else f"Your request to {label(tool.name)} needs"
     name = re.sub(r"\bid\b", "ID", label(parameter.name))
@@ -208,7 +208,7 @@ def _question(tool: ToolSpec, parameter: Parameter) -> str:
     return f"{lead} one more detail. {question}" + (f" ({hint})" if hint else "")
 
 
-def _stream(pieces: Iterable[str], say: Callable[[str], None]) -> Reply:
+def stream(pieces: Iterable[str], say: Callable[[str], None]) -> Reply:
     text = ""
     for piece in pieces:
         say(piece)

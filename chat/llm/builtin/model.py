@@ -1,4 +1,4 @@
-"""Get the engine ready in the background, and lend it to one reply at a time."""
+"""The built-in model: it loads the engine in the background, and writes one reply at a time."""
 
 import json
 import re
@@ -29,25 +29,25 @@ POLL_SECONDS = 0.5
 
 class BuiltInModel:
     def __init__(self, repo: str = DEFAULT_REPO, cache_dir: Path | None = None) -> None:
-        self._repo = repo
-        self._cache_dir = cache_dir or Path(platformdirs.user_cache_dir("agentsite"))
-        self._loading: Future[Engine] | None = None
-        self._loading_lock = threading.Lock()
-        self._engine_lock = threading.Lock()
-        self._note = ""
+        self.repo = repo
+        self.cache_dir = cache_dir or Path(platformdirs.user_cache_dir("agentsite"))
+        self.loading: Future[Engine] | None = None
+        self.loading_lock = threading.Lock()
+        self.engine_lock = threading.Lock()
+        self.note = ""
 
     def prepare(self, tools: Sequence[ToolSpec] = ()) -> None:
         """Start to download, convert, load and warm up, unless that is under way or done."""
-        self._start(tools)
+        self.start(tools)
 
     def window(self) -> int | None:
-        """It picks what it reads from a request, however long that is."""
+        """No limit: it picks what it reads from a request, however long that is."""
         return None
 
     def body_for(self, request: Request) -> dict[str, Any]:
-        """Nothing is sent anywhere, so this is what the model is given to make its prompts from."""
+        """What the prompts are made from. It stands in for a body, since nothing is sent."""
         history = [{"kind": type(entry).__name__, **asdict(entry)} for entry in request.history]
-        body: dict[str, Any] = {"model": self._repo}
+        body: dict[str, Any] = {"model": self.repo}
         if request.schema is None:
             body |= {"tools": list(map(asdict, request.tools)), "history": history}
         else:
@@ -60,12 +60,12 @@ class BuiltInModel:
 
     def reply(self, request: Request, listener: Listener) -> Reply:
         if request.schema is None:
-            request = _as_understood(request)
+            request = simplified(request)
             if text := report_without_model(request):
                 listener.text(text)
                 return Reply(text=text)
-        engine = self._await_engine(request.tools, listener)
-        with self._turn(listener), patterns.time_limit():
+        engine = self.await_engine(request.tools, listener)
+        with self.exclusive_use(listener), patterns.time_limit():
             engine.heartbeat = lambda: listener.text("")
             try:
                 if request.schema is not None:
@@ -73,70 +73,70 @@ class BuiltInModel:
                 return respond(engine, request, listener.text, datetime.now().astimezone().date())
             except (EngineError, httpx2.HTTPError) as error:
                 engine.close()  # The next reply starts a new one.
-                raise errors.STOPPED.error(_cause(error), usage=Usage()) from error
+                raise errors.STOPPED.error(cause(error), usage=Usage()) from error
 
     def close(self) -> None:
         """Free the engine's memory before this process ends."""
-        if self._loading and not self._loading.exception():
-            self._loading.result().close()
+        if self.loading and not self.loading.exception():
+            self.loading.result().close()
 
-    def _start(self, tools: Sequence[ToolSpec]) -> Future[Engine]:
-        with self._loading_lock:
-            loading = self._loading
+    def start(self, tools: Sequence[ToolSpec]) -> Future[Engine]:
+        with self.loading_lock:
+            loading = self.loading
             if loading is None or (
                 loading.done() and (loading.exception() or not loading.result().is_running)
             ):
-                self._note = "Starting the built-in model"
-                self._loading = loading = Future()
+                self.note = "Starting the built-in model"
+                self.loading = loading = Future()
                 threading.Thread(
-                    target=self._load, args=(loading, tools), name="built-in model", daemon=True
+                    target=self.load, args=(loading, tools), name="built-in model", daemon=True
                 ).start()
             return loading
 
-    def _load(self, loading: Future[Engine], tools: Sequence[ToolSpec]) -> None:
+    def load(self, loading: Future[Engine], tools: Sequence[ToolSpec]) -> None:
         problem, subject, engine = errors.NOT_LOADED, "", None
         try:
             from chat.llm.builtin.runtime.weights import ensure_weights  # Slow to import.
 
             paths = []
-            for repo in (self._repo, EMBEDDER_REPO):
+            for repo in (self.repo, EMBEDDER_REPO):
                 problem, subject = errors.NOT_DOWNLOADED, f"{repo}: "
-                paths.append(ensure_weights(repo, self._cache_dir, self._report))
+                paths.append(ensure_weights(repo, self.cache_dir, self.report))
             problem, subject = errors.NOT_LOADED, ""
-            self._report("Loading the built-in model")
+            self.report("Loading the built-in model")
             engine = Engine(*paths)
-            self._report("Warming up the built-in model")
+            self.report("Warming up the built-in model")
             warm_up(engine, tools)
         except Exception as error:  # Whatever it was, the replies that wait must hear of it.
             if engine:
                 engine.close()
-            failure = problem.error(subject + _cause(error))
-            self._report(str(failure))
+            failure = problem.error(subject + cause(error))
+            self.report(str(failure))
             loading.set_exception(failure)
         else:
-            self._report("The built-in model is ready")
+            self.report("The built-in model is ready")
             loading.set_result(engine)
 
-    def _report(self, note: str) -> None:
+    def report(self, note: str) -> None:
         # The terminal hears of every tenth percent.
-        before, now = (re.sub(r"\d%", "%", text) for text in (self._note, note))
-        self._note = note
+        before, now = (re.sub(r"\d%", "%", text) for text in (self.note, note))
+        self.note = note
         if now != before:
             print(note, file=sys.stderr, flush=True)
 
-    def _await_engine(self, tools: Sequence[ToolSpec], listener: Listener) -> Engine:
-        loading = self._start(tools)
+    def await_engine(self, tools: Sequence[ToolSpec], listener: Listener) -> Engine:
+        loading = self.start(tools)
         if not loading.done():
             while not loading.done():
-                listener.progress(self._note)
+                listener.progress(self.note)
                 wait([loading], POLL_SECONDS)
             listener.progress("")
         return loading.result()
 
     @contextmanager
-    def _turn(self, listener: Listener) -> Iterator[None]:
+    def exclusive_use(self, listener: Listener) -> Iterator[None]:
         has_waited = False
-        while not self._engine_lock.acquire(timeout=POLL_SECONDS):
+        while not self.engine_lock.acquire(timeout=POLL_SECONDS):
             has_waited = True
             listener.progress("The built-in model is answering someone else")
         try:
@@ -144,13 +144,13 @@ class BuiltInModel:
                 listener.progress("")
             yield
         finally:
-            self._engine_lock.release()
+            self.engine_lock.release()
 
 
-def _as_understood(request: Request) -> Request:
-    """It would take prefetched results for its answer, and has no use for notes.
+def simplified(request: Request) -> Request:
+    """The request without notes and prefetched calls, and with only the required tool, if any.
 
-    A required tool is its only choice.
+    The model has no use for notes, and would take prefetched results for its own answer.
     """
     history = [
         one
@@ -161,7 +161,7 @@ def _as_understood(request: Request) -> Request:
     return replace(request, history=history, tools=named or request.tools)
 
 
-def _cause(error: Exception) -> str:
-    """An address is left out: it may be signed, or hold a proxy's password."""
+def cause(error: Exception) -> str:
+    """The error's first line without URLs, which may be signed or hold a proxy's password."""
     line = next(iter(str(error).strip().splitlines()), type(error).__name__)
     return re.sub(r"\b\w+://[^\s']+", "…", line)[:200]

@@ -19,8 +19,8 @@ SMALL_TALK = (
     "Great, thanks a lot.",
     "What can you help me with?",
 )
-_REFUSAL = re.compile(r"\b(?:please )?(?:do ?n[o'’]?t|never)(?: want(?: you)? to)? (?!forget)(\w+)")
-_OPENERS = "what|when|where|which|who|how|is|are|can|could|please|tell|show|check|find|give"
+REFUSAL = re.compile(r"\b(?:please )?(?:do ?n[o'’]?t|never)(?: want(?: you)? to)? (?!forget)(\w+)")
+OPENERS = "what|when|where|which|who|how|is|are|can|could|please|tell|show|check|find|give"
 MOST_TOOLS = 14  # More than this do not fit the prompt.
 SHORTLIST = 6  # A shortlist changes with each message, so its prompt is read afresh.
 
@@ -42,7 +42,7 @@ def route(
         return None
     message = spell_out(message, tools, earlier, today)
     evidence = {
-        tool.name: _closeness(engine, tool, message) + _fitness(tool, message, earlier, today)
+        tool.name: closeness(engine, tool, message) + fitness_of(tool, message, earlier, today)
         for tool in tools
     }
     if len(tools) > MOST_TOOLS:
@@ -54,15 +54,15 @@ def route(
     return [None, *tools][scores.index(max(scores))]
 
 
-def _closeness(engine: Engine, tool: ToolSpec, message: str) -> float:
+def closeness(engine: Engine, tool: ToolSpec, message: str) -> float:
     described = engine.similarity(message, f"{label(tool.name)}: {tool.description}")
     shown = max((engine.similarity(message, text) for text in tool.examples), default=described)
     return LIKE_DESCRIPTION * described + LIKE_AN_EXAMPLE * shown
 
 
-def _fitness(tool: ToolSpec, message: str, earlier: Sequence[Entry], today: date) -> float:
-    """What the form of the message, and the values in it, say for or against a tool."""
-    if _is_forbidden(tool, message):
+def fitness_of(tool: ToolSpec, message: str, earlier: Sequence[Entry], today: date) -> float:
+    """A score for or against the tool, from the form of the message and the values in it."""
+    if is_forbidden(tool, message):
         return -math.inf
     support = lack = 0.0
     for parameter in parameters_of(tool.parameters):
@@ -113,17 +113,17 @@ def action_verbs(tools: Iterable[ToolSpec]) -> set[str]:
 def split_requests(tools: Iterable[ToolSpec], message: str) -> list[str]:
     """Cut at each "and" that is followed by a word that opens a request."""
     verbs = {verb for tool in tools for verb in words(tool.name)[:1]}
-    openers = "|".join([_OPENERS, *sorted(verbs)])
+    openers = "|".join([OPENERS, *sorted(verbs)])
     joint = rf"[,.;?]? (?:and |also,? |then )+(?=(?:{openers})\b)"
     parts = re.split(joint, message, maxsplit=2, flags=re.IGNORECASE)
     return parts if all(stems(part) for part in parts) else [message]
 
 
-def _is_forbidden(tool: ToolSpec, message: str) -> bool:
-    """Nothing is changed on a bare "A-1", or on "Don't cancel it"."""
+def is_forbidden(tool: ToolSpec, message: str) -> bool:
+    """Whether the tool makes a change that the message rules out: a bare "A-1", "Don't cancel"."""
     if tool.is_read:
         return False
     has_words = any(stems(token) for token in message.split() if not re.search(r"\d", token))
-    refused = _REFUSAL.findall(message.lower())
-    only_refuses = _REFUSAL.match(message.lower()) and not re.search(r"[,;.] \w", message)
+    refused = REFUSAL.findall(message.lower())
+    only_refuses = REFUSAL.match(message.lower()) and not re.search(r"[,;.] \w", message)
     return bool(not has_words or only_refuses or action_verbs([tool]) & set(map(stem, refused)))

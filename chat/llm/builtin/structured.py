@@ -5,6 +5,7 @@ from typing import Any
 
 from chat.llm import errors
 from chat.llm.builtin.runtime.engine import LONGEST_OUTPUT, Engine, Prompt, Slot
+from chat.llm.builtin.words import word_set
 from chat.llm.lenient_json import Json, as_object, parse
 from chat.llm.protocol import AssistantMessage, Reply, Request, Usage
 from chat.llm.transcript import asking_for, messages_for
@@ -14,24 +15,16 @@ LONGEST_ANSWER = 600  # tokens
 ON_ONE_LINE = {
     "x-guidance": {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 }
-PLAIN_OBJECT_KEYWORDS = {
-    "type",
-    "properties",
-    "required",
-    "title",
-    "description",
-    "$schema",
-    "$defs",
-}
+PLAIN_OBJECT_KEYWORDS = word_set("type properties required title description $schema $defs")
 
 
 def answer_in_json(
     engine: Engine, request: Request, schema: Json, say: Callable[[str], None]
 ) -> Reply:
-    grammar = {"type": "object"} | _closed(schema) | ON_ONE_LINE
+    grammar = {"type": "object"} | without_extra_properties(schema) | ON_ONE_LINE
     if not engine.can_follow(grammar):
         raise errors.HARD_SCHEMA.error()
-    prompt = Prompt(Slot.ANSWER, request.instructions, _turns(request, schema))
+    prompt = Prompt(Slot.ANSWER, request.instructions, turns_of(request, schema))
     # Cutting the prompt would give an answer that looks right and is about something else.
     if (room := engine.room_after(prompt)) < LONGEST_OUTPUT:
         raise errors.TOO_LONG.error()
@@ -44,8 +37,8 @@ def answer_in_json(
     return Reply(text=text)
 
 
-def _turns(request: Request, schema: Json) -> list[str]:
-    """The user's and the assistant's in turn. Tools' results take a turn of the user's."""
+def turns_of(request: Request, schema: Json) -> list[str]:
+    """The history as alternating turns. Tools' results take a turn of the user's."""
     turns = []
     for message in messages_for(asking_for(schema, request.history), origin=""):
         if isinstance(message, AssistantMessage) and message.calls:
@@ -56,15 +49,17 @@ def _turns(request: Request, schema: Json) -> list[str]:
     return turns
 
 
-def _closed(schema: Any) -> Any:
-    """Without properties that the schema does not name, which a small model would invent."""
+def without_extra_properties(schema: Any) -> Any:
+    """The schema, forbidding properties that it does not name: a small model would invent them."""
     if not isinstance(schema, dict):
         return schema
     closed = dict(schema)
     if "items" in schema:
-        closed["items"] = _closed(schema["items"])
+        closed["items"] = without_extra_properties(schema["items"])
     if properties := as_object(schema.get("properties")):
-        closed["properties"] = {name: _closed(each) for name, each in properties.items()}
+        closed["properties"] = {
+            name: without_extra_properties(each) for name, each in properties.items()
+        }
         names_all = set(schema.get("required", ())) <= set(properties)
         if names_all and set(schema) <= PLAIN_OBJECT_KEYWORDS:
             closed["additionalProperties"] = False

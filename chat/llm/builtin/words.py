@@ -1,4 +1,4 @@
-"""What can be told about English text without a model."""
+"""Splitting, stemming and shortening English text, by the rules that the model was tuned with."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -17,10 +17,10 @@ FILLER = word_set(
     something thanks that the their them then there these they this those to up us want was we
     were what when where which who why will with would yes you your"""
 )
-_SENTENCE_GAP = re.compile(r"(?<=[.!?])(?<!\.\w\.)\s+")  # Not after "e.g.".
-_GREETING = r"\W*(?:(?:hi|hello|hey|so|and|ok|okay|but|thanks)\W+)*"
-_QUESTION = re.compile(
-    _GREETING + r"(?:what|when|where|which|who|whose|why|how|is|are|was|were|has|have (?:i|you|we)"
+SENTENCE_GAP = re.compile(r"(?<=[.!?])(?<!\.\w\.)\s+")  # Not after "e.g.".
+GREETING = r"\W*(?:(?:hi|hello|hey|so|and|ok|okay|but|thanks)\W+)*"
+QUESTION = re.compile(
+    GREETING + r"(?:what|when|where|which|who|whose|why|how|is|are|was|were|has|have (?:i|you|we)"
     r"|did|does|do (?:i|you|we)|am)\b",
     re.IGNORECASE,
 )
@@ -43,19 +43,19 @@ def stems(text: str) -> set[str]:
 
 
 def asks_for_information(text: str) -> bool:
-    """True of "Was it cancelled?", but not of "Can you cancel it?"."""
-    return all(_QUESTION.match(sentence) for sentence in sentences(text)[-1:] or [""])
+    """Whether it ends in a question of fact: "Was it cancelled?", but not "Can you cancel it?"."""
+    return all(QUESTION.match(sentence) for sentence in sentences(text)[-1:] or [""])
 
 
 def sentences(text: str) -> list[str]:
-    return [part for part in _SENTENCE_GAP.split(text.strip()) if part]
+    return [part for part in SENTENCE_GAP.split(text.strip()) if part]
 
 
 def whole_sentences(pieces: Iterable[str]) -> Iterator[str]:
     """Each sentence of a stream as soon as it ends. An unfinished last one is dropped."""
     pending = ""
     for piece in pieces:
-        *finished, pending = _SENTENCE_GAP.split(pending + piece)
+        *finished, pending = SENTENCE_GAP.split(pending + piece)
         yield from (sentence.strip() for sentence in finished)
     if pending.endswith((".", "!", "?")):
         yield pending.strip()
@@ -66,7 +66,7 @@ def label(name: str) -> str:
 
 
 def clip(text: str, limit: int) -> str:
-    """One line of at most about `limit` characters. A request is at the start or the end."""
+    """One line of about `limit` characters at most, cut in the middle: requests are at the ends."""
     line = " ".join(text.encode(errors="replace").decode().replace("\0", " ").split())
     if len(line) <= limit:
         return line

@@ -14,7 +14,7 @@ LEFT_OUT = ""
 
 
 def read(path: Path, answers: Path | None) -> dict[str, Any]:
-    """Cases of irrelevance have no answers: the right thing is no call at all."""
+    """Convert a file of cases to a scenario file's data. Cases of irrelevance expect no call."""
     answers = answers or path.parent / "possible_answer" / path.name
     cases, entries = lines_of(path), []
     has_answers = not all("irrelevance" in str(case.get("id")) for case in cases)

@@ -1,4 +1,4 @@
-"""What a scenario's unquoted 007 or 1.10 means: text where the scenario or its tool takes text."""
+"""Reading a scenario's unquoted 007 or 1.10 as text where the scenario or its tool takes text."""
 
 from functools import cache
 from typing import Any

@@ -1,0 +1,1 @@
+"""The console's pages for editing, importing and running scenarios."""

@@ -1,3 +1,5 @@
+"""The addresses of the scenario pages, each open only to staff who may view scenarios."""
+
 from typing import Any
 
 from django.contrib import admin

@@ -1,0 +1,1 @@
+"""Finding the values of a tool's arguments in the user's message."""

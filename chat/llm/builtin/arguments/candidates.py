@@ -10,19 +10,19 @@ from chat.llm.builtin.arguments.dates import dates, months, times
 from chat.llm.builtin.arguments.parameters import Parameter
 from chat.llm.builtin.words import FILLER, stems
 
-_NUMBER_WORDS = (
+NUMBER_WORDS = (
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
     *("eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen"),
     *("nineteen", "twenty"),
 )
-_NUMBER = re.compile(
+NUMBER = re.compile(
     r"(?<![\w.:/@-])(?:(-?\d{1,15}(?:,\d{3})*(?:\.\d{1,9})?)(?![\d:/@]|[.,-]\d)"
-    rf"|(?<!the )(?<!this )(?<!that )({'|'.join(_NUMBER_WORDS)})\b)",
+    rf"|(?<!the )(?<!this )(?<!that )({'|'.join(NUMBER_WORDS)})\b)",
     re.IGNORECASE | re.ASCII,
 )
-_PERIOD = re.compile(r"[ -](minute|hour|week|month|year|day(?=s? ago))s?\b", re.IGNORECASE)
-_TOKEN = re.compile(r"[#+]?\w(?:[\w@./:+-]{0,78}\w)?")
-_ADDRESSES = {
+PERIOD = re.compile(r"[ -](minute|hour|week|month|year|day(?=s? ago))s?\b", re.IGNORECASE)
+TOKEN = re.compile(r"[#+]?\w(?:[\w@./:+-]{0,78}\w)?")
+ADDRESSES = {
     "email": re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"),
     "phone": re.compile(r"(?<![\w-])[+(]?\d[\d ()-]{5,18}\d"),
     "uri": re.compile(r"https?://\S*[\w/]"),
@@ -40,19 +40,19 @@ class Candidate:
 
 
 def candidates(parameter: Parameter, text: str, today: date) -> list[Candidate]:
-    """In the order typed, each value once. Free text and booleans have none."""
+    """The values in the text that fit, in order, each once. Free text and booleans have none."""
     unique: dict[str, Candidate] = {}
-    for candidate in _find(parameter, text, today):
+    for candidate in find(parameter, text, today):
         unique.setdefault(repr(candidate.value), candidate)
     return list(unique.values())
 
 
 def looks_like_code(value: str) -> bool:
-    """Unlike an ordinary word, which a loose pattern may match by chance."""
+    """Whether it has a digit or is in capitals. A loose pattern may match ordinary words too."""
     return any(character.isdigit() for character in value) or (value.isupper() and len(value) > 1)
 
 
-def _find(parameter: Parameter, text: str, today: date) -> Iterator[Candidate]:
+def find(parameter: Parameter, text: str, today: date) -> Iterator[Candidate]:
     match parameter.kind:
         case "date":
             yield from (Candidate(value, *at) for value, at in dates(text, today))
@@ -65,32 +65,32 @@ def _find(parameter: Parameter, text: str, today: date) -> Iterator[Candidate]:
             for day, _ in dates(text, today):
                 yield from (Candidate(f"{day}T{time}:00", *at) for time, at in times(text))
         case "email" | "phone" | "uri" as kind:
-            yield from (Candidate(at[0], *at.span()) for at in _ADDRESSES[kind].finditer(text))
+            yield from (Candidate(at[0], *at.span()) for at in ADDRESSES[kind].finditer(text))
         case "integer" | "number":
-            yield from _numbers(parameter, text, today)
+            yield from numbers(parameter, text, today)
         case "code":
-            yield from _codes(parameter, text)
+            yield from codes(parameter, text)
 
 
-def _numbers(parameter: Parameter, text: str, today: date) -> Iterator[Candidate]:
+def numbers(parameter: Parameter, text: str, today: date) -> Iterator[Candidate]:
     moments = [Candidate(value, *at) for value, at in dates(text, today) + times(text)]
     about = stems(f"{parameter.name} {parameter.description}")
-    for at in _NUMBER.finditer(text):
+    for at in NUMBER.finditer(text):
         # Neither "3 days ago" nor "two mugs" is a sum of money.
-        if (unit := _PERIOD.match(text, at.end())) and not stems(unit[1]) & about:
+        if (unit := PERIOD.match(text, at.end())) and not stems(unit[1]) & about:
             continue
         if at[2] and parameter.is_money and not parameter.is_required:
             continue
-        number = float(at[1].replace(",", "")) if at[1] else _NUMBER_WORDS.index(at[2].lower())
+        number = float(at[1].replace(",", "")) if at[1] else NUMBER_WORDS.index(at[2].lower())
         is_whole = number == int(number)
         candidate = Candidate(int(number) if is_whole else number, *at.span())
         if (is_whole or parameter.kind == "number") and not any(map(candidate.overlaps, moments)):
             yield candidate
 
 
-def _codes(parameter: Parameter, text: str) -> Iterator[Candidate]:
+def codes(parameter: Parameter, text: str) -> Iterator[Candidate]:
     pattern = parameter.pattern
-    tokens = list(_TOKEN.finditer(text))
+    tokens = list(TOKEN.finditer(text))
     for index, token in enumerate(tokens):
         # Some codes, such as postcodes and telephone numbers, hold spaces.
         for last in reversed(tokens[index : index + 4] if pattern else [token]):

@@ -15,16 +15,16 @@ MOST_OPTIONS = 30
 # it in meaning, or some of each. Unrelated words reach a similarity of about 0.4.
 SIMILARITY_WEIGHT = 15.0
 CHANCE_SIMILARITY = 0.4
-_CURRENCIES = {"$": " USD ", "€": " EUR ", "£": " GBP "}
-_NEGATION = r"(?:\b(?:no|not|without|except|exclud\w+|non|disable|off)|n['’]t)\b"
-_OPENING_VERB = re.compile(r"\W*(?:(?:please|can|could|you|i|want|need|to) )*(\w+)", re.IGNORECASE)
+CURRENCIES = {"$": " USD ", "€": " EUR ", "£": " GBP "}
+NEGATION = r"(?:\b(?:no|not|without|except|exclud\w+|non|disable|off)|n['’]t)\b"
+OPENING_VERB = re.compile(r"\W*(?:(?:please|can|could|you|i|want|need|to) )*(\w+)", re.IGNORECASE)
 
 
 def named_choices(parameter: Parameter, text: str) -> list[Any]:
     """The members of an enum that the text spells out. "very high" hides "high"."""
-    text = text.translate(str.maketrans(_CURRENCIES))
+    text = text.translate(str.maketrans(CURRENCIES))
     # The verb in "Check my balance" does not name the checking account.
-    verb = _OPENING_VERB.match(text) if len(text.split()) > 2 else None
+    verb = OPENING_VERB.match(text) if len(text.split()) > 2 else None
     said, said_stems = set(words(text)), {stem(w) for w in words(text[verb.end() if verb else 0 :])}
     named = []
     for member in parameter.choices:
@@ -41,6 +41,7 @@ def named_choices(parameter: Parameter, text: str) -> list[Any]:
 def hinted_choice(
     engine: Engine, prompt: Prompt, tool: ToolSpec, parameter: Parameter, text: str
 ) -> Any:
+    """The member of an enum that the text implies without naming it, or None."""
     ignored = stems(f"{tool.name} {parameter.name}")
     hints = [w for w in dict.fromkeys(words(text)) if w.isalpha() and stems(w) - ignored][:20]
     if not hints:
@@ -69,6 +70,6 @@ def mentioned_flag(engine: Engine, tool: ToolSpec, parameter: Parameter, text: s
         said = stems(match[0]) - ignored
         if said & own or (said and name and engine.similarity(match[0], name) > 0.65):
             before, after = text[: match.start()], text[match.end() :]
-            is_negated = re.search(rf"{_NEGATION}(?:\W+\w+){{0,3}}\W*$", before, re.IGNORECASE)
+            is_negated = re.search(rf"{NEGATION}(?:\W+\w+){{0,3}}\W*$", before, re.IGNORECASE)
             return not is_negated and not after.startswith(" off")
     return None

@@ -9,11 +9,11 @@ from chat.llm.builtin.runtime.engine import Prompt, Slot
 from chat.llm.builtin.words import clip, label, summary
 
 NOT_SAID = " not"
-_TASK = (
+TASK = (
     "Answer each question from the message alone. "
     "If the message does not give the answer, write: not said"
 )
-_LESSONS: dict[tuple[str, str], dict[str, Any]] = {
+EXAMPLES: dict[tuple[str, str], dict[str, Any]] = {
     ("find recipes", "Have you got any recipes for lentil soup?"): {
         "dish (What to cook)": "lentil soup",
         "cuisine (The country)": None,
@@ -43,29 +43,29 @@ _LESSONS: dict[tuple[str, str], dict[str, Any]] = {
 def fill_prompt(
     tool_name: str, message: str, answered: Sequence[tuple[Parameter, Any]], wanted: Parameter
 ) -> Prompt:
-    """Ends where the value of `wanted` is to be written."""
-    cases = [_case(task, text, answers) for (task, text), answers in _LESSONS.items()]
-    answers = {_topic(parameter): value for parameter, value in answered}
-    cases.append(_case(label(tool_name), message, answers) + _question(_topic(wanted)))
-    return Prompt(Slot.FILL, "You answer questions about messages.", [_TASK], "\n".join(cases))
+    """A prompt of worked examples that ends where the value of `wanted` is to be written."""
+    cases = [case(task, text, answers) for (task, text), answers in EXAMPLES.items()]
+    answers = {topic_of(parameter): value for parameter, value in answered}
+    cases.append(case(label(tool_name), message, answers) + question(topic_of(wanted)))
+    return Prompt(Slot.FILL, "You answer questions about messages.", [TASK], "\n".join(cases))
 
 
 def spelled(value: Any) -> str:
     return f" {json.dumps(value, ensure_ascii=False)}\n"
 
 
-def _case(task: str, message: str, answers: dict[str, Any]) -> str:
+def case(task: str, message: str, answers: dict[str, Any]) -> str:
     return f"Task: {task}\nMessage: {message}\n" + "".join(
-        _question(topic) + (f"{NOT_SAID} said\n" if value is None else spelled(value))
+        question(topic) + (f"{NOT_SAID} said\n" if value is None else spelled(value))
         for topic, value in answers.items()
     )
 
 
-def _question(topic: str) -> str:
+def question(topic: str) -> str:
     return f"Q: What {topic} does the message give?\nA:"
 
 
-def _topic(parameter: Parameter) -> str:
+def topic_of(parameter: Parameter) -> str:
     choices = clip(", ".join(map(str, parameter.choices)), 300)
     about = ": ".join(filter(None, [summary(parameter.description, 100).rstrip("."), choices]))
     return label(parameter.name) + (f" ({about})" if about else "")

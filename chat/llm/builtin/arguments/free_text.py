@@ -1,4 +1,4 @@
-"""Free text, such as a name or an address: the model points at it, and rules tidy or refuse it."""
+"""Finding free text, such as a name: the model quotes it, and rules trim or refuse the quote."""
 
 import re
 from collections.abc import Sequence
@@ -17,15 +17,15 @@ from chat.llm.protocol import ToolSpec
 CONFIDENT = 0.5
 PLAUSIBLE_NAME = 0.1
 HOPELESS = 0.03
-_VAGUE = (
+VAGUE = (
     "new another different somebody somewhere thing stuff help look find see change few make "
     "today tomorrow tonight soon later next week weekend right question info information"
 )
-_REQUEST = re.compile(
+REQUEST = re.compile(
     r"(?:I(?:['’]d| would)? (?:want|need|like)|(?:can|could|do) you|what|please)\b", re.I
 )
-_IN_QUOTES = re.compile(r"""(?<!\w)["“']([^"“”]+?)["”'](?!\w)""")
-_SAMPLES = re.compile(r"such as|e\.g|for example|\blike\b|[(:'\"]\B|[(:]", re.IGNORECASE)
+IN_QUOTES = re.compile(r"""(?<!\w)["“']([^"“”]+?)["”'](?!\w)""")
+SAMPLES = re.compile(r"such as|e\.g|for example|\blike\b|[(:'\"]\B|[(:]", re.IGNORECASE)
 
 
 def quote(
@@ -36,9 +36,10 @@ def quote(
     message: str,
     taken: Sequence[Candidate],
 ) -> Candidate | None:
+    """The part of the message that is the parameter's value, or None if it gives none."""
     spent = " ".join([*(message[c.start : c.end] for c in taken), *(str(c.value) for c in taken)])
     names = " ".join([tool.name, *(other.name for other in parameters_of(tool.parameters))])
-    stale = stems(f"{names} {spent} {_VAGUE}")
+    stale = stems(f"{names} {spent} {VAGUE}")
     if not stems(message) - stale:
         return None
     given, _ = engine.rank(prompt, [' "', NOT_SAID])
@@ -47,13 +48,13 @@ def quote(
     written = "".join(engine.write(prompt, grammar=quotation_grammar(message))).strip().strip('"')
     if not (at := re.search(rf"(?<!\w){re.escape(written)}", quotable(message))):
         return None
-    found = _tidy(tool, parameter, message, Candidate(written, *at.span()), taken)
+    found = tidy(tool, parameter, message, Candidate(written, *at.span()), taken)
     is_name = found.start > 0 and re.match(r"[A-Z]\w|\S+[-_\d]", found.value)
     if not parameter.is_required and not is_name and given < CONFIDENT:
         return None
     if given < CONFIDENT:  # "a book" is no title, when the title is described as a book's.
         about = (summary(parameter.description), summary(tool.description))
-        stale |= stems(" ".join(_SAMPLES.split(text)[0] for text in about))
+        stale |= stems(" ".join(SAMPLES.split(text)[0] for text in about))
     if not parameter.is_required:
         stale |= stems(" ".join([*MONTHS, *WEEKDAYS]))
     fresh = stems(found.value) - stale
@@ -61,17 +62,17 @@ def quote(
     is_whole = len(message.split()) > 3 and len(written.split()) >= len(message.split()) - 1
     opens_message = not stems(message[: found.start])
     names_tool = stems(written) & stems(tool.name)
-    if _REQUEST.match(found.value) or (opens_message and names_tool) or is_whole:
+    if REQUEST.match(found.value) or (opens_message and names_tool) or is_whole:
         return found if parameter.is_required and given > CONFIDENT and len(fresh) > 1 else None
     if not parameter.is_required and any(map(found.overlaps, taken)):
         return None
     return found if fresh else None
 
 
-def _tidy(
+def tidy(
     tool: ToolSpec, parameter: Parameter, message: str, found: Candidate, taken: Sequence[Candidate]
 ) -> Candidate:
-    for at in _IN_QUOTES.finditer(message):
+    for at in IN_QUOTES.finditer(message):
         marked = Candidate(at[1], *at.span(1))
         if marked.overlaps(found) and not any(map(marked.overlaps, taken)):
             return marked

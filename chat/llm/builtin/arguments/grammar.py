@@ -2,8 +2,8 @@
 
 import re
 
-_PIECE = re.compile(r"\w+|[^\w\s]")
-_JOINED = re.compile(r"\+?\w+(?:['’.@-]\w+)*")  # Quoted whole or not at all.
+PIECE = re.compile(r"\w+|[^\w\s]")
+JOINED = re.compile(r"\+?\w+(?:['’.@-]\w+)*")  # Quoted whole or not at all.
 
 
 def quotable(text: str) -> str:
@@ -14,8 +14,8 @@ def quotable(text: str) -> str:
 def quotation_grammar(text: str) -> str:
     """Allows one unbroken run of the words of `text`, between double quotes, after a space."""
     text = quotable(text)
-    pieces = list(_PIECE.finditer(text))
-    inside = {at for word in _JOINED.finditer(text) for at in range(word.start() + 1, word.end())}
+    pieces = list(PIECE.finditer(text))
+    inside = {at for word in JOINED.finditer(text) for at in range(word.start() + 1, word.end())}
     starts = [f"p{index}" for index, piece in enumerate(pieces) if piece.start() not in inside]
     rules = [f'root ::= " \\"" ({" | ".join(starts)}) "\\""']
     for index, piece in enumerate(pieces):

@@ -8,13 +8,13 @@ from chat.llm.builtin.words import words
 from tools_admin.lib import patterns
 
 Schema = dict[str, Any]
-_IDENTIFIERS = {"id", "ids", "number", "no", "ref", "reference", "sku", "isbn"}
+IDENTIFIERS = {"id", "ids", "number", "no", "ref", "reference", "sku", "isbn"}
 DEEPEST = 3
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """A value that cannot be matched in time is not offered."""
+    """A schema's pattern. A value that cannot be checked in time counts as not matching."""
 
     text: str
 
@@ -30,7 +30,7 @@ class Pattern:
 
 @dataclass(frozen=True)
 class Parameter:
-    """`name` is a path, such as "address/city". For a list, `schema` describes one item."""
+    """One value to find. `name` is a path, such as "address/city". A list has its item's schema."""
 
     name: str
     schema: Schema
@@ -53,7 +53,7 @@ class Parameter:
 
     @property
     def is_identifier(self) -> bool:
-        return bool(_IDENTIFIERS.intersection(words(self.name)[-1:]))
+        return bool(IDENTIFIERS.intersection(words(self.name)[-1:]))
 
     @property
     def is_money(self) -> bool:
@@ -70,11 +70,11 @@ class Parameter:
             return kind
         if self.schema.get("format") in {"date", "time", "date-time", "email", "uri"}:
             return self.schema["format"]
-        if self._takes("2000-01-31", "YYYY-MM-DD"):
+        if self.takes("2000-01-31", "YYYY-MM-DD"):
             return "date"
-        if self._takes("2000-01", "YYYY-MM"):
+        if self.takes("2000-01", "YYYY-MM"):
             return "month"
-        if self._takes("19:30", "HH:MM"):
+        if self.takes("19:30", "HH:MM"):
             return "time"
         if self.pattern:
             return "text" if self.pattern.fullmatch("Some plain words") else "code"
@@ -84,7 +84,7 @@ class Parameter:
             return "phone"
         return "code" if self.is_identifier else "text"
 
-    def _takes(self, sample: str, notation: str) -> bool:
+    def takes(self, sample: str, notation: str) -> bool:
         if pattern := self.pattern:
             near_misses = (re.sub(r"\D", "", sample), re.sub(r"\d", "a", sample), sample * 2)
             return bool(pattern.search(sample)) and not any(map(pattern.fullmatch, near_misses))
@@ -92,8 +92,8 @@ class Parameter:
 
 
 def parameters_of(root: Schema) -> list[Parameter]:
-    """Required ones first, so that they have first pick of the values in a message."""
-    return sorted(_fields(root, root, ""), key=lambda parameter: not parameter.is_required)
+    """The schema's parameters, with the required ones first so that they get first pick."""
+    return sorted(fields(root, root, ""), key=lambda parameter: not parameter.is_required)
 
 
 def nest(values: dict[str, Any]) -> dict[str, Any]:
@@ -107,24 +107,24 @@ def nest(values: dict[str, Any]) -> dict[str, Any]:
     return arguments
 
 
-def _fields(holder: Schema, root: Schema, prefix: str) -> list[Parameter]:
+def fields(holder: Schema, root: Schema, prefix: str) -> list[Parameter]:
     found = []
     for name, declared in holder.get("properties", {}).items():
-        schema = _plain(declared, root)
+        schema = resolved(declared, root)
         is_required = name in holder.get("required", ())
         if "properties" in schema:
             if is_required and prefix.count("/") < DEEPEST:
-                found += _fields(schema, root, f"{prefix}{name}/")
+                found += fields(schema, root, f"{prefix}{name}/")
         elif schema.get("type") == "array":
             item = {"description": schema.get("description", "")}
-            item |= _plain(schema.get("items"), root)
+            item |= resolved(schema.get("items"), root)
             found.append(Parameter(prefix + name, item, is_required, is_list=True))
         else:
             found.append(Parameter(prefix + name, schema, is_required))
     return found
 
 
-def _plain(schema: Any, root: Schema) -> Schema:
+def resolved(schema: Any, root: Schema) -> Schema:
     """Follow references, and take the first alternative that is not null."""
     plain = dict(schema) if isinstance(schema, dict) else {}
     for _ in range(DEEPEST):

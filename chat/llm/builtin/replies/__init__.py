@@ -1,0 +1,1 @@
+"""Writing the built-in model's answers, without letting it invent facts."""

@@ -28,8 +28,8 @@ CONNECTIVES = word_set(
     expected for from has have in includes is it its now number of on status the there to total
     track using via was which will with you your"""
 )
-_SYSTEM = "Answer the question in one or two sentences. Use only the words of the facts."
-_LESSONS = (
+SYSTEM = "Answer the question in one or two sentences. Use only the words of the facts."
+EXAMPLES = (
     "Facts:\nflight: LH 402\nstatus: delayed\ngate: B7\nairline: Lufthansa\nseat: 14C\n"
     "expected departure: May 3, 2025\nQuestion: What is happening with my flight?",
     "Your flight LH 402 is delayed. It is with Lufthansa at gate B7, and the expected departure "
@@ -56,7 +56,7 @@ def answer(
         subject = ", ".join(map(str, call.arguments.values())) or "this"
         is_apt = len(calls) == 1 and (asks_for_information(question) or "?" in question)
         asked = question if is_apt else f"What is the status of {subject}?"
-        yield from _findings(engine, "" if speaks_of_action else asked, call, verbs)
+        yield from findings(engine, "" if speaks_of_action else asked, call, verbs)
     only_read = all(call.name in reads for call in calls)
     if only_read and speaks_of_action and not asks_for_information(question):
         yield "\n\nI only looked this up, and changed nothing."
@@ -64,13 +64,13 @@ def answer(
 
 def answer_prompt(question: str, facts: Sequence[tuple[str, str]]) -> Prompt:
     lines = "".join(f"{name}: {text}\n" for name, text in facts)
-    return Prompt(Slot.ANSWER, _SYSTEM, [*_LESSONS, f"Facts:\n{lines}Question: {question}"])
+    return Prompt(Slot.ANSWER, SYSTEM, [*EXAMPLES, f"Facts:\n{lines}Question: {question}"])
 
 
 def is_grounded(text: str, facts: Sequence[tuple[str, str]], topic: str, verbs: Set[str]) -> bool:
     """Whether each word is a connective or comes from the facts. `verbs` are those of actions."""
     # "refunded: no" must not lend its label to "It was refunded".
-    held = [(name, value) for name, value in facts if not _is_nothing(value)]
+    held = [(name, value) for name, value in facts if not is_nothing(value)]
     source = " ".join(f"{name} {value}" for name, value in held)
     known = set(words(source)) | CONNECTIVES
     known_stems = stems(f"{source} {topic}") - verbs
@@ -85,11 +85,11 @@ def is_grounded(text: str, facts: Sequence[tuple[str, str]], topic: str, verbs: 
         is_used = f" {name} " in f" {' '.join(said)} " and name not in words(topic)
         if is_used and value != "yes" and not set(words(value)) <= set(said):
             return False
-    return not re.search(r"n['’]t", text) and _figures(text) <= _figures(source)
+    return not re.search(r"n['’]t", text) and figures(text) <= figures(source)
 
 
-def _findings(engine: Engine, question: str, call: PastCall, verbs: Set[str]) -> Iterator[str]:
-    """With no `question`, the result is only listed."""
+def findings(engine: Engine, question: str, call: PastCall, verbs: Set[str]) -> Iterator[str]:
+    """Put a result into sentences that answer `question`. With no question, only list it."""
     value, is_cut = parse(call.result)
     if is_empty(value):
         yield "I looked, and found nothing."
@@ -110,9 +110,9 @@ def _findings(engine: Engine, question: str, call: PastCall, verbs: Set[str]) ->
         yield "\n\nThis is only the first part of a longer result."
 
 
-def _is_nothing(text: str) -> bool:
+def is_nothing(text: str) -> bool:
     return text == "no" or bool(re.fullmatch(r"\D{0,4}0[0.,]*\D{0,4}", text))
 
 
-def _figures(text: str) -> set[str]:
+def figures(text: str) -> set[str]:
     return set(re.findall(r"[$€£¥]|\d+(?:[.,:]\d+)*", text))

@@ -6,7 +6,7 @@ from chat.llm.builtin.replies.facts import is_empty, markdown, parse
 from chat.llm.builtin.words import clip, label, words
 from chat.llm.protocol import PastCall
 
-_ENDINGS = {
+ENDINGS = {
     "failed": "failed.",
     "invalid": "was not accepted, so it was not carried out.",
     "denied": "is not allowed, so it was not carried out.",
@@ -17,29 +17,29 @@ _ENDINGS = {
     "queued": "has not started yet.",
     "running": "has not finished yet.",
 }
-_IN_DOUBT = "may or may not have gone through. Someone needs to check before it is tried again."
+IN_DOUBT = "may or may not have gone through. Someone needs to check before it is tried again."
 
 
 def report(call: PastCall) -> str:
     value, _ = parse(call.result)
-    subject = f"Your request to {_action(call)}"
+    subject = f"Your request to {action_of(call)}"
     if call.status != "done":
         error = value.get("error") if isinstance(value, dict) else None
-        ending = _ENDINGS.get(call.status, _IN_DOUBT)
+        ending = ENDINGS.get(call.status, IN_DOUBT)
         return f"{subject} {ending} {clip(str(error or ''), 600)}".strip()
-    verdict = "came back with a problem" if _admits_failure(value) else "is done"
+    verdict = "came back with a problem" if admits_failure(value) else "is done"
     if isinstance(value, dict):  # Leave out what the sentence already says.
-        value = {name: item for name, item in value.items() if not _repeats(item, subject)}
+        value = {name: item for name, item in value.items() if not repeats(item, subject)}
     details = "" if is_empty(value) or value is True else markdown(value)
     return f"{subject} {verdict}.\n\n{details}".strip()
 
 
-def _repeats(item: Any, subject: str) -> bool:
+def repeats(item: Any, subject: str) -> bool:
     return isinstance(item, str) and subject.endswith(f" {item}")
 
 
-def _admits_failure(value: Any) -> bool:
-    """Some services answer 200 and put the refusal in the body."""
+def admits_failure(value: Any) -> bool:
+    """Whether a result reports an error. Some services answer 200 and refuse in the body."""
     if not isinstance(value, dict):
         return value is False
     return (
@@ -49,8 +49,8 @@ def _admits_failure(value: Any) -> bool:
     )
 
 
-def _action(call: PastCall) -> str:
-    """Such as "close ticket T-1", or "send reminder for ticket T-1"."""
+def action_of(call: PastCall) -> str:
+    """The call in words, such as "close ticket T-1" or "send reminder for ticket T-1"."""
     action = clip(label(call.name), 80)
     for name, value in call.arguments.items():
         *noun, last = words(name) or [""]

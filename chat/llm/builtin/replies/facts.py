@@ -26,17 +26,17 @@ def parse(result: str) -> tuple[Any, bool]:
 
 def fields(record: dict[str, Any]) -> list[tuple[str, str]]:
     """Labels and values, without the empty ones."""
-    shown = [(label(name), _inline(value)) for name, value in record.items()]
+    shown = [(label(name), inline(value)) for name, value in record.items()]
     return [(name, clip(text, LONGEST_VALUE)) for name, text in shown if text]
 
 
 def is_record(value: Any) -> bool:
-    """One thing with short fields, as against a list of things or a passage of text."""
-    if not isinstance(value, dict) or _rows(value) is not None:
+    """Whether it is one thing with short fields, and not a list or a passage of text."""
+    if not isinstance(value, dict) or wrapped_list(value) is not None:
         return False
     shown = fields(value)
     return 0 < len(shown) <= 2 * MOST_ROWS and not any(
-        len(text) > 160 or _is_passage(text) for _, text in shown
+        len(text) > 160 or is_passage(text) for _, text in shown
     )
 
 
@@ -48,54 +48,54 @@ def is_empty(value: Any) -> bool:
 
 def markdown(value: Any) -> str:
     if isinstance(value, list):
-        return _bullets([_row(item) for item in value], MOST_ROWS)
+        return bullets([row(item) for item in value], MOST_ROWS)
     if not isinstance(value, dict):
-        return clip(_inline(value), LONGEST_VALUE)
-    rows = _rows(value)
+        return clip(inline(value), LONGEST_VALUE)
+    rows = wrapped_list(value)
     shown = fields({name: item for name, item in value.items() if item is not rows})
-    passages = [text for _, text in shown if _is_passage(text)][:3]
+    passages = [text for _, text in shown if is_passage(text)][:3]
     lines = [f"{name.capitalize()}: {text}" for name, text in shown if text not in passages]
-    parts = [*passages, _bullets([clip(line, LONGEST_ROW) for line in lines], 2 * MOST_ROWS)]
+    parts = [*passages, bullets([clip(line, LONGEST_ROW) for line in lines], 2 * MOST_ROWS)]
     return "\n\n".join(filter(None, [markdown(rows or []), *parts]))
 
 
-def _rows(record: dict[str, Any]) -> list[Any] | None:
+def wrapped_list(record: dict[str, Any]) -> list[Any] | None:
     """The list in a wrapper such as {"orders": [...], "count": 3}."""
     lists = [value for value in record.values() if isinstance(value, list) and value]
     return lists[0] if len(lists) == 1 and len(record) <= 3 else None
 
 
-def _is_passage(text: str) -> bool:
+def is_passage(text: str) -> bool:
     return len(text.split()) >= SENTENCE and text.endswith((".", "!", "?"))
 
 
-def _bullets(lines: list[str], limit: int) -> str:
+def bullets(lines: list[str], limit: int) -> str:
     more = [f"and {len(lines) - limit} more"] if len(lines) > limit else []
     return "\n".join(f"- {line}" for line in lines[:limit] + more)
 
 
-def _row(item: Any) -> str:
+def row(item: Any) -> str:
     if not isinstance(item, dict) or not (shown := fields(item)):
-        return clip(_inline(item), LONGEST_ROW)
+        return clip(inline(item), LONGEST_ROW)
     first = shown[0][1]
     rest = " · ".join(f"{name}: {text}" for name, text in shown[1:])
     return f"**{clip(first, 80)}**" + (f" · {clip(rest, LONGEST_ROW)}" if rest else "")
 
 
-def _inline(value: Any, depth: int = 0) -> str:
+def inline(value: Any, depth: int = 0) -> str:
     if value is None or depth > 4:
         return ""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, list):
-        return "; ".join(filter(None, (_inline(item, depth + 1) for item in value)))
+        return "; ".join(filter(None, (inline(item, depth + 1) for item in value)))
     if isinstance(value, dict):
-        inner = ((label(name), _inline(item, depth + 1)) for name, item in value.items())
+        inner = ((label(name), inline(item, depth + 1)) for name, item in value.items())
         return ", ".join(f"{name} {text}" for name, text in inner if text)
-    return _readable(str(value))
+    return readable(str(value))
 
 
-def _readable(text: str) -> str:
+def readable(text: str) -> str:
     if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
         try:
             day = date.fromisoformat(text)

@@ -16,59 +16,61 @@ from chat.llm.protocol import ToolSpec
 
 MOST_SENTENCES = 4
 MOST_OFFERS = 10
-_PERSONAL = word_set("i me my mine we us our you your")
-_GENERAL = re.compile(
+PERSONAL = word_set("i me my mine we us our you your")
+GENERAL = re.compile(
     r"(?:what|who|why|when|where|which|how|explain|define|describe|(?:can you )?tell me)\b",
     re.IGNORECASE,
 )
-_POINTERS = word_set("it that this them those these")
-_DEEDS = word_set("done completed complete successful successfully processed confirmed sent")
-_THANKS = re.compile(r"\b(?:thanks?|cheers)\b", re.IGNORECASE)
-_FAREWELL = re.compile(r"\b(?:bye|goodbye|see you)\b", re.IGNORECASE)
-_GREETING = re.compile(r"\W*(?:hi|hello|hey|good (?:morning|afternoon|evening))\b", re.IGNORECASE)
-_ABOUT_ME = re.compile(r"\b(?:are you|what can you|what do you do|^help)\b", re.IGNORECASE)
-_AGREEMENT = re.compile(r"\W*(?:ok|okay|no|nope|great|good|fine|cool|perfect|nice)\W*", re.I)
+PRONOUNS = word_set("it that this them those these")
+CLAIMS_OF_SUCCESS = word_set(
+    "done completed complete successful successfully processed confirmed sent"
+)
+THANKS = re.compile(r"\b(?:thanks?|cheers)\b", re.IGNORECASE)
+FAREWELL = re.compile(r"\b(?:bye|goodbye|see you)\b", re.IGNORECASE)
+GREETING = re.compile(r"\W*(?:hi|hello|hey|good (?:morning|afternoon|evening))\b", re.IGNORECASE)
+ABOUT_ME = re.compile(r"\b(?:are you|what can you|what do you do|^help)\b", re.IGNORECASE)
+AGREEMENT = re.compile(r"\W*(?:ok|okay|no|nope|great|good|fine|cool|perfect|nice)\W*", re.I)
 
 
 def small_talk(engine: Engine, tools: Sequence[ToolSpec], message: str) -> Iterator[str]:
     has_spoken, verbs = False, action_verbs(tools)
-    if _is_general(tools, message):
+    if is_general(tools, message):
         prompt = Prompt(Slot.ANSWER, "Answer in one or two short sentences.", [message])
         with closing(engine.write(prompt, limit=120)) as pieces:
             for sentence in islice(whole_sentences(pieces), MOST_SENTENCES):
-                if set(words(sentence)) & (_PERSONAL | _DEEDS) or stems(sentence) & verbs:
+                if set(words(sentence)) & (PERSONAL | CLAIMS_OF_SUCCESS) or stems(sentence) & verbs:
                     break
                 yield f" {sentence}" if has_spoken else sentence
                 has_spoken = True
     if not has_spoken:
-        yield _fixed_reply(tools, message)
+        yield fixed_reply(tools, message)
 
 
-def _is_general(tools: Sequence[ToolSpec], message: str) -> bool:
-    if not (opening := _GENERAL.match(message)):
+def is_general(tools: Sequence[ToolSpec], message: str) -> bool:
+    if not (opening := GENERAL.match(message)):
         return False
     rest = message[opening.end() :]
     about_tools = any(stems(rest) & stems(f"{tool.name} {tool.description}") for tool in tools)
     has_code = re.search(r"#\d|[A-Za-z]-?\d\d", rest)
-    return not (about_tools or has_code or set(words(rest)) & (_PERSONAL | _POINTERS))
+    return not (about_tools or has_code or set(words(rest)) & (PERSONAL | PRONOUNS))
 
 
-def _fixed_reply(tools: Sequence[ToolSpec], message: str) -> str:
+def fixed_reply(tools: Sequence[ToolSpec], message: str) -> str:
     is_only_courtesy = len(stems(message)) <= 3 and not stems(message) & action_verbs(tools)
-    if _ABOUT_ME.search(message):
-        return f"I am a small built-in language model, here for trying things out.{_offer(tools)}"
-    if is_only_courtesy and _THANKS.search(message):
+    if ABOUT_ME.search(message):
+        return f"I am a small built-in language model, here for trying things out.{offer(tools)}"
+    if is_only_courtesy and THANKS.search(message):
         return "You're welcome!"
-    if is_only_courtesy and _FAREWELL.search(message):
+    if is_only_courtesy and FAREWELL.search(message):
         return "Goodbye!"
-    if is_only_courtesy and _GREETING.match(message):
-        return f"Hello!{_offer(tools) or ' How can I help?'}"
-    if _AGREEMENT.fullmatch(message):
+    if is_only_courtesy and GREETING.match(message):
+        return f"Hello!{offer(tools) or ' How can I help?'}"
+    if AGREEMENT.fullmatch(message):
         return "Is there anything else I can help with?"
-    return f"I am not sure how to help with that, so I have not done anything.{_offer(tools)}"
+    return f"I am not sure how to help with that, so I have not done anything.{offer(tools)}"
 
 
-def _offer(tools: Sequence[ToolSpec]) -> str:
+def offer(tools: Sequence[ToolSpec]) -> str:
     lines = [
         f"- “{clip(tool.examples[0], 120)}”" if tool.examples else f"- {label(tool.name)}"
         for tool in sorted(tools, key=lambda tool: not tool.is_read)[:MOST_OFFERS]

@@ -19,9 +19,9 @@ Kind = gguf.GGMLQuantizationType
 def convert(source: Path, target: Path, on_tensor: Callable[[int, int], None]) -> None:
     config, tokenizer = (json.loads((source / name).read_bytes()) for name in SOURCE_FILES[:2])
     family = config.get("model_type")
-    if family not in _FAMILIES:
+    if family not in FAMILIES:
         raise ValueError("only models of the SmolLM2 family can be converted")
-    architecture, describe = _FAMILIES[family]
+    architecture, describe = FAMILIES[family]
     writer = gguf.GGUFWriter(target, family)
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
@@ -36,9 +36,9 @@ def convert(source: Path, target: Path, on_tensor: Callable[[int, int], None]) -
         if name.startswith(("pooler.", "embeddings.position_ids")):  # Unused parts of BERT.
             continue
         if "q_proj" in name:
-            stored = _interleave(stored, config["num_attention_heads"])
+            stored = interleave(stored, config["num_attention_heads"])
         elif "k_proj" in name:
-            stored = _interleave(stored, config["num_key_value_heads"])
+            stored = interleave(stored, config["num_key_value_heads"])
         new_name = names.get_name(name, try_suffixes=(".weight", ".bias"))
         if new_name is None:
             raise ValueError(f"the checkpoint has an unknown tensor, {name}")
@@ -47,20 +47,20 @@ def convert(source: Path, target: Path, on_tensor: Callable[[int, int], None]) -
         else:
             # Only the language model's layers are large enough to be worth four bits.
             kind = Kind.Q4_0 if name.startswith("model.layers.") else Kind.Q8_0
-            writer.add_tensor(new_name, _quantise(stored, kind), raw_dtype=kind)
+            writer.add_tensor(new_name, quantise(stored, kind), raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
 
 
-def _describe_smollm(writer: gguf.GGUFWriter, config: Json, tokenizer: Json) -> None:
+def describe_smollm(writer: gguf.GGUFWriter, config: Json, tokenizer: Json) -> None:
     writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
-    _add_tokens(writer, tokenizer, spell=str)
+    add_tokens(writer, tokenizer, spell=str)
     merges = tokenizer["model"]["merges"]
     writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in merges])
     writer.add_bos_token_id(config["bos_token_id"])
@@ -68,17 +68,17 @@ def _describe_smollm(writer: gguf.GGUFWriter, config: Json, tokenizer: Json) -> 
     writer.add_add_bos_token(False)
 
 
-def _describe_bert(writer: gguf.GGUFWriter, config: Json, tokenizer: Json) -> None:
+def describe_bert(writer: gguf.GGUFWriter, config: Json, tokenizer: Json) -> None:
     writer.add_layer_norm_eps(config["layer_norm_eps"])
     writer.add_causal_attention(False)
     writer.add_pooling_type(gguf.PoolingType.MEAN)
     writer.add_token_type_count(config["type_vocab_size"])
     writer.add_tokenizer_model("bert")
     # BERT marks the pieces that continue a word, and llama.cpp those that begin one.
-    _add_tokens(writer, tokenizer, lambda text: text[2:] if text[:2] == "##" else f"▁{text}")
+    add_tokens(writer, tokenizer, lambda text: text[2:] if text[:2] == "##" else f"▁{text}")
 
 
-def _add_tokens(writer: gguf.GGUFWriter, tokenizer: Json, spell: Callable[[str], str]) -> None:
+def add_tokens(writer: gguf.GGUFWriter, tokenizer: Json, spell: Callable[[str], str]) -> None:
     vocabulary = tokenizer["model"]["vocab"]
     control = {token["content"] for token in tokenizer["added_tokens"]}
     tokens = sorted(vocabulary, key=vocabulary.get)
@@ -88,19 +88,19 @@ def _add_tokens(writer: gguf.GGUFWriter, tokenizer: Json, spell: Callable[[str],
     )
 
 
-_FAMILIES = {
-    "llama": (gguf.MODEL_ARCH.LLAMA, _describe_smollm),
-    "bert": (gguf.MODEL_ARCH.BERT, _describe_bert),
+FAMILIES = {
+    "llama": (gguf.MODEL_ARCH.LLAMA, describe_smollm),
+    "bert": (gguf.MODEL_ARCH.BERT, describe_bert),
 }
 
 
-def _interleave(weights: np.ndarray, heads: int) -> np.ndarray:
-    """The checkpoint rotates the two halves of a head together; llama.cpp rotates neighbours."""
+def interleave(weights: np.ndarray, heads: int) -> np.ndarray:
+    """Reorder a head's rows: the checkpoint rotates its two halves, and llama.cpp neighbours."""
     halves = weights.reshape(heads, 2, -1, weights.shape[1])
     return halves.swapaxes(1, 2).reshape(weights.shape)
 
 
-def _quantise(stored: np.ndarray, kind: gguf.GGMLQuantizationType) -> np.ndarray:
+def quantise(stored: np.ndarray, kind: gguf.GGMLQuantizationType) -> np.ndarray:
     starts = range(0, len(stored), ROWS_AT_ONCE)
     return np.concatenate(
         [gguf.quantize(to_float(stored[start : start + ROWS_AT_ONCE]), kind) for start in starts]

@@ -16,7 +16,7 @@ SILENCE_SECONDS = 60
 
 
 def download(url: str, target: Path, on_bytes: Callable[[int, int], None]) -> None:
-    """`target` exists only once it is whole. `on_bytes` hears (received, total; 0 if unknown)."""
+    """Create `target` only once it is whole. `on_bytes` gets (received, total or 0 if unknown)."""
     if target.exists():
         return
     remote = get_hf_file_metadata(url, timeout=SILENCE_SECONDS)
@@ -28,17 +28,17 @@ def download(url: str, target: Path, on_bytes: Callable[[int, int], None]) -> No
     if shutil.disk_usage(target.parent).free < size - received:
         raise OSError(f"the disk has no room for {size / 1e9:.1f} GB")
     if not size or received < size:
-        _append(url, partial, lambda count: on_bytes(count, size))
+        append(url, partial, lambda count: on_bytes(count, size))
     if partial.stat().st_size < size:
         raise OSError(f"the download of {target.name} stopped early")
     # The hub's tag for a large file is its SHA-256.
-    if len(etag) == 64 and _sha256(partial) != etag:
+    if len(etag) == 64 and sha256(partial) != etag:
         partial.unlink()
         raise OSError(f"{target.name} arrived damaged")
     partial.replace(target)
 
 
-def _append(url: str, partial: Path, on_bytes: Callable[[int], None]) -> None:
+def append(url: str, partial: Path, on_bytes: Callable[[int], None]) -> None:
     headers = build_hf_headers() | {"Accept-Encoding": "identity"}
     if received := partial.stat().st_size:
         headers["Range"] = f"bytes={received}-"
@@ -53,6 +53,6 @@ def _append(url: str, partial: Path, on_bytes: Callable[[int], None]) -> None:
                 on_bytes(file.tell())
 
 
-def _sha256(path: Path) -> str:
+def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -18,11 +18,11 @@ def main() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     import xllamacpp
 
-    writer = _settings(xllamacpp.CommonParams(), options["writer"], options["key"])
+    writer = settings(xllamacpp.CommonParams(), options["writer"], options["key"])
     writer.n_parallel = options["slots"]
     writer.n_ctx = options["slots"] * options["context"]
     writer.n_batch = writer.n_ubatch = 64  # A request can be dropped only between batches.
-    embedder = _settings(xllamacpp.CommonParams(), options["embedder"], options["key"])
+    embedder = settings(xllamacpp.CommonParams(), options["embedder"], options["key"])
     embedder.embedding = True
     embedder.n_parallel = 1
     embedder.n_ctx = embedder.n_batch = embedder.n_ubatch = 512
@@ -32,7 +32,7 @@ def main() -> None:
     os._exit(0)
 
 
-def _settings(params: Any, weights: str, key: str) -> Any:
+def settings(params: Any, weights: str, key: str) -> Any:
     params.model.path = weights
     params.hostnames = ["127.0.0.1"]
     params.api_keys = [key]
@@ -40,12 +40,12 @@ def _settings(params: Any, weights: str, key: str) -> Any:
     params.verbosity = 1  # Errors only.
     params.cache_ram_mib = 0
     params.cache_idle_slots = params.fit_params = params.warmup = False
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads()
     return params
 
 
-def _threads() -> int:
-    """Both cores of a small machine, and about the physical cores of a larger one."""
+def threads() -> int:
+    """How many threads to use: both cores of a small machine, half those of a larger one."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, max(2, (cores or 1) // 2), 8)
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-_STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4", "I64": "<i8"}
+STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4", "I64": "<i8"}
 
 
 def map_tensors(path: Path) -> dict[str, np.ndarray]:
-    """A bfloat16 tensor comes as its raw bits, for `to_float`."""
+    """Map each tensor into memory by name. A bfloat16 one comes as raw bits, for `to_float`."""
     data = np.memmap(path, mode="r")
     header_end = 8 + int.from_bytes(data[:8].tobytes(), "little")
     header = json.loads(data[8:header_end].tobytes())
@@ -17,7 +17,7 @@ def map_tensors(path: Path) -> dict[str, np.ndarray]:
     tensors = {}
     for name, entry in header.items():
         start, end = (header_end + offset for offset in entry["data_offsets"])
-        stored = np.asarray(data[start:end]).view(_STORED_AS[entry["dtype"]])
+        stored = np.asarray(data[start:end]).view(STORED_AS[entry["dtype"]])
         tensors[name] = stored.reshape(entry["shape"])
     return tensors
 

@@ -1,4 +1,4 @@
-"""Keep the converted model in the cache folder, whatever interrupts the making of it."""
+"""Download and convert a model into the cache folder once, safely across processes and crashes."""
 
 import os
 import re
@@ -31,14 +31,14 @@ def ensure_weights(repo: str, cache_dir: Path, report: Report) -> Path:
         lock.acquire()
     try:
         if not weights.exists():
-            _make(repo, source, weights, report)
+            make(repo, source, weights, report)
         shutil.rmtree(source, ignore_errors=True)
     finally:
         lock.release()
     return weights
 
 
-def _make(repo: str, source: Path, weights: Path, report: Report) -> None:
+def make(repo: str, source: Path, weights: Path, report: Report) -> None:
     def on_bytes(received: int, total: int) -> None:
         if total > WORTH_A_PERCENTAGE:
             size = f"{total / 1e9:.1f} GB" if total >= 1e9 else f"{total / 1e6:.0f} MB"
