@@ -1,3 +1,5 @@
+"""The ASGI application: pages, and WebSockets from the site's own origin."""
+
 import asyncio
 import os
 from typing import Any
@@ -20,7 +22,7 @@ sockets = CookieMiddleware(URLRouter([*socket_patterns, re_path("", refuse)]))
 
 
 async def same_origin_sockets(scope: dict[str, Any], receive: Any, send: Any) -> None:
-    """The port counts too: a page on another port of this host is sent the same cookies."""
+    """Refuse sockets from any other origin, even another port, which gets the same cookies."""
     headers = dict(scope["headers"])
     origin, host = (headers.get(name, b"").decode("latin-1") for name in [b"origin", b"host"])
     is_ours = validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
@@ -30,7 +32,7 @@ async def same_origin_sockets(scope: dict[str, Any], receive: Any, send: Any) ->
 
 
 async def pages_behind_proxy(scope: Any, receive: Any, send: Any) -> None:
-    """An https site's requests count as secure unless the proxy says that they were not.
+    """Serve pages, taking an https site's requests as secure unless the proxy says otherwise.
 
     So a proxy that says nothing causes no endless redirect, and probes can use plain loopback.
     """

@@ -1,4 +1,4 @@
-"""Who spent what, in the console."""
+"""The console's report of tokens and money, as a page and as CSV."""
 
 from typing import Any
 from urllib.parse import urlencode
@@ -15,7 +15,7 @@ from audit.views import console_page
 from chat.billing.report import GROUPS, PERIODS, Report, Row, first_of_last
 
 ROWS_A_PAGE = 50
-# What a click on a row breaks it down by.
+# What a row's link breaks it down by.
 NEXT_GROUP = {"user": "agent", "agent": "model", "model": "user", "day": "user"}
 
 for_those_who_see_spending = permission_required("audit.view_spend", raise_exception=True)

@@ -1,4 +1,4 @@
-"""How a tool fares in real traffic."""
+"""The console's page of a tool's real calls: outcomes, common mistakes and latency."""
 
 import re
 from collections import Counter
@@ -20,7 +20,7 @@ MISTAKES_SHOWN = 5
 
 
 def without_values(error: str) -> str:
-    """What users typed is not for everyone who edits the catalog, and would split the counts."""
+    """Drop the value from an error: not every editor may see it, and it would split the counts."""
     return re.sub(r", but was .*", ".", error, flags=re.DOTALL)
 
 

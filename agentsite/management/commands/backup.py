@@ -1,3 +1,5 @@
+"""`agentsite backup`: write the database and the keys to a file."""
+
 from pathlib import Path
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""`agentsite restore`: make a site from a backup."""
+
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +32,7 @@ class Command(SiteCommand):
     help = "Fills an empty database and the data folder from a backup."
 
     def prepare(self) -> None:
-        """The tables are made as they were in the backup, and migrated only afterwards."""
+        """Skip the usual migration: tables are made as in the backup, and migrated afterwards."""
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)

@@ -33,7 +33,7 @@ def chosen(query: Any) -> QuerySet[Scenario]:
 
 
 def latest_verdicts(scenarios: list[Scenario]) -> dict[int, str]:
-    """Of the latest run on exactly what is live now."""
+    """By scenario id, the status of its latest run on exactly what is live now."""
     stage = Stage(Side())
     tried = Attempt.objects.filter(
         scenario__in=scenarios,
@@ -63,7 +63,7 @@ def listing(request: Any) -> HttpResponse:
 
 
 def new_scenario(request: Any) -> tuple[Scenario, dict[str, Any]]:
-    """An unsaved one, and what its form starts with."""
+    """An unsaved scenario and its form's first content, taken from a real turn if one is named."""
     if not (key := request.GET.get("turn", "")).isdecimal() or len(key) > 18:
         return Scenario(), {"agent": request.GET.get("agent", "")}
     controls.require(request.user, "view_event", app="audit")

@@ -1,4 +1,4 @@
-"""The files that go in and out: scenarios, and examples for fine-tuning."""
+"""Uploading and downloading scenario files, and downloading examples for fine-tuning."""
 
 import io
 import zipfile
@@ -46,11 +46,8 @@ def attachment(content: str | bytes, name: str, kind: str) -> HttpResponse:
 
 
 def download(request: Any) -> HttpResponse:
-    return attachment(
-        scenario_file.as_yaml(chosen(request.GET)),
-        "scenarios.yaml",
-        "application/yaml; charset=utf-8",
-    )
+    content = scenario_file.as_yaml(chosen(request.GET))
+    return attachment(content, "scenarios.yaml", "application/yaml; charset=utf-8")
 
 
 @require_POST
@@ -67,7 +64,7 @@ def download_training(request: Any) -> HttpResponse:
 
 
 def for_training(request: Any, turn: int) -> HttpResponse:
-    """The buttons on a trace that make an example of its turn or its conversation."""
+    """Show or set, from a turn's trace, whether its conversation is used for fine-tuning."""
     controls.require(request.user, "change_scenario", app="chat")
     of_turn = Turn.objects.filter(pk=turn).values("conversation")
     found = Conversation.objects.filter(pk__in=of_turn, is_deleted=False)
