@@ -3,18 +3,20 @@
 import traceback
 from concurrent.futures import wait
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from audit.lib.text import storable, to_json
+from audit.lib.text import storable
 from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError, InDoubt, TryAgain, Unavailable
-from tools_admin.lib import json_input, threads
+from tools_admin.lib import threads
 from tools_admin.models import Source, ToolVersion, User
-from tools_admin.sources import answers
-from tools_admin.sources.http import backend as http_backend
-from tools_admin.sources.mcp import backend as mcp_backend
-from tools_admin.sources.python import backend as python_backend
+from tools_admin.sources.base import Call, Context
+from tools_admin.sources.registry import kind_of
+
+Status = Literal[
+    "done", "failed", "unknown", "invalid", "denied", "rejected", "cancelled", "expired"
+]
 
 MAX_BYTES = 5_000_000
 ERROR_LENGTH = 2000
@@ -29,7 +31,7 @@ BEING_CHECKED = (
 class Result:
     """How a call ended. `error` is for people, `advice` for the model, `detail` for staff."""
 
-    status: str
+    status: Status
     value: Any = None
     error: str = ""
     advice: str = ""
@@ -37,7 +39,7 @@ class Result:
 
 
 def in_doubt(definition: Definition, error: str, detail: str = "") -> Result:
-    """A read that went wrong has simply failed. Anything else may have happened all the same."""
+    """Return "failed" for a read, and "unknown" for a change, which may have taken effect."""
     detail = storable(detail)
     if definition.is_read:
         return Result("failed", error=error, advice=DO_NOT_RETRY, detail=detail)
@@ -50,17 +52,11 @@ def timed_out(definition: Definition) -> Result:
 
 def run(version: ToolVersion, user: User, arguments: dict[str, Any], key: str) -> Result:
     """Block until the tool returns. The caller keeps the time, since a thread cannot be killed."""
-    definition = version.definition
+    definition, source = version.definition, version.source
     try:
-        if version.source:
-            backend = mcp_backend if definition.remote else http_backend
-            value, cut = backend.call(
-                version.source.access(), definition, arguments, key, MAX_BYTES
-            )
-        else:
-            returned = python_backend.call(definition, arguments, python_backend.Context(user, key))
-            json_input.check_depth(returned)
-            value, cut = answers.passed_on(returned, definition.keep, max_bytes=MAX_BYTES)
+        value, cut = kind_of(source).run(
+            Call(source, definition, arguments, Context(user, key), MAX_BYTES)
+        )
     except TryAgain as error:
         return Result("failed", error=reason_given(error), advice=TRY_DIFFERENTLY)
     except Unavailable as error:
@@ -75,7 +71,7 @@ def run(version: ToolVersion, user: User, arguments: dict[str, Any], key: str) -
 
 
 def run_within_timeout(version: ToolVersion, user: User, arguments: dict[str, Any]) -> Result:
-    """For a read that a page is waiting for, outside any turn."""
+    """Run a read that a page is waiting for, and give up at the tool's timeout."""
     assert version.definition.is_read
     version = ToolVersion.objects.select_related("source").get(pk=version.pk)
     threads.release_connection()
@@ -86,16 +82,13 @@ def run_within_timeout(version: ToolVersion, user: User, arguments: dict[str, An
 
 def describe(version: ToolVersion, arguments: dict[str, Any]) -> str:
     """What `run` would send. Nothing is sent, and no secret is shown."""
-    definition = version.definition
-    if version.source and definition.request:
-        return http_backend.describe(version.source.connection, definition, arguments)
-    return f"{definition.remote or definition.function} {to_json(arguments, indent=2)}"
+    return kind_of(version.source).describe(version.source, version.definition, arguments)
 
 
 def ask_for_tools(source: Source) -> list[Proposal]:
     threads.release_connection()
     try:
-        return mcp_backend.propose(source.access())
+        return kind_of(source).propose(source.access())
     except Unavailable as error:
         raise CatalogError(str(error)) from None
 

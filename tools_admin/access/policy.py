@@ -22,6 +22,11 @@ CLICKS: dict[str, list[str]] = {
     "user_then_staff": ["user", "staff"],
     "two_staff": ["staff", "staff"],
 }
+# An approval is bound to every key of a definition but these, so also to any that is added later.
+NOT_IN_TARGET = {
+    *("name", "description", "examples", "labels", "source", "parameters", "bound", "sensitive"),
+    *("idempotent", "untrusted", "sends_out", "clean_errors", "timeout", "rules", "keep"),
+}
 
 
 @dataclass(frozen=True)
@@ -83,13 +88,16 @@ def rules_met(definition: Definition, arguments: dict[str, Any]) -> list[tuple[i
 
 
 def execution_digest(version: ToolVersion, arguments: dict[str, Any], bound: dict[str, Any]) -> str:
-    """What an approval binds to. Rewording the tool keeps it; any other change does not."""
-    definition = version.definition
+    """Return what an approval binds to: what is sent, and where. Rewording the tool keeps it."""
+    definition, source = version.definition, version.source
+    target = definition.model_dump(exclude=NOT_IN_TARGET)
+    if source and definition.target:  # Several kinds share this key, and each reads it its own way.
+        target["kind"] = source.connection.kind
     return digest(
         {
             "tool": version.tool_id,
-            "address": version.source and version.source.address_digest,
-            "target": definition.model_dump(include={"request", "function", "remote", "effect"}),
+            "address": source and source.address_digest,
+            "target": target,
             "schema": schemas.without(schemas.WORDING, definition.parameters),
             "arguments": arguments,
             "bound": bound,

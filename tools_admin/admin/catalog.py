@@ -159,7 +159,7 @@ class SourceAdmin(Listed):
 
     @admin.display(description=_("address"))
     def address(self, source: Source) -> str:
-        return source.connection.base_url or source.connection.command[0]
+        return source.connection.base_url or "".join(source.connection.command[:1])
 
     @admin.display(description=_("tools"))
     def tools(self, source: Any) -> int:

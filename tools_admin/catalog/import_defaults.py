@@ -4,11 +4,11 @@ from typing import Any
 
 from tools_admin.access import controls
 from tools_admin.catalog import source_hints, versions
-from tools_admin.definitions.tool_and_agent import digest
+from tools_admin.definitions.tool_and_agent import TARGET_KEYS, digest
 from tools_admin.models import Agent, Tool
 
 # These say what an entry is, so they always come from the file.
-IDENTITY = {"name", "source", "request", "remote", "function"}
+IDENTITY = {"name", "source", *TARGET_KEYS}
 
 
 def settings_of(target: Tool | Agent) -> dict[str, Any]:

@@ -7,11 +7,11 @@ from django.utils.translation import gettext
 
 from audit import log
 from tools_admin.access.controls import require
-from tools_admin.definitions import connection as connections
 from tools_admin.definitions.connection import Connection
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import CatalogError, SecretNeeded
 from tools_admin.models import Source
+from tools_admin.sources import registry
 
 
 def stored_values(source: Source) -> dict[str, str]:
@@ -30,6 +30,7 @@ def save(actor: log.Actor, name: str, written: Connection, given: Mapping[str, s
         raise CatalogError(
             gettext("command: only the catalog file can make the server run a program")
         )
+    source_kind = registry.named(written.kind)
     connection, values = written.by_reference(name)
     values |= {key: given[key].strip() for key in written.variables() if given.get(key, "").strip()}
     with log.exclusive():
@@ -40,7 +41,7 @@ def save(actor: log.Actor, name: str, written: Connection, given: Mapping[str, s
             raise SecretNeeded(gettext("the environment variable %s is not set") % missing[0])
         values = {key: values.get(key) or old[key] for key in connection.variables()}
         resolved = connection.resolved(values)
-        connections.check(resolved)
+        source_kind.check_connection(resolved)
         if kept and digest(resolved.addresses()) != source.address_digest:
             raise SecretNeeded(
                 gettext("the address has changed, so %s must be given again") % kept[0]

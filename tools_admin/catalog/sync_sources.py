@@ -106,7 +106,7 @@ def last_said(tool: Tool, said: dict[str, Any]) -> dict[str, Any]:
     # An export says only that something has changed. An operation's effect cannot have, since
     # it follows from the method.
     live = tool.live.definition
-    return live.model_dump(include={"effect" if live.remote else "idempotent"})
+    return live.model_dump(include={"idempotent" if live.request else "effect"})
 
 
 def renew(tool: Tool, source: Source, proposed: Definition) -> Entry:
@@ -180,7 +180,8 @@ def is_admins_choice(key: str, ours: Any) -> bool:
 def as_if_read_before(theirs: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
     """For a tool from a catalog file: all of its wording and safety settings are the admin's."""
     shape = schemas.without(schemas.WORDING, ours["parameters"])
-    return theirs | {"parameters": shape, "request": ours["request"], "description": ""}
+    target = {key: ours[key] for key in ["request", "target"] if key in ours}
+    return theirs | target | {"parameters": shape, "description": ""}
 
 
 def take(actor: log.Actor, source: Source, keys: Iterable[str] | None = None) -> list[Entry]:

@@ -15,7 +15,7 @@ from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
 from tools_admin.exceptions import CatalogError, Outdated
 from tools_admin.lib.json_merge import merged
 from tools_admin.models import Agent, Source, Tool
-from tools_admin.sources.python import backend as python_backend
+from tools_admin.sources import registry
 
 Target = Tool | Agent
 AnyDefinition = Definition | AgentDefinition
@@ -59,10 +59,12 @@ def checked(target: Target, definition: AnyDefinition) -> AnyDefinition:
         model_names.check(definition, cast(Agent, target).live.definition if target.pk else None)
         return agents.checked(definition)
     source = Source.objects.filter(name=definition.source).first()
-    checks.check_source(definition, source.connection.kind if source else None)
+    if definition.source and not source:
+        raise CatalogError(_("source: there is none called %s") % definition.source)
+    kind = registry.kind_of(source)
+    checks.check_target(definition, kind.key)
     definition = checks.checked(definition)
-    if definition.function:
-        python_backend.check_accepts(definition)
+    kind.check(definition)
     return definition
 
 

@@ -34,6 +34,8 @@ def apart(definition: Definition) -> tuple[dict[str, Any], dict[str, list[Any]]]
 
 def guarded(definition: Definition) -> set[str]:
     """A new value for one of these would reach another endpoint, or slip past a rule."""
+    if definition.target:  # Any argument may choose what it reaches.
+        return set(definition.parameters["properties"])
     request = definition.request
     addressing = [*request.placeholders, *request.headers] if request else []
     return {*addressing, *(name for rule in definition.rules for name in rule.arguments)}

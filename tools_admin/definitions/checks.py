@@ -7,7 +7,13 @@ from django.utils.translation import gettext
 from tools_admin.definitions import schemas
 from tools_admin.definitions.http_target import check_request
 from tools_admin.definitions.schemas import APPLIES_TO, NUMERIC
-from tools_admin.definitions.tool_and_agent import MAX_CONDITIONS, OWN_TOOLS, Definition, Rule
+from tools_admin.definitions.tool_and_agent import (
+    MAX_CONDITIONS,
+    OWN_TOOLS,
+    TARGET_KEYS,
+    Definition,
+    Rule,
+)
 from tools_admin.exceptions import CatalogError
 from tools_admin.lib import patterns
 
@@ -42,12 +48,9 @@ def checked(definition: Definition) -> Definition:
     return definition
 
 
-def check_source(definition: Definition, kind: str | None) -> None:
-    """`kind` is that of the source that the definition names, if there is one."""
-    if definition.source and not kind:
-        raise CatalogError(gettext("source: there is none called %s") % definition.source)
-    needed = {"http": "request", "mcp": "remote", None: "function"}[kind]
-    for key in ["request", "remote", "function"]:
+def check_target(definition: Definition, needed: str) -> None:
+    """Require the key that says what a tool of its kind calls, and refuse those of other kinds."""
+    for key in TARGET_KEYS:
         if key == needed and not getattr(definition, key):
             raise CatalogError(gettext("%s: a tool of this kind needs one") % key)
         if key != needed and getattr(definition, key):
@@ -67,7 +70,7 @@ def check_parameters(definition: Definition) -> None:
                 gettext("%(name)s: its default, %(value)s, is not an allowed value")
                 % {"name": name, "value": schema["default"]}
             )
-        for value in misfits(schema, schema.get("enum", [])):
+        for value in invalid_values(schema, schema.get("enum", [])):
             raise CatalogError(
                 gettext("%(name)s: the value %(value)s does not fit its type or format")
                 % {"name": name, "value": repr(value)}
@@ -82,8 +85,8 @@ def check_parameters(definition: Definition) -> None:
             )
 
 
-def misfits(schema: dict, values: list) -> list:
-    """Checked as one list, so that a long enum is read once and not once for each value."""
+def invalid_values(schema: dict, values: list) -> list:
+    """Return those that break the schema. They go as one list, so a long enum is read once."""
     errors = schemas.violations({"items": schema}, values) if values else []
     return [values[int(error.path[0]) if error.path else 0] for error in errors]
 
@@ -142,7 +145,7 @@ def check_condition(name: str, condition: object, schema: dict) -> None:
         )
     for keyword, operand in condition.items():
         if keyword in {"enum", "const"}:
-            for value in misfits(schema, operand if keyword == "enum" else [operand]):
+            for value in invalid_values(schema, operand if keyword == "enum" else [operand]):
                 raise CatalogError(
                     gettext("%(name)s can never be %(value)s")
                     % {"name": name, "value": repr(value)}
@@ -162,7 +165,7 @@ def check_condition(name: str, condition: object, schema: dict) -> None:
 
 
 def check_preview(definition: Definition, preview: Definition) -> None:
-    """A preview runs with no click, on the arguments of the same name."""
+    """A preview runs without approval, on the arguments of the same name."""
     if not preview.is_read or preview.sends_out:
         raise CatalogError(
             gettext("preview: %(preview)s must be a read that sends nothing out")

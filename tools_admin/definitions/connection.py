@@ -68,7 +68,7 @@ def secret_field(auth: Bearer | Header | Basic | OAuth2) -> str:
 class Connection(Strict):
     """An MCP source has either `base_url` (streamable HTTP) or `command` (stdio)."""
 
-    kind: Literal["http", "mcp"] = "http"
+    kind: str = "http"
     base_url: Annotated[str, Field(max_length=2000)] = ""
     headers: dict[str, str] = {}
     auth: Auth | None = None
@@ -139,14 +139,11 @@ def secrets_in(connection: Connection) -> Iterator[str]:
 
 
 def check(connection: Connection) -> None:
-    """For a resolved connection. No message quotes a value."""
+    """Check a resolved connection to an HTTP address. No message quotes a value."""
     if connection.command or connection.env:
-        over_http = connection.base_url or connection.has_credentials
-        if connection.kind != "mcp" or over_http or not connection.command:
-            raise CatalogError(
-                gettext("command: only for an MCP source with no base_url, headers or auth")
-            )
-        return
+        raise CatalogError(
+            gettext("command: only for an MCP source with no base_url, headers or auth")
+        )
     check_address("base_url", connection.base_url)
     headers = dict(connection.headers)
     match connection.auth:

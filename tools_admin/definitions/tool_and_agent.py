@@ -10,6 +10,7 @@ from django.utils.translation import gettext
 from pydantic import Field, PlainSerializer, WrapValidator, model_validator
 
 from audit.lib import numbers
+from audit.lib.text import to_json
 from tools_admin.definitions.base import Strict
 from tools_admin.definitions.http_target import HttpRequest
 
@@ -22,6 +23,8 @@ Schema = dict[str, Any]
 READ_MORE = "read_more"
 FIND_TOOLS = "find_tools"
 OWN_TOOLS = frozenset({READ_MORE, FIND_TOOLS})
+# The keys of a definition that say what a tool calls. Each tool has the one of its source's kind.
+TARGET_KEYS = ["request", "remote", "function", "target"]
 MAX_RULES = 50
 MAX_CONDITIONS = 20
 
@@ -84,6 +87,8 @@ class Definition(Strict):
     function: str = ""
     # For an MCP tool: the server's own name for it.
     remote: str = ""
+    # What a tool of any other kind of source calls, in the shape that its kind checks.
+    target: Annotated[dict[str, Any], Field(exclude_if=operator.not_)] = {}
     # An administrator's word that this MCP tool has changed nothing whenever it reports an error.
     # It is written only when set, so that it is no part of other definitions' digests.
     clean_errors: Annotated[bool, Field(exclude_if=operator.not_)] = False
@@ -98,6 +103,10 @@ class Definition(Strict):
                 )
             )
         return self
+
+    @property
+    def target_text(self) -> str:
+        return self.remote or self.function or to_json(self.target)
 
     @property
     def errors_change_nothing(self) -> bool:

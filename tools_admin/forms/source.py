@@ -7,6 +7,7 @@ from tools_admin.definitions.connection import SECRET_FIELD, VARIABLE, Connectio
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.forms.fields import Lines
 from tools_admin.models import Source
+from tools_admin.sources import registry
 
 AUTH_TYPES = {
     "": _("None"),
@@ -32,7 +33,7 @@ class SourceForm(forms.Form):
 
     name = forms.RegexField(r"^[\w.-]+$", label=_("Name"), max_length=64)
     kind = forms.ChoiceField(
-        label=_("Kind"), choices=[("http", _("HTTP API")), ("mcp", _("MCP server"))]
+        label=_("Kind"), choices=lambda: [(kind.name, kind.label) for kind in registry.KINDS]
     )
     base_url = forms.CharField(label=_("Address, such as https://api.example.com/v1"))
     auth = forms.ChoiceField(label=_("Sign-in"), choices=list(AUTH_TYPES.items()), required=False)

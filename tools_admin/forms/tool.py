@@ -13,6 +13,7 @@ from tools_admin.forms.fields import EFFECTS, Lines, Text, choices
 from tools_admin.forms.labels import LabelsForm
 from tools_admin.forms.parameter import ParameterForm
 from tools_admin.models import Source
+from tools_admin.sources.registry import kind_of
 
 BLANK = Definition(name="", description="", request=HttpRequest(method="GET", path="/"))
 METHODS = get_args(HttpRequest.model_fields["method"].annotation)
@@ -46,7 +47,7 @@ class ToolForm(forms.Form):
         names = list(dict.fromkeys([*base.parameters["properties"], *base.bound]))
         self.fields["sensitive"].choices = choices(names)[1:]  # type: ignore[attr-defined]
         http = [
-            one.name for one in Source.objects.order_by("name") if one.connection.kind == "http"
+            one.name for one in Source.objects.order_by("name") if kind_of(one).key == "request"
         ]
         self.fields["source"].choices = choices(http)  # type: ignore[attr-defined]
         for key in [] if base.request else REQUEST_FIELDS:

@@ -49,22 +49,41 @@ class Deadline:
                     watched.shutdown(socket.SHUT_RDWR)
 
 
+class Client(httpx2.Client):
+    """For one origin and one thread at a time, so it knows which socket a request is using."""
+
+    def __init__(self, **options: Any) -> None:
+        hooks = [lambda request: request.extensions.update(trace=self._note_connection)]
+        super().__init__(event_hooks={"request": hooks}, **options)
+        self._socket: socket.socket | None = None
+        # Whether the current exchange is on a connection that an earlier one left open.
+        self.is_reused = False
+
+    def _note_connection(self, event: str, details: dict[str, Any]) -> None:
+        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
+            connected = details["return_value"].get_extra_info("socket")
+            self._socket, self.is_reused = connected, False
+            self._deadline.watch(connected)
+
+    @contextmanager
+    def within(self, seconds: float) -> Iterator[None]:
+        """Raise `ReadTimeout` if the exchange inside outlasts `seconds`."""
+        try:
+            with Deadline(seconds) as self._deadline:
+                if self._socket and self._socket.fileno() >= 0:
+                    self.is_reused = True
+                    self._deadline.watch(self._socket)
+                yield
+        except httpx2.TransportError:
+            if not self._deadline.has_passed:
+                raise
+        # Even with no error: a body of no stated length looks whole when it is cut.
+        if self._deadline.has_passed:
+            raise httpx2.ReadTimeout("The answer never ended.")
+
+
 @contextmanager
 def http_client(seconds: float, **options: Any) -> Iterator[httpx2.Client]:
     """A client for one exchange, which raises `ReadTimeout` if that outlasts `seconds`."""
-
-    def trace(event: str, details: dict[str, Any]) -> None:
-        if event.endswith("connect_tcp.complete"):
-            deadline.watch(details["return_value"].get_extra_info("socket"))
-
-    options = {"timeout": seconds, **options}
-    hooks = {"request": [lambda request: request.extensions.update(trace=trace)]}
-    with Deadline(seconds) as deadline, httpx2.Client(event_hooks=hooks, **options) as client:
-        try:
-            yield client
-        except httpx2.TransportError:
-            if not deadline.has_passed:
-                raise
-        # Even with no error: a body of no stated length looks whole when it is cut.
-        if deadline.has_passed:
-            raise httpx2.ReadTimeout("The answer never ended.")
+    with Client(timeout=seconds, **options) as client, client.within(seconds):
+        yield client

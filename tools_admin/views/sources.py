@@ -22,7 +22,7 @@ from tools_admin.forms.fields import EFFECTS
 from tools_admin.forms.source import SourceForm, state_of
 from tools_admin.lib import threads
 from tools_admin.models import Agent, Source, Tool
-from tools_admin.sources import openapi
+from tools_admin.sources import openapi, registry
 from tools_admin.views.editor import REFUSALS, in_words
 
 
@@ -49,6 +49,7 @@ def page(request: Any, pk: int | None = None) -> HttpResponse:
         context["alert"] = in_words(error)
     if source:
         context |= {
+            "kind": registry.kind_of(source),
             "entries": sync_sources.compare(source),
             "unreviewed": unreviewed(source).order_by("name"),
             "effects": EFFECTS,
@@ -73,7 +74,7 @@ def unreviewed(source: Source) -> Any:
 
 
 def read(request: Any, source: Source) -> None:
-    if source.connection.kind == "mcp":
+    if not registry.kind_of(source).reads_documents:
         return remember(request, source, execute.ask_for_tools(source))
     if upload := request.FILES.get("document"):
         content = upload.read(reader.MAX_BYTES + 1)

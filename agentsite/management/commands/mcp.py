@@ -8,6 +8,7 @@ from audit import log
 from tools_admin import execute
 from tools_admin.catalog import sync_sources
 from tools_admin.models import Source
+from tools_admin.sources import registry
 
 
 class Command(SiteCommand):
@@ -19,7 +20,7 @@ class Command(SiteCommand):
 
     def handle(self, *, source: str, **_: Any) -> None:
         found = Source.objects.filter(name=source).first()
-        if not found or found.connection.kind != "mcp":
+        if not found or registry.kind_of(found).reads_documents:
             raise CommandError(f"There is no MCP source called {source}.")
         news = sync_sources.remember(log.COMMAND_LINE, found, execute.ask_for_tools(found))
         self.say(*import_report(found, news, sync_sources.take(log.COMMAND_LINE, found)))

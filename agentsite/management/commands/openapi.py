@@ -11,7 +11,7 @@ from tools_admin.catalog import sources, sync_sources
 from tools_admin.definitions.connection import Connection
 from tools_admin.files import reader
 from tools_admin.models import Source
-from tools_admin.sources import openapi
+from tools_admin.sources import openapi, registry
 
 
 class Command(SiteCommand):
@@ -30,8 +30,8 @@ class Command(SiteCommand):
         with log.exclusive():
             known = Source.objects.filter(name=source).first()
             connection = known.connection if known else Connection()
-            if connection.kind != "http":
-                raise CommandError(f"{source} is an MCP source; use `agentsite mcp sync`.")
+            if not registry.named(connection.kind).reads_documents:
+                raise CommandError(f"{source} lists its own tools; use `agentsite mcp sync`.")
             if base_url:
                 connection = connection.model_copy(update={"base_url": base_url})
                 known = sources.save(log.COMMAND_LINE, source, connection, os.environ)

@@ -1,16 +1,31 @@
 """Tools that are HTTP requests."""
 
 import time
+from contextlib import closing
 from typing import Any
 
 import httpx2
+from django.utils.translation import gettext_lazy as _
 
 from tools_admin.definitions.connection import Access, Connection
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import InDoubt, TryAgain, Unavailable
-from tools_admin.lib.deadline import http_client
+from tools_admin.models import Source
 from tools_admin.sources import answers, credentials, decoding, statuses, transport
-from tools_admin.sources.http import outgoing
+from tools_admin.sources.base import Call, Kind
+from tools_admin.sources.http import outgoing, pool
+
+
+class Http(Kind):
+    name, label, key = "http", _("HTTP API"), "request"
+    reads_documents = True
+
+    def run(self, asked: Call) -> tuple[Any, bool]:
+        key = asked.context.idempotency_key
+        return call(asked.source.access(), asked.definition, asked.arguments, key, asked.max_bytes)
+
+    def describe(self, source: Source, definition: Definition, arguments: dict[str, Any]) -> str:
+        return describe(source.connection, definition, arguments)
 
 
 def call(
@@ -20,7 +35,7 @@ def call(
     started = time.monotonic()
     secrets = []
     # A refused token is renewed, but only a read is sent again with the new one.
-    for _ in range(2 if definition.is_read else 1):
+    for _attempt in range(2 if definition.is_read else 1):
         headers, in_use = credentials.headers_for(access)
         secrets += in_use
         if not definition.is_read and time.monotonic() - started > definition.timeout / 2:
@@ -54,15 +69,22 @@ def exchange(
     patience = definition.timeout + (0 if definition.is_read else transport.LATE_SECONDS)
     # Connecting must fail before the tool's timeout, while it is certain that nothing was sent.
     timeout = httpx2.Timeout(patience, connect=min(10, definition.timeout / 2))
-    # A client per call: a shared one would carry one user's cookies into another's request.
-    left = started + patience - time.monotonic()
+    left, is_read = started + patience - time.monotonic(), definition.is_read
     try:
-        with http_client(left, verify=transport.tls(), timeout=timeout) as client:
+        url = httpx2.URL(request.url)
+        with pool.client_for(url, is_read=is_read) as client, client.within(left):
             built = client.build_request(
-                request.method, request.url, headers=request.headers, content=request.body
+                request.method, url, headers=request.headers, content=request.body, timeout=timeout
             )
-            response = transport.send(client, built, follow=definition.is_read)
-            return response, transport.read(response, max_bytes)
+            try:
+                response = transport.send(client, built, follow=is_read)
+            except (httpx2.RemoteProtocolError, httpx2.ReadError):
+                if not (is_read and client.is_reused) or time.monotonic() > started + patience:
+                    raise
+                # The server had closed the kept connection. This opens a new one.
+                response = transport.send(client, built, follow=True)
+            with closing(response):
+                return response, transport.read(response, max_bytes)
     except httpx2.InvalidURL:
         raise TryAgain("The arguments are too long to fit in an address.") from None
     except (httpx2.ConnectError, httpx2.ConnectTimeout):

@@ -3,12 +3,30 @@
 import time
 from typing import Any
 
-from tools_admin.definitions.connection import Access
+from django.utils.translation import gettext_lazy as _
+
+from tools_admin.definitions.connection import Access, Connection
 from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import InDoubt
 from tools_admin.sources import answers, credentials
+from tools_admin.sources.base import Call, Kind
 from tools_admin.sources.mcp import proposals, results
+
+
+class Mcp(Kind):
+    name, label, key = "mcp", _("MCP server"), "remote"
+
+    def run(self, asked: Call) -> tuple[Any, bool]:
+        key = asked.context.idempotency_key
+        return call(asked.source.access(), asked.definition, asked.arguments, key, asked.max_bytes)
+
+    def check_connection(self, connection: Connection) -> None:
+        if not connection.command or connection.base_url or connection.has_credentials:
+            super().check_connection(connection)
+
+    def propose(self, access: Access) -> list[Proposal]:
+        return propose(access)
 
 
 def propose(access: Access) -> list[Proposal]:

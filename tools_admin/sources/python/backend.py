@@ -3,8 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, get_type_hints
 
 import docstring_parser
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -25,20 +24,23 @@ from tools_admin.exceptions import (
     first_problem,
     reason_for,
 )
-from tools_admin.sources import decoding
-
-if TYPE_CHECKING:
-    from tools_admin.models import User
+from tools_admin.lib import json_input
+from tools_admin.sources import answers, decoding
+from tools_admin.sources.base import Call, Context, Kind
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-@dataclass(frozen=True)
-class Context:
-    """Given by the server to any parameter of this type. The model never sees it."""
+class Python(Kind):
+    name, label, key = "python", "Python", "function"
 
-    user: "User"
-    idempotency_key: str
+    def run(self, asked: Call) -> tuple[Any, bool]:
+        returned = call(asked.definition, asked.arguments, asked.context)
+        json_input.check_depth(returned)
+        return answers.passed_on(returned, asked.definition.keep, max_bytes=asked.max_bytes)
+
+    def check(self, definition: Definition) -> None:
+        check_accepts(definition)
 
 
 class PythonTool:

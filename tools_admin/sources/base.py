@@ -1,0 +1,67 @@
+"""What every kind of source provides. To add one, subclass `Kind` and list it in `registry`."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from django.utils.translation import gettext
+
+from audit.lib.text import to_json
+from tools_admin.definitions import connection as connections
+from tools_admin.definitions.connection import Access, Connection
+from tools_admin.definitions.proposal import Proposal
+from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.exceptions import CatalogError
+
+if TYPE_CHECKING:  # Modules of Python tools may be imported before Django is set up.
+    from tools_admin.models import User
+
+
+@dataclass(frozen=True)
+class Context:
+    """Given by the server to any parameter of this type. The model never sees it."""
+
+    user: "User"
+    idempotency_key: str
+
+
+@dataclass(frozen=True)
+class Call:
+    # The tool's `Source`, or None for a Python tool.
+    source: Any
+    definition: Definition
+    arguments: dict[str, Any]
+    context: Context
+    max_bytes: int
+
+
+class Kind(ABC):
+    # What a source has as its `kind`, and what the console calls that.
+    name: str
+    label: Any
+    # The key of a tool's definition that says what the tool calls.
+    key = "target"
+    # Whether its tools are listed by an OpenAPI document, and not by `propose`.
+    reads_documents = False
+
+    @abstractmethod
+    def run(self, asked: Call) -> tuple[Any, bool]:
+        """Return the answer, and whether it was cut at `max_bytes`.
+
+        Raise `TryAgain` or `Unavailable` only if it is certain that nothing was changed.
+        """
+
+    def describe(self, source: Any, definition: Definition, arguments: dict[str, Any]) -> str:
+        """Return what `run` would send, with no secret in it."""
+        return f"{definition.target_text} {to_json(arguments, indent=2)}"
+
+    def check(self, definition: Definition) -> None:  # noqa: B027 (it may have nothing to check)
+        """Raise `CatalogError` or `ValidationError` for a tool that could not be called."""
+
+    def check_connection(self, connection: Connection) -> None:
+        """Raise `CatalogError` for a connection that could not be used. Never quote a value."""
+        connections.check(connection)
+
+    def propose(self, access: Access) -> list[Proposal]:
+        """Ask the service for all of its tools."""
+        raise CatalogError(gettext("This kind of source cannot list its tools."))
