@@ -14,12 +14,10 @@ test: .venv/ready-dev
 test-postgresql: .venv/ready-dev
 	AGENTSITE_TEST_ON_POSTGRESQL=1 $(BIN)/pytest -n 2 -m "django_db or services or slow"
 
-# ARGS names parts to run alone: cpu, latency, streams, crowd, sockets, memory.
+# ARGS names parts to run alone, and ARGS=--help lists them. See docs/performance.md.
 bench: .venv/ready-dev
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	POSTGRES_FSYNC=on bash -c 'source .ci/services && $(BIN)/python -m tests.benchmarks.speed $(ARGS)'
-	$(if $(ARGS),,$(BIN)/python -m tests.benchmarks.big_log)
-	$(if $(ARGS),,bash -c 'source .ci/services && AGENTSITE_TEST_ON_POSTGRESQL=1 $(BIN)/python -m tests.benchmarks.big_log')
 
 # Needs AGENTSITE_TEST_DATA, and PostgreSQL and Redis installed. See docs/faults.md.
 faults: .venv/ready-dev

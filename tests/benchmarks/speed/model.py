@@ -3,6 +3,8 @@
 What it does is in the user's message:
 
     standard          two parallel reads, and then 100 chunks at once
+    remote            the same, with the HTTP tool, whose service this is too
+    paced             the same, with the chunks 10 ms apart
     stream N RATE     N chunks at RATE a second, each with the time in ms as five digits
     act               one irreversible call, and then one chunk
 """
@@ -19,6 +21,9 @@ from tests.support.scripted import chunk, ending
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
 OPENING = chunk({"role": "assistant", "content": ""})
+WORD, STAMPED = chunk({"content": "word "}), chunk({"content": "q%05d "})
+READS = {"standard": "look_up", "paced": "look_up", "remote": "fetch_order"}
+ORDER = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
 
 
 def calling(*wanted):
@@ -39,20 +44,23 @@ async def pieces(messages, arrived):
         "content"
     ].split()
     has_results = messages[-1]["role"] == "tool"
-    if kind == "standard" and not has_results:
-        parts = calling(("look_up", {"order_id": "A-1"}), ("look_up", {"order_id": "A-2"}))
+    if kind in READS and not has_results:
+        parts = calling((READS[kind], {"order_id": "A-1"}), (READS[kind], {"order_id": "A-2"}))
     elif kind == "act" and not has_results:
         parts = calling(("pay", {"reference": uuid.uuid4().hex}))
     elif kind == "stream":
         count, rate = map(int, numbers)
         for number in range(count):
             await asyncio.sleep(arrived + number / rate - time.time())
-            yield chunk({"content": f"q{int(time.time() * 1000) % 100_000:05} "})
+            yield STAMPED % (int(time.time() * 1000) % 100_000)
+        parts = [ending("stop")]
+    elif kind == "paced":
+        for number in range(100):
+            await asyncio.sleep(arrived + number / 100 - time.time())
+            yield WORD
         parts = [ending("stop")]
     else:
-        parts = [chunk({"content": "word "})] * (100 if kind == "standard" else 1) + [
-            ending("stop")
-        ]
+        parts = [WORD] * (100 if kind in READS else 1) + [ending("stop")]
     for part in parts:
         yield part
 
@@ -61,6 +69,11 @@ async def serve(reader, writer):
     with suppress(asyncio.IncompleteReadError, ConnectionError):
         while True:
             head = (await reader.readuntil(b"\r\n\r\n")).lower()
+            if head.startswith(b"get "):
+                order_id = head.split()[1].decode().rpartition("/")[2].upper()
+                order = json.dumps({"order_id": order_id, "status": "shipped"}).encode()
+                writer.write(ORDER % (len(order), order))
+                continue
             body = await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
             writer.write(HEAD + b"%x\r\n%s\r\n" % (len(OPENING), OPENING))
             async for part in pieces(json.loads(body)["messages"], time.time()):

@@ -1,4 +1,7 @@
-"""The standard turn in other frameworks. Prints CPU milliseconds a turn, in this one process."""
+"""The standard turn in another framework, in this one process.
+
+Each line of input names a case and a number of turns. Each line of output is CPU ms for one.
+"""
 
 import asyncio
 import json
@@ -7,16 +10,13 @@ import sqlite3
 import sys
 import tempfile
 import time
+import uuid
+from functools import cache
 from pathlib import Path
 
-from tests.benchmarks.speed.standard import (
-    ANSWER,
-    INSTRUCTIONS,
-    QUESTION,
-    TURNS,
-    WARM_UP,
-    earlier_messages,
-)
+import httpx2
+
+from tests.benchmarks.speed.standard import ANSWER, CASES, INSTRUCTIONS, earlier_messages
 
 os.environ |= {"LANGSMITH_TRACING": "false", "OPENAI_AGENTS_DISABLE_TRACING": "1"}
 
@@ -26,13 +26,23 @@ def look_up(order_id: str) -> dict:
     return {"order_id": order_id, "status": "shipped"}
 
 
+def over_http(url):
+    client = httpx2.Client(base_url=url, trust_env=False)
+
+    def fetch_order(order_id: str) -> dict:
+        """Looks up an order."""
+        return client.get(f"/orders/{order_id}").raise_for_status().json()
+
+    return fetch_order
+
+
 def pay(reference: str) -> dict:
     """Pays a bill."""
     return {}
 
 
 # Each returns a function that sets a conversation up, and itself returns one that takes the turn.
-def bare_loop(url, folder):
+def bare_loop(url, folder, read, question):
     from openai import OpenAI
 
     client = OpenAI(base_url=url, api_key="none")
@@ -44,7 +54,7 @@ def bare_loop(url, folder):
                 "parameters": {"type": "object", "properties": {key: {"type": "string"}}},
             },
         }
-        for name, key in [("look_up", "order_id"), ("pay", "reference")]
+        for name, key in [(read.__name__, "order_id"), ("pay", "reference")]
     ]
 
     def turn(messages):
@@ -62,27 +72,27 @@ def bare_loop(url, folder):
                 return text
             messages.append({"role": "assistant", "tool_calls": calls})
             for call in calls:
-                result = json.dumps(look_up(**json.loads(call["function"]["arguments"])))
+                result = json.dumps(read(**json.loads(call["function"]["arguments"])))
                 messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
 
-    system, question = (
+    system, asked = (
         {"role": "system", "content": INSTRUCTIONS},
-        {"role": "user", "content": QUESTION},
+        {"role": "user", "content": question},
     )
-    return lambda key, earlier: lambda: turn([system, *earlier, question])
+    return lambda key, earlier: lambda: turn([system, *earlier, asked])
 
 
-def agents_sdk(url, folder):
+def agents_sdk(url, folder, read, question):
     import agents
     from openai import AsyncOpenAI
 
     loop = asyncio.new_event_loop()
     model = agents.OpenAIChatCompletionsModel("m", AsyncOpenAI(base_url=url, api_key="none"))
-    tools = [agents.function_tool(look_up), agents.function_tool(pay)]
+    tools = [agents.function_tool(read), agents.function_tool(pay)]
     agent = agents.Agent("support", instructions=INSTRUCTIONS, model=model, tools=tools)
 
     async def turn(session):
-        result = agents.Runner.run_streamed(agent, QUESTION, session=session)
+        result = agents.Runner.run_streamed(agent, question, session=session)
         async for _ in result.stream_events():
             pass
         return result.final_output
@@ -95,17 +105,17 @@ def agents_sdk(url, folder):
     return begin
 
 
-def langgraph(url, folder):
+def langgraph(url, folder, read, question):
     from langchain.agents import create_agent
     from langchain_openai import ChatOpenAI
     from langgraph.checkpoint.sqlite import SqliteSaver
 
     saver = SqliteSaver(sqlite3.connect(folder / "graph.sqlite3", check_same_thread=False))
     model = ChatOpenAI(model="m", base_url=url, api_key="none")
-    graph = create_agent(model, [look_up, pay], system_prompt=INSTRUCTIONS, checkpointer=saver)
+    graph = create_agent(model, [read, pay], system_prompt=INSTRUCTIONS, checkpointer=saver)
 
     def turn(config):
-        parts = graph.stream({"messages": [("user", QUESTION)]}, config, stream_mode="messages")
+        parts = graph.stream({"messages": [("user", question)]}, config, stream_mode="messages")
         return "".join(part.content for part, about in parts if about["langgraph_node"] == "model")
 
     def begin(key, earlier):
@@ -120,15 +130,21 @@ def langgraph(url, folder):
 PEERS = {"openai loop": bare_loop, "Agents SDK": agents_sdk, "LangGraph": langgraph}
 
 
-def main(name, url, earlier):
+def main(name, url):
+    @cache
+    def prepared(case):
+        read = over_http(url) if case.agent == "remote" else look_up
+        return PEERS[name](url, Path(folder), read, case.question)
+
     with tempfile.TemporaryDirectory() as folder:
-        begin = PEERS[name](url, Path(folder))
-        turns = [begin(str(n), earlier_messages(int(earlier))) for n in range(WARM_UP + TURNS)]
-        for number, turn in enumerate(turns):
-            if number == WARM_UP:
-                began = time.process_time()
-            assert turn() == ANSWER
-        print(1000 * (time.process_time() - began) / TURNS)
+        for line in sys.stdin:
+            key, count = json.loads(line)
+            begin, earlier = prepared(CASES[key]), CASES[key].earlier
+            turns = [begin(uuid.uuid4().hex, earlier_messages(earlier)) for _ in range(count)]
+            began = time.process_time()
+            for turn in turns:
+                assert turn() == ANSWER
+            print(1000 * (time.process_time() - began) / count, flush=True)
 
 
 if __name__ == "__main__":

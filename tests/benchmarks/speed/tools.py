@@ -1,8 +1,11 @@
-"""The benchmarks' Python tools."""
+"""The benchmarks' Python tools. Every process of a site loads them, and the counter with them."""
 
 import time
 
 from agentsite.tools import tool
+from tests.benchmarks.speed import counter
+
+counter.start()
 
 
 @tool(effect="read")
