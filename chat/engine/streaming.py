@@ -11,15 +11,16 @@ from chat.models import Turn
 from chat.runtime import events, process
 from tools_admin.lib import threads
 
-BATCH_SECONDS = 0.03
+# The first text is sent at once, and then what has gathered in this time.
+BATCH_SECONDS = 0.08
 LARGEST_BATCH = 200
-CHECK_SECONDS = 0.3
-# With more answers than this at once, each is read, sent and saved less often, up to a point.
-CROWD, SLOWEST = 12, 5
+CHECK_SECONDS = 0.6
+# With more answers than this at once, each is sent and saved less often, up to a point.
+CROWD, SLOWEST_BATCHES, SLOWEST_CHECKS = 30, 1.75, 5
 
 
-def slowness() -> float:
-    return min(max(len(process.busy_threads) / CROWD, 1), SLOWEST)
+def slowness(most: float) -> float:
+    return min(max(len(process.busy_threads) / CROWD, 1), most)
 
 
 class Draft:
@@ -49,10 +50,10 @@ class Draft:
         self.text("")
 
     def caught_up(self) -> None:
-        """Waking for each token would cost more than all the rest, so some are left to gather."""
+        """Publish, and rest while more gathers: waking for each token costs more than all else."""
         if self.pieces:
             self.publish()
-            time.sleep(BATCH_SECONDS * slowness())
+            time.sleep(BATCH_SECONDS * slowness(SLOWEST_BATCHES))
 
     def wrote(self, characters: int) -> None:
         self.length += characters
@@ -62,13 +63,14 @@ class Draft:
         self.note = note
 
     def publish(self) -> None:
-        """Each event repeats all that is not yet saved, so a page that loads now misses nothing."""
+        """Send all that is not yet saved, so that a page that has just loaded misses nothing."""
         self.written += storable("".join(self.pieces))
         self.pieces.clear()
         offset = self.saved_length
         events.text_written(self.turn.conversation_id, self.key, offset, self.written[offset:])
 
     def check_in(self) -> None:
+        """Save the draft and renew the lease. Raises `LeaseLost` if the turn was stopped."""
         now, note, written = time.monotonic(), self.note, self.written
         changed = len(written) > self.saved_length or note != self.saved_note
         if changed or now - self.saved_at >= process.renewal_seconds():
@@ -84,16 +86,19 @@ class Draft:
 
 
 def ask(draft: Draft, model: Model, request: Request) -> Reply | None:
-    """Return None if this process is stopping. The model has a thread, since it may be silent."""
+    """Return the reply, or None if this process is stopping.
+
+    The model is read in a thread of its own, so that a silent one does not hold up the check-ins.
+    """
     threads.release_connection()
     reply = threads.in_background(model.reply, request, draft)
     checked_at = time.monotonic()
     try:
-        while not wait([reply], CHECK_SECONDS).done:
+        while not wait([reply], min(CHECK_SECONDS, process.renewal_seconds())).done:
             if process.stopping.is_set():
                 return None
             if time.monotonic() - checked_at >= min(
-                CHECK_SECONDS * slowness(), process.renewal_seconds()
+                CHECK_SECONDS * slowness(SLOWEST_CHECKS), process.renewal_seconds()
             ):
                 checked_at = time.monotonic()
                 draft.check_in()

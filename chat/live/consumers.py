@@ -9,19 +9,20 @@ from pydantic import BaseModel, field_validator
 
 from chat.actions import conversations, messaging
 from chat.exceptions import Forbidden, Refused
-from chat.live.base_consumer import LOOK_AGAIN_SECONDS, LivePage
-from chat.models import Conversation, Message, approval_queue
+from chat.live.base_consumer import REFRESH_SECONDS, LivePage
+from chat.models import Conversation, approval_queue
 from chat.rendering import sidebar
 from chat.rendering.patches import Patcher, swap
-from chat.rendering.timeline import Timeline, fragment
+from chat.rendering.timeline import CHANGES, Timeline, fragment, is_quick
 from chat.runtime import events
+from chat.runtime.events import Event, TextWritten
 from chat.views import approvals
 from chat.views.buttons import message_in
 from tools_admin.models import User
 
 # A command run beside a one-process server cannot reach its sockets, so the queue also looks.
 QUEUE_LOOK_SECONDS = 5
-LOOK_AGAIN_WHILE_RUNNING_SECONDS = 5
+REFRESH_IN_DOUBT_SECONDS = 5
 NOT_A_FRAME = 'Send JSON such as {"text": "Hello"}.'  # Only a script can see this.
 
 
@@ -47,7 +48,7 @@ class HomePage(LivePage):
     on_top = ""
 
     def admit(self, user: User) -> str:
-        return events.group_of_user(user.pk)
+        return events.topic_of_user(user.pk)
 
     def refresh(self, user: User) -> str:
         return self.list_for(user)
@@ -56,45 +57,53 @@ class HomePage(LivePage):
         context = sidebar.listed(user)
         self.on_top = next((str(one.pk) for one, _ in context["past"]), "")
         html = fragment("chat/past.html", **context, conversation=self.conversation)
-        is_news, self.list_sent = hash(html) != self.list_sent, hash(html)
-        return swap("innerHTML", "past", html) if is_news else ""
+        has_changed, self.list_sent = hash(html) != self.list_sent, hash(html)
+        return swap("innerHTML", "past", html) if has_changed else ""
 
-    async def listed(self, event: dict[str, Any]) -> None:
-        if event["on_top"] != self.on_top:
-            await self.show(self.list_for, self.trust_seconds)
+    async def apply(self, batch: list[Event]) -> None:
+        if any(one["type"] == "list_changed" and one["on_top"] != self.on_top for one in batch):
+            await self.show(self.list_for)
 
 
 class ChatPage(HomePage):
     def admit(self, user: User) -> str:
         self.id = self.scope["url_route"]["kwargs"]["id"]
         self.conversation = messaging.conversation_of(user, self.id)
-        self.timeline = Timeline(message_in(QueryDict(self.scope["query_string"])))
-        return events.group_of(self.id)
+        self.timeline = Timeline(message_in(self.request.GET))
+        return events.topic_of(self.id)
 
     @property
-    def patience(self) -> float:
-        return LOOK_AGAIN_WHILE_RUNNING_SECONDS if self.timeline.is_running else LOOK_AGAIN_SECONDS
+    def refresh_seconds(self) -> float:
+        return REFRESH_IN_DOUBT_SECONDS if self.timeline.may_be_behind else REFRESH_SECONDS
 
     def refresh(self, user: User) -> str:
         patch = self.timeline.refresh(messaging.conversation_of(user, self.id))
         return patch + ("" if self.list_sent else self.list_for(user))
 
-    async def text(self, event: dict[str, Any]) -> None:
-        if not self.timeline.follows(event["key"], event["offset"]):
+    async def apply(self, batch: list[Event]) -> None:
+        timeline = self.timeline
+        timeline.has_gap |= any(event["type"] == "conversation_changed" for event in batch)
+        changes = [event for event in batch if event["type"] in CHANGES]
+        if changes and not timeline.has_gap:
+            if not (self.is_trusted and all(map(is_quick, changes))):
+                await self.show(lambda user: timeline.apply(changes))
+            elif html := self.localised(lambda user: timeline.apply(changes)):
+                await self.send(html)
+        # Text from before a reply is of the draft that the reply replaces.
+        texts: list[TextWritten] = []
+        for event in batch:
+            if event["type"] == "text_written":
+                texts.append(event)
+            elif event["type"] == "message_added" and event["role"] == "assistant":
+                texts.clear()
+        if timeline.has_gap or not timeline.follows(texts):
             await self.bring_up_to_date()
-        if self.timeline.follows(event["key"], event["offset"]) and (
-            html := self.timeline.write(event["offset"], event["text"])
-        ):
+        if html := timeline.write(texts):
             await self.send(html)
+        await super().apply(batch)
 
-    async def rated(self, event: dict[str, Any]) -> None:
-        found = Message.objects.filter(pk=event["message"])
-        await self.show(
-            lambda user: "".join(fragment("chat/rating.html", message=one) for one in found)
-        )
-
-    def hear(self, user: User, frame: str) -> str:
-        """A frame without text only asks whether the message of its key has arrived."""
+    def answer(self, user: User, frame: str) -> str:
+        """Take a message. A frame without text asks whether the message of its key has arrived."""
         try:
             said = Frame.model_validate(json.loads(frame))
         except (ValueError, RecursionError):
@@ -127,7 +136,7 @@ class QueuePage(LivePage):
     def admit(self, user: User) -> str:
         if not approval_queue.may_open(user):
             raise Forbidden
-        return events.QUEUE_GROUP
+        return events.QUEUE_TOPIC
 
     def refresh(self, user: User) -> str:
         self.admit(user)
@@ -143,8 +152,9 @@ class QueuePage(LivePage):
     def summary(self, user: User) -> set[tuple[Any, ...]]:
         return set(approval_queue.open_to(user).values_list("pk", "status", "digest"))
 
-    async def look(self, event: dict[str, Any]) -> None:
-        await self.show(lambda user: "" if self.summary(user) == self.seen else self.refresh(user))
+    async def apply(self, batch: list[Event]) -> None:
+        if any(event["type"] == "queue_changed" for event in batch):
+            await self.bring_up_to_date()
 
     async def connect(self) -> None:
         self.cards, self.regions = Patcher(), Patcher()
@@ -152,16 +162,12 @@ class QueuePage(LivePage):
             QueryDict(self.scope["query_string"]), self.scope["url_route"]["kwargs"].get("id")
         )
         await super().connect()
-
-    async def __call__(self, *arguments: Any) -> None:
-        looking = asyncio.create_task(self.keep_looking())
-        try:
-            await super().__call__(*arguments)
-        finally:
-            looking.cancel()
+        self.on_exit.callback(asyncio.create_task(self.keep_looking()).cancel)
 
     async def keep_looking(self) -> None:
-        while True:
+        while self.seen is not None:
             await asyncio.sleep(QUEUE_LOOK_SECONDS)
-            if self.joined:
-                await self.dispatch({"type": "look"})
+            async with self.busy:
+                await self.show(
+                    lambda user: "" if self.summary(user) == self.seen else self.refresh(user)
+                )

@@ -123,9 +123,10 @@ class Endpoint:
         private = [api_key, url.username, url.password, *url.params.values()]
         self._secrets = [secret for secret in [*private, url.userinfo and login] if secret]
         self._http = openai.DefaultHttpxClient(
-            verify=_tls(),
+            transport=connections.Transport(url, _tls()),
+            trust_env=False,
             follow_redirects=False,
-            event_hooks={"request": [connections.watch_reads], "response": [sse.raise_refusal]},
+            event_hooks={"response": [sse.raise_refusal]},
         )
         self._client = _Client(
             base_url=address,
@@ -196,6 +197,12 @@ class Endpoint:
         raise failure
 
     def body_for(self, request: Request) -> Json:
+        """Build the body, once for each request. The caller must not change it."""
+        if (key := (self, self.api)) not in request.bodies:
+            request.bodies[key] = self._build(request)
+        return request.bodies[key]
+
+    def _build(self, request: Request) -> Json:
         """What changes from step to step comes last, so that requests share their first bytes."""
         history, tools = request.history, request.tools
         demands: Json = {}
@@ -234,7 +241,7 @@ class Endpoint:
         listener.text("")
         # Ollama may be recognised by another thread while this one waits for its response.
         api, events = self.api, sse.Events(listener)
-        with connections.Watch(listener, events.seconds_left) as watch:
+        with connections.Watch(listener, events.seconds_left):
             # The client's own stream helpers hide [DONE] and choke on what other servers send.
             response = self._client.post(
                 self._path,
@@ -248,5 +255,5 @@ class Endpoint:
             )
             with closing(response):
                 reply = api.fold(events.read(response), draft)
-                events.finish(watch.hang_up)
+                events.finish()
                 return reply

@@ -1,17 +1,18 @@
-"""Watching each read from a model's connection, from the first byte of the response's headers.
+"""An HTTP transport that reports each read from a model's connection before making it.
 
-The HTTP client times each read by itself, so a server that drips bytes is never late for it. Nor
-does it say which pooled connection a request got until the headers are whole.
+The stock transport times each read by itself, so a server that drips bytes is never late for it.
+Nor does it say which pooled connection a request got until the headers are whole.
 """
 
 import socket
 import ssl
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import partial
 from typing import Any, Self
+from urllib.request import getproxies
 
+import httpcore2
 import httpx2
 
 from chat.llm.protocol import Listener
@@ -27,7 +28,7 @@ class Watch:
 
     def __init__(self, listener: Listener, seconds_left: Callable[[], float]) -> None:
         self._listener, self._seconds_left = listener, seconds_left
-        self.connection: Any = None
+        self.connection: _Connection | None = None
 
     def __enter__(self) -> Self:
         self._token = _current.set(self)
@@ -37,42 +38,116 @@ class Watch:
         self.connection = None
         _current.reset(self._token)
 
-    def before_read(self, connection: Any) -> float:
-        """Only the connection knows when its buffer is empty: that is when it reads again."""
+    def before_read(self, connection: "_Connection") -> float:
+        """Tell the listener how things stand, and return how long the read may wait."""
         if connection is not self.connection:
             self.connection = connection
             self._listener.connected(self.hang_up)
-        elif not _has_more(connection):
+        elif not connection.has_more():
             self._listener.caught_up()
         return self._seconds_left()
 
     def hang_up(self) -> None:
-        """Closing would not wake the thread that is reading."""
+        """End the request from any thread. Closing would not wake the one that is reading."""
         with suppress(OSError):
             if connection := self.connection:
                 connection.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
 
 
-def watch_reads(request: httpx2.Request) -> None:
-    """A request hook, for a client that is only ever used inside a `Watch`."""
-    request.extensions["trace"] = partial(_trace, _current.get())
+class Transport(httpx2.BaseTransport):
+    """Pooled connections to the server at `url`. Use it only inside a `Watch`."""
+
+    def __init__(self, url: httpx2.URL, tls: ssl.SSLContext) -> None:
+        self._pool = httpcore2.ConnectionPool(
+            tls,
+            _proxy_for(url),
+            max_connections=None,
+            max_keepalive_connections=100,
+            keepalive_expiry=5,
+            network_backend=_Backend(),
+        )
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        sent = httpcore2.Request(
+            request.method,
+            str(request.url),
+            headers=request.headers.raw,
+            content=request.read(),
+            extensions=request.extensions,
+        )
+        with _as_httpx_errors():
+            got = self._pool.handle_request(sent)
+        return httpx2.Response(got.status, headers=got.headers, stream=_Body(got))
 
 
-def _trace(watch: Watch, event: str, details: dict[str, Any]) -> None:
-    if event.endswith(("connect_tcp.complete", "start_tls.complete")):
-        connection = details["return_value"]
-        connection.read = partial(_read, connection, connection.read)
-    elif event.endswith("response_closed.started"):
-        watch.connection = None  # It goes back to the pool, and will be another request's.
+class _Body(httpx2.SyncByteStream):
+    def __init__(self, response: httpcore2.Response) -> None:
+        self._response, self._watch = response, _current.get()
+
+    def __iter__(self) -> Iterator[bytes]:
+        with _as_httpx_errors():
+            yield from self._response.iter_stream()
+
+    def close(self) -> None:
+        self._watch.connection = None  # It goes back to the pool, and will be another request's.
+        self._response.close()
 
 
-def _read(connection: Any, read: Callable[..., bytes], size: int, timeout: float) -> bytes:
-    return read(size, timeout=min(timeout, _current.get().before_read(connection)))
+class _Backend(httpcore2.SyncBackend):
+    def connect_tcp(self, *arguments: Any, **options: Any) -> httpcore2.NetworkStream:
+        return _Connection(super().connect_tcp(*arguments, **options))
 
 
-def _has_more(connection: Any) -> bool:
-    """Over TLS, a read takes one record, however many have come."""
-    raw = connection.get_extra_info("socket")
-    return bool(isinstance(raw, ssl.SSLSocket) and raw.pending()) or connection.get_extra_info(
-        "is_readable"
-    )
+class _Connection(httpcore2.NetworkStream):
+    def __init__(self, stream: httpcore2.NetworkStream) -> None:
+        self._stream = stream
+
+    def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        return self._stream.read(max_bytes, _current.get().before_read(self))
+
+    def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        self._stream.write(buffer, timeout)
+
+    def close(self) -> None:
+        self._stream.close()
+
+    def start_tls(self, *arguments: Any, **options: Any) -> httpcore2.NetworkStream:
+        return _Connection(self._stream.start_tls(*arguments, **options))
+
+    def get_extra_info(self, info: str) -> Any:
+        return self._stream.get_extra_info(info)
+
+    def has_more(self) -> bool:
+        """Whether a read would return at once. TLS can hold bytes that the socket no longer has."""
+        raw = self.get_extra_info("socket")
+        is_pending = isinstance(raw, ssl.SSLSocket) and raw.pending()
+        return bool(is_pending or self.get_extra_info("is_readable"))
+
+
+@contextmanager
+def _as_httpx_errors() -> Iterator[None]:
+    try:
+        yield
+    except httpcore2.ReadTimeout as error:
+        raise httpx2.ReadTimeout(str(error)) from error
+    except (
+        httpcore2.TimeoutException,
+        httpcore2.NetworkError,
+        httpcore2.ProtocolError,
+        httpcore2.ProxyError,
+    ) as error:
+        raise httpx2.NetworkError(str(error)) from error
+
+
+def _proxy_for(url: httpx2.URL) -> httpcore2.Proxy | None:
+    """The proxy that the environment names. httpx reads it only for its own transport."""
+    proxies = getproxies()
+    listed = proxies.get("no", "").lower().replace(",", " ").split()
+    exempt = [one.rpartition("://")[2].lstrip("*.") for one in listed]
+    address = proxies.get(url.scheme) or proxies.get("all")
+    if not address or any(
+        one in ("", url.host, url.netloc.decode()) or url.host.endswith(f".{one}") for one in exempt
+    ):
+        return None
+    proxy = httpx2.Proxy(address if "://" in address else f"http://{address}")
+    return httpcore2.Proxy(str(proxy.url), proxy.raw_auth)

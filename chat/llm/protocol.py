@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, Protocol
 
 # The origin of calls that the application made before the model was asked.
@@ -88,6 +89,11 @@ class Request:
     tools: Sequence[ToolSpec] = ()
     must_call: str | bool = False
     schema: dict[str, Any] | None = None
+
+    @cached_property
+    def bodies(self) -> dict[object, dict[str, Any]]:
+        """Where a model keeps what its `body_for` built, so that `reply` need not build it too."""
+        return {}
 
 
 @dataclass(frozen=True)

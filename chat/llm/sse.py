@@ -1,9 +1,8 @@
 """Reading a response within limits of time and size."""
 
-import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 import httpx2
@@ -60,7 +59,7 @@ class Events:
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
         self._started = self._last_data = time.monotonic()
-        self._is_stream = False
+        self._is_stream = self._has_ended = False
         self._document = bytearray()
 
     def seconds_left(self) -> float:
@@ -68,7 +67,8 @@ class Events:
         now = time.monotonic()
         if now - self._started > REPLY_SECONDS:
             raise errors.TOO_SLOW.error()
-        if (left := self._last_data + SILENCE_SECONDS - now) <= 0:
+        allowed = ENDING_SECONDS if self._has_ended else SILENCE_SECONDS
+        if (left := self._last_data + allowed - now) <= 0:
             raise errors.SILENT.error()
         return left
 
@@ -104,13 +104,11 @@ class Events:
             yield _checked(parse(bytes(self._document)), otherwise=complaint)
             yield DONE
 
-    def finish(self, hang_up: Callable[[], None]) -> None:
+    def finish(self) -> None:
         """Read to the end of the body, if that comes at once, so that the connection is reused."""
-        timer = threading.Timer(ENDING_SECONDS, hang_up)
-        timer.start()
+        self._has_ended, self._last_data = True, time.monotonic()
         with suppress(httpx2.HTTPError, ModelError):
             deque(self._pieces, maxlen=0)
-        timer.cancel()
 
     def _watch(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
         size = 0

@@ -1,25 +1,32 @@
 """A conversation as HTML. A fresh page and a live one are rendered by the same code."""
 
+import time
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 
-from audit.lib import prepared
 from chat.calls import repeats
 from chat.models import OPEN_CALL, Call, Conversation, Message, Turn, status_after
 from chat.rendering.markdown_stream import Writing
 from chat.rendering.patches import Fragments, joined, swap
+from chat.runtime.events import Event, MessageAdded, TextWritten, TurnChanged
 
 MESSAGES_A_PAGE = 30
 NO_END = 2**62
 # How long a page may have been away, and how far apart the clocks of two machines may be.
 LONGEST_ABSENCE, CLOCK_SKEW = timedelta(days=7), timedelta(seconds=30)
+# The events that `Timeline.apply` takes.
+CHANGES = {"message_added", "message_rated", "call_changed", "turn_changed"}
+LONGEST_QUICK_TEXT = 2000
+
+Item = Message | Call
 
 
 def fragment(template: str, **context: Any) -> SafeString:
@@ -33,156 +40,243 @@ def page_before(conversation: Conversation, message_id: int = NO_END) -> tuple[i
     return (ids[-2], True) if len(ids) > MESSAGES_A_PAGE else (0, False)
 
 
-@prepared.query
-def messages_between(conversation: UUID, first: int, end: int) -> QuerySet[Message]:
+def messages_between(conversation: UUID, first: int, end: int = NO_END) -> list[Message]:
     said = Message.objects.filter(conversation=conversation, pk__gte=first, pk__lt=end)
-    return said.filter(superseded_at=None).defer("reasoning", "replay", "news")
+    return list(said.filter(superseded_at=None).defer("reasoning", "replay", "news"))
 
 
-@prepared.query
-def calls_between(conversation: UUID, first: int, end: int) -> QuerySet[Call]:
-    made = Call.objects.filter(conversation=conversation, message__gte=first, message__lt=end)
-    return made.select_related("version")
+def calls_where(conversation: UUID, condition: Q) -> list[Call]:
+    return list(Call.objects.filter(condition, conversation=conversation).select_related("version"))
 
 
-@prepared.query
-def lingering(conversation: UUID, before: int, since: datetime) -> QuerySet[Call]:
-    """Earlier calls that are open, or that outlived their turn and have ended lately."""
-    is_news = Q(status__in=OPEN_CALL) | (Q(ended_at__gte=since) & ~Q(later_result=""))
-    made = Call.objects.filter(is_news, conversation=conversation, message__lt=before)
-    return made.select_related("version")
-
-
-def items(messages: list[Message], calls: list[Call]) -> Fragments:
+def in_order(messages: list[Message], calls: list[Call]) -> Iterator[tuple[Item, Any]]:
+    """Each message that has text and then its calls, with the facts that its HTML can change by."""
     cards = defaultdict(list)
     for call in calls:
         cards[call.message_id].append(call)
-    found = {}
     for message in messages:
         if message.text:
-            is_answer = message.pk not in cards
-            found[f"message-{message.pk}"] = fragment(
-                "chat/message.html", message=message, is_answer=is_answer
-            )
-        found |= cards_of(cards[message.pk])
-    return found
+            yield message, message.pk not in cards
+        yield from ((call, facts_of(call)) for call in cards[message.pk])
 
 
-def cards_of(calls: list[Call]) -> Fragments:
-    return {f"call-{call.pk}": fragment("chat/call.html", call=call) for call in calls}
+def facts_of(call: Call) -> Any:
+    warned_of = repeats.earlier_change(call) if call.status == "waiting" else None
+    return call.status, call.awaiting, call.digest, warned_of and (warned_of.pk, warned_of.status)
 
 
-def warned_of(call: Call) -> tuple[UUID, str] | None:
-    """The earlier call that a waiting card warns of, and its status."""
-    earlier = repeats.earlier_change(call) if call.status == "waiting" else None
-    return (earlier.pk, earlier.status) if earlier else None
+def key_of(item: Item) -> str:
+    return f"call-{item.pk}" if isinstance(item, Call) else f"message-{item.pk}"
+
+
+def html_of(item: Item, facts: Any) -> SafeString:
+    if isinstance(item, Call):
+        return fragment("chat/call.html", call=item)
+    return fragment("chat/message.html", message=item, is_answer=facts)
 
 
 def items_between(conversation: Conversation, first: int, end: int) -> Fragments:
-    return items(
-        messages_between(conversation.pk, first, end), calls_between(conversation.pk, first, end)
-    )
+    calls = calls_where(conversation.pk, Q(message__gte=first, message__lt=end))
+    found = in_order(messages_between(conversation.pk, first, end), calls)
+    return {key_of(item): html_of(item, facts) for item, facts in found}
+
+
+def is_quick(event: Event) -> bool:
+    """Whether showing it takes no query and little time, so that it needs no thread."""
+    is_short = event["type"] == "message_added" and len(event["text"]) <= LONGEST_QUICK_TEXT
+    return is_short or event["type"] == "turn_changed"
 
 
 class Timeline:
     """What one page shows from the message `first` on, and how to bring it up to date.
 
-    A message never changes, so only new ones are read. A card is rendered again when its call does.
+    `apply` and `write` follow events. `refresh` reads the database from where it last stopped, so
+    it also checks what the events have added since, and mends whatever a lost one left out.
     """
+
+    conversation: Conversation
 
     def __init__(self, first: int) -> None:
         self.first = first
         self.rewinds: int | None = None
-        self.is_running = False
+        self.turn: Turn | None = None
+        self.turn_at = 0.0
+        self.out_of_sight: list[Call] = []
         self.draft_key, self.draft = "", Writing()
+        # Whether an event did not fit what the page has, and whether one may have been lost.
+        self.has_gap = self.may_be_behind = False
         self.start_afresh()
 
     def start_afresh(self) -> None:
         # Calls are read from the first one that was open, and messages from the first not yet read.
-        self.calls_from = self.messages_from = self.first
+        self.calls_from = self.messages_from = self.next_message = self.first
         self.read_at = timezone.now() - LONGEST_ABSENCE
-        self.seen: dict[Any, Any] = {}
+        self.shown: dict[str, Any] = {}
+        self.added_by_events: list[str] = []
 
-    def has_changed(self, key: Any, *facts: Any) -> bool:
-        was, self.seen[key] = self.seen.get(key), facts
-        return was != facts
+    def changed(self, items: Sequence[tuple[Item, Any]]) -> tuple[Fragments, Fragments]:
+        """Render the items that the page lacks, and those that it shows as they no longer are."""
+        new: Fragments = {}
+        altered: Fragments = {}
+        for item, facts in items:
+            if self.shown.get(key := key_of(item)) != facts:
+                (altered if key in self.shown else new)[key] = html_of(item, facts)
+                self.shown[key] = facts
+        return new, altered
 
     def read(self, conversation: Conversation) -> tuple[Fragments, Fragments]:
         """Return the items that are new, and the parts that replace those of the same id."""
         # In this order, whatever happens between the queries is read again next time.
         since, self.read_at = self.read_at - CLOCK_SKEW, timezone.now()
-        turn, start = conversation.last_turn(), self.messages_from
-        messages = messages_between(conversation.pk, start, NO_END)
-        self.messages_from = messages[-1].pk + 1 if messages else start
-        earlier = lingering(conversation.pk, self.calls_from, since)
-        calls = calls_between(conversation.pk, self.calls_from, self.messages_from)
-        in_this_turn = (call.message_id for call in calls if not call.result)
-        self.calls_from = min(in_this_turn, default=self.messages_from)
-
-        changed = [
-            one
-            for one in earlier + calls
-            if self.has_changed(one.pk, one.status, one.awaiting, one.digest, warned_of(one))
-        ]
-        parts = cards_of([call for call in changed if call.message_id < start])
-        parts |= self.frame(
-            conversation, turn, [one for one in earlier if one.message_id < self.first]
+        self.conversation, self.turn = conversation, conversation.last_turn()
+        self.turn_at, start = time.time(), self.messages_from
+        messages = messages_between(conversation.pk, start)
+        end = self.messages_from = self.next_message = messages[-1].pk + 1 if messages else start
+        # Earlier calls count if they are open, or outlived their turn and have ended lately.
+        lingers = Q(status__in=OPEN_CALL) | (Q(ended_at__gte=since) & ~Q(later_result=""))
+        calls = calls_where(
+            conversation.pk, Q(message__lt=end) & (Q(message__gte=self.calls_from) | lingers)
         )
-        self.catch_up(turn)
-        return items(messages, [call for call in calls if call.message_id >= start]), parts
+        self.calls_from = min((call.message_id for call in calls if not call.result), default=end)
+        self.out_of_sight = [one for one in calls if one.message_id < self.first and one.is_open]
 
-    def frame(
-        self, conversation: Conversation, turn: Turn | None, further_up: list[Call]
-    ) -> Fragments:
-        status = status_after(turn)
-        self.is_running = status == "running"
-        out_of_sight = [call for call in further_up if call.status in OPEN_CALL]
-        state = [
-            turn and (turn.status, turn.progress),
-            conversation.is_unread,
-            [(one.pk, one.status) for one in out_of_sight],
-        ]
-        facts = {"title": conversation.title, "state": state, "buttons": self.is_running}
-        context = {
-            "conversation": conversation,
-            "turn": turn,
-            "status": status,
-            "out_of_sight": out_of_sight,
-        }
-        return {
-            name: fragment(f"chat/{name}.html", **context)
-            for name in facts
-            if self.has_changed(name, facts[name])
-        }
+        items, added = list(in_order(messages, calls)), self.added_by_events
+        self.has_gap = [key_of(item) for item, _ in items[: len(added)]] != added
+        self.may_be_behind, self.added_by_events = status_after(self.turn) == "running", []
+        earlier = self.changed([(one, facts_of(one)) for one in calls if one.message_id < start])
+        new, altered = self.changed(items)
+        key, saved = (self.turn.draft_key, self.turn.draft) if self.turn else ("", "")
+        return new, earlier[0] | earlier[1] | altered | self.frame() | self.redraft(key, saved)
 
-    def catch_up(self, turn: Turn | None) -> None:
-        key, saved = (turn.draft_key, turn.draft) if turn else ("", "")
+    def refresh(self, conversation: Conversation) -> str:
+        if conversation.rewinds == self.rewinds:
+            new, parts = self.read(conversation)
+            if not self.has_gap:
+                return patch(new, parts)
+        self.rewinds = conversation.rewinds
+        self.start_afresh()
+        new, parts = self.read(conversation)
+        parts["draft"] = self.draft_html()
+        return swap("innerHTML", "items", joined(new)) + joined(parts)
+
+    def apply(self, changes: list[Event]) -> str:
+        """Return the HTML for these `CHANGES`, or set `has_gap` if they do not fit the page."""
+        key = self.conversation.pk
+        said = [self.message_in(one) for one in changes if one["type"] == "message_added"]
+        turns = [one for one in changes if one["type"] == "turn_changed"]
+        turns = [] if turns and self.shows(turns[-1]) else turns
+        named = {one["message"] for one in changes if one["type"] == "call_changed"}
+        calls = calls_where(key, Q(message__in=named)) if named else []
+        ids, times = [one.pk for one in said], [self.turn_at, *(one["at"] for one in turns)]
+        earlier = [call for call in calls if call.message_id not in ids]
+        if (
+            [self.next_message, *ids] != sorted([self.next_message, *ids])
+            or times != sorted(times)
+            or any(key_of(call) not in self.shown or call in self.out_of_sight for call in earlier)
+        ):
+            self.has_gap = True
+            return ""
+        new, parts = self.changed(
+            [*((call, facts_of(call)) for call in earlier), *in_order(said, calls)]
+        )
+        self.added_by_events += new
+        self.may_be_behind, self.next_message = True, ids[-1] + 1 if ids else self.next_message
+        for event in changes:
+            if event["type"] == "turn_changed" and turns:
+                parts |= self.move_turn(event)
+            elif event["type"] == "message_rated":
+                for message in Message.objects.filter(pk=event["id"]):
+                    parts[f"rating-{message.pk}"] = fragment("chat/rating.html", message=message)
+            elif event["type"] == "message_added":
+                parts |= self.end_draft(event)
+        return patch(new, parts | self.frame())
+
+    def message_in(self, event: MessageAdded) -> Message:
+        return Message(
+            pk=event["id"],
+            conversation_id=self.conversation.pk,
+            role=event["role"],
+            text=event["text"],
+            is_edit=event["is_edit"],
+            created_at=datetime.fromisoformat(event["created_at"]),
+        )
+
+    def shows(self, event: TurnChanged) -> bool:
+        turn = self.turn and (self.turn.pk, self.turn.status, self.turn.progress, self.draft_key)
+        return turn == (event["id"], event["status"], event["progress"], event["draft_key"])
+
+    def move_turn(self, event: TurnChanged) -> Fragments:
+        if self.turn and event["id"] < self.turn.pk:
+            return {}
+        self.turn = Turn(pk=event["id"], status=event["status"], progress=event["progress"])
+        self.turn_at = event["at"]
+        return self.redraft(event["draft_key"])
+
+    def end_draft(self, event: MessageAdded) -> Fragments:
+        """Empty the draft, if this is the reply that it was the draft of."""
+        if event["role"] != "assistant" or not self.draft.length:
+            return {}
+        self.draft = Writing()
+        return {"draft": self.draft_html()}
+
+    def frame(self) -> Fragments:
+        """Render those of the title, the state and the buttons that have changed."""
+        turn, conversation, status = self.turn, self.conversation, status_after(self.turn)
+        open_calls = [(one.pk, one.status) for one in self.out_of_sight]
+        state = [turn and (turn.status, turn.progress), conversation.is_unread, open_calls]
+        facts = {"title": conversation.title, "state": state, "buttons": status == "running"}
+        context = {"conversation": conversation, "turn": turn, "out_of_sight": self.out_of_sight}
+        names = [name for name in facts if self.shown.get(name) != facts[name]]
+        self.shown |= facts
+        return {name: fragment(f"chat/{name}.html", status=status, **context) for name in names}
+
+    def redraft(self, key: str, saved: str = "") -> Fragments:
+        """Go on to the draft of this key, which has at least `saved`. Render it if it changed."""
+        was_cleared = key != self.draft_key and self.draft.length
         if key != self.draft_key:
             self.draft_key, self.draft = key, Writing()
         if unread := saved[self.draft.length :]:
             self.draft.add(unread)
+        return {"draft": self.draft_html()} if was_cleared or unread else {}
 
     def draft_html(self) -> SafeString:
         finished = mark_safe("".join(self.draft.finished))
         return fragment("chat/draft.html", finished=finished, last=self.draft.html)
 
-    def refresh(self, conversation: Conversation) -> str:
-        is_afresh, self.rewinds = conversation.rewinds != self.rewinds, conversation.rewinds
-        if is_afresh:
-            self.start_afresh()
-        written = self.draft.length and (self.draft_key, self.draft.length)
-        found, parts = self.read(conversation)
-        if is_afresh or written != (self.draft.length and (self.draft_key, self.draft.length)):
-            parts["draft"] = self.draft_html()
-        added = swap("innerHTML" if is_afresh else "beforeend", "items", joined(found))
-        return "".join([added if found or is_afresh else "", *parts.values()])
+    def steps_ahead(self, event: TextWritten) -> int | None:
+        """By how many steps the text is after the page's draft. None if it is another worker's."""
+        lease, _, step = event["draft_key"].rpartition("-")
+        our_lease, _, our_step = self.draft_key.rpartition("-")
+        return int(step) - int(our_step) if lease and lease == our_lease else None
 
-    def follows(self, key: str, offset: int) -> bool:
-        return key == self.draft_key and offset <= self.draft.length
+    def follows(self, texts: list[TextWritten]) -> bool:
+        """Whether the page has all that comes before these."""
+        length = self.draft.length
+        for event in texts:
+            ahead = self.steps_ahead(event)
+            if ahead is None or (ahead >= 0 and event["offset"] > (0 if ahead else length)):
+                return False
+            length = max(length, event["offset"] + len(event["text"]))
+        return True
 
-    def write(self, offset: int, text: str) -> str:
-        if not (new := text[self.draft.length - offset :]):
-            return ""
+    def write(self, texts: list[TextWritten]) -> str:
+        """Return the HTML that adds to the draft whatever of these follows on from it."""
+        cleared: Fragments = {}
+        new = ""
+        for event in texts:
+            if (self.steps_ahead(event) or 0) > 0:
+                cleared, new = cleared | self.redraft(event["draft_key"]), ""
+            start = self.draft.length + len(new) - event["offset"]
+            if event["draft_key"] == self.draft_key and start >= 0:
+                new += event["text"][start:]
+        if not new:
+            return joined(cleared)
         finished = self.draft.add(new)
-        patch = swap("beforeend", "draft-finished", finished) if finished else ""
-        return patch + swap("innerHTML", "draft-last", self.draft.html)
+        if cleared:
+            return self.draft_html()
+        added = swap("beforeend", "draft-finished", finished) if finished else ""
+        return added + swap("innerHTML", "draft-last", self.draft.html)
+
+
+def patch(new: Fragments, parts: Fragments) -> str:
+    return (swap("beforeend", "items", joined(new)) if new else "") + joined(parts)

@@ -1,62 +1,174 @@
-"""Telling open pages that something changed. An event may be lost: the database is the truth."""
+"""What has changed, as plain JSON data, for whoever subscribes to a conversation or a user.
 
-from typing import Any
+Events leave when their transaction commits, all together. Any of them may be lost, and those of
+two processes may cross, so a subscriber that is in doubt reads the database.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Literal, TypedDict
 from uuid import UUID
+from weakref import WeakKeyDictionary
 
 from django.db import transaction
 
 from chat.models import Call, Message, Turn
 from chat.runtime import publisher
 
-QUEUE_GROUP = "approvals"
+QUEUE_TOPIC = "approvals"
 
 
-def group_of(conversation_id: UUID) -> str:
+class MessageAdded(TypedDict):
+    type: Literal["message_added"]
+    id: int
+    turn: int
+    role: str
+    text: str
+    is_edit: bool
+    created_at: str
+
+
+class MessageRated(TypedDict):
+    type: Literal["message_rated"]
+    id: int
+
+
+class CallChanged(TypedDict):
+    """Arguments and results stay in the database, since they can be secret or very long."""
+
+    type: Literal["call_changed"]
+    id: str
+    message: int
+    name: str
+    status: str
+
+
+class TurnChanged(TypedDict):
+    """`at` is when, in Unix time, which shows that two events have crossed."""
+
+    type: Literal["turn_changed"]
+    id: int
+    status: str
+    progress: str
+    draft_key: str
+    at: float
+
+
+class TextWritten(TypedDict):
+    """Part of the answer that `Turn.draft_key` names, from `offset` on. Parts overlap."""
+
+    type: Literal["text_written"]
+    draft_key: str
+    offset: int
+    text: str
+
+
+class ListChanged(TypedDict):
+    """With `on_top`, all that has changed is that this conversation is now the user's first."""
+
+    type: Literal["list_changed"]
+    on_top: str | None
+
+
+class Changed(TypedDict):
+    """Something that no other event describes. It has to be read from the database."""
+
+    type: Literal["conversation_changed", "queue_changed", "access_changed"]
+
+
+Event = (
+    MessageAdded | MessageRated | CallChanged | TurnChanged | TextWritten | ListChanged | Changed
+)
+
+
+class Unsent(threading.local):
+    """This thread's events, by their commit hooks. A rollback drops a hook, and so its event."""
+
+    def __init__(self) -> None:
+        self.events: WeakKeyDictionary[Callable[[], None], tuple[str, Event]] = WeakKeyDictionary()
+
+
+unsent = Unsent()
+
+
+def on_commit(topic: str, event: Event) -> None:
+    def send_all() -> None:
+        if batch := list(unsent.events.values()):
+            unsent.events.clear()
+            publisher.send(batch)
+
+    unsent.events[send_all] = topic, event
+    transaction.on_commit(send_all)
+
+
+def topic_of(conversation_id: UUID) -> str:
     return f"conversation.{conversation_id}"
 
 
-def group_of_user(user_id: int) -> str:
+def topic_of_user(user_id: int) -> str:
     return f"user.{user_id}"
 
 
-def on_commit(group: str, kind: str, **facts: Any) -> None:
-    transaction.on_commit(lambda: publisher.send(group, {"type": kind, **facts}))
-
-
-def access_changed(user_id: int) -> None:
-    """Each of the user's sockets checks its sign-in again, and closes if that has ended."""
-    on_commit(group_of_user(user_id), "recheck")
-
-
-def list_changed(user_id: int, on_top: UUID | None = None) -> None:
-    """With `on_top`, all that has changed is that this conversation is now the first."""
-    on_commit(group_of_user(user_id), "listed", on_top=on_top and str(on_top))
+def message_added(message: Message) -> None:
+    event = MessageAdded(
+        type="message_added",
+        id=message.pk,
+        turn=message.turn_id,
+        role=str(message.role),
+        text=str(message.text),
+        is_edit=message.is_edit,
+        created_at=message.created_at.isoformat(),
+    )
+    on_commit(topic_of(message.conversation_id), event)
 
 
 def message_rated(conversation_id: UUID, message_id: int) -> None:
-    on_commit(group_of(conversation_id), "rated", message=message_id)
-
-
-def conversation_changed(conversation_id: UUID) -> None:
-    on_commit(group_of(conversation_id), "changed")
-
-
-def message_added(message: Message) -> None:
-    conversation_changed(message.conversation_id)
+    on_commit(topic_of(conversation_id), MessageRated(type="message_rated", id=message_id))
 
 
 def call_changed(call: Call) -> None:
-    conversation_changed(call.conversation_id)
+    if call.conversation_id and call.message_id:
+        event = CallChanged(
+            type="call_changed",
+            id=str(call.pk),
+            message=call.message_id,
+            name=call.name,
+            status=str(call.status),
+        )
+        on_commit(topic_of(call.conversation_id), event)
 
 
 def turn_changed(turn: Turn) -> None:
-    conversation_changed(turn.conversation_id)
-
-
-def queue_changed() -> None:
-    on_commit(QUEUE_GROUP, "changed")
+    event = TurnChanged(
+        type="turn_changed",
+        id=turn.pk,
+        status=str(turn.status),
+        progress=str(turn.progress),
+        draft_key=turn.draft_key,
+        at=time.time(),
+    )
+    on_commit(topic_of(turn.conversation_id), event)
 
 
 def text_written(conversation_id: UUID, key: str, offset: int, text: str) -> None:
-    event = {"type": "text", "key": key, "offset": offset, "text": text}
-    publisher.send(group_of(conversation_id), event)
+    event = TextWritten(type="text_written", draft_key=key, offset=offset, text=text)
+    publisher.send([(topic_of(conversation_id), event)])
+
+
+def conversation_changed(conversation_id: UUID) -> None:
+    on_commit(topic_of(conversation_id), Changed(type="conversation_changed"))
+
+
+def list_changed(user_id: int, on_top: UUID | None = None) -> None:
+    event = ListChanged(type="list_changed", on_top=str(on_top) if on_top else None)
+    on_commit(topic_of_user(user_id), event)
+
+
+def access_changed(user_id: int) -> None:
+    """Have each of the user's sockets check its sign-in again, and close if that has ended."""
+    on_commit(topic_of_user(user_id), Changed(type="access_changed"))
+
+
+def queue_changed() -> None:
+    on_commit(QUEUE_TOPIC, Changed(type="queue_changed"))

@@ -1,61 +1,98 @@
-"""Carrying events from any thread to the sockets, in this process or through Redis."""
+"""Carrying events from any thread to their subscribers, in this process or through Redis.
+
+With Redis, every web process gets every event and hands it to its own subscribers. So all that is
+waiting goes in one message, however many conversations it concerns.
+"""
 
 import asyncio
 import logging
 import threading
-from collections.abc import Iterator
-from contextlib import suppress
-from queue import Empty, SimpleQueue
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager
+from queue import SimpleQueue
 from typing import Any
 
-import redis
 from channels.layers import get_channel_layer
 from django.conf import settings
 
 logger = logging.getLogger(__name__)
 
-BACKLOG = 10_000
+GROUP = "events"
+BACKLOG, SEND_SECONDS, GATHER_SECONDS = 10_000, 5, 0.01
 
-Addressed = tuple[str, dict[str, Any]]
-backlog: SimpleQueue[Addressed] = SimpleQueue()
-# Without Redis, the event loop that this process's sockets live on, if it has any.
+# Events, each after its topic.
+Batch = Sequence[tuple[str, Any]]
+Subscriber = Callable[[Any], None]
+
+backlog: SimpleQueue[Batch] = SimpleQueue()
+subscribers: dict[str, set[Subscriber]] = {}
+# The event loop that this process's subscribers live on, and its task that listens to Redis.
 socket_loop: asyncio.AbstractEventLoop | None = None
+relay: asyncio.Task[None] | None = None
+joining = asyncio.Lock()
 
 
-def send(group: str, event: dict[str, Any]) -> None:
-    """Events leave in order, and no worker waits for a socket."""
+def send(batch: Batch) -> None:
+    """Send events in order, without waiting for Redis or for any subscriber."""
     if settings.REDIS_URL:
-        start_publishing()
+        with starting:
+            if not thread.ident:
+                thread.start()
         if backlog.qsize() < BACKLOG:
-            backlog.put((group, event))
-    elif socket_loop:
-        asyncio.run_coroutine_threadsafe(get_channel_layer().group_send(group, event), socket_loop)
+            backlog.put(batch)
+    elif socket_loop and any(topic in subscribers for topic, _ in batch):
+        socket_loop.call_soon_threadsafe(deliver, batch)
 
 
-def waiting() -> Iterator[Addressed]:
-    with suppress(Empty):
-        while True:
-            yield backlog.get_nowait()
+def deliver(batch: Batch) -> None:
+    for topic, event in batch:
+        for subscriber in subscribers.get(topic, ()):
+            subscriber(event)
 
 
-def start_publishing() -> None:
-    with starting:
-        if not thread.ident:
-            thread.start()
+@asynccontextmanager
+async def subscription(topics: Iterable[str], subscriber: Subscriber) -> AsyncIterator[None]:
+    """Meanwhile, call `subscriber` on this event loop with each event. It must return at once."""
+    global socket_loop, relay
+    socket_loop, topics = asyncio.get_running_loop(), set(topics)
+    async with joining:
+        if settings.REDIS_URL and (not relay or relay.done()):
+            channel = await get_channel_layer().new_channel()
+            await get_channel_layer().group_add(GROUP, channel)
+            relay = asyncio.create_task(relay_forever(channel))
+    for topic in topics:
+        subscribers.setdefault(topic, set()).add(subscriber)
+    try:
+        yield
+    finally:
+        for topic in topics:
+            subscribers[topic].remove(subscriber)
+            if not subscribers[topic]:
+                del subscribers[topic]
+
+
+async def relay_forever(channel: str) -> None:
+    layer = get_channel_layer()
+    while True:
+        deliver((await layer.receive(channel))["batch"])
 
 
 def publish_forever() -> None:
-    """As the layer's `group_send` does, but all that is waiting in one round trip."""
-    layer, client = get_channel_layer(), redis.from_url(settings.REDIS_URL, socket_timeout=5)
-    prefix = settings.CHANNEL_LAYERS["default"]["CONFIG"]["prefix"]
+    layer, loop = get_channel_layer(), asyncio.new_event_loop()
+
+    async def publish(batch: Batch) -> None:
+        async with asyncio.timeout(SEND_SECONDS):
+            await layer.group_send(GROUP, {"type": "events", "batch": batch})
+
     while True:
-        batch = client.pipeline(transaction=False)
-        for group, event in [backlog.get(), *waiting()]:
-            batch.publish(f"{prefix}__group__{group}", layer.serialize(event))
+        batches = [backlog.get(), *(backlog.get() for _ in range(backlog.qsize()))]
         try:
-            batch.execute()
-        except redis.RedisError as error:
-            logger.warning("Some page updates were not sent: %s", error)
+            loop.run_until_complete(publish([one for batch in batches for one in batch]))
+        except Exception as error:  # This thread must outlive any failure, or no page is updated.
+            logger.warning("Some page updates were not sent: %r", error)
+        if len(batches) > 1:  # It is busy, and fewer messages cost less.
+            time.sleep(GATHER_SECONDS)
 
 
 thread, starting = threading.Thread(target=publish_forever, daemon=True), threading.Lock()
