@@ -11,8 +11,8 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef
 
-from audit import chain, log
-from audit.lib import prepared
+from audit import chain, log, sealer
+from audit.lib import buffer
 from audit.models import Event, Payload, Piece
 
 # After each batch, so that writers who poll for SQLite's lock get their turn.
@@ -43,30 +43,34 @@ def amend_in_batches(numbers: Sequence[int], reword: Reword, why: str) -> None:
 
 
 def amend(numbers: Sequence[int], reword: Reword, why: str) -> None:
-    """One that was tampered with is reworded too, but gets no proof, and so still fails."""
-    with log.exclusive() as head:
+    """Reword sealed events. One that was tampered with gets no proof, and so still fails.
+
+    It ends by sealing, so it must be the last step of its transaction.
+    """
+    with log.exclusive():
         events = Event.objects.filter(number__in=numbers).exclude(kind=chain.AMENDED)
         before = Event.objects.filter(number__in=[number - 1 for number in numbers]).only("seal")
-        links = {one.number + 1: chain.link_after(one) for one in before}
+        links = {one.number + 1: sealer.link_after(one.seal) for one in before}
         proofs, replaced, proofs_in = {}, set(), chain.proof_reader()
         for event in events.select_related("payload").order_by("number"):
             if (wording := reword(event)) == (old := Wording.of(event)):
                 continue
             link = links.get(event.number, "")
             is_genuine = chain.is_sealed(event, link, proofs_in) and chain.is_genuine(
-                event.payload, event.conversation
+                event.payload, event.scope()
             )
             event.actor, event.user = wording.actor, wording.user
             event.subject = wording.subject[: log.NAME_LENGTH]
             if wording.details != old.details:
                 # A new one, since other events may share the old.
                 replaced.add(event.payload_id)
-                event.payload = chain.payload_of(wording.details, event.conversation)
-                prepared.insert_new([event.payload])
-            event.amended_in = head.number + 1
-            event.save(update_fields=["actor", "user", "subject", "payload_id", "amended_in"])
+                event.payload = chain.payload_of(wording.details, event.scope())
+                buffer.add(event.payload)
+            event.save(update_fields=["actor", "user", "subject", "payload_id"])
             proofs[event.number] = chain.proof(event, link) if is_genuine else None
-        if proofs:
-            log.record(chain.AMENDED, log.SYSTEM, why, {"proofs": proofs})
         unused = [~Exists(one.objects.filter(payload=OuterRef("pk"))) for one in (Event, Piece)]
         Payload.objects.filter(*unused, pk__in=replaced).delete()
+        if proofs:
+            recorded = log.record(chain.AMENDED, log.SYSTEM, why, {"proofs": proofs})
+            number = sealer.sealed().get(at=recorded.at, nonce=recorded.nonce).number
+            Event.objects.filter(number__in=proofs).update(amended_in=number)

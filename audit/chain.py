@@ -1,16 +1,15 @@
-"""Seals that tie each event to the one before it, under a key that the database never sees."""
+"""The payloads of events, and reading and verifying the chain."""
 
-import hmac
-import json
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
-from django.conf import settings
-from django.db.models import F, QuerySet
+from django.db.models import Count, F, Min, QuerySet
 
-from audit.lib import prepared
+from audit import sealer
+from audit.lib.digests import keyed_digest
+from audit.lib.fields import FIRST_TEMPORARY
 from audit.lib.text import to_json
 from audit.models import Event, Head, Payload
 
@@ -25,26 +24,14 @@ class Altered(Exception):
     pass
 
 
-@lru_cache(maxsize=1)
-def keyed_with(key: str) -> hmac.HMAC:
-    """Copying this is quicker than setting the key up for each digest."""
-    return hmac.new(key.encode(), digestmod="sha256")
-
-
-def keyed_digest(purpose: str, text: str) -> str:
-    keyed = keyed_with(settings.AGENTSITE_AUDIT_KEY).copy()
-    keyed.update(f"{purpose}\n{text}".encode())
-    return keyed.hexdigest()
-
-
-def payload_digest(body: str, conversation: UUID | None) -> str:
+def payload_digest(body: str, scope: UUID | int | None) -> str:
     """Conversations share no payload, so that one can be erased without touching another."""
-    return keyed_digest(f"payload {conversation}", body)
+    return keyed_digest(f"payload {scope}", body)
 
 
-def payload_of(content: Any, conversation: UUID | None) -> Payload:
+def payload_of(content: Any, scope: UUID | int | None) -> Payload:
     body = to_json(content)
-    return Payload(payload_digest(body, conversation), body)
+    return Payload(payload_digest(body, scope), body)
 
 
 def amend(payload: Payload, content: Any) -> None:
@@ -53,44 +40,36 @@ def amend(payload: Payload, content: Any) -> None:
     payload.save(force_update=True)
 
 
-def is_genuine(payload: Payload | None, conversation: UUID | None) -> bool:
+def is_genuine(payload: Payload | None, scope: UUID | int | None) -> bool:
     if not payload:
         return False
     if payload.amendment:
         return payload.amendment == keyed_digest("amendment", payload.digest + payload.body)
-    return payload.digest == payload_digest(payload.body, conversation)
-
-
-def seal(event: Event, link: str) -> str:
-    return keyed_digest("event", link + json.dumps(Event.facts(event)))
+    return payload.digest == payload_digest(payload.body, scope)
 
 
 def proof(event: Event, link: str) -> str:
     """Stands in for the seal of an amended event."""
-    return keyed_digest("amended event", link + event.seal + json.dumps(Event.facts(event)))
+    return keyed_digest(
+        "amended event", link + event.seal + sealer.signed_text(event, event.number)
+    )
 
 
-@prepared.query
-def amendment(number: int) -> QuerySet[Event, tuple[str]]:
-    """An amendment cannot itself be amended, so a head that was noted after it pins its proofs."""
+def proofs_of(number: int) -> str:
+    """An amendment's proofs. It cannot itself be amended, so a head noted after it pins them."""
     untouched = Event.objects.filter(kind=AMENDED, amended_in=None, payload__amendment="")
-    return untouched.filter(number=number).values_list("payload__body")
+    return untouched.filter(number=number).values_list("payload__body", flat=True).first() or ""
 
 
 def proof_reader() -> Callable[[int], str]:
     """Gives an amendment's proofs as text, and remembers them, since many events share one."""
-    return lru_cache(AMENDMENTS_REMEMBERED)(lambda number: "".join(amendment.first(number) or ()))
+    return lru_cache(AMENDMENTS_REMEMBERED)(proofs_of)
 
 
 def is_sealed(event: Event, link: str, proofs_in: Callable[[int], str]) -> bool:
     if event.amended_in:
         return proof(event, link) in proofs_in(event.amended_in)
-    return event.seal == seal(event, link)
-
-
-def link_after(event: Event) -> str:
-    """Only the head stores a link, so whoever cuts off the tail cannot make a head that fits."""
-    return keyed_digest("link", event.seal)
+    return event.seal == sealer.seal_of(event, link, event.number)
 
 
 def in_order(events: QuerySet[Event]) -> Iterator[Event]:
@@ -98,7 +77,7 @@ def in_order(events: QuerySet[Event]) -> Iterator[Event]:
 
     Numbers are found many at a time, since with a filter the database may sort all that are left.
     """
-    numbers = events.order_by("number").values_list("number", flat=True)
+    numbers = (events & sealer.sealed()).order_by("number").values_list("number", flat=True)
     whole = Event.objects.select_related("payload").order_by("number")
     span = list(numbers[:SPAN])
     while span:
@@ -132,7 +111,7 @@ def verify(
 
     `noted` is what an earlier run returned. Only that can show a rollback to an older backup.
     """
-    newest = Event.objects.order_by("-number").values_list("number", flat=True).first() or 0
+    newest = sealer.sealed().order_by("-number").values_list("number", flat=True).first() or 0
     head = Head.objects.first() or Head()
     # The head was read second, so events written meanwhile cannot put it behind `newest`.
     count, last_seal, link, proofs_in = 0, "", "", proof_reader()
@@ -140,15 +119,22 @@ def verify(
         count += 1
         if event.number > count:
             raise Altered(f"Audit event {count} is missing.")
+        if event.seal == sealer.REJECTED:
+            raise Altered(f"Audit event {count} was forged, altered or replayed before sealing.")
         if not is_sealed(event, link, proofs_in):
             raise Altered(f"Audit event {event.number} was altered, or the audit key has changed.")
-        if event.digest is None or not is_genuine(event, event.conversation):
+        if event.digest is None or not is_genuine(event, Event.scope(event)):
             raise Altered(f"The details of audit event {count} were altered or removed.")
         if noted and noted[0] == count and noted[1] != event.seal:
             raise Altered(f"Audit event {count} is not the one that was noted as the head.")
-        last_seal, link = event.seal, link_after(event)
+        last_seal, link = event.seal, sealer.link_after(event.seal)
         on_event()
     # A site's first start writes events, so an empty log has been emptied.
     if not count or (count, link) != (head.number, head.link) or (noted and noted[0] > count):
         raise Altered(f"The end of the audit log was altered: event {count + 1} is missing.")
+    # The sealer would have missed a copy if the original was hidden from it for a moment.
+    alike = Event.objects.filter(number__lt=FIRST_TEMPORARY).exclude(nonce=None)
+    copied = alike.values("nonce", "kind", "turn").annotate(times=Count("*"), first=Min("number"))
+    for one in copied.filter(times__gt=1)[:1]:
+        raise Altered(f"Audit event {one['first']} was replayed.")
     return count, last_seal

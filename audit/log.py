@@ -1,5 +1,7 @@
 """Writing to the audit log."""
 
+import hashlib
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,14 +9,13 @@ from datetime import timedelta
 from typing import Any, Protocol
 from uuid import UUID
 
-from django.db import transaction
-from django.db.models import QuerySet
+from django.db import connection
 from django.utils import timezone
 
-from audit import chain, masking
-from audit.lib import prepared
+from audit import chain, masking, sealer
+from audit.lib import buffer
 from audit.lib.text import storable, to_json
-from audit.models import Event, Head
+from audit.models import Event
 
 NAME_LENGTH = 150
 DENIALS_A_MINUTE = 30
@@ -44,25 +45,60 @@ COMMAND_LINE = NotAUser("command line")
 VISITOR = NotAUser("not signed in")
 
 
-@prepared.query
-def locked_head() -> QuerySet[Head]:
-    return Head.objects.select_for_update().filter(pk=1)
+@contextmanager
+def locked(*names: str) -> Iterator[None]:
+    """A transaction that overlaps no other with any of these names. It buffers its events.
+
+    SQLite has one writer at a time anyway. On PostgreSQL the locks end with the transaction, as
+    they must behind a pooler.
+    """
+    with buffer.buffered():
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                for name in sorted(names):
+                    key = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
+                    cursor.execute("SELECT pg_advisory_xact_lock(%s)", [key])
+        yield
+
+
+class Recorded:
+    """What this transaction records from now on."""
+
+    def __init__(self) -> None:
+        assert buffer.current.entries is not None
+        self.entries = buffer.current.entries
+        self.start = len(self.entries)
+
+    @property
+    def events(self) -> list[Event]:
+        wanted = (entry for entry in self.entries[self.start :] if entry.is_wanted())
+        return [row for entry in wanted for row in entry.rows if isinstance(row, Event)]
+
+    @property
+    def number(self) -> int:
+        """A number that is below theirs, and above those of all earlier events."""
+        for first in self.events[:1]:
+            return Event.objects.get(at=first.at, nonce=first.nonce).number - 1
+        return 2**63 - 1
 
 
 @contextmanager
-def exclusive() -> Iterator[Head]:
-    """A transaction that no other audited change overlaps, so what it checks stays true.
+def exclusive() -> Iterator[Recorded]:
+    """A transaction that no other change by an administrator overlaps, so its checks stay true.
 
-    To rule out deadlocks, enter it before changing any row but a locked conversation's own.
+    Chats, sign-ins and API calls never take it. Enter it before locking any user or tool.
     """
-    with transaction.atomic(savepoint=False):
-        yield locked_head.first() or Head.objects.select_for_update().get_or_create(pk=1)[0]
+    with locked("administration"):
+        yield Recorded()
 
 
 @contextmanager
 def transaction_of(conversation: UUID) -> Iterator[None]:
-    """One transaction about one conversation."""
-    with transaction.atomic():
+    """One transaction about one conversation, whose row it must lock before it records anything.
+
+    Its events and requests are written together just before it commits.
+    """
+    with buffer.buffered(savepoint=True), masking.remembering_secrets(conversation):
         yield
 
 
@@ -77,41 +113,40 @@ def record(
     conversation: UUID | None = None,
     turn: int | None = None,
     call: UUID | None = None,
-) -> None:
-    """Append an event. Call it inside the transaction of the change that it describes."""
+) -> Event:
+    """Add an event. Call it inside the transaction of the change that it describes."""
     if details and details.keys() & masking.FREE_TEXT:
         details = masking.for_the_log(conversation, details)
-    payload = chain.payload_of(details or {}, conversation)
-    with exclusive() as head:
-        prepared.insert_new([payload])
-        event = Event(
-            number=head.number + 1,
-            at=timezone.now(),
-            kind=kind,
-            actor=actor.get_username(),
-            actor_id=actor.pk,
-            user=user,
-            subject=storable(subject)[:NAME_LENGTH],
-            status=str(status),
-            conversation=conversation,
-            turn=turn,
-            call=call,
-            payload_id=payload.digest,
-        )
-        event.seal = chain.seal(event, head.link)
-        event.save()
-        head.number, head.link = event.number, chain.link_after(event)
-        head.save()
+    event = Event(
+        at=timezone.now(),
+        kind=kind,
+        actor=actor.get_username(),
+        actor_id=actor.pk,
+        user=user,
+        subject=storable(subject)[:NAME_LENGTH],
+        status=str(status),
+        conversation=conversation,
+        turn=turn,
+        call=call,
+        nonce=secrets.randbits(63) or 1,
+    )
+    event.payload = payload = chain.payload_of(details or {}, event.scope())
+    event.seal = sealer.signature_of(event)
+    buffer.add(payload, event)
+    return event
 
 
 def note_sensitive(conversation: UUID, values: Any) -> None:
-    """Call it with the conversation locked. `values` is JSON data, with names as its keys."""
+    """Mask these values in the conversation, which must be locked. Their keys are their names."""
     if amended := masking.learn(conversation, values):
-        record("audit.masked", SYSTEM, "", {"events": amended}, conversation=conversation)
+        details: dict[str, Any] = {"events": [one.number for one in amended if one.is_numbered]}
+        if times := [one.at.isoformat() for one in amended if not one.is_numbered]:
+            details["events_at"] = times
+        record("audit.masked", SYSTEM, "", details, conversation=conversation)
 
 
 def record_denial(actor: Actor, subject: str, why: str) -> None:
-    """Call it outside the refused transaction. A flood of denials cannot fill the log."""
+    """Record a refusal, up to a limit against floods. Call it outside the refused transaction."""
     minute_ago = timezone.now() - timedelta(minutes=1)
     recent = Event.objects.filter(kind="access.denied", at__gt=minute_ago)
     if recent.filter(actor=actor.get_username()).count() < DENIALS_A_MINUTE:

@@ -6,15 +6,18 @@ other call are masked by name.
 """
 
 import re
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from audit import chain
-from audit.lib import prepared
+from audit.lib import buffer
 from audit.lib.text import as_text, leaves
 from audit.lib.value_search import UNMISTAKABLE_LENGTH, Finder
 from audit.models import Event, Payload, Piece, Secret
@@ -46,13 +49,43 @@ def mask_for(conversation: UUID | None) -> Mask:
     return mask_of(secrets_of(conversation) if conversation else set())
 
 
+class Remembered(threading.local):
+    """The secrets of the conversation whose transaction this thread is in."""
+
+    conversation: UUID | None = None
+    secrets: set[tuple[str, str]]
+    is_valid: Callable[[], Any]
+
+
+remembered = Remembered()
+
+
+@contextmanager
+def remembering_secrets(conversation: UUID) -> Iterator[None]:
+    """Read the conversation's secrets only once. While it is locked, nobody else changes them."""
+    if remembered.conversation:
+        yield
+        return
+    remembered.conversation, remembered.is_valid = conversation, lambda: False
+    try:
+        yield
+    finally:
+        remembered.conversation, remembered.secrets = None, set()
+
+
+def remember(conversation: UUID, secrets: set[tuple[str, str]]) -> set[tuple[str, str]]:
+    if remembered.conversation == conversation:
+        remembered.secrets, remembered.is_valid = secrets, buffer.until_rollback()
+    return secrets
+
+
 def secrets_of(conversation: UUID) -> set[tuple[str, str]]:
-    return set(stored_secrets(conversation))
-
-
-@prepared.query
-def stored_secrets(conversation: UUID) -> QuerySet[Secret, tuple[str, str]]:
-    return Secret.objects.filter(conversation=conversation).values_list("name", "value")
+    if remembered.conversation == conversation and remembered.is_valid():
+        return remembered.secrets
+    with transaction.get_connection().cursor() as cursor:
+        query = "SELECT name, value FROM audit_secret WHERE conversation = %s"
+        cursor.execute(query, [conversation.hex])
+        return remember(conversation, set(cursor.fetchall()))
 
 
 def secrets_in(sensitive: Any) -> set[tuple[str, str]]:
@@ -118,17 +151,17 @@ def for_the_log(conversation: UUID | None, details: dict[str, Any]) -> dict[str,
     return in_free_text(unless_done, details)
 
 
-def learn(conversation: UUID, sensitive: Any) -> list[int]:
+def learn(conversation: UUID, sensitive: Any) -> list[Event]:
     """Mask these values from now on, and in what was said before, since the user typed them first.
 
-    Return the numbers of the events that were amended. Decisions never are, nor any call that
+    Return the events that were amended. Decisions never are, nor any call that
     was well formed.
     """
     values = secrets_in(sensitive)
-    if not values or not (new := values - secrets_of(conversation)):
+    if not values or not (new := values - (known := secrets_of(conversation))):
         return []
     Secret.objects.bulk_create(Secret(conversation=conversation, name=n, value=v) for n, v in new)
-    mask = mask_for(conversation)
+    mask = mask_of(remember(conversation, known | new))
 
     def amend(payload: Payload | None, change: Mask) -> bool:
         # Amending a payload that someone had tampered with would vouch for it.
@@ -143,9 +176,11 @@ def learn(conversation: UUID, sensitive: Any) -> list[int]:
         amend(piece.payload, mask)
     of_calls = Q(kind="call.ended", status__in=["invalid", "denied"])
     said = Event.objects.filter(Q(call=None) | of_calls, conversation=conversation)
+    # In one query, since sealing may renumber them meanwhile.
+    said = said.exclude(kind="model.asked").select_related("payload").order_by("number")
     return [
-        event.number
-        for event in chain.in_order(said.exclude(kind="model.asked"))
+        event
+        for event in said
         if (not event.call or MALFORMED in (event.details or {}))
         and amend(event.payload, lambda details: in_free_text(mask, details))
     ]
@@ -165,3 +200,4 @@ def erase(conversation: UUID) -> None:
         chain.amend(Payload(digest), ERASED)
     for model in (Piece, Secret):
         model.objects.filter(conversation=conversation).delete()
+    remember(conversation, set())

@@ -8,10 +8,10 @@ from collections import defaultdict, deque
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db import transaction
 
 from audit import chain, masking
-from audit.lib import prepared
+from audit.lib import buffer
 from audit.lib.text import to_json
 from audit.models import Event, Payload, Piece
 
@@ -48,8 +48,7 @@ def store(conversation: UUID, body: dict[str, Any]) -> dict[str, Any]:
             ranges[-1][1] += 1
         else:
             ranges.append([number, number + 1])
-    prepared.insert_new([frame, *(piece.payload for piece in new)])
-    prepared.insert_new(new)
+    buffer.add(frame, *(piece.payload for piece in new), *new)
     return {
         "message_count": len(texts),
         "tool_count": len(body.get("tools", [])),
@@ -58,13 +57,14 @@ def store(conversation: UUID, body: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-@prepared.query
-def latest_pieces(conversation: UUID) -> QuerySet[Piece, tuple[int, str]]:
-    return (
-        Piece.objects.filter(conversation=conversation)
-        .order_by("-number")
-        .values_list("number", "payload")
-    )
+def latest_pieces(conversation: UUID, most: int) -> list[tuple[int, str]]:
+    """Their numbers and digests, newest first."""
+    if any(isinstance(row, Piece) for entry in buffer.unwritten() for row in entry.rows):
+        buffer.flush()
+    query = "SELECT number, payload_id FROM audit_piece WHERE conversation = %s"
+    with transaction.get_connection().cursor() as cursor:
+        cursor.execute(f"{query} ORDER BY number DESC LIMIT %s", [conversation.hex, most])
+        return cursor.fetchall()
 
 
 def check_of(digests: list[str]) -> str:

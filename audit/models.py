@@ -1,10 +1,11 @@
-from typing import Any
+from typing import Any, ClassVar
+from uuid import UUID
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from audit.lib import prepared
-from audit.lib.fields import RowNumber
+from audit.lib import buffer
+from audit.lib.fields import FIRST_TEMPORARY, RowNumber
 from audit.lib.text import from_json
 
 
@@ -16,6 +17,8 @@ class Payload(models.Model):
     # Set when the body has been masked or erased, to prove that a holder of the key did it.
     amendment = models.CharField(max_length=64)
 
+    objects: ClassVar[buffer.Manager["Payload"]] = buffer.Manager()
+
     def __str__(self) -> str:
         return self.digest
 
@@ -24,8 +27,11 @@ class Payload(models.Model):
         return from_json(self.body)
 
 
-class Event(prepared.Model):
-    """One thing that happened. It holds names, not foreign keys, so it outlives its subjects."""
+class Event(models.Model):
+    """One thing that happened. It holds names, not foreign keys, so it outlives its subjects.
+
+    Until `sealer` gets to it, `number` is temporary and `seal` is a signature of the event alone.
+    """
 
     number = RowNumber(_("number"), primary_key=True)
     at = models.DateTimeField(_("when"), db_index=True)
@@ -42,6 +48,10 @@ class Event(prepared.Model):
     seal = models.CharField(_("seal"), max_length=64)
     # Set once a name or a value has been taken out: the number of the event that vouches for that.
     amended_in = models.BigIntegerField(null=True)
+    # Random, to tell an event from a replayed copy of it. The oldest events have none.
+    nonce = models.BigIntegerField(null=True)
+
+    objects: ClassVar[buffer.Manager["Event"]] = buffer.Manager()
 
     class Meta:
         verbose_name = _("audit event")
@@ -57,8 +67,16 @@ class Event(prepared.Model):
     def details(self) -> Any:
         return self.payload.content if self.payload else None
 
+    @property
+    def is_numbered(self) -> bool:
+        return self.number < FIRST_TEMPORARY
+
+    def scope(self) -> UUID | int | None:
+        """What the payload belongs to. Unrelated events share none, so none waits for another."""
+        return self.conversation or self.nonce
+
     def facts(self) -> dict[str, Any]:
-        """Everything that the seal covers."""
+        """What the seal covers, with the nonce."""
         return {
             "number": self.number,
             "at": self.at.isoformat(),
@@ -81,6 +99,8 @@ class Piece(models.Model):
     conversation = models.UUIDField()
     number = models.PositiveIntegerField()
     payload = models.ForeignKey(Payload, models.DO_NOTHING, db_constraint=False)
+
+    objects: ClassVar[buffer.Manager["Piece"]] = buffer.Manager()
 
     class Meta:
         default_permissions = []
@@ -139,8 +159,8 @@ class Spend(models.Model):
         return f"{self.day} {self.user} {self.model}"
 
 
-class Head(prepared.Model):
-    """The single row at the end of the chain. Writers take turns by locking it."""
+class Head(models.Model):
+    """The single row at the end of the chain. Sealers take turns by locking it."""
 
     number = models.BigIntegerField(default=0)
     link = models.CharField(max_length=64)

@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from audit import labels
+from audit import labels, sealer
 from audit.models import Event
 
 STATUSES = ["done", "failed", "invalid", "denied", "rejected", "expired", "cancelled", "unknown"]
@@ -51,7 +51,7 @@ class Search(forms.Form):
             "before": lambda number: Q(number__lt=number),
         }
         chosen = self.cleaned_data.items()
-        return Event.objects.filter(
+        return sealer.sealed().filter(
             *(conditions[name](value) for name, value in chosen if value and name != but)
         )
 

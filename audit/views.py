@@ -11,7 +11,7 @@ from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpRe
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 
-from audit import chain, export, log, model_requests
+from audit import chain, export, log, model_requests, sealer
 from audit.models import Event
 from audit.search import Search
 
@@ -59,7 +59,7 @@ def model_request(request: Any, number: int) -> HttpResponse:
 
 
 def trace(request: Any, turn: int) -> HttpResponse:
-    found = list(Event.objects.filter(turn=turn).select_related("payload").order_by("number"))
+    found = list(sealer.sealed().filter(turn=turn).select_related("payload").order_by("number"))
     if not found:
         raise Http404
     steps, began = [], {}

@@ -14,15 +14,14 @@ from allauth.socialaccount.models import SocialAccount
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth import SESSION_KEY
 from django.contrib.sessions.models import Session
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils.translation import gettext as _
 
 from agentsite.accounts.models import PasswordLink, Token
 from agentsite.accounts.pseudonyms import Identity, Tenure
-from audit import amendments, chain, log
-from audit.lib import prepared
+from audit import amendments, chain, log, sealer
 from audit.lib.text import leaves
-from audit.models import Event, Head, Spend
+from audit.models import Event, Spend
 from chat.actions import erasure
 from chat.billing.report import AMOUNTS
 from chat.exceptions import Conflict
@@ -76,20 +75,24 @@ def erase(actor: log.Actor, user: User) -> Erased:
     history, last = {event.number for event in identity.history}, 0
     # Again for what was written meanwhile, so that little is left to read under the lock.
     for _round in range(2):
-        since, last = last, Head.objects.get().number
+        since, last = last, last_number()
         numbers = [number for number in naming(identity, since, last) if number not in history]
         amendments.amend_in_batches(numbers, identity.reword, identity.pseudonym)
-    with log.exclusive() as head:
+    with log.exclusive():
         user.refresh_from_db()
         if not people.is_erased(user):
-            # The account's history is how a second run would know the person's former names.
-            rest = sorted({*history, *naming(identity, last, head.number)})
-            amendments.amend(rest, identity.reword, identity.pseudonym)
             empty_account(user)
+            # The account's history is how a second run would know the person's former names.
+            rest = sorted({*history, *naming(identity, last, last_number())})
+            amendments.amend(rest, identity.reword, identity.pseudonym)
             log.record("user.erased", actor, user.username)
     erasure.left_in_wal.set()
     erasure.empty_wal()
     return Erased(conversations, scenarios=names)
+
+
+def last_number() -> int:
+    return sealer.sealed().latest("number").number
 
 
 def scenarios_of(identity: Identity) -> list[Scenario]:
@@ -162,10 +165,10 @@ def move_spending(key: int, pseudonym: str) -> None:
     """Someone who was renamed has two rows for that day, which are added up."""
     with log.exclusive():
         row = Spend.objects.filter(pk=key).exclude(user=pseudonym)
-        for spent in row.all():
+        for spent in row.select_for_update():
             same = {field: getattr(spent, field) for field in ["day", "purpose", "agent", "model"]}
-            amounts = {amount: getattr(spent, amount) for amount in AMOUNTS}
-            if prepared.update(Spend, same | {"user": pseudonym}, amounts, adds=True):
+            amounts = {amount: F(amount) + getattr(spent, amount) for amount in AMOUNTS}
+            if Spend.objects.filter(**same, user=pseudonym).update(**amounts):
                 row.delete()
             else:
                 row.update(user=pseudonym)

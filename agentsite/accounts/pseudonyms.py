@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db.models import Max, Q
 
-from audit import chain, masking
+from audit import chain, masking, sealer
 from audit.amendments import Wording
 from audit.lib.text import as_text, map_strings
 from audit.lib.value_search import RECOGNISABLE_LENGTH, UNMISTAKABLE_LENGTH
@@ -41,8 +41,8 @@ class Tenure:
 
 def namings(name: str) -> Iterator[tuple[Event, str | None]]:
     """Newest first, each event that gave this name to someone, with the name they had before."""
-    events = Event.objects.filter(subject=name, kind__in=ACCOUNT_EVENTS).select_related("payload")
-    for event in events.order_by("-number"):
+    events = sealer.sealed().filter(subject=name, kind__in=ACCOUNT_EVENTS)
+    for event in events.select_related("payload").order_by("-number"):
         if change := (event.details or {}).get("username"):
             yield event, change["from"]
 

@@ -21,6 +21,7 @@ from django.utils import timezone
 
 from agentsite.backups import tables
 from agentsite.server import key_check
+from audit import sealer
 from audit.lib.numbers import Exact
 from audit.lib.text import to_json
 
@@ -34,6 +35,7 @@ def back_up(path: Path, on_row: Callable[[], Any]) -> int:
         raise CommandError(f"{path} already exists.")
     if not path.parent.is_dir():
         raise CommandError(f"There is no folder called {path.parent}.")
+    sealer.seal()
     rows = 0
     with (
         tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder,

@@ -17,7 +17,7 @@ from django.db.migrations.executor import MigrationExecutor
 from agentsite.backups import in_flight, revoke_access, tables
 from agentsite.backups.dump import FORMAT
 from agentsite.server import key_check, startup
-from audit import log
+from audit import log, sealer
 from audit.lib.text import from_json
 
 
@@ -46,12 +46,14 @@ def restore(path: Path, on_row: Callable[[], Any], *, is_planned_move: bool) -> 
         migrate_to_this_version()
         key_check.use(header["keys"])
         key_check.check()
+        sealer.seal()  # First, since this database would give out the same temporary numbers.
         facts = {"made_at": header["made_at"], "planned_move": is_planned_move}
         made_at, site_keys, ended = datetime.fromisoformat(header["made_at"]), header["keys"], {}
         if not is_planned_move:
             ended = in_flight.make_safe(made_at) | revoke_access.end_all()
             site_keys = revoke_access.end_links(site_keys)
         log.record("site.restored", log.COMMAND_LINE, "", facts | ended)
+        sealer.seal()
         key_check.save(site_keys)
     return Restored(made_at, ended)
 

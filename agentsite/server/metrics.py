@@ -15,6 +15,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from agentsite.server import heartbeat
+from audit import sealer
 from audit.models import Event, Head, Spend
 from chat.billing.spending import BILLION
 from chat.models import OPEN_CALL, OPEN_TURN, Call, Notification, Turn
@@ -72,7 +73,11 @@ def recent_work() -> Iterator[Metric]:
 
 
 def totals() -> Iterator[Metric]:
-    events = (Head.objects.first() or Head()).number
+    # In one query, so that sealing cannot move an event from one count to the other meanwhile.
+    sealed = Coalesce(Subquery(Head.objects.values("number")[:1]), 0)
+    found = sealer.unsealed().aggregate(events=Count("*") + sealed, oldest=Min("at"))
+    events, waited = found["events"], age(found["oldest"])
+    yield gauge("audit_oldest_unsealed_seconds", "Age of the oldest unsealed event.", waited)
     yield CounterMetricFamily("agentsite_audit_events", "Events in the audit log.", events)
     by = ["model", "purpose"]
     tokens = CounterMetricFamily("agentsite_tokens", "Tokens used.", labels=[*by, "kind"])

@@ -4,6 +4,9 @@ from django.db import models
 
 from audit.lib.text import from_json, to_json
 
+# Numbers from here up only keep events in order until they are sealed.
+FIRST_TEMPORARY = 10**15
+
 
 class JSONText(models.Field):
     """JSON kept as text. PostgreSQL's jsonb would reorder keys, whose order reaches the model."""
@@ -28,6 +31,17 @@ class RowNumber(models.BigIntegerField):
 
     def db_type(self, connection: Any) -> str | None:
         return "integer" if connection.vendor == "sqlite" else super().db_type(connection)
+
+    def next_sql(self, connection: Any, place: int) -> str:
+        """SQL for the temporary number of the row at this place in an INSERT.
+
+        It comes from the database, because the clocks of two machines may disagree about order.
+        """
+        table = self.model._meta.db_table
+        if connection.vendor != "sqlite":
+            return f"nextval('{table}_temporary')"
+        highest = f"(SELECT max({self.column}) FROM {table})"
+        return f"max(coalesce({highest}, 0), {FIRST_TEMPORARY}) + {place + 1}"
 
 
 class Bytes(models.Func):

@@ -3,7 +3,7 @@ import threading
 import pytest
 from django.db import transaction
 
-from audit import chain, log
+from audit import chain, log, sealer
 from audit.models import Event, Head, Payload
 from tools_admin.lib import threads
 
@@ -13,6 +13,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 def write(count):
     for number in range(count):
         log.record("test", log.SYSTEM, "subject", {"number": number})
+        sealer.seal()
 
 
 def test_concurrent_writers_make_one_unbroken_chain():
@@ -21,7 +22,6 @@ def test_concurrent_writers_make_one_unbroken_chain():
     for writer in writers:
         writer.result(60)
     assert chain.verify()[0] == 60
-    assert Payload.objects.count() == 10
 
 
 def test_an_event_shares_the_fate_of_its_transaction():

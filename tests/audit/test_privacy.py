@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from audit import chain, log, model_requests
+from audit import chain, log, model_requests, sealer
 from audit.models import Event, Payload, Secret
 from chat.actions import approvals, erasure
 from chat.models import Conversation, Message
@@ -79,6 +79,7 @@ def test_masking_cannot_hide_what_was_approved_and_executed(world):
     world.work()
     before = [event.details for event in Event.objects.filter(call=call.pk)]
 
+    sealer.seal()
     values = ["A-1024", 4999.99, "C-1", "Agreed by phone", {"ranges": 0}]
     world.turn(calls(("wipe_accounts", {"secret": values})), calls(("refund", refund)))
     assert [event.details for event in Event.objects.filter(call=call.pk)] == before

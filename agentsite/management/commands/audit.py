@@ -5,10 +5,12 @@ from argparse import ArgumentTypeError
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
+from django.db.models import Count, Min
+from django.utils import timezone
 
 from agentsite.accounts import erase_person
 from agentsite.management.base import SiteCommand, progress_bar
-from audit import chain, export, log
+from audit import chain, export, log, sealer
 from audit.models import Head
 from audit.search import Search
 from chat.actions import erasure
@@ -46,6 +48,12 @@ class Command(SiteCommand):
         getattr(self, action)(options)
 
     def verify(self, options: dict[str, Any]) -> None:
+        waiting = sealer.unsealed().aggregate(count=Count("*"), oldest=Min("at"))
+        if waiting["oldest"]:
+            age = (timezone.now() - waiting["oldest"]).total_seconds()
+            self.stderr.write(
+                f"Events to seal first: {waiting['count']}. The oldest has waited {age:.0f} s."
+            )
         with progress_bar("events", (Head.objects.first() or Head()).number) as bar:
             count, seal = chain.verify(options["head"], bar.update)
         self.say(f"All {count} audit events are intact.", f"Head: {count}:{seal}")

@@ -278,7 +278,7 @@ def test_erasing_does_not_vouch_for_an_event_that_was_tampered_with(world):
     world.turn(say("Hi."))
     sent(world).update(actor=world.approver.username, actor_id=world.approver.pk)
     erase("approver")
-    with pytest.raises(chain.Altered, match=f"event {sent(world).get().number} was altered"):
+    with pytest.raises(chain.Altered, match=f"event {sent(world).get().number} was .*altered"):
         chain.verify()
 
 

@@ -1,0 +1,115 @@
+"""The rows that a transaction adds to the log, inserted together just before it commits."""
+
+import threading
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from django.db import models, transaction
+
+from audit.lib.fields import RowNumber
+
+Row = TypeVar("Row", bound=models.Model)
+ROWS_A_STATEMENT = 70  # Older versions of SQLite take 999 values.
+
+
+def until_rollback() -> Callable[[], Any]:
+    """Return a function that is true until the savepoint or transaction now open is rolled back.
+
+    Django then drops its commit hooks, and with them the only strong reference to this one.
+    """
+
+    def hook() -> None:
+        pass
+
+    transaction.on_commit(hook)
+    return weakref.ref(hook)
+
+
+@dataclass
+class Entry:
+    rows: Sequence[models.Model]
+    is_wanted: Callable[[], Any] = field(default_factory=until_rollback)
+    is_written: Callable[[], Any] = lambda: False
+
+
+class Buffer(threading.local):
+    """This thread's. `entries` is None outside `buffered`."""
+
+    entries: list[Entry] | None = None
+
+
+current = Buffer()
+
+
+@contextmanager
+def buffered(*, savepoint: bool = False) -> Iterator[None]:
+    """A transaction in which rows can be added. The outermost one writes them as it ends."""
+    with transaction.atomic(savepoint=savepoint):
+        if current.entries is not None:
+            yield
+            return
+        current.entries = []
+        try:
+            yield
+            if not transaction.get_rollback():
+                flush()
+        finally:
+            current.entries = None
+
+
+def add(*rows: models.Model) -> None:
+    """Insert the rows: at once, unless this is inside `buffered`."""
+    if current.entries is None:
+        with buffered():
+            return add(*rows)
+    current.entries.append(Entry(rows))
+
+
+def unwritten() -> list[Entry]:
+    return [one for one in current.entries or () if one.is_wanted() and not one.is_written()]
+
+
+def flush() -> None:
+    if not (entries := unwritten()):
+        return
+    tables, is_written = defaultdict(list), until_rollback()
+    for entry in entries:
+        entry.is_written = is_written
+        for row in entry.rows:
+            tables[type(row)].append(row)
+    for rows in tables.values():
+        for start in range(0, len(rows), ROWS_A_STATEMENT):
+            insert(rows[start : start + ROWS_A_STATEMENT])
+
+
+def insert(rows: Sequence[models.Model]) -> None:
+    """Insert rows of one model. In SQL, since `bulk_create` takes several times as long.
+
+    The database numbers the rows of a model with a `RowNumber`. Other rows may be there already.
+    """
+    database, meta = transaction.get_connection(), rows[0]._meta
+    key, fields = meta.pk, list(meta.concrete_fields)
+    given = [one for one in fields if one is not meta.auto_field and type(one) is not RowNumber]
+    columns, blanks = [f'"{one.column}"' for one in given], ", ".join(["%s"] * len(given))
+    if isinstance(key, RowNumber):
+        columns.insert(0, f'"{key.column}"')
+        values = ", ".join(f"({key.next_sql(database, n)}, {blanks})" for n in range(len(rows)))
+    else:
+        values = ", ".join([f"({blanks})"] * len(rows)) + " ON CONFLICT DO NOTHING"
+    with database.cursor() as cursor:
+        cursor.execute(
+            f'INSERT INTO "{meta.db_table}" ({", ".join(columns)}) VALUES {values}',
+            [f.get_db_prep_save(getattr(row, f.attname), database) for row in rows for f in given],
+        )
+
+
+class Manager(models.Manager[Row]):
+    """Writes the buffer before a query, so that a transaction sees what it has recorded."""
+
+    def get_queryset(self) -> models.QuerySet[Row]:
+        flush()
+        return super().get_queryset()
