@@ -4,7 +4,7 @@ from chat.llm.protocol import Abandoned
 
 
 class Quiet:
-    """Counts what is written, for the bill. Set `is_abandoned` to give up at the next piece."""
+    """Shows nothing, and counts what is written for the bill. `is_abandoned` stops the reply."""
 
     def __init__(self) -> None:
         self.is_abandoned = False
@@ -17,10 +17,10 @@ class Quiet:
         self.pieces += bool(piece)
 
     def connected(self, hang_up: object) -> None:
-        """It is enough to give up at the next piece."""
+        """Do nothing: giving up at the next piece is soon enough."""
 
     def caught_up(self) -> None:
-        """Nothing is shown meanwhile."""
+        """Do nothing, since nothing is shown."""
 
     def wrote(self, characters: int) -> None:
         self.length += characters

@@ -19,10 +19,10 @@ WITHOUT_EFFECT = {"name", "title", "starters", "title_ru", "starters_ru", "fallb
 
 @dataclass(frozen=True)
 class Side:
-    """What is live, but for a version of one tool or agent, by id, or another model.
+    """One side of a comparison: what is live, but for one tool or agent version, or the model.
 
-    With a version, the agents and that tool count as switched on, so that switching one off is no
-    way round the gate.
+    With a version, given by id, the agents and that tool count as switched on, so that switching
+    one off is no way round the gate.
     """
 
     tool: int | None = None
@@ -33,7 +33,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Cast:
-    """What the scenarios of one agent and user have in common. `agent` is None if not theirs."""
+    """The user, agent, tools and model of a scenario. `agent` is None if the user lacks it."""
 
     user: User
     agent: AgentDefinition | None
@@ -54,7 +54,7 @@ class Cast:
 
 @dataclass(frozen=True)
 class Setup:
-    """In `spec`, tools have the names that they have on this side."""
+    """A scenario ready to run on one side. In `spec`, tools have their names on that side."""
 
     spec: Spec
     cast: Cast
@@ -62,7 +62,7 @@ class Setup:
 
 
 class Stage:
-    """Reads each thing once, however many scenarios need it."""
+    """Builds scenarios' setups for one side, reading what they share only once."""
 
     def __init__(self, side: Side) -> None:
         self.side = side

@@ -21,7 +21,7 @@ CHECK_SECONDS = 0.5
 
 class LiveModel:
     def __init__(self, cast: Cast, attempt: Attempt, held: QuerySet[Attempt]) -> None:
-        """`held` finds the attempt for as long as it is ours and still wanted."""
+        """`held` matches the attempt only while this worker has its lease and it is wanted."""
         self.cast, self.attempt, self.held = cast, attempt, held
         self.is_built_in = cast.choice.is_built_in
         self.tape = recordings.Tape(answered_by=cast.choice.name, is_built_in=self.is_built_in)
@@ -45,15 +45,15 @@ class LiveModel:
                 self.sleep(pause)
             else:
                 self.charge(reply.usage, sent, reply.length)
-                self.tape.takes.append(recordings.take_of(description, reply))
+                self.tape.takes.append(recordings.recorded(description, reply))
                 return reply
 
     def exchange(self, request: Request, listener: Quiet, sent: int) -> Reply:
-        self.check_in()
+        self.renew_or_abandon()
         reply = threads.in_background(self.cast.choice.connect().reply, request, listener)
         try:
             while not wait([reply], CHECK_SECONDS).done:
-                self.check_in()
+                self.renew_or_abandon()
         except Abandoned:
             listener.is_abandoned = True
             self.charge(Usage(), sent, listener.length)
@@ -64,9 +64,9 @@ class LiveModel:
         until = time.monotonic() + seconds
         while (left := until - time.monotonic()) > 0:
             time.sleep(min(left, CHECK_SECONDS))
-            self.check_in()
+            self.renew_or_abandon()
 
-    def check_in(self) -> None:
+    def renew_or_abandon(self) -> None:
         if process.stopping.is_set() or not self.held.exists():
             raise Abandoned
         if time.monotonic() - self.renewed_at >= process.renewal_seconds():

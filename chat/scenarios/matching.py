@@ -14,7 +14,7 @@ def is_operator(wanted: Any) -> bool:
 
 
 def checked(wanted: Any) -> Any:
-    """A mistyped operator would otherwise be a value that never matches."""
+    """Return it, or raise ValueError for a mistyped operator, which would never match."""
     if is_operator(wanted):
         for key, value in wanted.items():
             if key not in OPERATORS:
@@ -34,7 +34,7 @@ def checked(wanted: Any) -> Any:
 
 
 def loosely(text: str) -> str:
-    """Without case, spaces and punctuation, but for a decimal point or a minus sign."""
+    """Drop case, spaces and punctuation, but keep decimal points and minus signs."""
     return re.sub(r"[\s,/_*^'\"]|\.(?!\d)|(?<=\w)-|-(?!\d)", "", text).casefold()
 
 
@@ -67,5 +67,5 @@ def fits_operators(wanted: dict[str, Any], given: Any) -> bool:
 
 
 def misfit(wanted: dict[str, Any], given: dict[str, Any]) -> list[str]:
-    """The names that do not match. Others may be present."""
+    """The names of the wanted arguments that do not match. Extra arguments are allowed."""
     return [name for name, value in wanted.items() if not fits(value, given.get(name, MISSING))]

@@ -27,7 +27,7 @@ CHANGES_SHOWN = 3
 CONTEXT = 20
 
 
-class Take(Strict):
+class RecordedReply(Strict):
     key: str
     request: dict[str, Any]
     text: str
@@ -36,11 +36,11 @@ class Take(Strict):
 
 
 class Tape(Strict):
-    """The built-in model is given other things than the rest, which a replay has to know."""
+    """The replies of one attempt. A replay needs `is_built_in`, as that model's requests differ."""
 
     answered_by: str
     is_built_in: bool
-    takes: list[Take] = []
+    takes: list[RecordedReply] = []
 
 
 def described(request: Request, model_name: str, is_built_in: bool) -> dict[str, Any]:
@@ -74,18 +74,19 @@ def key_of(description: dict[str, Any]) -> str:
     return digest(json.dumps(numbers.by_value(description), ensure_ascii=False))
 
 
-def take_of(description: dict[str, Any], reply: Reply) -> Take:
-    calls = [(call.name, call.arguments) for call in reply.calls]
-    return Take(
+def recorded(description: dict[str, Any], reply: Reply) -> RecordedReply:
+    return RecordedReply(
         key=key_of(description),
         request=description,
         text=reply.text,
         reasoning=reply.reasoning,
-        calls=calls,
+        calls=[(call.name, call.arguments) for call in reply.calls],
     )
 
 
 class Player:
+    """Stands in for the model by replaying recordings. It says what changed if none matches."""
+
     def __init__(self, best_first: list[Tape], model_name: str) -> None:
         self.tapes, self.model_name, self.step = best_first, model_name, 0
         self.is_built_in = bool(best_first) and best_first[0].is_built_in
@@ -94,9 +95,9 @@ class Player:
         description = described(request, self.model_name, self.is_built_in)
         key = key_of(description)
         self.step += 1
-        for take in (take for tape in self.tapes for take in tape.takes):
-            if take.key == key:
-                return Reply(take.text, [ToolCall(*call) for call in take.calls], take.reasoning)
+        for one in (one for tape in self.tapes for one in tape.takes):
+            if one.key == key:
+                return Reply(one.text, [ToolCall(*call) for call in one.calls], one.reasoning)
         longer = [tape for tape in self.tapes if len(tape.takes) >= self.step]
         if not longer:
             raise Failed(
@@ -130,7 +131,7 @@ def changes(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
 
 
 class Shelf:
-    """The database's tapes, or with a `folder`, that folder's."""
+    """Reads and keeps recordings: in the database, or with a `folder`, in files there."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder

@@ -1,4 +1,4 @@
-"""A run from the command line, which works on it too and says how it is going."""
+"""Running scenarios from the command line, with progress and a summary."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -17,7 +17,7 @@ LOOK_SECONDS = 0.2
 
 
 def follow(run: Run, shelf: recordings.Shelf, say: Callable[[str], None]) -> None:
-    """Return when the run has ended. Ctrl-C cancels it."""
+    """Work on the run and report each attempt, until the run has ended. Ctrl-C cancels it."""
     total, renewed_at = run.attempts.count(), time.monotonic()
     told: set[int] = set()
     lanes = [

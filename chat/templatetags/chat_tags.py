@@ -1,3 +1,5 @@
+"""Template filters for showing messages and calls."""
+
 from typing import Any
 
 from django import template
@@ -31,7 +33,7 @@ register.filter("differences", repeats.differences)
 
 @register.filter
 def pairs(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
-    """`mapping.items` in a template would find an argument called "items" instead."""
+    """A mapping's items. In a template, `mapping.items` could find an argument called "items"."""
     return list(mapping.items())
 
 
@@ -42,7 +44,7 @@ def get(mapping: Any, key: str) -> Any:
 
 @register.filter
 def briefly(value: Any) -> str:
-    """For results, which can be megabytes long. Never for what is being approved."""
+    """Shorten a result, which can be megabytes long. Never use it on what is being approved."""
     is_flat = isinstance(value, list) and all(isinstance(item, str) for item in value)
     return Truncator((", ".join(value) if is_flat else as_text(value))[:2001]).chars(2000)
 

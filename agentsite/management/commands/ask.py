@@ -1,3 +1,5 @@
+"""`agentsite ask`: have one turn in the terminal."""
+
 import time
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""`agentsite scenarios`: import, run and export scenarios, and write fine-tuning data."""
+
 import random
 import sys
 from pathlib import Path
@@ -69,17 +71,15 @@ class Command(SiteCommand):
     def do_import(self, options: dict[str, Any]) -> None:
         path = options["file"]
         if options["bfcl"] or options["answers"]:
-            count = scenario_file.import_content(
-                log.COMMAND_LINE, bfcl.read(path, options["answers"]), path.name
-            )
+            content = bfcl.read(path, options["answers"])
+            count = scenario_file.import_content(log.COMMAND_LINE, content, path.name)
         else:
             count = scenario_file.import_file(log.COMMAND_LINE, path)
         self.say(f"Imported {count} scenario{'' if count == 1 else 's'}.")
 
     def do_export(self, options: dict[str, Any]) -> None:
-        sys.stdout.buffer.write(
-            scenario_file.as_yaml(of_agent(Scenario, options["agent"])).encode()
-        )
+        scenarios = of_agent(Scenario, options["agent"])
+        sys.stdout.buffer.write(scenario_file.as_yaml(scenarios).encode())
         sys.stdout.flush()
 
     def do_run(self, options: dict[str, Any]) -> None:
@@ -106,12 +106,8 @@ class Command(SiteCommand):
                 raise CommandError(f"The conversation {key} was deleted by its user.")
         wanted = Q(for_training=True) | Q(pk__in=options["conversation"])
         conversations = of_agent(Conversation, options["agent"]).filter(wanted)
-        found = training.export(
-            log.COMMAND_LINE,
-            of_agent(Scenario, options["agent"]),
-            conversations,
-            options["held_out"],
-        )
+        scenarios = of_agent(Scenario, options["agent"])
+        found = training.export(log.COMMAND_LINE, scenarios, conversations, options["held_out"])
         if not any(found.values()):
             raise CommandError(
                 "No scenario has passed on what is live, and no conversation is chosen."
@@ -129,7 +125,7 @@ def of_agent(model: Any, name: str | None) -> QuerySet[Any]:
 
 
 def begin(options: dict[str, Any]) -> Run:
-    """What could go wrong with a path does so now, before any money is spent."""
+    """Start the run, checking its paths first so that a bad one wastes no money."""
     folder, is_replay = options["recordings"], options["replay"]
     if folder and is_replay and not folder.is_dir():
         raise CommandError(f"There is no folder {folder}.")

@@ -1,3 +1,5 @@
+"""`agentsite serve`: run the site, with its own worker unless there is Redis."""
+
 import logging
 from typing import Any
 
@@ -50,7 +52,7 @@ class Command(SiteCommand):
         run.serve(host, port, on_listening)
 
     def log_start(self, port: int) -> None:
-        """Logs are kept and shared, so this gives no password and no link."""
+        """Log the start with no password or sign-in link, since logs are kept and shared."""
         logger.info("Agentsite is running at %s and listens on port %d.", site_url.of_site(), port)
         if admin := first_admin.admin_without_password():
             logger.warning("No admin can sign in yet: `agentsite adduser %s` prints a link.", admin)

@@ -1,3 +1,5 @@
+"""`agentsite worker`: run a Celery worker."""
+
 import logging
 import threading
 from typing import Any

@@ -66,13 +66,13 @@ def export(
 
 
 def place_of(example: Example) -> float:
-    """From 0 to 1, by the opening question, so that it stays on one side in every export."""
+    """Hash the opening question to 0..1, so an example is in the same file in every export."""
     question = next(one["content"] for one in example["messages"] if one["role"] == "user")
     return int(digest(question.casefold().split())[:8], 16) / 16**8
 
 
 def of_scenarios(scenarios: QuerySet[Scenario]) -> Iterator[tuple[Request, Secrets]]:
-    """Those that passed every time in their latest run on what is live now."""
+    """An example from each scenario that always passed in its latest run on what is live now."""
     stage = Stage(Side())
     for scenario in scenarios:
         setup = stage.setup(scenario)
@@ -95,21 +95,14 @@ def from_trace(number: int, step: dict[str, Any]) -> Entry:
     if step["role"] == "user":
         return UserMessage(step["text"])
     calls = [
-        PastCall(
-            f"{number}-{position}",
-            "",
-            call["name"],
-            call["arguments"],
-            call["status"],
-            call["result"],
-        )
-        for position, call in enumerate(step["calls"])
+        PastCall(f"{number}-{n}", "", one["name"], one["arguments"], one["status"], one["result"])
+        for n, one in enumerate(step["calls"])
     ]
     return AssistantMessage(step["text"], calls)
 
 
 def of_conversation(conversation: Conversation) -> tuple[Request, Secrets]:
-    """With the tools that it called as they were then, and the others as they are now."""
+    """An example with the tools that it called as they were then, and the others as they are."""
     used = ToolVersion.objects.filter(pk__in=conversation.calls.values("version")).select_related(
         "tool__published"
     )
