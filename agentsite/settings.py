@@ -154,13 +154,10 @@ if database["ENGINE"].endswith("sqlite3"):
     database["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 20}
     database["OPTIONS"]["init_command"] = "PRAGMA secure_delete=ON"
 else:
+    database["ENGINE"] = "agentsite.server.postgresql"
     database["CONN_HEALTH_CHECKS"] = True
     database.setdefault("OPTIONS", {}).update(pool={"min_size": 1, "max_size": 10})
     database["OPTIONS"].setdefault("connect_timeout", 5)
-    database["OPTIONS"].setdefault("prepare_threshold", 0)  # For `audit.prepared` alone.
-    # A process that freezes in a transaction would keep its locks, and stop all the others.
-    patience = f"idle_in_transaction_session_timeout={max(AGENTSITE_LEASE_SECONDS, 10):.0f}s"
-    database["OPTIONS"].setdefault("options", f"-c {patience}")
 DATABASES = {"default": database}
 
 REDIS_URL = env.text("REDIS_URL")

@@ -1,5 +1,6 @@
 """Bringing the data folder, the database and the catalog up to date before any command."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +17,7 @@ from chat.billing import budgets
 from tools_admin.access import roles, sensitive_attributes
 from tools_admin.catalog import sync_python, sync_sources
 
-MIGRATION_LOCK = 0xA6E27
+TRY_LOCK = f"SELECT pg_try_advisory_xact_lock({0xA6E27})"
 
 
 def prepare(*, check_keys: bool) -> None:
@@ -47,9 +48,14 @@ def one_process_at_a_time() -> Iterator[None]:
             yield
         return
     try:  # Outside the pool, which would retry for half a minute and then hide the cause.
-        own = psycopg.connect(**connection.get_connection_params(), autocommit=True)
+        own = psycopg.connect(**connection.get_connection_params())
     except psycopg.OperationalError as error:
         raise OperationalError(str(error).splitlines()[0]) from error
+    # The lock is a transaction's, since PgBouncer lends a session for no longer. A process that
+    # waited inside one could take the session that the holder needs for its work.
     with own:
-        own.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        while own.execute(TRY_LOCK).fetchone() != (True,):
+            own.rollback()
+            time.sleep(0.1)
+        own.execute("SET LOCAL idle_in_transaction_session_timeout=0")
         yield
