@@ -9,8 +9,8 @@ arrived = threading.Event()
 
 
 class Channel(memory.Channel):
-    def _put(self, *arguments: Any, **options: Any) -> None:
-        super()._put(*arguments, **options)
+    def basic_publish(self, *arguments: Any, **options: Any) -> None:
+        super().basic_publish(*arguments, **options)
         arrived.set()
 
 

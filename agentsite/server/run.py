@@ -14,7 +14,6 @@ from agentsite.celery import app
 from agentsite.server import backpressure, heartbeat, shutdown
 from chat import sweeper
 from chat.engine.warm_up import warm_up
-from chat.runtime import publisher
 from tools_admin.lib import threads
 
 
@@ -70,7 +69,6 @@ def serve(host: str, port: int, on_listening: Callable[[int], None]) -> None:
 
     bound: list[int] = []
     problems: list[str] = []
-    publisher.socket_loop = server.twisted_loop
     endpoints = build_endpoint_description_strings(host=host, port=port)
     Server(
         shutdown.watching(application), endpoints, signal_handlers=False, ready_callable=ready

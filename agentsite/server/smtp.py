@@ -1,6 +1,5 @@
 """Django's SMTP backend, with a limit on the whole exchange as well as on each read."""
 
-import socket
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,11 +23,10 @@ class EmailBackend(smtp.EmailBackend):
         deadline = self.deadline
 
         class Connection(super().connection_class):  # type: ignore[misc]
-            # smtplib connects and reads the greeting in one call, with only this between.
-            def _get_socket(self, *arguments: Any) -> socket.socket:
-                connected = super()._get_socket(*arguments)
-                if deadline:
-                    deadline.watch(connected)
-                return connected
+            def getreply(self) -> tuple[int, bytes]:
+                # smtplib connects and reads the greeting in one call, with only this between.
+                if deadline and self.file is None:
+                    deadline.watch(self.sock)
+                return super().getreply()
 
         return Connection

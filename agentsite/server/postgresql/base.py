@@ -17,7 +17,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             with self.wrap_database_errors:
                 self.connection.execute(f"SET LOCAL idle_in_transaction_session_timeout='{limit}'")
         except BaseException:
-            self.close()  # `atomic` has not been entered, so nothing else would end the transaction.
+            self.close()  # `atomic` was not entered, so nothing else would end the transaction.
             raise
 
     def chunked_cursor(self) -> Any:

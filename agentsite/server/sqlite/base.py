@@ -10,7 +10,7 @@ from django.db import OperationalError
 from django.db.backends.sqlite3 import base
 
 writer = threading.Lock()
-# Opening a connection reads the whole schema, so a thread that has finished leaves its own here.
+# Opening a connection reads the whole schema, and Django opens one for each request and task.
 spare: dict[str, list[Any]] = defaultdict(list)
 MOST_SPARE = 16
 
@@ -29,19 +29,17 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self.cursors.add(cursor := super().create_cursor(name))
         return cursor
 
-    def _close(self) -> None:
-        if self.connection.in_transaction or self.errors_occurred or len(self.spare) >= MOST_SPARE:
-            return super()._close()  # type: ignore[misc]
-        for cursor in self.cursors:  # One that is half read would keep the connection in the past.
-            cursor.close()
-        self.spare.append(self.connection)
-
-    def _start_transaction_under_autocommit(self) -> None:
+    def set_autocommit(
+        self, autocommit: bool, force_begin_transaction_with_broken_autocommit: bool = False
+    ) -> None:
+        """Wait for the other writers when `atomic` begins a transaction."""
+        if autocommit or not force_begin_transaction_with_broken_autocommit:
+            return super().set_autocommit(autocommit)
         if not writer.acquire(timeout=self.settings_dict["OPTIONS"]["timeout"]):
             raise OperationalError("database is locked")
         self.is_writer = True
         try:
-            super()._start_transaction_under_autocommit()  # type: ignore[misc]
+            super().set_autocommit(False, True)
         except BaseException:
             self.make_way()
             raise
@@ -62,6 +60,14 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self.make_way()
 
     def close(self) -> None:
+        """Keep a sound connection for the next thread that needs one."""
+        self.validate_thread_sharing()
+        is_sound = self.connection and self.autocommit and not self.errors_occurred
+        if is_sound and not self.connection.in_transaction and len(self.spare) < MOST_SPARE:
+            for cursor in self.cursors:  # One that is half read would keep its snapshot.
+                cursor.close()
+            self.spare.append(self.connection)
+            self.connection = None
         try:
             super().close()
         finally:

@@ -70,11 +70,12 @@ def test_a_site_is_set_up_used_backed_up_and_restored(tmp_path, behind_pgbouncer
         assert [process.wait(120) for process in starting] == [0] * 3, site.all_output
         site.import_catalog(catalogs.shop(service.url))
         customer = site.add_user("customer", "--group", "customers", "--attr", "customer_id=C-1")
+        approver = site.add_user("approver", "--staff", "--group", "Approvers")
         site.start()
         model.script(calls(("refund", {"order_id": "A-1", "amount": 5})), say("Refunded."))
         conversation = customer.say("Refund A-1.")
         customer.wait_for(conversation, "waiting")
-        customer.approve_the_only_request()
+        approver.approve_the_only_request()
         assert customer.wait_for(conversation, "idle")["messages"][-1]["text"] == "Refunded."
         assert len(service.ledger) == 1
         assert site.run("shell", "-v0", "-c", IDLE_LIMIT).stdout.strip() == "30s"
