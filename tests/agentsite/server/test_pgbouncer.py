@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import psycopg
@@ -66,11 +67,14 @@ def behind_pgbouncer(tmp_path):
 def test_a_site_is_set_up_used_backed_up_and_restored(tmp_path, behind_pgbouncer, model, service):
     with behind_pgbouncer(Site(tmp_path, model.url, SEVERAL)) as site:
         # More processes wait to migrate than PgBouncer has sessions.
-        starting = [site.spawn("adduser", f"user{number}") for number in range(3)]
-        assert [process.wait(120) for process in starting] == [0] * 3, site.all_output
-        site.import_catalog(catalogs.shop(service.url))
+        with ThreadPoolExecutor() as pool:
+            starting = [
+                pool.submit(site.add_user, "approver", "--staff", "--group", "Approvers"),
+                pool.submit(site.import_catalog, catalogs.shop(service.url)),
+                pool.submit(site.run, "audit", "verify"),
+            ]
+        approver, *_ = [one.result() for one in starting]
         customer = site.add_user("customer", "--group", "customers", "--attr", "customer_id=C-1")
-        approver = site.add_user("approver", "--staff", "--group", "Approvers")
         site.start()
         model.script(calls(("refund", {"order_id": "A-1", "amount": 5})), say("Refunded."))
         conversation = customer.say("Refund A-1.")
