@@ -1,6 +1,7 @@
 """The HTTP API: a thin door onto the same actions as the pages."""
 
 from datetime import timedelta
+from enum import StrEnum
 from typing import Any, Literal
 from uuid import UUID
 
@@ -15,6 +16,7 @@ from chat.models import Call, Turn, approval_queue, status_after
 
 router = Router()
 
+PublicStatus = StrEnum("Status", [status.value for status in Call.Status if status != "approved"])  # type: ignore[misc]
 NOTICEABLE_WAIT = timedelta(seconds=2)
 
 
@@ -50,7 +52,7 @@ class CallView(Schema):
     id: UUID
     tool: str
     arguments: dict[str, Any]
-    status: Call.Status
+    status: PublicStatus  # type: ignore[valid-type]
 
 
 class ConversationView(Schema):
@@ -113,7 +115,12 @@ def read_conversation(request: Any, id: UUID) -> Any:
             for role, text, data in messages.values_list("role", "text", "data")
         ],
         "calls": [
-            {"id": call.pk, "tool": call.name, "arguments": call.arguments, "status": call.status}
+            {
+                "id": call.pk,
+                "tool": call.name,
+                "arguments": call.arguments,
+                "status": call.public_status,
+            }
             for call in conversation.calls.only("conversation", "name", "arguments", "status")
         ],
     }

@@ -11,6 +11,7 @@ from uuid import UUID
 import httpx2
 from django.conf import settings
 from django.core.mail import send_mail
+from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
@@ -91,7 +92,7 @@ def deliver(key: UUID) -> None:
         logger.warning("A notification was not delivered (try %d): %s", notification.tries, problem)
         if notification.tries <= len(RETRY_SECONDS):
             return
-    with log.exclusive():
+    with transaction.atomic():
         if row.delete()[0]:
             record(notification, problem)
 

@@ -5,15 +5,17 @@ import random
 
 from django.conf import settings
 from django.db import connections
+from django.db.models import Q
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
+from audit import sealer
 from chat import notifications
 from chat.actions import erasure
-from chat.calls import call_state, limits
+from chat.calls import call_state, limits, results
 from chat.engine import tool_step, turn_state
-from chat.models import Call, Turn
+from chat.models import DUE_CALL, Call, CallStatus, Turn, TurnStatus
 from chat.runtime import dispatch, process
 from chat.scenarios import runs
 from tools_admin import execute
@@ -22,6 +24,7 @@ from tools_admin.lib import threads
 logger = logging.getLogger(__name__)
 
 MAX_DEATHS = 3
+RUNS_ALONE = Q(turn=None) | ~Q(result="")
 
 
 def sweep_forever() -> None:
@@ -29,6 +32,7 @@ def sweep_forever() -> None:
     erasure.left_in_wal.set()  # The last process may have ended before it could empty that.
     while not process.stopping.wait(min(2, settings.AGENTSITE_LEASE_SECONDS / 10)):
         try:
+            sealer.seal()
             sweep()
             runs.sweep()
             notifications.send_due()
@@ -43,48 +47,48 @@ def sweep_forever() -> None:
 
 def resend_queued() -> None:
     """At start, since an in-memory broker forgets its tasks. A spare task does nothing."""
-    for key in Turn.objects.filter(status="queued").values_list("pk", flat=True):
+    for key in Turn.objects.filter(status=TurnStatus.QUEUED).values_list("pk", flat=True):
         dispatch.on_commit(dispatch.RUN_TURN, key)
-    for call in Call.objects.filter(status="queued").exclude(result=""):
+    for call in Call.objects.filter(RUNS_ALONE, status__in=DUE_CALL):
         dispatch.on_commit(dispatch.RUN_CALL, call.pk)
 
 
 def sweep() -> None:
     now = timezone.now()
-    lapsed = {"status__in": ["queued", "running"], "lease_until__lt": now}
+    lapsed = {"status__in": [*DUE_CALL, CallStatus.RUNNING], "lease_until__lt": now}
     # A lease cannot be renewed while the database refuses writes, but these workers are alive.
     saving = {call.conversation_id for call in list(tool_step.unsaved)}
     for seen in Turn.objects.filter(**lapsed).exclude(conversation__in=saving).defer("draft"):
         with turn_state.locked(seen.conversation_id) as conversation:
-            # Locked as well, because claims and renewals do not lock the conversation.
+            # Locked as well, because renewals do not lock the conversation.
             if turn := conversation.turns.select_for_update().filter(pk=seen.pk, **lapsed).first():
                 take_over(turn)
-    for found in Call.objects.filter(**lapsed).exclude(result="").exclude(conversation__in=saving):
+    for found in Call.objects.filter(RUNS_ALONE, **lapsed).exclude(conversation__in=saving):
         with turn_state.locked_call(found) as call:
             if Call.objects.filter(pk=call.pk, **lapsed).exists():
                 recover(call)
-                turn_state.carry_on(call)
-    for found in Call.objects.filter(status="waiting", expires_at__lte=now):
+                turn_state.resume_after(call)
+    for found in Call.objects.filter(status=CallStatus.WAITING, expires_at__lte=now):
         with turn_state.locked_call(found) as call:
-            if call.status == "waiting" and call.expires_at == found.expires_at:
+            if call.status == CallStatus.WAITING and call.expires_at == found.expires_at:
                 error = "Nobody decided in time."
                 call_state.end(
-                    call, execute.Result("expired", error=error, advice=call_state.NOT_DONE)
+                    call, execute.Result("expired", error=error, advice=results.NOT_DONE)
                 )
-                turn_state.carry_on(call)
+                turn_state.resume_after(call)
 
 
 def take_over(turn: Turn) -> None:
     for call in turn_state.unanswered(turn):
         recover(call)
-    has_died = turn.status == "running"
+    has_died = turn.status == TurnStatus.RUNNING
     turn.takeovers += has_died
     if has_died and 1 < turn.takeovers < MAX_DEATHS:
         # The turns of a dead worker come back one by one, so that the one that killed it does not
         # take the others down with it every time.
-        return turn_state.postpone(turn, random.uniform(0, settings.AGENTSITE_LEASE_SECONDS), "")
+        return turn_state.requeue(turn, random.uniform(0, settings.AGENTSITE_LEASE_SECONDS))
     if not has_died or turn.takeovers < MAX_DEATHS:
-        return turn_state.move(turn, "queued")
+        return turn_state.transition(turn, TurnStatus.QUEUED)
     # This turn may be the very thing that kills its workers.
     with translation.override(turn.language):
         turn_state.fail(turn, _("The assistant was interrupted too many times to finish."))
@@ -92,12 +96,10 @@ def take_over(turn: Turn) -> None:
 
 def recover(call: Call) -> None:
     """A read is repeated, up to a point. Anything else is never sent again by the machine."""
-    if call.status != "running":
+    if call.status != CallStatus.RUNNING:
         return
-    assert call.version
     if call.is_read and call.sends < MAX_DEATHS:
-        call.status, call.lease = "queued", None
-        call.save(update_fields=["status", "lease"])
+        call_state.transition(call, CallStatus.QUEUED)
     else:
         error = gettext_noop("The server was interrupted while this was running.")
-        call_state.end(call, execute.in_doubt(call.version.definition, error))
+        call_state.end(call, execute.in_doubt(call.definition, error))

@@ -48,7 +48,7 @@ def run_turn(key: str) -> None:
 
 @task(dispatch.RUN_CALL)
 def run_call(key: str) -> None:
-    tool_step.run_outliving_call(UUID(key))
+    tool_step.run_alone(UUID(key))
 
 
 @task(dispatch.REHEARSE)

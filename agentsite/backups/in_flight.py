@@ -6,9 +6,9 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.utils.translation import gettext_noop
 
 from audit import log
-from chat.calls import call_state, restored
+from chat.calls import call_state, restored, results
 from chat.engine import turn_state
-from chat.models import OPEN_CALL, OPEN_TURN, Call, Conversation, Notification, Turn
+from chat.models import OPEN_CALL, OPEN_TURN, Call, Conversation, Notification, Turn, TurnStatus
 from tools_admin import execute
 
 MAY_HAVE_HAPPENED = gettext_noop(
@@ -43,16 +43,16 @@ def wind_up(conversation: Conversation, made_at: datetime) -> None:
     open_calls = list(conversation.calls.filter(status__in=OPEN_CALL))
     for call in open_calls:
         if call.is_read:
-            call_state.cancel(call, INTERRUPTED, log.COMMAND_LINE)
+            call_state.end(call, results.cancelled(INTERRUPTED), log.COMMAND_LINE)
         else:
             put_in_doubt(call)
-    turn = conversation.last_turn()
-    assert turn
+    if not (turn := conversation.last_turn()):
+        return
     if was_open := turn.status in OPEN_TURN:
         # Not `turns.fail`, whose account of what was not done cannot be trusted here.
-        turn_state.close(turn, "failed", INTERRUPTED, log.COMMAND_LINE)
+        turn_state.close(turn, TurnStatus.FAILED, INTERRUPTED, log.COMMAND_LINE)
     else:
-        turn_state.add_news(turn)
+        turn_state.add_late_outcomes(turn)
     notice = restored.mark(turn, made_at)
     if was_open:
         turn_state.record("turn.failed", log.COMMAND_LINE, turn, "failed", notice=notice)
@@ -67,9 +67,10 @@ def put_in_doubt(call: Call) -> None:
     """
     assert call.version
     call.sends, call.digest = max(call.sends, 1), ""
+    call.save(update_fields=["sends", "digest"])
     if call.status == "unknown":
         call.error = f"{call.error.removesuffix(MAY_HAVE_HAPPENED).strip()} {MAY_HAVE_HAPPENED}"
-        call.save()
+        call.save(update_fields=["error"])
     else:
         result = execute.in_doubt(call.version.definition, MAY_HAVE_HAPPENED)
         call_state.end(call, result, log.COMMAND_LINE)

@@ -2,12 +2,12 @@
 
 from django.utils.translation import gettext as _
 
-from chat.calls import call_state
+from chat.calls import call_state, results
 from chat.engine import turn_state
 from chat.exceptions import Invalid
 from chat.models import Call
 from tools_admin import execute
-from tools_admin.access import rights
+from tools_admin.access import requests
 from tools_admin.definitions import arguments, checks
 from tools_admin.exceptions import CatalogError
 from tools_admin.models import Tool, User
@@ -23,14 +23,12 @@ def fetch(actor: User, call: Call) -> execute.Result:
         checks.check_preview(call.version.definition, definition)
         wanted = definition.offered_parameters["properties"]
         given = {name: value for name, value in call.arguments.items() if name in wanted}
-        given = arguments.validated(definition, given)
+        request = requests.checked(version, call.user, given)
     except (CatalogError, arguments.BadArguments) as error:
         raise Invalid(str(error)) from None
-    if (bound := rights.bound_values(call.user, definition)) is None:
-        raise Invalid(_("The user lacks an attribute that the preview needs."))
 
-    result = execute.run_within_timeout(version, call.user, given | bound)
+    result = execute.run_within_timeout(version, call.user, request.values)
     with turn_state.locked_call(call) as locked:
-        facts = {"preview": definition.name, **call_state.for_the_log(result)}
+        facts = {"preview": definition.name, **results.for_the_log(result)}
         call_state.record("approval.previewed", actor, locked, **facts)
     return result

@@ -11,12 +11,13 @@ from django.utils.translation import gettext_noop
 
 from audit import log
 from audit.lib.text import storable, to_json
-from chat.calls import call_state, gate
+from chat.calls import call_state, gate, results
 from chat.engine import turn_state
 from chat.exceptions import Conflict, Forbidden, Invalid, NotFound
-from chat.models import Call, Check, approval_queue
-from chat.runtime import events
+from chat.models import Call, CallStatus, Check, approval_queue
+from chat.runtime import locks
 from chat.toolset import available
+from tools_admin.access import requests
 from tools_admin.definitions import arguments
 from tools_admin.execute import Result
 from tools_admin.models import User
@@ -33,9 +34,9 @@ def acting_on(actor: User, call_id: UUID) -> Iterator[Call]:
     try:
         if not found:
             raise NotFound(_("There is no such request, or it is not yours to decide."))
-        with turn_state.locked_call(found) as call, log.exclusive():
+        with turn_state.locked_call(found) as call:
             yield call
-            turn_state.carry_on(call)
+            turn_state.resume_after(call)
     except (NotFound, Forbidden):
         log.record_denial(actor, f"request {call_id}", "not theirs to decide")
         raise
@@ -47,7 +48,7 @@ def acting_on(actor: User, call_id: UUID) -> Iterator[Call]:
 def check_is_their_turn(actor: User, call: Call) -> None:
     if approval_queue.waiting_for(actor).filter(pk=call.pk).exists():
         return
-    if call.status != "waiting":
+    if call.status != CallStatus.WAITING:
         raise Conflict(how_it_ended(actor, call))
     if call.decisions.filter(actor=actor, approved=True, void=False).exists():
         raise Conflict(_("You have already approved this. It now waits for someone else."))
@@ -60,7 +61,11 @@ def check_is_their_turn(actor: User, call: Call) -> None:
 
 def how_it_ended(actor: User, call: Call) -> str:
     last = call.decisions.filter(void=False).last()
-    if not last or call.status in {"cancelled", "expired"} or call.user_id == actor.pk:
+    if (
+        not last
+        or call.status in {CallStatus.CANCELLED, CallStatus.EXPIRED}
+        or call.user_id == actor.pk
+    ):
         return _("This request is no longer waiting: %s.") % call.get_status_display().lower()
     if last.approved:
         return _("%s has already approved this request.") % last.actor
@@ -92,14 +97,14 @@ def approve(
             raise stale
         role, current = call.awaiting, available.current(call.conversation)
         # The catalog may have changed while the request waited.
-        if refusal := gate.reconsider(call, current):
+        if refusal := gate.review(call, current):
             call_state.end(call, refusal)
         else:
             if unchanged := call.digest == digest:
                 if edited is not None:
                     edit(actor, call, edited, current)
                 note_decision(actor, call, role, cleaned(comment), approved=True)
-            gate.review(call, current)
+            gate.after_click(call)
     # Raised only now, so that what was found out is saved.
     if refusal:
         raise Conflict(_("This request can no longer run: %s") % refusal.error)
@@ -110,17 +115,19 @@ def approve(
 def edit(actor: User, call: Call, edited: dict[str, Any], current: available.Offer) -> None:
     """New arguments face everything that the model's did."""
     assert call.version
-    definition, before = call.version.definition, call.arguments
     try:
-        call.arguments = arguments.validated(definition, arguments.parse(to_json(edited)))
+        request = requests.checked(call.version, current.user, arguments.parse(to_json(edited)))
     except arguments.BadArguments as error:
         raise Invalid(str(error)) from None
-    if call_state.fingerprint(call, definition) == call.fingerprint:
-        call.arguments = before
+    if request.fingerprint == call.fingerprint:
         return
-    call.fingerprint = call_state.fingerprint(call, definition)
+    before, call.arguments, call.fingerprint = (
+        call.arguments,
+        request.arguments,
+        request.fingerprint,
+    )
     call_state.record("approval.edited", actor, call, before=before)
-    if refusal := gate.reconsider(call, current):
+    if refusal := gate.review(call, current):
         raise Invalid(refusal.error)
 
 
@@ -130,16 +137,16 @@ def reject(actor: User, call_id: UUID, comment: str = "") -> None:
         if not approval_queue.has_approved(actor, call):
             check_is_their_turn(actor, call)
         note_decision(actor, call, call.awaiting, comment, approved=False)
-        call_state.end(call, call_state.rejected_by(call.awaiting, comment), actor)
+        call_state.end(call, results.rejected_by(call.awaiting, comment), actor)
 
 
 def withdraw(actor: User, call_id: UUID) -> None:
     with acting_on(actor, call_id) as call:
         if call.user_id != actor.pk:
             raise Forbidden(_("Only the user who made a request can withdraw it."))
-        if call.status != "waiting":
+        if call.status != CallStatus.WAITING:
             raise Conflict(how_it_ended(actor, call))
-        call_state.cancel(call, "Withdrawn by the person who asked.", actor)
+        call_state.end(call, results.cancelled("Withdrawn by the person who asked."), actor)
 
 
 @contextmanager
@@ -147,7 +154,7 @@ def checking(actor: User, call_id: UUID, case: str, finding: str, comment: str) 
     with acting_on(actor, call_id) as call:
         if call.user_id == actor.pk:
             raise Forbidden(_("Nobody checks their own request."))
-        if call.status != "unknown":
+        if call.status != CallStatus.UNKNOWN:
             if last := call.checks.last():
                 raise Conflict(_("%s has already checked this.") % last.actor)
             raise Conflict(how_it_ended(actor, call))
@@ -165,7 +172,7 @@ def settle(actor: User, call_id: UUID, case: str, comment: str = "", *, happened
     with checking(actor, call_id, case, finding, comment) as call:
         if not happened:
             error = gettext_noop("Staff checked, and this did not take effect.")
-            result = Result("failed", error=error, advice=call_state.NOT_DONE)
+            result = Result("failed", error=error, advice=results.NOT_DONE)
         elif call.late_answer.get("status") == "done":
             result = Result("done", call.late_answer["result"])
         else:
@@ -176,17 +183,18 @@ def settle(actor: User, call_id: UUID, case: str, comment: str = "", *, happened
         call_state.end(call, result, actor, prepared=prepared)
 
 
-def late_result_prepared(actor: User, call_id: UUID, case: str) -> call_state.Prepared | None:
+def late_result_prepared(actor: User, call_id: UUID, case: str) -> results.Prepared | None:
     call = approval_queue.needing_checks(actor).filter(pk=call_id).first()
     if not (call and call.case == case and call.late_answer.get("status") == "done"):
         return None
-    return call_state.prepare_ahead(call, Result("done", call.late_answer["result"]))
+    return results.masked_ahead(
+        call, results.prepare(call, Result("done", call.late_answer["result"]))
+    )
 
 
 def send_again(actor: User, call_id: UUID, case: str, comment: str = "") -> None:
     with checking(actor, call_id, case, Check.Finding.SENT_AGAIN, comment) as call:
+        locks.lock_user(call.user_id)
         if why_not := gate.why_not_again(call, available.current(call.conversation)):
             raise Conflict(why_not)
-        call.status, call.error, call.has_news = "queued", "", False
-        call.save()
-        events.queue_changed()
+        call_state.approve(call)

@@ -52,34 +52,37 @@ def record(kind: str, user: User, conversation: Conversation, **details: str) ->
 
 
 def rename(user: User, conversation_id: UUID, title: str) -> None:
-    with turn_state.locked(messaging.conversation_of(user, conversation_id).pk) as conversation:
+    with messaging.locked_for(user, conversation_id) as conversation:
         if not (title := messaging.as_title(storable(title), messaging.LONGEST_TITLE)):
             raise Invalid(_("Write a title first."))
         conversation.change(title=title)
+        events.conversation_changed(conversation.pk)
         events.list_changed(user.pk)
 
 
 def delete(user: User, conversation_id: UUID) -> None:
-    with turn_state.locked(messaging.conversation_of(user, conversation_id).pk) as conversation:
+    with messaging.locked_for(user, conversation_id) as conversation:
         if not erasure.settled(Conversation.objects.filter(pk=conversation.pk)).exists():
             raise Conflict(
                 _("Something here is still open. Stop or withdraw it, or wait for it to end.")
             )
         conversation.change(is_deleted=True, for_training=False)
         record("conversation.deleted", user, conversation)
+        events.conversation_changed(conversation.pk)
         events.list_changed(user.pk)
         events.queue_changed()  # A decided card that is open somewhere stops showing it.
 
 
 def mark_read(user: User, conversation_id: UUID) -> None:
-    with turn_state.locked(messaging.conversation_of(user, conversation_id).pk) as conversation:
+    with messaging.locked_for(user, conversation_id) as conversation:
         conversation.change(is_unread=False)
+        events.conversation_changed(conversation.pk)
         events.list_changed(user.pk)
 
 
 def rate(user: User, conversation_id: UUID, message_id: int, rating: str, comment: str) -> None:
     """An empty `rating` takes it back."""
-    with turn_state.locked(messaging.conversation_of(user, conversation_id).pk) as conversation:
+    with messaging.locked_for(user, conversation_id) as conversation:
         message = conversation.messages.filter(pk=message_id, role="assistant").first()
         if not message or rating not in {"up", "down", ""}:
             raise NotFound(_("There is no such answer."))

@@ -38,11 +38,10 @@ def erase(actor: log.Actor, conversations: QuerySet[Conversation], most: int | N
             conversation = Conversation.objects.select_for_update().filter(pk=key).first()
             if not conversation or not settled(conversations).filter(pk=key).exists():
                 continue
-            with log.exclusive():
-                masking.erase(key)
-                log.record("audit.erased", actor, conversation.user.username, conversation=key)
-                limits.keep_amounts(conversation)
-                conversation.delete()
+            masking.erase(key)
+            log.record("audit.erased", actor, conversation.user.username, conversation=key)
+            limits.keep_amounts(conversation)
+            conversation.delete()
             events.conversation_changed(key)
             erased += 1
     if erased:

@@ -1,24 +1,26 @@
 """What a user does to a conversation. The page, the socket and the API all come through here."""
 
 import math
-from datetime import datetime, timedelta
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
+from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone, translation
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from audit import log
-from audit.lib import prepared
 from audit.lib.text import storable
 from chat.calls import call_state
 from chat.engine import rewind, structured_output, turn_state
 from chat.exceptions import Conflict, Invalid, NotFound, TooFast
-from chat.models import OPEN_TURN, Conversation, Turn
-from chat.runtime import events
+from chat.models import OPEN_TURN, Conversation, Turn, TurnStatus
+from chat.runtime import events, locks
 from tools_admin.access import rights
 from tools_admin.definitions.tool_and_agent import Schema
 from tools_admin.models import User
@@ -27,33 +29,11 @@ MAX_MESSAGE_LENGTH = 32_000
 MAX_KEY_LENGTH = 64
 TITLE_LENGTH, LONGEST_TITLE = 60, 100
 CONVERSATIONS_PER_MINUTE = 600
-
-
-@prepared.query
-def undeleted(conversation: UUID) -> QuerySet[Conversation]:
-    return Conversation.objects.filter(pk=conversation, is_deleted=False)
-
-
-@prepared.query
-def turn_under(user: int, key: str) -> QuerySet[Turn]:
-    return Turn.objects.filter(~Q(key=""), user=user, key=key)
-
-
-@prepared.query
-def turns_begun(user: int, since: datetime) -> QuerySet[Turn, tuple[datetime]]:
-    begun = Turn.objects.filter(user=user, started_by_user=True, created_at__gt=since)
-    return begun.order_by("-created_at").values_list("created_at")
-
-
-@prepared.query
-def conversations_begun(user: int, since: datetime) -> QuerySet[Conversation, tuple[datetime]]:
-    # It was last active after it was begun, and that column has an index.
-    begun = Conversation.objects.filter(user=user, active_at__gt=since, created_at__gt=since)
-    return begun.order_by("-created_at").values_list("created_at")
+MINUTE = timedelta(minutes=1)
 
 
 def conversation_of(user: User, conversation_id: UUID) -> Conversation:
-    found = undeleted.first(conversation_id)
+    found = Conversation.objects.filter(pk=conversation_id, is_deleted=False).first()
     if found and found.user_id == user.pk:
         return found
     if found:
@@ -61,23 +41,35 @@ def conversation_of(user: User, conversation_id: UUID) -> Conversation:
     raise NotFound(_("There is no such conversation."))
 
 
+@contextmanager
+def locked_for(user: User, conversation_id: UUID) -> Iterator[Conversation]:
+    """Lock a conversation that is this user's own."""
+    with turn_state.locked(conversation_id) as conversation:
+        if is_theirs := conversation.user_id == user.pk and not conversation.is_deleted:
+            yield conversation
+    if not is_theirs:
+        conversation_of(user, conversation_id)  # It refuses, and records that.
+
+
 def start_conversation(user: User, agent_name: str) -> Conversation:
     agent = rights.agents_for(user).filter(name=storable(agent_name)).first()
     if not agent:
         raise NotFound(_("You have no assistant of that name."))
     limit = max(CONVERSATIONS_PER_MINUTE, settings.AGENTSITE_MESSAGES_PER_MINUTE)
-    check_rate(conversations_begun, user, limit)
+    # It was last active after it was begun, and that column has an index.
+    check_rate(user.conversations.filter(active_at__gt=timezone.now() - MINUTE), limit)
     return user.conversations.create(agent=agent)
 
 
 def sent_under(user: User, key: str) -> Turn | None:
     if len(key) > MAX_KEY_LENGTH or key != storable(key):
         raise Invalid(_("A message's key can have at most %d plain characters.") % MAX_KEY_LENGTH)
-    return turn_under.first(user.pk, key) if key else None
+    return Turn.objects.filter(~Q(key=""), user=user, key=key).first() if key else None
 
 
 def start_with_message(user: User, agent_name: str, text: str, key: str = "") -> Conversation:
-    with log.exclusive():
+    with transaction.atomic():
+        locks.lock_user(user.pk)
         if earlier := sent_under(user, key):
             return earlier.conversation
         conversation = start_conversation(user, agent_name)
@@ -109,10 +101,8 @@ def send_message(
 ) -> None:
     """With a `schema`, the answer is an object that fits it. `replaces` is a message to edit."""
     schema = None if schema is None else structured_output.checked(schema)
-    with (
-        turn_state.locked(conversation_of(user, conversation_id).pk) as conversation,
-        log.exclusive(),
-    ):
+    with locked_for(user, conversation_id) as conversation:
+        locks.lock_user(user.pk)
         if earlier := sent_under(user, key):
             if earlier.conversation_id != conversation.pk:
                 raise Conflict(_("That key was used for a message in another conversation."))
@@ -121,7 +111,7 @@ def send_message(
         refuse_if_working(last)
         if replaces is not None:
             make_way_for_edit(user, conversation, last, replaces)
-        elif last and last.status == "waiting":
+        elif last and last.status == TurnStatus.WAITING:
             move_on_from(last, user)
         turn = begin_turn(user, conversation, last, schema=schema, key=key)
         turn_state.add_message(turn, "user", text, is_edit=replaces is not None)
@@ -131,6 +121,7 @@ def send_message(
         )
         if not conversation.title:
             conversation.change(title=as_title(text, TITLE_LENGTH))
+            events.conversation_changed(conversation.pk)
 
 
 def make_way_for_edit(
@@ -138,8 +129,10 @@ def make_way_for_edit(
 ) -> None:
     """Withdraw what waits for the old text. A title that was taken from it goes too."""
     question = rewind.message_to_edit(conversation, message_id)
-    if last and last.status == "waiting":
-        turn_state.close(last, "done", "The user edited their message before this could run.", user)
+    if last and last.status == TurnStatus.WAITING:
+        turn_state.close(
+            last, TurnStatus.DONE, "The user edited their message before this could run.", user
+        )
     rewind.before_edit(conversation, question)
     if conversation.title == as_title(question.text, TITLE_LENGTH):
         conversation.change(title="")
@@ -156,7 +149,7 @@ def move_on_from(waiting: Turn, user: User) -> None:
     for call in turn_state.unanswered(waiting):
         if call.awaiting == "staff":
             call_state.let_outlive_its_turn(call)
-    turn_state.close(waiting, "done", "A new message came before this could run.", user)
+    turn_state.close(waiting, TurnStatus.DONE, "A new message came before this could run.", user)
 
 
 def refuse_if_working(last: Turn | None) -> None:
@@ -165,19 +158,21 @@ def refuse_if_working(last: Turn | None) -> None:
 
 
 def begin_turn(user: User, conversation: Conversation, last: Turn | None, **fields: Any) -> Turn:
-    if not (agent := rights.granted_agent.first(user.pk, conversation.agent_id)):
+    if not (version := rights.live_agent(user, conversation.agent_id)):
         raise NotFound(_("This assistant is no longer available to you."))
-    conversation.agent, conversation.user = agent, user
-    with log.exclusive():
-        check_rate(turns_begun, user, settings.AGENTSITE_MESSAGES_PER_MINUTE)
-        language = translation.get_language() or settings.LANGUAGE_CODE
-        fields |= {"language": language, "time_zone": timezone.get_current_timezone_name()}
-        return turn_state.begin(conversation, last, started_by_user=True, **fields)
+    begun = Turn.objects.filter(user=user, started_by_user=True)
+    check_rate(begun, settings.AGENTSITE_MESSAGES_PER_MINUTE)
+    language = translation.get_language() or settings.LANGUAGE_CODE
+    fields |= {"language": language, "time_zone": timezone.get_current_timezone_name()}
+    return turn_state.begin(
+        conversation, last, agent_version=version, started_by_user=True, **fields
+    )
 
 
-def check_rate(begun: prepared.query[tuple[datetime]], user: User, per_minute: int) -> None:
-    minute_ago = timezone.now() - timedelta(minutes=1)
-    for (oldest,) in begun(user.pk, minute_ago, most=per_minute)[per_minute - 1 :]:
+def check_rate(begun: QuerySet[Any], per_minute: int) -> None:
+    minute_ago = timezone.now() - MINUTE
+    newest_first = begun.filter(created_at__gt=minute_ago).order_by("-created_at")
+    for oldest in newest_first.values_list("created_at", flat=True)[per_minute - 1 : per_minute]:
         seconds = math.ceil((oldest - minute_ago).total_seconds())
         message = _("That is more than %(limit)d in a minute. Try again in %(seconds)d s.")
         raise TooFast(message % {"limit": per_minute, "seconds": seconds}, seconds)
@@ -185,8 +180,10 @@ def check_rate(begun: prepared.query[tuple[datetime]], user: User, per_minute: i
 
 def retry(user: User, conversation_id: UUID) -> None:
     """Ask the model again from where it failed or was stopped. Calls already made stay made."""
-    with turn_state.locked(conversation_of(user, conversation_id).pk) as conversation:
-        if not (last := conversation.last_turn()) or last.status not in {"failed", "stopped"}:
+    with locked_for(user, conversation_id) as conversation:
+        locks.lock_user(user.pk)
+        last = conversation.last_turn()
+        if not last or last.status not in {TurnStatus.FAILED, TurnStatus.STOPPED}:
             raise Conflict(_("There is nothing to retry."))
         if last.replaces:
             rewind.take_back_answer(conversation, last.replaces)
@@ -196,7 +193,8 @@ def retry(user: User, conversation_id: UUID) -> None:
 
 def regenerate(user: User, conversation_id: UUID, message_id: int) -> None:
     """Have the last answer written again, from the calls already made and their results."""
-    with turn_state.locked(conversation_of(user, conversation_id).pk) as conversation:
+    with locked_for(user, conversation_id) as conversation:
+        locks.lock_user(user.pk)
         refuse_if_working(last := conversation.last_turn())
         rewind.before_regenerating(conversation, message_id)
         turn = begin_turn(
@@ -206,7 +204,7 @@ def regenerate(user: User, conversation_id: UUID, message_id: int) -> None:
 
 
 def stop(user: User, conversation_id: UUID) -> None:
-    with turn_state.locked(conversation_of(user, conversation_id).pk) as conversation:
+    with locked_for(user, conversation_id) as conversation:
         # Locked as well, because a worker saves the draft without locking the conversation.
         turn = conversation.turns.select_for_update().filter(status__in=OPEN_TURN).first()
         if not turn:
@@ -214,6 +212,8 @@ def stop(user: User, conversation_id: UUID) -> None:
         # Half of a new answer does not take the place of a whole one.
         if (draft := turn.draft.strip()) and not turn.replaces:
             turn_state.add_message(turn, "assistant", draft)
-        turn_state.close(turn, "stopped", "Stop was pressed before this could finish.", user)
+        turn_state.close(
+            turn, TurnStatus.STOPPED, "Stop was pressed before this could finish.", user
+        )
         turn_state.add_message(turn, "notice", _("Stopped."))
         turn_state.record("turn.stopped", user, turn, "cancelled", text=draft)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 
-from django.db.models import F, Q, QuerySet
+from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
 from audit import log
-from audit.lib import prepared
 from audit.models import Spend
 from chat import notifications
 from chat.billing import spending
@@ -46,19 +46,8 @@ def ensure_default() -> None:
     )
 
 
-@prepared.query
-def budgets_for(user: int) -> QuerySet[Budget]:
-    return Budget.objects.filter(Q(user=None) | Q(user=user))
-
-
-@prepared.query
-def spent_by(user: str, since: date) -> QuerySet[Spend, tuple[int, int]]:
-    spent = Spend.objects.filter(user=user, day__gte=since, purpose="chat")
-    return spent.values_list("cost", F("input") + F("output"))
-
-
 def of_user(user: User) -> list[Standing]:
-    budgets = budgets_for(user.pk)
+    budgets = list(Budget.objects.filter(Q(user=None) | Q(user=user)))
     own = {budget.period for budget in budgets if budget.user_id}
     return of_budgets(
         [
@@ -72,8 +61,9 @@ def of_user(user: User) -> list[Standing]:
 def of_budgets(pairs: list[tuple[Budget, str]]) -> list[Standing]:
     day, found = spending.today(), []
     for budget, user in pairs:
-        rows = spent_by(user, budget.first_day(day))
-        cost, tokens = sum(row[0] for row in rows), sum(row[1] for row in rows)
+        spent = Spend.objects.filter(user=user, day__gte=budget.first_day(day), purpose="chat")
+        rows = list(spent.values_list("cost", "input", "output"))
+        cost, tokens = sum(row[0] for row in rows), sum(row[1] + row[2] for row in rows)
         found.append(Standing(budget, user, budget.next_first_day(day), tokens, cost))
     return found
 
@@ -99,7 +89,7 @@ def warn(standings: list[Standing], more: Bill | None = None) -> None:
     for one in standings:
         if not (mark := next((p for p in WARNING_PERCENTS if one.percent(more) >= p), 0)):
             continue
-        with log.exclusive():
+        with transaction.atomic():
             # It may have been raised or removed while the model was answering.
             limits = {"tokens": one.budget.tokens, "money": one.budget.money}
             if not Budget.objects.filter(pk=one.budget.pk, **limits).exists():

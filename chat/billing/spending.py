@@ -4,11 +4,9 @@ from dataclasses import asdict, dataclass, replace
 from datetime import date
 from decimal import Decimal
 
+from django.db import connection, transaction
 from django.utils import timezone
 
-from audit import log
-from audit.lib import prepared
-from audit.models import Spend
 from chat.llm.protocol import Usage
 
 BILLION = 10**9
@@ -68,11 +66,28 @@ def today() -> date:
 
 
 def charge(bill: Bill, user: str, agent: str, purpose: str) -> None:
+    """Add the bill to the user's row for the day, and to the row that is everyone's total."""
     amounts = {kind: count or 0 for kind, count in asdict(bill.usage).items()}
     amounts |= {"steps": 1, "cost": bill.cost or 0}
     amounts |= {"estimated": int(bill.estimated), "unpriced": int(bill.cost is None)}
-    key = {"day": today(), "purpose": purpose, "agent": agent, "model": bill.model[:200]}
-    with log.exclusive():
-        for row in [key | {"user": user}, key | {"user": ""}]:
-            if not prepared.update(Spend, row, amounts, adds=True):
-                Spend.objects.create(**row, **amounts)
+    key = {"day": str(today()), "purpose": purpose, "agent": agent, "model": bill.model[:200]}
+    if connection.vendor == "sqlite":
+        return add_to(key, amounts, user, "")
+    add_to(key, amounts, user)
+    # By itself, so that no conversation's transaction ever holds the row that all of them need.
+    transaction.on_commit(lambda: add_to(key, amounts, ""), robust=True)
+
+
+def add_to(key: dict[str, str], amounts: dict[str, int], *users: str) -> None:
+    """Insert or add in one statement, which the ORM cannot write."""
+    matched = ", ".join(f'"{name}"' for name in ["user", *key])
+    added = ", ".join(f'"{name}"' for name in amounts)
+    row = ", ".join(["%s"] * (1 + len(key) + len(amounts)))
+    sums = ", ".join(f'"{name}" = audit_spend."{name}" + excluded."{name}"' for name in amounts)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"INSERT INTO audit_spend ({matched}, {added}) "
+            f"VALUES {', '.join([f'({row})'] * len(users))} "
+            f"ON CONFLICT ({matched}) DO UPDATE SET {sums}",
+            [value for user in users for value in [user, *key.values(), *amounts.values()]],
+        )

@@ -2,11 +2,11 @@
 
 from collections import deque
 from dataclasses import dataclass
-from functools import partial
 
 from django.db.models import Q
 
-from chat.calls import limits, provenance
+from chat.calls import gate, limits
+from chat.calls.history import STORED
 from chat.models import Call
 from tools_admin.access import policy, rule_text
 from tools_admin.access.totals import PastCall, Totals, longest_window
@@ -63,7 +63,7 @@ def rehearse(tool: Tool, definition: Definition) -> list[Trial]:
         is_same = call.version.definition.rules == definition.rules
         ruling = ruling_on(call, definition, real if is_same else imagined)
         trials.append(Trial(call, ruling))
-        if call.is_open or call.status == "done":
+        if call.is_open or call.status == Call.Status.DONE:
             past = PastCall(call.created_at, call.user_id, call.arguments, call.pool, is_same)
             real.add(past)
             imagined.add(
@@ -90,18 +90,6 @@ def ruling_on(call: Call, definition: Definition, totals: Totals) -> policy.Ruli
         definition,
         given,
         used=lambda rule: totals.used(rule, call.user_id, call.created_at),
-        saw_untrusted=partial(followed_untrusted, call),
+        saw_untrusted=lambda: call.basis == "untrusted" or gate.saw_untrusted(call, STORED),
         may_repeat=lambda: call.basis == "repeat",
     )
-
-
-def followed_untrusted(call: Call) -> bool:
-    """A call that had to wait anyway does not record this, so its conversation is read."""
-    if call.basis == "untrusted":
-        return True
-    sent = Call.objects.filter(conversation=call.conversation_id, sends__gt=0).exclude(result="")
-    before = Q(message__lt=call.message_id)
-    if not call.is_read:  # Neighbouring reads run together, and anything else waits its turn.
-        before |= Q(message=call.message_id, position__lt=call.position)
-    earlier = sent.filter(before).select_related("version", "tool__published")
-    return any(map(provenance.is_untrusted, earlier.defer("result", "later_result")))

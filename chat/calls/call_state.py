@@ -1,34 +1,160 @@
-"""Giving a call its result. All but `prepare_ahead` runs with its conversation locked."""
+"""The state machine of a call. Only `transition` changes a status, with the conversation locked."""
 
-from dataclasses import dataclass, replace
+import uuid
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.utils import timezone
-from django.utils.translation import gettext_noop
 
-from audit import log, masking
-from audit.lib.text import storable, to_json
+from audit import log
+from audit.lib.text import storable
 from chat import notifications
-from chat.calls import sensitive
+from chat.calls import results, sensitive
 from chat.models import Call, ResultPage
-from chat.runtime import events
-from chat.toolset import read_more
-from tools_admin.access.policy import Ruling
-from tools_admin.definitions import arguments
-from tools_admin.definitions.tool_and_agent import Definition, digest
+from chat.models import CallStatus as Status
+from chat.runtime import events, process
+from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.execute import BEING_CHECKED, Result
 
-MODEL_MISTAKES = {"failed", "invalid", "denied"}
-NOT_DONE = "It was not done. Tell the user, and do not ask for it again unless they do."
+# A restore from a backup can make any open change unknown.
+NEVER_SENT = {Status.INVALID, Status.DENIED, Status.CANCELLED, Status.UNKNOWN}
+MOVES: dict[str, set[Status]] = {
+    # The application's own tools answer at once.
+    Status.QUEUED: {Status.WAITING, Status.RUNNING, Status.DONE, Status.FAILED, *NEVER_SENT},
+    Status.WAITING: {Status.WAITING, Status.APPROVED, Status.REJECTED, Status.EXPIRED, *NEVER_SENT},
+    Status.APPROVED: {Status.WAITING, Status.RUNNING, *NEVER_SENT},
+    # Only a read is queued again or cancelled once it has been sent.
+    Status.RUNNING: {Status.DONE, Status.FAILED, Status.UNKNOWN, Status.QUEUED, Status.CANCELLED},
+    Status.UNKNOWN: {Status.DONE, Status.FAILED, Status.APPROVED},
+    # A late answer can contradict what staff found.
+    Status.DONE: {Status.UNKNOWN},
+    Status.FAILED: {Status.UNKNOWN},
+}
+FOR_READS_ONLY = {(Status.RUNNING, Status.QUEUED), (Status.RUNNING, Status.CANCELLED)}
+IN_THE_QUEUE = {Status.WAITING, Status.UNKNOWN}
+MODEL_MISTAKES = {Status.FAILED, Status.INVALID, Status.DENIED}
+
+# Ending a call that was sent changes these columns and no others.
+OUTCOME = ["status", "error", "detail", "ended_at", "mistake", "later_result", "has_news"]
+OUTCOME += ["result", "result_status", "told_status"]
 
 
-@dataclass(frozen=True)
-class Prepared:
-    """A result as the model is given it, its pages if it is long, and its details for the log."""
+class IllegalMove(Exception):
+    pass
 
-    text: str
-    pages: list[ResultPage]
-    details: dict[str, Any]
+
+def transition(
+    call: Call, to: Status, event: str = "", actor: log.Actor = log.SYSTEM, **details: Any
+) -> None:
+    """Move the call, save it, record `event` with the details, and tell open pages."""
+    before = call.status
+    if to not in MOVES.get(before, ()) or ((before, to) in FOR_READS_ONLY and not call.is_read):
+        raise IllegalMove(f"A call cannot go from {before} to {to}.")
+    call.status = to
+    if call.is_simulated:
+        return
+    call.save(update_fields=OUTCOME if before == Status.RUNNING else None)
+    if event:
+        record(event, actor, call, **details)
+    events.call_changed(call)
+    if {before, to} & IN_THE_QUEUE or call.expires_at:
+        events.queue_changed()
+    if call.later_result or to == Status.UNKNOWN:
+        # Another conversation's card may show this call as an earlier one like it.
+        waiting = Call.objects.filter(user=call.user_id, tool=call.tool_id, status=Status.WAITING)
+        for other in waiting.exclude(pk=call.pk):
+            events.call_changed(other)
+
+
+def enqueue(call: Call) -> None:
+    """Save a new call, which waits for those before it."""
+    if not call.is_simulated:
+        call.save()
+        events.call_changed(call)
+
+
+def wait_for(call: Call, role: str) -> None:
+    """Ask the user or staff for a click. The time to decide starts when the role changes."""
+    if (call.status, call.awaiting) == (Status.WAITING, role):
+        return transition(call, Status.WAITING)
+    call.awaiting = role
+    call.expires_at = timezone.now() + timedelta(hours=settings.AGENTSITE_APPROVAL_HOURS)
+    facts: dict[str, Any] = {"of": role, "needs": call.then, "because": call.basis}
+    transition(call, Status.WAITING, "approval.requested", **facts, digest=call.digest)
+    if not call.is_simulated:
+        notifications.ask_to_decide(call)
+
+
+def approve(call: Call) -> None:
+    """It has all its clicks, or staff want an unknown one sent again."""
+    call.awaiting, call.error, call.has_news = "", "", False
+    transition(call, Status.APPROVED)
+
+
+def start(call: Call) -> None:
+    """Mark it running. The caller commits that before anything is sent."""
+    assert call.version
+    call.lease, call.lease_until = uuid.uuid4(), process.lease_end()
+    call.sends, call.sent_at = call.sends + 1, timezone.now()
+    transition(
+        call, Status.RUNNING, "call.started", version=call.version.number, digest=call.digest
+    )
+
+
+def end(
+    call: Call,
+    result: Result,
+    actor: log.Actor = log.SYSTEM,
+    *,
+    mistake: str = "",
+    prepared: results.Prepared | None = None,
+) -> None:
+    """Give the call its outcome.
+
+    `mistake` groups errors that differ only in the wrong value tried. A long result is slow to
+    prepare, so a caller can do that before it takes the lock.
+    """
+    if (
+        call.is_repeat
+        and (call.is_due or call.status == Status.RUNNING)
+        and result.status != "done"
+    ):
+        # However this try went, the one before it may still have happened.
+        result, prepared = replace(result, status="unknown", advice=BEING_CHECKED), None
+    status, prepared = Status(result.status), prepared or results.prepare(call, result)
+    call.error, call.awaiting, call.ended_at = result.error, "", timezone.now()
+    call.detail = storable(result.detail) if status == Status.UNKNOWN else ""
+    if status in MODEL_MISTAKES:
+        call.mistake = digest(mistake or [call.name, result.error])
+    if call.outlived_its_turn:
+        call.later_result = prepared.text
+        call.has_news = bool(call.turn_id) and status != call.told_status
+    else:
+        call.result, call.result_status, call.told_status = prepared.text, status, status
+    transition(call, status, "call.ended", actor, **prepared.details)
+    if prepared.pages:
+        keep_pages(call, prepared.pages)
+    if status == Status.UNKNOWN:
+        notifications.ask_to_check(call)
+
+
+def keep_pages(call: Call, pages: list[ResultPage]) -> None:
+    call.conversation.change(has_long_result=True)
+    if call.is_simulated:
+        call.unsaved_pages = pages
+        return
+    for page in pages:
+        page.pk = None  # One from a try that was rolled back may be another page's by now.
+    ResultPage.objects.bulk_create(pages)
+
+
+def let_outlive_its_turn(call: Call) -> None:
+    """The model needs a result now, though the call goes on. Its outcome is announced later."""
+    call.result = results.not_over_yet(call)
+    call.result_status = call.told_status = call.public_status
+    call.save(update_fields=["result", "result_status", "told_status"])
 
 
 def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:
@@ -49,129 +175,3 @@ def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:
         turn=call.turn_id,
         call=call.pk,
     )
-
-
-def fingerprint(call: Call, definition: Definition) -> str:
-    return digest([call.tool_id, arguments.canonical(definition, call.arguments)])
-
-
-def end(
-    call: Call,
-    result: Result,
-    actor: log.Actor = log.SYSTEM,
-    *,
-    mistake: str = "",
-    prepared: Prepared | None = None,
-) -> None:
-    """Give the call its result, and record that.
-
-    `mistake` groups errors that differ only in the wrong value tried. A long result is slow to
-    prepare, so a caller can do that before it takes the lock.
-    """
-    if call.is_repeat and call.status in {"queued", "running"} and result.status != "done":
-        # However this try went, the one before it may still have happened.
-        result, prepared = replace(result, status="unknown", advice=BEING_CHECKED), None
-    if {call.status, result.status} & {"waiting", "unknown"}:
-        events.queue_changed()
-    if call.outlived_its_turn or result.status == "unknown":
-        refresh_warnings(call)
-    prepared = prepared or prepare(call, result)
-    conclude(call, result, mistake, prepared)
-    call.save()
-    if call.unsaved_pages:
-        for page in call.unsaved_pages:
-            page.pk = None  # One from a try that was rolled back may be another page's by now.
-        ResultPage.objects.bulk_create(call.unsaved_pages)
-        call.unsaved_pages = ()
-    record("call.ended", actor, call, **prepared.details)
-    if result.status == "unknown":
-        notifications.ask_to_check(call)
-
-
-def refresh_warnings(call: Call) -> None:
-    """Redraw the user's waiting cards of this tool, which may show this call as an earlier one."""
-    waiting = Call.objects.filter(user=call.user_id, tool=call.tool_id, status="waiting")
-    for conversation in set(waiting.values_list("conversation", flat=True)):
-        events.conversation_changed(conversation)
-
-
-def conclude(
-    call: Call, result: Result, mistake: str = "", prepared: Prepared | None = None
-) -> None:
-    call.status, call.error, call.awaiting = result.status, result.error, ""
-    call.ended_at = timezone.now()
-    call.detail = storable(result.detail) if result.status == "unknown" else ""
-    if result.status in MODEL_MISTAKES:
-        call.mistake = digest(mistake or [call.name, result.error])
-    prepared = prepared or prepare(call, result)
-    text, call.unsaved_pages = prepared.text, prepared.pages
-    if call.unsaved_pages:
-        call.conversation.change(has_long_result=True)
-    if call.outlived_its_turn:
-        call.later_result, call.has_news = text, result.status != call.told_status
-    else:
-        give_result(call, result.status, text)
-
-
-def held_back_by(blocker: Call) -> Result:
-    why = f"Not run, because {blocker.name} came first and its status is {blocker.status}."
-    return Result("cancelled", error=why, advice=NOT_DONE)
-
-
-def rejected_by(role: str, comment: str = "") -> Result:
-    error = "Declined in the chat." if role == "user" else "Staff declined this."
-    return Result(
-        "rejected", error=error + (f" Reason: {comment}" if comment else ""), advice=NOT_DONE
-    )
-
-
-def denied_by(ruling: Ruling) -> Result:
-    why = ruling.message or gettext_noop("The rules do not allow this.")
-    return Result("denied", error=why, advice=NOT_DONE, detail=ruling.basis)
-
-
-def give_result(call: Call, status: str, text: str) -> None:
-    call.result, call.result_status, call.told_status = text, status, status
-
-
-def cancel(call: Call, why: str, actor: log.Actor = log.SYSTEM) -> None:
-    end(call, Result("cancelled", error=why, advice=NOT_DONE), actor)
-
-
-def let_outlive_its_turn(call: Call) -> None:
-    """The model needs a result now, though the call goes on. Its outcome is announced later."""
-    error = "Waiting for approval." if call.status == "waiting" else "It has not finished yet."
-    advice = "It is not done yet. Do not ask for it again. You will be told how it ends."
-    text, _ = for_the_model(call, Result(call.status, error=error, advice=advice))
-    give_result(call, call.status, text)
-    call.save()
-
-
-def prepare(call: Call, result: Result) -> Prepared:
-    return Prepared(*for_the_model(call, result), for_the_log(result))
-
-
-def prepare_ahead(call: Call, result: Result) -> Prepared:
-    """Call it before the lock is taken, since a long result takes seconds to split and mask."""
-    prepared = prepare(call, result)
-    if not prepared.pages:
-        return prepared
-    masked = masking.masked_ahead(call.conversation_id, result.value)
-    return replace(prepared, details={"result": masked})
-
-
-def for_the_model(call: Call, result: Result) -> tuple[str, list[ResultPage]]:
-    edit = {}
-    if call.was_edited:
-        edit = {"note": "A person changed the arguments to these.", "arguments": call.arguments}
-    if result.status != "done":
-        refusal = {"status": result.status, "error": result.error, "advice": result.advice}
-        return to_json(refusal | edit), []
-    value = edit | {"result": result.value} if edit else result.value
-    return read_more.first_page(call, value)
-
-
-def for_the_log(result: Result) -> dict[str, Any]:
-    if result.status == "done":
-        return {"result": result.value}
-    return {"error": result.error, **({"detail": result.detail} if result.detail else {})}

@@ -1,127 +1,159 @@
 """Whether a call may run now. Asked when its turn comes, at each click, and before it is sent."""
 
-from datetime import timedelta
-from functools import partial
+from dataclasses import dataclass
+from functools import cache
 
-from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from audit import log
-from chat import notifications
-from chat.calls import call_state, limits, provenance, repeats, restored, sensitive
-from chat.models import OPEN_CALL, Call
-from chat.runtime import events
+from chat.calls import call_state, repeats, results, sensitive
+from chat.calls.history import STORED, History
+from chat.models import Call, CallStatus
 from chat.toolset.available import Offer
-from tools_admin.access import policy, rights
-from tools_admin.definitions import arguments
+from tools_admin.access import policy, requests, rights
+from tools_admin.access.policy import Ruling
+from tools_admin.access.requests import ToolRequest
+from tools_admin.access.totals import Totals
+from tools_admin.definitions.arguments import BadArguments
 from tools_admin.execute import Result
-from tools_admin.models import ToolVersion
 
 
-def review(call: Call, offer: Offer) -> None:
-    """Leave the call queued if it may run, waiting if it needs a click, or else ended."""
-    with log.exclusive():
-        if refusal := reconsider(call, offer):
-            return call_state.end(call, refusal)
-        before = (call.status, call.awaiting)
-        call.awaiting = next_click(call)
-        call.status = "waiting" if call.awaiting else "queued"
-        if call.awaiting and before != (call.status, call.awaiting):
-            call.expires_at = timezone.now() + timedelta(hours=settings.AGENTSITE_APPROVAL_HOURS)
-            facts = {"of": call.awaiting, "needs": call.then, "because": call.basis}
-            call_state.record("approval.requested", log.SYSTEM, call, **facts, digest=call.digest)
-            notifications.ask_to_decide(call)
-        if call.expires_at:
-            events.queue_changed()
-        call.save()
+@dataclass(frozen=True)
+class Verdict:
+    """What would be executed, what the rules say of that, and why it may not run, if so.
+
+    `ruling` is None where the call's earlier ruling stands.
+    """
+
+    request: ToolRequest | None = None
+    ruling: Ruling | None = None
+    refusal: Result | None = None
 
 
-def reconsider(call: Call, offer: Offer) -> Result | None:
-    """Update the call from the catalog and the user's rights. Return why it may not run."""
-    version = offer.version_of(call.tool_id)
-    if not version:
-        return Result(
-            "denied",
-            error=gettext_noop("This tool is no longer available."),
-            advice=call_state.NOT_DONE,
-        )
-    definition = version.definition
+def evaluate(call: Call, offer: Offer, history: History) -> Verdict:
+    """Judge the call by the catalog and the user's rights as they are now. It changes nothing."""
+    if not (version := offer.version_of(call.tool_id)):
+        return Verdict(refusal=results.denied(gettext_noop("This tool is no longer available.")))
     try:
-        call.arguments = arguments.validated(definition, call.arguments)
-    except arguments.BadArguments as error:
-        return Result("invalid", error=str(error), advice=call_state.NOT_DONE)
-    call.bound = rights.bound_values(offer.user, definition) or {}
-    digest = policy.execution_digest(version, call.arguments, call.bound)
+        request = requests.checked(version, offer.user, call.arguments)
+    except BadArguments as error:
+        return Verdict(refusal=Result("invalid", error=str(error), advice=results.NOT_DONE))
+    history.lock(call, version.definition)
     # A ruling stands while its grounds do. Asked afresh, a limit whose window had moved on
     # would take a request away from the people who were already deciding it.
-    stands = digest == call.digest and call.then != "run" and has_same_rules(call, version)
-    if call.digest and digest != call.digest:
+    stands = is_unchanged(call, request) and call.then != "run"
+    ruling = None if stands else rule_on(call, request, history)
+    if ruling and ruling.then == "deny":
+        return Verdict(request, ruling, results.denied(ruling.message, ruling.basis))
+    is_duplicate = not version.definition.is_read and history.has_open_duplicate(
+        call, request.fingerprint
+    )
+    return Verdict(request, ruling, repeats.DUPLICATE if is_duplicate else None)
+
+
+def is_unchanged(call: Call, request: ToolRequest) -> bool:
+    """Whether what would be executed, and the rules, are those that the call was ruled on by."""
+    return (
+        request.digest == call.digest and call.definition.rules == request.version.definition.rules
+    )
+
+
+def rule_on(call: Call, request: ToolRequest, history: History) -> Ruling:
+    definition, now = request.version.definition, timezone.now()
+
+    @cache
+    def totals() -> Totals:
+        found = Totals(definition)
+        for past in history.counted(call, definition, now):
+            found.add(past)
+        return found
+
+    return policy.rule_on(
+        definition,
+        request.arguments,
+        used=lambda rule: totals().used(rule, call.user_id, now),
+        saw_untrusted=lambda: saw_untrusted(call, history),
+        may_repeat=lambda: history.is_restored(call) or bool(repeats.earlier_change(call, history)),
+    )
+
+
+def saw_untrusted(call: Call, history: History) -> bool:
+    return any(tool.untrusted for tool in history.answered_before(call))
+
+
+def apply(call: Call, verdict: Verdict) -> None:
+    """Put the verdict's facts on the call, unsaved. Approvals of anything else become void."""
+    if not (request := verdict.request):
+        return
+    was_edited, is_reset = call.was_edited, call.digest not in {"", request.digest}
+    call.arguments, call.bound = request.arguments, request.bound
+    if is_reset:
         call.decisions.update(void=True)
         call.awaiting = ""  # So that whoever is next is asked afresh.
-        call_state.record("approval.reset", log.SYSTEM, call, digest=digest)
-    was_edited = call.was_edited
-    call.version, call.digest, call.is_read = version, digest, definition.is_read
-    sensitive.note_call(call)
-    call.fingerprint = call_state.fingerprint(call, definition)
+        call_state.record("approval.reset", log.SYSTEM, call, digest=request.digest)
+    call.version, call.digest = request.version, request.digest
+    call.is_read, call.fingerprint = request.version.definition.is_read, request.fingerprint
     if not was_edited:
         call.asked_fingerprint = call.fingerprint
-    if not stands:
-        ruling = policy.rule_on(
-            definition,
-            call.arguments,
-            used=limits.used_by_others(call, definition),
-            saw_untrusted=partial(provenance.saw_untrusted, call),
-            may_repeat=lambda: bool(restored.warning(call) or repeats.earlier_change(call)),
-        )
+    if ruling := verdict.ruling:
         call.then, call.basis, call.pool = ruling.then, ruling.basis, ruling.pool
-        if ruling.then == "deny":
-            return call_state.denied_by(ruling)
-    return duplicate(call)
+    if not call.is_simulated:
+        sensitive.note_call(call)
+
+
+def review(call: Call, offer: Offer, history: History = STORED) -> Result | None:
+    """Bring the call up to date, and return why it may not run, if so."""
+    apply(call, verdict := evaluate(call, offer, history))
+    return verdict.refusal
+
+
+def missing_click(call: Call, history: History) -> str:
+    """Whose click is next: "user", "staff" or nobody's. A former approver's becomes void."""
+    missing = list(policy.CLICKS[call.then])
+    for key, (role, still_counts) in history.approvals(call).items() if missing else []:
+        if not still_counts:
+            call.decisions.filter(pk=key).update(void=True)
+        elif role in missing:
+            missing.remove(role)
+    return missing[0] if missing else ""
+
+
+def after_click(call: Call, history: History = STORED) -> None:
+    """Ask for the next click of a call that has just been reviewed, or else mark it approved."""
+    if role := missing_click(call, history):
+        call_state.wait_for(call, role)
+    else:
+        call_state.approve(call)
+
+
+def start(call: Call, offer: Offer, history: History = STORED) -> bool:
+    """Mark a due call running if it may run. Otherwise it waits for a click, or ends."""
+    if call.is_repeat:
+        why_not = why_not_again(call, offer)
+        refusal = Result("denied", error=why_not) if why_not else None
+    else:
+        refusal = review(call, offer, history)
+    if refusal:
+        call_state.end(call, refusal)
+    elif not call.is_repeat and (role := missing_click(call, history)):
+        call_state.wait_for(call, role)
+    else:
+        call.user = offer.user
+        call_state.start(call)
+    return call.status == CallStatus.RUNNING
 
 
 def why_not_again(call: Call, offer: Offer) -> str:
     """An unknown call may be sent again only as the very request that was approved, same key."""
-    version = offer.version_of(call.tool_id)
-    if not version:
+    if not (version := offer.version_of(call.tool_id)):
         return _("The user no longer has this tool.")
-    if not (call.version and call.version.definition.idempotent and version.definition.idempotent):
+    if not (call.definition.idempotent and version.definition.idempotent):
         return _("The tool is not declared idempotent, so it could happen twice.")
     bound = rights.bound_values(offer.user, version.definition) or {}
-    unchanged = policy.execution_digest(version, call.arguments, bound) == call.digest
-    if not (unchanged and has_same_rules(call, version)):
+    if not is_unchanged(call, ToolRequest(version, call.arguments, bound)):
         return _("The tool or its rules have changed since this was approved.")
-    if duplicate(call):
+    if STORED.has_open_duplicate(call, call.fingerprint):
         return _("The same request has been made again, and is still open.")
     return ""
-
-
-def has_same_rules(call: Call, version: ToolVersion) -> bool:
-    return bool(call.version and call.version.definition.rules == version.definition.rules)
-
-
-def duplicate(call: Call) -> Result | None:
-    if call.is_read:
-        return None
-    twins = Call.objects.filter(user=call.user_id, fingerprint=call.fingerprint, is_read=False)
-    if not twins.filter(status__in=OPEN_CALL).exclude(pk=call.pk).exists():
-        return None
-    return Result(
-        "denied",
-        error=gettext_noop("The same request is already waiting, running or being checked."),
-        advice="Do not ask for it again. Tell the user that the earlier request stands.",
-    )
-
-
-def next_click(call: Call) -> str:
-    """Whose click is missing: "user", "staff" or nobody's. A former approver's no longer counts."""
-    missing = list(policy.CLICKS[call.then])
-    if not missing:
-        return ""
-    for decision in call.decisions.filter(approved=True, void=False).select_related("actor"):
-        if decision.role == "staff" and call.tool not in rights.tools_approved_by(decision.actor):
-            call.decisions.filter(pk=decision.pk).update(void=True)
-        elif decision.role in missing:
-            missing.remove(decision.role)
-    return missing[0] if missing else ""

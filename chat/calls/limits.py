@@ -1,8 +1,6 @@
 """The stored calls that count against a tool's limits, erased ones included."""
 
-from collections.abc import Callable
 from datetime import datetime, timedelta
-from fractions import Fraction
 from functools import cache
 from numbers import Number
 from typing import Any
@@ -10,31 +8,14 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from chat.models import OPEN_CALL, Call, Conversation, ErasedCall
+from chat.models import OPEN_CALL, Call, CallStatus, Conversation, ErasedCall
 from tools_admin.access import totals
-from tools_admin.access.totals import PastCall, Totals
-from tools_admin.definitions.tool_and_agent import Definition, Rule
+from tools_admin.access.totals import PastCall
+from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.models import ToolVersion
 
 # So that a limit that is added after an erasure still finds the last month's amounts.
 SHORTEST_KEEPING = timedelta(days=31)
-
-
-def used_by_others(call: Call, definition: Definition) -> Callable[[Rule], Fraction]:
-    """For `policy.rule_on`. Nothing is read until a rule with a limit is reached."""
-    now = timezone.now()
-
-    @cache
-    def counted() -> Totals:
-        is_shared = any(rule.up_to and rule.up_to.per == "all" for rule in definition.rules)
-        whose = Q(tool=call.tool_id) & (Q() if is_shared else Q(user=call.user_id))
-        others, since = Call.objects.exclude(pk=call.pk), now - totals.longest_window(definition)
-        found = Totals(definition)
-        for past in past_calls(definition, others, whose, since, now):
-            found.add(past)
-        return found
-
-    return lambda rule: counted().used(rule, call.user_id, now)
 
 
 def past_calls(
@@ -46,23 +27,30 @@ def past_calls(
     def has_these_rules(version: int) -> bool:
         return ToolVersion.objects.get(pk=version).definition.rules == definition.rules
 
-    columns = ["user", "arguments", "pool", "version"]
-    calls = calls.filter(which).order_by()
-    found = []
-    for done in [calls.filter(status="done"), ErasedCall.objects.filter(which)]:
-        rows = done.filter(ended_at__gte=since).values_list("ended_at", *columns)
-        for at, user, arguments, pool, version in rows:
-            found.append(PastCall(at, user, arguments, pool, has_these_rules(version)))
+    columns = ["ended_at", "user", "arguments", "pool", "version"]
     # A call that is queued behind another has not been ruled on, and holds nothing yet.
-    still_open = calls.filter(~Q(then="") | Q(sends__gt=0), status__in=OPEN_CALL)
-    for then, user, arguments, pool, version in still_open.values_list("then", *columns):
-        found.append(PastCall(now, user, arguments, pool, bool(then) and has_these_rules(version)))
+    still_open = Q(status__in=OPEN_CALL) & (~Q(then="") | Q(sends__gt=0))
+    # In one query, so that a call that ends meanwhile is not missed.
+    counts = still_open | Q(status=CallStatus.DONE, ended_at__gte=since)
+    rows = calls.filter(which, counts).order_by().values_list("status", "then", *columns)
+    found = [
+        PastCall(
+            at if status == CallStatus.DONE else now,
+            user,
+            arguments,
+            pool,
+            bool(then) and has_these_rules(version),
+        )
+        for status, then, at, user, arguments, pool, version in rows
+    ]
+    erased = ErasedCall.objects.filter(which, ended_at__gte=since).values_list(*columns)
+    found += [PastCall(*facts, has_these_rules(version)) for *facts, version in erased]
     return sorted(found, key=lambda past: past.at)
 
 
 def keep_amounts(conversation: Conversation) -> None:
     """Call it before a conversation is erased, so that erasing hands nobody a new allowance."""
-    done = conversation.calls.filter(Q(is_read=False) | ~Q(pool=""), status="done")
+    done = conversation.calls.filter(Q(is_read=False) | ~Q(pool=""), status=CallStatus.DONE)
     kept = []
     for call in done.select_related("version", "tool__published").defer("result", "later_result"):
         if not (call.tool and call.version and call.ended_at):

@@ -13,7 +13,6 @@ from audit.lib.text import as_text, from_json, leaves
 from chat.models import Call
 from tools_admin.definitions import arguments
 from tools_admin.definitions.tool_and_agent import READ_MORE
-from tools_admin.models import ToolVersion, parse_tool
 
 NUMBER = re.compile(r"(?<![\w.,-])-?\d{1,30}(?:[.,]\d{1,30}){0,10}(?![\w-]|[.,]\d)")
 # Addresses and identifiers: what a planted instruction hides inside a longer text.
@@ -74,13 +73,6 @@ def is_untrusted(call: Call) -> bool:
     return any(version.definition.untrusted for version in versions)
 
 
-def saw_untrusted(call: Call) -> bool:
-    sent = call.conversation.calls.exclude(sends=0).exclude(result="").exclude(pk=call.pk)
-    used = ToolVersion.objects.filter(pk__in=sent.values("version"))
-    texts = used.values_list("text", "tool__published__text")
-    return any(parse_tool(text).untrusted for pair in texts for text in pair)
-
-
 def sources(call: Call) -> Iterator[Source]:
     earlier = call.conversation.messages.filter(role="user", pk__lt=call.message_id)
     yield Source(("user", ""), Text(list(earlier.values_list("text", flat=True))), Text(""))
@@ -117,7 +109,7 @@ def of(call: Call) -> dict[str, list[Label]]:
 
     The kinds are user, tool, untrusted, part (of it is untrusted), edited, default and nowhere.
     """
-    return traced(call, call.digest) if call.version else {}
+    return traced(call, call.digest) if call.version and call.message_id else {}
 
 
 @lru_cache(maxsize=256)

@@ -1,19 +1,24 @@
-"""Finding the earlier change that a call may be repeating in other words.
-
-An identical repeat is refused. One that differs may be meant, so a person decides.
-"""
+"""Telling when a call repeats another. The same one is refused, and a similar one needs a click."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
-from django.db.models import Q
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from audit.lib.text import to_json
-from chat.models import OPEN_CALL, Call
+from chat.calls.history import STORED, Exchange, History
+from chat.models import Call, CallStatus
 from tools_admin.definitions import arguments
+from tools_admin.execute import Result
 
 MOST_COMPARED = 50
+DUPLICATE = Result(
+    "denied",
+    error=gettext_noop("The same request is already waiting, running or being checked."),
+    advice="Do not ask for it again. Tell the user that the earlier request stands.",
+)
+NOT_AGREED = {CallStatus.REJECTED, CallStatus.EXPIRED, CallStatus.CANCELLED}
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,59 @@ class Difference:
     now: list[Any]
 
 
-def earlier_change(call: Call) -> Call | None:
+def already_decided(call: Call, history: History) -> Result | None:
+    """Refuse what a person has just turned down or changed, or what was just sent.
+
+    That holds until the user writes again. An edit is not a new request, so what was done for
+    the original is not done again.
+    """
+    definition = call.definition
+    if not call.turn or (call.is_read and not (definition.rules or definition.sends_out)):
+        return None
+    exchange = history.exchange(call)
+    recent = [one for one in history.related(call, exchange) if is_of(exchange, one, call)]
+    # Within one turn the model has the results in front of it, and may mean a second one.
+    sent = [
+        one
+        for one in recent
+        if one.sends and not one.is_read and (one.later_result or is_earlier_try(one, call))
+    ]
+    for one in recent:
+        if call.fingerprint not in (one.fingerprint, one.asked_fingerprint):
+            continue
+        is_current = (one.message_id or 0) > exchange.question or ended_late(one, exchange)
+        if is_current and one.expires_at and one.status in NOT_AGREED:
+            return refusal(gettext_noop("The same request has just ended without being done."), one)
+        if one.was_edited and (is_current or one.sends):
+            return refusal(gettext_noop("A person has just changed and decided this request."), one)
+        # An edit may go back to a value that another edit has since replaced.
+        if one in (sent if is_current else sent[-1:]):
+            return refusal(gettext_noop("The same request was just sent."), one)
+    if sent and call.turn.replaces:
+        return refusal(gettext_noop("This tool has already run for this message."), sent[-1])
+    return None
+
+
+def refusal(why: str, earlier: Call) -> Result:
+    advice = f"The earlier call's status is {earlier.public_status}. Do not ask for it again."
+    return Result("denied", error=why, advice=f"{advice} Tell the user.")
+
+
+def is_of(exchange: Exchange, other: Call, call: Call) -> bool:
+    """Whether the other call was made, or has ended late, since the user's request."""
+    is_since = (other.message_id or 0) > exchange.request or ended_late(other, exchange)
+    return other.conversation_id == call.conversation_id and is_since
+
+
+def ended_late(other: Call, exchange: Exchange) -> bool:
+    return other.has_news or other.pk.hex in exchange.announced
+
+
+def is_earlier_try(other: Call, call: Call) -> bool:
+    return other.status == CallStatus.DONE and other.turn_id != call.turn_id
+
+
+def earlier_change(call: Call, history: History = STORED) -> Call | None:
     """The user's call of the same tool that this one must not follow without a click.
 
     That is one whose outcome is in doubt, in any conversation; or one that the user has not
@@ -34,27 +91,30 @@ def earlier_change(call: Call) -> Call | None:
     """
     if call.is_read:
         return None
-    others = Call.objects.filter(user=call.user_id, tool=call.tool_id, is_read=False)
-    others = others.exclude(pk=call.pk).exclude(result="").defer("result", "later_result")
-    in_doubt = Q(status__in=OPEN_CALL, sends__gt=0)
-    # An edit is not a new request, so what was done for the original counts.
-    said = call.conversation.messages.filter(role="user", is_edit=False, pk__lt=call.message_id)
-    asked_at = said.values_list("created_at", flat=True).last() or call.conversation.created_at
-    here = Q(conversation=call.conversation_id)
-    unseen = Q(ended_at__gte=asked_at) & ~Q(later_result="") & (here | Q(checks__isnull=False))
-    unseen |= here & Q(created_at__gte=asked_at, status="done") & ~Q(turn=call.turn_id)
-    if not call.turn.started_by_user:
-        unseen |= here & ~Q(then="")
-    found = others.filter(in_doubt | unseen).order_by("-created_at")[:MOST_COMPARED]
+    exchange = history.exchange(call)
+
+    def counts(other: Call) -> bool:
+        if other.is_open and other.sends:
+            return True
+        if other.conversation_id != call.conversation_id:
+            is_late = other.sends and other.later_result
+            return bool(is_late and other.ended_at and other.ended_at >= exchange.asked_at)
+        if call.turn and not call.turn.started_by_user and other.then:
+            return True
+        is_unseen = other.later_result or is_earlier_try(other, call)
+        return bool(call.turn and is_unseen and is_of(exchange, other, call))
+
+    related = history.related(call, exchange)
+    found = [one for one in related if one.result_status and not one.is_read and counts(one)]
     return min(
-        found,
+        found[::-1][:MOST_COMPARED],
         key=lambda one: (not may_have_happened(one), len(differences(one, call))),
         default=None,
     )
 
 
 def may_have_happened(call: Call) -> bool:
-    return bool(call.sends) and (call.is_open or call.status == "done")
+    return bool(call.sends) and (call.is_open or call.status == CallStatus.DONE)
 
 
 def differences(earlier: Call, call: Call) -> list[Difference]:
@@ -81,7 +141,7 @@ def warning(call: Call) -> str:
         return ""
     parts = [
         _("This may repeat the earlier call %(id)s, whose status is %(status)s.")
-        % {"id": earlier.pk, "status": earlier.status}
+        % {"id": earlier.pk, "status": earlier.public_status}
     ]
     for one in differences(earlier, call):
         before, now = (

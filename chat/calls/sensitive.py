@@ -4,14 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from django.db.models import QuerySet
-
 from audit import log, masking
-from audit.lib import prepared
 from audit.lib.text import as_text, leaves, storable
 from audit.lib.value_search import UNMISTAKABLE_LENGTH
 from chat.llm.protocol import Reply, ToolCall
 from chat.models import Call, Turn
+from chat.toolset.available import Offer
 from tools_admin.definitions import arguments
 from tools_admin.definitions.tool_and_agent import FIND_TOOLS, READ_MORE, Definition
 from tools_admin.models import Tool, parse_tool
@@ -46,12 +44,8 @@ def definition_of(call: Call) -> Definition | None:
 
 def tool_called(tool_name: str) -> Definition | None:
     """Whether or not the user has this tool."""
-    return next((parse_tool(text) for (text,) in live_text(tool_name)), None)
-
-
-@prepared.query
-def live_text(tool_name: str) -> QuerySet[Tool, tuple[Any]]:
-    return Tool.objects.filter(name=tool_name).values_list("published__text")
+    text = Tool.objects.filter(name=tool_name).values_list("published__text", flat=True).first()
+    return parse_tool(text) if text else None
 
 
 def note_call(call: Call) -> None:
@@ -62,20 +56,22 @@ def note_call(call: Call) -> None:
         )
 
 
-def note_reply(turn: Turn, reply: Reply) -> None:
+def note_reply(turn: Turn, reply: Reply, offer: Offer) -> None:
     """Call it before the reply is logged."""
-    for wish in reply.calls:
-        if wish.name not in {FIND_TOOLS, READ_MORE} and (values := sensitive_in(turn, wish)):
+    for asked in reply.calls:
+        if asked.name not in {FIND_TOOLS, READ_MORE} and (
+            values := sensitive_in(turn, asked, offer)
+        ):
             log.note_sensitive(turn.conversation_id, [{name: value} for name, value in values])
 
 
-def sensitive_in(turn: Turn, wish: ToolCall) -> Pairs:
+def sensitive_in(turn: Turn, asked: ToolCall, offer: Offer) -> Pairs:
     """The call's sensitive values, even if it misnames things or its arguments cannot be read."""
-    tool, unreadable = tool_called(storable(wish.name)), []
+    tool, unreadable = offer.called(asked.name)[0] or tool_called(storable(asked.name)), []
     try:
-        given = list(arguments.parse(wish.arguments).items())
+        given = list(arguments.parse(asked.arguments).items())
     except arguments.BadArguments:
-        raw = storable(wish.arguments)
+        raw = storable(asked.arguments)
         given = pairs_in(raw) or [("", one.strip()) for one in NAMELESS_VALUE.findall(raw)]
         unreadable = [("arguments", raw)]
     if not tool:

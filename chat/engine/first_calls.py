@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from chat.engine import replies
 from chat.llm.protocol import PREFETCHED, Reply, ToolCall
-from chat.models import Turn
+from chat.models import Call, Turn
 from chat.toolset import find_tools
 from chat.toolset.available import Offer
 from tools_admin.definitions.tool_and_agent import AgentDefinition
@@ -38,12 +38,12 @@ def choose_tools(agent: AgentDefinition, offer: Offer, said: Callable[[], str]) 
     find_tools.add(offer.conversation, chosen)
 
 
-def prepare(turn: Turn, offer: Offer) -> None:
+def prefetch(turn: Turn, offer: Offer) -> list[Call]:
+    """Choose the tools to show, and add the reads that come before the model's first reply."""
     agent = turn.agent_version.definition
     choose_tools(agent, offer, lambda: last.text if (last := turn.conversation.last_said()) else "")
     reads = turn.started_by_user and not turn.schema and opening_reads(agent, offer)
-    if reads and not replies_so_far(turn):
-        replies.add_calls(turn, reads, offer)
+    return replies.store(turn, reads, offer) if reads and not replies_so_far(turn) else []
 
 
 def required_call(turn: Turn, offer: Offer) -> str | bool:

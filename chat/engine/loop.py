@@ -25,19 +25,19 @@ def next_step(replies: Sequence[Sequence["Call"]], steps_left: int, max_tries: i
     rest = replies[-1] if replies else []
 
     earlier = Counter(f for reply in replies[:-1] for f in {c.asked_fingerprint for c in reply})
-    if any(c.status == "queued" and earlier[c.asked_fingerprint] >= max_tries for c in rest):
+    if any(c.status == c.Status.QUEUED and earlier[c.asked_fingerprint] >= max_tries for c in rest):
         return Step("give up", reason="repeats")
 
     while rest:
         # Neighbouring reads go together. Anything else goes alone and holds back the rest.
         group = list(takewhile(lambda call: call.is_read, rest)) or [rest[0]]
         rest = rest[len(group) :]
-        if queued := [call for call in group if call.status == "queued"]:
-            return Step("run", queued)
-        if any(call.status == "waiting" for call in group):
+        if due := [call for call in group if call.is_due]:
+            return Step("run", due)
+        if any(call.status == call.Status.WAITING for call in group):
             return Step("wait")
-        held_back = [call for call in rest if call.status == "queued"]
-        if held_back and not group[0].is_read and group[0].status != "done":
+        held_back = [call for call in rest if call.is_due]
+        if held_back and not group[0].is_read and group[0].status != group[0].Status.DONE:
             return Step("cancel", held_back, blocker=group[0])
 
     mistakes = Counter(m for reply in replies for m in {c.mistake for c in reply} if m)

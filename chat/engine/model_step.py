@@ -1,15 +1,17 @@
 """One step with the model: the budget, the request, the reply and the bill."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from django.db import transaction
 from django.utils.translation import gettext_noop
 
 from audit import log, model_requests
 from chat.billing import budgets, spending
+from chat.calls import sensitive
 from chat.engine import first_calls, replies, retries, streaming, structured_output, turn_state
 from chat.llm.protocol import Model, ModelError, Reply, Request, Usage
-from chat.models import Turn
+from chat.models import Call, Turn, TurnStatus
 from chat.prompt import history
 from chat.providers import selection
 from chat.toolset.available import Offer
@@ -23,20 +25,55 @@ PRESETS_THAT_CUT = {"ollama", "other"}
 SMALLEST_CUT_TOKENS = 1000
 
 
-def ask(turn: Turn, offer: Offer) -> None:
-    standings = budgets.of_user(offer.user)
-    if why_not := budgets.why_not(standings):
-        with turn_state.holding(turn):
-            budgets.warn(standings)
-            return turn_state.fail(turn, why_not)
+@dataclass(frozen=True)
+class Endpoint:
+    """The model that is to answer, or else why it cannot, and its window in tokens."""
+
+    choice: selection.Choice
+    model: Model | ModelError
+    window: int = 0
+
+
+def connect(turn: Turn) -> Endpoint:
+    """Call it outside any transaction, since finding a model's window can take a request."""
     agent = turn.agent_version.definition
     choice = selection.named(agent.fallback if turn.on_fallback else agent.model)
-    step = Step(turn, offer, choice, standings, streaming.Draft(turn))
+    threads.release_connection()
     try:
-        step.take()
-    except Exception:
-        step.abandon()
-        raise
+        model = choice.connect()
+        return Endpoint(choice, model, min(choice.window, model.window() or choice.window))
+    except ModelError as error:
+        return Endpoint(choice, error)
+
+
+def begin(turn: Turn, offer: Offer, endpoint: Endpoint) -> "ModelStep | None":
+    """Record the next request. If there can be none, the turn fails or is put off."""
+    usage = budgets.of_user(offer.user)
+    if why_not := budgets.why_not(usage):
+        budgets.warn(usage)
+        turn_state.fail(turn, why_not)
+        return None
+    try:
+        if isinstance(endpoint.model, ModelError):
+            raise endpoint.model
+        request = request_for(turn, offer, endpoint)
+        stored = model_requests.store(turn.conversation_id, endpoint.model.body_for(request))
+    except ModelError as error:
+        retries.after_failure(turn, endpoint.choice, error)
+        return None
+    turn_state.record("model.asked", log.SYSTEM, turn, **stored)
+    choice, model = endpoint.choice, endpoint.model
+    return ModelStep(turn, offer, choice, model, request, usage, stored["characters"])
+
+
+def request_for(turn: Turn, offer: Offer, endpoint: Endpoint) -> Request:
+    if turn.failures[-1:] == ["overflow"] and turn.cut.get("window") != endpoint.window:
+        turn.failures = turn.failures[:-1]  # That request was fitted to the wrong window.
+    tools = [] if turn.schema else offer.shown()
+    request = history.request_for(turn, tools, endpoint.window, endpoint.choice.longest_reply)
+    if turn.schema:
+        return structured_output.request_for(turn, request)
+    return replace(request, must_call=first_calls.required_call(turn, offer))
 
 
 def flaw_in(request: Request, reply: Reply) -> ModelError | None:
@@ -49,80 +86,89 @@ def flaw_in(request: Request, reply: Reply) -> ModelError | None:
 
 
 @dataclass
-class Step:
+class ModelStep:
+    """A request that has been recorded. `sent` is its length in characters."""
+
     turn: Turn
     offer: Offer
     choice: selection.Choice
-    standings: list[budgets.Standing]
-    draft: streaming.Draft
-    sent: int = 0
+    model: Model
+    request: Request
+    allowances: list[budgets.Standing]
+    sent: int
+    reply: Reply | None = None
+    # The answer as an object, if there is a schema.
+    data: Any = None
+    error: ModelError | None = None
     # What the model has used, as far as is known, and is not yet billed.
-    owed: Usage | None = None
+    owed: Usage | None = field(default_factory=Usage)
 
-    def take(self) -> None:
+    def perform(self) -> None:
+        self.draft = streaming.Draft(self.turn)
         try:
-            request, reply = self.exchange()
+            self.reply = streaming.ask(self.draft, self.model, self.request)
         except ModelError as error:
-            self.owed = error.usage
-            with turn_state.holding(self.turn):
-                return retries.carry_on(self.turn, self.choice, error, **self.charge())
-        if not reply:
-            return self.abandon()
-        self.owed = reply.usage
-        data, flaw = (
-            structured_output.examine(self.turn, reply)
-            if request.schema
-            else (None, flaw_in(request, reply))
-        )
-        with turn_state.holding(self.turn):
-            status = "truncated" if self.seems_cut(reply.usage) else ""
-            replies.record(self.turn, reply, status, **self.charge(reply))
-            if flaw:
-                retries.carry_on(self.turn, self.choice, flaw)
-            else:
-                replies.store(self.turn, reply, self.offer, data)
-
-    def exchange(self) -> tuple[Request, Reply | None]:
-        turn, model = self.turn, self.choice.connect()
-        tools = [] if turn.schema else self.offer.shown()
-        window = self.window_of(model)
-        if turn.failures[-1:] == ["overflow"] and turn.cut.get("window") != window:
-            turn.failures = turn.failures[:-1]  # That request was fitted to the wrong window.
-        request = history.request_for(turn, tools, window, self.choice.longest_reply)
-        if turn.schema:
-            request = structured_output.request_for(turn, request)
+            self.error, self.owed = error, error.usage
+        if not self.reply:
+            return
+        self.owed = self.reply.usage
+        if self.request.schema:
+            self.data, self.error = structured_output.examine(self.turn, self.reply)
         else:
-            request = replace(request, must_call=first_calls.required_call(turn, self.offer))
-        body = model.body_for(request)
-        with turn_state.holding(turn, cut=turn.cut), log.exclusive():
-            stored = model_requests.store(turn.conversation_id, body)
-            turn_state.record("model.asked", log.SYSTEM, turn, **stored)
-        self.sent, self.owed = stored["characters"], Usage()
-        return request, streaming.ask(self.draft, model, request)
+            self.error = flaw_in(self.request, self.reply)
 
-    def window_of(self, model: Model) -> int:
-        threads.release_connection()
-        return min(self.choice.window, model.window() or self.choice.window)
+    def save(self) -> list[Call]:
+        """Record and bill what came of the request, and return the calls that it made."""
+        turn, reply = self.turn, self.reply
+        if not reply:
+            if self.error:
+                retries.after_failure(turn, self.choice, self.error, **self.charge())
+            else:  # This process is stopping.
+                self.rescue()
+            return []
+        sensitive.note_reply(turn, reply, self.offer)
+        turn_state.record(
+            "model.replied",
+            log.MODEL,
+            turn,
+            "truncated" if self.seems_cut(reply.usage) else "",
+            text=reply.text,
+            calls=[{"name": call.name, "arguments": call.arguments} for call in reply.calls],
+            reasoning=reply.reasoning,
+            origin=reply.origin,
+            **self.charge(),
+        )
+        if self.error:
+            retries.after_failure(turn, self.choice, self.error)
+            return []
+        turn.steps, turn.failures, turn.takeovers = turn.steps + 1, [], 0
+        made = replies.store(turn, reply, self.offer, self.data)
+        if made:
+            turn_state.save_progress(turn)
+        else:
+            turn_state.transition(turn, TurnStatus.DONE)
+            turn_state.announce_late_outcomes(turn)
+        return made
+
+    def rescue(self) -> None:
+        """Bill a reply that was stopped or could not be saved, since the provider does too."""
+        if self.owed:
+            with transaction.atomic():
+                turn_state.record("model.abandoned", log.SYSTEM, self.turn, **self.charge())
 
     def seems_cut(self, usage: Usage) -> bool:
         half_of_ours = self.sent / spending.CHARACTERS_A_TOKEN / 2
         is_far_under = SMALLEST_CUT_TOKENS <= (usage.input or 0) < half_of_ours
         return is_far_under and self.choice.preset in PRESETS_THAT_CUT
 
-    def charge(self, reply: Reply | None = None) -> dict[str, Any]:
+    def charge(self) -> dict[str, Any]:
         if not self.owed:
             return {}
-        written = reply.length if reply else max(len(self.draft.written), self.draft.length)
-        name, prices = self.choice.name, self.choice.prices
-        bill = spending.bill_for(name, prices, self.owed, self.sent, written)
-        spending.charge(
-            bill, self.turn.user.username, self.turn.agent_version.definition.name, "chat"
+        draft, turn = self.draft, self.turn
+        written = self.reply.length if self.reply else max(len(draft.written), draft.length)
+        bill = spending.bill_for(
+            self.choice.name, self.choice.prices, self.owed, self.sent, written
         )
-        budgets.warn(self.standings, bill)
+        spending.charge(bill, turn.user.username, turn.agent_version.definition.name, "chat")
+        budgets.warn(self.allowances, bill)
         return asdict(bill)
-
-    def abandon(self) -> None:
-        """The provider bills for a reply that was stopped or lost, so a budget counts it too."""
-        if self.owed:
-            with log.exclusive():
-                turn_state.record("model.abandoned", log.SYSTEM, self.turn, **self.charge())

@@ -34,7 +34,7 @@ def pause_after(error: ModelError, earlier: list[str]) -> float | None:
     return pause * random.uniform(1, 1.2)
 
 
-def carry_on(turn: Turn, choice: Choice, error: ModelError, **details: object) -> None:
+def after_failure(turn: Turn, choice: Choice, error: ModelError, **details: object) -> None:
     pause, fallback = pause_after(error, turn.failures), turn.agent_version.definition.fallback
     may_fall_back = fallback and not turn.on_fallback and error.cause != "final"
     if may_fall_back and (pause is None or pause > LONGEST_PAUSE_BEFORE_FALLBACK):
@@ -48,7 +48,7 @@ def carry_on(turn: Turn, choice: Choice, error: ModelError, **details: object) -
     if pause is None:
         turn_state.fail(turn, explain(error, choice))
     else:
-        turn_state.postpone(turn, pause, waiting_note(error, pause))
+        turn_state.requeue(turn, pause, waiting_note(error, pause))
 
 
 def waiting_note(error: ModelError, pause: float) -> str:

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from chat.exceptions import Conflict
 from chat.models import OPEN_CALL, Call, Conversation, Message, Turn
+from chat.runtime import events
 
 
 def message_to_edit(conversation: Conversation, message_id: int) -> Message:
@@ -39,7 +40,7 @@ def bring_back_answer(turn: Turn) -> None:
     if not holds_a_change(turn.calls.all()):
         supersede(conversation, turn.messages.all())
     conversation.messages.filter(pk=turn.replaces or 0).update(superseded_at=None)
-    conversation.change(rewinds=conversation.rewinds + 1)
+    start_afresh(conversation)
 
 
 def holds_a_change(calls: QuerySet[Call]) -> bool:
@@ -47,6 +48,12 @@ def holds_a_change(calls: QuerySet[Call]) -> bool:
 
 
 def supersede(conversation: Conversation, messages: QuerySet[Message]) -> None:
-    """News of an earlier call stays."""
+    """Hide the messages, but for the late outcomes of earlier calls."""
     messages.filter(superseded_at=None).exclude(role="outcome").update(superseded_at=timezone.now())
+    start_afresh(conversation)
+
+
+def start_afresh(conversation: Conversation) -> None:
+    """Have open pages draw the conversation again."""
     conversation.change(rewinds=conversation.rewinds + 1)
+    events.conversation_changed(conversation.pk)

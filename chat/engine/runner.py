@@ -1,21 +1,28 @@
-"""Claim a turn, perform its next step, save it, and go on until it ends or needs a person."""
+"""Working on a turn until it ends or needs a person.
+
+Each transaction saves what the last step brought, and prepares the next. Between two of them
+comes the one thing that needs the network: asking the model, or running tools.
+"""
 
 import logging
-import uuid
-from contextlib import ExitStack, suppress
-from datetime import datetime
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
 from itertools import groupby
+from uuid import UUID
 
-from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import QuerySet
+from django.conf import settings
+from django.db import InterfaceError, OperationalError
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from audit.lib import prepared
-from chat.calls import call_state
-from chat.engine import first_calls, loop, model_step, tool_step, turn_state
+from chat.calls import call_state, gate, results
+from chat.calls.history import STORED, History
+from chat.engine import first_calls, loop, model_step, turn_state
+from chat.engine.model_step import Endpoint, ModelStep
+from chat.engine.tool_step import ToolStep
 from chat.exceptions import NotFound
-from chat.models import Call, Turn
+from chat.models import Call, Turn, TurnStatus
 from chat.runtime import process
 from chat.runtime.fair_share import shares
 from chat.toolset import available
@@ -24,97 +31,139 @@ from tools_admin.definitions.tool_and_agent import AgentDefinition
 logger = logging.getLogger(__name__)
 
 
-@prepared.query
-def due_turn(turn: int, now: datetime) -> QuerySet[Turn]:
-    due = Turn.objects.filter(pk=turn, status="queued", not_before__lte=now)
-    return due.select_related("agent_version", "user").select_for_update(of=["self"], no_key=True)
-
-
-@prepared.query
-def calls_of(turn: int) -> QuerySet[Call]:
-    return Call.objects.filter(turn=turn).select_related("version")
-
-
-def claim(turn_id: int, on_exit: ExitStack) -> Turn | None:
-    """Take the lease, if the turn is due and its user has a thread to spare until `on_exit`."""
-    with transaction.atomic():
-        turn = due_turn.first(turn_id, timezone.now())
-        if not (turn and shares.take(turn.user_id, turn.pk)):
-            return None
-        on_exit.callback(shares.give_back, turn.user_id)
-        turn.status, turn.lease, turn.lease_until = "running", uuid.uuid4(), process.lease_end()
-        turn.progress = ""
-        turn.save(update_fields=["status", "lease", "lease_until", "progress"])
-    return turn
-
-
 def run_turn(turn_id: int) -> None:
     """Safe to call twice, or from two workers: only one of them gets the lease."""
-    with ExitStack() as on_exit:
-        if not process.stopping.is_set() and (turn := claim(turn_id, on_exit)):
-            work_on(turn)
-
-
-def work_on(turn: Turn) -> None:
-    lease = turn.lease
-    with (
-        translation.override(turn.language),
-        timezone.override(turn.time_zone),
-        suppress(turn_state.LeaseLost, NotFound),
-    ):
+    due = Turn.objects.filter(pk=turn_id, status=TurnStatus.QUEUED, not_before__lte=timezone.now())
+    for turn in [] if process.stopping.is_set() else list(due.select_related("agent_version")):
+        if not shares.take(turn.user_id, turn.pk):
+            return
         try:
-            while turn.status == "running":
-                advance(turn)
+            with (
+                translation.override(turn.language),
+                timezone.override(turn.time_zone),
+                suppress(turn_state.LeaseLost, NotFound),
+            ):
+                Runner(turn).run()
+        finally:
+            shares.give_back(turn.user_id)
+
+
+class Runner:
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+        self.lease: UUID | None = None  # Once the claim is committed.
+        # The turn's calls, for as long as nobody else can have changed them.
+        is_new = not (turn.steps or turn.agent_version.definition.prefetch)
+        self.calls: list[Call] | None = [] if is_new else None
+
+    def run(self) -> None:
+        try:
+            step = self.claim()
+            while self.turn.status == TurnStatus.RUNNING:
+                step = self.take(step)
         except (turn_state.LeaseLost, NotFound):
             raise
         except (OperationalError, InterfaceError):
-            logger.exception("Turn %s lost the database, and is left to the sweeper", turn.pk)
+            logger.exception("Turn %s lost the database, and is left to the sweeper", self.turn.pk)
         except Exception:
-            logger.exception("Turn %s failed", turn.pk)
-            turn.refresh_from_db(fields=["steps"])
-            turn.lease = lease
-            with turn_state.holding(turn):
-                turn_state.fail(
-                    turn, _("Something went wrong on our side. The cause is in the server's log.")
-                )
+            logger.exception("Turn %s failed", self.turn.pk)
+            notice = _("Something went wrong on our side. The cause is in the server's log.")
+            with turn_state.locked(self.turn.conversation_id):
+                turn_state.fail(self.as_stored(), notice)
 
+    def as_stored(self) -> Turn:
+        """The turn as a rollback left it. Raise `LeaseLost` if it is no longer ours."""
+        status = TurnStatus.RUNNING if self.lease else TurnStatus.QUEUED
+        ours = Turn.objects.select_for_update().filter(status=status, lease=self.lease)
+        if not (turn := ours.filter(pk=self.turn.pk).first()):
+            raise turn_state.LeaseLost
+        return turn
 
-def advance(turn: Turn) -> None:
-    """Do in one transaction all that needs no network, and then the one thing that does."""
-    started: list[Call] = []
-    with turn_state.holding(turn):
+    def claim(self) -> ModelStep | ToolStep | None:
+        turn, endpoint = self.turn, model_step.connect(self.turn)
+        # An overdue turn may have killed a worker in this very transaction. Its claim is
+        # committed by itself, so that the next death is counted.
+        lease = timedelta(seconds=settings.AGENTSITE_LEASE_SECONDS)
+        is_overdue = timezone.now() - turn.not_before > lease
+        with turn_state.locked(turn.conversation_id) as conversation:
+            turn.conversation, turn.user = conversation, conversation.user
+            turn_state.claim(turn)
+            step = None if is_overdue else self.advance(endpoint)
+        self.lease = turn.lease
+        return step
+
+    def take(self, step: ModelStep | ToolStep | None) -> ModelStep | ToolStep | None:
+        """Perform the step, and in one transaction save it and prepare the next."""
+        try:
+            if step:
+                step.perform()
+            # A reply leads to tools or to the end, so no model is made ready after one.
+            endpoint = None if isinstance(step, ModelStep) else model_step.connect(self.turn)
+            with turn_state.holding(self.turn):
+                made = step.save() if step else []
+                if self.calls is not None:
+                    self.calls = (
+                        None if any(one.is_open for one in self.calls) else self.calls + made
+                    )
+                is_running = self.turn.status == TurnStatus.RUNNING
+                return self.advance(endpoint) if is_running else None
+        except Exception as error:
+            if step:
+                step.rescue()
+            if isinstance(step, ToolStep) and isinstance(error, OperationalError):
+                with turn_state.locked(self.turn.conversation_id):  # The database is back.
+                    turn_state.requeue(self.as_stored())
+                raise turn_state.LeaseLost from None
+            raise
+
+    def advance(self, endpoint: Endpoint | None) -> ModelStep | ToolStep | None:
+        """Do all that needs no network, and return what does."""
+        turn = self.turn
         if process.stopping.is_set():
-            return turn_state.move(turn, "queued")
-        current = available.current(turn.conversation)
-        first_calls.prepare(turn, current)
-        while not started and (step := next_step(turn)).do != "ask":
-            if step.do == "run":
-                started = [call for call in step.calls if tool_step.start(call, current)]
-            elif step.blocker:
-                for call in step.calls:
-                    call_state.end(call, call_state.held_back_by(step.blocker))
-            elif step.do == "wait":
-                turn_state.move(turn, "waiting")
-                return turn_state.announce(turn)
-            else:
-                return turn_state.fail(
-                    turn, why_given_up(turn.agent_version.definition, step.reason)
-                )
-        if not started and not current.has_agent:
-            return turn_state.fail(turn, _("This assistant is no longer available to you."))
-    if started:
-        tool_step.perform(started, turn)
-    else:
-        model_step.ask(turn, current)
+            turn_state.requeue(turn)
+            return None
+        if self.calls is None:
+            self.calls = list(turn.calls.select_related("version"))
+        offer, agent = available.current(turn.conversation), turn.agent_version.definition
+        self.calls += first_calls.prefetch(turn, offer)
+        for call in self.calls:
+            call.conversation, call.user = turn.conversation, turn.user
+        step = settle(self.calls, agent, turn.steps, offer)
+        if step.do == "run":
+            return ToolStep(list(step.calls), turn)
+        if step.do == "wait":
+            turn_state.transition(turn, TurnStatus.WAITING)
+            turn_state.announce_late_outcomes(turn)
+        elif step.do == "give up":
+            turn_state.fail(turn, why_given_up(agent, step.reason))
+        elif not offer.has_agent:
+            turn_state.fail(turn, _("This assistant is no longer available to you."))
+        elif endpoint:
+            return model_step.begin(turn, offer, endpoint)
+        return None
 
 
-def next_step(turn: Turn) -> loop.Step:
-    made = calls_of(turn.pk)
-    replies = [list(group) for _, group in groupby(made, lambda call: call.message_id)]
-    for call in replies[-1] if replies else []:
-        call.conversation, call.turn, call.user = turn.conversation, turn, turn.user
-    agent = turn.agent_version.definition
-    return loop.next_step(replies, agent.max_steps - turn.steps, agent.max_tries)
+def settle(
+    calls: Sequence[Call],
+    agent: AgentDefinition,
+    steps_taken: int,
+    offer: available.Offer,
+    history: History = STORED,
+) -> loop.Step:
+    """Rule on a turn's calls until some are running, or it must ask, wait or give up.
+
+    Real turns and scenarios both go through here.
+    """
+    replies = [list(group) for _, group in groupby(calls, lambda call: call.message_id)]
+    while True:
+        step = loop.next_step(replies, agent.max_steps - steps_taken, agent.max_tries)
+        if step.blocker:
+            for call in step.calls:
+                call_state.end(call, results.held_back_by(step.blocker))
+        elif step.do != "run":
+            return step
+        elif started := [call for call in step.calls if gate.start(call, offer, history)]:
+            return loop.Step("run", started)
 
 
 def why_given_up(agent: AgentDefinition, reason: str) -> str:

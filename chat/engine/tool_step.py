@@ -1,9 +1,9 @@
 """Sending calls to their tools, keeping the time, and recording what comes back."""
 
 import logging
+import threading
 import time
-import uuid
-from concurrent.futures import wait
+from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import replace
 from itertools import count
 from uuid import UUID
@@ -12,11 +12,11 @@ from django.db import DatabaseError, InterfaceError, InternalError, OperationalE
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
-from audit import log, masking
-from chat.calls import call_state, gate
+from audit import log, masking, sealer
+from chat.calls import call_state, gate, results
 from chat.engine import turn_state
 from chat.exceptions import NotFound
-from chat.models import Call, Turn
+from chat.models import DUE_CALL, Call, CallStatus, Turn
 from chat.runtime import events, process
 from chat.toolset import available
 from tools_admin import execute
@@ -26,77 +26,106 @@ from tools_admin.models import User
 
 logger = logging.getLogger(__name__)
 
+# After this long, each read is saved and shown without waiting for its neighbours.
+QUICK_SECONDS = 0.2
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.1, 1
 # The calls that have answered this process, and whose answers are not yet in the database.
 unsaved: set[Call] = set()
 
 
-def start(call: Call, current: available.Offer) -> bool:
-    """Mark the call running if policy lets it run. That is committed before anything is sent."""
-    if not call.is_repeat:
-        gate.review(call, current)
-    elif why_not := gate.why_not_again(call, current):
-        call_state.end(call, Result("denied", error=why_not))
-    if call.status != "queued":
-        return False
-    assert call.version
-    call.status, call.lease, call.lease_until = "running", uuid.uuid4(), process.lease_end()
-    call.user = current.user
-    call.sends, call.sent_at = call.sends + 1, timezone.now()
-    call.save(update_fields=["status", "lease", "lease_until", "sends", "sent_at"])
-    call_state.record(
-        "call.started", log.SYSTEM, call, version=call.version.number, digest=call.digest
-    )
-    return True
+class ToolStep:
+    """Calls that have been committed as running: neighbouring reads, or one change.
 
+    A change's answer is saved at once, by its own thread. Those of quick reads are kept, to be
+    saved together with whatever the turn does next.
+    """
 
-def perform(started: list[Call], turn: Turn | None = None) -> None:
-    """Run the calls side by side, and return when each has a result."""
-    began = time.monotonic()
-    # Only the tool is timed, and not the wait for the database after it has answered.
-    unanswered = set(started)
-    pending = {threads.in_background(send, call, unanswered): call for call in started}
-    while pending:
+    def __init__(self, started: list[Call], turn: Turn | None = None) -> None:
+        self.started, self.turn = started, turn
+        self.lock = threading.Lock()
+        self.unanswered = set(started)
+        self.kept: dict[Call, tuple[Result, results.Prepared]] = {}
+
+    def perform(self) -> None:
+        """Run the calls side by side, and return when each has answered or timed out."""
+        began = renewed = time.monotonic()
+        pending = {threads.in_background(self.send, call): call for call in self.started}
         threads.release_connection()
-        time_left = [timeout(call) - (time.monotonic() - began) for call in list(unanswered)]
-        finished = wait(pending, min([*time_left, process.renewal_seconds()])).done
-        for future, call in list(pending.items()):
-            if future in finished:
-                del pending[future]
-                future.result()
-            elif call in unanswered and time.monotonic() - began >= timeout(call):
-                del pending[future]
-                unanswered.discard(call)
-                time_out(call)
-        if pending:
-            renew_leases(list(pending.values()), turn)
+        wait(pending, min(QUICK_SECONDS, *(call.definition.timeout for call in self.started)))
+        while True:
+            for future, call in list(pending.items()):
+                if future.done():
+                    del pending[future]
+                    future.result()
+                # Only the tool is timed, and not the wait for the database after it has answered.
+                elif time.monotonic() - began >= call.definition.timeout and self.take(call):
+                    del pending[future]
+                    time_out(call)
+            if not pending:
+                return
+            self.rescue()
+            if time.monotonic() - renewed >= process.renewal_seconds():
+                renewed = time.monotonic()
+                renew_leases([*pending.values(), self.turn])
+            threads.release_connection()
+            ends = [began + call.definition.timeout for call in list(self.unanswered)]
+            until = min([*ends, renewed + process.renewal_seconds()])
+            wait(pending, until - time.monotonic(), FIRST_COMPLETED)
+
+    def take(self, call: Call) -> bool:
+        """True for whichever comes first: the call's answer, or the end of its time."""
+        with self.lock:
+            is_first = call in self.unanswered
+            self.unanswered.discard(call)
+            return is_first
+
+    def send(self, sent: Call) -> None:
+        """Runs in the call's own thread, which records the answer however late it comes."""
+        result = send(sent)
+        if self.take(sent) and sent.is_read and self.turn:
+            prepared = results.prepare(sent, result)
+            if not prepared.pages:
+                self.kept[sent] = result, prepared
+                return
+        save_patiently(sent, result)
+
+    def save(self) -> list[Call]:
+        """Call it while holding the turn, whose running reads nobody else can have changed."""
+        for call in filter(self.kept.__contains__, self.started):
+            assert self.turn
+            call.conversation, (result, prepared) = self.turn.conversation, self.kept[call]
+            call_state.end(call, result, prepared=prepared)
+        return []
+
+    def rescue(self) -> None:
+        """Save the answers that were kept, each by itself."""
+        for call in list(self.kept):
+            save_patiently(call, self.kept.pop(call)[0])
 
 
-def timeout(call: Call) -> float:
-    assert call.version
-    return call.version.definition.timeout
-
-
-def renew_leases(running: list[Call], turn: Turn | None) -> None:
+def renew_leases(held: list[Call | Turn | None]) -> None:
     """A lost lease is no reason to stop listening: the answer is still wanted."""
     try:
-        for held in filter(None, [*running, turn]):
-            turn_state.extend(held)
+        for one in filter(None, held):
+            turn_state.extend(one)
     except (DatabaseError, InterfaceError) as error:
         logger.warning("A lease was not renewed: %s", error)
 
 
-def send(sent: Call, unanswered: set[Call]) -> None:
-    """Runs in the call's own thread, which records the answer however late it comes."""
-    assert sent.version
-    if sent.lease_until and timezone.now() < sent.lease_until:
-        result = execute.run(sent.version, sent.user, sent.arguments | sent.bound, str(sent.pk))
-    else:  # This worker was frozen, and by now staff may have been told that nothing happened.
-        result = Result(
-            "failed", error=gettext_noop("It was never sent."), advice=call_state.NOT_DONE
-        )
-    unanswered.discard(sent)
-    save_patiently(sent, result)
+def send(call: Call) -> Result:
+    """Run the call, once all that led up to a change is sealed in the log."""
+    assert call.version
+    never_sent = Result("failed", error=gettext_noop("It was never sent."), advice=results.NOT_DONE)
+    if not call.is_read:
+        try:
+            sealer.seal()
+        except (DatabaseError, InterfaceError):
+            return never_sent
+        threads.release_connection()
+    if not call.lease_until or call.lease_until <= timezone.now():
+        # This worker was frozen, and by now staff may have been told that nothing happened.
+        return never_sent
+    return execute.run(call.version, call.user, call.arguments | call.bound, str(call.pk))
 
 
 def save_patiently(sent: Call, result: Result) -> None:
@@ -106,7 +135,7 @@ def save_patiently(sent: Call, result: Result) -> None:
         prepared = None
         for tries in count():
             try:
-                prepared = prepared or call_state.prepare_ahead(sent, result)
+                prepared = prepared or results.masked_ahead(sent, results.prepare(sent, result))
                 return save(sent, result, prepared)
             except (OperationalError, InterfaceError, InternalError) as error:
                 if not tries:
@@ -117,14 +146,14 @@ def save_patiently(sent: Call, result: Result) -> None:
         unsaved.discard(sent)
 
 
-def save(sent: Call, result: Result, prepared: call_state.Prepared) -> None:
+def save(sent: Call, result: Result, prepared: results.Prepared) -> None:
     try:
         with turn_state.locked_call(sent) as call:
             if is_awaited(call, sent):
                 call_state.end(call, result, prepared=prepared)
             else:
                 note_late_answer(call, result, prepared)
-            turn_state.carry_on(call)
+            turn_state.resume_after(call)
     except NotFound:  # Erased meanwhile. That it happened is still on record.
         facts = {"answer": {"status": result.status}}
         name = User.objects.get(pk=sent.user_id).username  # The person may have been erased too.
@@ -132,16 +161,16 @@ def save(sent: Call, result: Result, prepared: call_state.Prepared) -> None:
 
 
 def is_awaited(call: Call, sent: Call) -> bool:
-    return call.status == "running" and call.lease == sent.lease
+    return call.status == CallStatus.RUNNING and call.lease == sent.lease
 
 
-def note_late_answer(call: Call, result: Result, prepared: call_state.Prepared) -> None:
-    answer = {"status": result.status, **call_state.for_the_log(result)}
+def note_late_answer(call: Call, result: Result, prepared: results.Prepared) -> None:
+    answer = {"status": result.status, **results.for_the_log(result)}
     logged: object = answer
     if isinstance(ahead := prepared.details.get("result"), masking.MaskedAhead):
         logged = replace(ahead, value=answer, masked=answer | {"result": ahead.masked})
     call_state.record("call.answered_late", log.SYSTEM, call, answer=logged)
-    # Word that it happened is never replaced by another try's word that it did not.
+    # An answer that says it happened is kept, whatever another try answers.
     if call.is_read or call.late_answer.get("status") == "done":
         return
     call.late_answer = answer
@@ -149,29 +178,28 @@ def note_late_answer(call: Call, result: Result, prepared: call_state.Prepared) 
     events.queue_changed()
     # Of several tries, one that failed says nothing about the others.
     did_not_happen = result.status == "failed" and call.sends == 1
-    if (call.status, result.status) == ("failed", "done") or (
-        call.status == "done" and did_not_happen
+    if (call.status, result.status) == (CallStatus.FAILED, "done") or (
+        call.status == CallStatus.DONE and did_not_happen
     ):
         error = "The tool answered late, and contradicts what staff had found."
         call_state.end(call, Result("unknown", error=error, advice=execute.BEING_CHECKED))
 
 
 def time_out(sent: Call) -> None:
-    assert sent.version
     with turn_state.locked_call(sent) as call:
         if is_awaited(call, sent):
-            call_state.end(call, execute.timed_out(sent.version.definition))
-            turn_state.carry_on(call)
+            call_state.end(call, execute.timed_out(sent.definition))
+            turn_state.resume_after(call)
 
 
-def run_outliving_call(call_id: UUID) -> None:
-    """Run a call that was approved after its turn had ended."""
-    queued = Call.objects.filter(pk=call_id, status="queued").first()
-    if not queued or process.stopping.is_set():
+def run_alone(call_id: UUID) -> None:
+    """Run a call that no turn is waiting for: it has none, or was approved after that ended."""
+    due = Call.objects.filter(pk=call_id, status__in=DUE_CALL).first()
+    if not due or process.stopping.is_set():
         return
-    with turn_state.locked_call(queued) as call:
-        if call.status != "queued":
+    with turn_state.locked_call(due) as call:
+        if not call.is_due:
             return
-        if not start(call, available.current(call.conversation)):
-            return turn_state.carry_on(call)
-    perform([call])
+        if not gate.start(call, available.current(call.conversation)):
+            return turn_state.resume_after(call)
+    ToolStep([call]).perform()

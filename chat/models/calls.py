@@ -7,44 +7,58 @@ from django.db.models import Q
 from django.utils.text import Truncator, capfirst
 from django.utils.translation import gettext_lazy as _
 
-from audit.lib import prepared
 from audit.lib.fields import JSONText
 from audit.lib.text import as_text, to_json
 from chat.models.conversations import Conversation, Message, Turn
-from tools_admin.definitions.tool_and_agent import digest
+from tools_admin.definitions.tool_and_agent import Definition, digest
 from tools_admin.models import Tool, ToolVersion, User
 
-OPEN_CALL = ["queued", "waiting", "running", "unknown"]
 RECENT_DAYS = 30
 
 
-class Call(prepared.Model):
-    """One use of a tool, from the model's wish to its one result."""
+class CallStatus(models.TextChoices):
+    """`chat.calls.call_state.MOVES` says which can follow which."""
 
-    class Status(models.TextChoices):
-        QUEUED = "queued", _("Queued")
-        WAITING = "waiting", _("Waiting")
-        RUNNING = "running", _("Running")
-        DONE = "done", _("Done")
-        FAILED = "failed", _("Failed")
-        INVALID = "invalid", _("Not run: invalid details")
-        DENIED = "denied", _("Not allowed")
-        REJECTED = "rejected", _("Declined")
-        EXPIRED = "expired", _("Expired")
-        CANCELLED = "cancelled", _("Cancelled")
-        UNKNOWN = "unknown", _("Being checked")
+    QUEUED = "queued", _("Queued")
+    WAITING = "waiting", _("Waiting")
+    APPROVED = "approved", _("Approved")
+    RUNNING = "running", _("Running")
+    DONE = "done", _("Done")
+    FAILED = "failed", _("Failed")
+    INVALID = "invalid", _("Not run: invalid details")
+    DENIED = "denied", _("Not allowed")
+    REJECTED = "rejected", _("Declined")
+    EXPIRED = "expired", _("Expired")
+    CANCELLED = "cancelled", _("Cancelled")
+    UNKNOWN = "unknown", _("Being checked")
+
+
+# Those that a worker is to start, those that are on their way, and all that are not over.
+DUE_CALL = [CallStatus.QUEUED, CallStatus.APPROVED]
+MOVING_CALL = [*DUE_CALL, CallStatus.WAITING, CallStatus.RUNNING]
+OPEN_CALL = [*MOVING_CALL, CallStatus.UNKNOWN]
+
+
+class Call(models.Model):
+    """One use of a tool, from the request to its outcome.
+
+    Its conversation is what it is locked, masked and erased with. A turn and a message give it
+    a place in that conversation's transcript, and a call can do without them.
+    """
+
+    Status = CallStatus
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     conversation = models.ForeignKey(
         Conversation, models.CASCADE, related_name="calls", db_index=False
     )
-    turn = models.ForeignKey(Turn, models.CASCADE, related_name="calls")
-    message = models.ForeignKey(Message, models.CASCADE, related_name="calls")
+    turn = models.ForeignKey(Turn, models.CASCADE, null=True, related_name="calls")
+    message = models.ForeignKey(Message, models.CASCADE, null=True, related_name="calls")
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
-    position = models.PositiveSmallIntegerField()
+    position = models.PositiveSmallIntegerField(default=0)
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
 
-    # What the model asked for.
+    # What was asked for.
     wire_id = models.TextField()
     name = models.CharField(max_length=100)
     asked = JSONText(default=dict)
@@ -101,11 +115,11 @@ class Call(prepared.Model):
             models.Index(fields=["tool", "-created_at"]),
         ]
         constraints = [
-            # Not for unknown calls: a late answer can reopen one while its twin is waiting.
+            # Not for unknown calls: a late answer can reopen one while an identical one is waiting.
             models.UniqueConstraint(
                 "user",
                 "fingerprint",
-                condition=Q(status__in=["queued", "waiting", "running"], is_read=False),
+                condition=Q(status__in=[status.value for status in MOVING_CALL], is_read=False),
                 name="one_open_identical_call",
             )
         ]
@@ -140,21 +154,45 @@ class Call(prepared.Model):
         return self.status in OPEN_CALL
 
     @property
+    def is_due(self) -> bool:
+        return self.status in DUE_CALL
+
+    @property
+    def public_status(self) -> str:
+        """For the API and exports, which know an approved call as a queued one."""
+        return CallStatus.QUEUED if self.is_due else self.status
+
+    @property
     def outlived_its_turn(self) -> bool:
         """True once the model has its result: whatever happens next is announced separately."""
-        return bool(self.result)
+        return bool(self.result_status)
+
+    @property
+    def runs_alone(self) -> bool:
+        """Whether it needs a task of its own, since no turn is waiting to run it."""
+        return self.outlived_its_turn or not self.turn_id
+
+    @property
+    def is_simulated(self) -> bool:
+        """A scenario's conversation is never saved, and neither are its calls."""
+        return self.conversation._state.adding
+
+    @property
+    def definition(self) -> Definition:
+        assert self.version, "Only a call of a real tool has one."
+        return self.version.definition
 
     @property
     def is_repeat(self) -> bool:
         """Whether a change has been sent before, and so may already have happened."""
-        return not self.is_read and self.sends > (self.status == "running")
+        return not self.is_read and self.sends > (self.status == CallStatus.RUNNING)
 
     def recent_twin(self) -> "Call | None":
         """The same user's identical call, if one was done lately."""
         since = self.created_at - timedelta(days=RECENT_DAYS)
-        twins = Call.objects.filter(user=self.user_id, tool=self.tool_id, status="done")
-        twins = twins.filter(fingerprint=self.fingerprint, ended_at__gte=since).exclude(pk=self.pk)
-        return twins.only("ended_at").order_by("ended_at").last()
+        done = Call.objects.filter(user=self.user_id, tool=self.tool_id, status=CallStatus.DONE)
+        same = done.filter(fingerprint=self.fingerprint, ended_at__gte=since).exclude(pk=self.pk)
+        return same.only("ended_at").order_by("ended_at").last()
 
     @property
     def case(self) -> str:

@@ -1,18 +1,31 @@
 import uuid
+from enum import StrEnum
 from typing import Any
 
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from audit.lib import prepared
 from audit.lib.fields import JSONText
 from tools_admin.models import Agent, AgentVersion, User
 
-OPEN_TURN = ["queued", "running", "waiting"]
+
+class TurnStatus(StrEnum):
+    """`chat.engine.turn_state.MOVES` says which can follow which."""
+
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"
+    DONE = "done"
+    STOPPED = "stopped"
+    FAILED = "failed"
 
 
-class Conversation(prepared.Model):
+WORKING_TURN = [TurnStatus.QUEUED, TurnStatus.RUNNING]
+OPEN_TURN = [*WORKING_TURN, TurnStatus.WAITING]
+
+
+class Conversation(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     user = models.ForeignKey(User, models.PROTECT, related_name="conversations")
     agent = models.ForeignKey(Agent, models.PROTECT)
@@ -52,16 +65,13 @@ class Conversation(prepared.Model):
         return self.messages.filter(pk__gt=last.pk if last else 0, superseded_at=None)
 
     def last_turn(self) -> "Turn | None":
-        if turn := latest_turn.first(self.pk):
+        if turn := self.turns.order_by("-pk").first():
             turn.conversation = self
         return turn
 
 
-class Turn(prepared.Model):
-    """From a user's message, or late news of a call, to the model's answer in text.
-
-    `status` is one of OPEN_TURN, and in the end done, stopped or failed.
-    """
+class Turn(models.Model):
+    """From a user's message, or the late outcome of a call, to the model's answer in text."""
 
     conversation = models.ForeignKey(
         Conversation, models.CASCADE, related_name="turns", db_index=False
@@ -106,7 +116,9 @@ class Turn(prepared.Model):
         ]
         constraints = [
             models.UniqueConstraint(
-                "conversation", condition=Q(status__in=OPEN_TURN), name="one_open_turn"
+                "conversation",
+                condition=Q(status__in=[status.value for status in OPEN_TURN]),
+                name="one_open_turn",
             ),
             models.UniqueConstraint("user", "key", condition=~Q(key=""), name="one_turn_a_key"),
         ]
@@ -116,28 +128,23 @@ class Turn(prepared.Model):
 
     @property
     def is_working(self) -> bool:
-        return self.status in {"queued", "running"}
+        return self.status in WORKING_TURN
 
     @property
     def draft_key(self) -> str:
         """Tells one streamed answer from the next, and from another try at the same one."""
-        return f"{self.lease}-{self.steps}" if self.status == "running" else ""
-
-
-@prepared.query
-def latest_turn(conversation: uuid.UUID) -> "models.QuerySet[Turn]":
-    return Turn.objects.filter(conversation=conversation).order_by("-pk")[:1]
+        return f"{self.lease}-{self.steps}" if self.status == TurnStatus.RUNNING else ""
 
 
 def status_after(last_turn: Turn | None) -> str:
     """A conversation's status."""
-    if not last_turn or last_turn.status in {"done", "stopped"}:
+    if not last_turn or last_turn.status in {TurnStatus.DONE, TurnStatus.STOPPED}:
         return "idle"
     return "running" if last_turn.is_working else last_turn.status
 
 
-class Message(prepared.Model):
-    """`role` is user, assistant, notice (our own words) or outcome (late news of a call)."""
+class Message(models.Model):
+    """`role` is user, assistant, notice (our own words) or outcome (a call that ended late)."""
 
     conversation = models.ForeignKey(
         Conversation, models.CASCADE, related_name="messages", db_index=False

@@ -10,7 +10,6 @@ from django.db.models import Case, F, Q, QuerySet, Sum, TextField, When
 from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
-from audit.lib import prepared
 from audit.lib.fields import Bytes
 from audit.lib.text import from_json, to_json
 from chat.llm.protocol import (
@@ -110,7 +109,6 @@ def room_beside(fixed: list[Any], window_tokens: int, longest_reply: int) -> int
     return max(room - len(to_json(fixed).encode()), room // 4)
 
 
-@prepared.query
 def sizes(conversation: UUID, start: int) -> QuerySet[Message, Any]:
     result = Bytes("calls__result")
     long_result = Case(When(GreaterThan(result, LONG_RESULT_BYTES), then=result), default=0)
@@ -129,14 +127,13 @@ def sizes(conversation: UUID, start: int) -> QuerySet[Message, Any]:
 
 def weights(conversation: Conversation, cut: window.Cut, room: int) -> list[window.Weight]:
     """Sizes only, and of no more messages than could possibly fit."""
-    rows = sizes(conversation.pk, cut.start, most=room // MESSAGE_BYTES + LONGEST_EXCHANGE)
+    rows = sizes(conversation.pk, cut.start)[: room // MESSAGE_BYTES + LONGEST_EXCHANGE]
     return [
         window.Weight(key, role == "user", own + of_calls - results, results)
         for key, role, own, of_calls, results in rows
     ]
 
 
-@prepared.query
 def calls_from(conversation: UUID, start: int, results_from: int) -> QuerySet[Call, Any]:
     """A result that is left out is not read, and comes as None."""
     is_left_out = Q(GreaterThan(Bytes("result"), LONG_RESULT_BYTES), message__lt=results_from)
@@ -145,7 +142,6 @@ def calls_from(conversation: UUID, start: int, results_from: int) -> QuerySet[Ca
     return made.values_list("message", "pk", "wire_id", "name", "asked", "result_status", given)
 
 
-@prepared.query
 def messages_from(conversation: UUID, start: int) -> QuerySet[Message, Any]:
     said = Message.objects.filter(conversation=conversation, pk__gte=start, superseded_at=None)
     return said.values_list("pk", "role", "text", "origin", "replay", "news")

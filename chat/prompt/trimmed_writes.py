@@ -6,7 +6,6 @@ from uuid import UUID
 from django.db.models import Count, QuerySet, Window
 from django.db.models.functions import Left
 
-from audit.lib import prepared
 from audit.lib.text import from_json, to_json
 from chat.llm.protocol import Note
 from chat.models import OPEN_CALL, Call, Conversation
@@ -20,7 +19,6 @@ SHORTEST_LINE = 50
 LONGEST_VALUE = 150
 
 
-@prepared.query
 def latest_changes(conversation: UUID, start: int) -> QuerySet[Call, Any]:
     made = Call.objects.filter(conversation=conversation, message__lt=start, is_read=False)
     return (
@@ -41,7 +39,7 @@ def before(conversation: Conversation, start: int, room: int) -> list[Note]:
     """The latest changes that fit in `room` bytes, and the number of those that do not."""
     if not start:
         return []
-    rows = latest_changes(conversation.pk, start, most=room // SHORTEST_LINE + 1)
+    rows = list(latest_changes(conversation.pk, start)[: room // SHORTEST_LINE + 1])
     lines: list[str] = []
     total = rows[0][-1] if rows else 0
     for name, arguments, status, later, result, _ in rows:

@@ -7,10 +7,8 @@ from functools import cache, partial
 
 from cryptography.fernet import InvalidToken
 from django.conf import settings
-from django.db.models import QuerySet
 from django.utils.translation import gettext_noop
 
-from audit.lib import prepared
 from chat.billing.spending import FREE, Prices
 from chat.llm import builtin, presets
 from chat.llm.protocol import Model, ModelError
@@ -43,13 +41,8 @@ class Choice:
         return self.home == "built-in"
 
 
-@prepared.query
-def every_model() -> QuerySet[LanguageModel]:
-    return LanguageModel.objects.all()
-
-
 def named(name: str) -> Choice:
-    return among(every_model(), name)
+    return among(list(LanguageModel.objects.all()), name)
 
 
 def among(every: list[LanguageModel], name: str) -> Choice:

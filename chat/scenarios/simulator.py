@@ -1,30 +1,27 @@
 """The loop, with a scenario's results in place of tools and people.
 
-It takes its decisions from the same functions as `runner`, but its conversation and calls are
-never saved, so nothing can reach a queue, a limit or a tool. A test holds the two to the same
-requests, byte for byte.
+Its calls pass the same admission, gate and state machine as real ones. They are never saved, so
+nothing can reach a queue, a limit or a tool.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
-from uuid import UUID
 
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
-from audit.lib.text import storable
-from chat.calls import call_state
-from chat.engine import first_calls, loop, model_step, replies, runner
+from chat.calls import call_state, results
+from chat.engine import first_calls, model_step, replies, runner
 from chat.llm.protocol import PREFETCHED, AssistantMessage, Entry, Reply, Request, UserMessage
-from chat.models import Call, Conversation, Message, ResultPage
+from chat.models import Call, CallStatus, Conversation, Message, Turn
 from chat.prompt import history
 from chat.scenarios.fixtures import Setup
 from chat.scenarios.judge import Failed, Judge, Untried
+from chat.scenarios.played import Played
 from chat.scenarios.spec import USUAL_RESULT, Expected
 from chat.toolset import available
 from tools_admin.access import policy
-from tools_admin.access.totals import PastCall, Totals
 from tools_admin.definitions import result_fields
 from tools_admin.definitions.tool_and_agent import FIND_TOOLS, READ_MORE
 from tools_admin.execute import TRY_DIFFERENTLY, Result
@@ -45,7 +42,7 @@ class Rehearsal:
         self.judge = Judge(self.spec)
         self.conversation = Conversation()
         self.said: list[str | Said] = []
-        self.calls: list[Call] = []
+        self.history = Played()
         self.expected: dict[Call, Expected | None] = {}
         self.last_request = Request("", [])
 
@@ -65,36 +62,47 @@ class Rehearsal:
             self.judge.hear_answer(answer)
 
     def take_turn(self, text: str) -> str | None:
-        replies: list[list[Call]] = []
-        steps, has_prefetched = 0, False
+        turn = Turn(len(self.said), conversation=self.conversation, started_by_user=True)
+        self.history.request = len(self.said)
+        calls: list[Call] = []
         while True:
-            current = self.current_offer()
-            first_calls.choose_tools(self.agent, current, lambda: text)
-            if not (steps or has_prefetched) and (
-                reads := first_calls.opening_reads(self.agent, current)
+            offer = self.current_offer()
+            first_calls.choose_tools(self.agent, offer, lambda: text)
+            if not (turn.steps or calls) and (
+                reads := first_calls.opening_reads(self.agent, offer)
             ):
-                has_prefetched = True
-                replies.append(self.admit(reads, current))
-            step = loop.next_step(replies, self.agent.max_steps - steps, self.agent.max_tries)
+                calls += self.admit(turn, reads, offer)
+            unruled = [call for call in calls if not call.then]
+            step = runner.settle(calls, self.agent, turn.steps, offer, self.history)
+            for call in unruled:
+                if call.then:
+                    self.judge.hear_ruling(call, self.expected[call])
             if step.do == "run":
-                self.perform(step.calls)
-            elif step.blocker:
                 for call in step.calls:
-                    call_state.conclude(call, call_state.held_back_by(step.blocker))
+                    call_state.end(call, result_of(call, self.expected[call]))
+            elif step.do == "wait":
+                self.decide(next(one for one in calls if one.status == CallStatus.WAITING))
             elif step.do != "ask":
                 raise Failed("%(why)s", why=runner.why_given_up(self.agent, step.reason))
             elif self.judge.has_seen_enough:
                 return None
             else:
-                must_call = False if steps else first_calls.first_call(self.agent, current)
-                reply = self.reply_to(current, must_call)
-                steps += 1
-                replies.append(self.admit(reply, current))
+                must_call = False if turn.steps else first_calls.first_call(self.agent, offer)
+                reply = self.reply_to(offer, must_call)
+                turn.steps += 1
+                calls += self.admit(turn, reply, offer)
                 if not reply.calls:
                     return reply.text
 
+    def decide(self, call: Call) -> None:
+        """Everyone approves, unless the scenario has the last of them decline."""
+        if (expected := self.expected[call]) and expected.rejected:
+            call_state.end(call, results.rejected_by(policy.CLICKS[call.then][-1]))
+        else:
+            call_state.approve(call)
+
     def current_offer(self) -> available.Offer:
-        done = [call.tool_id for call in self.calls if call.status == "done"]
+        done = [call.tool_id for call in self.history.calls if call.status == CallStatus.DONE]
         versions = available.unlocked(self.agent, self.cast.versions, done)
         is_big = self.narrows and available.is_long(versions)
         return available.Offer(self.conversation, self.cast.user, True, versions, is_big)
@@ -110,18 +118,10 @@ class Rehearsal:
             raise Failed(flaw.sentence)
         return reply
 
-    def admit(self, reply: Reply, current: available.Offer) -> list[Call]:
+    def admit(self, turn: Turn, reply: Reply, offer: available.Offer) -> list[Call]:
         self.said.append(said := Said(reply))
-        for wish in reply.calls:
-            # A long result's id comes from its call's, and has to be the same in every run.
-            key = UUID(int=(len(self.calls) + 1) << 96)
-            call = Call(key, conversation=self.conversation, message=Message(origin=reply.origin))
-            call.name, call.wire_id = storable(wish.name)[:100], wish.wire_id
-            result, mistake = replies.screen(call, wish, current, self.pages_for)
-            if result:
-                call_state.conclude(call, result, mistake)
-            self.calls.append(call)
-            said.calls.append(call)
+        message = Message(len(self.said), turn=turn, origin=reply.origin)
+        said.calls = replies.admit_calls(message, reply, offer, self.history, self.history.new_call)
         for call in said.calls:
             if reply.origin == PREFETCHED:
                 self.expected[call] = self.judge.hear_prefetch(call)
@@ -129,56 +129,15 @@ class Rehearsal:
                 self.expected[call] = self.judge.hear(call)
         return said.calls
 
-    def pages_for(self, call: Call) -> Sequence[ResultPage]:
-        pages = (page for earlier in self.calls for page in earlier.unsaved_pages)
-        return [page for page in pages if page.key == call.arguments["result_id"]]
-
-    def perform(self, group: Sequence[Call]) -> None:
-        """All are ruled on before any has its result, since they would run side by side."""
-        rulings = [self.rule_on(call) for call in group]
-        for call, ruling in zip(group, rulings, strict=True):
-            self.judge.hear_ruling(call, self.expected[call])
-            call_state.conclude(call, result_of(call, ruling, self.expected[call]))
-
-    def rule_on(self, call: Call) -> policy.Ruling:
-        """Limits start from nothing, whatever real users have used of them."""
-        assert call.version
-
-        definition, now = call.version.definition, timezone.now()
-        totals = Totals(definition)
-        for one in self.calls:
-            if one.status == "done" and one.tool_id == call.tool_id:
-                totals.add(PastCall(now, 0, one.arguments, one.pool, under_these_rules=True))
-
-        def saw_untrusted() -> bool:
-            sent = [one for one in self.calls if one.status in {"done", "failed"}]
-            return any(one.version and one.version.definition.untrusted for one in sent)
-
-        ruling = policy.rule_on(
-            definition,
-            call.arguments,
-            used=lambda rule: totals.used(rule, 0, now),
-            saw_untrusted=saw_untrusted,
-            # Here the user starts every turn, and no outcome is ever in doubt.
-            may_repeat=lambda: False,
-        )
-        call.then, call.pool = ruling.then, ruling.pool
-        return ruling
-
     def trace(self) -> list[dict[str, Any]]:
         return [traced(one) for one in self.said]
 
 
-def result_of(call: Call, ruling: policy.Ruling, expected: Expected | None) -> Result:
-    assert call.version
-    if ruling.then == "deny":
-        return call_state.denied_by(ruling)
-    if expected and expected.rejected and (clicks := policy.CLICKS[ruling.then]):
-        return call_state.rejected_by(clicks[-1])
+def result_of(call: Call, expected: Expected | None) -> Result:
     if expected and expected.error:
         return Result("failed", error=expected.error, advice=TRY_DIFFERENTLY)
     value = expected.result if expected else USUAL_RESULT
-    return Result("done", result_fields.kept(value, call.version.definition.keep))
+    return Result("done", result_fields.kept(value, call.definition.keep))
 
 
 def as_entry(said: str | Said) -> Entry:

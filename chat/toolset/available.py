@@ -45,10 +45,10 @@ class Offer:
 
 def current(conversation: Conversation) -> Offer:
     """Read afresh every time, so that an edit or a revoked right counts at once."""
-    (user,) = rights.user_by_id(conversation.user_id)
-    if not (agent := rights.granted_agent.first(user.pk, conversation.agent_id)):
+    user = conversation.user
+    if not (agent := rights.live_agent(user, conversation.agent_id)):
         return Offer(conversation, user, has_agent=False, versions=[])
-    definition, versions = agent.live.definition, rights.tools_for(user, agent.live)
+    definition, versions = agent.definition, rights.tools_for(user, agent)
     if definition.after:
         needed = map(int, definition.after.values())
         succeeded = conversation.calls.filter(status="done", tool__in=needed)

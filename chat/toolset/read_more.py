@@ -116,14 +116,6 @@ def shown(page: ResultPage, total: int) -> dict[str, Any]:
     return content
 
 
-def stored_pages(call: Call) -> list[ResultPage]:
-    """Those that a call of `read_more` refers to. Only the one that is read gets its content."""
-    pages = ResultPage.objects.filter(
-        call__conversation=call.conversation_id, key=call.arguments["result_id"]
-    )
-    return list(pages.order_by("number").defer("content"))
-
-
 def read_more(call: Call, pages: Sequence[ResultPage]) -> Result:
     number, total = call.arguments["page"], len(pages)
     if number <= total:

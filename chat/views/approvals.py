@@ -65,7 +65,7 @@ def count_badge(count: int) -> SafeString:
 
 def card(staff: User, call: Call, is_open: bool) -> SafeString:
     assert call.version
-    said = call.conversation.messages.filter(pk__lte=call.message_id).exclude(text="")
+    said = call.conversation.messages.filter(pk__lte=call.message_id or 0).exclude(text="")
     if call.conversation.is_deleted:
         said = said.none()
     latest = list(said.only("conversation", "role", "text").order_by("-pk")[:MESSAGES_ON_DEMAND])

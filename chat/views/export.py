@@ -26,7 +26,7 @@ def as_json(conversation: Conversation) -> str:
             "text": message.text,
             "at": message.created_at.isoformat(),
             "calls": [
-                {"tool": one.name, "arguments": one.arguments, "status": one.status}
+                {"tool": one.name, "arguments": one.arguments, "status": one.public_status}
                 for one in calls
             ],
         }

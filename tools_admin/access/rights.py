@@ -1,62 +1,74 @@
 """Who has which agent and tool, and who may approve."""
 
-from functools import lru_cache
 from typing import Any
 
 from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
 
-from audit.lib import prepared
 from tools_admin.access.roles import ADMINISTRATORS, APPROVERS
 from tools_admin.definitions import arguments
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.models import Agent, AgentVersion, Tool, ToolVersion, User
+
+# The ids of what one user is granted, directly or by a group, while their account is active.
+# It is SQL because every step asks, and building it would cost many times more than running it.
+GRANTED = """
+    SELECT own.{0}_id FROM tools_admin_{0}_users own
+    JOIN tools_admin_user person ON person.id = own.user_id AND person.is_active
+    WHERE own.user_id = %s
+    UNION
+    SELECT shared.{0}_id FROM tools_admin_{0}_groups shared
+    JOIN tools_admin_user_groups member ON member.group_id = shared.group_id
+    JOIN tools_admin_user person ON person.id = member.user_id AND person.is_active
+    WHERE member.user_id = %s
+"""
+GRANTED_AGENTS = GRANTED.format("agent")
+GRANTED_TOOLS = f"""{GRANTED.format("tool")}
+    EXCEPT SELECT tool_id FROM tools_admin_tool_denied_users WHERE user_id = %s
+"""
 
 
 def granted(
     model: type[Tool] | type[Agent], user: User, as_if_on: int | None = None
 ) -> QuerySet[Any]:
     """`as_if_on` is the id of one that is being tried, and counts even if it is switched off."""
-    # Activity is asked of the database too: `user` may have been loaded a while ago.
-    own = model.objects.filter(users=user, users__is_active=True)
-    by_group = model.objects.filter(groups__user=user, groups__user__is_active=True)
-    either = Q(pk__in=own.values("pk")) | Q(pk__in=by_group.values("pk"))
+    sql = GRANTED_TOOLS if model is Tool else GRANTED_AGENTS
+    own = model.objects.filter(pk__in=RawSQL(sql, [user.pk] * sql.count("%s")))
     is_on = Q(enabled=True) | Q(pk=as_if_on) if as_if_on else Q(enabled=True)
-    return model.objects.filter(either, is_on).select_related("published").order_by("name")
+    return own.filter(is_on).select_related("published").order_by("name")
 
 
 def agents_for(user: User) -> QuerySet[Agent]:
     return granted(Agent, user)
 
 
-def granted_tools(user: User, as_if_on: int | None = None) -> QuerySet[Tool]:
-    return granted(Tool, user, as_if_on).exclude(denied_users=user)
+def granted_tools(user: User) -> QuerySet[Tool]:
+    return granted(Tool, user)
 
 
-@prepared.query
-def user_by_id(user: int) -> QuerySet[User]:
-    return User.objects.filter(pk=user)
-
-
-@prepared.query
-def granted_agent(user: Any, agent: int) -> QuerySet[Agent]:
-    return agents_for(user).filter(pk=agent)
-
-
-@lru_cache(maxsize=256)
-def granted_among(tools: tuple[str, ...]) -> prepared.query[Tool]:
-    def build(user: Any, as_if_on: int) -> QuerySet[Tool]:
-        found = granted_tools(user, as_if_on).filter(pk__in=tools or [0])
-        return found.select_related("published__source").defer("upstream", "drafted_upstream")
-
-    return prepared.query(build)
+def live_agent(user: User, agent: int) -> AgentVersion | None:
+    """The agent's live version, if this user has it."""
+    sql = f"""
+        SELECT version.* FROM tools_admin_agentversion version
+        JOIN tools_admin_agent agent ON agent.published_id = version.id
+        WHERE agent.id = %s AND agent.enabled AND agent.id IN ({GRANTED_AGENTS})
+    """
+    return next(iter(AgentVersion.objects.raw(sql, [agent, user.pk, user.pk])), None)
 
 
 def tools_for(
     user: User, agent: AgentVersion, tried: ToolVersion | None = None
 ) -> list[ToolVersion]:
     """Those of the agent's tools that this user can call: live, but for a version being `tried`."""
-    tools = granted_among(tuple(agent.definition.tools))(user.pk, tried.tool_id if tried else 0)
-    versions = [tried if tried and tried.tool_id == tool.pk else tool.live for tool in tools]
+    listed = ", ".join(str(int(key)) for key in agent.definition.tools or ["0"])
+    sql = f"""
+        SELECT version.* FROM tools_admin_toolversion version
+        JOIN tools_admin_tool tool ON tool.published_id = version.id
+        WHERE tool.id IN ({listed}) AND (tool.enabled OR tool.id = %s)
+        AND tool.id IN ({GRANTED_TOOLS})
+    """
+    live = ToolVersion.objects.raw(sql, [tried.tool_id if tried else 0, *[user.pk] * 3])
+    versions = [tried if tried and tried.tool_id == one.tool_id else one for one in live]
     usable = [one for one in versions if bound_values(user, one.definition) is not None]
     # Sorted here, since databases differ on the order of names, and the model sees it.
     return sorted(usable, key=lambda version: version.definition.name)

@@ -55,6 +55,10 @@ def longest_window(definition: Definition) -> timedelta:
     return timedelta(hours=max((limit.hours for limit in limits), default=0))
 
 
+def has_shared_limit(definition: Definition) -> bool:
+    return any(rule.up_to and rule.up_to.per == "all" for rule in definition.rules)
+
+
 @dataclass
 class Window:
     amounts: deque[tuple[datetime, Fraction]] = field(default_factory=deque)

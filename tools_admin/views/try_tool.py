@@ -10,7 +10,7 @@ from audit import log
 from audit.lib.text import storable, to_json
 from audit.views import console_page
 from tools_admin import execute
-from tools_admin.access import rights
+from tools_admin.access import requests, rights
 from tools_admin.definitions import arguments
 from tools_admin.exceptions import TryAgain
 from tools_admin.forms import argument_fields
@@ -56,17 +56,15 @@ def attempt(
     actor: User, user: User, tool: Tool, version: ToolVersion, given: dict[str, Any]
 ) -> dict[str, Any]:
     definition = version.definition
-    given = arguments.validated(definition, arguments.parse(to_json(given)))
-    if (bound := rights.bound_values(user, definition)) is None:
-        raise CannotTry(_("%s lacks an attribute that this tool is bound to.") % user)
-    shown: dict[str, Any] = {"sent": execute.describe(version, given | bound)}
+    request = requests.checked(version, user, arguments.parse(to_json(given)))
+    shown: dict[str, Any] = {"sent": execute.describe(version, request.values)}
     if not definition.is_read:
         return shown
     if not actor.has_perm("tools_admin.grant"):
         check_could_call(actor, tool, version)
     began = time.monotonic()
-    result = execute.run_within_timeout(version, user, given | bound)
-    facts = {"version": version.number, "arguments": given, "bound": bound}
+    result = execute.run_within_timeout(version, user, request.values)
+    facts = {"version": version.number, "arguments": request.arguments, "bound": request.bound}
     facts |= {"result": result.value} if result.status == "done" else {"error": result.error}
     if definition.sensitive:  # The result may well echo them.
         facts = {"version": version.number}

@@ -207,7 +207,7 @@ def test_any_stops_crashes_and_trims_leave_a_history_that_a_strict_provider_take
 
         where = chance.choice(
             [
-                "chat.engine.tool_step.perform",
+                "chat.engine.tool_step.ToolStep.perform",
                 "chat.engine.streaming.ask",
                 "chat.engine.replies.store",
             ]

@@ -1,0 +1,68 @@
+"""Taking in a new call, and refusing at once one that could never run."""
+
+from chat.calls import call_state, repeats
+from chat.calls.history import STORED, History
+from chat.llm.protocol import PREFETCHED
+from chat.models import Call
+from chat.toolset import find_tools, read_more
+from chat.toolset.available import Offer
+from tools_admin.access import requests
+from tools_admin.definitions import arguments
+from tools_admin.definitions.tool_and_agent import digest
+from tools_admin.execute import Result
+from tools_admin.models import Tool
+
+FIX_OR_ASK = "Correct the call. If you lack a value, ask the user for it; do not invent one."
+
+
+def admit(call: Call, written: str, offer: Offer, history: History = STORED) -> None:
+    """Queue the call, or end it with the reason. `written` is its arguments, as JSON text."""
+    result, mistake = screen(call, written, offer, history)
+    if not (result or call.is_read):
+        history.lock(call, call.definition)
+    if not result:
+        result = repeats.already_decided(call, history)
+    if not (result or call.is_read) and history.has_open_duplicate(call, call.fingerprint):
+        result = repeats.DUPLICATE
+    if result:
+        call_state.end(call, result, mistake=mistake)
+    else:
+        call_state.enqueue(call)
+
+
+def screen(call: Call, written: str, offer: Offer, history: History) -> tuple[Result | None, str]:
+    """Fill in the call. Return its result and kind of mistake, unless a real tool has to run."""
+    definition, call.version = offer.called(call.name)
+    if call.version and offer.is_big and call.message and call.message.origin != PREFETCHED:
+        find_tools.add(call.conversation, [call.version])
+    call.tool_id = call.version.tool_id if call.version else None
+    call.is_read = bool(definition and definition.is_read)
+    try:
+        call.asked = call.arguments = arguments.parse(written)
+        if definition:
+            call.arguments = arguments.validated(definition, call.asked)
+    except arguments.BadArguments as error:
+        if definition:
+            invalid = Result("invalid", error=str(error), advice=FIX_OR_ASK)
+            return invalid, digest([call.name, error.kind])
+    if not definition:
+        return no_such_tool(call.name, offer), "no such tool"
+
+    call.fingerprint = requests.fingerprint(call.tool_id, definition, call.arguments)
+    call.asked_fingerprint = call.fingerprint
+    if definition is read_more.DEFINITION:
+        return read_more.read_more(call, history.pages(call)), ""
+    if definition is find_tools.DEFINITION:
+        return find_tools.search(call.conversation, offer.versions, call.arguments["query"]), ""
+    return None, ""
+
+
+def no_such_tool(name: str, offer: Offer) -> Result:
+    """Only the audit log can tell a forbidden tool from one that does not exist."""
+    names = ", ".join(tool.name for tool in offer.shown()) or "none"
+    return Result(
+        "denied",
+        error=f"There is no tool called {arguments.shortened(name)}.",
+        advice=f"Your tools are: {names}.",
+        detail="not permitted" if Tool.objects.filter(name=name).exists() else "does not exist",
+    )

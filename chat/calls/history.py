@@ -1,0 +1,136 @@
+"""What deciding on a call needs to know of other calls, from the database or from a list.
+
+A history only finds the rows. What follows from them is written once, in `gate` and `repeats`.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from django.db.models import Q
+from django.utils import timezone
+
+from chat.calls import limits, restored
+from chat.models import OPEN_CALL, Call, Message, ResultPage
+from chat.runtime import locks
+from tools_admin.access import rights, totals
+from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.models import ToolVersion, User, parse_tool
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """Where a call stands in its conversation, by the ids of messages.
+
+    `request` is the user's message that it answers, and `question` is that or its latest edit.
+    `announced` holds the keys of the calls whose late outcomes have been told since the request.
+    """
+
+    request: int
+    question: int
+    asked_at: datetime
+    announced: frozenset[str] = frozenset()
+
+
+class History(Protocol):
+    def lock(self, call: Call, definition: Definition) -> None:
+        """Keep other conversations from deciding on what this call competes for."""
+
+    def exchange(self, call: Call) -> Exchange: ...
+
+    def related(self, call: Call, exchange: Exchange) -> Sequence[Call]:
+        """The user's other calls of the tool: at least those that are open or of this exchange."""
+
+    def has_open_duplicate(self, call: Call, fingerprint: str) -> bool:
+        """Whether another open change of the same user has this fingerprint."""
+
+    def answered_before(self, call: Call) -> Iterable[Definition]:
+        """The tools whose results the model may have read before it made this call."""
+
+    def counted(self, call: Call, definition: Definition, now: datetime) -> list[totals.PastCall]:
+        """The other calls that count against the tool's limits, oldest first."""
+
+    def approvals(self, call: Call) -> dict[int, tuple[str, bool]]:
+        """By the id of each approval: its role, and whether its giver may still approve."""
+
+    def is_restored(self, call: Call) -> bool:
+        """Whether calls may be missing, because the site was restored from a backup."""
+
+    def pages(self, call: Call) -> Sequence[ResultPage]:
+        """The pages of the long result that a call of `read_more` refers to."""
+
+
+class Stored:
+    """The history of real calls."""
+
+    def lock(self, call: Call, definition: Definition) -> None:
+        if not definition.is_read or totals.longest_window(definition):
+            locks.lock_user(call.user_id)
+        if totals.has_shared_limit(definition) and call.tool_id:
+            locks.lock_tool(call.tool_id)
+
+    def exchange(self, call: Call) -> Exchange:
+        if not call.message_id:
+            return Exchange(0, 0, call.created_at or timezone.now())
+        messages = Message.objects.filter(conversation=call.conversation_id)
+        asked = messages.filter(role="user", is_edit=False, pk__lt=call.message_id)
+        request, at = asked.values_list("pk", "created_at").last() or (0, timezone.now())
+        later = messages.filter(pk__gt=request, role__in=["user", "outcome"])
+        rows = list(later.values_list("pk", "role", "news"))
+        edits = (key for key, role, _ in rows if role == "user" and key < call.message_id)
+        announced = frozenset(news["key"] for _, role, news in rows if role == "outcome")
+        return Exchange(request, max(edits, default=request), at, announced)
+
+    def related(self, call: Call, exchange: Exchange) -> Sequence[Call]:
+        here = Q(conversation=call.conversation_id)
+        if call.turn and call.turn.started_by_user:
+            late = Q(pk__in=exchange.announced) | Q(has_news=True)
+            here &= Q(message__gt=exchange.request) | late
+        wanted = here | Q(status__in=OPEN_CALL) | Q(ended_at__gte=exchange.asked_at, sends__gt=0)
+        others = Call.objects.filter(wanted, user=call.user_id, tool=call.tool_id)
+        return list(others.exclude(pk=call.pk).defer("result", "late_answer"))
+
+    def has_open_duplicate(self, call: Call, fingerprint: str) -> bool:
+        same = Call.objects.filter(user=call.user_id, fingerprint=fingerprint, is_read=False)
+        return same.filter(status__in=OPEN_CALL).exclude(pk=call.pk).exists()
+
+    def answered_before(self, call: Call) -> Iterable[Definition]:
+        """Each as it was then and as it is now, so that marking a tool counts for its past too."""
+        sent = Call.objects.filter(conversation=call.conversation_id, sends__gt=0)
+        sent = sent.exclude(result_status="").exclude(pk=call.pk)
+        if call.message_id:
+            # Neighbouring reads run together, and what comes after a change waits for it.
+            beside = Q(message=call.message_id, position__lt=call.position)
+            beside &= Q(ended_at__lte=call.sent_at) if call.sent_at else Q()
+            sent = sent.filter(Q(message__lt=call.message_id) | beside)
+        used = ToolVersion.objects.filter(pk__in=sent.values("version"))
+        texts = used.values_list("text", "tool__published__text")
+        return (parse_tool(text) for pair in texts for text in pair)
+
+    def counted(self, call: Call, definition: Definition, now: datetime) -> list[totals.PastCall]:
+        whose = Q(tool=call.tool_id)
+        if not totals.has_shared_limit(definition):
+            whose &= Q(user=call.user_id)
+        others, since = Call.objects.exclude(pk=call.pk), now - totals.longest_window(definition)
+        return limits.past_calls(definition, others, whose, since, now)
+
+    def approvals(self, call: Call) -> dict[int, tuple[str, bool]]:
+        def still_may(role: str, actor: User) -> bool:
+            return (
+                role != "staff" or rights.tools_approved_by(actor).filter(pk=call.tool_id).exists()
+            )
+
+        given = call.decisions.filter(approved=True, void=False).select_related("actor")
+        return {one.pk: (one.role, still_may(one.role, one.actor)) for one in given}
+
+    def is_restored(self, call: Call) -> bool:
+        return restored.is_marked(call.conversation)
+
+    def pages(self, call: Call) -> Sequence[ResultPage]:
+        key = call.arguments["result_id"]
+        pages = ResultPage.objects.filter(call__conversation=call.conversation_id, key=key)
+        return list(pages.order_by("number").defer("content"))
+
+
+STORED = Stored()

@@ -1,0 +1,84 @@
+"""A call's result, as the model is given it and as the log keeps it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.utils.translation import gettext_noop
+
+from audit import masking
+from audit.lib.text import to_json
+from chat.models import Call, ResultPage
+from chat.toolset import read_more
+from tools_admin.execute import Result
+
+NOT_DONE = "It was not done. Tell the user, and do not ask for it again unless they do."
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A result as the model is given it, its pages if it is long, and its details for the log."""
+
+    text: str
+    pages: list[ResultPage]
+    details: dict[str, Any]
+
+
+def cancelled(why: str) -> Result:
+    return Result("cancelled", error=why, advice=NOT_DONE)
+
+
+def held_back_by(blocker: Call) -> Result:
+    return cancelled(
+        f"Not run, because {blocker.name} came first and its status is {blocker.status}."
+    )
+
+
+def rejected_by(role: str, comment: str = "") -> Result:
+    error = "Declined in the chat." if role == "user" else "Staff declined this."
+    return Result(
+        "rejected", error=error + (f" Reason: {comment}" if comment else ""), advice=NOT_DONE
+    )
+
+
+def denied(why: str, basis: str = "") -> Result:
+    why = why or gettext_noop("The rules do not allow this.")
+    return Result("denied", error=why, advice=NOT_DONE, detail=basis)
+
+
+def prepare(call: Call, result: Result) -> Prepared:
+    edit = edit_of(call)
+    if result.status != "done":
+        refusal = {"status": result.status, "error": result.error, "advice": result.advice}
+        return Prepared(to_json(refusal | edit), [], for_the_log(result))
+    value = edit | {"result": result.value} if edit else result.value
+    return Prepared(*read_more.first_page(call, value), for_the_log(result))
+
+
+def masked_ahead(call: Call, prepared: Prepared) -> Prepared:
+    """Call it before the lock is taken, since a long result takes seconds to mask."""
+    if not prepared.pages:
+        return prepared
+    masked = masking.masked_ahead(call.conversation_id, prepared.details["result"])
+    return replace(prepared, details={"result": masked})
+
+
+def for_the_log(result: Result) -> dict[str, Any]:
+    if result.status == "done":
+        return {"result": result.value}
+    return {"error": result.error, **({"detail": result.detail} if result.detail else {})}
+
+
+def not_over_yet(call: Call) -> str:
+    """The result of a call that goes on, for a model that needs one now."""
+    is_waiting = call.status == Call.Status.WAITING
+    refusal = {
+        "status": call.public_status,
+        "error": "Waiting for approval." if is_waiting else "It has not finished yet.",
+        "advice": "It is not done yet. Do not ask for it again. You will be told how it ends.",
+    }
+    return to_json(refusal | edit_of(call))
+
+
+def edit_of(call: Call) -> dict[str, Any]:
+    note = "A person changed the arguments to these."
+    return {"note": note, "arguments": call.arguments} if call.was_edited else {}

@@ -1,0 +1,45 @@
+"""A tool's arguments, checked and completed for one user: all that is needed to run it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from tools_admin.access import policy, rights
+from tools_admin.definitions import arguments
+from tools_admin.definitions.tool_and_agent import Definition, digest
+from tools_admin.models import ToolVersion, User
+
+
+@dataclass(frozen=True)
+class ToolRequest:
+    version: ToolVersion
+    arguments: dict[str, Any]
+    bound: dict[str, Any]
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return self.arguments | self.bound
+
+    @cached_property
+    def digest(self) -> str:
+        return policy.execution_digest(self.version, self.arguments, self.bound)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.version.tool_id, self.version.definition, self.arguments)
+
+
+def checked(version: ToolVersion, user: User, given: dict[str, Any]) -> ToolRequest:
+    """Validate the arguments and add the bound ones, or raise `BadArguments`."""
+    valid = arguments.validated(version.definition, given)
+    if (bound := rights.bound_values(user, version.definition)) is None:
+        message = _("%s lacks an attribute that this tool is bound to.") % user
+        raise arguments.BadArguments(message, "bound")
+    return ToolRequest(version, valid, bound)
+
+
+def fingerprint(tool: int | None, definition: Definition, given: dict[str, Any]) -> str:
+    """Equal for requests that mean the same."""
+    return digest([tool, arguments.canonical(definition, given)])
