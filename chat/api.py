@@ -52,7 +52,7 @@ class CallView(Schema):
     id: UUID
     tool: str
     arguments: dict[str, Any]
-    status: PublicStatus  # type: ignore[valid-type]
+    status: PublicStatus
 
 
 class ConversationView(Schema):

@@ -84,10 +84,11 @@ def add_to(key: dict[str, str], amounts: dict[str, int], *users: str) -> None:
     added = ", ".join(f'"{name}"' for name in amounts)
     row = ", ".join(["%s"] * (1 + len(key) + len(amounts)))
     sums = ", ".join(f'"{name}" = audit_spend."{name}" + excluded."{name}"' for name in amounts)
+    values: list[str | int] = [*key.values(), *amounts.values()]
     with connection.cursor() as cursor:
         cursor.execute(
             f"INSERT INTO audit_spend ({matched}, {added}) "
             f"VALUES {', '.join([f'({row})'] * len(users))} "
             f"ON CONFLICT ({matched}) DO UPDATE SET {sums}",
-            [value for user in users for value in [user, *key.values(), *amounts.values()]],
+            [value for user in users for value in [user, *values]],
         )

@@ -117,9 +117,7 @@ class Stored:
 
     def approvals(self, call: Call) -> dict[int, tuple[str, bool]]:
         def still_may(role: str, actor: User) -> bool:
-            return (
-                role != "staff" or rights.tools_approved_by(actor).filter(pk=call.tool_id).exists()
-            )
+            return role != "staff" or call.tool in rights.tools_approved_by(actor)
 
         given = call.decisions.filter(approved=True, void=False).select_related("actor")
         return {one.pk: (one.role, still_may(one.role, one.actor)) for one in given}

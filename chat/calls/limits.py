@@ -44,7 +44,8 @@ def past_calls(
         for status, then, at, user, arguments, pool, version in rows
     ]
     erased = ErasedCall.objects.filter(which, ended_at__gte=since).values_list(*columns)
-    found += [PastCall(*facts, has_these_rules(version)) for *facts, version in erased]
+    for at, user, arguments, pool, version in erased:
+        found.append(PastCall(at, user, arguments, pool, has_these_rules(version)))
     return sorted(found, key=lambda past: past.at)
 
 

@@ -73,7 +73,8 @@ def is_held(turn: Turn) -> bool:
 
 def extend(held: Turn | Call, **fields: Any) -> bool:
     """Extend the lease of a running turn or call, if it is still the one in `held`."""
-    ours = type(held).objects.filter(pk=held.pk, status="running", lease=held.lease)
+    rows: Any = type(held).objects
+    ours = rows.filter(pk=held.pk, status="running", lease=held.lease)
     return bool(process.update(ours, lease_until=process.lease_end(), **fields))
 
 

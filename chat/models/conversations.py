@@ -22,7 +22,7 @@ class TurnStatus(StrEnum):
 
 
 WORKING_TURN = [TurnStatus.QUEUED, TurnStatus.RUNNING]
-OPEN_TURN = [*WORKING_TURN, TurnStatus.WAITING]
+OPEN_TURN: list[str] = [*WORKING_TURN, TurnStatus.WAITING]
 
 
 class Conversation(models.Model):

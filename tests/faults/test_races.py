@@ -232,10 +232,10 @@ def test_a_slow_sweeper_leaves_alone_a_call_that_has_started_meanwhile(world, wo
 def test_an_old_worker_cannot_use_the_lease_of_the_one_that_took_over(world, workers, clock):
     world.model.script(say("From the old worker"), say("From the new worker"))
     world.send()
-    old = workers.start(world.work, freeze_at=2)
+    old = workers.start(world.work, freeze_at=1)
     clock.advance(1)
     sweeper.sweep()
-    new = workers.start(world.work, freeze_at=2)
+    new = workers.start(world.work, freeze_at=1)
     assert len(world.model.requests) == 2
     workers.wake(old)
     workers.wake(new)
@@ -253,7 +253,21 @@ def test_a_worker_that_slept_through_its_lease_sends_nothing(world, workers, clo
 def test_a_turn_that_keeps_killing_its_worker_is_given_up(world, workers, clock):
     world.send()
     for _ in range(sweeper.MAX_DEATHS):
-        workers.kill(workers.start(world.work, freeze_at=0))
+        workers.kill(workers.start(world.work, freeze_at=1))
+        clock.advance(1)
+        sweeper.sweep()
+    assert (world.status, list(world.queue)) == ("failed", [])
+
+
+def test_so_is_one_that_kills_it_before_its_claim_is_committed(world, clock, monkeypatch):
+    def die(*_):
+        raise SystemExit
+
+    monkeypatch.setattr("chat.prompt.history.request_for", die)
+    world.send()
+    for _ in range(sweeper.MAX_DEATHS + 1):
+        with pytest.raises(SystemExit):
+            world.work()
         clock.advance(1)
         sweeper.sweep()
     assert (world.status, list(world.queue)) == ("failed", [])

@@ -286,7 +286,7 @@ class Shop(stateful.RuleBasedStateMachine):
         in_a_queue = {call for person in self.people.values() for call in in_front_of(person)}
         for call in Call.objects.filter(is_read=False):
             assert (call in in_a_queue) == (call.status in {"waiting", "unknown"})
-            if call.status == "queued":
+            if call.is_due:
                 assert (call.turn.status, call.result) == ("waiting", "")
             elif call.status != "waiting":
                 assert witness.last_word_on(call) == call.status
