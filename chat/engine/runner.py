@@ -81,14 +81,14 @@ class Runner:
 
     def claim(self) -> ModelStep | ToolStep | None:
         turn, endpoint = self.turn, model_step.connect(self.turn)
-        # An overdue turn may have killed a worker in this very transaction. Its claim is
-        # committed by itself, so that the next death is counted.
+        # A turn that is overdue or taken over may kill its worker in this very transaction. Its
+        # claim is committed by itself, so that the next death is counted.
         lease = timedelta(seconds=settings.AGENTSITE_LEASE_SECONDS)
-        is_overdue = timezone.now() - turn.not_before > lease
+        is_suspect = turn.takeovers or timezone.now() - turn.not_before > lease
         with turn_state.locked(turn.conversation_id) as conversation:
             turn.conversation, turn.user = conversation, conversation.user
             turn_state.claim(turn)
-            step = None if is_overdue else self.advance(endpoint)
+            step = None if is_suspect else self.advance(endpoint)
         self.lease = turn.lease
         return step
 

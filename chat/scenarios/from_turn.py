@@ -21,7 +21,7 @@ def content_of(turn: Turn) -> dict[str, Any]:
     made = conversation.calls.filter(message__in=since).exclude(tool=None).exclude(status="invalid")
     expect = []
     for call in made.select_related("tool", "message")[:MAX_CALLS]:
-        number = sum(question.pk < call.message_id for question in questions)
+        number = sum(question.pk < (call.message_id or 0) for question in questions)
         expect.append(expected(call, mask) | ({"turn": number} if len(questions) > 1 else {}))
     say = [mask(question.text) for question in questions]
     answer = since.filter(role="assistant").last()
@@ -51,5 +51,5 @@ def expected(call: Call, mask: masking.Mask) -> dict[str, Any]:
         entry["then"] = "deny"
     return entry | {
         "rejected": call.status == "rejected",
-        "optional": call.message.origin == PREFETCHED,
+        "optional": bool(call.message and call.message.origin == PREFETCHED),
     }

@@ -12,7 +12,7 @@ from chat.models import Call, Conversation, Message
 
 
 def said_in(conversation: Conversation) -> Iterator[tuple[Message, list[Call]]]:
-    made: dict[int, list[Call]] = {}
+    made: dict[int | None, list[Call]] = {}
     for call in conversation.calls.select_related("version").defer("result", "later_result"):
         made.setdefault(call.message_id, []).append(call)
     for message in conversation.messages.filter(superseded_at=None).defer("reasoning", "replay"):

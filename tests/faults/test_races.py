@@ -235,7 +235,7 @@ def test_an_old_worker_cannot_use_the_lease_of_the_one_that_took_over(world, wor
     old = workers.start(world.work, freeze_at=1)
     clock.advance(1)
     sweeper.sweep()
-    new = workers.start(world.work, freeze_at=1)
+    new = workers.start(world.work, freeze_at=2)
     assert len(world.model.requests) == 2
     workers.wake(old)
     workers.wake(new)

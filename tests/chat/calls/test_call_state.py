@@ -92,4 +92,4 @@ def test_it_is_approved_in_the_queue_and_sent_once(world, client, http_status):
         call.refresh_from_db()
         approvals.settle(world.approver, call.pk, call.case, happened=True)
     assert (world.statuses, len(world.service.ledger)) == (["done"], 1)
-    assert not (Turn.objects.exists() or Message.objects.exists() or world.model.requests)
+    assert (Turn.objects.count(), Message.objects.count(), world.model.requests) == (0, 0, [])
