@@ -12,11 +12,11 @@ from chat.runtime import events, process
 from tools_admin.lib import threads
 
 # The first text is sent at once, and then what has gathered in this time.
-BATCH_SECONDS = 0.08
+BATCH_SECONDS = 0.1
 LARGEST_BATCH = 200
 CHECK_SECONDS = 0.6
 # With more answers than this at once, each is sent and saved less often, up to a point.
-CROWD, SLOWEST_BATCHES, SLOWEST_CHECKS = 30, 1.75, 5
+CROWD, SLOWEST_BATCHES, SLOWEST_CHECKS = 30, 1.6, 5
 
 
 def slowness(most: float) -> float:

@@ -241,7 +241,7 @@ class Endpoint:
         listener.text("")
         # Ollama may be recognised by another thread while this one waits for its response.
         api, events = self.api, sse.Events(listener)
-        with connections.Watch(listener, events.seconds_left):
+        with connections.Watch(listener, events.seconds_left) as watch:
             # The client's own stream helpers hide [DONE] and choke on what other servers send.
             response = self._client.post(
                 self._path,
@@ -255,5 +255,6 @@ class Endpoint:
             )
             with closing(response):
                 reply = api.fold(events.read(response), draft)
+                watch.listener = Quiet()  # The reply is whole, and must not wait for a rest.
                 events.finish()
                 return reply

@@ -27,7 +27,7 @@ class Watch:
     """
 
     def __init__(self, listener: Listener, seconds_left: Callable[[], float]) -> None:
-        self._listener, self._seconds_left = listener, seconds_left
+        self.listener, self._seconds_left = listener, seconds_left
         self.connection: _Connection | None = None
 
     def __enter__(self) -> Self:
@@ -42,9 +42,9 @@ class Watch:
         """Tell the listener how things stand, and return how long the read may wait."""
         if connection is not self.connection:
             self.connection = connection
-            self._listener.connected(self.hang_up)
+            self.listener.connected(self.hang_up)
         elif not connection.has_more():
-            self._listener.caught_up()
+            self.listener.caught_up()
         return self._seconds_left()
 
     def hang_up(self) -> None:

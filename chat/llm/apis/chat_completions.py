@@ -17,6 +17,7 @@ from chat.llm.transcript import Message
 
 PATH = "/chat/completions"
 
+_MORE = ("usage", "error", "x_groq", "finish_reason")
 UNFINISHED = {
     "length": errors.TOKEN_LIMIT,
     "model_length": errors.TOKEN_LIMIT,
@@ -136,9 +137,7 @@ def fold(events: Iterable[Json], draft: Draft) -> Reply:
 def _mere_words(event: Json, choice: Json) -> str:
     """The text of a chunk that holds nothing else, as nearly all of them do."""
     delta = as_object(choice.get("delta"))
-    has_more = any(
-        event.get(key) or choice.get(key) for key in ("usage", "error", "x_groq", "finish_reason")
-    )
+    has_more = any(map(event.get, _MORE)) or any(map(choice.get, _MORE))
     return as_text(delta.get("content")) if len(delta) == 1 and not has_more else ""
 
 
