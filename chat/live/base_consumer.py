@@ -11,7 +11,6 @@ from importlib import import_module
 from io import BytesIO
 from typing import Any
 
-from channels.consumer import get_handler_name
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
@@ -41,7 +40,7 @@ Work = Callable[[User], str]
 
 
 class LivePage(AsyncWebsocketConsumer, ABC):
-    channel_layer_alias = ""  # None: events come through `publisher`.
+    channel_layer_alias = ""  # No layer: events come through `publisher`.
     # For how long after checking the sign-in the page may be updated without checking it again.
     trust_seconds = 0
     checked_at = refreshed_at = 0.0
@@ -80,11 +79,6 @@ class LivePage(AsyncWebsocketConsumer, ABC):
         """Tidy up at the end. Unlike `disconnect`, this happens after an error too."""
         async with self.on_exit:
             await super().__call__(*arguments)
-
-    async def dispatch(self, message: dict[str, Any]) -> None:
-        """Handle one frame at a time, without Channels' visit to a thread before each."""
-        async with self.busy:
-            await getattr(self, get_handler_name(message))(message)
 
     def localised(self, work: Work) -> str:
         with translation.override(self.language), timezone.override(self.zone):
@@ -133,12 +127,13 @@ class LivePage(AsyncWebsocketConsumer, ABC):
         self.on_exit.callback(asyncio.create_task(self.follow()).cancel)
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        if text_data != "ping":
-            self.checked_at = 0
-            return await self.show(lambda user: self.answer(user, text_data or ""), RECEIVING)
-        await self.send("pong")
-        if time.monotonic() - self.refreshed_at > self.refresh_seconds:
-            await self.bring_up_to_date()
+        async with self.busy:
+            if text_data != "ping":
+                self.checked_at = 0
+                return await self.show(lambda user: self.answer(user, text_data or ""), RECEIVING)
+            await self.send("pong")
+            if time.monotonic() - self.refreshed_at > self.refresh_seconds:
+                await self.bring_up_to_date()
 
     def notice(self, event: Event) -> None:
         self.pending.append(event)

@@ -96,9 +96,9 @@ class ChatPage(HomePage):
                 texts.append(event)
             elif event["type"] == "message_added" and event["role"] == "assistant":
                 texts.clear()
-        if timeline.has_gap or not timeline.follows(texts):
+        if timeline.has_gap or not timeline.draft.can_follow(texts):
             await self.bring_up_to_date()
-        if html := timeline.write(texts):
+        if html := timeline.draft.write(texts):
             await self.send(html)
         await super().apply(batch)
 

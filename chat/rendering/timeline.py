@@ -14,9 +14,9 @@ from django.utils.safestring import SafeString, mark_safe
 
 from chat.calls import repeats
 from chat.models import OPEN_CALL, Call, Conversation, Message, Turn, status_after
-from chat.rendering.markdown_stream import Writing
+from chat.rendering.draft import ShownDraft
 from chat.rendering.patches import Fragments, joined, swap
-from chat.runtime.events import Event, MessageAdded, TextWritten, TurnChanged
+from chat.runtime.events import Event, MessageAdded, TurnChanged
 
 MESSAGES_A_PAGE = 30
 NO_END = 2**62
@@ -90,7 +90,7 @@ def is_quick(event: Event) -> bool:
 class Timeline:
     """What one page shows from the message `first` on, and how to bring it up to date.
 
-    `apply` and `write` follow events. `refresh` reads the database from where it last stopped, so
+    `apply` follows events. `refresh` reads the database from where it last stopped, so
     it also checks what the events have added since, and mends whatever a lost one left out.
     """
 
@@ -102,7 +102,7 @@ class Timeline:
         self.turn: Turn | None = None
         self.turn_at = 0.0
         self.out_of_sight: list[Call] = []
-        self.draft_key, self.draft = "", Writing()
+        self.draft = ShownDraft()
         # Whether an event did not fit what the page has, and whether one may have been lost.
         self.has_gap = self.may_be_behind = False
         self.start_afresh()
@@ -146,7 +146,9 @@ class Timeline:
         earlier = self.changed([(one, facts_of(one)) for one in calls if one.message_id < start])
         new, altered = self.changed(items)
         key, saved = (self.turn.draft_key, self.turn.draft) if self.turn else ("", "")
-        return new, earlier[0] | earlier[1] | altered | self.frame() | self.redraft(key, saved)
+        return new, earlier[0] | earlier[1] | altered | self.frame() | self.draft.move_to(
+            key, saved
+        )
 
     def refresh(self, conversation: Conversation) -> str:
         if conversation.rewinds == self.rewinds:
@@ -156,7 +158,7 @@ class Timeline:
         self.rewinds = conversation.rewinds
         self.start_afresh()
         new, parts = self.read(conversation)
-        parts["draft"] = self.draft_html()
+        parts["draft"] = self.draft.html()
         return swap("innerHTML", "items", joined(new)) + joined(parts)
 
     def apply(self, changes: list[Event]) -> str:
@@ -187,8 +189,8 @@ class Timeline:
             elif event["type"] == "message_rated":
                 for message in Message.objects.filter(pk=event["id"]):
                     parts[f"rating-{message.pk}"] = fragment("chat/rating.html", message=message)
-            elif event["type"] == "message_added":
-                parts |= self.end_draft(event)
+            elif event["type"] == "message_added" and event["role"] == "assistant":
+                parts |= self.draft.clear()
         return patch(new, parts | self.frame())
 
     def message_in(self, event: MessageAdded) -> Message:
@@ -202,7 +204,7 @@ class Timeline:
         )
 
     def shows(self, event: TurnChanged) -> bool:
-        turn = self.turn and (self.turn.pk, self.turn.status, self.turn.progress, self.draft_key)
+        turn = self.turn and (self.turn.pk, self.turn.status, self.turn.progress, self.draft.key)
         return turn == (event["id"], event["status"], event["progress"], event["draft_key"])
 
     def move_turn(self, event: TurnChanged) -> Fragments:
@@ -210,14 +212,7 @@ class Timeline:
             return {}
         self.turn = Turn(pk=event["id"], status=event["status"], progress=event["progress"])
         self.turn_at = event["at"]
-        return self.redraft(event["draft_key"])
-
-    def end_draft(self, event: MessageAdded) -> Fragments:
-        """Empty the draft, if this is the reply that it was the draft of."""
-        if event["role"] != "assistant" or not self.draft.length:
-            return {}
-        self.draft = Writing()
-        return {"draft": self.draft_html()}
+        return self.draft.move_to(event["draft_key"])
 
     def frame(self) -> Fragments:
         """Render those of the title, the state and the buttons that have changed."""
@@ -229,53 +224,6 @@ class Timeline:
         names = [name for name in facts if self.shown.get(name) != facts[name]]
         self.shown |= facts
         return {name: fragment(f"chat/{name}.html", status=status, **context) for name in names}
-
-    def redraft(self, key: str, saved: str = "") -> Fragments:
-        """Go on to the draft of this key, which has at least `saved`. Render it if it changed."""
-        was_cleared = key != self.draft_key and self.draft.length
-        if key != self.draft_key:
-            self.draft_key, self.draft = key, Writing()
-        if unread := saved[self.draft.length :]:
-            self.draft.add(unread)
-        return {"draft": self.draft_html()} if was_cleared or unread else {}
-
-    def draft_html(self) -> SafeString:
-        finished = mark_safe("".join(self.draft.finished))
-        return fragment("chat/draft.html", finished=finished, last=self.draft.html)
-
-    def steps_ahead(self, event: TextWritten) -> int | None:
-        """By how many steps the text is after the page's draft. None if it is another worker's."""
-        lease, _, step = event["draft_key"].rpartition("-")
-        our_lease, _, our_step = self.draft_key.rpartition("-")
-        return int(step) - int(our_step) if lease and lease == our_lease else None
-
-    def follows(self, texts: list[TextWritten]) -> bool:
-        """Whether the page has all that comes before these."""
-        length = self.draft.length
-        for event in texts:
-            ahead = self.steps_ahead(event)
-            if ahead is None or (ahead >= 0 and event["offset"] > (0 if ahead else length)):
-                return False
-            length = max(length, event["offset"] + len(event["text"]))
-        return True
-
-    def write(self, texts: list[TextWritten]) -> str:
-        """Return the HTML that adds to the draft whatever of these follows on from it."""
-        cleared: Fragments = {}
-        new = ""
-        for event in texts:
-            if (self.steps_ahead(event) or 0) > 0:
-                cleared, new = cleared | self.redraft(event["draft_key"]), ""
-            start = self.draft.length + len(new) - event["offset"]
-            if event["draft_key"] == self.draft_key and start >= 0:
-                new += event["text"][start:]
-        if not new:
-            return joined(cleared)
-        finished = self.draft.add(new)
-        if cleared:
-            return self.draft_html()
-        added = swap("beforeend", "draft-finished", finished) if finished else ""
-        return added + swap("innerHTML", "draft-last", self.draft.html)
 
 
 def patch(new: Fragments, parts: Fragments) -> str:

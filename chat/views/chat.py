@@ -86,7 +86,7 @@ def conversation(request: Any, id: UUID) -> HttpResponse:
     context = {
         "conversation": found,
         "items": joined(items),
-        "draft": shown.draft_html(),
+        "draft": shown.draft.html(),
         **regions,
     }
     return page(
