@@ -1,6 +1,5 @@
 """The dashboard's charts, and who may see each."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from itertools import chain
@@ -134,22 +133,16 @@ def tool_failures(days: list[date]) -> Chart:
     failures = ["failed", "unknown", "invalid"]
     counts = daily_stats.daily_counts(days, ["call.ended"], "status", [*failures, "done"])
 
-    def tally(ended: Counter[str]) -> tuple[int, int]:
-        failed = sum(ended[status] for status in failures)
-        return failed, failed + ended["done"]
-
     points = [
         Point(
             day,
             [counts[day][status] for status in failures],
-            [
-                *(quantity(counts[day][status]) for status in failures),
-                quantity(counts[day]["done"]),
-            ],
+            [quantity(counts[day][status]) for status in [*failures, "done"]],
         )
         for day in days
     ]
-    failed, tried = tally(sum(counts.values(), Counter()))
+    tried = sum(ended.total() for ended in counts.values())
+    failed = tried - sum(ended["done"] for ended in counts.values())
     legend = {"failure": _("Failed"), "doubt": _("Unknown"), "second": _("Invalid")}
     return Chart(
         title=_("Tool failures"),
@@ -167,11 +160,9 @@ def time_to_approval(days: list[date]) -> Chart:
     waits, one_in = daily_stats.daily_waits(days[0])
 
     def typical(seconds: list[float]) -> str:
-        return (
-            marked(formatting.duration(median(seconds)), one_in > 1)
-            if seconds
-            else formatting.NOTHING
-        )
+        if not seconds:
+            return formatting.NOTHING
+        return marked(formatting.duration(median(seconds)), one_in > 1)
 
     points = [
         Point(
@@ -184,10 +175,9 @@ def time_to_approval(days: list[date]) -> Chart:
     every = sorted(chain(*waits.values()))
     slow = typical([every[ceil(0.9 * len(every)) - 1]] if every else [])
     highest = max(max(point.values, default=0) for point in points)
-    units = [
-        unit for unit in [formatting.MINUTE, formatting.HOUR, formatting.DAY] if highest > 2 * unit
-    ]
-    axis = Axis(formatting.duration, unit=max(units, default=1), finest=max(units, default=1))
+    units = [formatting.MINUTE, formatting.HOUR, formatting.DAY]
+    unit = max((one for one in units if highest > 2 * one), default=1)
+    axis = Axis(formatting.duration, unit=unit, finest=unit)
     return Chart(
         title=_("Time to approval"),
         figure=typical(every),

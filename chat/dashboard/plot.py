@@ -81,9 +81,8 @@ def bars(points: list[Point], series: list[str], axis: Axis) -> dict[str, Any]:
         for colour, value in zip(series, point.values, strict=True):
             reached += value
             if value:
-                plot["bars"].append(
-                    (colour, left, position(1 - reached / top), position(value / top))
-                )
+                upper_edge, height = position(1 - reached / top), position(value / top)
+                plot["bars"].append((colour, left, upper_edge, height))
     return plot
 
 

@@ -51,11 +51,7 @@ class BuiltInModel:
         if request.schema is None:
             body |= {"tools": list(map(asdict, request.tools)), "history": history}
         else:
-            body |= {
-                "instructions": request.instructions,
-                "history": history,
-                "schema": request.schema,
-            }
+            body.update(instructions=request.instructions, history=history, schema=request.schema)
         return json.loads(json.dumps(body))  # Tuples become lists.
 
     def reply(self, request: Request, listener: Listener) -> Reply:

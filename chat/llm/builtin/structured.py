@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from chat.llm import errors
+from chat.llm.builtin.dialogue import stream
 from chat.llm.builtin.runtime.engine import LONGEST_OUTPUT, Engine, Prompt, Slot
 from chat.llm.builtin.words import word_set
 from chat.llm.lenient_json import Json, as_object, parse
@@ -28,13 +29,10 @@ def answer_in_json(
     # Cutting the prompt would give an answer that looks right and is about something else.
     if (room := engine.room_after(prompt)) < LONGEST_OUTPUT:
         raise errors.TOO_LONG.error()
-    text = ""
-    for piece in engine.write_json(prompt, min(room, LONGEST_ANSWER), grammar):
-        say(piece)
-        text += piece
-    if parse(text) is None:  # Under the grammar, only the limit leaves it unfinished.
+    reply = stream(engine.write_json(prompt, min(room, LONGEST_ANSWER), grammar), say)
+    if parse(reply.text) is None:  # Under the grammar, only the limit leaves it unfinished.
         raise errors.TOKEN_LIMIT.error(usage=Usage())
-    return Reply(text=text)
+    return reply
 
 
 def turns_of(request: Request, schema: Json) -> list[str]:
