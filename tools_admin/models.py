@@ -55,10 +55,13 @@ class Source(models.Model):
         except InvalidToken:
             raise Unavailable("The service's credentials cannot be decrypted here.") from None
 
-    def configure(self, connection: Connection, values: dict[str, str]) -> None:
-        token = cipher().encrypt(json.dumps(values).encode())
-        self.config, self.encrypted_values = connection.model_dump(), token.decode()
-        self.address_digest = digest(connection.resolved(values).addresses())
+    @staticmethod
+    def columns_for(connection: Connection, values: dict[str, str]) -> dict[str, Any]:
+        return {
+            "config": connection.model_dump(),
+            "encrypted_values": cipher().encrypt(json.dumps(values).encode()).decode(),
+            "address_digest": digest(connection.resolved(values).addresses()),
+        }
 
 
 class Listing(models.Model):

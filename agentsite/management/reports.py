@@ -5,15 +5,17 @@ from django.urls import reverse
 
 from audit.lib.text import as_text
 from chat.runtime import site_url
-from tools_admin.catalog.sync_sources import Entry, News
+from tools_admin.catalog.sync_sources import Applied, Entry
 from tools_admin.models import Source, Tool
 
 
-def import_report(source: Source, news: News, entries: list[Entry]) -> list[str]:
+def import_report(source: Source, applied: Applied, entries: list[Entry]) -> list[str]:
     """What `openapi import` and `mcp sync` print."""
     names = dict(Tool.objects.filter(published__source=source).values_list("operation", "name"))
-    lines = [f"stricter {name}: {in_words(hints)}" for name, hints in news.tightened.items()]
-    lines += [f"renewed  {name} ({one.key}): {places(one)}" for name, one in news.renewed.items()]
+    lines = [f"stricter {name}: {in_words(hints)}" for name, hints in applied.tightened.items()]
+    lines += [
+        f"renewed  {name} ({one.key}): {places(one)}" for name, one in applied.renewed.items()
+    ]
     for entry in entries:
         tool = f"{names.get(entry.key)} ({entry.key})"
         if entry.state == "unusable":
@@ -22,14 +24,14 @@ def import_report(source: Source, news: News, entries: list[Entry]) -> list[str]
             lines.append(f"changed  {tool}: {places(entry)}")
         elif entry.state != "same":
             lines.append(f"{entry.state:<8} {tool}")
-    renewed = {entry.key for entry in news.renewed.values()}
+    renewed = {entry.key for entry in applied.renewed.values()}
     counts = Counter(entry.state for entry in entries if entry.key not in renewed)
     lines.append(
         f"{counts['new']} new (switched off), {counts['changed']} changed (as drafts), "
         f"{len(renewed)} renewed for review, {counts['same']} the same, {counts['gone']} gone, "
         f"{counts['unusable']} skipped."
     )
-    if counts["new"] or counts["changed"] or news.tightened or news.renewed:
+    if counts["new"] or counts["changed"] or applied.tightened or applied.renewed:
         lines.append(
             f"Review them at {site_url.of_site()}{reverse('catalog:source', args=[source.pk])}"
         )

@@ -2,6 +2,7 @@
 
 from django.utils.translation import gettext
 
+from tools_admin.catalog import plans
 from tools_admin.definitions.tool_and_agent import AgentDefinition
 from tools_admin.exceptions import CatalogError
 from tools_admin.models import Tool
@@ -26,6 +27,8 @@ def with_tools_as(definition: AgentDefinition, table: dict[str, str]) -> AgentDe
 
 
 def names_by_id() -> dict[str, str]:
+    if (plan := plans.current()).is_whole:
+        return {str(key): tool.name for key, tool in plan.all(Tool).items()}
     return {str(key): name for key, name in Tool.objects.values_list("pk", "name")}
 
 
@@ -47,7 +50,8 @@ def checked(stored: AgentDefinition) -> AgentDefinition:
                 gettext("%(key)s: %(tool)s is not one of this agent's tools")
                 % {"key": key, "tool": outside[0]}
             )
-    for tool in Tool.objects.filter(name__in=named.prefetch).select_related("published"):
+    for name in named.prefetch:
+        tool = plans.current().first(Tool, "name", name)
         if not tool.live.definition.can_be_prefetched:
             raise CatalogError(
                 gettext("prefetch: %s must be a read that needs no arguments") % tool

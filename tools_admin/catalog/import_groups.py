@@ -6,10 +6,10 @@ from difflib import get_close_matches
 from typing import Any
 
 from django.contrib.auth.models import Group
-from django.core.exceptions import ValidationError
 
 from audit import log
-from tools_admin.access import people, roles
+from tools_admin.access import roles
+from tools_admin.catalog import plans
 from tools_admin.exceptions import CatalogError
 
 ALIKE = 0.85
@@ -39,11 +39,12 @@ def implied(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def create(actor: log.Actor, listed: list[str], entries: list[dict[str, Any]]) -> None:
-    """Those that the file lists, and those that it grants to unless they look mistyped.
+    """Create the groups that the file lists, and those it grants to unless they look mistyped.
 
     A wrong name in `grants` gives nobody anything. In `approvers` it leaves requests unseen.
     """
-    existing = set(Group.objects.values_list("name", flat=True))
+    plan = plans.current()
+    existing = {group.name for group in plan.all(Group).values()}
     listed = [name.strip() for name in listed]
     granted = set(named_under("grants", entries))
     known = existing | set(listed)
@@ -56,10 +57,10 @@ def create(actor: log.Actor, listed: list[str], entries: list[dict[str, Any]]) -
             "list it at the top of the file, as in groups: [NAME]"
         )
     for name in sorted(known - existing):
-        try:
-            people.group_named(actor, name)
-        except ValidationError:
-            raise CatalogError(f"group:{name}: a group's name has 1 to 150 characters") from None
+        if not 0 < len(name) <= 150:
+            raise CatalogError(f"group:{name}: a group's name has 1 to 150 characters")
+        plan.add(Group(name=name))
+        plan.record_change("group.created", actor, name, {}, {"name": name, "permissions": []})
 
 
 def lookalike(name: str, names: set[str]) -> str:

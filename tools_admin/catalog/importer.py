@@ -3,11 +3,11 @@
 import os
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from django.contrib.auth.models import Group
-from django.db.models import F, Q
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from audit import log
@@ -16,12 +16,13 @@ from tools_admin.catalog import (
     agents,
     import_defaults,
     import_groups,
+    plans,
     source_hints,
     sources,
     sync_sources,
     versions,
 )
-from tools_admin.definitions import schemas
+from tools_admin.definitions import checks, schemas
 from tools_admin.definitions.base import Strict
 from tools_admin.definitions.connection import Connection
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
@@ -85,6 +86,11 @@ def import_file(actor: log.Actor, path: Path) -> Report:
         sections = Sections.model_validate(read(path))
     except ValidationError as error:
         raise CatalogError(f"{path} is not a catalog: {first_problem(error)}.") from None
+    controls.require(actor, "grant")
+    return plans.importing(partial(import_sections, actor, sections))
+
+
+def import_sections(actor: log.Actor, sections: Sections, plan: plans.Plan) -> Report:
     # Previews come after the tools, because they may name one from further down the file.
     passes = [
         ("source", import_source),
@@ -93,28 +99,27 @@ def import_file(actor: log.Actor, path: Path) -> Report:
         ("agent", import_agent),
     ]
     report = Report()
-    with log.exclusive():
-        try:
-            granted = [*(sections.tools or []), *(sections.agents or [])]
-            import_groups.create(actor, sections.groups or [], granted)
-        except CatalogError as error:
-            raise CatalogError(f"Nothing was imported: {error}.") from None
-        adopt_names(Tool, sections.tools)
-        adopt_names(Agent, sections.agents)
-        for kind, importer in passes:
-            entries = getattr(sections, f"{kind}s") or []
-            names = [str(entry.get("name", f"number {n}")) for n, entry in enumerate(entries, 1)]
-            uses = Counter(names)
-            for name, entry in zip(names, entries, strict=True):
-                try:
-                    if uses[name] > 1:
-                        raise CatalogError("the file names it more than once")
-                    if kept := importer(actor, entry):
-                        report.kept[f"{kind} {name}"] = kept
-                except (CatalogError, ValidationError) as error:
-                    reason = reason_for(error)
-                    raise CatalogError(f"Nothing was imported: {kind} {name}: {reason}.") from None
-            report.counts[kind] = len(entries)
+    try:
+        granted = [*(sections.tools or []), *(sections.agents or [])]
+        import_groups.create(actor, sections.groups or [], granted)
+    except CatalogError as error:
+        raise CatalogError(f"Nothing was imported: {error}.") from None
+    adopt_names(Tool, sections.tools)
+    adopt_names(Agent, sections.agents)
+    for kind, importer in passes:
+        entries = getattr(sections, f"{kind}s") or []
+        names = [str(entry.get("name", f"number {n}")) for n, entry in enumerate(entries, 1)]
+        uses = Counter(names)
+        for name, entry in zip(names, entries, strict=True):
+            try:
+                if uses[name] > 1:
+                    raise CatalogError("the file names it more than once")
+                if kept := importer(actor, entry):
+                    report.kept[f"{kind} {name}"] = kept
+            except (CatalogError, ValidationError) as error:
+                reason = reason_for(error)
+                raise CatalogError(f"Nothing was imported: {kind} {name}: {reason}.") from None
+        report.counts[kind] = len(entries)
     return report
 
 
@@ -125,14 +130,17 @@ def import_source(actor: log.Actor, entry: dict[str, Any]) -> list[str]:
 
 
 def adopt_names(model: type[Tool] | type[Agent], entries: Entries) -> None:
-    """A file that uses a new name has given up the old one."""
-    named = [str(entry.get("name")) for entry in entries or []]
-    model.objects.filter(name__in=named).update(imported_as=F("name"))
+    """Forget the old name of each one that the file calls by its present name."""
+    plan = plans.current()
+    for entry in entries or []:
+        if one := plan.first(model, "name", str(entry.get("name"))):
+            plan.update(one, imported_as=one.name)
 
 
 def called(model: type[Tool] | type[Agent], name: str) -> Any:
     """The one of this name, or the one that had it until it was renamed, or else a new one."""
-    found = list(model.objects.filter(Q(name=name) | Q(imported_as=name)))
+    plan = plans.current()
+    found = list({*plan.find(model, "name", name), *plan.find(model, "imported_as", name)})
     if len(found) > 1:
         renamed = next(one for one in found if one.name != name)
         raise CatalogError(f"it was renamed to {renamed}, and another now has its name; name both")
@@ -152,10 +160,8 @@ def found_tool(entry: ToolEntry) -> tuple[Tool, dict[str, Any]]:
     if content.get("source"):
         return tool, {}
     Definition.model_validate({"description": "", **content})  # Names a mistyped `source`.
-    tool = (
-        Tool.objects.exclude(function="").filter(function=content.get("function", "")).first()
-        or tool
-    )
+    if function := content.get("function"):
+        tool = plans.current().first(Tool, "function", function) or tool
     if not tool.function or content.get("function", tool.function) != tool.function:
         raise CatalogError(
             "it needs a source, or to be a Python tool in a module of AGENTSITE_TOOL_MODULES"
@@ -182,26 +188,19 @@ def import_tool(actor: log.Actor, data: dict[str, Any]) -> list[str]:
     if not is_older_proposal(tool, entry):
         publish(actor, tool, source_hints.tightened(definition, imposed), kept)
     operation = entry.operation or tool.live.definition.remote or tool.operation
+    plan = plans.current()
     if not is_new:
-        log.record_change(
-            "tool.changed",
-            actor,
-            tool.name,
-            {"reviewed": tool.reviewed},
-            {"reviewed": entry.reviewed},
-        )
-    tool.reviewed = entry.reviewed
-    stored = Tool.objects.filter(pk=tool.pk)
-    stored.update(operation=operation, imported_as=entry.name, reviewed=entry.reviewed)
+        before, after = {"reviewed": tool.reviewed}, {"reviewed": entry.reviewed}
+        plan.record_change("tool.changed", actor, tool.name, before, after)
+    plan.update(tool, operation=operation, imported_as=entry.name, reviewed=entry.reviewed)
     if entry.operation_digest and not tool.upstream:
-        stored.update(upstream={"digest": entry.operation_digest})
+        plan.update(tool, upstream={"digest": entry.operation_digest})
     if "preview" not in data and "preview" not in kept:
-        controls.set_preview(actor, tool, None)
-    if "approvers" not in kept:
-        controls.set_approvers(actor, tool, named_people(entry.approvers))
-    if "denied" not in kept:
-        controls.set_denied(actor, tool, named_people(entry.denied))
-    set_rights(actor, tool, entry, kept)
+        set_preview(actor, tool, None)
+    set_people(actor, tool, "approvers", entry, kept)
+    set_people(actor, tool, "denied", entry, kept)
+    plan.switch(actor, tool, enabled=entry.enabled)
+    set_people(actor, tool, "grants", entry, kept)
     return [*kept, *(f"{key} (made stricter by its source)" for key in imposed)]
 
 
@@ -225,13 +224,12 @@ def publish(
 def import_preview(actor: log.Actor, data: dict[str, Any]) -> list[str]:
     entry = ToolEntry.model_validate(data)
     tool, preview = (
-        Tool.objects.get(name=entry.name),
-        Tool.objects.filter(name=entry.preview).first(),
+        plans.current().first(Tool, "name", one) for one in [entry.name, entry.preview]
     )
     if entry.preview and not preview:
         raise CatalogError(f"preview: there is no tool called {entry.preview}")
     if "preview" in data:
-        controls.set_preview(actor, tool, preview)
+        set_preview(actor, tool, preview)
     import_defaults.note_imported(tool, data)
     return []
 
@@ -242,17 +240,38 @@ def import_agent(actor: log.Actor, data: dict[str, Any]) -> list[str]:
     kept = import_defaults.kept(agent, data, defaults_of(AgentDefinition, GrantedEntry))
     entry = GrantedEntry.model_validate(kept | data)
     publish(actor, agent, agents.with_ids(AgentDefinition.model_validate(entry.model_extra)), kept)
-    set_rights(actor, agent, entry, kept)
+    plans.current().switch(actor, agent, enabled=entry.enabled)
+    set_people(actor, agent, "grants", entry, kept)
     import_defaults.note_imported(agent, data)
     return list(kept)
 
 
-def set_rights(
-    actor: log.Actor, target: Tool | Agent, entry: GrantedEntry, kept: dict[str, Any]
+def set_preview(actor: log.Actor, tool: Tool, preview: Tool | None) -> None:
+    if preview:
+        checks.check_preview(tool.live.definition, preview.live.definition)
+    plan = plans.current()
+    before, after = (
+        {"preview": one and one.name} for one in [plan.first(Tool, "pk", tool.preview_id), preview]
+    )
+    plan.update(tool, preview_id=preview and preview.pk)
+    plan.record_change("tool.changed", actor, tool.name, before, after)
+
+
+def set_people(
+    actor: log.Actor, target: Tool | Agent, key: str, entry: GrantedEntry, kept: dict[str, Any]
 ) -> None:
-    controls.switch(actor, target, enabled=entry.enabled)
-    if "grants" not in kept:
-        controls.set_grants(actor, target, named_people(entry.grants))
+    if key in kept:
+        return
+    plan, lists = plans.current(), import_defaults.PEOPLE[key]
+    before, after = plan.people(target, *lists), set(named_people(getattr(entry, key)))
+    if key == "denied" and any(isinstance(one, Group) for one in after):
+        raise CatalogError("denied: only users can be denied, not groups")
+    if before != after:
+        for name in lists:
+            plan.set_people(target, name, after)
+        kind = f"{versions.kind_of(target)}.{'denials' if key == 'denied' else key}_changed"
+        change = {"added": after - before, "removed": before - after}
+        plan.record(kind, actor, target.name, {k: controls.labels(v) for k, v in change.items()})
 
 
 def named_people(labels: list[str]) -> list[User | Group]:
@@ -260,7 +279,7 @@ def named_people(labels: list[str]) -> list[User | Group]:
     for label in labels:
         kind, _, name = (part.strip() for part in label.partition(":"))
         if kind == "group":
-            if not (group := Group.objects.filter(name=name).first()):
+            if not (group := plans.current().first(Group, "name", name)):
                 raise CatalogError(f"there is no group called {name}")
             found.append(group)
         elif kind != "user":

@@ -3,8 +3,8 @@
 from typing import Any
 
 from audit import log
-from tools_admin.access import controls, policy
-from tools_admin.catalog import versions
+from tools_admin.access import policy
+from tools_admin.catalog import plans, versions
 from tools_admin.definitions.tool_and_agent import Definition, Rule
 from tools_admin.exceptions import CatalogError
 from tools_admin.models import Tool
@@ -52,15 +52,15 @@ def impose(tool: Tool, hints: Hints) -> Hints:
     live = tool.live.definition
     if not (changes := stricter(hints, live.model_dump())):
         return {}
-    tool.imposed = in_force(tool) | changes
-    tool.save(update_fields=["imposed"])
+    plan = plans.current()
+    plan.update(tool, imposed=in_force(tool) | changes)
     try:
         definition = versions.checked(tool, tightened(live, changes))
     except CatalogError:
         # It was saved under other checks, and must not go on running as it is.
-        controls.switch(log.SYSTEM, tool, enabled=False)
+        plan.switch(log.SYSTEM, tool, enabled=False)
     else:
         versions.publish_untried(log.SYSTEM, tool, definition, NOTE)
     if tool.reviewed:
-        controls.flag(log.SYSTEM, tool, Tool.Flag.STRICTER)
+        plan.flag(tool, Tool.Flag.STRICTER)
     return changes

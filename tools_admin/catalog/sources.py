@@ -7,6 +7,7 @@ from django.utils.translation import gettext
 
 from audit import log
 from tools_admin.access.controls import require
+from tools_admin.catalog import plans
 from tools_admin.definitions.connection import Connection
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import CatalogError, SecretNeeded
@@ -33,8 +34,8 @@ def save(actor: log.Actor, name: str, written: Connection, given: Mapping[str, s
     source_kind = registry.named(written.kind)
     connection, values = written.by_reference(name)
     values |= {key: given[key].strip() for key in written.variables() if given.get(key, "").strip()}
-    with log.exclusive():
-        source = Source.objects.filter(name=name).first() or Source(name=name)
+    with plans.editing() as plan:
+        source = plan.first(Source, "name", name) or Source(name=name)
         old = stored_values(source)
         kept = [key for key in connection.variables() if key not in values]
         if missing := [key for key in kept if key not in old]:
@@ -50,8 +51,9 @@ def save(actor: log.Actor, name: str, written: Connection, given: Mapping[str, s
             raise CatalogError(gettext("kind: a source cannot change its kind"))
         before, kind = source.config, "source.changed" if source.pk else "source.created"
         renewed = {"values_set": [key for key in values if values[key] != old.get(key)] or None}
-        source.configure(connection, values)
-        log.record_change(kind, actor, name, before, source.config | renewed)
-        if before != source.config or old != values:
-            source.save()
+        if not source.pk:
+            plan.add(source)
+        if before != connection.model_dump() or old != values:
+            plan.update(source, **Source.columns_for(connection, values))
+        plan.record_change(kind, actor, name, before, source.config | renewed)
     return source

@@ -4,8 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from audit import log
-from tools_admin.access import controls
-from tools_admin.catalog import source_hints, versions
+from tools_admin.catalog import plans, source_hints, versions
 from tools_admin.definitions import schemas
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError
@@ -22,41 +21,45 @@ def sync(module_name: str) -> None:
         raise
     except Exception as error:
         raise CatalogError(f"The tool module {module_name} cannot be loaded: {error}.") from error
-    for found in filter(None, map(python_backend.marked, vars(module).values())):
-        try:
-            with log.exclusive():
-                sync_tool(found.definition)
-        except CatalogError as error:
-            raise CatalogError(f"Tool {found.definition.name}: {error}.") from None
-    for tool in Tool.objects.filter(function__startswith=f"{module_name}.", published__source=None):
-        if not python_backend.find(tool.function):
-            controls.flag(log.SYSTEM, tool, Tool.Flag.GONE)
+    found = filter(None, map(python_backend.marked, vars(module).values()))
+    definitions = [one.definition for one in found]
+
+    def work(plan: plans.Plan) -> None:
+        for definition in definitions:
+            try:
+                sync_tool(plan, definition)
+            except CatalogError as error:
+                raise CatalogError(f"Tool {definition.name}: {error}.") from None
+        for tool in plan.all(Tool).values():
+            is_ours = tool.function.startswith(f"{module_name}.") and not tool.live.source_id
+            if is_ours and not python_backend.find(tool.function):
+                plan.flag(tool, Tool.Flag.GONE)
+
+    plans.importing(work)
 
 
-def sync_tool(definition: Definition) -> None:
-    known = Tool.objects.filter(function=definition.function).first() or moved(definition)
+def sync_tool(plan: plans.Plan, definition: Definition) -> None:
+    known = plan.first(Tool, "function", definition.function) or moved(plan, definition)
     tool = known or Tool(imported_as=definition.name)
     from_code = definition.model_dump()
     if tool.flag == Tool.Flag.GONE:
-        controls.flag(log.SYSTEM, tool, "")
+        plan.flag(tool, "")
     if from_code == tool.upstream:
         return
     if not known:
         versions.publish(log.SYSTEM, tool, definition, "From the code")
-    elif not tool.live.source:  # A catalog file may have made it an HTTP tool since.
+    elif not tool.live.source_id:  # A catalog file may have made it an HTTP tool since.
         source_hints.impose(tool, source_hints.stricter(from_code, tool.upstream))
         versions.publish(log.SYSTEM, tool, with_edits(tool, from_code), "Changed in the code")
         if signature(tool.upstream) != signature(from_code):
-            controls.flag(log.SYSTEM, tool, Tool.Flag.SIGNATURE)
-    tool.function, tool.upstream = definition.function, from_code
-    tool.save(update_fields=["function", "upstream"])
+            plan.flag(tool, Tool.Flag.SIGNATURE)
+    plan.update(tool, function=definition.function, upstream=from_code)
 
 
 def with_edits(tool: Tool, from_code: dict[str, Any]) -> Definition:
     """What the code now says, with those of staff's edits that still fit."""
     content = merged(tool.upstream, from_code, tool.live.content)
     try:
-        # Not by trying to publish, since a refusal there spoils the whole transaction.
         versions.checked(tool, Definition(**content))
     except CatalogError:
         # Edits to the parameters no longer fit the function. The code's own always do.
@@ -68,7 +71,7 @@ def signature(content: dict[str, Any]) -> Any:
     return schemas.without(schemas.WORDING, content["parameters"])
 
 
-def moved(definition: Definition) -> Tool | None:
+def moved(plan: plans.Plan, definition: Definition) -> Tool | None:
     """The tool of this name, if its function is no longer where it was."""
-    tool = Tool.objects.filter(name=definition.name).exclude(function="").first()
-    return tool if tool and not python_backend.find(tool.function) else None
+    tool = plan.first(Tool, "name", definition.name)
+    return tool if tool and tool.function and not python_backend.find(tool.function) else None

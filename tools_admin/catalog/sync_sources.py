@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from itertools import chain, count
 from typing import Any
 
-from django.db.models import Q, QuerySet
 from django.utils.translation import gettext
 from pydantic import ValidationError
 
 from audit import log
 from tools_admin.access import controls
-from tools_admin.catalog import source_hints, versions
+from tools_admin.catalog import plans, source_hints, versions
 from tools_admin.definitions import schemas
 from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import Definition, digest, without_dangling_names
@@ -36,40 +35,50 @@ class Entry:
 
 
 @dataclass
-class News:
+class Applied:
     """What reading a source did at once, by the tools' names."""
 
     tightened: dict[str, source_hints.Hints] = field(default_factory=dict)
     renewed: dict[str, Entry] = field(default_factory=dict)
 
 
-def remember(actor: log.Actor, source: Source, proposals: list[Proposal]) -> News:
-    """Keep what was read, so that its operations can be picked now or later, and heed it."""
+def remember(actor: log.Actor, source: Source, proposals: list[Proposal]) -> Applied:
+    """Store what was read, for its operations to be picked later, and apply what is urgent."""
     controls.require(actor, "change_source")
     rows = [[p.key, p.definition and p.definition.model_dump(), p.problem] for p in proposals]
-    with log.exclusive():
-        last = Listing.objects.filter(source=source, is_heeded=True).first()
-        stored = {"proposals": rows, "is_heeded": True}
-        Listing.objects.update_or_create(source=source, defaults=stored)
-        log.record("source.read", actor, source.name, {"operations": len(rows)})
-        return heed(source, proposals, {row[0]: row[1] for row in last.proposals} if last else {})
+
+    def work(plan: plans.Plan) -> Applied:
+        last = plan.first(Listing, "source_id", source.pk)
+        # A new row, so that an import that was planned from the old one starts again.
+        plan.add(Listing(source_id=source.pk, proposals=rows, is_heeded=True))
+        if last:
+            plan.delete(last)
+        plan.record("source.read", actor, source.name, {"operations": len(rows)})
+        said = {row[0]: row[1] for row in last.proposals} if last and last.is_heeded else {}
+        return heed(source, proposals, said)
+
+    return plans.importing(work)
 
 
 def heed_stored_listings() -> None:
-    """For a database in which a source was read without its tools being made stricter."""
-    for listing in Listing.objects.filter(is_heeded=False).select_related("source"):
-        proposals = [
-            Proposal(key, content and Definition.model_validate(content), problem)
-            for key, content, problem in listing.proposals
-        ]
-        with log.exclusive():
+    """Apply what is urgent in listings that were stored without that being done."""
+
+    def work(plan: plans.Plan) -> None:
+        for listing in plan.find(Listing, "is_heeded", False):
+            proposals = [
+                Proposal(key, content and Definition.model_validate(content), problem)
+                for key, content, problem in listing.proposals
+            ]
             heed(listing.source, proposals, {})
-            Listing.objects.filter(pk=listing.pk).update(is_heeded=True)
+            plan.update(listing, is_heeded=True)
+
+    if Listing.objects.filter(is_heeded=False).exists():
+        plans.importing(work)
 
 
-def heed(source: Source, proposals: list[Proposal], last: dict[str, Any]) -> News:
-    """What cannot wait for an import: stricter hints, flags, and the text that awaits review."""
-    news, by_key = News(), {proposal.key: proposal for proposal in proposals}
+def heed(source: Source, proposals: list[Proposal], last: dict[str, Any]) -> Applied:
+    """Apply what cannot wait for an import: stricter hints, flags, and unreviewed tools' text."""
+    applied, by_key = Applied(), {proposal.key: proposal for proposal in proposals}
     for tool in tools_of(source):
         proposal = by_key.get(tool.operation)
         said = said_in(proposal, source) if proposal else {}
@@ -77,7 +86,7 @@ def heed(source: Source, proposals: list[Proposal], last: dict[str, Any]) -> New
         if (
             changes := source_hints.impose(tool, source_hints.stricter(said, before))
         ) and tool.reviewed:
-            news.tightened[tool.name] = changes
+            applied.tightened[tool.name] = changes
         if not (proposal and proposal.definition):
             state = "unusable" if proposal else "gone"
         elif tool.reviewed:
@@ -85,9 +94,9 @@ def heed(source: Source, proposals: list[Proposal], last: dict[str, Any]) -> New
         else:
             entry = renew(tool, source, Definition.model_validate(said))
             if (state := entry.state) == "changed":
-                news.renewed[tool.name] = entry
+                applied.renewed[tool.name] = entry
         set_reach(tool, state if state in OUT_OF_REACH else "")
-    return news
+    return applied
 
 
 def said_in(proposal: Proposal, source: Source) -> dict[str, Any]:
@@ -110,30 +119,31 @@ def last_said(tool: Tool, said: dict[str, Any]) -> dict[str, Any]:
 
 
 def renew(tool: Tool, source: Source, proposed: Definition) -> Entry:
-    """Nobody has an unreviewed tool, and whoever reviews it must see the newest definition."""
+    """Update an unreviewed tool with no draft, so that its reviewer sees the newest text."""
     entry = against(tool, tool.operation, proposed)
     if entry.state == "changed" and entry.definition:
         versions.publish(log.SYSTEM, tool, entry.definition, f"Changed at {source.name}")
     if entry.proposed:
-        tool.upstream, tool.drafted_upstream = proposed.model_dump(), {}
-        tool.save(update_fields=["upstream", "drafted_upstream"])
+        plans.current().update(tool, upstream=proposed.model_dump(), drafted_upstream={})
     return entry
 
 
 def set_reach(tool: Tool, flag: str) -> None:
-    """That a tool was made stricter stays flagged until someone has noted it."""
+    """Set or clear the flag. That it was made stricter stays until someone has noted that."""
     if tool.flag not in {flag, Tool.Flag.STRICTER}:
-        controls.flag(log.SYSTEM, tool, flag)
+        plans.current().flag(tool, flag)
 
 
-def tools_of(source: Source) -> QuerySet[Tool]:
-    own = Tool.objects.filter(published__source=source).exclude(operation="")
-    return own.select_related("published", "draft")
+def tools_of(source: Source) -> list[Tool]:
+    if not (plan := plans.current()).is_whole:
+        return list(plans.stored(Tool).filter(published__source=source).exclude(operation=""))
+    tools = plan.all(Tool).values()
+    return [tool for tool in tools if tool.operation and tool.live.source_id == source.pk]
 
 
 def compare(source: Source) -> list[Entry]:
     """What was last read from the source, against the tools that came from it."""
-    listing = Listing.objects.filter(source=source).first()
+    listing = plans.current().first(Listing, "source_id", source.pk)
     tools = {tool.operation: tool for tool in tools_of(source)}
     entries = []
     for key, content, problem in listing.proposals if listing else []:
@@ -187,7 +197,8 @@ def as_if_read_before(theirs: dict[str, Any], ours: dict[str, Any]) -> dict[str,
 def take(actor: log.Actor, source: Source, keys: Iterable[str] | None = None) -> list[Entry]:
     """Import these operations, or all. New tools are switched off, and changes become drafts."""
     wanted = None if keys is None else set(keys)
-    with log.exclusive():
+
+    def work(_: plans.Plan) -> list[Entry]:
         entries = compare(source)
         for entry in entries:
             if entry.tool and entry.state in OUT_OF_REACH:
@@ -196,7 +207,9 @@ def take(actor: log.Actor, source: Source, keys: Iterable[str] | None = None) ->
                 entry.state == "same" or wanted is None or entry.key in wanted
             ):
                 take_one(actor, source, entry)
-    return entries
+        return entries
+
+    return plans.importing(work)
 
 
 def take_one(actor: log.Actor, source: Source, entry: Entry) -> None:
@@ -216,7 +229,7 @@ def take_one(actor: log.Actor, source: Source, entry: Entry) -> None:
     # change is proposed again.
     is_drafted = entry.state == "changed" or (tool.draft and tool.drafted_upstream)
     column = "drafted_upstream" if is_drafted and tool.draft else "upstream"
-    Tool.objects.filter(pk=tool.pk).update(**{column: entry.proposed.model_dump()})
+    plans.current().update(tool, **{column: entry.proposed.model_dump()})
 
 
 def digest_of(tool: Tool) -> str:
@@ -232,5 +245,5 @@ def free_name(source: Source, name: str) -> str:
     return next(
         one
         for one in chain([name], numbered)
-        if not Tool.objects.filter(Q(name=one) | Q(imported_as=one)).exists()
+        if not any(plans.current().find(Tool, field, one) for field in ["name", "imported_as"])
     )

@@ -2,19 +2,18 @@
 
 from typing import Any, Protocol, cast
 
-from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit import log
 from audit.lib.text import storable, to_json
 from tools_admin.access.controls import require
-from tools_admin.catalog import agents, model_names, wording_only
+from tools_admin.catalog import agents, model_names, plans, wording_only
 from tools_admin.definitions import checks
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
 from tools_admin.exceptions import CatalogError, Outdated
 from tools_admin.lib.json_merge import merged
-from tools_admin.models import Agent, Source, Tool
+from tools_admin.models import Agent, AgentVersion, Source, Tool, ToolVersion
 from tools_admin.sources import registry
 
 Target = Tool | Agent
@@ -52,13 +51,17 @@ def is_same(one: AnyDefinition, other: AnyDefinition) -> bool:
     return to_json(one.model_dump()) == to_json(other.model_dump())
 
 
+def another_has(target: Target, field: str, name: str) -> bool:
+    return any(one.pk != target.pk for one in plans.current().find(type(target), field, name))
+
+
 def checked(target: Target, definition: AnyDefinition) -> AnyDefinition:
-    if type(target).objects.filter(name=definition.name).exclude(pk=target.pk).exists():
+    if another_has(target, "name", definition.name):
         raise CatalogError(_("name: %s is already taken") % definition.name)
     if isinstance(definition, AgentDefinition):
         model_names.check(definition, cast(Agent, target).live.definition if target.pk else None)
         return agents.checked(definition)
-    source = Source.objects.filter(name=definition.source).first()
+    source = plans.current().first(Source, "name", definition.source)
     if definition.source and not source:
         raise CatalogError(_("source: there is none called %s") % definition.source)
     kind = registry.kind_of(source)
@@ -71,30 +74,28 @@ def checked(target: Target, definition: AnyDefinition) -> AnyDefinition:
 def require_right_to(actor: log.Actor, target: Target, old: Any, new: AnyDefinition) -> None:
     require(actor, f"change_{kind_of(target)}")
     # A name that a catalog file knows another one by would redirect that file's entry.
-    others = type(target).objects.exclude(pk=target.pk)
-    if (
-        not (old and wording_only.is_only_rewording(old, new))
-        or others.filter(imported_as=new.name).exists()
-    ):
+    redirects = another_has(target, "imported_as", new.name)
+    if redirects or not (old and wording_only.is_only_rewording(old, new)):
         require(actor, "grant")
 
 
 def add_version(actor: log.Actor, target: Target, definition: AnyDefinition, note: str) -> Any:
-    own = {}
-    if isinstance(definition, Definition):
-        own["source"] = Source.objects.filter(name=definition.source).first()
-    return target.versions.create(
-        number=target.versions.count() + 1,
-        author=actor.get_username(),
-        note=storable(note)[:NOTE_LENGTH],
-        text=to_json(definition.model_dump()),
-        **own,
+    plan = plans.current()
+    version: Any = (
+        ToolVersion(tool=target) if isinstance(target, Tool) else AgentVersion(agent=target)
     )
+    if isinstance(definition, Definition):
+        version.source = plan.first(Source, "name", definition.source)
+    version.number, version.author = plan.next_number(target), actor.get_username()
+    version.note, version.text = storable(note)[:NOTE_LENGTH], to_json(definition.model_dump())
+    plan.add(version)
+    return version
 
 
 def refresh(target: Target, seen: int | None = None) -> None:
-    """`seen` is the number of the version that the actor was looking at."""
-    target.refresh_from_db(fields=["name", "published", "draft"])
+    """Read it again, and raise `Outdated` unless `seen` is still its newest version's number."""
+    if not plans.current().is_whole:
+        target.refresh_from_db()
     if seen is not None and seen != target.working.number:
         raise Outdated(
             _("%s changed this meanwhile, so nothing was saved.") % target.working.author
@@ -108,30 +109,29 @@ def save_draft(
     note: str = "",
     seen: int | None = None,
 ) -> None:
-    with log.exclusive():
+    with plans.editing() as plan:
         refresh(target, seen)
         definition, before = checked(target, definition), target.working.definition
         require_right_to(actor, target, before, definition)
         if is_same(definition, before):
             return
         if isinstance(target, Tool) and not target.draft:
-            Tool.objects.filter(pk=target.pk).update(drafted_upstream={})
+            plan.update(target, drafted_upstream={})
         is_live = is_same(definition, target.live.definition)
-        target.draft = None if is_live else add_version(actor, target, definition, note)
-        target.save(update_fields=["draft"])
+        plan.update(target, draft=None if is_live else add_version(actor, target, definition, note))
         kind = f"{kind_of(target)}.drafted"
-        log.record_change(kind, actor, target.name, readable(before), readable(definition))
+        plan.record_change(kind, actor, target.name, readable(before), readable(definition))
 
 
 def discard_draft(actor: log.Actor, target: Target, seen: int) -> None:
-    with log.exclusive():
+    with plans.editing():
         refresh(target, seen)
         save_draft(actor, target, target.live.definition)
 
 
 def publish_draft(actor: log.Actor, target: Target, seen: int, override: str = "") -> None:
     """If the gate holds it back, it is still `target.draft` afterwards."""
-    with log.exclusive():
+    with plans.editing() as plan:
         refresh(target, seen)
         if draft := target.draft:
             require_right_to(
@@ -139,16 +139,15 @@ def publish_draft(actor: log.Actor, target: Target, seen: int, override: str = "
             )
             if not gate.lets_through(actor, target, override):
                 return
-            target.draft = None
+            plan.update(target, draft=None)
             go_live(actor, target, draft)
-            if isinstance(target, Tool):
-                from_source = Tool.objects.filter(pk=target.pk).exclude(drafted_upstream={})
-                from_source.update(upstream=F("drafted_upstream"), drafted_upstream={})
+            if isinstance(target, Tool) and target.drafted_upstream:
+                plan.update(target, upstream=target.drafted_upstream, drafted_upstream={})
 
 
 def publish(actor: log.Actor, target: Target, definition: AnyDefinition, note: str = "") -> None:
     """Make this live without its being a draft. A draft that is there keeps its own changes."""
-    with log.exclusive():
+    with plans.editing() as plan:
         if target.pk:
             refresh(target)
         before = target.live.definition if target.pk else None
@@ -158,7 +157,7 @@ def publish(actor: log.Actor, target: Target, definition: AnyDefinition, note: s
             return
         if not target.pk:
             target.name = definition.name
-            target.save()
+            plan.add(target)
         version = add_version(actor, target, definition, note)
         if target.draft:
             rebase_draft(target, version)
@@ -167,46 +166,42 @@ def publish(actor: log.Actor, target: Target, definition: AnyDefinition, note: s
 
 def publish_untried(actor: log.Actor, target: Target, definition: AnyDefinition, note: str) -> None:
     """For a change that must not wait for scenarios. That none was run goes on record."""
-    with log.exclusive():
+    with plans.editing() as plan:
         before = target.published_id
         publish(actor, target, definition, note)
         if before not in (None, target.published_id) and gate.watches(target):
-            log.record(
-                "gate.overridden",
-                actor,
-                target.name,
-                {"reason": note, "version": target.live.number},
-            )
+            facts = {"reason": note, "version": target.live.number}
+            plan.record("gate.overridden", actor, target.name, facts)
 
 
 def rebase_draft(target: Target, new: Any) -> None:
-    """Otherwise, publishing the draft later would quietly undo this change."""
-    old, draft = target.live, target.working
-    target.draft = None
+    """Put the draft on top of a new live version, which publishing it would otherwise undo."""
+    plan, old, draft = plans.current(), target.live, target.working
+    plan.update(target, draft=None)
     try:
         content = merged(old.content, new.content, draft.content)
         definition = checked(target, type(new.definition).model_validate(content))
     except (CatalogError, ValueError):
-        log.record(
+        plan.record(
             f"{kind_of(target)}.draft_dropped", log.SYSTEM, target.name, {"version": draft.number}
         )
         return
     if not is_same(definition, new.definition):
         note = f"Version {draft.number} by {draft.author}, on top of version {new.number}"
-        target.draft = add_version(log.SYSTEM, target, definition, note)
+        plan.update(target, draft=add_version(log.SYSTEM, target, definition, note))
 
 
 def go_live(actor: log.Actor, target: Target, version: Any) -> None:
     before = readable(target.live.definition) if target.published else {}
-    target.versions.filter(pk=version.pk).update(published_at=timezone.now())
-    target.name, target.published = version.definition.name, version
-    target.save(update_fields=["name", "published", "draft"])
+    plan = plans.current()
+    plan.update(version, published_at=timezone.now())
+    plan.update(target, name=version.definition.name, published=version)
     kind = f"{kind_of(target)}.{'changed' if before else 'created'}"
-    log.record_change(kind, actor, target.name, before, readable(version.definition))
+    plan.record_change(kind, actor, target.name, before, readable(version.definition))
 
 
 def roll_back(actor: log.Actor, target: Target, number: int, seen: int) -> None:
-    with log.exclusive():
+    with plans.editing():
         refresh(target, seen)
         if not (old := target.versions.filter(number=number).exclude(published_at=None).first()):
             raise CatalogError(_("Only a version that was once live can be brought back."))

@@ -3,15 +3,13 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
-from django.db import transaction
 
 from agentsite.management.base import SiteCommand
 from agentsite.server import startup
 from audit import log
 from audit.lib.text import to_json
-from audit.models import Event
 from tools_admin import lint
-from tools_admin.catalog import agents, export, import_groups, importer
+from tools_admin.catalog import agents, export, import_groups, importer, plans
 from tools_admin.files import yaml_writer
 from tools_admin.models import Agent, Tool
 
@@ -37,12 +35,12 @@ class Command(SiteCommand):
         getattr(self, f"run_{action}")(options)
 
     def run_import(self, options: dict[str, Any]) -> None:
-        with transaction.atomic(), log.exclusive() as head:
+        def work(plan: plans.Plan) -> tuple[importer.Report, list[plans.Change]]:
             startup.load_python_tools()
-            report = importer.import_file(log.COMMAND_LINE, options["file"])
-            events = Event.objects.filter(number__gt=head.number).select_related("payload")
-            changes = [f"{e.kind} {e.subject}: {summary(e)}" for e in events.order_by("number")]
-            transaction.set_rollback(options["dry_run"])
+            return importer.import_file(log.COMMAND_LINE, options["file"]), plan.changes
+
+        report, events = plans.importing(work, dry_run=options["dry_run"])
+        changes = [f"{one.kind} {one.subject}: {summary(one)}" for one in events]
         kept = [f"kept in {what}: {', '.join(keys)}" for what, keys in report.kept.items()]
         parts = [f"{n} {kind}{'' if n == 1 else 's'}" for kind, n in report.counts.items()]
         tally = f"Imported {', '.join(parts)}. Changes made: {len(changes)}."
@@ -81,7 +79,7 @@ class Command(SiteCommand):
         self.say(tally)
 
 
-def summary(event: Event) -> str:
+def summary(event: plans.Change) -> str:
     if event.kind.endswith((".created", ".switched")):
         return event.status or "new"
     if event.kind.endswith(".changed"):

@@ -6,7 +6,7 @@ from agentsite.management.base import SiteCommand
 from agentsite.management.reports import import_report
 from audit import log
 from tools_admin import execute
-from tools_admin.catalog import sync_sources
+from tools_admin.catalog import plans, sync_sources
 from tools_admin.models import Source
 from tools_admin.sources import registry
 
@@ -22,5 +22,10 @@ class Command(SiteCommand):
         found = Source.objects.filter(name=source).first()
         if not found or registry.kind_of(found).reads_documents:
             raise CommandError(f"There is no MCP source called {source}.")
-        news = sync_sources.remember(log.COMMAND_LINE, found, execute.ask_for_tools(found))
-        self.say(*import_report(found, news, sync_sources.take(log.COMMAND_LINE, found)))
+        proposals = execute.ask_for_tools(found)
+
+        def work(_: plans.Plan) -> tuple[sync_sources.Applied, list[sync_sources.Entry]]:
+            applied = sync_sources.remember(log.COMMAND_LINE, found, proposals)
+            return applied, sync_sources.take(log.COMMAND_LINE, found)
+
+        self.say(*import_report(found, *plans.importing(work)))

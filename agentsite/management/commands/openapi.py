@@ -7,7 +7,7 @@ from django.core.management import CommandError, CommandParser
 from agentsite.management.base import SiteCommand
 from agentsite.management.reports import import_report
 from audit import log
-from tools_admin.catalog import sources, sync_sources
+from tools_admin.catalog import plans, sources, sync_sources
 from tools_admin.definitions.connection import Connection
 from tools_admin.files import reader
 from tools_admin.models import Source
@@ -27,8 +27,9 @@ class Command(SiteCommand):
         is_address = file.startswith(("http://", "https://"))
         content = openapi.fetch(file) if is_address else reader.content_of(Path(file))
         document = openapi.read(content)
-        with log.exclusive():
-            known = Source.objects.filter(name=source).first()
+
+        def work(plan: plans.Plan) -> tuple[Source, sync_sources.Applied, list[sync_sources.Entry]]:
+            known = plan.first(Source, "name", source)
             connection = known.connection if known else Connection()
             if not registry.named(connection.kind).reads_documents:
                 raise CommandError(f"{source} lists its own tools; use `agentsite mcp sync`.")
@@ -37,8 +38,10 @@ class Command(SiteCommand):
                 known = sources.save(log.COMMAND_LINE, source, connection, os.environ)
             if not known:
                 raise CommandError(f"{source} is a new source, so it needs --base-url.")
-            news = sync_sources.remember(log.COMMAND_LINE, known, document.proposals)
-            report = import_report(known, news, sync_sources.take(log.COMMAND_LINE, known))
-        self.say(*report)
-        if document.auth_hint and not connection.has_credentials:
+            applied = sync_sources.remember(log.COMMAND_LINE, known, document.proposals)
+            return known, applied, sync_sources.take(log.COMMAND_LINE, known)
+
+        known, applied, entries = plans.importing(work)
+        self.say(*import_report(known, applied, entries))
+        if document.auth_hint and not known.connection.has_credentials:
             self.say(document.auth_hint)

@@ -12,7 +12,8 @@ from tools_admin.models import Source, ToolVersion, User
 def call(url, arguments=None, effect="read", **request):
     source = Source()
     headers = {"X-Api-Key": "secret/key", "X-Store": "london", "X-Id": "${ID_TOKEN}"}
-    source.configure(Connection(base_url=url, headers=headers), {"ID_TOKEN": "1234567"})
+    connection = Connection(base_url=url, headers=headers)
+    vars(source).update(Source.columns_for(connection, {"ID_TOKEN": "1234567"}))
     request = {"method": "GET", "path": "/things"} | request
     definition = Definition(name="t", description="d", effect=effect, request=request)
     version = ToolVersion(source=source, text=definition.model_dump_json())

@@ -1,0 +1,265 @@
+"""Changes to the catalog, worked out in memory and then saved in one short transaction.
+
+One edit is planned under the lock, by `editing`. An import is planned under none, by `importing`,
+and saved only if nobody has changed the catalog meanwhile.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from django.contrib.auth.models import Group
+from django.core.management.color import no_style
+from django.db import connection, transaction
+from django.db.models import Count, Max, Model
+from django.utils.translation import gettext
+
+from audit import log
+from tools_admin.access import sensitive_attributes
+from tools_admin.exceptions import Outdated
+from tools_admin.lib import bulk
+from tools_admin.models import Agent, Listing, Source, Tool
+
+T = TypeVar("T")
+ATTEMPTS = 3
+
+active: ContextVar["Plan | None"] = ContextVar("plan", default=None)
+
+
+@dataclass(frozen=True)
+class Change:
+    """An event for the audit log."""
+
+    kind: str
+    actor: log.Actor
+    subject: str
+    details: dict[str, Any]
+    status: str = ""
+
+
+class Plan:
+    """A whole plan reads each table once, and its lookups see its own changes.
+
+    Any other is for one row, and asks the database about the rest.
+    """
+
+    def __init__(self, *, is_whole: bool = False) -> None:
+        self.is_whole = is_whole
+        self.changes: list[Change] = []
+        self._rows: dict[Any, dict[int, Any]] = {}
+        self._indexes: dict[tuple[Any, str], dict[Any, dict[int, Any]]] = {}
+        self._links: dict[Any, dict[int, set[Any]]] = {}
+        self._last_ids: dict[Any, int] = {}
+        self._last_numbers: dict[Any, dict[int, int]] = {}
+        self._added: dict[Any, list[Model]] = defaultdict(list)
+        self._updated: dict[Any, set[str]] = defaultdict(set)
+        self._first: list[bulk.Statement] = []
+        self._unlinked: dict[Any, list[Model]] = defaultdict(list)
+
+    def all(self, model: Any) -> dict[int, Any]:
+        if model not in self._rows:
+            self._rows[model] = {row.pk: row for row in stored(model)}
+        return self._rows[model]
+
+    def find(self, model: Any, field: str, value: Any) -> list[Any]:
+        if not self.is_whole:
+            return list(stored(model).filter(**{field: value}))
+        if (index := self._indexes.get((model, field))) is None:
+            index = self._indexes[model, field] = defaultdict(dict)
+            for row in self.all(model).values():
+                index[getattr(row, field)][row.pk] = row
+        return [row for row in index[value].values() if getattr(row, field) == value]
+
+    def first(self, model: Any, field: str, value: Any) -> Any:
+        return next(iter(self.find(model, field, value)), None)
+
+    def add(self, row: Any) -> None:
+        """It gets its id at once, since other rows and agents' definitions refer to it."""
+        model = type(row)
+        if model not in self._last_ids:
+            self._last_ids[model] = model.objects.aggregate(last=Max("pk"))["last"] or 0
+        row.pk = self._last_ids[model] = self._last_ids[model] + 1
+        self._added[model].append(row)
+        if self.is_whole and model in {Tool, Agent, Source, Group, Listing}:
+            self.all(model)[row.pk] = row
+            self._index(row)
+
+    def update(self, row: Any, **values: Any) -> None:
+        changed = {name for name, value in values.items() if getattr(row, name) != value}
+        for name in changed:
+            setattr(row, name, values[name])
+        self._index(row)
+        if changed and not row._state.adding:
+            self._updated[row] |= changed
+            if "name" in changed:  # In order, since one row may take the name that another left.
+                self._first.append(bulk.update(type(row), [row], ["name"]))
+
+    def delete(self, row: Any) -> None:
+        self._first.append(bulk.delete(type(row), [row], ["id"]))
+        del self.all(type(row))[row.pk]
+        self._indexes.clear()
+
+    def _index(self, row: Any) -> None:
+        for (model, field), index in self._indexes.items():
+            if model is type(row):
+                index[getattr(row, field)][row.pk] = row
+
+    def next_number(self, target: Tool | Agent) -> int:
+        """Take the number for a new version."""
+        model = type(target)
+        if model not in self._last_numbers:
+            rows = model.objects.all() if self.is_whole else model.objects.filter(pk=target.pk)
+            counted = rows.values("pk").annotate(last=Count("versions"))
+            self._last_numbers[model] = dict(counted.values_list("pk", "last"))
+        numbers = self._last_numbers[model]
+        numbers[target.pk] = numbers.get(target.pk, 0) + 1
+        return numbers[target.pk]
+
+    def people(self, target: Tool | Agent, *lists: str) -> set[Any]:
+        """The users and groups in these many-to-many fields."""
+        fields = [target._meta.get_field(name) for name in lists]
+        return {one for field in fields for one in self._linked(field)[target.pk]}
+
+    def set_people(self, target: Tool | Agent, name: str, people: Iterable[Any]) -> None:
+        """Call it at most once for each list. It takes those of the people that the list holds."""
+        field: Any = target._meta.get_field(name)
+        through, linked = field.remote_field.through, self._linked(field)
+        before = linked[target.pk]
+        after = linked[target.pk] = {one for one in people if isinstance(one, field.related_model)}
+        own, other = field.m2m_column_name(), field.m2m_reverse_name()
+        for rows, some in [(self._added, after - before), (self._unlinked, before - after)]:
+            for one in some:
+                rows[through].append(through(**{own: target.pk, other: one.pk}))
+
+    def _linked(self, field: Any) -> dict[int, set[Any]]:
+        if field not in self._links:
+            links, other = field.remote_field.through.objects, field.m2m_reverse_name()
+            pairs = list(links.values_list(field.m2m_column_name(), other))
+            people = field.related_model.objects.in_bulk({key for _, key in pairs})
+            self._links[field] = defaultdict(set)
+            for target, key in pairs:
+                self._links[field][target].add(people.get(key))
+        return self._links[field]
+
+    def record(
+        self, kind: str, actor: log.Actor, subject: str, details: Any = None, status: str = ""
+    ) -> None:
+        self.changes.append(Change(kind, actor, subject, details or {}, status))
+
+    def record_change(
+        self, kind: str, actor: log.Actor, subject: str, before: Any, after: Any
+    ) -> None:
+        if changes := log.changes_between(before, after):
+            self.record(kind, actor, subject, changes)
+
+    def switch(self, actor: log.Actor, target: Tool | Agent, *, enabled: bool) -> None:
+        if target.enabled != enabled:
+            self.update(target, enabled=enabled)
+            kind = f"{target._meta.model_name}.switched"
+            self.record(kind, actor, target.name, status="on" if enabled else "off")
+
+    def flag(self, tool: Tool, why: str) -> None:
+        if tool.flag != why:
+            self.update(tool, flag=why)
+            self.record("tool.flagged", log.SYSTEM, tool.name, {"flag": why or None})
+
+    def statements(self) -> list[bulk.Statement]:
+        """Their order does not matter to foreign keys, which are checked at the commit."""
+        alike = defaultdict(list)
+        for row, fields in self._updated.items():
+            alike[type(row), *sorted(fields)].append(row)
+        statements = [
+            *self._first,
+            *(bulk.update(model, rows, names) for (model, *names), rows in alike.items()),
+            *(bulk.insert(model, rows) for model, rows in self._added.items()),
+        ]
+        for through, rows in self._unlinked.items():
+            ends = [field.name for field in through._meta.concrete_fields if field.is_relation]
+            statements.append(bulk.delete(through, rows, ends))
+        resets = connection.ops.sequence_reset_sql(no_style(), list(self._last_ids))
+        return statements + [(sql, [[]]) for sql in resets]
+
+    def save(self, seen: Any = None) -> bool:
+        """Return False, with nothing saved, if `catalog_state` is no longer what was `seen`."""
+        statements = self.statements()
+        if not (statements or self.changes):
+            return True
+        tools = [row for row in [*self._updated, *self._added[Tool]] if isinstance(row, Tool)]
+        must_mask = any(sensitive_attributes.bound_by(tool.live.definition) for tool in tools)
+        with log.exclusive(), connection.cursor() as cursor:
+            if seen and seen != catalog_state():
+                return False
+            for sql, rows in statements:
+                cursor.executemany(sql, rows)
+            for one in self.changes:
+                log.record(one.kind, one.actor, one.subject, one.details, status=one.status)
+            if must_mask:
+                transaction.on_commit(sensitive_attributes.mask_history)
+        for rows in self._added.values():
+            for row in rows:
+                row._state.adding, row._state.db = False, connection.alias
+        return True
+
+
+def stored(model: Any) -> Any:
+    rows = model.objects.order_by("pk")
+    return rows.select_related("published", "draft") if model in {Tool, Agent} else rows
+
+
+def catalog_state() -> list[Any]:
+    """Something that is quick to read, and differs after any change that a plan could undo."""
+    shared = ["name", "imported_as", "enabled", "published", "draft"]
+    columns: dict[Any, list[str]] = {
+        Tool: [*shared, "reviewed", "flag", "preview", "operation"],
+        Agent: shared,
+        Source: ["encrypted_values"],
+        Listing: ["is_heeded"],
+        Group: ["name"],
+    }
+    links = [getattr(m, one.name).through for m in (Tool, Agent) for one in m._meta.many_to_many]
+    return [
+        *(list(m.objects.order_by("pk").values_list("pk", *names)) for m, names in columns.items()),
+        *(link.objects.aggregate(Count("pk"), Max("pk")) for link in links),
+    ]
+
+
+def current() -> Plan:
+    """The plan that is being made, or else one to look things up with."""
+    return active.get() or Plan()
+
+
+@contextmanager
+def making(plan: Plan) -> Iterator[Plan]:
+    token = active.set(plan)
+    try:
+        yield plan
+    finally:
+        active.reset(token)
+
+
+@contextmanager
+def editing() -> Iterator[Plan]:
+    """Join the plan that is being made, or else make one under the lock and save it."""
+    if plan := active.get():
+        yield plan
+        return
+    with log.exclusive():
+        with making(Plan()) as plan:
+            yield plan
+        plan.save()
+
+
+def importing(work: Callable[[Plan], T], *, dry_run: bool = False) -> T:
+    """Let `work` make a plan, and save that. It runs again if the catalog changed meanwhile."""
+    if plan := active.get():
+        return work(plan)
+    for _ in range(ATTEMPTS):
+        seen = catalog_state()
+        with making(Plan(is_whole=True)) as plan:
+            outcome = work(plan)
+        if dry_run or plan.save(seen):
+            return outcome
+    raise Outdated(gettext("Others kept changing the catalog, so nothing was imported. Try again."))
