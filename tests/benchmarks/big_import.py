@@ -66,6 +66,7 @@ def timed(title, command, content, *options):
 if __name__ == "__main__":
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
+    connection.settings_dict["OPTIONS"]["init_command"] = "PRAGMA secure_delete=ON"  # As in use.
     call_command("migrate", verbosity=0)
     count = int(sys.argv[1]) if sys.argv[1:] else 5000
     source = ["--source", "big", "--base-url", "https://api.example.com"]

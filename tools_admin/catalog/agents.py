@@ -28,7 +28,7 @@ def with_tools_as(definition: AgentDefinition, table: dict[str, str]) -> AgentDe
 
 def names_by_id() -> dict[str, str]:
     if (plan := plans.current()).is_whole:
-        return {str(key): tool.name for key, tool in plan.all(Tool).items()}
+        return {str(key): tool.name for key, tool in plan.rows(Tool).items()}
     return {str(key): name for key, name in Tool.objects.values_list("pk", "name")}
 
 

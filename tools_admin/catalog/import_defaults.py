@@ -9,21 +9,15 @@ from tools_admin.models import Agent, Tool
 
 # These say what an entry is, so they always come from the file.
 IDENTITY = {"name", "source", *TARGET_KEYS}
-# The keys that list people, and the fields that hold them.
-PEOPLE = {
-    "grants": ["users", "groups"],
-    "denied": ["denied_users"],
-    "approvers": ["approver_users", "approver_groups"],
-}
 
 
 def settings_of(target: Tool | Agent) -> dict[str, Any]:
     """All that an entry can set, as an entry would write it."""
     plan = plans.current()
     values = versions.readable(target.live.definition) | {"enabled": target.enabled}
-    for key, lists in PEOPLE.items():
+    for key, lists in plans.PEOPLE.items():
         if hasattr(type(target), lists[0]):
-            values[key] = controls.labels(plan.people(target, *lists))
+            values[key] = controls.labels(plan.people(target, key))
     if isinstance(target, Tool):
         preview = plan.first(Tool, "pk", target.preview_id)
         values |= {"reviewed": target.reviewed, "preview": preview.name if preview else ""}

@@ -44,7 +44,7 @@ def create(actor: log.Actor, listed: list[str], entries: list[dict[str, Any]]) -
     A wrong name in `grants` gives nobody anything. In `approvers` it leaves requests unseen.
     """
     plan = plans.current()
-    existing = {group.name for group in plan.all(Group).values()}
+    existing = {group.name for group in plan.rows(Group).values()}
     listed = [name.strip() for name in listed]
     granted = set(named_under("grants", entries))
     known = existing | set(listed)

@@ -262,16 +262,10 @@ def set_people(
 ) -> None:
     if key in kept:
         return
-    plan, lists = plans.current(), import_defaults.PEOPLE[key]
-    before, after = plan.people(target, *lists), set(named_people(getattr(entry, key)))
-    if key == "denied" and any(isinstance(one, Group) for one in after):
+    people = set(named_people(getattr(entry, key)))
+    if key == "denied" and any(isinstance(one, Group) for one in people):
         raise CatalogError("denied: only users can be denied, not groups")
-    if before != after:
-        for name in lists:
-            plan.set_people(target, name, after)
-        kind = f"{versions.kind_of(target)}.{'denials' if key == 'denied' else key}_changed"
-        change = {"added": after - before, "removed": before - after}
-        plan.record(kind, actor, target.name, {k: controls.labels(v) for k, v in change.items()})
+    plans.current().set_people(actor, target, key, people)
 
 
 def named_people(labels: list[str]) -> list[User | Group]:

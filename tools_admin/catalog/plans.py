@@ -5,10 +5,11 @@ and saved only if nobody has changed the catalog meanwhile.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from time import sleep
 from typing import Any, TypeVar
 
 from django.contrib.auth.models import Group
@@ -18,13 +19,23 @@ from django.db.models import Count, Max, Model
 from django.utils.translation import gettext
 
 from audit import log
-from tools_admin.access import sensitive_attributes
+from tools_admin.access import controls, sensitive_attributes
 from tools_admin.exceptions import Outdated
 from tools_admin.lib import bulk
 from tools_admin.models import Agent, Listing, Source, Tool
 
 T = TypeVar("T")
 ATTEMPTS = 3
+# The most events that one transaction records.
+BATCH = 500
+# Another process that waits for SQLite's writer tries again this often.
+PAUSE_SECONDS = 0.1
+# The keys of a catalog file that list people, and the fields that hold them.
+PEOPLE = {
+    "grants": ["users", "groups"],
+    "denied": ["denied_users"],
+    "approvers": ["approver_users", "approver_groups"],
+}
 
 active: ContextVar["Plan | None"] = ContextVar("plan", default=None)
 
@@ -38,6 +49,19 @@ class Change:
     subject: str
     details: dict[str, Any]
     status: str = ""
+
+    @classmethod
+    def holding(cls, changes: list["Change"]) -> "Change":
+        """One event for many. People stay under the keys where erasing a person looks for them."""
+        details: dict[str, Any] = {"changes": [], "added": {}, "removed": {}}
+        for one in changes:
+            own = dict(one.details)
+            for key in own.keys() & {"added", "removed"}:
+                details[key][f"{one.kind} {one.subject}"] = own.pop(key)
+            actor = "" if one.actor.pk else one.actor.get_username()
+            details["changes"].append(vars(one) | {"actor": actor, "details": own})
+        person = next((one.actor for one in changes if one.actor.pk), changes[-1].actor)
+        return cls("catalog.imported", person, "", details)
 
 
 class Plan:
@@ -59,7 +83,7 @@ class Plan:
         self._first: list[bulk.Statement] = []
         self._unlinked: dict[Any, list[Model]] = defaultdict(list)
 
-    def all(self, model: Any) -> dict[int, Any]:
+    def rows(self, model: Any) -> dict[int, Any]:
         if model not in self._rows:
             self._rows[model] = {row.pk: row for row in stored(model)}
         return self._rows[model]
@@ -69,7 +93,7 @@ class Plan:
             return list(stored(model).filter(**{field: value}))
         if (index := self._indexes.get((model, field))) is None:
             index = self._indexes[model, field] = defaultdict(dict)
-            for row in self.all(model).values():
+            for row in self.rows(model).values():
                 index[getattr(row, field)][row.pk] = row
         return [row for row in index[value].values() if getattr(row, field) == value]
 
@@ -84,7 +108,7 @@ class Plan:
         row.pk = self._last_ids[model] = self._last_ids[model] + 1
         self._added[model].append(row)
         if self.is_whole and model in {Tool, Agent, Source, Group, Listing}:
-            self.all(model)[row.pk] = row
+            self.rows(model)[row.pk] = row
             self._index(row)
 
     def update(self, row: Any, **values: Any) -> None:
@@ -99,7 +123,7 @@ class Plan:
 
     def delete(self, row: Any) -> None:
         self._first.append(bulk.delete(type(row), [row], ["id"]))
-        del self.all(type(row))[row.pk]
+        del self.rows(type(row))[row.pk]
         self._indexes.clear()
 
     def _index(self, row: Any) -> None:
@@ -118,21 +142,26 @@ class Plan:
         numbers[target.pk] = numbers.get(target.pk, 0) + 1
         return numbers[target.pk]
 
-    def people(self, target: Tool | Agent, *lists: str) -> set[Any]:
-        """The users and groups in these many-to-many fields."""
-        fields = [target._meta.get_field(name) for name in lists]
+    def people(self, target: Tool | Agent, key: str) -> set[Any]:
+        fields = [target._meta.get_field(name) for name in PEOPLE[key]]
         return {one for field in fields for one in self._linked(field)[target.pk]}
 
-    def set_people(self, target: Tool | Agent, name: str, people: Iterable[Any]) -> None:
-        """Call it at most once for each list. It takes those of the people that the list holds."""
-        field: Any = target._meta.get_field(name)
-        through, linked = field.remote_field.through, self._linked(field)
-        before = linked[target.pk]
-        after = linked[target.pk] = {one for one in people if isinstance(one, field.related_model)}
-        own, other = field.m2m_column_name(), field.m2m_reverse_name()
-        for rows, some in [(self._added, after - before), (self._unlinked, before - after)]:
-            for one in some:
-                rows[through].append(through(**{own: target.pk, other: one.pk}))
+    def set_people(self, actor: log.Actor, target: Tool | Agent, key: str, after: set[Any]) -> None:
+        """Call it at most once for each target and key."""
+        if (before := self.people(target, key)) == after:
+            return
+        for name in PEOPLE[key]:
+            field: Any = target._meta.get_field(name)
+            through, linked = field.remote_field.through, self._linked(field)
+            old, new = linked[target.pk], {o for o in after if isinstance(o, field.related_model)}
+            linked[target.pk] = new
+            own, other = field.m2m_column_name(), field.m2m_reverse_name()
+            for rows, some in [(self._added, new - old), (self._unlinked, old - new)]:
+                for one in some:
+                    rows[through].append(through(**{own: target.pk, other: one.pk}))
+        kind = f"{target._meta.model_name}.{'denials' if key == 'denied' else key}_changed"
+        added, removed = controls.labels(after - before), controls.labels(before - after)
+        self.record(kind, actor, target.name, {"added": added, "removed": removed})
 
     def _linked(self, field: Any) -> dict[int, set[Any]]:
         if field not in self._links:
@@ -174,7 +203,7 @@ class Plan:
         statements = [
             *self._first,
             *(bulk.update(model, rows, names) for (model, *names), rows in alike.items()),
-            *(bulk.insert(model, rows) for model, rows in self._added.items()),
+            *(bulk.insert(model, rows) for model, rows in self._added.items() if rows),
         ]
         for through, rows in self._unlinked.items():
             ends = [field.name for field in through._meta.concrete_fields if field.is_relation]
@@ -183,25 +212,41 @@ class Plan:
         return statements + [(sql, [[]]) for sql in resets]
 
     def save(self, seen: Any = None) -> bool:
-        """Return False, with nothing saved, if `catalog_state` is no longer what was `seen`."""
+        """Return False, with nothing saved, if `catalog_state` is no longer what was `seen`.
+
+        Thousands of events take too long to record in one transaction. So a big plan is saved with
+        a few events that hold all of its changes, and each change gets its own event afterwards.
+        """
         statements = self.statements()
         if not (statements or self.changes):
             return True
         tools = [row for row in [*self._updated, *self._added[Tool]] if isinstance(row, Tool)]
         must_mask = any(sensitive_attributes.bound_by(tool.live.definition) for tool in tools)
+        events = self.changes
+        batches = [events[start : start + BATCH] for start in range(0, len(events), BATCH)]
+        later = batches if len(batches) > 1 else []
+        events = [Change.holding(batch) for batch in later] or events
         with log.exclusive(), connection.cursor() as cursor:
             if seen and seen != catalog_state():
                 return False
             for sql, rows in statements:
                 cursor.executemany(sql, rows)
-            for one in self.changes:
-                log.record(one.kind, one.actor, one.subject, one.details, status=one.status)
+            record_all(events)
             if must_mask:
                 transaction.on_commit(sensitive_attributes.mask_history)
         for rows in self._added.values():
             for row in rows:
                 row._state.adding, row._state.db = False, connection.alias
+        for batch in later:
+            sleep(PAUSE_SECONDS)
+            with log.exclusive():
+                record_all(batch)
         return True
+
+
+def record_all(changes: list[Change]) -> None:
+    for one in changes:
+        log.record(one.kind, one.actor, one.subject, one.details, status=one.status)
 
 
 def stored(model: Any) -> Any:

@@ -30,7 +30,7 @@ def sync(module_name: str) -> None:
                 sync_tool(plan, definition)
             except CatalogError as error:
                 raise CatalogError(f"Tool {definition.name}: {error}.") from None
-        for tool in plan.all(Tool).values():
+        for tool in plan.rows(Tool).values():
             is_ours = tool.function.startswith(f"{module_name}.") and not tool.live.source_id
             if is_ours and not python_backend.find(tool.function):
                 plan.flag(tool, Tool.Flag.GONE)

@@ -137,7 +137,7 @@ def set_reach(tool: Tool, flag: str) -> None:
 def tools_of(source: Source) -> list[Tool]:
     if not (plan := plans.current()).is_whole:
         return list(plans.stored(Tool).filter(published__source=source).exclude(operation=""))
-    tools = plan.all(Tool).values()
+    tools = plan.rows(Tool).values()
     return [tool for tool in tools if tool.operation and tool.live.source_id == source.pk]
 
 

@@ -9,11 +9,10 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 
 from audit import log
-from audit.lib.text import storable
 from audit.views import console_page
 from tools_admin import execute
 from tools_admin.access import controls
-from tools_admin.catalog import sources, sync_sources, versions
+from tools_admin.catalog import plans, sources, sync_sources, versions
 from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError, SecretNeeded
@@ -108,11 +107,18 @@ def pick(request: Any, source: Source) -> None:
 def review(request: Any, source: Source) -> None:
     """Confirm the effects of new tools and switch them on, with a group and an agent if given."""
     actor, post = request.user, request.POST
-    with log.exclusive():
-        tools = [tool for tool in unreviewed(source) if str(tool.pk) in post.getlist("tool")]
+    controls.require(actor, "grant")
+    ticked = set(post.getlist("tool"))
+
+    def work(plan: plans.Plan) -> tuple[int, Agent | None]:
+        tools = [
+            tool
+            for tool in plan.rows(Tool).values()
+            if str(tool.pk) in ticked and not tool.reviewed and tool.live.source_id == source.pk
+        ]
         if not tools:
             raise CatalogError(_("Tick the tools to switch on."))
-        group = Group.objects.filter(name=storable(post.get("group", ""))).first()
+        group = plan.first(Group, "name", post.get("group"))
         for tool in tools:
             if post.get(f"seen-{tool.pk}") != str(tool.live.number) or tool.flag:
                 raise CatalogError(
@@ -122,23 +128,28 @@ def review(request: Any, source: Source) -> None:
             confirmed |= {"untrusted": False, "sends_out": False} if "trusted" in post else {}
             definition = Definition.model_validate(tool.live.content | confirmed)
             versions.publish(actor, tool, definition, "Reviewed")
-            controls.switch(actor, tool, enabled=True)
+            plan.switch(actor, tool, enabled=True)
+            plan.update(tool, reviewed=True)
             if group:
-                controls.set_right(actor, tool, group, "allow")
-        if agent := Agent.objects.filter(name=storable(post.get("agent", ""))).first():
-            add_to(agent, tools, request, f"Tools from {source.name}")
-    messages.success(request, _("Tools switched on: %d.") % len(tools))
+                plan.set_people(actor, tool, "grants", plan.people(tool, "grants") | {group})
+        agent = plan.first(Agent, "name", post.get("agent"))
+        is_draft = agent and add_to(agent, tools, actor, f"Tools from {source.name}")
+        return len(tools), agent if is_draft else None
+
+    count, drafted = plans.importing(work)
+    if drafted:
+        said = _("They are in a draft of %s. Publish it to run its scenarios.")
+        messages.warning(request, said % drafted.name)
+    messages.success(request, _("Tools switched on: %d.") % count)
 
 
-def add_to(agent: Agent, tools: list[Tool], request: Any, note: str) -> None:
-    """More tools change how the model chooses, so an agent with scenarios gets a draft."""
+def add_to(agent: Agent, tools: list[Tool], actor: Any, note: str) -> bool:
+    """Return whether it made a draft, as it does when the agent has scenarios to pass first."""
     is_watched = versions.gate.watches(agent)
     base = (agent.working if is_watched else agent.live).definition
     more = base.model_copy(update={"tools": [*base.tools, *(str(tool.pk) for tool in tools)]})
-    (versions.save_draft if is_watched else versions.publish)(request.user, agent, more, note)
-    if is_watched:
-        said = _("They are in a draft of %s. Publish it to run its scenarios.")
-        messages.warning(request, said % agent.name)
+    (versions.save_draft if is_watched else versions.publish)(actor, agent, more, note)
+    return is_watched
 
 
 ACTIONS = {"read": read, "pick": pick, "review": review}
