@@ -1,8 +1,8 @@
 """A backup keeps the digits of numbers."""
 
 import pytest
-from tests.deployment.test_restoring import lose_and_restore
 
+from tests.agentsite.backups.test_restore import lose_and_restore
 from tests.support import catalogs
 from tests.support.scripted import calls, say
 
