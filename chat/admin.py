@@ -91,5 +91,5 @@ class BudgetAdmin(AuditedAdmin):
     def used(self, budget: Budget) -> str | None:
         if budget.scope == "each":
             return None
-        (now,) = budgets.of_budgets([(budget, str(budget.user or ""))])
+        now = budgets.of_budget(budget)
         return f"{int(now.percent())}%"

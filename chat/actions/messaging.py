@@ -158,7 +158,8 @@ def refuse_if_working(last: Turn | None) -> None:
 
 
 def begin_turn(user: User, conversation: Conversation, last: Turn | None, **fields: Any) -> Turn:
-    if not (version := rights.live_agent(user, conversation.agent_id)):
+    conversation.user, version = rights.with_agent(user.pk, conversation.agent_id)
+    if not version:
         raise NotFound(_("This assistant is no longer available to you."))
     begun = Turn.objects.filter(user=user, started_by_user=True)
     check_rate(begun, settings.AGENTSITE_MESSAGES_PER_MINUTE)

@@ -4,13 +4,11 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
 from audit import log
-from audit.models import Spend
 from chat import notifications
 from chat.billing import spending
 from chat.billing.spending import BILLION, Bill
@@ -47,25 +45,39 @@ def ensure_default() -> None:
 
 
 def of_user(user: User) -> list[Standing]:
-    budgets = list(Budget.objects.filter(Q(user=None) | Q(user=user)))
-    own = {budget.period for budget in budgets if budget.user_id}
-    return of_budgets(
-        [
-            (budget, "" if budget.scope == "all" else user.username)
-            for budget in budgets
-            if not (budget.scope == "each" and budget.period in own)
-        ]
+    """The budgets that apply to this user. Their own takes the place of that for each user."""
+    found = with_use(user.username, "(user_id IS NULL OR user_id = %s)", user.pk)
+    own = {one.budget.period for one in found if one.budget.user_id}
+    return [one for one in found if not (one.budget.scope == "each" and one.budget.period in own)]
+
+
+def of_budget(budget: Budget) -> Standing:
+    return with_use(str(budget.user or ""), "budget.id = %s", budget.pk)[0]
+
+
+def with_use(user: str, condition: str, key: int) -> list[Standing]:
+    day = spending.today()
+    budgets = Budget.objects.raw(
+        f"""
+        SELECT budget.*,
+            COALESCE(SUM("input" + "output"), 0) AS used, COALESCE(SUM(cost), 0) AS cost
+        FROM chat_budget budget LEFT JOIN audit_spend spend
+            ON spend."user" = CASE scope WHEN 'all' THEN '' ELSE %s END AND purpose = 'chat'
+            AND "day" >= %s AND (period = 'month' OR "day" >= %s)
+        WHERE {condition} GROUP BY budget.id
+        """,
+        [user, str(day.replace(day=1)), str(day), key],
     )
-
-
-def of_budgets(pairs: list[tuple[Budget, str]]) -> list[Standing]:
-    day, found = spending.today(), []
-    for budget, user in pairs:
-        spent = Spend.objects.filter(user=user, day__gte=budget.first_day(day), purpose="chat")
-        rows = list(spent.values_list("cost", "input", "output"))
-        cost, tokens = sum(row[0] for row in rows), sum(row[1] + row[2] for row in rows)
-        found.append(Standing(budget, user, budget.next_first_day(day), tokens, cost))
-    return found
+    return [
+        Standing(
+            one,
+            "" if one.scope == "all" else user,
+            one.next_first_day(day),
+            int(one.used),
+            int(one.cost),
+        )
+        for one in budgets
+    ]
 
 
 def why_not(standings: list[Standing]) -> str:

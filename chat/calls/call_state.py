@@ -36,7 +36,10 @@ FOR_READS_ONLY = {(Status.RUNNING, Status.QUEUED), (Status.RUNNING, Status.CANCE
 IN_THE_QUEUE = {Status.WAITING, Status.UNKNOWN}
 MODEL_MISTAKES = {Status.FAILED, Status.INVALID, Status.DENIED}
 
-# Ending a call that was sent changes these columns and no others.
+# These are all the columns that a move to running, or from it, can have changed.
+RULING = ["status", "version", "is_read", "arguments", "bound", "digest", "fingerprint"]
+RULING += ["asked_fingerprint", "then", "basis", "pool", "awaiting"]
+START = [*RULING, "lease", "lease_until", "sends", "sent_at"]
 OUTCOME = ["status", "error", "detail", "ended_at", "mistake", "later_result", "has_news"]
 OUTCOME += ["result", "result_status", "told_status"]
 
@@ -55,7 +58,13 @@ def transition(
     call.status = to
     if call.is_simulated:
         return
-    call.save(update_fields=OUTCOME if before == Status.RUNNING else None)
+    call.save(
+        update_fields=OUTCOME
+        if before == Status.RUNNING
+        else START
+        if to == Status.RUNNING
+        else None
+    )
     if event:
         record(event, actor, call, **details)
     events.call_changed(call)

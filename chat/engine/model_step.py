@@ -120,6 +120,8 @@ class ModelStep:
     def save(self) -> list[Call]:
         """Record and bill what came of the request, and return the calls that it made."""
         turn, reply = self.turn, self.reply
+        if self.error or not reply:
+            turn_state.renew(turn)
         if not reply:
             if self.error:
                 retries.after_failure(turn, self.choice, self.error, **self.charge())
@@ -142,13 +144,13 @@ class ModelStep:
             retries.after_failure(turn, self.choice, self.error)
             return []
         turn.steps, turn.failures, turn.takeovers = turn.steps + 1, [], 0
-        made = replies.store(turn, reply, self.offer, self.data)
-        if made:
+        if reply.calls:
             turn_state.save_progress(turn)
-        else:
-            turn_state.transition(turn, TurnStatus.DONE)
-            turn_state.announce_late_outcomes(turn)
-        return made
+            return replies.store(turn, reply, self.offer, self.data)
+        replies.store(turn, reply, self.offer, self.data)
+        turn_state.transition(turn, TurnStatus.DONE)
+        turn_state.announce_late_outcomes(turn)
+        return []
 
     def rescue(self) -> None:
         """Bill a reply that was stopped or could not be saved, since the provider does too."""

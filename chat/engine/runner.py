@@ -33,8 +33,10 @@ logger = logging.getLogger(__name__)
 
 def run_turn(turn_id: int) -> None:
     """Safe to call twice, or from two workers: only one of them gets the lease."""
+    if process.stopping.is_set():
+        return
     due = Turn.objects.filter(pk=turn_id, status=TurnStatus.QUEUED, not_before__lte=timezone.now())
-    for turn in [] if process.stopping.is_set() else list(due.select_related("agent_version")):
+    for turn in due.select_related("agent_version", "user"):
         if not shares.take(turn.user_id, turn.pk):
             return
         try:
@@ -85,8 +87,7 @@ class Runner:
         # claim is committed by itself, so that the next death is counted.
         lease = timedelta(seconds=settings.AGENTSITE_LEASE_SECONDS)
         is_suspect = turn.takeovers or timezone.now() - turn.not_before > lease
-        with turn_state.locked(turn.conversation_id) as conversation:
-            turn.conversation, turn.user = conversation, conversation.user
+        with turn_state.holding(turn):
             turn_state.claim(turn)
             step = None if is_suspect else self.advance(endpoint)
         self.lease = turn.lease
@@ -100,6 +101,8 @@ class Runner:
             # A reply leads to tools or to the end, so no model is made ready after one.
             endpoint = None if isinstance(step, ModelStep) else model_step.connect(self.turn)
             with turn_state.holding(self.turn):
+                if not isinstance(step, ModelStep):  # That one saves the turn itself.
+                    turn_state.renew(self.turn)
                 made = step.save() if step else []
                 if self.calls is not None:
                     self.calls = (

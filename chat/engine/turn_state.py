@@ -14,6 +14,7 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from audit import log
+from audit.lib import sql
 from chat.calls import call_state, display, results
 from chat.engine import failure_notice, rewind
 from chat.exceptions import NotFound
@@ -42,28 +43,26 @@ class LeaseLost(Exception):
 def locked(conversation_id: UUID) -> Iterator[Conversation]:
     """One transaction, in which nobody else changes this conversation, its turns or its calls."""
     with log.transaction_of(conversation_id):
-        rows = Conversation.objects.select_related("user").filter(pk=conversation_id)
-        for conversation in rows.select_for_update(of=["self"], no_key=True):
-            yield conversation
-            return
-        raise NotFound(_("There is no such conversation."))  # It has just been erased.
+        query = f"SELECT * FROM chat_conversation WHERE id = %s {sql.for_update()}"
+        if not (found := list(Conversation.objects.raw(query, [conversation_id.hex]))):
+            raise NotFound(_("There is no such conversation."))  # It has just been erased.
+        yield found[0]
 
 
 @contextmanager
 def locked_call(call: Call) -> Iterator[Call]:
     """Yields the call as it is now, which may not be as it was when `call` was read."""
     with locked(call.conversation_id) as conversation:
-        current = Call.objects.select_related("version__source").get(pk=call.pk)
-        current.conversation, current.user = conversation, conversation.user
+        current = Call.objects.select_related("user", "version__source").get(pk=call.pk)
+        current.conversation, conversation.user = conversation, current.user
         yield current
 
 
 @contextmanager
 def holding(turn: Turn) -> Iterator[None]:
-    """Like `locked`, for the worker that holds the turn's lease. Renews the lease."""
+    """Like `locked`, for a worker. To check its lease, it must `renew` or move the turn."""
     with locked(turn.conversation_id) as conversation:
-        renew(turn)
-        turn.conversation, turn.user = conversation, conversation.user
+        turn.conversation, conversation.user = conversation, turn.user
         yield
 
 
@@ -84,9 +83,8 @@ def renew(turn: Turn, **fields: Any) -> None:
 
 
 def save_progress(turn: Turn) -> None:
-    """After a reply, of a turn that goes on running."""
-    turn.draft = turn.progress = ""
-    turn.save(update_fields=[*PROGRESS, "draft", "progress"])
+    """Save what the worker keeps in memory, of a turn that goes on running."""
+    renew(turn, draft="", progress="", **{name: getattr(turn, name) for name in PROGRESS})
     events.turn_changed(turn)
 
 
@@ -94,11 +92,14 @@ def transition(turn: Turn, to: Status, note: str = "", **only_if: Any) -> None:
     """Move the turn, save it, set its task going if it is queued, and tell open pages.
 
     A running turn gets a new lease. A queued one gets a deadline, in case its task is lost.
-    Raise `LeaseLost` unless the stored turn has the same status, and the values in `only_if`.
+    Raise `LeaseLost` unless the stored turn has the same status and lease, and matches `only_if`.
     """
     if to not in MOVES.get(turn.status, ()):
         raise call_state.IllegalMove(f"A turn cannot go from {turn.status} to {to}.")
-    stored, now = Turn.objects.filter(pk=turn.pk, status=turn.status, **only_if), timezone.now()
+    stored, now = (
+        Turn.objects.filter(pk=turn.pk, status=turn.status, lease=turn.lease, **only_if),
+        timezone.now(),
+    )
     changes: dict[str, Any] = {"status": to, "draft": "", "progress": note}
     changes["lease"] = uuid.uuid4() if to == Status.RUNNING else None
     changes["lease_until"] = process.lease_end() if to in {Status.QUEUED, Status.RUNNING} else None

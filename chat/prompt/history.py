@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from datetime import date
+from itertools import groupby
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Case, F, Q, QuerySet, Sum, TextField, When
-from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
-from audit.lib.fields import Bytes
+from audit.lib import sql
 from audit.lib.text import from_json, to_json
 from chat.llm.protocol import (
     AssistantMessage,
@@ -21,7 +20,7 @@ from chat.llm.protocol import (
     ToolSpec,
     UserMessage,
 )
-from chat.models import Call, Conversation, Message, Turn
+from chat.models import Call, Conversation, Turn
 from chat.prompt import trimmed_writes, window
 from chat.toolset import read_more
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
@@ -109,58 +108,60 @@ def room_beside(fixed: list[Any], window_tokens: int, longest_reply: int) -> int
     return max(room - len(to_json(fixed).encode()), room // 4)
 
 
-def sizes(conversation: UUID, start: int) -> QuerySet[Message, Any]:
-    result = Bytes("calls__result")
-    long_result = Case(When(GreaterThan(result, LONG_RESULT_BYTES), then=result), default=0)
-    said = Message.objects.filter(conversation=conversation, pk__gte=start, superseded_at=None)
-    return (
-        said.exclude(role="notice")
-        .order_by("-pk")
-        .values_list("pk", "role")
-        .annotate(
-            own=Bytes("text") + Bytes("replay") + Bytes("news") + MESSAGE_BYTES,
-            of_calls=Sum(Bytes("calls__asked") + result + CALL_BYTES, default=0),
-            results=Sum(long_result),
-        )
-    )
-
-
 def weights(conversation: Conversation, cut: window.Cut, room: int) -> list[window.Weight]:
-    """Sizes only, and of no more messages than could possibly fit."""
-    rows = sizes(conversation.pk, cut.start)[: room // MESSAGE_BYTES + LONGEST_EXCHANGE]
+    """Sizes only, newest first, and of no more messages than could possibly fit."""
+    text, replay, news, asked, result = map(
+        sql.size_of, ["text", "replay", "news", "asked", "result"]
+    )
+    rows = sql.rows(
+        f"""
+        SELECT said.id, role, {text} + {replay} + {news} + {MESSAGE_BYTES},
+            COALESCE(SUM({asked} + {result} + {CALL_BYTES}), 0),
+            COALESCE(SUM(CASE WHEN {result} > {LONG_RESULT_BYTES} THEN {result} END), 0)
+        FROM chat_message said LEFT JOIN chat_call made ON made.message_id = said.id
+        WHERE said.conversation_id = %s AND said.id >= %s AND superseded_at IS NULL
+            AND role != 'notice'
+        GROUP BY said.id ORDER BY said.id DESC LIMIT %s
+        """,
+        conversation.pk.hex,
+        cut.start,
+        room // MESSAGE_BYTES + LONGEST_EXCHANGE,
+    )
     return [
         window.Weight(key, role == "user", own + of_calls - results, results)
         for key, role, own, of_calls, results in rows
     ]
 
 
-def calls_from(conversation: UUID, start: int, results_from: int) -> QuerySet[Call, Any]:
-    """A result that is left out is not read, and comes as None."""
-    is_left_out = Q(GreaterThan(Bytes("result"), LONG_RESULT_BYTES), message__lt=results_from)
-    given = Case(When(is_left_out, then=None), default=F("result"), output_field=TextField())
-    made = Call.objects.filter(conversation=conversation, message__gte=start)
-    return made.values_list("message", "pk", "wire_id", "name", "asked", "result_status", given)
-
-
-def messages_from(conversation: UUID, start: int) -> QuerySet[Message, Any]:
-    said = Message.objects.filter(conversation=conversation, pk__gte=start, superseded_at=None)
-    return said.values_list("pk", "role", "text", "origin", "replay", "news")
-
-
 def entries(conversation: Conversation, cut: window.Cut) -> Iterator[Entry]:
-    made: dict[int, list[PastCall]] = {}
-    for message, key, wire_id, name, asked, status, given in calls_from(
-        conversation.pk, cut.start, cut.results_from
-    ):
-        result = to_json({"status": status, "note": LEFT_OUT}) if given is None else given
-        made.setdefault(message, []).append(PastCall(key.hex, wire_id, name, asked, status, result))
-    for key, role, text, origin, replay, news in messages_from(conversation.pk, cut.start):
+    """The messages from the cut on, with their calls. A result that is left out is not read."""
+    rows = sql.rows(
+        f"""
+        SELECT said.id, role, text, origin, replay, news,
+            made.id, wire_id, name, asked, result_status,
+            CASE WHEN said.id >= %s OR {sql.size_of("result")} <= {LONG_RESULT_BYTES}
+                THEN result END
+        FROM chat_message said LEFT JOIN chat_call made ON made.message_id = said.id
+        WHERE said.conversation_id = %s AND said.id >= %s AND superseded_at IS NULL
+        ORDER BY said.id, made.position
+        """,
+        cut.results_from,
+        conversation.pk.hex,
+        cut.start,
+    )
+    for (_, role, text, origin, replay, news), group in groupby(rows, lambda row: row[:6]):
         if role == "user":
             yield UserMessage(text)
         elif role == "assistant":
-            yield AssistantMessage(text, made.get(key, []), origin, replay)
+            made = [stored_call(*row[6:]) for row in group if row[6]]
+            yield AssistantMessage(text, made, origin, from_json(replay))
         elif role == "outcome":
-            yield Outcome(PastCall(**news))
+            yield Outcome(PastCall(**from_json(news)))
+
+
+def stored_call(key: Any, wire_id: str, name: str, asked: str, status: str, given: Any) -> PastCall:
+    result = to_json({"status": status, "note": LEFT_OUT}) if given is None else given
+    return PastCall(UUID(str(key)).hex, wire_id, name, from_json(asked), status, result)
 
 
 def with_shorter_results(reply: AssistantMessage, excess: int) -> AssistantMessage:

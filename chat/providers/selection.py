@@ -42,7 +42,7 @@ class Choice:
 
 
 def named(name: str) -> Choice:
-    return among(list(LanguageModel.objects.all()), name)
+    return among(list(LanguageModel.objects.raw("SELECT * FROM tools_admin_languagemodel")), name)
 
 
 def among(every: list[LanguageModel], name: str) -> Choice:

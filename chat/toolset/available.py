@@ -45,8 +45,8 @@ class Offer:
 
 def current(conversation: Conversation) -> Offer:
     """Read afresh every time, so that an edit or a revoked right counts at once."""
-    user = conversation.user
-    if not (agent := rights.live_agent(user, conversation.agent_id)):
+    user, agent = rights.with_agent(conversation.user_id, conversation.agent_id)
+    if not agent:
         return Offer(conversation, user, has_agent=False, versions=[])
     definition, versions = agent.definition, rights.tools_for(user, agent)
     if definition.after:

@@ -46,14 +46,20 @@ def granted_tools(user: User) -> QuerySet[Tool]:
     return granted(Tool, user)
 
 
-def live_agent(user: User, agent: int) -> AgentVersion | None:
-    """The agent's live version, if this user has it."""
+def with_agent(user: int, agent: int) -> tuple[User, AgentVersion | None]:
+    """The user as they are now and, if they have this agent, its live version."""
     sql = f"""
-        SELECT version.* FROM tools_admin_agentversion version
-        JOIN tools_admin_agent agent ON agent.published_id = version.id
-        WHERE agent.id = %s AND agent.enabled AND agent.id IN ({GRANTED_AGENTS})
+        SELECT asker.*, version.id AS version_id, version.text AS version_text
+        FROM tools_admin_user asker
+        LEFT JOIN tools_admin_agent agent
+            ON agent.id = %s AND agent.enabled AND agent.id IN ({GRANTED_AGENTS})
+        LEFT JOIN tools_admin_agentversion version ON version.id = agent.published_id
+        WHERE asker.id = %s
     """
-    return next(iter(AgentVersion.objects.raw(sql, [agent, user.pk, user.pk])), None)
+    (found,) = User.objects.raw(sql, [agent, *[user] * 3])
+    if not found.version_id:
+        return found, None
+    return found, AgentVersion(found.version_id, agent_id=agent, text=found.version_text)
 
 
 def tools_for(

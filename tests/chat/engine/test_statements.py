@@ -30,4 +30,5 @@ def test_the_standard_turn_fits_its_budget(world, monkeypatch):
         connection_created.disconnect(watch)
     statements = [sql for sql in made if not sql.startswith("BEGIN")]
     assert (world.last_text, len(locks)) == ("Ok", 5)
-    assert len(statements) <= 67, "\n".join(sql[:150] for sql in statements)
+    # One is for the source of an HTTP tool, which the standard turn does not have.
+    assert len(statements) <= 61, "\n".join(sql[:150] for sql in statements)
