@@ -31,4 +31,5 @@ def test_the_standard_turn_fits_its_budget(world, monkeypatch):
     statements = [sql for sql in made if not sql.startswith("BEGIN")]
     assert (world.last_text, len(locks)) == ("Ok", 5)
     # One is for the source of an HTTP tool, which the standard turn does not have.
-    assert len(statements) <= 61, "\n".join(sql[:150] for sql in statements)
+    # PostgreSQL also locks the user once, and adds to everyone's spending apart, twice.
+    assert len(statements) <= 61 + 3 * (connection.vendor == "postgresql"), "\n".join(sql[:150] for sql in statements)
