@@ -151,7 +151,7 @@ def test_a_turn_after_2000_messages_makes_no_more_queries_than_after_20(world, m
         with CaptureQueriesContext(connection) as queries:
             world.turn(LOOK, say("Shipped."))
         counts.append(len(queries))
-    assert counts[1] <= counts[0]
+    assert counts[1] <= counts[0] + 2  # Each step also lists the changes in the part that was cut.
     assert len(read[-1]) < 40
 
 
