@@ -197,7 +197,7 @@ class Plan:
 
     def statements(self) -> list[bulk.Statement]:
         """Their order does not matter to foreign keys, which are checked at the commit."""
-        alike = defaultdict(list)
+        alike: dict[Any, list[Model]] = defaultdict(list)
         for row, fields in self._updated.items():
             alike[type(row), *sorted(fields)].append(row)
         statements = [
