@@ -16,7 +16,7 @@ BATCH_SECONDS = 0.1
 LARGEST_BATCH = 200
 CHECK_SECONDS = 0.6
 # With more answers than this at once, each is sent and saved less often, up to a point.
-CROWD, SLOWEST_BATCHES, SLOWEST_CHECKS = 30, 1.6, 5
+CROWD, SLOWEST_BATCHES, SLOWEST_CHECKS = 30, 1.6, 8
 
 
 def slowness(most: float) -> float:
