@@ -13,6 +13,7 @@ from contextlib import asynccontextmanager
 from queue import SimpleQueue
 from typing import Any
 
+import redis
 from channels.layers import get_channel_layer
 from django.conf import settings
 
@@ -82,8 +83,12 @@ def publish_forever() -> None:
     layer, loop = get_channel_layer(), asyncio.new_event_loop()
 
     async def publish(batch: Batch) -> None:
+        message = {"type": "events", "batch": batch}
         async with asyncio.timeout(SEND_SECONDS):
-            await layer.group_send(GROUP, {"type": "events", "batch": batch})
+            try:
+                await layer.group_send(GROUP, message)
+            except redis.ConnectionError:  # Only using a connection shows that Redis has restarted.
+                await layer.group_send(GROUP, message)
 
     while True:
         batches = [backlog.get(), *(backlog.get() for _ in range(backlog.qsize()))]
