@@ -167,7 +167,6 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_TASK_DEFAULT_QUEUE = "agentsite"
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
-CHANNEL_LAYERS: dict[str, Any]
 if REDIS_URL:
     CELERY_BROKER_URL = REDIS_URL
     CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 5}
@@ -186,8 +185,6 @@ else:
     CELERY_BROKER_URL = "memory://localhost/"
     CELERY_BROKER_TRANSPORT = "agentsite.server.memory_broker:Transport"
     CELERY_WORKER_PREFETCH_MULTIPLIER = 0
-    layer = "agentsite.server.channel_layer.Layer"
-    CHANNEL_LAYERS = {"default": {"BACKEND": layer, "CONFIG": {"capacity": 1000}}}
 
 AUTH_USER_MODEL = "tools_admin.User"
 AUTH_PASSWORD_VALIDATORS = [
