@@ -137,13 +137,14 @@ class Timeline:
         calls = calls_where(
             conversation.pk, Q(message__lt=end) & (Q(message__gte=self.calls_from) | lingers)
         )
-        self.calls_from = min((call.message_id for call in calls if not call.result), default=end)
-        self.out_of_sight = [one for one in calls if one.message_id < self.first and one.is_open]
+        placed = [(call.message_id or 0, call) for call in calls]
+        self.calls_from = min((place for place, call in placed if not call.result), default=end)
+        self.out_of_sight = [call for place, call in placed if place < self.first and call.is_open]
 
         items, added = list(in_order(messages, calls)), self.added_by_events
         self.has_gap = [key_of(item) for item, _ in items[: len(added)]] != added
         self.may_be_behind, self.added_by_events = status_after(self.turn) == "running", []
-        earlier = self.changed([(one, facts_of(one)) for one in calls if one.message_id < start])
+        earlier = self.changed([(one, facts_of(one)) for place, one in placed if place < start])
         new, altered = self.changed(items)
         key, saved = (self.turn.draft_key, self.turn.draft) if self.turn else ("", "")
         return new, earlier[0] | earlier[1] | altered | self.frame() | self.draft.move_to(
