@@ -4,7 +4,9 @@ A request is a frame (the model, the tools, the options) around a list of messag
 messages are each stored once, and a request is the frame's digest and a few ranges of numbers.
 """
 
-from collections import defaultdict, deque
+from collections import defaultdict
+from functools import lru_cache
+from hashlib import sha256
 from typing import Any
 from uuid import UUID
 
@@ -12,47 +14,71 @@ from django.db import transaction
 
 from audit import chain, masking
 from audit.lib import buffer
-from audit.lib.text import to_json
+from audit.lib.text import json_bytes, to_json
 from audit.models import Event, Payload, Piece
 
 MESSAGE_LISTS = ("messages", "input", "history")
 SPARE_PIECES = 20
+CONVERSATIONS_REMEMBERED = 64
+
+
+@lru_cache(CONVERSATIONS_REMEMBERED)
+def last_request(conversation: UUID, secrets_digest: str) -> dict[bytes, tuple[str, int]]:
+    """By the hash of each message, its digest and length once masked. No text is kept."""
+    return {}
+
+
+def digests_of(
+    conversation: UUID, messages: list[Any], secrets: set[tuple[str, str]]
+) -> list[tuple[str, int]]:
+    """Each message's digest and length once masked. Most are known from the request before."""
+    known = last_request(conversation, chain.keyed_digest("secrets", to_json(sorted(secrets))))
+    mask, found = masking.mask_of(secrets), {}
+    hashes = [sha256(json_bytes(message)).digest() for message in messages]
+    for hashed, message in zip(hashes, messages, strict=True):
+        if not (measured := known.get(hashed)):
+            text = to_json(mask(message))
+            measured = chain.payload_digest(text, conversation), len(text)
+        found[hashed] = measured
+    known.clear()
+    known.update(found)
+    return [found[hashed] for hashed in hashes]
 
 
 def store(conversation: UUID, body: dict[str, Any]) -> dict[str, Any]:
-    """Return the details for a `model.asked` event. Call it with the conversation locked."""
+    """Store a request, with the conversation locked. Return the details of its event."""
     key = next(name for name in MESSAGE_LISTS if name in body)
-    mask = masking.mask_for(conversation)
+    secrets = masking.secrets_of(conversation)
+    mask = masking.mask_of(secrets)
     frame = chain.payload_of({**body, key: []}, None)
-    texts = [to_json(mask(message)) for message in body[key]]
-    digests = [chain.payload_digest(text, conversation) for text in texts]
+    measured = digests_of(conversation, body[key], secrets)
+    digests = [digest for digest, _ in measured]
 
     # A message that occurs twice has two numbers, which keeps the ranges long.
-    unused: dict[str, deque[int]] = defaultdict(deque)
+    unused: dict[str, list[int]] = defaultdict(list)
     # Only the latest are looked through. An older one that is sent again gets a new number.
-    latest = latest_pieces(conversation, most=2 * len(texts) + SPARE_PIECES)
-    for number, digest in reversed(latest):
+    latest = latest_pieces(conversation, most=2 * len(digests) + SPARE_PIECES)
+    for number, digest in latest:
         unused[digest].append(number)
     count = latest[0][0] + 1 if latest else 0
     new: list[Piece] = []
     ranges: list[list[int]] = []
-    for text, digest in zip(texts, digests, strict=True):
+    for message, digest in zip(body[key], digests, strict=True):
         if unused[digest]:
-            number = unused[digest].popleft()
+            number = unused[digest].pop()
         else:
             number = count + len(new)
-            new.append(
-                Piece(conversation=conversation, number=number, payload=Payload(digest, text))
-            )
+            payload = Payload(digest, to_json(mask(message)))
+            new.append(Piece(conversation=conversation, number=number, payload=payload))
         if ranges and ranges[-1][1] == number:
             ranges[-1][1] += 1
         else:
             ranges.append([number, number + 1])
     buffer.add(frame, *(piece.payload for piece in new), *new)
     return {
-        "message_count": len(texts),
+        "message_count": len(digests),
         "tool_count": len(body.get("tools", [])),
-        "characters": len(frame.body) + sum(map(len, texts)),
+        "characters": len(frame.body) + sum(length for _, length in measured),
         "stored_as": {"frame": frame.digest, "ranges": ranges, "check": check_of(digests)},
     }
 

@@ -22,13 +22,13 @@ class AccountAdapter(DefaultAccountAdapter):
     }
 
     def login(self, request: Any, user: User) -> None:
-        with log.exclusive():
+        with log.locked():
             super().login(request, user)
             log.record("sign_in.done", user, user.username)
 
     def logout(self, request: Any) -> None:
         # One transaction, so that the session is gone by the time that the sockets look.
-        with log.exclusive():
+        with log.locked():
             log.record("sign_in.ended", request.user, request.user.username)
             events.access_changed(request.user.pk)
             super().logout(request)

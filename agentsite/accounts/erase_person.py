@@ -78,7 +78,7 @@ def erase(actor: log.Actor, user: User) -> Erased:
         since, last = last, last_number()
         numbers = [number for number in naming(identity, since, last) if number not in history]
         amendments.amend_in_batches(numbers, identity.reword, identity.pseudonym)
-    with log.exclusive():
+    with log.exclusive(), people.locked(user):
         user.refresh_from_db()
         if not people.is_erased(user):
             empty_account(user)
@@ -145,7 +145,7 @@ def rename_in_tables(tenure: Tenure, pseudonym: str) -> None:
     spent = list(within(tenure, Spend.objects.filter(user=name), "day").values_list("pk"))
     for (key,) in spent:
         move_spending(key, pseudonym)
-    with log.exclusive():
+    with log.locked():
         within(tenure, Run.objects.filter(actor=name), "created_at").update(actor=pseudonym)
         for model in (ToolVersion, AgentVersion):
             within(tenure, model.objects.filter(author=name), "created_at").update(author=pseudonym)
@@ -163,7 +163,7 @@ def rename_in_tables(tenure: Tenure, pseudonym: str) -> None:
 
 def move_spending(key: int, pseudonym: str) -> None:
     """Someone who was renamed has two rows for that day, which are added up."""
-    with log.exclusive():
+    with log.locked():
         row = Spend.objects.filter(pk=key).exclude(user=pseudonym)
         for spent in row.select_for_update():
             same = {field: getattr(spent, field) for field in ["day", "purpose", "agent", "model"]}

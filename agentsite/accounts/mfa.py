@@ -55,6 +55,6 @@ def recovery_codes_left(user: User) -> int:
 
 def remove(actor: log.Actor, user: User) -> None:
     require(actor, "change_user")
-    with log.exclusive():
+    with log.locked():
         if Authenticator.objects.filter(user=user).delete()[0]:
             log.record("user.two_step_removed", actor, user.username)

@@ -11,9 +11,9 @@ from django.core.cache import cache
 from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
 
-from audit import log
 from audit.chain import keyed_digest
 from chat.runtime import site_url
+from tools_admin.access import people
 from tools_admin.models import User
 
 
@@ -45,7 +45,7 @@ def password_link(user: User, *, is_requested: bool = False) -> str:
 
     One that a visitor has requested spares an administrator's, which a stranger could else undo.
     """
-    with log.exclusive():
+    with people.locked(user):
         earlier = user.password_links.all()
         (earlier.filter(is_requested=True) if is_requested else earlier).delete()
         link = user.password_links.create(is_requested=is_requested, nonce=secrets.token_hex(16))

@@ -64,10 +64,11 @@ def network_of(request: Any) -> str:
 def count_attempt(limits: Sequence[Limit]) -> list[Attempt]:
     """Counted before it is checked, so that guesses sent all at once get no further."""
     refuse_past(limits)  # First without the lock, which a flood would hold.
-    with log.exclusive():
+    Attempt.objects.filter(at__lt=timezone.now() - HOUR).delete()
+    keys = {limit.key for limit in limits}
+    with log.locked(*keys):
         refuse_past(limits)
-        Attempt.objects.filter(at__lt=timezone.now() - HOUR).delete()
-        return [Attempt.objects.create(key=key) for key in {limit.key for limit in limits}]
+        return [Attempt.objects.create(key=key) for key in keys]
 
 
 def forgive(attempts: Sequence[Attempt]) -> None:

@@ -19,20 +19,20 @@ def hashed(token: str) -> str:
 
 def issue(actor: log.Actor, user: User, name: str = "") -> str:
     token = f"ags_{secrets.token_urlsafe(32)}"
-    with log.exclusive():
+    with log.locked():
         user.tokens.create(hash=hashed(token), name=name)
         log.record("token.issued", actor, user.username, {"name": name} if name else None)
     return token
 
 
 def revoke(actor: log.Actor, token: Token) -> None:
-    with log.exclusive():
+    with log.locked():
         if token.delete()[0]:
             log.record("token.revoked", actor, token.user.username, {"name": token.name})
 
 
 def revoke_all(actor: log.Actor, user: User) -> None:
-    with log.exclusive():
+    with log.locked():
         if count := user.tokens.all().delete()[0]:
             log.record("token.revoked", actor, user.username, {"count": count})
 

@@ -44,16 +44,19 @@ def encodable(value: Any) -> Any:
 ENCODER = msgspec.json.Encoder(enc_hook=encodable, decimal_format="number")
 
 
+def json_bytes(value: Any) -> bytes:
+    try:
+        return ENCODER.encode(value)
+    except UnicodeEncodeError:
+        return ENCODER.encode(map_strings(value, storable))
+
+
 def to_json(value: Any, *, indent: int = 0) -> str:
     """JSON in which numbers keep their digits, and non-ASCII text is not escaped.
 
     Escapes cost tokens, and people cannot read them.
     """
-    try:
-        compact = ENCODER.encode(value)
-    except UnicodeEncodeError:
-        compact = ENCODER.encode(map_strings(value, storable))
-    return msgspec.json.format(compact, indent=indent).decode()
+    return msgspec.json.format(json_bytes(value), indent=indent).decode()
 
 
 def from_json(text: str) -> Any:

@@ -83,6 +83,6 @@ def ask(actor: log.Actor, attempt: Attempt) -> None:
     attempt.explanation = storable(
         text or " ".join(f"{call.name} {call.arguments}" for call in reply.calls)
     )
-    with log.exclusive():
+    with log.locked():
         Attempt.objects.filter(pk=attempt.pk).update(explanation=attempt.explanation)
         log.record("scenarios.explained", actor, attempt.scenario.name, {"run": attempt.run_id})

@@ -84,7 +84,7 @@ def state_of(target: Tool | Agent) -> State:
 
 
 def run_again(actor: log.Actor, target: Tool | Agent, repeat: int) -> None:
-    with log.exclusive():
+    with log.locked(runs.LOCK):
         if (state := state_of(target)).status != "running":
             runs.start(actor, target.name, state.plan, state.sides, repeat, is_gate=True)
 

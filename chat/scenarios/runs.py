@@ -20,6 +20,8 @@ from tools_admin.access import controls
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import CatalogError
 
+# Held while runs and attempts change state, or are counted against their limits.
+LOCK = "scenario runs"
 MAX_REPEAT = 20
 MAX_ATTEMPTS = 20_000
 MAX_OPEN_RUNS = 20
@@ -93,7 +95,7 @@ def start(
         raise CatalogError(_("A scenario can be repeated from 1 to %d times.") % MAX_REPEAT)
     if len(plan) * len(sides) * repeat > MAX_ATTEMPTS:
         raise CatalogError(_("A run can have at most %d attempts.") % MAX_ATTEMPTS)
-    with log.exclusive():
+    with log.locked(LOCK):
         if Run.objects.filter(ended_at=None).count() >= MAX_OPEN_RUNS:
             raise CatalogError(_("Too many runs are under way. Wait for one, or cancel it."))
         run = Run.objects.create(
@@ -119,7 +121,7 @@ def start(
 
 def cancel(actor: log.Actor, run: Run) -> None:
     controls.require(actor, "change_tool")
-    with log.exclusive():
+    with log.locked(LOCK):
         if run.attempts.filter(status__in=OPEN_ATTEMPT).update(status="cancelled"):
             Run.objects.filter(pk=run.pk).update(was_cancelled=True)
         end_if_over(run, actor)
@@ -141,7 +143,7 @@ def sweep() -> None:
             if run.lease_until and run.lease_until < now:
                 cancel(log.SYSTEM, run)
             continue
-        with log.exclusive():
+        with log.locked(LOCK):
             lapsed = run.attempts.filter(status="running", lease_until__lt=now)
             problem = {"sentence": gettext_noop("It was interrupted too many times.")}
             lapsed.filter(claims__gte=MAX_CLAIMS).update(status="error", problem=problem)

@@ -105,7 +105,7 @@ def save(
 
 def remove(actor: log.Actor, scenario: Scenario) -> None:
     controls.require(actor, "change_scenario", app="chat")
-    with log.exclusive():
+    with log.exclusive(), log.locked(runs.LOCK):
         if not Scenario.objects.filter(pk=scenario.pk).exists():
             return
         log.record("scenario.removed", actor, scenario.name, {"agent": str(scenario.agent or "")})

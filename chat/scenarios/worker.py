@@ -48,7 +48,7 @@ def claim(own: Run | None = None) -> Attempt | None:
     """Runs take turns, so that a short one is not stuck behind a long one."""
     if process.stopping.is_set():
         return None
-    with log.exclusive():
+    with log.locked(runs.LOCK):
         attempts = own.attempts.all() if own else Attempt.objects.filter(run__is_local=False)
         busy = attempts.filter(status="running").count()
         waiting = attempts.filter(status="queued", run__lanes__gt=busy)
@@ -80,7 +80,7 @@ def perform(attempt: Attempt, shelf: recordings.Shelf) -> None:
         )
         attempt.status, attempt.problem = "error", {"sentence": sentence}
     attempt.seconds = time.monotonic() - began
-    with log.exclusive():
+    with log.locked(runs.LOCK):
         if held.update(**{name: getattr(attempt, name) for name in RESULT_FIELDS}):
             if tape and tape.takes and attempt.number == 1 and attempt.status != "error":
                 shelf.keep(attempt.scenario, attempt.setup, tape)

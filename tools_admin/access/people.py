@@ -15,6 +15,9 @@ from tools_admin.access.controls import require
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.models import User
 
+# The lock under which a name or an address that was found free stays so. Take it before a user's.
+NEW_ACCOUNTS = "new accounts"
+
 
 def snapshot(subject: User | Group) -> dict[str, Any]:
     """What the database now holds for this user or group. Never the password."""
@@ -31,8 +34,16 @@ def snapshot(subject: User | Group) -> dict[str, Any]:
 
 
 @contextmanager
+def locked(subject: User | Group) -> Iterator[None]:
+    """A transaction that no other change to this user or group overlaps."""
+    with log.locked():
+        type(subject).objects.select_for_update(no_key=True).filter(pk=subject.pk).exists()
+        yield
+
+
+@contextmanager
 def changing(actor: log.Actor, subject: User | Group) -> Iterator[None]:
-    with log.exclusive():
+    with locked(subject) if subject.pk else log.locked(NEW_ACCOUNTS):
         before = snapshot(subject)
         yield
         kind = f"{subject._meta.model_name}.{'changed' if before else 'created'}"
@@ -45,10 +56,11 @@ def changing(actor: log.Actor, subject: User | Group) -> Iterator[None]:
 def group_named(actor: log.Actor, name: str) -> Group:
     if existing := Group.objects.filter(name=name).first():
         return existing
-    group = Group(name=name)
-    group.clean_fields()
-    with changing(actor, group):
-        group.save()
+    Group(name=name).clean_fields()
+    with log.locked():
+        group, is_new = Group.objects.get_or_create(name=name)
+        if is_new:
+            log.record_change("group.created", actor, name, {}, snapshot(group))
     return group
 
 
@@ -119,8 +131,8 @@ def save_user(
     """Create the user, or add to what they have. Nothing is taken away."""
     require(actor, "change_user")
     username = User.normalize_username(username)
-    with log.exclusive():
-        user = User.objects.filter(username=username).first()
+    with log.locked(NEW_ACCOUNTS):
+        user = User.objects.select_for_update(no_key=True).filter(username=username).first()
         if not user:
             user = User(username=username)
             user.set_unusable_password()

@@ -29,7 +29,7 @@ def ensure_roles() -> None:
         f"{permission.content_type.app_label}.{permission.codename}": permission
         for permission in Permission.objects.select_related("content_type")
     }
-    with log.exclusive():
+    with log.locked():  # Processes take turns to start.
         for role, names in {**PERMISSIONS, ADMINISTRATORS: list(everything)}.items():
             group = Group.objects.get_or_create(name=role)[0]
             held = set(group.permissions.all())

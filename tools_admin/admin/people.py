@@ -87,8 +87,16 @@ class UserAdmin(PeopleAdmin, auth_admin.UserAdmin):
     def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).prefetch_related("groups")
 
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        """Locked for a save, which would else undo what the user or a sign-in has just changed."""
+        user = super().get_object(request, object_id, from_field)
+        if user and request.method == "POST":
+            with people.locked(user):
+                user.refresh_from_db()
+        return user
+
     def user_change_password(self, request: Any, id: str, form_url: str = "") -> HttpResponse:
-        with log.exclusive():
+        with log.locked():
             response = super().user_change_password(request, id, form_url)
             if request.method == "POST" and response.status_code == 302:
                 log.record("user.password_set", request.user, str(self.get_object(request, id)))

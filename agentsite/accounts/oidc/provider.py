@@ -19,6 +19,7 @@ from django.utils.translation import gettext as _
 from agentsite.accounts.oidc import claims, transport
 from audit import log
 from chat.runtime import site_url
+from tools_admin.access import people
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.models import User
 
@@ -79,7 +80,7 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
     def pre_social_login(self, request: Any, sociallogin: SocialLogin) -> None:
         """Make or update the account here, so allauth's own sign-up and its forms never run."""
         try:
-            with log.exclusive():
+            with log.locked() if sociallogin.account.pk else log.locked(people.NEW_ACCOUNTS):
                 sociallogin.user = account_for(sociallogin)
         except ValidationError as error:
             raise ImmediateHttpResponse(refusal(request, " ".join(error.messages))) from None
@@ -94,7 +95,8 @@ def account_for(login: SocialLogin) -> User:
     config, identity = settings.AGENTSITE_OIDC, login.account
     assert config
     said = claims.merged(identity.extra_data.get("id_token", {}), identity.extra_data["userinfo"])
-    user = User.objects.get(pk=identity.user_id) if identity.pk else claims.new_user(config, said)
+    users = User.objects.select_for_update(no_key=True)
+    user = users.get(pk=identity.user_id) if identity.pk else claims.new_user(config, said)
     if not user.is_active:
         raise ValidationError(_("This account is deactivated."))
     claims.apply(config, said, user)

@@ -18,6 +18,7 @@ from django.views.decorators.http import require_POST
 
 from agentsite.accounts import mfa, password_links, tokens
 from audit import log
+from tools_admin.access import people
 
 MAX_TOKENS = 50
 
@@ -39,7 +40,7 @@ class TokenForm(forms.Form):
 def page(request: Any) -> HttpResponse:
     user, form, new_token = request.user, TokenForm(request.POST or None), None
     if form.is_valid():
-        with log.exclusive():
+        with people.locked(user):
             if user.tokens.count() < MAX_TOKENS:
                 new_token, form = tokens.issue(user, user, form.cleaned_data["name"]), TokenForm()
             else:
@@ -72,7 +73,7 @@ class RecordedChange:
 
     def form_valid(self, form: Any) -> HttpResponse:
         user = self.request.user
-        with log.exclusive():
+        with people.locked(user):
             response = super().form_valid(form)  # type: ignore[misc]
             log.record(self.event, user, user.username)
         messages.success(self.request, self.message)

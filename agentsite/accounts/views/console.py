@@ -61,7 +61,7 @@ def invite(request: Any) -> HttpResponse:
     require(request.user, "change_user")
     form, invited = InvitationForm(request.POST or None), None
     if form.is_bound:
-        with log.exclusive():
+        with log.locked(people.NEW_ACCOUNTS):
             if form.is_valid():
                 invited = form.save(request.user)
                 log.record("user.invited", request.user, invited.username)

@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agentsite.accounts import mail, password_links
 from audit import log
+from tools_admin.access import people
 from tools_admin.models import User
 
 
@@ -67,11 +68,14 @@ class SetPassword(PasswordResetConfirmView):
 
     def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         # Checking the link and using it up are one step.
-        with log.exclusive() if request.method == "POST" else nullcontext():
+        with log.locked() if request.method == "POST" else nullcontext():
             return super().dispatch(request, *args, **kwargs)
 
     def get_user(self, uidb64: str) -> User | None:
         user = super().get_user(uidb64)
+        if isinstance(user, User) and self.request.method == "POST":
+            with people.locked(user):  # Until the transaction of `dispatch` ends.
+                user.refresh_from_db()
         return user if isinstance(user, User) and password_links.works_for(user) else None
 
     def form_valid(self, form: Any) -> HttpResponse:

@@ -3,7 +3,6 @@
 No account exists until then, so nobody can reserve someone else's.
 """
 
-from contextlib import nullcontext
 from typing import Any
 
 from allauth.core import ratelimit
@@ -56,15 +55,19 @@ def finish(request: Any, token: str) -> HttpResponse:
     if not settings.AGENTSITE_SIGN_UP:
         raise Http404
     email = password_links.email_proved_by(token)
-    with log.exclusive() if request.method == "POST" else nullcontext():
-        if not email or is_taken(email):
+    if not email or is_taken(email):
+        return render(request, "accounts/set_password.html")
+    form = SetPasswordForm(User(username=email, email=email), request.POST or None)
+    if not form.is_valid():
+        return render(request, "accounts/set_password.html", {"form": form, "validlink": True})
+    password = form.save(commit=False).password  # Hashing is slow, so it comes before the lock.
+    with log.locked(people.NEW_ACCOUNTS):
+        if is_taken(email):
             return render(request, "accounts/set_password.html")
-        form = SetPasswordForm(User(username=email, email=email), request.POST or None)
-        if not form.is_valid():
-            return render(request, "accounts/set_password.html", {"form": form, "validlink": True})
-        form.user = user = people.save_user(
+        user = people.save_user(
             log.SYSTEM, email, groups=settings.AGENTSITE_SIGN_UP_GROUPS, attributes={"email": email}
         )
-        form.save()
+        user.password = password
+        user.save(update_fields=["password"])
         log.record("user.signed_up", user, user.username)
-        return passwords.sign_in_as(request, user)
+    return passwords.sign_in_as(request, user)
