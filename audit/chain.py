@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
+from django.db import DataError
 from django.db.models import Count, F, Min, QuerySet
 
 from audit import sealer
@@ -97,8 +98,13 @@ def rows_up_to(last: int) -> Iterator[Any]:
     span = rows
     while True:
         row = None
-        for row in span.values_list(*columns, named=True)[:SPAN].iterator(BATCH):
-            yield row
+        try:
+            for row in span.values_list(*columns, named=True)[:SPAN].iterator(BATCH):
+                yield row
+        except (DataError, ValueError) as error:
+            raise Altered(
+                f"An audit event was altered so that it cannot be read: {error}"
+            ) from error
         if row is None:
             return
         span = rows.filter(number__gt=row.number)

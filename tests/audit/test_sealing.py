@@ -122,7 +122,7 @@ def test_a_false_event_is_not_sealed_and_holds_up_no_other(tamper):
 
     assert rejected() == ["b"]
     assert not sealer.unsealed().exists()
-    with pytest.raises(chain.Altered, match="forged, altered or replayed"):
+    with pytest.raises(chain.Altered, match=r"forged, altered or replayed|cannot be read"):
         chain.verify()
     with connection.cursor() as cursor:
         cursor.execute("DELETE FROM audit_event WHERE seal = 'rejected'")

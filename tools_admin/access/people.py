@@ -37,7 +37,8 @@ def snapshot(subject: User | Group) -> dict[str, Any]:
 def locked(subject: User | Group) -> Iterator[None]:
     """A transaction that no other change to this user or group overlaps."""
     with log.locked():
-        type(subject).objects.select_for_update(no_key=True).filter(pk=subject.pk).exists()
+        model = User if isinstance(subject, User) else Group  # `request.user` is a proxy.
+        model.objects.select_for_update(no_key=True).filter(pk=subject.pk).exists()
         yield
 
 

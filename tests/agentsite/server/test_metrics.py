@@ -3,6 +3,7 @@ from datetime import timedelta
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
+from audit import log, sealer
 from audit.models import Event
 from chat.models import Turn
 from tests.support.scripted import calls, say
@@ -61,3 +62,13 @@ def test_the_figures_follow_the_database(world, client, settings, django_assert_
     figures = scrape(client)
     assert figures["oldest_queued_seconds"] >= 86_400
     assert figures["recent_events message.sent"] == 0
+
+
+def test_the_age_of_the_oldest_unsealed_event_is_shown(world, client, settings):
+    settings.AGENTSITE_METRICS_TOKEN = TOKEN
+    log.record("test", log.SYSTEM, "")
+    before = scrape(client)
+    sealer.seal()
+    after = scrape(client)
+    assert before["audit_oldest_unsealed_seconds"] > after["audit_oldest_unsealed_seconds"] == 0
+    assert before["audit_events_total"] == after["audit_events_total"] == Event.objects.count()
