@@ -194,7 +194,7 @@ def test_nothing_that_a_user_does_with_their_account_waits_for_an_administrator(
         user.save()
         browser = Client()
         browser.post(reverse("sign_in"), {"username": "ann", "password": "a long password"})
-        browser.post(reverse("account"), {"name": "laptop"})
+        tokens.issue(user, user)
         password_links.password_link(user)
         tokens.revoke_all(user, user)
 
