@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Protocol
@@ -61,35 +61,12 @@ def locked(*names: str) -> Iterator[None]:
         yield
 
 
-class Recorded:
-    """What this transaction records from now on."""
-
-    def __init__(self) -> None:
-        assert buffer.current.entries is not None
-        self.entries = buffer.current.entries
-        self.start = len(self.entries)
-
-    @property
-    def events(self) -> list[Event]:
-        wanted = (entry for entry in self.entries[self.start :] if entry.is_wanted())
-        return [row for entry in wanted for row in entry.rows if isinstance(row, Event)]
-
-    @property
-    def number(self) -> int:
-        """A number that is below theirs, and above those of all earlier events."""
-        for first in self.events[:1]:
-            return Event.objects.get(at=first.at, nonce=first.nonce).number - 1
-        return 2**63 - 1
-
-
-@contextmanager
-def exclusive() -> Iterator[Recorded]:
+def exclusive() -> AbstractContextManager[None]:
     """A transaction that no other change by an administrator overlaps, so its checks stay true.
 
     Chats, sign-ins and API calls never take it. Enter it before locking any user or tool.
     """
-    with locked("administration"):
-        yield Recorded()
+    return locked("administration")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-from typing import Any, ClassVar
+from typing import Any
 from uuid import UUID
 
 from django.db import models
@@ -17,7 +17,7 @@ class Payload(models.Model):
     # Set when the body has been masked or erased, to prove that a holder of the key did it.
     amendment = models.CharField(max_length=64)
 
-    objects: ClassVar[buffer.Manager["Payload"]] = buffer.Manager()
+    objects = buffer.Manager()
 
     def __str__(self) -> str:
         return self.digest
@@ -51,7 +51,7 @@ class Event(models.Model):
     # Random, to tell an event from a replayed copy of it. The oldest events have none.
     nonce = models.BigIntegerField(null=True)
 
-    objects: ClassVar[buffer.Manager["Event"]] = buffer.Manager()
+    objects = buffer.Manager()
 
     class Meta:
         verbose_name = _("audit event")
@@ -100,7 +100,7 @@ class Piece(models.Model):
     number = models.PositiveIntegerField()
     payload = models.ForeignKey(Payload, models.DO_NOTHING, db_constraint=False)
 
-    objects: ClassVar[buffer.Manager["Piece"]] = buffer.Manager()
+    objects = buffer.Manager()
 
     class Meta:
         default_permissions = []

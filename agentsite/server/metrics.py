@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Min, OuterRef, QuerySet, Subquery, Sum
-from django.db.models.functions import Coalesce, Greatest
+from django.db.models import Count, Min, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils import timezone
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -53,10 +53,7 @@ def open_work() -> Iterator[Metric]:
 
 
 def queued_since() -> datetime | None:
-    """A turn that resumes after an approval has been queued only since its last event."""
-    last_event = Event.objects.filter(turn=OuterRef("pk")).order_by("-number").values("at")[:1]
-    since = Greatest("not_before", Coalesce(Subquery(last_event), "not_before"))
-    return Turn.objects.filter(status="queued").aggregate(oldest=Min(since))["oldest"]
+    return Turn.objects.filter(status="queued").aggregate(oldest=Min("not_before"))["oldest"]
 
 
 def age(moment: datetime | None) -> float:

@@ -59,6 +59,7 @@ def test_the_figures_follow_the_database(world, client, settings, django_assert_
     world.approve()
     assert 0 < scrape(client)["oldest_queued_seconds"] < 86_400
     Event.objects.update(at=day_ago)
+    Turn.objects.update(not_before=day_ago)
     figures = scrape(client)
     assert figures["oldest_queued_seconds"] >= 86_400
     assert figures["recent_events message.sent"] == 0
