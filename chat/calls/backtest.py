@@ -45,7 +45,7 @@ class Trial:
         return any(not d.approved and d.role not in asked for d in self.call.decisions.all())
 
 
-def rehearse(tool: Tool, definition: Definition) -> list[Trial]:
+def try_rules(tool: Tool, definition: Definition) -> list[Trial]:
     """Newest first. Limits fill up in the order in which the calls were made."""
     ruled = Call.objects.filter(tool=tool).exclude(then="").defer("result", "later_result")
     latest = ruled.select_related("user", "version").prefetch_related("decisions__actor")

@@ -83,7 +83,7 @@ def rearranged(rows: list[rule_editor.Row], press: str) -> list[rule_editor.Row]
 
 
 def tried(tool: Tool, proposed: Definition) -> dict[str, Any]:
-    trials = backtest.rehearse(tool, proposed)
+    trials = backtest.try_rules(tool, proposed)
     by_interest = sorted(trials, key=lambda t: (not t.escapes_a_rejection, not t.differs))
     return {
         "tried": state_of(proposed),

@@ -43,7 +43,7 @@ def pay(world, amount, **more):
 def tried(*rules):
     tool = Tool.objects.get(name="add_note")
     proposed = tool.live.definition.model_copy(update={"rules": [Rule(**one) for one in rules]})
-    return [trial.ruling.then for trial in reversed(backtest.rehearse(tool, proposed))]
+    return [trial.ruling.then for trial in reversed(backtest.try_rules(tool, proposed))]
 
 
 def erase_all():
