@@ -99,7 +99,7 @@ def rows_up_to(last: int) -> Iterator[Any]:
     while True:
         row = None
         try:
-            for row in span.values_list(*columns, named=True)[:SPAN].iterator(BATCH):
+            for row in span.values_list(*columns, named=True)[:BATCH]:
                 yield row
         except (DataError, ValueError) as error:
             raise Altered(

@@ -37,15 +37,21 @@ def json_lines(events: QuerySet[Event]) -> Iterator[str]:
 
 
 def csv_lines(events: QuerySet[Event]) -> Iterator[str]:
-    # Without the mark, Excel reads the file in the local code page.
-    yield "\ufeff" + csv_line([*COLUMNS, "details"])
+    yield csv_header([*COLUMNS, "details"])
     for event in chain.in_order(events):
         facts = event.facts()
         cells = [*(facts[column] for column in COLUMNS), event.details]
-        yield csv_line(FORMULA.sub(r"\1'", as_text(cell or "")) for cell in cells)
+        yield csv_line(as_text(cell or "") for cell in cells)
 
 
-def csv_line(cells: Iterable[str]) -> str:
+def csv_header(names: Iterable[str]) -> str:
+    """The first line, with the byte order mark that makes Excel read the file as UTF-8."""
+    return "\ufeff" + csv_line(names)
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    """One line of CSV, in which a spreadsheet takes no cell for a formula."""
+    cells = [FORMULA.sub(r"\1'", str(cell)) for cell in cells]
     line = io.StringIO()
     csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
     return line.getvalue()

@@ -5,6 +5,3 @@ from django.utils.translation import gettext_lazy as _
 class ToolsAdminConfig(AppConfig):
     name = "tools_admin"
     verbose_name = _("Catalog")
-
-    def ready(self) -> None:
-        import tools_admin.access.sensitive_attributes  # noqa: F401 (connects its signal)

@@ -101,7 +101,7 @@ def open_accounts() -> None:
 
 
 def password_for(name: str) -> str:
-    """Derived from this site's secret key: it can be shown at every start and is stored nowhere."""
+    """Derive it from the secret key, so that it can be shown at each start and is never stored."""
     letters = salted_hmac("demo password", name, algorithm="sha256").hexdigest()
     return "-".join(letters[start : start + 4] for start in range(0, 16, 4))
 

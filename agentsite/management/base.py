@@ -6,6 +6,7 @@ from django.core.management import BaseCommand
 from tqdm import tqdm
 
 from agentsite.server import startup
+from audit import sealer
 from audit.lib.text import without_control_codes
 
 
@@ -23,9 +24,14 @@ class SiteCommand(BaseCommand):
         options = vars(self.create_parser(argv[0], argv[1]).parse_args(arguments))
         self.prepare()
         self.execute(**options)
+        sealer.seal()  # No server may be running to do it.
 
     def prepare(self) -> None:
         startup.prepare(check_keys=self.checks_keys)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        """Run the subcommand NAME, which is the method `do_NAME`."""
+        getattr(self, f"do_{options['action']}")(options)
 
     def say(self, *lines: Any) -> None:
         for line in lines:

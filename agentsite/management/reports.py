@@ -1,3 +1,5 @@
+"""The reports that importing a source prints."""
+
 from collections import Counter
 from typing import Any
 

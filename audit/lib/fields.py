@@ -42,13 +42,3 @@ class RowNumber(models.BigIntegerField):
             return f"nextval('{table}_temporary')"
         highest = f"(SELECT max({self.column}) FROM {table})"
         return f"max(coalesce({highest}, 0), {FIRST_TEMPORARY}) + {place + 1}"
-
-
-class Bytes(models.Func):
-    """The size of a text column in UTF-8, without fetching it."""
-
-    function = "OCTET_LENGTH"
-    output_field = models.IntegerField()
-
-    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
-        return self.as_sql(compiler, connection, template="LENGTH(CAST(%(expressions)s AS BLOB))")

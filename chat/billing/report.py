@@ -10,7 +10,7 @@ from django.db.models import QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from audit.export import FORMULA, csv_line
+from audit.export import csv_header, csv_line
 from audit.models import Spend
 from chat.billing.amounts import in_currency
 
@@ -85,11 +85,9 @@ class Report(forms.Form):
 
     def csv_lines(self) -> Iterator[str]:
         by, purpose = self.cleaned_data["by"], self.cleaned_data["purpose"]
-        # Without the mark, Excel reads the file in the local code page.
-        yield "\ufeff" + csv_line([by, "purpose", *AMOUNTS, "currency"])
+        yield csv_header([by, "purpose", *AMOUNTS, "currency"])
         for row in self.rows():
             is_unknown = row["unpriced"] and not row["cost"]
             cost = "" if is_unknown else f"{in_currency(row['cost']):f}"
-            name = FORMULA.sub(r"\1'", str(row["key"]))
             counts = [row[count] for count in COUNTS]
-            yield csv_line([name, purpose, *counts, cost, settings.AGENTSITE_CURRENCY])
+            yield csv_line([row["key"], purpose, *counts, cost, settings.AGENTSITE_CURRENCY])

@@ -14,10 +14,10 @@ import openai
 from chat.llm import connections, errors, http_errors, sse
 from chat.llm.apis import chat_completions, ollama, responses
 from chat.llm.lenient_json import Json, dump, storable
-from chat.llm.null_listener import Quiet
+from chat.llm.null_listener import NullListener
 from chat.llm.presets import PRESETS, Options, Preset, preset_for
 from chat.llm.protocol import Listener, Model, ModelError, Reply, Request, ToolSpec
-from chat.llm.reply_filter import Draft
+from chat.llm.reply_filter import ReplyBuilder
 from chat.llm.transcript import Message, asking_for, messages_for
 
 # A server that holds one model, such as llama.cpp's, takes any name.
@@ -46,7 +46,7 @@ class Api(Protocol):
 
     def answer_format(self, kind: str, schema: Json) -> Json: ...
 
-    def fold(self, events: Iterable[Json], draft: Draft) -> Reply: ...
+    def fold(self, events: Iterable[Json], draft: ReplyBuilder) -> Reply: ...
 
 
 APIS: dict[str, Api] = {"chat": chat_completions, "responses": responses}
@@ -89,10 +89,10 @@ class Misconfigured:
         raise self.problem.error()
 
 
-_tls = cache(httpx2.create_ssl_context)
+tls = cache(httpx2.create_ssl_context)
 
 
-class _Client(openai.OpenAI):
+class Client(openai.OpenAI):
     """Leaves out the headers that the stock client fills from OPENAI_* for every provider."""
 
     @property
@@ -112,43 +112,43 @@ class Endpoint:
         self.preset, self.options = preset, options
         self.api = APIS[options.api or preset.api]
         self.origin = f"{model or PLACEHOLDER_MODEL} at {address}{self.api.PATH}"
-        self._model, self._path = model, self.api.PATH
-        self._root = address.removesuffix("/v1")
-        may_be_ollama = preset.may_be_ollama and self._root != address
-        self._server = ollama.Server(self._get, model) if may_be_ollama else None
+        self.model, self.path = model, self.api.PATH
+        self.root = address.removesuffix("/v1")
+        may_be_ollama = preset.may_be_ollama and self.root != address
+        self.server = ollama.Server(self.get, model) if may_be_ollama else None
         # A password in the address is for a proxy that guards the model, and replaces the key.
         login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
         bearer = f"Bearer {api_key}" if api_key else openai.omit
-        self._authorization = f"Basic {login}" if url.userinfo else bearer
+        self.authorization = f"Basic {login}" if url.userinfo else bearer
         private = [api_key, url.username, url.password, *url.params.values()]
-        self._secrets = [secret for secret in [*private, url.userinfo and login] if secret]
-        self._http = openai.DefaultHttpxClient(
-            transport=connections.Transport(url, _tls()),
+        self.secrets = [secret for secret in [*private, url.userinfo and login] if secret]
+        self.http = openai.DefaultHttpxClient(
+            transport=connections.Transport(url, tls()),
             trust_env=False,
             follow_redirects=False,
             event_hooks={"response": [sse.raise_refusal]},
         )
-        self._client = _Client(
+        self.client = Client(
             base_url=address,
             default_query=dict(url.params),
             api_key="unused",  # Each request sets or omits the header itself.
             max_retries=0,
-            http_client=self._http,
+            http_client=self.http,
         )
 
     def window(self) -> int | None:
-        server = self._recognise_ollama()
+        server = self.recognise_ollama()
         return server.window() if server else None
 
-    def _recognise_ollama(self) -> ollama.Server | None:
+    def recognise_ollama(self) -> ollama.Server | None:
         """If the server is Ollama, turn to its own API, unless an administrator chose another."""
-        if not (self._server and self._server.is_ollama()):
+        if not (self.server and self.server.is_ollama()):
             return None
         if not self.options.api:
-            self.api, self._path = ollama, self._root + ollama.PATH
-        return self._server
+            self.api, self.path = ollama, self.root + ollama.PATH
+        return self.server
 
-    def _get(self, path: str) -> bytes:
+    def get(self, path: str) -> bytes:
         deadline = time.monotonic() + INQUIRY_SECONDS
 
         def seconds_left() -> float:
@@ -156,27 +156,25 @@ class Endpoint:
                 raise errors.SILENT.error()
             return left
 
-        login = self._authorization
+        login = self.authorization
         headers = {"Authorization": login} if isinstance(login, str) else {}
-        asking = self._http.stream(
-            "GET", self._root + path, headers=headers, timeout=INQUIRY_SECONDS
-        )
-        with connections.Watch(Quiet(), seconds_left), asking as response:
+        asking = self.http.stream("GET", self.root + path, headers=headers, timeout=INQUIRY_SECONDS)
+        with connections.Watch(NullListener(), seconds_left), asking as response:
             return sse.beginning_of(response, MAX_INQUIRY_BYTES)
 
-    def _has_filled_ollama(self, failure: ModelError) -> bool:
+    def has_filled_ollama(self, failure: ModelError) -> bool:
         """With no token limit of ours, only a full window ends a reply early."""
         is_cut = failure.sentence == errors.TOKEN_LIMIT.sentence and not self.options.max_tokens
         return self.api is ollama and (is_cut or failure.cause == "overflow")
 
     def reply(self, request: Request, listener: Listener) -> Reply:
-        draft, server = Draft(listener), self._recognise_ollama()
+        draft, server = ReplyBuilder(listener), self.recognise_ollama()
         try:
-            reply = self._exchange(request, listener, draft)
+            reply = self.exchange(request, listener, draft)
         except ModelError as error:
             failure = error
         except http_errors.Refusal as refusal:
-            failure = http_errors.explain(refusal, self._secrets, has_model_name=bool(self._model))
+            failure = http_errors.explain(refusal, self.secrets, has_model_name=bool(self.model))
         except openai.APIConnectionError as error:
             is_silent = isinstance(error.__cause__, httpx2.ReadTimeout)
             failure = (errors.SILENT if is_silent else errors.UNREACHABLE).error()
@@ -185,11 +183,11 @@ class Endpoint:
         except httpx2.RequestError:
             failure = errors.CUT.error()
         else:
-            if self._server:
-                self._server.has_replied = True
+            if self.server:
+                self.server.has_replied = True
             replay = reply.replay if self.preset.takes_reasoning_back else {}
             return replace(reply, origin=self.origin, replay=replay)
-        if server and self._has_filled_ollama(failure):
+        if server and self.has_filled_ollama(failure):
             window = server.window()
             failure = errors.OLLAMA_WINDOW.error(f"context_length {window}" if window else "")
         failure.usage = draft.usage
@@ -199,10 +197,10 @@ class Endpoint:
     def body_for(self, request: Request) -> Json:
         """Build the body, once for each request. The caller must not change it."""
         if (key := (self, self.api)) not in request.bodies:
-            request.bodies[key] = self._build(request)
+            request.bodies[key] = self.build(request)
         return request.bodies[key]
 
-    def _build(self, request: Request) -> Json:
+    def build(self, request: Request) -> Json:
         """What changes from step to step comes last, so that requests share their first bytes."""
         history, tools = request.history, request.tools
         demands: Json = {}
@@ -211,10 +209,10 @@ class Endpoint:
             if self.preset.response_format != "none":
                 demands = self.api.answer_format(self.preset.response_format, request.schema)
         elif request.must_call:
-            tools, demands["tool_choice"] = self._forcing(request.must_call, tools)
+            tools, demands["tool_choice"] = self.forcing(request.must_call, tools)
         messages = messages_for(history, self.origin, self.preset.takes_reasoning_back)
         body = {
-            "model": self._model or PLACEHOLDER_MODEL,
+            "model": self.model or PLACEHOLDER_MODEL,
             "stream": True,
             **self.api.settings(self.preset, self.options),
             **self.api.build(request.instructions, messages, tools, self.preset),
@@ -222,7 +220,7 @@ class Endpoint:
         }
         return {name: value for name, value in body.items() if value is not None}
 
-    def _forcing(
+    def forcing(
         self, must_call: str | bool, tools: Sequence[ToolSpec]
     ) -> tuple[Sequence[ToolSpec], Json | str]:
         """The tools to offer, and the `tool_choice`."""
@@ -237,24 +235,24 @@ class Endpoint:
         # Where a tool cannot be named, offering it alone comes to the same.
         return allowed, "required"
 
-    def _exchange(self, request: Request, listener: Listener, draft: Draft) -> Reply:
+    def exchange(self, request: Request, listener: Listener, draft: ReplyBuilder) -> Reply:
         listener.text("")
         # Ollama may be recognised by another thread while this one waits for its response.
         api, events = self.api, sse.Events(listener)
         with connections.Watch(listener, events.seconds_left) as watch:
             # The client's own stream helpers hide [DONE] and choke on what other servers send.
-            response = self._client.post(
-                self._path,
+            response = self.client.post(
+                self.path,
                 content=storable(dump(self.body_for(request))).encode(),
                 cast_to=httpx2.Response,
                 stream=True,
                 options={
-                    "headers": {"Authorization": self._authorization},
+                    "headers": {"Authorization": self.authorization},
                     "timeout": sse.timeout(),
                 },
             )
             with closing(response):
                 reply = api.fold(events.read(response), draft)
-                watch.listener = Quiet()  # The reply is whole, and must not wait for a rest.
+                watch.listener = NullListener()  # The reply is whole, and must not wait for a rest.
                 events.finish()
                 return reply

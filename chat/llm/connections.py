@@ -17,7 +17,7 @@ import httpx2
 
 from chat.llm.protocol import Listener
 
-_current: ContextVar["Watch"] = ContextVar("watch")
+current: ContextVar["Watch"] = ContextVar("watch")
 
 
 class Watch:
@@ -27,25 +27,25 @@ class Watch:
     """
 
     def __init__(self, listener: Listener, seconds_left: Callable[[], float]) -> None:
-        self.listener, self._seconds_left = listener, seconds_left
-        self.connection: _Connection | None = None
+        self.listener, self.seconds_left = listener, seconds_left
+        self.connection: Connection | None = None
 
     def __enter__(self) -> Self:
-        self._token = _current.set(self)
+        self.token = current.set(self)
         return self
 
     def __exit__(self, *_: object) -> None:
         self.connection = None
-        _current.reset(self._token)
+        current.reset(self.token)
 
-    def before_read(self, connection: "_Connection") -> float:
+    def before_read(self, connection: "Connection") -> float:
         """Tell the listener how things stand, and return how long the read may wait."""
         if connection is not self.connection:
             self.connection = connection
             self.listener.connected(self.hang_up)
         elif not connection.has_more():
             self.listener.caught_up()
-        return self._seconds_left()
+        return self.seconds_left()
 
     def hang_up(self) -> None:
         """End the request from any thread. Closing would not wake the one that is reading."""
@@ -58,13 +58,13 @@ class Transport(httpx2.BaseTransport):
     """Pooled connections to the server at `url`. Use it only inside a `Watch`."""
 
     def __init__(self, url: httpx2.URL, tls: ssl.SSLContext) -> None:
-        self._pool = httpcore2.ConnectionPool(
+        self.pool = httpcore2.ConnectionPool(
             tls,
-            _proxy_for(url),
+            proxy_for(url),
             max_connections=None,
             max_keepalive_connections=100,
             keepalive_expiry=5,
-            network_backend=_Backend(),
+            network_backend=Backend(),
         )
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
@@ -75,47 +75,47 @@ class Transport(httpx2.BaseTransport):
             content=request.read(),
             extensions=request.extensions,
         )
-        with _as_httpx_errors():
-            got = self._pool.handle_request(sent)
-        return httpx2.Response(got.status, headers=got.headers, stream=_Body(got))
+        with as_httpx_errors():
+            got = self.pool.handle_request(sent)
+        return httpx2.Response(got.status, headers=got.headers, stream=Body(got))
 
 
-class _Body(httpx2.SyncByteStream):
+class Body(httpx2.SyncByteStream):
     def __init__(self, response: httpcore2.Response) -> None:
-        self._response, self._watch = response, _current.get()
+        self.response, self.watch = response, current.get()
 
     def __iter__(self) -> Iterator[bytes]:
-        with _as_httpx_errors():
-            yield from self._response.iter_stream()
+        with as_httpx_errors():
+            yield from self.response.iter_stream()
 
     def close(self) -> None:
-        self._watch.connection = None  # It goes back to the pool, and will be another request's.
-        self._response.close()
+        self.watch.connection = None  # It goes back to the pool, and will be another request's.
+        self.response.close()
 
 
-class _Backend(httpcore2.SyncBackend):
+class Backend(httpcore2.SyncBackend):
     def connect_tcp(self, *arguments: Any, **options: Any) -> httpcore2.NetworkStream:
-        return _Connection(super().connect_tcp(*arguments, **options))
+        return Connection(super().connect_tcp(*arguments, **options))
 
 
-class _Connection(httpcore2.NetworkStream):
+class Connection(httpcore2.NetworkStream):
     def __init__(self, stream: httpcore2.NetworkStream) -> None:
-        self._stream = stream
+        self.stream = stream
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        return self._stream.read(max_bytes, _current.get().before_read(self))
+        return self.stream.read(max_bytes, current.get().before_read(self))
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        self._stream.write(buffer, timeout)
+        self.stream.write(buffer, timeout)
 
     def close(self) -> None:
-        self._stream.close()
+        self.stream.close()
 
     def start_tls(self, *arguments: Any, **options: Any) -> httpcore2.NetworkStream:
-        return _Connection(self._stream.start_tls(*arguments, **options))
+        return Connection(self.stream.start_tls(*arguments, **options))
 
     def get_extra_info(self, info: str) -> Any:
-        return self._stream.get_extra_info(info)
+        return self.stream.get_extra_info(info)
 
     def has_more(self) -> bool:
         """Whether a read would return at once. TLS can hold bytes that the socket no longer has."""
@@ -125,7 +125,7 @@ class _Connection(httpcore2.NetworkStream):
 
 
 @contextmanager
-def _as_httpx_errors() -> Iterator[None]:
+def as_httpx_errors() -> Iterator[None]:
     try:
         yield
     except httpcore2.ReadTimeout as error:
@@ -139,7 +139,7 @@ def _as_httpx_errors() -> Iterator[None]:
         raise httpx2.NetworkError(str(error)) from error
 
 
-def _proxy_for(url: httpx2.URL) -> httpcore2.Proxy | None:
+def proxy_for(url: httpx2.URL) -> httpcore2.Proxy | None:
     """The proxy that the environment names. httpx reads it only for its own transport."""
     proxies = getproxies()
     listed = proxies.get("no", "").lower().replace(",", " ").split()

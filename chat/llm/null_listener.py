@@ -3,7 +3,7 @@
 from chat.llm.protocol import Abandoned
 
 
-class Quiet:
+class NullListener:
     """Shows nothing, and counts what is written for the bill. `is_abandoned` stops the reply."""
 
     def __init__(self) -> None:

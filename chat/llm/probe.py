@@ -8,7 +8,7 @@ from typing import Literal
 
 from chat.llm import errors
 from chat.llm.lenient_json import as_object, dump, parse
-from chat.llm.null_listener import Quiet
+from chat.llm.null_listener import NullListener
 from chat.llm.protocol import (
     AssistantMessage,
     Model,
@@ -179,7 +179,7 @@ class Prober:
 
     def ask(self, request: Request) -> tuple[Reply, int]:
         """The reply, and in how many pieces its text came."""
-        sent, listener = len(dump(self.model.body_for(request))), Quiet()
+        sent, listener = len(dump(self.model.body_for(request))), NullListener()
         try:
             reply = self.reply_in_time(request, listener)
         except ModelError as error:
@@ -189,7 +189,7 @@ class Prober:
         self.result.steps.append((sent, reply.length, reply.usage))
         return reply, listener.pieces
 
-    def reply_in_time(self, request: Request, listener: Quiet) -> Reply:
+    def reply_in_time(self, request: Request, listener: NullListener) -> Reply:
         """Ask in another thread, so that the deadline holds even if the model stays silent."""
         outcome: Future[Reply] = Future()
 

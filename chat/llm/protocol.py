@@ -79,7 +79,7 @@ Entry = UserMessage | AssistantMessage | Outcome | Note
 
 @dataclass(frozen=True)
 class Request:
-    """`must_call` is a tool's name, or True for any tool.
+    """One request to a model. `must_call` is a tool's name, or True for any tool.
 
     With a `schema` there are no tools, and the answer is to be a JSON object that fits it.
     """

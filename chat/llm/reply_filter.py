@@ -29,16 +29,16 @@ UNDECIDED_ENDING = re.compile(
 )
 
 
-class Draft:
+class ReplyBuilder:
     def __init__(self, listener: Listener) -> None:
         self.text = ""
         self.reasoning = ""
         # None until the model has begun to answer. A failure is billed by this too.
         self.usage: Usage | None = None
-        self._listener = listener
-        self._held = ""
+        self.listener = listener
+        self.held = ""
         # Each stage takes what it can from the held text and returns what may be shown.
-        self._stage = self._opening
+        self.stage = self.opening
 
     def begin(self) -> None:
         self.usage = self.usage or Usage()
@@ -50,17 +50,17 @@ class Draft:
 
     def write(self, piece: str, *unshown: str) -> None:
         """`unshown` is whatever else came with it, which costs as much."""
-        self._listener.wrote(len(piece) + sum(map(len, unshown)))
-        self._held += piece
-        self._show(self._stage())
+        self.listener.wrote(len(piece) + sum(map(len, unshown)))
+        self.held += piece
+        self.show(self.stage())
 
     def finish(self, calls: Sequence[ToolCall], replay: Json) -> Reply:
-        if self._stage == self._markup and not calls:
+        if self.stage == self.markup and not calls:
             raise errors.CALL_AS_TEXT.error()
-        if self._stage == self._thinking:
-            self.reasoning += self._held
-        elif self._stage != self._markup:
-            self._show(self._held)
+        if self.stage == self.thinking:
+            self.reasoning += self.held
+        elif self.stage != self.markup:
+            self.show(self.held)
         # Some chat templates open the tag themselves, so only its end shows what was thinking.
         thought, end, answer = self.text.partition(f"\n{END_THINK}")
         if end and THINK not in thought:
@@ -79,49 +79,49 @@ class Draft:
             replay=storable(replay),
         )
 
-    def _show(self, piece: str) -> None:
+    def show(self, piece: str) -> None:
         piece = storable(piece)
         self.text += piece
         if len(self.text) > LONGEST_ANSWER:
             raise errors.LONG_ANSWER.error()
-        self._listener.text(piece)
+        self.listener.text(piece)
 
-    def _opening(self) -> str:
-        start = self._held.lstrip()
+    def opening(self) -> str:
+        start = self.held.lstrip()
         if start.startswith(THINK):
-            self._held, self._stage = start.removeprefix(THINK), self._thinking
+            self.held, self.stage = start.removeprefix(THINK), self.thinking
         elif THINK.startswith(start):
             return ""
         else:
-            self._stage = self._answering
-        return self._stage()
+            self.stage = self.answering
+        return self.stage()
 
-    def _thinking(self) -> str:
-        thought, end, rest = self._held.partition(END_THINK)
+    def thinking(self) -> str:
+        thought, end, rest = self.held.partition(END_THINK)
         if not end:
             # Only what may be the start of the tag is searched again.
             self.reasoning += thought[: -len(END_THINK)]
-            self._held = thought[-len(END_THINK) :]
+            self.held = thought[-len(END_THINK) :]
             return ""
         self.reasoning += thought
-        self._held, self._stage = rest, self._after_thinking
-        return self._stage()
+        self.held, self.stage = rest, self.after_thinking
+        return self.stage()
 
-    def _after_thinking(self) -> str:
-        self._held = self._held.lstrip()
-        if not self._held:
+    def after_thinking(self) -> str:
+        self.held = self.held.lstrip()
+        if not self.held:
             return ""
-        self._stage = self._answering
-        return self._stage()
+        self.stage = self.answering
+        return self.stage()
 
-    def _answering(self) -> str:
-        if stop := CALL_MARK.search(self._held):
-            self._stage = self._markup
+    def answering(self) -> str:
+        if stop := CALL_MARK.search(self.held):
+            self.stage = self.markup
         else:
-            stop = UNDECIDED_ENDING.search(self._held)
-        cut = stop.start() if stop else len(self._held)
-        shown, self._held = self._held[:cut], self._held[cut:]
+            stop = UNDECIDED_ENDING.search(self.held)
+        cut = stop.start() if stop else len(self.held)
+        shown, self.held = self.held[:cut], self.held[cut:]
         return shown
 
-    def _markup(self) -> str:
+    def markup(self) -> str:
         return ""

@@ -57,73 +57,73 @@ class Events:
     """
 
     def __init__(self, listener: Listener) -> None:
-        self._listener = listener
-        self._started = self._last_data = time.monotonic()
-        self._is_stream = self._has_ended = False
-        self._document = bytearray()
+        self.listener = listener
+        self.started = self.last_data = time.monotonic()
+        self.is_stream = self.has_ended = False
+        self.document = bytearray()
 
     def seconds_left(self) -> float:
         """How much longer the model may be silent. Headers and comments do not count as speech."""
         now = time.monotonic()
-        if now - self._started > REPLY_SECONDS:
+        if now - self.started > REPLY_SECONDS:
             raise errors.TOO_SLOW.error()
-        allowed = ENDING_SECONDS if self._has_ended else SILENCE_SECONDS
-        if (left := self._last_data + allowed - now) <= 0:
+        allowed = ENDING_SECONDS if self.has_ended else SILENCE_SECONDS
+        if (left := self.last_data + allowed - now) <= 0:
             raise errors.SILENT.error()
         return left
 
     def read(self, response: httpx2.Response) -> Iterator[Json]:
-        self._pieces = response.iter_bytes()
+        self.pieces = response.iter_bytes()
         is_lines = response.headers.get("Content-Type", "").startswith("application/x-ndjson")
         # The parser hides comments and trusts the content type. Feeding it ourselves lets the
         # limits see every byte, and lets a mislabelled stream through.
         watched = httpx2.Response(
             200,
             headers={"Content-Type": "text/event-stream"},
-            content=self._watch(self._pieces),
+            content=self.watch(self.pieces),
             request=response.request,
         )
         events = (
-            (httpx2.ServerSentEvent(data=line) for line in _lines(watched.iter_bytes()))
+            (httpx2.ServerSentEvent(data=line) for line in lines_of(watched.iter_bytes()))
             if is_lines
             else httpx2.EventSource(watched, max_event_size=None)
         )
         for event in events:
             if not (data := event.data.strip()):
                 continue
-            self._is_stream = True
-            self._last_data = time.monotonic()
+            self.is_stream = True
+            self.last_data = time.monotonic()
             if data == "[DONE]":
                 yield DONE
                 return
             if event.event == "error":
                 raise http_errors.Refusal(parse(data) or data)
-            yield _checked(parse(data), otherwise=errors.GARBLED)
-        if not self._is_stream:
-            complaint = errors.NOT_A_MODEL if self._document.strip() else errors.EMPTY
-            yield _checked(parse(bytes(self._document)), otherwise=complaint)
+            yield checked(parse(data), otherwise=errors.GARBLED)
+        if not self.is_stream:
+            complaint = errors.NOT_A_MODEL if self.document.strip() else errors.EMPTY
+            yield checked(parse(bytes(self.document)), otherwise=complaint)
             yield DONE
 
     def finish(self) -> None:
         """Read to the end of the body, if that comes at once, so that the connection is reused."""
-        self._has_ended, self._last_data = True, time.monotonic()
+        self.has_ended, self.last_data = True, time.monotonic()
         with suppress(httpx2.HTTPError, ModelError):
-            deque(self._pieces, maxlen=0)
+            deque(self.pieces, maxlen=0)
 
-    def _watch(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+    def watch(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
         size = 0
         for piece in pieces:
-            self._listener.text("")
+            self.listener.text("")
             size += len(piece)
             if size > MAX_REPLY_BYTES:
                 raise errors.TOO_LARGE.error()
-            if not self._is_stream:
-                self._document += piece
+            if not self.is_stream:
+                self.document += piece
             yield piece
         yield b"\n\n"  # Some servers leave the last event unterminated.
 
 
-def _lines(pieces: Iterator[bytes]) -> Iterator[str]:
+def lines_of(pieces: Iterator[bytes]) -> Iterator[str]:
     """`iter_lines` would also split at characters that JSON allows inside a string."""
     line = bytearray()
     for piece in pieces:
@@ -134,7 +134,7 @@ def _lines(pieces: Iterator[bytes]) -> Iterator[str]:
         line += rest
 
 
-def _checked(event: object, otherwise: errors.Problem) -> Json:
+def checked(event: object, otherwise: errors.Problem) -> Json:
     if isinstance(event, list):
         raise http_errors.Refusal(event)
     if not isinstance(event, dict):

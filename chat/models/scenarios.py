@@ -112,7 +112,7 @@ class Attempt(models.Model):
 
 
 class Recording(models.Model):
-    """A model's replies in one attempt: see `Tape`. `setup` is as in `Attempt`."""
+    """A model's replies in one attempt: see `RecordedAttempt`. `setup` is as in `Attempt`."""
 
     scenario = models.ForeignKey(Scenario, models.CASCADE, related_name="recordings")
     setup = models.CharField(max_length=64)

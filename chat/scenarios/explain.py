@@ -7,7 +7,7 @@ from django.utils import translation
 from audit import log
 from audit.lib.text import storable, to_json
 from chat.billing import spending
-from chat.llm.null_listener import Quiet
+from chat.llm.null_listener import NullListener
 from chat.llm.protocol import ModelError, Request, Usage, UserMessage
 from chat.models import Attempt
 from chat.scenarios import fixtures
@@ -57,9 +57,9 @@ def question_about(attempt: Attempt) -> str:
 
 
 def ask(actor: log.Actor, attempt: Attempt) -> None:
-    """Sets `attempt.explanation`, or raises `ModelError`."""
+    """Ask the model, and save its answer as `attempt.explanation`. May raise `ModelError`."""
     controls.require(actor, "change_tool")
-    choice = fixtures.of_attempt(attempt).cast.choice
+    choice = fixtures.of_attempt(attempt).environment.choice
     question = question_about(attempt)
     # Only under a schema does the built-in model write freely.
     request = Request(
@@ -71,7 +71,7 @@ def ask(actor: log.Actor, attempt: Attempt) -> None:
         spending.charge(bill, actor.get_username(), str(attempt.scenario.agent or ""), "lab")
 
     threads.release_connection()
-    listener = Quiet()
+    listener = NullListener()
     try:
         reply = choice.connect().reply(request, listener)
     except ModelError as error:

@@ -32,7 +32,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Cast:
+class Environment:
     """The user, agent, tools and model of a scenario. `agent` is None if the user lacks it."""
 
     user: User
@@ -57,18 +57,18 @@ class Setup:
     """A scenario ready to run on one side. In `spec`, tools have their names on that side."""
 
     spec: Spec
-    cast: Cast
+    environment: Environment
     digest: str
 
 
-class Stage:
+class SetupBuilder:
     """Builds scenarios' setups for one side, reading what they share only once."""
 
     def __init__(self, side: Side) -> None:
         self.side = side
         self.draft = ToolVersion.objects.get(pk=side.tool) if side.tool else None
         self.drafted_agent = AgentVersion.objects.get(pk=side.agent) if side.agent else None
-        self.cast_of, self.choice_of = cache(self.read_cast), cache(selection.named)
+        self.environment_of, self.choice_of = cache(self.read_environment), cache(selection.named)
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -77,27 +77,31 @@ class Stage:
 
     def setup(self, scenario: Scenario) -> Setup:
         spec = Spec.model_validate(scenario.content)
-        cast = (
-            self.own_cast(spec) if spec.tools else self.cast_of(scenario.agent_id, scenario.user_id)
+        environment = (
+            self.own_environment(spec)
+            if spec.tools
+            else self.environment_of(scenario.agent_id, scenario.user_id)
         )
         content = spec.model_dump(exclude={"name", "note"})
         return Setup(
-            spec.with_tools(lambda key: self.names[key]), cast, digest([content, cast.digest])
+            spec.with_tools(lambda key: self.names[key]),
+            environment,
+            digest([content, environment.digest]),
         )
 
-    def read_cast(self, agent_id: int, user_id: int) -> Cast:
+    def read_environment(self, agent_id: int, user_id: int) -> Environment:
         user = User.objects.get(pk=user_id)
         as_if_on = agent_id if self.draft or self.drafted_agent else None
         agent: Agent | None = rights.granted(Agent, user, as_if_on).filter(pk=agent_id).first()
         if not agent:
-            return Cast(user, None, [], "", self.choice_of(""))
+            return Environment(user, None, [], "", self.choice_of(""))
         drafted = self.drafted_agent
         version = drafted if drafted and drafted.agent_id == agent_id else agent.live
         model = self.side.model or version.definition.model
         versions = rights.tools_for(user, version, self.draft)
-        return Cast(user, version.definition, versions, model, self.choice_of(model))
+        return Environment(user, version.definition, versions, model, self.choice_of(model))
 
-    def own_cast(self, spec: Spec) -> Cast:
+    def own_environment(self, spec: Spec) -> Environment:
         versions = [
             ToolVersion(
                 tool_id=key,
@@ -106,8 +110,10 @@ class Stage:
             for key, tool in enumerate(spec.tools, 1)
         ]
         agent = AgentDefinition(name="own tools", instructions=spec.instructions)
-        return Cast(User(), agent, versions, self.side.model, self.choice_of(self.side.model))
+        return Environment(
+            User(), agent, versions, self.side.model, self.choice_of(self.side.model)
+        )
 
 
 def of_attempt(attempt: Attempt) -> Setup:
-    return Stage(Side(**attempt.run.sides[attempt.side])).setup(attempt.scenario)
+    return SetupBuilder(Side(**attempt.run.sides[attempt.side])).setup(attempt.scenario)

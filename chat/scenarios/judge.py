@@ -43,10 +43,10 @@ def with_defaults(call: Call) -> dict[str, Any]:
 
 
 def wrong_arguments(expected: Expected, call: Call) -> list[str]:
-    as_given = matching.misfit(expected.arguments, call.arguments)
+    as_given = matching.mismatches(expected.arguments, call.arguments)
     return [
         name
-        for name in matching.misfit(expected.arguments, with_defaults(call))
+        for name in matching.mismatches(expected.arguments, with_defaults(call))
         if name in as_given
     ]
 

@@ -8,31 +8,33 @@ from django.db.models import QuerySet
 from audit.lib.text import to_json
 from chat.billing import spending
 from chat.engine import retries
-from chat.llm.null_listener import Quiet
+from chat.llm.null_listener import NullListener
 from chat.llm.protocol import Abandoned, ModelError, Reply, Request, Usage
 from chat.models import Attempt
 from chat.runtime import process
 from chat.scenarios import recordings
-from chat.scenarios.fixtures import Cast
+from chat.scenarios.fixtures import Environment
 from tools_admin.lib import threads
 
 CHECK_SECONDS = 0.5
 
 
 class LiveModel:
-    def __init__(self, cast: Cast, attempt: Attempt, held: QuerySet[Attempt]) -> None:
+    def __init__(self, environment: Environment, attempt: Attempt, held: QuerySet[Attempt]) -> None:
         """`held` matches the attempt only while this worker has its lease and it is wanted."""
-        self.cast, self.attempt, self.held = cast, attempt, held
-        self.is_built_in = cast.choice.is_built_in
-        self.tape = recordings.Tape(answered_by=cast.choice.name, is_built_in=self.is_built_in)
+        self.environment, self.attempt, self.held = environment, attempt, held
+        self.is_built_in = environment.choice.is_built_in
+        self.tape = recordings.RecordedAttempt(
+            answered_by=environment.choice.name, is_built_in=self.is_built_in
+        )
         self.renewed_at = time.monotonic()
 
     def ask(self, request: Request) -> Reply:
-        description = recordings.described(request, self.cast.model_name, self.is_built_in)
+        description = recordings.described(request, self.environment.model_name, self.is_built_in)
         sent = len(to_json(description))
         failures: list[str] = []
         while True:
-            listener = Quiet()
+            listener = NullListener()
             try:
                 reply = self.exchange(request, listener, sent)
             except ModelError as error:
@@ -48,9 +50,9 @@ class LiveModel:
                 self.tape.takes.append(recordings.recorded(description, reply))
                 return reply
 
-    def exchange(self, request: Request, listener: Quiet, sent: int) -> Reply:
+    def exchange(self, request: Request, listener: NullListener, sent: int) -> Reply:
         self.renew_or_abandon()
-        reply = threads.in_background(self.cast.choice.connect().reply, request, listener)
+        reply = threads.in_background(self.environment.choice.connect().reply, request, listener)
         try:
             while not wait([reply], CHECK_SECONDS).done:
                 self.renew_or_abandon()
@@ -75,7 +77,7 @@ class LiveModel:
         threads.release_connection()
 
     def charge(self, usage: Usage, sent: int, received: int) -> None:
-        attempt, choice = self.attempt, self.cast.choice
+        attempt, choice = self.attempt, self.environment.choice
         bill = spending.bill_for(choice.name, choice.prices, usage, sent, received)
         agent = attempt.scenario.agent
         spending.charge(bill, attempt.run.actor, agent.name if agent else "", "lab")

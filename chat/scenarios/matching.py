@@ -45,7 +45,9 @@ def fits(wanted: Any, given: Any) -> bool:
         return given is None or given is MISSING
     if isinstance(wanted, dict):
         return (
-            isinstance(given, dict) and given.keys() <= wanted.keys() and not misfit(wanted, given)
+            isinstance(given, dict)
+            and given.keys() <= wanted.keys()
+            and not mismatches(wanted, given)
         )
     if isinstance(wanted, list):
         return (
@@ -66,6 +68,6 @@ def fits_operators(wanted: dict[str, Any], given: Any) -> bool:
     )
 
 
-def misfit(wanted: dict[str, Any], given: dict[str, Any]) -> list[str]:
+def mismatches(wanted: dict[str, Any], given: dict[str, Any]) -> list[str]:
     """The names of the wanted arguments that do not match. Extra arguments are allowed."""
     return [name for name, value in wanted.items() if not fits(value, given.get(name, MISSING))]

@@ -1,4 +1,4 @@
-"""No draft goes live until its scenarios have been run on it and on what is live."""
+"""The gate: no draft goes live until its scenarios have been run on it and on what is live."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ MAX_REASON_LENGTH = 2000
 
 @dataclass(frozen=True)
 class State:
-    """`plan` has the scenarios that the draft could change, and `untried` those without a result.
+    """How a draft stands: `plan` has the scenarios it could change, `untried` those not yet run.
 
     Every attempt on exactly this draft counts, so trying again adds to the evidence and drops none.
     """
@@ -63,7 +63,7 @@ def state_of(target: Tool | Agent) -> State:
     plan = {
         scenario: [before, after]
         for scenario, (before, after) in runs.plan_for(scenarios_of(target), sides).items()
-        if before.digest != after.digest or not before.cast.agent
+        if before.digest != after.digest or not before.environment.agent
     }
     needed = {
         (one.pk, side, setup.digest)

@@ -22,7 +22,7 @@ from tools_admin.exceptions import CatalogError, reason_for
 from tools_admin.files import reader
 from tools_admin.lib.json_merge import differences
 
-TAPES_KEPT = 5
+RECORDINGS_KEPT = 5
 CHANGES_SHOWN = 3
 CONTEXT = 20
 
@@ -35,7 +35,7 @@ class RecordedReply(Strict):
     calls: list[tuple[str, str]]
 
 
-class Tape(Strict):
+class RecordedAttempt(Strict):
     """The replies of one attempt. A replay needs `is_built_in`, as that model's requests differ."""
 
     answered_by: str
@@ -84,10 +84,10 @@ def recorded(description: dict[str, Any], reply: Reply) -> RecordedReply:
     )
 
 
-class Player:
+class ReplayModel:
     """Stands in for the model by replaying recordings. It says what changed if none matches."""
 
-    def __init__(self, best_first: list[Tape], model_name: str) -> None:
+    def __init__(self, best_first: list[RecordedAttempt], model_name: str) -> None:
         self.tapes, self.model_name, self.step = best_first, model_name, 0
         self.is_built_in = bool(best_first) and best_first[0].is_built_in
 
@@ -130,7 +130,7 @@ def changes(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
         yield f"{place}: {shortened(before)} → {shortened(after)}"
 
 
-class Shelf:
+class RecordingStore:
     """Reads and keeps recordings: in the database, or with a `folder`, in files there."""
 
     def __init__(self, folder: Path | None = None) -> None:
@@ -142,24 +142,24 @@ class Shelf:
         name = f"{slugify(scenario.name)[:60]}-{digest([agent, scenario.name])[:8]}.json"
         return folder / (slugify(agent) or "other") / name.lstrip("-")
 
-    def read(self, scenario: Scenario, setup: str) -> list[Tape]:
+    def read(self, scenario: Scenario, setup: str) -> list[RecordedAttempt]:
         if not self.folder:
             best_first = sorted(
                 scenario.recordings.order_by("-pk"), key=lambda one: one.setup != setup
             )
-            return [Tape.model_validate(one.tape) for one in best_first]
+            return [RecordedAttempt.model_validate(one.tape) for one in best_first]
         path = self.path_of(scenario, self.folder)
         try:
-            return [Tape.model_validate(reader.read(path))] if path.exists() else []
+            return [RecordedAttempt.model_validate(reader.read(path))] if path.exists() else []
         except (CatalogError, ValidationError) as error:
             sentence = gettext_noop("The recording %(file)s cannot be used: %(why)s")
             raise Failed(sentence, file=path.name, why=reason_for(error)) from None
 
-    def keep(self, scenario: Scenario, setup: str, tape: Tape) -> None:
+    def keep(self, scenario: Scenario, setup: str, tape: RecordedAttempt) -> None:
         content = tape.model_dump()
         scenario.recordings.filter(setup=setup).delete()
         scenario.recordings.create(setup=setup, tape=content)
-        old = scenario.recordings.order_by("-pk").values_list("pk", flat=True)[TAPES_KEPT:]
+        old = scenario.recordings.order_by("-pk").values_list("pk", flat=True)[RECORDINGS_KEPT:]
         scenario.recordings.filter(pk__in=list(old)).delete()
         if self.folder:
             path = self.path_of(scenario, self.folder)

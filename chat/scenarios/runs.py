@@ -15,7 +15,7 @@ from chat.llm.presets import PRESETS
 from chat.models import OPEN_ATTEMPT, Attempt, Run, Scenario
 from chat.providers import selection
 from chat.runtime import dispatch, process
-from chat.scenarios.fixtures import Setup, Side, Stage
+from chat.scenarios.fixtures import Setup, SetupBuilder, Side
 from tools_admin.access import controls
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import CatalogError
@@ -33,8 +33,8 @@ Plan = dict[Scenario, list[Setup]]
 
 
 def plan_for(scenarios: Sequence[Scenario] | QuerySet[Scenario], sides: list[Side]) -> Plan:
-    stages = [Stage(side) for side in sides]
-    return {scenario: [stage.setup(scenario) for stage in stages] for scenario in scenarios}
+    builders = [SetupBuilder(side) for side in sides]
+    return {scenario: [builder.setup(scenario) for builder in builders] for scenario in scenarios}
 
 
 def digest_of(setups: list[Setup]) -> str:
@@ -42,8 +42,10 @@ def digest_of(setups: list[Setup]) -> str:
 
 
 def lanes_for(plan: Plan) -> int:
-    """One at a time on a server of one's own, where users would feel the rest."""
-    presets = [PRESETS.get(one.cast.choice.preset) for setups in plan.values() for one in setups]
+    """How many attempts may run at once: one on a self-hosted model, whose users would wait."""
+    presets = [
+        PRESETS.get(one.environment.choice.preset) for setups in plan.values() for one in setups
+    ]
     is_hosted = all(preset and preset.needs_key for preset in presets)
     return max(1, min(MOST_LANES if is_hosted else 1, settings.CELERY_WORKER_CONCURRENCY // 4))
 

@@ -35,10 +35,15 @@ class Said:
     calls: list[Call] = field(default_factory=list)
 
 
-class Rehearsal:
+class Simulation:
     def __init__(self, setup: Setup, ask: Callable[[Request], Reply], *, narrows: bool) -> None:
         """`narrows` is false for a model that is shown even a long list of tools in full."""
-        self.spec, self.cast, self.ask, self.narrows = setup.spec, setup.cast, ask, narrows
+        self.spec, self.environment, self.ask, self.narrows = (
+            setup.spec,
+            setup.environment,
+            ask,
+            narrows,
+        )
         self.judge = Judge(self.spec)
         self.conversation = Conversation()
         self.said: list[str | Said] = []
@@ -48,11 +53,12 @@ class Rehearsal:
 
     def play(self) -> None:
         """Raises `Failed`, or the `ModelError` of a model that could not be asked."""
-        if not self.cast.agent:
+        if not self.environment.agent:
             raise Untried(
-                gettext_noop("%(user)s does not have this agent."), user=self.cast.user.username
+                gettext_noop("%(user)s does not have this agent."),
+                user=self.environment.user.username,
             )
-        self.agent = self.cast.agent
+        self.agent = self.environment.agent
         for number, text in enumerate(self.spec.say, 1):
             self.judge.turn = number
             self.said.append(text)
@@ -103,9 +109,9 @@ class Rehearsal:
 
     def current_offer(self) -> available.Offer:
         done = [call.tool_id for call in self.history.calls if call.status == CallStatus.DONE]
-        versions = available.unlocked(self.agent, self.cast.versions, done)
+        versions = available.unlocked(self.agent, self.environment.versions, done)
         is_big = self.narrows and available.is_long(versions)
-        return available.Offer(self.conversation, self.cast.user, True, versions, is_big)
+        return available.Offer(self.conversation, self.environment.user, True, versions, is_big)
 
     def reply_to(self, current: available.Offer, must_call: str | bool) -> Reply:
         frame = history.frame(self.agent, current.shown(), timezone.localdate())

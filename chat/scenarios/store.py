@@ -16,7 +16,7 @@ from tools_admin.models import Agent, Tool, User
 
 
 def readable(scenario: Scenario, names: dict[str, str]) -> Spec:
-    """As people write it: with the agent, the user and the tools by name."""
+    """The scenario as people write it: with its agent, user and tools by name."""
     whose = {"agent": str(scenario.agent or ""), "user": str(scenario.user or "")}
     spec = Spec.model_validate(scenario.content).with_tools(names.__getitem__)
     return spec.model_copy(update=whose)
@@ -47,7 +47,7 @@ def owners_of(spec: Spec) -> tuple[Agent | None, User | None]:
 
 
 def check_arguments(call: Expected, tool: Tool) -> None:
-    """A mistyped name would fail on both sides of the gate, and so guard nothing."""
+    """Refuse unknown arguments, which would fail on both sides of the gate and guard nothing."""
     both = [version.definition.offered_parameters for version in [tool.live, tool.working]]
     if any(one.get("additionalProperties") or one.get("patternProperties") for one in both):
         return
@@ -78,7 +78,7 @@ def for_storing(spec: Spec, names: dict[str, str]) -> Spec:
 def save(
     actor: log.Actor, spec: Spec, names: dict[str, str], scenario: Scenario | None = None
 ) -> Scenario:
-    """With no `scenario`, it replaces the agent's one of that name, if there is one."""
+    """Save into `scenario`, or else into the agent's one of that name, or else into a new one."""
     controls.require(actor, "change_scenario", app="chat")
     with log.exclusive():
         agent, user = owners_of(spec)

@@ -16,12 +16,15 @@ from tools_admin.lib import threads
 LOOK_SECONDS = 0.2
 
 
-def follow(run: Run, shelf: recordings.Shelf, say: Callable[[str], None]) -> None:
+def follow(
+    run: Run, recording_store: recordings.RecordingStore, say: Callable[[str], None]
+) -> None:
     """Work on the run and report each attempt, until the run has ended. Ctrl-C cancels it."""
     total, renewed_at = run.attempts.count(), time.monotonic()
     told: set[int] = set()
     lanes = [
-        threads.in_background(work, run, shelf) for _ in range(1 if run.is_replay else run.lanes)
+        threads.in_background(work, run, recording_store)
+        for _ in range(1 if run.is_replay else run.lanes)
     ]
     try:
         while True:
@@ -48,10 +51,10 @@ def outcome_of(attempt: Attempt, run: Run) -> str:
     return f"{attempt.status:<6} {attempt.scenario}{model}{problem}"
 
 
-def work(run: Run, shelf: recordings.Shelf) -> None:
+def work(run: Run, recording_store: recordings.RecordingStore) -> None:
     while True:
         if attempt := worker.claim(run):
-            worker.perform(attempt, shelf)
+            worker.perform(attempt, recording_store)
         elif run.attempts.filter(status__in=OPEN_ATTEMPT).exists():
             threads.release_connection()
             time.sleep(LOOK_SECONDS)

@@ -16,7 +16,7 @@ from chat.runtime import dispatch, process
 from chat.scenarios import fixtures, recordings, runs
 from chat.scenarios.judge import Failed, Untried
 from chat.scenarios.live_model import LiveModel
-from chat.scenarios.simulator import Rehearsal
+from chat.scenarios.simulator import Simulation
 
 logger = logging.getLogger(__name__)
 
@@ -29,9 +29,9 @@ RESULT_FIELDS += ["steps", "tokens", "cost", "unpriced", "is_estimate"]
 
 
 def take_one() -> None:
-    """The next task goes to the back of the queue. When none is sent, the sweeper sends one."""
+    """Run one attempt, and queue a task for the next. If none is queued, the sweeper does that."""
     if not users_are_waiting() and (attempt := claim()):
-        perform(attempt, recordings.Shelf())
+        perform(attempt, recordings.RecordingStore())
         dispatch.on_commit(dispatch.REHEARSE, attempt.run_id)
 
 
@@ -45,7 +45,7 @@ def users_are_waiting() -> bool:
 
 
 def claim(own: Run | None = None) -> Attempt | None:
-    """Runs take turns, so that a short one is not stuck behind a long one."""
+    """Lease the next attempt. Runs take turns, so a short one is not stuck behind a long one."""
     if process.stopping.is_set():
         return None
     with log.locked(runs.LOCK):
@@ -62,12 +62,12 @@ def claim(own: Run | None = None) -> Attempt | None:
     return attempt
 
 
-def perform(attempt: Attempt, shelf: recordings.Shelf) -> None:
+def perform(attempt: Attempt, recording_store: recordings.RecordingStore) -> None:
     began, tape = time.monotonic(), None
     held = Attempt.objects.filter(pk=attempt.pk, status="running", claims=attempt.claims)
     try:
         with translation.override("en"):
-            tape = rehearse(attempt, shelf, held)
+            tape = simulate(attempt, recording_store, held)
     except Abandoned:
         process.update(held, status="queued", claims=attempt.claims - 1)
         return
@@ -83,13 +83,13 @@ def perform(attempt: Attempt, shelf: recordings.Shelf) -> None:
     with log.locked(runs.LOCK):
         if held.update(**{name: getattr(attempt, name) for name in RESULT_FIELDS}):
             if tape and tape.takes and attempt.number == 1 and attempt.status != "error":
-                shelf.keep(attempt.scenario, attempt.setup, tape)
+                recording_store.keep(attempt.scenario, attempt.setup, tape)
             give_up_if_down(attempt)
             runs.end_if_over(attempt.run)
 
 
 def give_up_if_down(attempt: Attempt) -> None:
-    """Each attempt has already waited and tried again. Hundreds more would take hours."""
+    """End the side's queued attempts once two in a row could not reach the model."""
     if attempt.problem.get("cause") not in OUT_OF_REACH:
         return
     same_side = attempt.run.attempts.filter(side=attempt.side)
@@ -98,19 +98,21 @@ def give_up_if_down(attempt: Attempt) -> None:
         same_side.filter(status="queued").update(status="error", problem=attempt.problem)
 
 
-def rehearse(
-    attempt: Attempt, shelf: recordings.Shelf, held: QuerySet[Attempt]
-) -> recordings.Tape | None:
+def simulate(
+    attempt: Attempt, recording_store: recordings.RecordingStore, held: QuerySet[Attempt]
+) -> recordings.RecordedAttempt | None:
     """Fill in the attempt, and return what the model replied if it was asked."""
     setup = fixtures.of_attempt(attempt)
-    model: recordings.Player | LiveModel
+    model: recordings.ReplayModel | LiveModel
     if attempt.run.is_replay:
-        model = recordings.Player(shelf.read(attempt.scenario, setup.digest), setup.cast.model_name)
+        model = recordings.ReplayModel(
+            recording_store.read(attempt.scenario, setup.digest), setup.environment.model_name
+        )
     else:
-        model = LiveModel(setup.cast, attempt, held)
-    rehearsal = Rehearsal(setup, model.ask, narrows=not model.is_built_in)
+        model = LiveModel(setup.environment, attempt, held)
+    simulation = Simulation(setup, model.ask, narrows=not model.is_built_in)
     try:
-        rehearsal.play()
+        simulation.play()
         attempt.status = "passed"
     except Failed as failure:
         attempt.status = "error" if isinstance(failure, Untried) else "failed"
@@ -118,13 +120,13 @@ def rehearse(
     except ModelError as error:
         attempt.status = "failed" if error.cause in MISTAKES else "error"
         attempt.problem = {"sentence": error.sentence, "said": error.said, "cause": error.cause}
-    request = rehearsal.last_request
+    request = simulation.last_request
     tools = [
         {"name": t.name, "description": t.description, "parameters": t.parameters}
         for t in request.tools
     ]
     attempt.frame = {"instructions": request.instructions, "tools": tools}
     attempt.setup = setup.digest
-    attempt.trace = rehearsal.trace()
-    attempt.choices = rehearsal.judge.choices
+    attempt.trace = simulation.trace()
+    attempt.choices = simulation.judge.choices
     return model.tape if isinstance(model, LiveModel) else None

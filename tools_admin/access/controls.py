@@ -16,7 +16,7 @@ People = Iterable[User | Group]
 
 
 def require(actor: log.Actor, permission: str, app: str = "tools_admin") -> None:
-    """Whoever can run a command or change the code is already trusted."""
+    """Raise PermissionDenied unless the actor has it. Commands and the system have them all."""
     trusted = actor in (log.COMMAND_LINE, log.SYSTEM)
     if not (trusted or (isinstance(actor, User) and actor.has_perm(f"{app}.{permission}"))):
         raise PermissionDenied
@@ -95,7 +95,7 @@ def change_people(
 
 
 def set_right(actor: log.Actor, target: Tool | Agent, who: User | Group, right: str) -> None:
-    """For one user or group: "allow", "deny", or "" for neither. Nobody else's is read."""
+    """Set "allow", "deny" or "" (neither) for one user or group, without reading the others."""
     is_user = isinstance(who, User)
     lists: dict[str, Any] = {"grants": target.users if is_user else target.groups}
     if is_user and isinstance(target, Tool):

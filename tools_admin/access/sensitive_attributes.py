@@ -3,15 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from django.db import transaction
-from django.db.models.signals import post_save
-from django.dispatch import receiver
-
 from audit import amendments, chain, log
 from audit.masking import MASK
 from audit.models import Event
 from tools_admin.definitions.tool_and_agent import Definition
-from tools_admin.models import Tool, ToolVersion, parse_tool
+from tools_admin.models import ToolVersion, parse_tool
 
 CHANGED = "[masked, changed]"
 ACCOUNT_EVENTS = ["user.created", "user.changed"]
@@ -23,14 +19,14 @@ def bound_by(tool: Definition) -> set[str]:
 
 
 def names() -> set[str]:
-    """Of every version that has been live: taking a mark off a tool makes nothing public."""
+    """The attributes bound to a sensitive argument by any version that has ever been live."""
     marked = ToolVersion.objects.exclude(published_at=None).filter(text__contains='"sensitive": ["')
     texts = marked.values_list("text", flat=True)
     return {name for text in texts for name in bound_by(parse_tool(text))}
 
 
 def masked(changes: dict[str, Any], sensitive: set[str]) -> dict[str, Any]:
-    """The details of an account's event. They still show which attribute was changed."""
+    """An account event's details with sensitive values masked, still showing which changed."""
 
     def hidden(before: Any, after: Any) -> tuple[Any, Any]:
         return before and MASK, after and (CHANGED if before and before != after else MASK)
@@ -63,10 +59,3 @@ def mask_history() -> None:
     amendments.amend_in_batches(numbers, reword, "sensitive attributes")
     for name in sorted(new):
         log.record("audit.masked", log.SYSTEM, f"user.{name}")
-
-
-@receiver(post_save, sender=Tool)
-def mask_history_after_publishing(instance: Tool, **_: Any) -> None:
-    """On the model, so that no way of publishing misses it. It waits for the lock to be gone."""
-    if instance.published and bound_by(instance.published.definition):
-        transaction.on_commit(mask_history)

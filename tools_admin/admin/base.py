@@ -1,3 +1,5 @@
+"""The base class of the console's admin pages."""
+
 from contextlib import nullcontext
 from typing import Any
 
@@ -9,7 +11,7 @@ from audit import log
 
 
 class AuditedAdmin(ModelAdmin):
-    """Nothing here is deleted, because the past refers to it. It is switched off instead."""
+    """An admin page that never deletes a row, which the past refers to. It is switched off."""
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False

@@ -1,3 +1,5 @@
+"""The console's pages for users and groups."""
+
 from typing import Any
 
 from django import forms
@@ -115,7 +117,7 @@ class UserAdmin(PeopleAdmin, auth_admin.UserAdmin):
         return redirect("erase_user", get_object_or_404(User, pk=object_id).pk)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        """Nobody takes over the past of someone who was erased."""
+        """Forbid editing an erased user, so that nobody takes over their past."""
         is_erased = isinstance(obj, User) and people.is_erased(obj)
         return super().has_change_permission(request, obj) and not is_erased
 
@@ -143,5 +145,5 @@ class GroupAdmin(PeopleAdmin):
         return ", ".join(map(str, granted)) or "-"
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        """The ready-made roles are found by name, and get their permissions back at each start."""
+        """Forbid editing the ready-made roles, which are found by name and reset at each start."""
         return super().has_change_permission(request, obj) and not (obj and obj.name in roles.ROLES)

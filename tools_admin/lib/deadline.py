@@ -17,34 +17,32 @@ class Deadline:
 
     def __init__(self, seconds: float) -> None:
         self.has_passed = False
-        self._sockets: list[socket.socket] = []
-        self._lock = threading.Lock()
-        self._timer = threading.Timer(seconds, self._cut)
-        self._timer.daemon = True
+        self.sockets: list[socket.socket] = []
+        self.lock = threading.Lock()
+        self.timer = threading.Timer(seconds, self.cut)
+        self.timer.daemon = True
 
     def __enter__(self) -> Self:
-        self._timer.start()
+        self.timer.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._timer.cancel()
-        with self._lock:
-            while self._sockets:
-                self._sockets.pop().close()
+        self.timer.cancel()
+        with self.lock:
+            while self.sockets:
+                self.sockets.pop().close()
 
     def watch(self, connected: socket.socket) -> None:
         """It keeps a duplicate, since starting TLS takes the original's descriptor away."""
-        with self._lock:
-            self._sockets.append(
-                socket.fromfd(connected.fileno(), connected.family, connected.type)
-            )
+        with self.lock:
+            self.sockets.append(socket.fromfd(connected.fileno(), connected.family, connected.type))
         if self.has_passed:
-            self._cut()
+            self.cut()
 
-    def _cut(self) -> None:
-        with self._lock:
+    def cut(self) -> None:
+        with self.lock:
             self.has_passed = True
-            for watched in self._sockets:
+            for watched in self.sockets:
                 with suppress(OSError):
                     watched.shutdown(socket.SHUT_RDWR)
 
@@ -53,32 +51,32 @@ class Client(httpx2.Client):
     """For one origin and one thread at a time, so it knows which socket a request is using."""
 
     def __init__(self, **options: Any) -> None:
-        hooks = [lambda request: request.extensions.update(trace=self._note_connection)]
+        hooks = [lambda request: request.extensions.update(trace=self.note_connection)]
         super().__init__(event_hooks={"request": hooks}, **options)
-        self._socket: socket.socket | None = None
+        self.socket: socket.socket | None = None
         # Whether the current exchange is on a connection that an earlier one left open.
         self.is_reused = False
 
-    def _note_connection(self, event: str, details: dict[str, Any]) -> None:
+    def note_connection(self, event: str, details: dict[str, Any]) -> None:
         if event.endswith(("connect_tcp.complete", "start_tls.complete")):
             connected = details["return_value"].get_extra_info("socket")
-            self._socket, self.is_reused = connected, False
-            self._deadline.watch(connected)
+            self.socket, self.is_reused = connected, False
+            self.deadline.watch(connected)
 
     @contextmanager
     def within(self, seconds: float) -> Iterator[None]:
         """Raise `ReadTimeout` if the exchange inside outlasts `seconds`."""
         try:
-            with Deadline(seconds) as self._deadline:
-                if self._socket and self._socket.fileno() >= 0:
+            with Deadline(seconds) as self.deadline:
+                if self.socket and self.socket.fileno() >= 0:
                     self.is_reused = True
-                    self._deadline.watch(self._socket)
+                    self.deadline.watch(self.socket)
                 yield
         except httpx2.TransportError:
-            if not self._deadline.has_passed:
+            if not self.deadline.has_passed:
                 raise
         # Even with no error: a body of no stated length looks whole when it is cut.
-        if self._deadline.has_passed:
+        if self.deadline.has_passed:
             raise httpx2.ReadTimeout("The answer never ended.")
 
 

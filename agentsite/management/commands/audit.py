@@ -1,3 +1,5 @@
+"""`agentsite audit`: verify, export or erase from the audit log."""
+
 import re
 import sys
 import time
@@ -44,10 +46,7 @@ class Command(SiteCommand):
         )
         of_erasing.add_argument("--user", required=True, metavar="NAME")
 
-    def handle(self, *, action: str, **options: Any) -> None:
-        getattr(self, action)(options)
-
-    def verify(self, options: dict[str, Any]) -> None:
+    def do_verify(self, options: dict[str, Any]) -> None:
         waiting = sealer.unsealed().aggregate(count=Count("*"), oldest=Min("at"))
         if waiting["oldest"]:
             age = (timezone.now() - waiting["oldest"]).total_seconds()
@@ -58,7 +57,7 @@ class Command(SiteCommand):
             count, seal = chain.verify(options["head"], bar.update)
         self.say(f"All {count} audit events are intact.", f"Head: {count}:{seal}")
 
-    def export(self, options: dict[str, Any]) -> None:
+    def do_export(self, options: dict[str, Any]) -> None:
         search = Search({name: options[name] for name in FILTERS})
         for name, errors in search.errors.items():
             raise CommandError(f"--{name}: {errors[0]}")
@@ -74,7 +73,7 @@ class Command(SiteCommand):
                 bar.update()
         sys.stdout.flush()
 
-    def erase(self, options: dict[str, Any]) -> None:
+    def do_erase(self, options: dict[str, Any]) -> None:
         if not (user := User.objects.filter(username=options["user"]).first()):
             raise CommandError(f"There is no user called {options['user']}.")
         try:

@@ -1,3 +1,5 @@
+"""`agentsite catalog`: import, export or lint the catalog."""
+
 import sys
 from pathlib import Path
 from typing import Any
@@ -31,10 +33,7 @@ class Command(SiteCommand):
         exporting.add_argument("--format", choices=["yaml", "json"], default="yaml")
         actions.add_parser("lint", help="print design problems; exit 1 if any is an error")
 
-    def handle(self, *, action: str, **options: Any) -> None:
-        getattr(self, f"run_{action}")(options)
-
-    def run_import(self, options: dict[str, Any]) -> None:
+    def do_import(self, options: dict[str, Any]) -> None:
         def work(plan: plans.Plan) -> tuple[importer.Report, list[plans.Change]]:
             startup.load_python_tools()
             return importer.import_file(log.COMMAND_LINE, options["file"]), plan.changes
@@ -48,7 +47,7 @@ class Command(SiteCommand):
             tally = f"Nothing was imported. Changes that would be made: {len(changes)}."
         self.say(*changes, *kept, tally)
 
-    def run_export(self, options: dict[str, Any]) -> None:
+    def do_export(self, options: dict[str, Any]) -> None:
         startup.load_python_tools()
         content = import_groups.declared(export.content())
         is_json = options["format"] == "json"
@@ -56,7 +55,7 @@ class Command(SiteCommand):
         sys.stdout.buffer.write(text.encode())
         sys.stdout.flush()
 
-    def run_lint(self, options: dict[str, Any]) -> None:
+    def do_lint(self, options: dict[str, Any]) -> None:
         startup.load_python_tools()
         tools = Tool.objects.select_related("published").order_by("name")
         on = {tool.name for tool in tools if tool.enabled}

@@ -1,3 +1,5 @@
+"""`agentsite mcp`: read an MCP server's tools."""
+
 from typing import Any
 
 from django.core.management import CommandError, CommandParser

@@ -1,3 +1,5 @@
+"""`agentsite openapi`: make tools from an API document."""
+
 import os
 from pathlib import Path
 from typing import Any

@@ -64,9 +64,9 @@ class Command(SiteCommand):
         for action in [exporting, running, examples]:
             action.add_argument("--agent")
 
-    def handle(self, *, action: str, **options: Any) -> None:
+    def handle(self, *args: Any, **options: Any) -> None:
         startup.load_python_tools()
-        getattr(self, f"do_{action}")(options)
+        super().handle(**options)
 
     def do_import(self, options: dict[str, Any]) -> None:
         path = options["file"]
@@ -84,7 +84,7 @@ class Command(SiteCommand):
 
     def do_run(self, options: dict[str, Any]) -> None:
         run, folder = begin(options), options["recordings"]
-        terminal.follow(run, recordings.Shelf(folder), self.say)
+        terminal.follow(run, recordings.RecordingStore(folder), self.say)
         results = report.of(run)
         if options["junit"]:
             options["junit"].write_bytes(junit.xml_of(results))

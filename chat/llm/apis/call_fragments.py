@@ -40,15 +40,15 @@ class Fragment:
 def assemble(fragments: list[Fragment]) -> list[Fragment]:
     calls: list[Fragment] = []
     for fragment in fragments:
-        nearest = _nearest(calls, fragment)
-        if nearest is None or _opens_call(fragment, nearest):
+        nearest = nearest_to(calls, fragment)
+        if nearest is None or opens_call(fragment, nearest):
             calls.append(fragment)
         else:
             nearest.absorb(fragment)
-    return [call for position, call in enumerate(calls) if not _is_filler(call, calls[:position])]
+    return [call for position, call in enumerate(calls) if not is_filler(call, calls[:position])]
 
 
-def _nearest(calls: list[Fragment], fragment: Fragment) -> Fragment | None:
+def nearest_to(calls: list[Fragment], fragment: Fragment) -> Fragment | None:
     """The call that a fragment would continue: by id, else by index, else the latest."""
 
     def likeness(call: Fragment) -> tuple[bool, bool]:
@@ -57,7 +57,7 @@ def _nearest(calls: list[Fragment], fragment: Fragment) -> Fragment | None:
     return max(reversed(calls), key=likeness, default=None)
 
 
-def _opens_call(fragment: Fragment, nearest: Fragment) -> bool:
+def opens_call(fragment: Fragment, nearest: Fragment) -> bool:
     has_new_id = fragment.id not in ("", nearest.id)
     has_new_index = fragment.index not in (None, nearest.index)
     if not fragment.name:
@@ -69,7 +69,7 @@ def _opens_call(fragment: Fragment, nearest: Fragment) -> bool:
     return bool(nearest.name) and (has_new_id or has_new_name)
 
 
-def _is_filler(call: Fragment, earlier: list[Fragment]) -> bool:
+def is_filler(call: Fragment, earlier: list[Fragment]) -> bool:
     """Whether this is no call, only blank labels or those of an earlier call once more."""
     if call.arguments.strip():
         return False

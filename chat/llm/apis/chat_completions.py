@@ -12,12 +12,12 @@ from chat.llm.protocol import (
     ToolSpec,
     UserMessage,
 )
-from chat.llm.reply_filter import Draft
+from chat.llm.reply_filter import ReplyBuilder
 from chat.llm.transcript import Message
 
 PATH = "/chat/completions"
 
-_MORE = ("usage", "error", "x_groq", "finish_reason")
+MORE = ("usage", "error", "x_groq", "finish_reason")
 UNFINISHED = {
     "length": errors.TOKEN_LIMIT,
     "model_length": errors.TOKEN_LIMIT,
@@ -48,8 +48,8 @@ def build(
 ) -> Json:
     system = [{"role": "system", "content": instructions}] if instructions else []
     return {
-        "tools": [{"type": "function", "function": _describe(tool)} for tool in tools] or None,
-        "messages": system + [sent for each in messages for sent in _render(each, preset)],
+        "tools": [{"type": "function", "function": describe(tool)} for tool in tools] or None,
+        "messages": system + [sent for each in messages for sent in render(each, preset)],
     }
 
 
@@ -62,11 +62,11 @@ def one_tool(name: str) -> Json:
     return {"type": "function", "function": {"name": name}}
 
 
-def _describe(tool: ToolSpec) -> Json:
+def describe(tool: ToolSpec) -> Json:
     return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
 
 
-def _render(message: Message, preset: Preset) -> Iterator[Json]:
+def render(message: Message, preset: Preset) -> Iterator[Json]:
     if isinstance(message, UserMessage):
         yield {"role": "user", "content": message.text}
         return
@@ -92,7 +92,7 @@ def _render(message: Message, preset: Preset) -> Iterator[Json]:
         yield {"role": "tool", "tool_call_id": call.wire_id, "content": call.result}
 
 
-def fold(events: Iterable[Json], draft: Draft) -> Reply:
+def fold(events: Iterable[Json], draft: ReplyBuilder) -> Reply:
     fragments: list[Fragment] = []
     thinking: Json = {}
     ending, has_choices = "", False
@@ -102,11 +102,11 @@ def fold(events: Iterable[Json], draft: Draft) -> Reply:
             break
         has_choices = has_choices or "choices" in event
         choice = next(iter(as_objects(event.get("choices"))), {})
-        if words := _mere_words(event, choice):
+        if words := mere_words(event, choice):
             draft.begin()
             draft.write(words)
             continue
-        _count(draft, event, choice)
+        count_usage(draft, event, choice)
         http_errors.raise_if_error(event)
         http_errors.raise_if_error(choice)
         # Gemini adds its own reason after a colon.
@@ -119,9 +119,9 @@ def fold(events: Iterable[Json], draft: Draft) -> Reply:
             # In a whole message, as opposed to a delta, each entry is a call of its own.
             labelled = data if choice.get("delta") else {**data, "index": position}
             fragments.append(Fragment.read(labelled))
-        _keep_thinking(thinking, delta)
-        draft.reasoning += (thought := _reasoning(delta))
-        piece = _text(delta.get("content")) + as_text(delta.get("refusal"))
+        keep_thinking(thinking, delta)
+        draft.reasoning += (thought := reasoning_of(delta))
+        piece = text_of(delta.get("content")) + as_text(delta.get("refusal"))
         draft.write(piece, thought, *(one.arguments for one in fragments[before:]))
     if not ending:
         raise errors.CUT.error()
@@ -131,39 +131,39 @@ def fold(events: Iterable[Json], draft: Draft) -> Reply:
         raise UNFINISHED[ending].error()
     calls = assemble(fragments)
     made = [ToolCall(call.name, call.arguments, call.id) for call in calls]
-    return draft.finish(made, _replay(thinking, calls))
+    return draft.finish(made, replay_of(thinking, calls))
 
 
-def _mere_words(event: Json, choice: Json) -> str:
+def mere_words(event: Json, choice: Json) -> str:
     """The text of a chunk that holds nothing else, as nearly all of them do."""
     delta = as_object(choice.get("delta"))
-    has_more = any(map(event.get, _MORE)) or any(map(choice.get, _MORE))
+    has_more = any(map(event.get, MORE)) or any(map(choice.get, MORE))
     return as_text(delta.get("content")) if len(delta) == 1 and not has_more else ""
 
 
-def _text(content: object) -> str:
+def text_of(content: object) -> str:
     """Content is a string or a list of parts."""
     return as_text(content) or "".join(as_text(part.get("text")) for part in as_objects(content))
 
 
-def _reasoning(delta: Json) -> str:
+def reasoning_of(delta: Json) -> str:
     """Some servers give the same words under several names, so the first one found counts."""
     details = as_objects(delta.get("reasoning_details"))
     return (
         as_text(delta.get("reasoning_content"))
         or as_text(delta.get("reasoning"))
         or "".join(as_text(part.get("text") or part.get("summary")) for part in details)
-        or "".join(_text(part.get("thinking")) for part in as_objects(delta.get("content")))
+        or "".join(text_of(part.get("thinking")) for part in as_objects(delta.get("content")))
     )
 
 
-def _keep_thinking(thinking: Json, delta: Json) -> None:
+def keep_thinking(thinking: Json, delta: Json) -> None:
     """Collect the fields that providers want back on the assistant's message."""
     if isinstance(more := delta.get("reasoning_content"), str):
         thinking["reasoning_content"] = thinking.get("reasoning_content", "") + more
     for part in as_objects(delta.get("reasoning_details")):
         details = thinking.setdefault("reasoning_details", [])
-        if details and _continues(part, details[-1]):
+        if details and continues(part, details[-1]):
             words = "text" if part["type"] == "reasoning.text" else "summary"
             joined = as_text(details[-1].get(words)) + as_text(part.get(words))
             details[-1] |= {key: value for key, value in part.items() if value} | {words: joined}
@@ -171,7 +171,7 @@ def _keep_thinking(thinking: Json, delta: Json) -> None:
             details.append(dict(part))
 
 
-def _continues(part: Json, last: Json) -> bool:
+def continues(part: Json, last: Json) -> bool:
     """A signature covers a whole block of reasoning, and ends it."""
     return (
         part.get("type") in ("reasoning.text", "reasoning.summary")
@@ -180,7 +180,7 @@ def _continues(part: Json, last: Json) -> bool:
     )
 
 
-def _replay(thinking: Json, calls: list[Fragment]) -> Json:
+def replay_of(thinking: Json, calls: list[Fragment]) -> Json:
     extras = {
         str(position): {"extra_content": call.extra_content}
         for position, call in enumerate(calls)
@@ -189,7 +189,7 @@ def _replay(thinking: Json, calls: list[Fragment]) -> Json:
     return {key: value for key, value in (("message", thinking), ("calls", extras)) if value}
 
 
-def _count(draft: Draft, event: Json, choice: Json) -> None:
+def count_usage(draft: ReplyBuilder, event: Json, choice: Json) -> None:
     groq = as_object(event.get("x_groq"))
     said = as_object(event.get("usage") or choice.get("usage") or groq.get("usage"))
     if not said:

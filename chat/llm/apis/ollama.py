@@ -15,7 +15,7 @@ from chat.llm.apis import chat_completions
 from chat.llm.lenient_json import Json, as_count, as_object, as_objects, as_text, parse
 from chat.llm.presets import Options, Preset
 from chat.llm.protocol import ModelError, Reply, ToolSpec, UserMessage
-from chat.llm.reply_filter import Draft
+from chat.llm.reply_filter import ReplyBuilder
 from chat.llm.transcript import Message
 
 PATH = "/api/chat"
@@ -29,47 +29,47 @@ class Server:
     """`get` fetches a path from the server's root."""
 
     def __init__(self, get: Callable[[str], bytes], model: str) -> None:
-        self._get = get
-        self._name = (model if ":" in model else f"{model}:latest").casefold()
-        self._is_ollama: bool | None = None
-        self._lock = threading.Lock()
-        self._asking: threading.Thread | None = None
-        self._wait_until = 0.0
-        self._window: int | None = None
+        self.get = get
+        self.name = (model if ":" in model else f"{model}:latest").casefold()
+        self.known_as_ollama: bool | None = None
+        self.lock = threading.Lock()
+        self.asking: threading.Thread | None = None
+        self.wait_until = 0.0
+        self.known_window: int | None = None
         self.has_replied = False
 
     def is_ollama(self) -> bool:
         """Ollama may be started after the site, so only a server that is up can be ruled out."""
-        with self._lock:
-            if self._is_ollama is None and not (self._asking and self._asking.is_alive()):
-                self._asking = threading.Thread(target=self._ask, daemon=True)
-                self._asking.start()
-                self._wait_until = 0 if self.has_replied else time.monotonic() + PATIENCE_SECONDS
-        if self._asking:
-            self._asking.join(self._wait_until - time.monotonic())
-        return bool(self._is_ollama)
+        with self.lock:
+            if self.known_as_ollama is None and not (self.asking and self.asking.is_alive()):
+                self.asking = threading.Thread(target=self.ask, daemon=True)
+                self.asking.start()
+                self.wait_until = 0 if self.has_replied else time.monotonic() + PATIENCE_SECONDS
+        if self.asking:
+            self.asking.join(self.wait_until - time.monotonic())
+        return bool(self.known_as_ollama)
 
-    def _ask(self) -> None:
+    def ask(self) -> None:
         is_up = self.has_replied
         try:
-            self._is_ollama = self._get("/") == GREETING
+            self.known_as_ollama = self.get("/") == GREETING
         except (http_errors.Refusal, ModelError, httpx2.RequestError) as error:
             is_refused = (
                 isinstance(error, http_errors.Refusal) and error.status not in GATEWAY_ERRORS
             )
             if is_up or is_refused:
-                self._is_ollama = False
+                self.known_as_ollama = False
 
     def window(self) -> int | None:
         """Ollama tells it only while the model is loaded, so the last that it told stands."""
         try:
-            loaded = as_objects(as_object(parse(self._get("/api/ps"))).get("models"))
+            loaded = as_objects(as_object(parse(self.get("/api/ps"))).get("models"))
         except (http_errors.Refusal, ModelError, httpx2.RequestError):
             loaded = []
         for model in loaded:
-            if as_text(model.get("name")).casefold() == self._name:
-                self._window = as_count(model.get("context_length"))
-        return self._window
+            if as_text(model.get("name")).casefold() == self.name:
+                self.known_window = as_count(model.get("context_length"))
+        return self.known_window
 
 
 def settings(preset: Preset, options: Options) -> Json:
@@ -85,7 +85,7 @@ def build(
     instructions: str, messages: Sequence[Message], tools: Sequence[ToolSpec], preset: Preset
 ) -> Json:
     body = chat_completions.build(instructions, [], tools, preset)
-    body["messages"] += [sent for each in messages for sent in _render(each)]
+    body["messages"] += [sent for each in messages for sent in render(each)]
     return body
 
 
@@ -96,7 +96,7 @@ def answer_format(kind: str, schema: Json) -> Json:
 one_tool = chat_completions.one_tool
 
 
-def _render(message: Message) -> Iterator[Json]:
+def render(message: Message) -> Iterator[Json]:
     if isinstance(message, UserMessage):
         yield {"role": "user", "content": message.text}
         return
@@ -111,12 +111,12 @@ def _render(message: Message) -> Iterator[Json]:
         yield {"role": "tool", **names, "content": call.result}
 
 
-def fold(events: Iterable[Json], draft: Draft) -> Reply:
-    chunks = (_as_chunk(event) for event in events if event is not sse.DONE)
+def fold(events: Iterable[Json], draft: ReplyBuilder) -> Reply:
+    chunks = (as_chunk(event) for event in events if event is not sse.DONE)
     return chat_completions.fold(chunks, draft)
 
 
-def _as_chunk(event: Json) -> Json:
+def as_chunk(event: Json) -> Json:
     http_errors.raise_if_error(event)
     message = as_object(event.get("message"))
     delta = {

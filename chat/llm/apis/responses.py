@@ -13,7 +13,7 @@ from chat.llm.protocol import (
     ToolSpec,
     UserMessage,
 )
-from chat.llm.reply_filter import Draft
+from chat.llm.reply_filter import ReplyBuilder
 from chat.llm.transcript import Message
 
 PATH = "/responses"
@@ -36,9 +36,9 @@ def build(
     instructions: str, messages: Sequence[Message], tools: Sequence[ToolSpec], preset: Preset
 ) -> Json:
     return {
-        "tools": [_describe(tool) for tool in tools] or None,
+        "tools": [describe(tool) for tool in tools] or None,
         "instructions": instructions or None,
-        "input": [item for message in messages for item in _render(message)],
+        "input": [item for message in messages for item in render(message)],
     }
 
 
@@ -51,7 +51,7 @@ def one_tool(name: str) -> Json:
     return {"type": "function", "name": name}
 
 
-def _describe(tool: ToolSpec) -> Json:
+def describe(tool: ToolSpec) -> Json:
     return {
         "type": "function",
         "name": tool.name,
@@ -62,32 +62,32 @@ def _describe(tool: ToolSpec) -> Json:
     }
 
 
-def _render(message: Message) -> Iterator[Json]:
+def render(message: Message) -> Iterator[Json]:
     if isinstance(message, UserMessage):
         yield {"role": "user", "content": message.text}
         return
     calls = iter(message.calls)
-    for item in _output_of(message):
-        yield item | _call_fields(next(calls)) if item["type"] == "function_call" else item
+    for item in output_of(message):
+        yield item | call_fields(next(calls)) if item["type"] == "function_call" else item
     for call in message.calls:
         yield {"type": "function_call_output", "call_id": call.wire_id, "output": call.result}
 
 
-def _output_of(message: AssistantMessage) -> list[Json]:
+def output_of(message: AssistantMessage) -> list[Json]:
     """The items as they came, since reasoning is refused apart from the item that followed it."""
     output = message.replay.get("output", [])
-    has_same_calls = len(_of_type("function_call", output)) == len(message.calls)
-    if output and has_same_calls and _text(output).strip() == message.text.strip():
+    has_same_calls = len(of_type("function_call", output)) == len(message.calls)
+    if output and has_same_calls and text_of(output).strip() == message.text.strip():
         return output
     said = [{"type": "message", "role": "assistant", "content": message.text}]
     return (said if message.text else []) + [{"type": "function_call"}] * len(message.calls)
 
 
-def _call_fields(call: PastCall) -> Json:
+def call_fields(call: PastCall) -> Json:
     return {"call_id": call.wire_id, "name": call.name, "arguments": dump(call.arguments)}
 
 
-def fold(events: Iterable[Json], draft: Draft) -> Reply:
+def fold(events: Iterable[Json], draft: ReplyBuilder) -> Reply:
     added_items: list[Json] = []
     done_items: list[Json] = []
     has_streamed = False
@@ -95,23 +95,23 @@ def fold(events: Iterable[Json], draft: Draft) -> Reply:
         kind, item, piece = as_text(event.get("type")), as_object(event.get("item")), ""
         is_document = event.get("object") == "response"
         response = event if is_document else as_object(event.get("response"))
-        _count(draft, as_object(response.get("usage")))
+        count_usage(draft, as_object(response.get("usage")))
         http_errors.raise_if_error(event)
         http_errors.raise_if_error(response)
         if kind.startswith("response.") and not response:
             draft.begin()
         if kind in LAST_EVENTS or is_document:
             draft.begin()
-            _raise_unless_complete(response, kind)
+            raise_unless_complete(response, kind)
             # Some servers announce the end of only some items, and some list none at the end.
             output = max(done_items, as_objects(response.get("output")), key=len)
-            return _finish(draft, output, has_streamed)
+            return finish(draft, output, has_streamed)
         if event is sse.DONE:
             if draft.usage is None:
                 raise errors.NOT_A_MODEL.error()
-            started, ended = (_of_type("function_call", each) for each in (added_items, done_items))
+            started, ended = (of_type("function_call", each) for each in (added_items, done_items))
             if len(started) <= len(ended):
-                return _finish(draft, done_items, has_streamed)
+                return finish(draft, done_items, has_streamed)
         elif kind in TEXT_EVENTS:
             piece, has_streamed = as_text(event.get("delta")), True
         elif kind == "response.output_item.added":
@@ -123,16 +123,16 @@ def fold(events: Iterable[Json], draft: Draft) -> Reply:
     raise errors.CUT.error()
 
 
-def _raise_unless_complete(response: Json, kind: str) -> None:
+def raise_unless_complete(response: Json, kind: str) -> None:
     if (response.get("status") or kind.removeprefix("response.")) != "completed":
         reason = as_text(as_object(response.get("incomplete_details")).get("reason"))
         raise UNFINISHED.get(reason, errors.CUT).error()
 
 
-def _finish(draft: Draft, output: list[Json], has_streamed: bool) -> Reply:
+def finish(draft: ReplyBuilder, output: list[Json], has_streamed: bool) -> Reply:
     if not has_streamed:
-        draft.write(_text(output))
-    thoughts = _of_type("reasoning", output)
+        draft.write(text_of(output))
+    thoughts = of_type("reasoning", output)
     draft.reasoning += "\n\n".join(
         as_text(part.get("text"))
         for thought in thoughts
@@ -144,7 +144,7 @@ def _finish(draft: Draft, output: list[Json], has_streamed: bool) -> Reply:
             as_arguments(item.get("arguments")),
             as_text(item.get("call_id")),
         )
-        for item in _of_type("function_call", output)
+        for item in of_type("function_call", output)
     ]
     # Reasoning without its encrypted content points at something that was never stored.
     can_replay = all(thought.get("encrypted_content") for thought in thoughts)
@@ -152,7 +152,7 @@ def _finish(draft: Draft, output: list[Json], has_streamed: bool) -> Reply:
     return draft.finish(calls, replay)
 
 
-def _count(draft: Draft, said: Json) -> None:
+def count_usage(draft: ReplyBuilder, said: Json) -> None:
     draft.count(
         input=said.get("input_tokens"),
         cached=as_object(said.get("input_tokens_details")).get("cached_tokens"),
@@ -161,15 +161,15 @@ def _count(draft: Draft, said: Json) -> None:
     )
 
 
-def _of_type(kind: str, output: list[Json]) -> list[Json]:
+def of_type(kind: str, output: list[Json]) -> list[Json]:
     return [item for item in output if item.get("type") == kind]
 
 
-def _text(output: list[Json]) -> str:
+def text_of(output: list[Json]) -> str:
     return "\n\n".join(
         "".join(
             as_text(part.get("text") or part.get("refusal"))
             for part in as_objects(message.get("content"))
         )
-        for message in _of_type("message", output)
+        for message in of_type("message", output)
     )

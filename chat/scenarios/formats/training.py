@@ -24,7 +24,7 @@ from chat.llm.protocol import (
 )
 from chat.models import Conversation, Scenario
 from chat.prompt import history, window
-from chat.scenarios.fixtures import Side, Stage
+from chat.scenarios.fixtures import SetupBuilder, Side
 from chat.toolset import available
 from tools_admin.access import controls
 from tools_admin.definitions.tool_and_agent import Definition, digest
@@ -73,9 +73,9 @@ def place_of(example: Example) -> float:
 
 def of_scenarios(scenarios: QuerySet[Scenario]) -> Iterator[tuple[Request, Secrets]]:
     """An example from each scenario that always passed in its latest run on what is live now."""
-    stage = Stage(Side())
+    builder = SetupBuilder(Side())
     for scenario in scenarios:
-        setup = stage.setup(scenario)
+        setup = builder.setup(scenario)
         tried = scenario.attempts.filter(
             setup=setup.digest, status__in=["passed", "failed"], run__is_replay=False
         )
@@ -88,7 +88,7 @@ def of_scenarios(scenarios: QuerySet[Scenario]) -> Iterator[tuple[Request, Secre
             entries,
             [ToolSpec(**tool) for tool in latest.frame["tools"]],
         )
-        yield request, secrets_in(entries, [one.definition for one in setup.cast.versions])
+        yield request, secrets_in(entries, [one.definition for one in setup.environment.versions])
 
 
 def from_trace(number: int, step: dict[str, Any]) -> Entry:

@@ -14,7 +14,7 @@ from audit.views import console_page
 from chat.forms.scenario import ScenarioForm
 from chat.models import Attempt, Run, Scenario, Turn
 from chat.scenarios import from_turn, runs, store
-from chat.scenarios.fixtures import Side, Stage
+from chat.scenarios.fixtures import SetupBuilder, Side
 from chat.scenarios.formats import scenario_file
 from tools_admin.access import controls
 from tools_admin.catalog import agents
@@ -34,10 +34,10 @@ def chosen(query: Any) -> QuerySet[Scenario]:
 
 def latest_verdicts(scenarios: list[Scenario]) -> dict[int, str]:
     """By scenario id, the status of its latest run on exactly what is live now."""
-    stage = Stage(Side())
+    builder = SetupBuilder(Side())
     tried = Attempt.objects.filter(
         scenario__in=scenarios,
-        setup__in=[stage.setup(one).digest for one in scenarios],
+        setup__in=[builder.setup(one).digest for one in scenarios],
         status__in=["passed", "failed"],
         run__is_replay=False,
     )

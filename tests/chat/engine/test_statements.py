@@ -32,4 +32,6 @@ def test_the_standard_turn_fits_its_budget(world, monkeypatch):
     assert (world.last_text, len(locks)) == ("Ok", 5)
     # One is for the source of an HTTP tool, which the standard turn does not have.
     # PostgreSQL also locks the user once, and adds to everyone's spending apart, twice.
-    assert len(statements) <= 61 + 3 * (connection.vendor == "postgresql"), "\n".join(sql[:150] for sql in statements)
+    assert len(statements) <= 61 + 3 * (connection.vendor == "postgresql"), "\n".join(
+        sql[:150] for sql in statements
+    )

@@ -29,7 +29,7 @@ def test_a_listener_rests_only_when_nothing_is_waiting(scheme, tmp_path, monkeyp
         check=True,
         capture_output=True,
     )
-    monkeypatch.setattr(client, "_tls", lambda: ssl.create_default_context(cafile=certificate))
+    monkeypatch.setattr(client, "tls", lambda: ssl.create_default_context(cafile=certificate))
     with ScriptedModel() as model:
         if scheme == "https":
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

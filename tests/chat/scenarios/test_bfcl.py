@@ -6,13 +6,13 @@ import pytest
 
 from audit import log
 from chat.llm import client
-from chat.llm.null_listener import Quiet
+from chat.llm.null_listener import NullListener
 from chat.llm.transcript import legal_name
 from chat.models import Scenario
-from chat.scenarios.fixtures import Side, Stage
+from chat.scenarios.fixtures import SetupBuilder, Side
 from chat.scenarios.formats import bfcl, scenario_file
 from chat.scenarios.judge import Failed
-from chat.scenarios.simulator import Rehearsal
+from chat.scenarios.simulator import Simulation
 from tests.support import needs
 from tests.support.scripted import calls, say
 
@@ -68,19 +68,21 @@ def test_all_cases_load_and_only_the_reference_answers_pass(world):
             one["id"]: one["ground_truth"] for one in map(json.loads, path.read_text().splitlines())
         }
     assert Scenario.objects.count() == 1298
-    stage, model = Stage(Side()), client.connect(world.model.url, "", "scripted")
+    builder, model = SetupBuilder(Side()), client.connect(world.model.url, "", "scripted")
 
     def passes(setup, made):
         world.model.respond_with(lambda body: calls(*made) if made else say("I cannot."))
         try:
-            Rehearsal(setup, lambda request: model.reply(request, Quiet()), narrows=True).play()
+            Simulation(
+                setup, lambda request: model.reply(request, NullListener()), narrows=True
+            ).play()
         except Failed:
             return False
         return True
 
     right_but_failed, wrong_but_passed = set(), set()
     for scenario in Scenario.objects.all():
-        setup = stage.setup(scenario)
+        setup = builder.setup(scenario)
         right = list(reference(truths.get(scenario.name, []), scenario.content["tools"]))
         if not right:
             wrong = [(setup.spec.tools[0].name, {})]

@@ -84,8 +84,8 @@ def test_scenarios_and_real_turns_decide_alike(world, seed):
         for replies in turns
         for reply in [*replies, []]
     )
-    setup = fixtures.Stage(fixtures.Side()).setup(Scenario.objects.get())
-    played = simulator.Rehearsal(setup, lambda request: next(script), narrows=True)
+    setup = fixtures.SetupBuilder(fixtures.Side()).setup(Scenario.objects.get())
+    played = simulator.Simulation(setup, lambda request: next(script), narrows=True)
     played.judge = Lenient(setup.spec)
     played.play()
     assert decisions_in(played.history.calls) == decisions_in(world.conversation.calls.all())

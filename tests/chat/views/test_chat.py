@@ -11,6 +11,7 @@ from django.utils import timezone, translation
 
 from chat.actions import messaging
 from chat.calls import display
+from chat.llm import sse
 from chat.models import Message
 from chat.rendering.timeline import Timeline
 from tests.support.caller import Caller
@@ -172,12 +173,13 @@ def test_stop_hangs_up_on_a_silent_model(world):
     world.send()
     working = world.work_in_background()
     until(lambda: world.conversation.last_turn().draft)
-    messaging.stop(world.customer, world.conversation.pk)
-    working.result()
 
     def is_reading():
         stacks = (traceback.extract_stack(frame) for frame in sys._current_frames().values())
-        return any(step.name == "_exchange" for stack in stacks for step in stack)
+        return any(step.filename == sse.__file__ for stack in stacks for step in stack)
 
+    until(is_reading)  # Or the last check could pass without ever seeing the reader.
+    messaging.stop(world.customer, world.conversation.pk)
+    working.result()
     until(lambda: not is_reading(), 10)
     hold.set()
