@@ -10,7 +10,7 @@ from django.core.management.color import no_style
 from django.db import connection, connections, transaction
 from django.utils import timezone
 
-from audit import chain
+from audit import chain, sealer
 from audit.models import Event, Head, Payload, Spend
 from chat.billing.report import first_of_last
 from chat.models import Call, Conversation, Message, Turn
@@ -69,6 +69,7 @@ def events_of_turn(tool, status, is_decided):
 
 def fill_log(users, events, conversations):
     now, agent, tools = timezone.now(), Agent.objects.get(), list(Tool.objects.all())
+    sealer.seal()
     head, rows, turns = Head.objects.get(), defaultdict(list), events // 6
     approver = User.objects.get(username="approver")
     weights = [busyness(now - timedelta(days=age), age) for age in range(DAYS)]
@@ -102,6 +103,7 @@ def fill_log(users, events, conversations):
             payload = chain.payload_digest(body, conversation)
             rows[Payload].append({"digest": payload, "body": body})
             event = SimpleNamespace(
+                nonce=None,
                 number=head.number,
                 at=at,
                 kind=kind,
@@ -115,8 +117,8 @@ def fill_log(users, events, conversations):
                 call=call if of_call else None,
                 payload_id=payload,
             )
-            event.seal = chain.seal(event, head.link)
-            head.link = chain.link_after(event)
+            event.seal = sealer.seal_of(event, head.link, head.number)
+            head.link = sealer.link_after(event.seal)
             rows[Event].append(vars(event))
     for model in [Conversation, Turn, Message, Call, Payload, Event]:
         insert(model, rows[model])
