@@ -56,7 +56,7 @@ def rename(user: User, conversation_id: UUID, title: str) -> None:
         if not (title := messaging.as_title(storable(title), messaging.LONGEST_TITLE)):
             raise Invalid(_("Write a title first."))
         conversation.change(title=title)
-        events.conversation_changed(conversation.pk)
+        events.title_changed(conversation)
         events.list_changed(user.pk)
 
 

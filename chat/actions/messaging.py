@@ -121,7 +121,7 @@ def send_message(
         )
         if not conversation.title:
             conversation.change(title=as_title(text, TITLE_LENGTH))
-            events.conversation_changed(conversation.pk)
+            events.title_changed(conversation)
 
 
 def make_way_for_edit(

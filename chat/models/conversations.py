@@ -65,7 +65,8 @@ class Conversation(models.Model):
         return self.messages.filter(pk__gt=last.pk if last else 0, superseded_at=None)
 
     def last_turn(self) -> "Turn | None":
-        if turn := self.turns.order_by("-pk").first():
+        latest = "SELECT * FROM chat_turn WHERE conversation_id = %s ORDER BY id DESC LIMIT 1"
+        if turn := next(iter(Turn.objects.raw(latest, [self.pk.hex])), None):
             turn.conversation = self
         return turn
 

@@ -17,13 +17,14 @@ from chat.models import OPEN_CALL, Call, Conversation, Message, Turn, status_aft
 from chat.rendering.draft import ShownDraft
 from chat.rendering.patches import Fragments, joined, swap
 from chat.runtime.events import Event, MessageAdded, TurnChanged
+from tools_admin.models import ToolVersion
 
 MESSAGES_A_PAGE = 30
 NO_END = 2**62
 # How long a page may have been away, and how far apart the clocks of two machines may be.
 LONGEST_ABSENCE, CLOCK_SKEW = timedelta(days=7), timedelta(seconds=30)
 # The events that `Timeline.apply` takes.
-CHANGES = {"message_added", "message_rated", "call_changed", "turn_changed"}
+CHANGES = {"message_added", "message_rated", "call_changed", "turn_changed", "title_changed"}
 LONGEST_QUICK_TEXT = 2000
 
 Item = Message | Call
@@ -47,6 +48,23 @@ def messages_between(conversation: UUID, first: int, end: int = NO_END) -> list[
 
 def calls_where(conversation: UUID, condition: Q) -> list[Call]:
     return list(Call.objects.filter(condition, conversation=conversation).select_related("version"))
+
+
+def calls_of(conversation: UUID, messages: set[int]) -> list[Call]:
+    """The calls of these messages. It is SQL because every page asks at every change of a call."""
+    query = f"""
+        SELECT made.*, version.text AS version_text FROM chat_call made
+        LEFT JOIN tools_admin_toolversion version ON version.id = made.version_id
+        WHERE conversation_id = %s AND message_id IN ({", ".join(["%s"] * len(messages))})
+        ORDER BY message_id, position
+    """
+    calls = list(Call.objects.raw(query, [conversation.hex, *messages]))
+    for call in calls:
+        if call.version_id:
+            call.version = ToolVersion(
+                call.version_id, tool_id=call.tool_id, text=call.version_text
+            )
+    return calls
 
 
 def in_order(messages: list[Message], calls: list[Call]) -> Iterator[tuple[Item, Any]]:
@@ -84,7 +102,7 @@ def items_between(conversation: Conversation, first: int, end: int) -> Fragments
 def is_quick(event: Event) -> bool:
     """Whether showing it takes no query and little time, so that it needs no thread."""
     is_short = event["type"] == "message_added" and len(event["text"]) <= LONGEST_QUICK_TEXT
-    return is_short or event["type"] == "turn_changed"
+    return is_short or event["type"] in {"turn_changed", "title_changed"}
 
 
 class Timeline:
@@ -169,7 +187,7 @@ class Timeline:
         turns = [one for one in changes if one["type"] == "turn_changed"]
         turns = [] if turns and self.shows(turns[-1]) else turns
         named = {one["message"] for one in changes if one["type"] == "call_changed"}
-        calls = calls_where(key, Q(message__in=named)) if named else []
+        calls = calls_of(key, named) if named else []
         ids, times = [one.pk for one in said], [self.turn_at, *(one["at"] for one in turns)]
         earlier = [call for call in calls if call.message_id not in ids]
         if (
@@ -187,6 +205,8 @@ class Timeline:
         for event in changes:
             if event["type"] == "turn_changed" and turns:
                 parts |= self.move_turn(event)
+            elif event["type"] == "title_changed":
+                self.conversation.title = event["title"]
             elif event["type"] == "message_rated":
                 for message in Message.objects.filter(pk=event["id"]):
                     parts[f"rating-{message.pk}"] = fragment("chat/rating.html", message=message)

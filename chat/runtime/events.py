@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 
 from django.db import transaction
 
-from chat.models import Call, Message, Turn
+from chat.models import Call, Conversation, Message, Turn
 from chat.runtime import publisher
 
 QUEUE_TOPIC = "approvals"
@@ -64,6 +64,11 @@ class TextWritten(TypedDict):
     text: str
 
 
+class TitleChanged(TypedDict):
+    type: Literal["title_changed"]
+    title: str
+
+
 class ListChanged(TypedDict):
     """With `on_top`, all that has changed is that this conversation is now the user's first."""
 
@@ -78,7 +83,14 @@ class Changed(TypedDict):
 
 
 Event = (
-    MessageAdded | MessageRated | CallChanged | TurnChanged | TextWritten | ListChanged | Changed
+    MessageAdded
+    | MessageRated
+    | CallChanged
+    | TurnChanged
+    | TextWritten
+    | TitleChanged
+    | ListChanged
+    | Changed
 )
 
 
@@ -154,6 +166,12 @@ def turn_changed(turn: Turn) -> None:
 def text_written(conversation_id: UUID, key: str, offset: int, text: str) -> None:
     event = TextWritten(type="text_written", draft_key=key, offset=offset, text=text)
     publisher.send([(topic_of(conversation_id), event)])
+
+
+def title_changed(conversation: Conversation) -> None:
+    on_commit(
+        topic_of(conversation.pk), TitleChanged(type="title_changed", title=conversation.title)
+    )
 
 
 def conversation_changed(conversation_id: UUID) -> None:
