@@ -101,7 +101,8 @@ def record(notification: Notification, problem: str) -> None:
     to, status = str(notification.recipient or "webhook"), "undelivered" if problem else ""
     details = {"to": to, "kind": notification.kind, "problem": problem or None}
     if not (call := notification.call):
-        return log.record("budget.notified", log.SYSTEM, "", details, status=status)
+        log.record("budget.notified", log.SYSTEM, "", details, status=status)
+        return
     log.record(
         "approval.notified",
         log.SYSTEM,

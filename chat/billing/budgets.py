@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -57,7 +58,7 @@ def of_budget(budget: Budget) -> Standing:
 
 def with_use(user: str, condition: str, key: int) -> list[Standing]:
     day = spending.today()
-    budgets = Budget.objects.raw(
+    budgets: Any = Budget.objects.raw(
         f"""
         SELECT budget.*,
             COALESCE(SUM("input" + "output"), 0) AS used, COALESCE(SUM(cost), 0) AS cost

@@ -118,7 +118,7 @@ class Turn(models.Model):
         constraints = [
             models.UniqueConstraint(
                 "conversation",
-                condition=Q(status__in=[status.value for status in OPEN_TURN]),
+                condition=Q(status__in=list(map(str, OPEN_TURN))),
                 name="one_open_turn",
             ),
             models.UniqueConstraint("user", "key", condition=~Q(key=""), name="one_turn_a_key"),

@@ -58,7 +58,7 @@ def calls_of(conversation: UUID, messages: set[int]) -> list[Call]:
         WHERE conversation_id = %s AND message_id IN ({", ".join(["%s"] * len(messages))})
         ORDER BY message_id, position
     """
-    calls = list(Call.objects.raw(query, [conversation.hex, *messages]))
+    calls: list[Any] = list(Call.objects.raw(query, [conversation.hex, *messages]))
     for call in calls:
         if call.version_id:
             call.version = ToolVersion(

@@ -56,7 +56,7 @@ def with_agent(user: int, agent: int) -> tuple[User, AgentVersion | None]:
         LEFT JOIN tools_admin_agentversion version ON version.id = agent.published_id
         WHERE asker.id = %s
     """
-    (found,) = User.objects.raw(sql, [agent, *[user] * 3])
+    found: Any = User.objects.raw(sql, [agent, *[user] * 3])[0]
     if not found.version_id:
         return found, None
     return found, AgentVersion(found.version_id, agent_id=agent, text=found.version_text)
