@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, Self
-from urllib.request import getproxies
 
 import httpcore2
 import httpx2
 
 from chat.llm.protocol import Listener
+from chat.llm.proxies import proxy_for
 
 current: ContextVar["Watch"] = ContextVar("watch")
 
@@ -137,17 +137,3 @@ def as_httpx_errors() -> Iterator[None]:
         httpcore2.ProxyError,
     ) as error:
         raise httpx2.NetworkError(str(error)) from error
-
-
-def proxy_for(url: httpx2.URL) -> httpcore2.Proxy | None:
-    """The proxy that the environment names. httpx reads it only for its own transport."""
-    proxies = getproxies()
-    listed = proxies.get("no", "").lower().replace(",", " ").split()
-    exempt = [one.rpartition("://")[2].lstrip("*.") for one in listed]
-    address = proxies.get(url.scheme) or proxies.get("all")
-    if not address or any(
-        one in ("", url.host, url.netloc.decode()) or url.host.endswith(f".{one}") for one in exempt
-    ):
-        return None
-    proxy = httpx2.Proxy(address if "://" in address else f"http://{address}")
-    return httpcore2.Proxy(str(proxy.url), proxy.raw_auth)
