@@ -22,7 +22,7 @@ from audit import log
 from tools_admin.access import controls, sensitive_attributes
 from tools_admin.exceptions import Outdated
 from tools_admin.lib import bulk
-from tools_admin.models import Agent, Listing, Source, Tool
+from tools_admin.models import Agent, AgentVersion, Listing, Source, Tool, ToolVersion
 
 T = TypeVar("T")
 ATTEMPTS = 3
@@ -268,6 +268,8 @@ def catalog_state() -> list[Any]:
     return [
         *(list(m.objects.order_by("pk").values_list("pk", *names)) for m, names in columns.items()),
         *(link.objects.aggregate(Count("pk"), Max("pk")) for link in links),
+        # A draft that was made and discarded leaves only its version, whose id and number it took.
+        *(model.objects.aggregate(Max("pk")) for model in (ToolVersion, AgentVersion)),
     ]
 
 

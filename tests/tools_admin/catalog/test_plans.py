@@ -10,7 +10,7 @@ from audit import log
 from audit.models import Event
 from tests.support import catalogs
 from tools_admin.access import controls
-from tools_admin.catalog import export, plans
+from tools_admin.catalog import export, plans, versions
 from tools_admin.definitions import checks
 from tools_admin.exceptions import Outdated
 from tools_admin.models import Tool, ToolVersion
@@ -105,3 +105,22 @@ def test_a_big_import_that_is_killed_once_saved_is_all_in_the_log(world, monkeyp
     held = [one for event in world.events("catalog.imported") for one in event.details["changes"]]
     created = {one["subject"] for one in held if one["kind"] == "tool.created"}
     assert created == {tool.name for tool in Tool.objects.filter(name__startswith="new")} != set()
+
+
+def test_an_import_starts_again_after_a_draft_was_made_and_discarded(world, monkeypatch):
+    def draft_and_discard():
+        tool = Tool.objects.get(name="refund")
+        reworded = tool.live.definition.model_copy(update={"description": "A draft."})
+        versions.save_draft(log.COMMAND_LINE, tool, reworded)
+        versions.discard_draft(log.COMMAND_LINE, tool, tool.working.number)
+
+    def save_after_others(plan, seen=None):
+        if seen and next(attempts) == 0:
+            draft_and_discard()
+        return save(plan, seen)
+
+    save, attempts = plans.Plan.save, count()
+    monkeypatch.setattr(plans.Plan, "save", save_after_others)
+    world.import_catalog(bigger(world))
+    live = Tool.objects.get(name="refund").live
+    assert (live.number, live.definition.description) == (3, "Pays back.")
