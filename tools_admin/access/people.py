@@ -7,6 +7,7 @@ from typing import Any
 
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from audit import log
@@ -50,7 +51,9 @@ def changing(actor: log.Actor, subject: User | Group) -> Iterator[None]:
         kind = f"{subject._meta.model_name}.{'changed' if before else 'created'}"
         if changes := log.changes_between(before, snapshot(subject)):
             if changes.keys() & {"attributes", "email"}:
-                changes = sensitive_attributes.masked(changes, sensitive_attributes.names())
+                known = sensitive_attributes.names()
+                changes = sensitive_attributes.masked(changes, known)
+                transaction.on_commit(lambda: sensitive_attributes.mask_marked_since(known))
             log.record(kind, actor, str(subject), changes)
 
 

@@ -50,12 +50,21 @@ def mask_history() -> None:
     subjects = set(done.values_list("subject", flat=True))
     if not (new := {name for name in names() if f"user.{name}" not in subjects}):
         return
+    mask_events(new)
+    for name in sorted(new):
+        log.record("audit.masked", log.SYSTEM, f"user.{name}")
 
+
+def mask_marked_since(known: set[str]) -> None:
+    """Call it once a change is committed, since `mask_history` may have run too early to see it."""
+    if new := names() - known:
+        mask_events(new)
+
+
+def mask_events(sensitive: set[str]) -> None:
     def reword(event: Event) -> amendments.Wording:
-        return replace(amendments.Wording.of(event), details=masked(event.details or {}, new))
+        return replace(amendments.Wording.of(event), details=masked(event.details or {}, sensitive))
 
     events = chain.in_order(Event.objects.filter(kind__in=ACCOUNT_EVENTS))
     numbers = [one.number for one in events if reword(one).details != one.details]
     amendments.amend_in_batches(numbers, reword, "sensitive attributes")
-    for name in sorted(new):
-        log.record("audit.masked", log.SYSTEM, f"user.{name}")
