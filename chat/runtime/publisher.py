@@ -76,7 +76,11 @@ async def subscription(topics: Iterable[str], subscriber: Subscriber) -> AsyncIt
 async def relay_forever(channel: str) -> None:
     layer = get_channel_layer()
     while True:
-        deliver((await layer.receive(channel))["batch"])
+        try:
+            deliver((await layer.receive(channel))["batch"])
+        except Exception as error:  # Every page of this process depends on this task.
+            logger.warning("Some page updates were not received: %r", error)
+            await asyncio.sleep(GATHER_SECONDS)
 
 
 def publish_forever() -> None:
