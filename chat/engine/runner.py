@@ -22,7 +22,7 @@ from chat.engine import first_calls, loop, model_step, turn_state
 from chat.engine.model_step import Endpoint, ModelStep
 from chat.engine.tool_step import ToolStep
 from chat.exceptions import NotFound
-from chat.models import Call, Turn, TurnStatus
+from chat.models import Call, CallStatus, Turn, TurnStatus
 from chat.runtime import process
 from chat.runtime.fair_share import shares
 from chat.toolset import available
@@ -114,10 +114,20 @@ class Runner:
             if step:
                 step.rescue()
             if isinstance(step, ToolStep) and isinstance(error, OperationalError):
-                with turn_state.locked(self.turn.conversation_id):  # The database is back.
-                    turn_state.requeue(self.as_stored())
-                raise turn_state.LeaseLost from None
+                self.hand_back()
             raise
+
+    def hand_back(self) -> None:
+        """Requeue the turn now that the database is back, and raise `LeaseLost`.
+
+        If a call is still running, the turn is left to the sweeper, which gives that a result.
+        """
+        with turn_state.locked(self.turn.conversation_id):
+            turn = self.as_stored()
+            if any(call.status == CallStatus.RUNNING for call in turn_state.unanswered(turn)):
+                return
+            turn_state.requeue(turn)
+        raise turn_state.LeaseLost
 
     def advance(self, endpoint: Endpoint | None) -> ModelStep | ToolStep | None:
         """Do all that needs no network, and return what does."""

@@ -118,3 +118,25 @@ def test_a_long_answer_that_came_late_is_given_whole_and_logged_masked(world):
     (late,) = world.events("call.answered_late")
     assert late.details["answer"] == {"status": "done", "result": masked}
     assert world.events("call.ended")[-1].details["result"] == masked
+
+
+def test_a_change_whose_time_out_could_not_be_saved_is_put_in_doubt(world, monkeypatch):
+    world.set_catalog(refund={"timeout": 0.3})
+    execute, refused = CursorWrapper.execute, []
+
+    def down_once(cursor, sql, *rest):
+        if world.service.ledger and sql.startswith('UPDATE "chat_call"') and not refused:
+            refused.append(sql)
+            raise OperationalError("the connection was lost")
+        return execute(cursor, sql, *rest)
+
+    monkeypatch.setattr(CursorWrapper, "execute", down_once)
+    refund_in_flight(world).result(10)
+    world.let_leases_lapse()
+    world.work()
+    statuses = world.statuses
+    world.service.released.set()
+    assert statuses == ["unknown"]
+    assert [result["status"] for result in world.told] == ["unknown"]
+    until(lambda: world.events("call.answered_late"))
+    assert len(world.service.ledger) == 1
