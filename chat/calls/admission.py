@@ -19,7 +19,7 @@ def admit(call: Call, written: str, offer: Offer, history: History = STORED) -> 
     """Queue the call, or end it with the reason. `written` is its arguments, as JSON text."""
     result, mistake = screen(call, written, offer, history)
     if not (result or call.is_read):
-        history.lock(call, call.definition)
+        history.lock(call.user_id)
     if not result:
         result = repeats.already_decided(call, history)
     if not (result or call.is_read) and history.has_open_duplicate(call, call.fingerprint):

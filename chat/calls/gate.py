@@ -1,5 +1,6 @@
 """Whether a call may run now. Asked when its turn comes, at each click, and before it is sent."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -15,7 +16,7 @@ from chat.toolset.available import Offer
 from tools_admin.access import policy, requests, rights
 from tools_admin.access.policy import Ruling
 from tools_admin.access.requests import ToolRequest
-from tools_admin.access.totals import Totals
+from tools_admin.access.totals import Totals, has_shared_limit, longest_window
 from tools_admin.definitions.arguments import BadArguments
 from tools_admin.execute import Result
 
@@ -40,7 +41,7 @@ def evaluate(call: Call, offer: Offer, history: History) -> Verdict:
         request = requests.checked(version, offer.user, call.arguments)
     except BadArguments as error:
         return Verdict(refusal=Result("invalid", error=str(error), advice=results.NOT_DONE))
-    history.lock(call, version.definition)
+    lock([call], offer, history)
     # A ruling stands while its grounds do. Asked afresh, a limit whose window had moved on
     # would take a request away from the people who were already deciding it.
     stands = is_unchanged(call, request) and call.then != "run"
@@ -51,6 +52,17 @@ def evaluate(call: Call, offer: Offer, history: History) -> Verdict:
         call, request.fingerprint
     )
     return Verdict(request, ruling, repeats.DUPLICATE if is_duplicate else None)
+
+
+def lock(calls: Sequence[Call], offer: Offer, history: History) -> None:
+    """Lock what these calls compete for with other conversations.
+
+    A transaction that rules on several calls locks for all of them first, so as not to deadlock.
+    """
+    versions = filter(None, (offer.version_of(call.tool_id) for call in calls))
+    tools = {version.tool_id: version.definition for version in versions}
+    if any(not tool.is_read or longest_window(tool) for tool in tools.values()):
+        history.lock(offer.user.pk, [key for key, tool in tools.items() if has_shared_limit(tool)])
 
 
 def is_unchanged(call: Call, request: ToolRequest) -> bool:

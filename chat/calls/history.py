@@ -34,8 +34,8 @@ class Exchange:
 
 
 class History(Protocol):
-    def lock(self, call: Call, definition: Definition) -> None:
-        """Keep other conversations from deciding on what this call competes for."""
+    def lock(self, user: int, tools: Iterable[int] = ()) -> None:
+        """Keep other conversations from deciding on calls of this user, or of these tools."""
 
     def exchange(self, call: Call) -> Exchange: ...
 
@@ -64,11 +64,10 @@ class History(Protocol):
 class Stored:
     """The history of real calls."""
 
-    def lock(self, call: Call, definition: Definition) -> None:
-        if not definition.is_read or totals.longest_window(definition):
-            locks.lock_user(call.user_id)
-        if totals.has_shared_limit(definition) and call.tool_id:
-            locks.lock_tool(call.tool_id)
+    def lock(self, user: int, tools: Iterable[int] = ()) -> None:
+        locks.lock_user(user)
+        for tool in sorted(tools):
+            locks.lock_tool(tool)
 
     def exchange(self, call: Call) -> Exchange:
         if not call.message_id:

@@ -167,6 +167,7 @@ def settle(
 
     Real turns and scenarios both go through here.
     """
+    gate.lock([call for call in calls if call.is_due], offer, history)
     replies = [list(group) for _, group in groupby(calls, lambda call: call.message_id)]
     while True:
         step = loop.next_step(replies, agent.max_steps - steps_taken, agent.max_tries)

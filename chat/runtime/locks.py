@@ -14,7 +14,7 @@ def lock_user(user: int) -> None:
 
 
 def lock_tool(tool: int) -> None:
-    """For a limit that all users share."""
+    """For a limit that all users share. Lock several in the order of their ids."""
     lock(TOOL, tool)
 
 

@@ -26,7 +26,7 @@ class Played:
         self.calls.append(Call(UUID(int=(len(self.calls) + 1) << 96), **fields))
         return self.calls[-1]
 
-    def lock(self, call: Call, definition: Definition) -> None:
+    def lock(self, user: int, tools: Iterable[int] = ()) -> None:
         """Nothing else runs in a scenario."""
 
     def exchange(self, call: Call) -> Exchange:
