@@ -26,6 +26,7 @@ from chat.actions import erasure
 from chat.billing.report import AMOUNTS
 from chat.exceptions import Conflict
 from chat.models import Budget, BudgetWarning, Notification, Run, Scenario
+from chat.runtime import locks
 from chat.scenarios import store
 from tools_admin.access import people, rights
 from tools_admin.access.controls import require
@@ -56,6 +57,7 @@ def erase(actor: log.Actor, user: User) -> Erased:
     # Read first, so that it is whole unless the check below finds that another erasure has ended.
     identity = Identity(user)
     with log.exclusive():
+        locks.lock_user(user.pk)  # A message that is being sent is either seen below, or refused.
         user.refresh_from_db()
         if why := why_not(actor, user):
             raise Conflict(why)

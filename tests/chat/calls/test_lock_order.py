@@ -2,10 +2,13 @@
 
 import threading
 import time
+from concurrent.futures import wait
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 
+from agentsite.accounts import erase_person
+from audit import log
 from chat.actions import messaging
 from chat.engine import runner
 from chat.models import Turn
@@ -14,6 +17,9 @@ from tests.support import catalogs
 from tests.support.scripted import calls, say
 from tools_admin.lib import threads
 
+pytestmark = pytest.mark.skipif(
+    connection.vendor == "sqlite", reason="SQLite has one writer at a time"
+)
 SHARED_LIMIT = {"then": "run", "up_to": {"sum": "amount", "total": 100, "hours": 24, "per": "all"}}
 
 
@@ -21,8 +27,6 @@ SHARED_LIMIT = {"then": "run", "up_to": {"sum": "amount", "total": 100, "hours":
 def test_two_users_call_tools_with_shared_limits_in_opposite_orders(
     world, monkeypatch, effect, method
 ):
-    if connection.vendor == "sqlite":
-        pytest.skip("SQLite has one writer at a time")
     names = ["get_order", "add_note"]
     tools = {
         name: catalogs.tool(name, effect, method, f"/{name}", amount={"type": "number"})
@@ -51,3 +55,11 @@ def test_two_users_call_tools_with_shared_limits_in_opposite_orders(
         worker.result(30)
     assert [turn.status for turn in Turn.objects.all()] == ["done", "done"]
     assert [call.status for turn in Turn.objects.all() for call in turn.calls.all()] == ["done"] * 4
+
+
+def test_erasing_a_person_sees_a_message_that_was_being_sent(world):
+    with transaction.atomic():
+        messaging.start_with_message(world.customer, "support", "I live at 4 Mill Lane.")
+        erasing = threads.in_background(erase_person.erase, log.COMMAND_LINE, world.customer)
+        wait([erasing], 1.5)
+    assert erasing.result(30).kept == 1
