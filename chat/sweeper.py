@@ -30,19 +30,16 @@ RUNS_ALONE = Q(turn=None) | ~Q(result="")
 def sweep_forever() -> None:
     """Every worker runs this. Each change is checked under a lock, so they do not collide."""
     erasure.left_in_wal.set()  # The last process may have ended before it could empty that.
+    jobs = [sealer.seal, sweep, runs.sweep, notifications.send_due, erasure.apply_retention]
+    jobs += [limits.forget_old_amounts, erasure.empty_wal]
     while not process.stopping.wait(min(2, settings.AGENTSITE_LEASE_SECONDS / 10)):
-        try:
-            sealer.seal()
-            sweep()
-            runs.sweep()
-            notifications.send_due()
-            erasure.apply_retention()
-            limits.forget_old_amounts()
-            erasure.empty_wal()
-            threads.release_connection()
-        except Exception:
-            logger.exception("The sweep failed")
-            connections.close_all()
+        for job in jobs:
+            try:
+                job()
+            except Exception:  # One that keeps failing must not stop the others.
+                logger.exception("The sweep failed")
+                connections.close_all()
+        threads.release_connection()
 
 
 def resend_queued() -> None:

@@ -81,7 +81,7 @@ class ToolStep:
 
     def send(self, sent: Call) -> None:
         """Runs in the call's own thread, which records the answer however late it comes."""
-        result = send(sent)
+        result = send(sent, self.unanswered)
         if self.take(sent) and sent.is_read and self.turn:
             prepared = results.prepare(sent, result)
             if not prepared.pages:
@@ -112,7 +112,7 @@ def renew_leases(held: list[Call | Turn | None]) -> None:
         logger.warning("A lease was not renewed: %s", error)
 
 
-def send(call: Call) -> Result:
+def send(call: Call, in_time: set[Call]) -> Result:
     """Run the call, once all that led up to a change is sealed in the log."""
     assert call.version
     never_sent = Result("failed", error=gettext_noop("It was never sent."), advice=results.NOT_DONE)
@@ -122,8 +122,8 @@ def send(call: Call) -> Result:
         except (DatabaseError, InterfaceError):
             return never_sent
         threads.release_connection()
-    if not call.lease_until or call.lease_until <= timezone.now():
-        # This worker was frozen, and by now staff may have been told that nothing happened.
+    if call not in in_time or not call.lease_until or call.lease_until <= timezone.now():
+        # This worker was held up, and by now staff may have found that nothing happened.
         return never_sent
     return execute.run(call.version, call.user, call.arguments | call.bound, str(call.pk))
 

@@ -270,3 +270,15 @@ def test_a_call_is_not_sent_again_while_its_twin_is_open(world):
     world.conversation.calls.filter(pk=call.pk).update(status="unknown")
     with pytest.raises(Conflict, match="made again"):
         approvals.send_again(world.approver, call.pk, call.case)
+
+
+def test_a_change_whose_time_ran_out_while_the_log_was_sealed_is_not_sent(world, monkeypatch):
+    world.set_catalog(refund={"timeout": 0.3})
+    world.turn(calls(REFUND), say("It is being checked."))
+    world.approve()
+    sealed = threading.Event()
+    monkeypatch.setattr("audit.sealer.seal", lambda: sealed.wait(30))
+    world.work()
+    sealed.set()
+    until(lambda: world.conversation.calls.get().late_answer)
+    assert (world.statuses, world.service.ledger) == (["unknown"], [])
