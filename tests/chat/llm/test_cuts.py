@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from chat.llm import sse
 from chat.llm.apis import chat_completions, responses
 from chat.llm.protocol import ToolCall, Usage
-from chat.llm.reply_filter import Draft
+from chat.llm.reply_filter import ReplyBuilder
 from tests.support.scripted import Ears
 
 ANSWER, REASONING = "Привет\u2028😀 <tool> [x]", "想一想 🤔"
@@ -70,7 +70,7 @@ def folded(api, events, cut_bytes, newline="\n"):
     pieces = iter(cut_bytes("".join(lines).encode()))
     request, ears = httpx2.Request("POST", "https://model.example"), Ears()
     response = httpx2.Response(200, content=pieces, request=request)
-    reply = api.fold(sse.Events(ears).read(response), Draft(ears))
+    reply = api.fold(sse.Events(ears).read(response), ReplyBuilder(ears))
     assert ears.heard == reply.text
     return reply
 
