@@ -154,6 +154,7 @@ def test_a_server_that_is_down_or_silent_gives_its_cause(monkeypatch):
 
 
 def test_the_sdk_is_not_imported_until_it_is_needed(pytestconfig):
-    code = "import sys, tools_admin.sources.registry; print('mcp' in sys.modules)"
+    code = "import django, sys; django.setup(); import tools_admin.sources.registry"
+    code += "; print('mcp' in sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", code], cwd=pytestconfig.rootpath)
     assert output.strip() == b"False"
