@@ -56,7 +56,7 @@ def every_page(page, service):
 
     page.goto("/admin/approvals/")
     page.get_by_text("Edit the details").click()
-    page.locator(".preview").scroll_into_view_if_needed()
+    page.locator(".preview").hover()
     expect(page.locator(".preview")).to_contain_text(PLANTED)
     expect(page.locator(".said").last).to_contain_text(PLANTED)
     yield "queue"

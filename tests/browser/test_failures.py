@@ -133,7 +133,7 @@ def test_an_approval_that_fails_says_so(demo, sign_in, how):
     page = sign_in(demo, "demo-admin")
     page.goto("/admin/approvals/")
     wait_until_live(page)
-    button(page, "Approve").scroll_into_view_if_needed()
+    button(page, "Approve").hover()
     expect(page.locator(".preview")).to_contain_text("A-1021")
     break_requests(page, how, "**/approve/")
     button(page, "Approve").click()

@@ -43,7 +43,7 @@ def test_the_queue_is_live_filtered_and_worked_by_keyboard(demo, sign_in):
     expect(staff.locator(".arguments dd")).to_contain_text(
         ["typed by the user", "nowhere", "not given", "server"]
     )
-    staff.locator(".preview").scroll_into_view_if_needed()
+    staff.locator(".preview").hover()
     expect(staff.locator(".preview")).to_contain_text("Steel kettle")
 
     staff.keyboard.press("j")

@@ -15,7 +15,7 @@ CLIENTS = """
 import asyncio, django
 django.setup()
 from channels.layers import get_channel_layer
-from agentsite import health
+from agentsite.server import health
 from agentsite.celery import app
 
 def connect(opener):

@@ -26,8 +26,6 @@ def refund_in_flight(world):
 
 @contextmanager
 def another_writer(monkeypatch):
-    if connection.vendor != "sqlite":
-        pytest.skip("PostgreSQL waits for a lock however long that takes")
     monkeypatch.setitem(connection.settings_dict["OPTIONS"], "timeout", 0.05)
     monkeypatch.setattr(
         "agentsite.server.sqlite.base.spare", {str(connection.settings_dict["NAME"]): []}
@@ -38,6 +36,7 @@ def another_writer(monkeypatch):
     other.close()
 
 
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL waits for a lock for ever")
 def test_an_answer_is_saved_once_another_writer_has_let_go(world, monkeypatch, caplog):
     working = refund_in_flight(world)
     with another_writer(monkeypatch):
