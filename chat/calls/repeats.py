@@ -104,12 +104,20 @@ def earlier_change(call: Call, history: History = STORED) -> Call | None:
         is_unseen = other.later_result or is_earlier_try(other, call)
         return bool(call.turn and is_unseen and is_of(exchange, other, call))
 
-    related = history.related(call, exchange)
-    found = [one for one in related if one.result_status and not one.is_read and counts(one)]
+    related = [
+        one for one in history.related(call, exchange) if one.result_status and not one.is_read
+    ]
+    if not any(map(counts, related)):
+        return None
+    # One that went through in this turn needs no click by itself, but whoever clicks must see it.
+    found = [
+        one
+        for one in related
+        if counts(one) or (may_have_happened(one) and is_of(exchange, one, call))
+    ]
     return min(
         found[::-1][:MOST_COMPARED],
         key=lambda one: (not may_have_happened(one), len(differences(one, call))),
-        default=None,
     )
 
 

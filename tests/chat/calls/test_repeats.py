@@ -7,6 +7,7 @@ import pytest
 from agentsite.accounts import tokens
 from audit import log
 from chat.actions import approvals, messaging
+from chat.calls import repeats
 from tests.support.scripted import calls, fail, say
 from tests.support.service import Answer
 from tests.support.waiting import until
@@ -58,6 +59,18 @@ def test_the_card_shows_the_call_that_went_through_and_is_most_alike(world, clie
     world.work()
     page = chat_page(world, client)
     assert ("An earlier request like it went through" in page, "I-2" in page) == (True, False)
+
+
+def test_the_card_shows_a_second_try_that_went_through_and_not_the_first_that_did_not(world):
+    first = put_in_doubt(world, top_up(note="y"))
+    second = world.waiting_call()
+    approvals.settle(world.approver, first.pk, first.case, happened=False)
+    world.model.script(top_up(note="z"))
+    world.approve(world.customer)
+    world.work()
+    third = world.waiting_call()
+    assert (world.statuses[:2], third.turn_id) == (["failed", "done"], second.turn_id)
+    assert repeats.earlier_change(third) == second
 
 
 @pytest.mark.parametrize("happened", [True, False])
