@@ -187,7 +187,7 @@ class Call(models.Model):
         """Whether a change has been sent before, and so may already have happened."""
         return not self.is_read and self.sends > (self.status == CallStatus.RUNNING)
 
-    def recent_twin(self) -> "Call | None":
+    def recent_identical(self) -> "Call | None":
         """The same user's identical call, if one was done lately."""
         since = self.created_at - timedelta(days=RECENT_DAYS)
         done = Call.objects.filter(user=self.user_id, tool=self.tool_id, status=CallStatus.DONE)

@@ -261,7 +261,7 @@ def test_an_unknown_outcome_cancels_what_follows_it(world):
     assert world.statuses == ["unknown", "cancelled"]
 
 
-def test_a_call_is_not_sent_again_while_its_twin_is_open(world):
+def test_a_call_is_not_sent_again_while_an_identical_one_is_open(world):
     call = refund_in_doubt(world, idempotent=True)
     approvals.settle(world.approver, call.pk, call.case, happened=False)
     world.work()
