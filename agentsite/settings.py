@@ -274,5 +274,7 @@ LOGGING = {
         "django": {"handlers": [], "level": "ERROR"},
         # Failed connections surface as errors where they matter.
         "psycopg.pool": {"level": "ERROR"},
+        # Its warnings quote addresses, which can hold keys.
+        "urllib3": {"level": "ERROR"},
     },
 }

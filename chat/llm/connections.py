@@ -1,21 +1,29 @@
 """An HTTP transport that reports each read from a model's connection before making it.
 
 The stock transport times each read by itself, so a server that drips bytes is never late for it.
-Nor does it say which pooled connection a request got until the headers are whole.
+It also parses each token's chunk at several times the cost of urllib3, which this one is built on.
 """
 
+import http.client
+import io
 import socket
 import ssl
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import cached_property, partial
 from typing import Any, Self
 
-import httpcore2
 import httpx2
+import urllib3
+from urllib3.exceptions import HTTPError, ProtocolError, ReadTimeoutError
+from urllib3.util import wait_for_read
 
 from chat.llm.protocol import Listener
 from chat.llm.proxies import proxy_for
+
+MOST_IDLE, IDLE_SECONDS, READ_BYTES = 100, 5, 65_536
 
 current: ContextVar["Watch"] = ContextVar("watch")
 
@@ -26,114 +34,170 @@ class Watch:
     `seconds_left` says how long the next read may wait, or raises.
     """
 
+    connection: "Connection | None" = None
+
     def __init__(self, listener: Listener, seconds_left: Callable[[], float]) -> None:
         self.listener, self.seconds_left = listener, seconds_left
-        self.connection: Connection | None = None
+        self.socket: socket.socket | None = None
+        # Whether the request went over a kept connection, and nothing has come back yet.
+        self.may_be_stale = False
 
     def __enter__(self) -> Self:
         self.token = current.set(self)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.connection = None
+        self.socket = None
         current.reset(self.token)
 
-    def before_read(self, connection: "Connection") -> float:
-        """Tell the listener how things stand, and return how long the read may wait."""
-        if connection is not self.connection:
-            self.connection = connection
+    def before_read(self, line: socket.socket) -> None:
+        """Tell the listener how things stand, and set how long the read may wait."""
+        if line is not self.socket:
+            self.socket = line
             self.listener.connected(self.hang_up)
-        elif not connection.has_more():
+        # TLS can hold bytes that the socket no longer has.
+        elif not ((isinstance(line, ssl.SSLSocket) and line.pending()) or wait_for_read(line, 0)):
             self.listener.caught_up()
-        return self.seconds_left()
+        line.settimeout(self.seconds_left())
 
     def hang_up(self) -> None:
         """End the request from any thread. Closing would not wake the one that is reading."""
         with suppress(OSError):
-            if connection := self.connection:
-                connection.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+            if line := self.socket:
+                # Through a proxy that has TLS of its own, the socket is inside a wrapper.
+                getattr(line, "socket", line).shutdown(socket.SHUT_RDWR)
+
+
+class Reader(io.RawIOBase):
+    """What `http.client` reads a response from, in place of the socket's own file."""
+
+    def __init__(self, line: socket.socket) -> None:
+        self.line, self.file, self.watch = line, line.makefile("rb", 0), current.get()
+
+    def makefile(self, mode: str) -> io.BufferedReader:
+        return io.BufferedReader(self, READ_BYTES)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        self.watch.before_read(self.line)
+        if size := self.file.readinto(buffer):
+            self.watch.may_be_stale = False
+        return size
+
+    def close(self) -> None:
+        self.watch.socket = None  # It goes back to the pool, and will be another request's.
+        if self.watch.connection:
+            self.watch.connection.used_at = time.monotonic()
+        self.file.close()
+        super().close()
+
+
+class Response(http.client.HTTPResponse):
+    def __init__(self, line: Any, *arguments: Any, **options: Any) -> None:
+        super().__init__(Reader(line), *arguments, **options)  # type: ignore[arg-type]
+
+
+class Connection(urllib3.connection.HTTPConnection):
+    response_class, used_at = Response, 0.0
+
+    def connect(self) -> None:
+        current.get().may_be_stale = False
+        super().connect()
+
+    def request(self, *arguments: Any, **options: Any) -> None:
+        if self.is_closed:
+            self.connect()
+        watch = current.get()
+        watch.connection, self.timeout = self, watch.seconds_left()  # It was that for connecting.
+        super().request(*arguments, **options)
+
+    @property
+    def is_connected(self) -> bool:
+        """A quiet connection counts as lost, since a firewall forgets one without saying so."""
+        return time.monotonic() - self.used_at < IDLE_SECONDS and super().is_connected
+
+
+class SecureConnection(Connection, urllib3.connection.HTTPSConnection):
+    pass
+
+
+class Pool(urllib3.HTTPConnectionPool):
+    ConnectionCls = Connection
+
+
+class SecurePool(urllib3.HTTPSConnectionPool):
+    ConnectionCls = SecureConnection
 
 
 class Transport(httpx2.BaseTransport):
     """Pooled connections to the server at `url`. Use it only inside a `Watch`."""
 
     def __init__(self, url: httpx2.URL, tls: ssl.SSLContext) -> None:
-        self.pool = httpcore2.ConnectionPool(
-            tls,
-            proxy_for(url),
-            max_connections=None,
-            max_keepalive_connections=100,
-            keepalive_expiry=5,
-            network_backend=Backend(),
-        )
+        self.proxy, self.tls = proxy_for(url), tls
+
+    @cached_property
+    def pools(self) -> urllib3.PoolManager:
+        options: dict[str, Any] = {"maxsize": MOST_IDLE, "ssl_context": self.tls}
+        pools = urllib3.PoolManager(**options)
+        if proxy := self.proxy:
+            login = urllib3.make_headers(proxy_basic_auth=proxy.auth and ":".join(proxy.auth))
+            pools = urllib3.ProxyManager(str(proxy.url), proxy_headers=login, **options)
+        pools.pool_classes_by_scheme = {"http": Pool, "https": SecurePool}
+        return pools
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        sent = httpcore2.Request(
-            request.method,
-            str(request.url),
-            headers=request.headers.raw,
-            content=request.read(),
-            extensions=request.extensions,
-        )
+        """Send the request, and again if the server had just closed the connection that it got."""
+        watch, limits = current.get(), request.extensions["timeout"]
         with as_httpx_errors():
-            got = self.pool.handle_request(sent)
-        return httpx2.Response(got.status, headers=got.headers, stream=Body(got))
+            while True:
+                watch.may_be_stale = True
+                try:
+                    got = self.pools.urlopen(
+                        request.method,
+                        str(request.url),
+                        body=request.read() or None,
+                        headers=dict(request.headers.items()),
+                        timeout=urllib3.Timeout(connect=limits["connect"], read=limits["read"]),
+                        redirect=False,
+                        retries=False,
+                        preload_content=False,
+                    )
+                    break
+                except (ProtocolError, urllib3.exceptions.SSLError):
+                    if not watch.may_be_stale:
+                        raise
+                    watch.listener.text("")  # It raises if it was the listener that hung up.
+        headers = [pair for pair in got.headers.items() if pair[0].lower() != "content-encoding"]
+        encoded = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers]
+        return httpx2.Response(got.status, headers=encoded, stream=Body(got))
 
 
 class Body(httpx2.SyncByteStream):
-    def __init__(self, response: httpcore2.Response) -> None:
-        self.response, self.watch = response, current.get()
+    """The pieces of a body as they come, decompressed."""
+
+    def __init__(self, response: urllib3.BaseHTTPResponse) -> None:
+        self.response = response
 
     def __iter__(self) -> Iterator[bytes]:
         with as_httpx_errors():
-            yield from self.response.iter_stream()
+            if self.response.chunked:
+                yield from self.response.read_chunked(READ_BYTES, decode_content=True)
+            else:
+                yield from iter(partial(self.response.read1, READ_BYTES), b"")
 
     def close(self) -> None:
-        self.watch.connection = None  # It goes back to the pool, and will be another request's.
+        """Close the connection, unless the body was read to its end, which gave it back."""
         self.response.close()
-
-
-class Backend(httpcore2.SyncBackend):
-    def connect_tcp(self, *arguments: Any, **options: Any) -> httpcore2.NetworkStream:
-        return Connection(super().connect_tcp(*arguments, **options))
-
-
-class Connection(httpcore2.NetworkStream):
-    def __init__(self, stream: httpcore2.NetworkStream) -> None:
-        self.stream = stream
-
-    def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        return self.stream.read(max_bytes, current.get().before_read(self))
-
-    def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        self.stream.write(buffer, timeout)
-
-    def close(self) -> None:
-        self.stream.close()
-
-    def start_tls(self, *arguments: Any, **options: Any) -> httpcore2.NetworkStream:
-        return Connection(self.stream.start_tls(*arguments, **options))
-
-    def get_extra_info(self, info: str) -> Any:
-        return self.stream.get_extra_info(info)
-
-    def has_more(self) -> bool:
-        """Whether a read would return at once. TLS can hold bytes that the socket no longer has."""
-        raw = self.get_extra_info("socket")
-        is_pending = isinstance(raw, ssl.SSLSocket) and raw.pending()
-        return bool(is_pending or self.get_extra_info("is_readable"))
+        self.response.release_conn()
 
 
 @contextmanager
 def as_httpx_errors() -> Iterator[None]:
     try:
         yield
-    except httpcore2.ReadTimeout as error:
+    except ReadTimeoutError as error:
         raise httpx2.ReadTimeout(str(error)) from error
-    except (
-        httpcore2.TimeoutException,
-        httpcore2.NetworkError,
-        httpcore2.ProtocolError,
-        httpcore2.ProxyError,
-    ) as error:
+    except HTTPError as error:
         raise httpx2.NetworkError(str(error)) from error

@@ -42,6 +42,8 @@ def as_arguments(value: object) -> str:
 def parse(text: str | bytes) -> Any:
     """The value, or None if this is not JSON."""
     try:
+        if isinstance(text, str):
+            return DECODER.decode(text)
         return json.loads(text, parse_float=with_digits)
     except (ValueError, RecursionError):
         return None
@@ -53,6 +55,9 @@ def with_digits(text: str) -> float:
         return numbers.decimal(text)
     except ValueError:
         return math.nan
+
+
+DECODER = json.JSONDecoder(parse_float=with_digits)
 
 
 def dump(value: object) -> str:

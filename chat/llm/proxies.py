@@ -7,17 +7,15 @@ from contextlib import suppress
 from ipaddress import ip_address, ip_network
 from urllib.request import getproxies
 
-import httpcore2
 import httpx2
 
 
-def proxy_for(url: httpx2.URL) -> httpcore2.Proxy | None:
+def proxy_for(url: httpx2.URL) -> httpx2.Proxy | None:
     proxies = getproxies()
     address = proxies.get(url.scheme) or proxies.get("all")
     if not address or any(exempts(one.strip(), url) for one in proxies.get("no", "").split(",")):
         return None
-    proxy = httpx2.Proxy(address if "://" in address else f"http://{address}")
-    return httpcore2.Proxy(str(proxy.url), proxy.raw_auth)
+    return httpx2.Proxy(address if "://" in address else f"http://{address}")
 
 
 def exempts(entry: str, url: httpx2.URL) -> bool:

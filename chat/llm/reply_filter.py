@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from chat.llm import errors
-from chat.llm.lenient_json import Json, as_count, storable
+from chat.llm.lenient_json import Json, as_count, storable, storable_string
 from chat.llm.protocol import Listener, Reply, ToolCall, Usage
 
 LONGEST_ANSWER = 200_000
@@ -27,6 +27,7 @@ UNDECIDED_ENDING = re.compile(
         "|".join(re.escape(mark[:end]) for mark in CALL_MARKS for end in range(1, len(mark)))
     )
 )
+NOT_MERE_WORDS = re.compile("[<\\[\ud800-\udfff]")
 
 
 class ReplyBuilder:
@@ -54,6 +55,14 @@ class ReplyBuilder:
         self.held += piece
         self.show(self.stage())
 
+    def write_words(self, piece: str) -> None:
+        """Like `write`, and quicker for a piece of the answer that cannot be part of a mark."""
+        if self.held or self.stage != self.answering or NOT_MERE_WORDS.search(piece):
+            self.begin()
+            return self.write(piece)
+        self.listener.wrote(len(piece))
+        self.show(piece)
+
     def finish(self, calls: Sequence[ToolCall], replay: Json) -> Reply:
         if self.stage == self.markup and not calls:
             raise errors.CALL_AS_TEXT.error()
@@ -80,7 +89,7 @@ class ReplyBuilder:
         )
 
     def show(self, piece: str) -> None:
-        piece = storable(piece)
+        piece = storable_string(piece)
         self.text += piece
         if len(self.text) > LONGEST_ANSWER:
             raise errors.LONG_ANSWER.error()

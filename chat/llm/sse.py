@@ -73,30 +73,19 @@ class Events:
         return left
 
     def read(self, response: httpx2.Response) -> Iterator[Json]:
-        self.pieces = response.iter_bytes()
+        assert isinstance(response.stream, httpx2.SyncByteStream)
+        self.pieces = iter(response.stream)
+        # Anything that is not labelled as JSON Lines may be a mislabelled event stream.
         is_lines = response.headers.get("Content-Type", "").startswith("application/x-ndjson")
-        # The parser hides comments and trusts the content type. Feeding it ourselves lets the
-        # limits see every byte, and lets a mislabelled stream through.
-        watched = httpx2.Response(
-            200,
-            headers={"Content-Type": "text/event-stream"},
-            content=self.watch(self.pieces),
-            request=response.request,
-        )
-        events = (
-            (httpx2.ServerSentEvent(data=line) for line in lines_of(watched.iter_bytes()))
-            if is_lines
-            else httpx2.EventSource(watched, max_event_size=None)
-        )
-        for event in events:
-            if not (data := event.data.strip()):
+        lines = self.lines()
+        for name, raw in ((b"", line) for line in lines) if is_lines else events_in(lines):
+            if not (data := raw.decode(errors="replace").strip()):
                 continue
-            self.is_stream = True
-            self.last_data = time.monotonic()
+            self.is_stream, self.last_data = True, time.monotonic()
             if data == "[DONE]":
                 yield DONE
                 return
-            if event.event == "error":
+            if name == b"error":
                 raise http_errors.Refusal(parse(data) or data)
             yield checked(parse(data), otherwise=errors.GARBLED)
         if not self.is_stream:
@@ -110,28 +99,37 @@ class Events:
         with suppress(httpx2.HTTPError, ModelError):
             deque(self.pieces, maxlen=0)
 
-    def watch(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
-        size = 0
-        for piece in pieces:
+    def lines(self) -> Iterator[bytes]:
+        """The body's lines. Every byte counts against the limits, those of comments too."""
+        size, unfinished = 0, bytearray()
+        for piece in self.pieces:
             self.listener.text("")
-            size += len(piece)
-            if size > MAX_REPLY_BYTES:
+            if (size := size + len(piece)) > MAX_REPLY_BYTES:
                 raise errors.TOO_LARGE.error()
             if not self.is_stream:
                 self.document += piece
-            yield piece
-        yield b"\n\n"  # Some servers leave the last event unterminated.
+            # A carriage return at the very end may be half of a line's end.
+            end = max(piece.rfind(b"\n"), piece.rfind(b"\r", 0, -1)) + 1
+            if end:
+                yield from (bytes(unfinished) + piece[:end]).splitlines()
+                unfinished.clear()
+            unfinished += piece[end:]
+        yield from bytes(unfinished).splitlines()
+        yield b""  # Some servers leave the last event unterminated.
 
 
-def lines_of(pieces: Iterator[bytes]) -> Iterator[str]:
-    """`iter_lines` would also split at characters that JSON allows inside a string."""
-    line = bytearray()
-    for piece in pieces:
-        *ends, rest = piece.split(b"\n")
-        for end in ends:
-            yield (line + end).decode(errors="replace")
-            line.clear()
-        line += rest
+def events_in(lines: Iterator[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    """Each server-sent event's name and data. httpx's parser costs more than all else a token."""
+    name, data = b"", []
+    for line in lines:
+        field, _, value = line.partition(b":")
+        if field == b"data":
+            data.append(value)
+        elif field == b"event":
+            name = value.strip()
+        elif not line:
+            yield name, b"\n".join(data)
+            name, data = b"", []
 
 
 def checked(event: object, otherwise: errors.Problem) -> Json:

@@ -101,11 +101,10 @@ def fold(events: Iterable[Json], draft: ReplyBuilder) -> Reply:
             ending = ending or "stop"
             break
         has_choices = has_choices or "choices" in event
-        choice = next(iter(as_objects(event.get("choices"))), {})
-        if words := mere_words(event, choice):
-            draft.begin()
-            draft.write(words)
+        if words := mere_words(event):
+            draft.write_words(words)
             continue
+        choice = next(iter(as_objects(event.get("choices"))), {})
         count_usage(draft, event, choice)
         http_errors.raise_if_error(event)
         http_errors.raise_if_error(choice)
@@ -134,11 +133,12 @@ def fold(events: Iterable[Json], draft: ReplyBuilder) -> Reply:
     return draft.finish(made, replay_of(thinking, calls))
 
 
-def mere_words(event: Json, choice: Json) -> str:
+def mere_words(event: Json) -> str:
     """The text of a chunk that holds nothing else, as nearly all of them do."""
-    delta = as_object(choice.get("delta"))
-    has_more = any(map(event.get, MORE)) or any(map(choice.get, MORE))
-    return as_text(delta.get("content")) if len(delta) == 1 and not has_more else ""
+    match event.get("choices"):
+        case [{"delta": {"content": str(words)} as delta} as choice] if len(delta) == 1:
+            return "" if any(map(event.get, MORE)) or any(map(choice.get, MORE)) else words
+    return ""
 
 
 def text_of(content: object) -> str:

@@ -1,5 +1,6 @@
 """Keeping connections to a model, and reaching it through a proxy."""
 
+import gzip
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -7,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from chat.llm import client
-from chat.llm.protocol import Request, UserMessage
+from chat.llm.protocol import ModelError, Request, UserMessage
 from tests.support.scripted import Ears, ScriptedModel, chunk, ending, say
 
 REPLY = chunk({"content": "Hi"}) + ending("stop")
@@ -18,7 +19,7 @@ def ask(url):
 
 
 @contextmanager
-def keeping_alive(end):
+def keeping_alive(end=b"0\r\n\r\n", drops=lambda ports: False, head=b"", body=REPLY):
     """Yields a server's address, and the port that each request came from."""
     ports = []
 
@@ -28,8 +29,11 @@ def keeping_alive(end):
         def do_POST(self):
             self.rfile.read(int(self.headers["Content-Length"]))
             ports.append(self.client_address[1])
-            head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
-            self.wfile.write(b"%s%x\r\n%s\r\n%s" % (head, len(REPLY), REPLY, end))
+            if drops(ports):
+                self.close_connection = True
+                return
+            start = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n%s\r\n" % head
+            self.wfile.write(b"%s%x\r\n%s\r\n%s" % (start, len(body), body, end))
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -42,6 +46,41 @@ def test_a_connection_is_kept_unless_the_body_is_left_open(end, connections):
     with keeping_alive(end) as (url, ports):
         assert [ask(url).text, ask(url).text] == ["Hi", "Hi"]
     assert len(set(ports)) == connections
+
+
+def test_a_kept_connection_that_the_server_closes_on_the_next_request_is_replaced():
+    """llama.cpp closes one a moment after each stream, without saying that it will."""
+    with keeping_alive(drops=lambda ports: ports.count(ports[-1]) > 1) as (url, ports):
+        assert [ask(url).text for _ in range(3)] == ["Hi"] * 3
+    assert len(set(ports)) == 3
+
+
+def test_a_new_connection_that_the_server_closes_is_an_outage():
+    with keeping_alive(drops=lambda ports: True) as (url, ports), pytest.raises(ModelError) as got:
+        ask(url)
+    assert (got.value.cause, len(ports)) == ("outage", 1)
+
+
+def test_a_connection_that_has_been_quiet_is_not_used_again(monkeypatch):
+    monkeypatch.setattr("chat.llm.connections.IDLE_SECONDS", 0)
+    with keeping_alive() as (url, ports):
+        assert [ask(url).text, ask(url).text] == ["Hi", "Hi"]
+    assert len(set(ports)) == 2
+
+
+@pytest.mark.parametrize(
+    ("head", "body"),
+    [
+        (b"Content-Encoding: gzip\r\n", gzip.compress(REPLY)),
+        (b"X-Note: caf\xe9\r\n", REPLY),
+        (b"", REPLY.replace(b"\n", b"\r")),
+        (b"", b": hello\n\nid: 1\n" + REPLY.replace(b'"choices"', b'\ndata: "choices"')),
+    ],
+    ids=["gzip", "Latin-1 header", "carriage returns", "comment and data on two lines"],
+)
+def test_every_form_of_a_stream_reads_alike(head, body):
+    with keeping_alive(head=head, body=body) as (url, _):
+        assert ask(url).text == "Hi"
 
 
 @pytest.mark.parametrize(
