@@ -1,7 +1,5 @@
 from typing import Any
 
-from django.contrib import admin
-from django.contrib.auth.decorators import permission_required
 from django.urls import path
 from django.views.decorators.http import require_safe
 
@@ -9,8 +7,7 @@ from audit import views
 
 
 def for_auditors(view: Any) -> Any:
-    guard = permission_required("audit.view_event", raise_exception=True)
-    return admin.site.admin_view(guard(require_safe(view)))
+    return views.guarded("audit.view_event", require_safe(view))
 
 
 app_name = "audit"

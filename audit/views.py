@@ -6,9 +6,11 @@ from typing import Any
 
 from channels.db import database_sync_to_async
 from django.contrib import admin
+from django.contrib.auth.decorators import permission_required
 from django.db.models.functions import Left
 from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 
 from audit import chain, export, log, model_requests, sealer
@@ -25,6 +27,16 @@ def console_page(request: Any, template: str, title: str, **context: Any) -> Htt
     return render(
         request, template, {**admin.site.each_context(request), "title": title, **context}
     )
+
+
+def guarded(permission: str, view: Any) -> Any:
+    """The view as a page of the console, open only to staff who have the permission."""
+    return admin.site.admin_view(permission_required(permission, raise_exception=True)(view))
+
+
+def attachment(content: str | bytes, name: str, kind: str) -> HttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(content, kind, headers=headers)
 
 
 def events(request: Any) -> HttpResponse:

@@ -8,12 +8,12 @@ from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from audit.lib.text import storable
+from audit.views import attachment
 from chat.actions import messaging
 from chat.calls import display
 from chat.exceptions import NotFound, Refused
@@ -143,5 +143,4 @@ def download(request: Any, id: UUID, format: str) -> HttpResponse:
         raise Http404
     write, kind = export.FORMATS[format]
     name = f"{slugify(found.title, allow_unicode=True) or 'conversation'}.{format}"
-    headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(write(found), f"{kind}; charset=utf-8", headers=headers)
+    return attachment(write(found), name, f"{kind}; charset=utf-8")

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 
 from audit import log
 from audit.models import Spend
-from audit.views import console_page
+from audit.views import attachment, console_page
 from chat.billing.report import GROUPS, PERIODS, Report, Row, first_of_last
 
 ROWS_A_PAGE = 50
@@ -80,8 +80,4 @@ def download(request: Any) -> HttpResponse:
         raise Http404
     filters = {name: str(value) for name, value in report.cleaned_data.items() if value}
     log.record("audit.exported", request.user, "usage", filters)
-    return HttpResponse(
-        "".join(report.csv_lines()),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": 'attachment; filename="usage.csv"'},
-    )
+    return attachment("".join(report.csv_lines()), "usage.csv", "text/csv; charset=utf-8")

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 
 from audit import log
 from audit.lib.text import storable
+from audit.views import attachment
 from chat.models import Conversation, Turn
 from chat.scenarios.formats import scenario_file, training, unquoted_values
 from chat.views.scenarios.edit import chosen
@@ -37,12 +38,6 @@ def upload(request: Any) -> HttpResponse:
     except ValueError as error:
         messages.error(request, _("This cannot be read as YAML or JSON: %s.") % str(error))
     return redirect("scenarios")
-
-
-def attachment(content: str | bytes, name: str, kind: str) -> HttpResponse:
-    return HttpResponse(
-        content, kind, headers={"Content-Disposition": f'attachment; filename="{name}"'}
-    )
 
 
 def download(request: Any) -> HttpResponse:

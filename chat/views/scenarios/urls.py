@@ -1,19 +1,13 @@
 """The addresses of the scenario pages, each open only to staff who may view scenarios."""
 
-from typing import Any
+from functools import partial
 
-from django.contrib import admin
-from django.contrib.auth.decorators import permission_required
 from django.urls import path, re_path
 
+from audit import views
 from chat.views.scenarios import edit, import_export, results
 
-
-def guarded(view: Any) -> Any:
-    return admin.site.admin_view(
-        permission_required("chat.view_scenario", raise_exception=True)(view)
-    )
-
+guarded = partial(views.guarded, "chat.view_scenario")
 
 urlpatterns = [
     path("scenarios/", guarded(edit.listing), name="scenarios"),
