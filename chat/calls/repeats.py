@@ -107,13 +107,14 @@ def earlier_change(call: Call, history: History = STORED) -> Call | None:
     related = [
         one for one in history.related(call, exchange) if one.result_status and not one.is_read
     ]
-    if not any(map(counts, related)):
+    counted = set(filter(counts, related))
+    if not counted:
         return None
     # One that went through in this turn needs no click by itself, but whoever clicks must see it.
     found = [
         one
         for one in related
-        if counts(one) or (may_have_happened(one) and is_of(exchange, one, call))
+        if one in counted or (may_have_happened(one) and is_of(exchange, one, call))
     ]
     return min(
         found[::-1][:MOST_COMPARED],
