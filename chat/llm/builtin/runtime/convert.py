@@ -8,8 +8,6 @@ from typing import Any
 import gguf
 import numpy as np
 
-from chat.llm.builtin.runtime.tensors import map_tensors, to_float
-
 SOURCE_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 ROWS_AT_ONCE = 256  # Small steps keep memory low and let other threads run.
 Json = dict[str, Any]
@@ -30,11 +28,13 @@ def convert(source: Path, target: Path, on_tensor: Callable[[int, int], None]) -
     writer.add_head_count(config["num_attention_heads"])
     describe(writer, config, tokenizer)
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
-    tensors = map_tensors(source / SOURCE_FILES[2])
-    for done, (name, stored) in enumerate(tensors.items()):
+    tensors = gguf.SafetensorsLocal(source / SOURCE_FILES[2]).tensors
+    for done, (name, tensor) in enumerate(tensors.items()):
         on_tensor(done, len(tensors))
         if name.startswith(("pooler.", "embeddings.position_ids")):  # Unused parts of BERT.
             continue
+        # Rows of bytes, mapped into memory and not loaded.
+        stored, stored_as = tensor.mmap_bytes().reshape(*tensor.shape[:-1], -1), Kind[tensor.dtype]
         if "q_proj" in name:
             stored = interleave(stored, config["num_attention_heads"])
         elif "k_proj" in name:
@@ -43,11 +43,11 @@ def convert(source: Path, target: Path, on_tensor: Callable[[int, int], None]) -
         if new_name is None:
             raise ValueError(f"the checkpoint has an unknown tensor, {name}")
         if stored.ndim == 1 or name.startswith(("embeddings.position", "embeddings.token_type")):
-            writer.add_tensor(new_name, to_float(stored))
+            writer.add_tensor(new_name, np.array(gguf.dequantize(stored, stored_as)))
         else:
             # Only the language model's layers are large enough to be worth four bits.
             kind = Kind.Q4_0 if name.startswith("model.layers.") else Kind.Q8_0
-            writer.add_tensor(new_name, quantise(stored, kind), raw_dtype=kind)
+            writer.add_tensor(new_name, quantise(stored, stored_as, kind), raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -100,8 +100,6 @@ def interleave(weights: np.ndarray, heads: int) -> np.ndarray:
     return halves.swapaxes(1, 2).reshape(weights.shape)
 
 
-def quantise(stored: np.ndarray, kind: gguf.GGMLQuantizationType) -> np.ndarray:
-    starts = range(0, len(stored), ROWS_AT_ONCE)
-    return np.concatenate(
-        [gguf.quantize(to_float(stored[start : start + ROWS_AT_ONCE]), kind) for start in starts]
-    )
+def quantise(stored: np.ndarray, stored_as: Kind, kind: Kind) -> np.ndarray:
+    parts = np.split(stored, range(ROWS_AT_ONCE, len(stored), ROWS_AT_ONCE))
+    return np.concatenate([gguf.quantize(gguf.dequantize(rows, stored_as), kind) for rows in parts])

@@ -25,16 +25,14 @@ def ensure_weights(repo: str, cache_dir: Path, report: Report) -> Path:
     # The system frees the lock when its holder dies.
     lock = FileLock(folder / "lock")
     try:
-        lock.acquire(blocking=False)
+        held = lock.acquire(blocking=False)
     except Timeout:
         report("Waiting for another process to download the built-in model")
-        lock.acquire()
-    try:
+        held = lock.acquire()
+    with held:
         if not weights.exists():
             make(repo, source, weights, report)
         shutil.rmtree(source, ignore_errors=True)
-    finally:
-        lock.release()
     return weights
 
 
