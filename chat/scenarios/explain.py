@@ -8,8 +8,9 @@ from audit import log
 from audit.lib.text import storable, to_json
 from chat.billing import spending
 from chat.llm.null_listener import NullListener
-from chat.llm.protocol import ModelError, Request, Usage, UserMessage
+from chat.llm.protocol import Request, Usage, UserMessage
 from chat.models import Attempt
+from chat.providers import unwatched
 from chat.scenarios import fixtures
 from tools_admin.access import controls
 from tools_admin.lib import json_input, threads
@@ -71,14 +72,7 @@ def ask(actor: log.Actor, attempt: Attempt) -> None:
         spending.charge(bill, actor.get_username(), str(attempt.scenario.agent or ""), "lab")
 
     threads.release_connection()
-    listener = NullListener()
-    try:
-        reply = choice.connect().reply(request, listener)
-    except ModelError as error:
-        if error.usage:
-            charge(error.usage, listener.length)
-        raise
-    charge(reply.usage, reply.length)
+    reply = unwatched.ask(choice.connect(), request, NullListener(), charge)
     text = json_input.parse(reply.text)["why"] if request.schema else reply.text
     attempt.explanation = storable(
         text or " ".join(f"{call.name} {call.arguments}" for call in reply.calls)

@@ -1,7 +1,7 @@
 """Asking the real model on a scenario's behalf: retried, billed apart, recorded, cancellable."""
 
 import time
-from concurrent.futures import wait
+from functools import partial
 
 from django.db.models import QuerySet
 
@@ -11,12 +11,11 @@ from chat.engine import retries
 from chat.llm.null_listener import NullListener
 from chat.llm.protocol import Abandoned, ModelError, Reply, Request, Usage
 from chat.models import Attempt
+from chat.providers import unwatched
 from chat.runtime import process
 from chat.scenarios import recordings
 from chat.scenarios.fixtures import Environment
 from tools_admin.lib import threads
-
-CHECK_SECONDS = 0.5
 
 
 class LiveModel:
@@ -31,41 +30,27 @@ class LiveModel:
 
     def ask(self, request: Request) -> Reply:
         description = recordings.described(request, self.environment.model_name, self.is_built_in)
-        sent = len(to_json(description))
+        charge = partial(self.charge, len(to_json(description)))
         failures: list[str] = []
         while True:
-            listener = NullListener()
+            self.renew_or_abandon()
             try:
-                reply = self.exchange(request, listener, sent)
+                model = self.environment.choice.connect()
+                reply = unwatched.ask(model, request, NullListener(), charge, self.renew_or_abandon)
             except ModelError as error:
-                if error.usage:
-                    self.charge(error.usage, sent, listener.length)
                 pause = retries.pause_after(error, failures)
                 if pause is None or error.cause == "overflow":
                     raise
                 failures.append(error.cause)
                 self.sleep(pause)
             else:
-                self.charge(reply.usage, sent, reply.length)
                 self.tape.takes.append(recordings.recorded(description, reply))
                 return reply
-
-    def exchange(self, request: Request, listener: NullListener, sent: int) -> Reply:
-        self.renew_or_abandon()
-        reply = threads.in_background(self.environment.choice.connect().reply, request, listener)
-        try:
-            while not wait([reply], CHECK_SECONDS).done:
-                self.renew_or_abandon()
-        except Abandoned:
-            listener.is_abandoned = True
-            self.charge(Usage(), sent, listener.length)
-            raise
-        return reply.result()
 
     def sleep(self, seconds: float) -> None:
         until = time.monotonic() + seconds
         while (left := until - time.monotonic()) > 0:
-            time.sleep(min(left, CHECK_SECONDS))
+            time.sleep(min(left, unwatched.CHECK_SECONDS))
             self.renew_or_abandon()
 
     def renew_or_abandon(self) -> None:
@@ -76,11 +61,10 @@ class LiveModel:
             self.renewed_at = time.monotonic()
         threads.release_connection()
 
-    def charge(self, usage: Usage, sent: int, received: int) -> None:
+    def charge(self, sent: int, usage: Usage, received: int) -> None:
         attempt, choice = self.attempt, self.environment.choice
         bill = spending.bill_for(choice.name, choice.prices, usage, sent, received)
-        agent = attempt.scenario.agent
-        spending.charge(bill, attempt.run.actor, agent.name if agent else "", "lab")
+        spending.charge(bill, attempt.run.actor, str(attempt.scenario.agent or ""), "lab")
         attempt.steps += 1
         attempt.tokens += bill.tokens
         attempt.cost += bill.cost or 0

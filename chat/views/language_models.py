@@ -16,10 +16,9 @@ from audit.views import console_page
 from chat.billing import spending
 from chat.engine import retries
 from chat.forms.language_model import ModelForm, facts_of
-from chat.llm import probe
 from chat.llm.presets import PRESETS
 from chat.llm.protocol import ModelError
-from chat.providers import affected_agents, selection
+from chat.providers import affected_agents, probe, selection
 from tools_admin.access import controls
 from tools_admin.lib import threads
 from tools_admin.models import Agent, LanguageModel

@@ -5,10 +5,10 @@ import json
 import jsonschema
 import pytest
 
-from chat.llm import probe
 from chat.llm.client import connect
 from chat.llm.presets import Options
 from chat.llm.protocol import ModelError, Request, UserMessage
+from chat.providers import probe
 from tests.support import llamacpp
 from tests.support.scripted import Ears
 

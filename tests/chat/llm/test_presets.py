@@ -38,7 +38,7 @@ def sent(server):
 
 
 def test_presets_load_without_the_openai_package():
-    script = "import sys, chat.llm.presets, chat.llm.probe; print('openai' in sys.modules)"
+    script = "import sys, chat.llm.presets, chat.providers.probe; print('openai' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
 
 

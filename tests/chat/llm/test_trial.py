@@ -4,9 +4,10 @@ import threading
 
 import pytest
 
-from chat.llm import errors, probe
+from chat.llm import errors
 from chat.llm.client import connect
 from chat.llm.protocol import Usage
+from chat.providers import probe
 from tests.support.scripted import calls, chunk, fail, raw, say
 
 CALL = calls((probe.TOOL.name, {"parcel_id": probe.PARCEL}))

@@ -1,8 +1,6 @@
 """Trying a model out with a made-up tool, to tell an administrator what works."""
 
-import threading
 import time
-from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -22,6 +20,7 @@ from chat.llm.protocol import (
     UserMessage,
 )
 from chat.llm.translation import gettext_noop
+from chat.providers import unwatched
 
 TOTAL_SECONDS = 120
 LONGEST_QUOTE = 200
@@ -180,31 +179,15 @@ class Prober:
     def ask(self, request: Request) -> tuple[Reply, int]:
         """The reply, and in how many pieces its text came."""
         sent, listener = len(dump(self.model.body_for(request))), NullListener()
-        try:
-            reply = self.reply_in_time(request, listener)
-        except ModelError as error:
-            if error.usage is not None:
-                self.result.steps.append((sent, listener.length, error.usage))
-            raise
-        self.result.steps.append((sent, reply.length, reply.usage))
-        return reply, listener.pieces
 
-    def reply_in_time(self, request: Request, listener: NullListener) -> Reply:
-        """Ask in another thread, so that the deadline holds even if the model stays silent."""
-        outcome: Future[Reply] = Future()
+        def charge(usage: Usage, received: int) -> None:
+            self.result.steps.append((sent, received, usage))
 
-        def ask() -> None:
-            try:
-                outcome.set_result(self.model.reply(request, listener))
-            except Exception as error:
-                outcome.set_exception(error)
+        def check_time() -> None:
+            if time.monotonic() > self.deadline:
+                raise errors.TOO_SLOW.error(usage=Usage() if listener.length else None)
 
-        threading.Thread(target=ask, name="model trial", daemon=True).start()
-        wait([outcome], self.deadline - time.monotonic())
-        if not outcome.done():
-            listener.is_abandoned = True
-            raise errors.TOO_SLOW.error(usage=Usage() if listener.length else None)
-        return outcome.result()
+        return unwatched.ask(self.model, request, listener, charge, check_time), listener.pieces
 
 
 def is_right(call: ToolCall) -> bool:
