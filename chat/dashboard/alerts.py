@@ -1,4 +1,4 @@
-"""The dashboard's alerts: what needs a person now. Each kind is a function listed in `CHECKS`."""
+"""The dashboard's alerts: what needs a person now. `CHECKS` lists the functions that find them."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -41,7 +41,7 @@ class Item:
 
 
 def url(name: str, *args: Any, **query: Any) -> str:
-    return reverse(name, args=args) + (f"?{urlencode(query)}" if query else "")
+    return reverse(name, args=args, query=query)
 
 
 def hours_ago(hours: int) -> datetime:
@@ -139,38 +139,27 @@ def failing_tools(staff: User) -> Iterator[Item]:
         yield Item("urgent", _("Tools that are failing"), len(names), detail, names[0][1], names)
 
 
-def failed_turns(staff: User) -> Iterator[Item]:
-    events = Event.objects.filter(kind="turn.failed", at__gte=hours_ago(24))
-    title = _("Turns that failed in the last day")
-    return of_events("soon", title, _("The trace shows why."), events)
+def troubled_turns(staff: User) -> Iterator[Item]:
+    last_day = Event.objects.filter(at__gte=hours_ago(24))
+    title, detail = _("Turns that failed in the last day"), _("The trace shows why.")
+    yield from of_events("soon", title, detail, last_day.filter(kind="turn.failed"))
 
-
-def bad_answers(staff: User) -> Iterator[Item]:
-    events = Event.objects.filter(kind="message.rated", status="down", at__gte=hours_ago(24))
-    return of_events(
-        "sometime", _("Thumbs down in the last day"), _("The trace has the comment."), events
-    )
-
-
-def truncated_prompts(staff: User) -> Iterator[Item]:
-    events = Event.objects.filter(kind="model.replied", status="truncated", at__gte=hours_ago(24))
+    cut = last_day.filter(kind="model.replied", status="truncated")
     detail = _("The model's server seems to cut prompts silently. Check its context length.")
-    return of_events("soon", _("Prompts cut short in the last day"), detail, events)
+    yield from of_events("soon", _("Prompts cut short in the last day"), detail, cut)
+
+    disliked = last_day.filter(kind="message.rated", status="down")
+    detail = _("The trace has the comment.")
+    yield from of_events("sometime", _("Thumbs down in the last day"), detail, disliked)
 
 
-def flagged_tools(staff: User) -> Iterator[Item]:
+def tools_to_look_at(staff: User) -> Iterator[Item]:
+    flagged, drafted = Tool.objects.exclude(flag=""), Tool.objects.exclude(draft=None)
+    unread = Tool.objects.filter(reviewed=False, flag="")
     detail = _("They changed or disappeared at their source.")
-    return of_catalog("soon", _("Flagged tools"), detail, Tool.objects.exclude(flag=""))
-
-
-def unreviewed_tools(staff: User) -> Iterator[Item]:
-    tools = Tool.objects.filter(reviewed=False, flag="")
-    return of_catalog("sometime", _("Tools to review"), _("Nobody has read them yet."), tools)
-
-
-def tool_drafts(staff: User) -> Iterator[Item]:
-    tools = Tool.objects.exclude(draft=None)
-    return of_catalog("sometime", _("Tools with a draft"), _("Not yet published."), tools)
+    yield from of_catalog("soon", _("Flagged tools"), detail, flagged)
+    yield from of_catalog("sometime", _("Tools to review"), _("Nobody has read them yet."), unread)
+    yield from of_catalog("sometime", _("Tools with a draft"), _("Not yet published."), drafted)
 
 
 def agent_drafts(staff: User) -> Iterator[Item]:
@@ -211,12 +200,8 @@ CHECKS: list[tuple[Callable[[User], Iterator[Item]], str | None]] = [
     (failing_tools, "tools_admin.view_tool"),
     (approvals, None),
     (approvals_left_to_others, "audit.view_event"),
-    (failed_turns, "audit.view_event"),
-    (truncated_prompts, "audit.view_event"),
-    (bad_answers, "audit.view_event"),
-    (flagged_tools, "tools_admin.view_tool"),
-    (unreviewed_tools, "tools_admin.view_tool"),
-    (tool_drafts, "tools_admin.view_tool"),
+    (troubled_turns, "audit.view_event"),
+    (tools_to_look_at, "tools_admin.view_tool"),
     (agent_drafts, "tools_admin.view_agent"),
     (unpriced_models, "audit.view_spend"),
 ]

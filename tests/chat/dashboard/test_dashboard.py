@@ -112,7 +112,7 @@ def test_what_needs_attention_and_whose(world, client):
     Budget.objects.get().warnings.create(percent=80, until=first_of_last(-1))
 
     items = alerts.needed_from(admin)
-    assert [item.count for item in items] == [1] * (len(alerts.CHECKS) - 1)
+    assert [item.count for item in items] == [1] * 14
     client.force_login(admin)
     for link in {item.link for item in items}:
         assert client.get(link).status_code == 200
