@@ -65,22 +65,14 @@ def state_of(target: Tool | Agent) -> State:
         for scenario, (before, after) in runs.plan_for(scenarios_of(target), sides).items()
         if before.digest != after.digest or not before.environment.agent
     }
-    needed = {
-        (one.pk, side, setup.digest)
-        for one, setups in plan.items()
-        for side, setup in enumerate(setups)
-    }
-    tried = Attempt.objects.filter(run__is_gate=True, setups__in=map(runs.digest_of, plan.values()))
-    attempts = [
-        one
-        for one in report.light(tried.exclude(status="cancelled"))
-        if (one.scenario_id, one.side, one.setup) in needed
-    ]
-    lacking = {
-        key for key, _, _ in needed - {(one.scenario_id, one.side, one.setup) for one in attempts}
-    }
-    untried = {one: setups for one, setups in plan.items() if one.pk in lacking}
-    return State(sides, plan, untried, report.Report(attempts, len(sides)))
+    digests = map(runs.digest_of, plan.values())
+    tried = Attempt.objects.filter(run__is_gate=True, scenario__in=plan, setups__in=digests)
+    attempts = report.light(tried.exclude(status="cancelled"))
+    current = (one for one in attempts if one.setup == plan[one.scenario][one.side].digest)
+    results = report.Report(current, len(sides))
+    covered = {row.scenario for row in results.rows if all(side.attempts for side in row.sides)}
+    untried = {one: setups for one, setups in plan.items() if one not in covered}
+    return State(sides, plan, untried, results)
 
 
 def run_again(actor: log.Actor, target: Tool | Agent, repeat: int) -> None:
