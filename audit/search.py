@@ -10,8 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from audit import labels, sealer
 from audit.models import Event
 
-STATUSES = ["done", "failed", "invalid", "denied", "rejected", "expired", "cancelled", "unknown"]
-STATUSES += ["undelivered", "truncated", "up", "down"]
+STATUSES = {key: label for key, label in labels.STATUSES.items() if key not in {"on", "off"}}
 SEARCHED_AT_ONCE = 20_000
 
 
@@ -19,11 +18,7 @@ class Search(forms.Form):
     text = forms.CharField(label=_("Text"), required=False)
     user = forms.CharField(label=_("User"), required=False)
     tool = forms.CharField(label=_("Tool"), required=False)
-    status = forms.ChoiceField(
-        label=_("Status"),
-        required=False,
-        choices=[("", ""), *((status, labels.STATUSES[status]) for status in STATUSES)],
-    )
+    status = forms.ChoiceField(label=_("Status"), required=False, choices={"": "", **STATUSES})
     since = forms.DateField(
         label=_("From"), required=False, widget=forms.DateInput({"type": "date"})
     )

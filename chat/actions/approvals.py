@@ -121,11 +121,8 @@ def edit(actor: User, call: Call, edited: dict[str, Any], current: available.Off
         raise Invalid(str(error)) from None
     if request.fingerprint == call.fingerprint:
         return
-    before, call.arguments, call.fingerprint = (
-        call.arguments,
-        request.arguments,
-        request.fingerprint,
-    )
+    before = call.arguments
+    call.arguments, call.fingerprint = request.arguments, request.fingerprint
     call_state.record("approval.edited", actor, call, before=before)
     if refusal := gate.review(call, current):
         raise Invalid(refusal.error)

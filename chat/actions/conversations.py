@@ -40,17 +40,6 @@ def saying(patterns: list[str]) -> QuerySet[Message]:
     return said.filter(*(Q(text__regex=pattern) for pattern in patterns))
 
 
-def record(kind: str, user: User, conversation: Conversation, **details: str) -> None:
-    log.record(
-        kind,
-        user,
-        conversation.agent.name,
-        details,
-        user=user.username,
-        conversation=conversation.pk,
-    )
-
-
 def rename(user: User, conversation_id: UUID, title: str) -> None:
     with messaging.locked_for(user, conversation_id) as conversation:
         if not (title := messaging.as_title(storable(title), messaging.LONGEST_TITLE)):
@@ -67,7 +56,13 @@ def delete(user: User, conversation_id: UUID) -> None:
                 _("Something here is still open. Stop or withdraw it, or wait for it to end.")
             )
         conversation.change(is_deleted=True, for_training=False)
-        record("conversation.deleted", user, conversation)
+        log.record(
+            "conversation.deleted",
+            user,
+            conversation.agent.name,
+            user=user.username,
+            conversation=conversation.pk,
+        )
         events.conversation_changed(conversation.pk)
         events.list_changed(user.pk)
         events.queue_changed()  # A decided card that is open somewhere stops showing it.

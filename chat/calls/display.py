@@ -78,9 +78,8 @@ def about(definition: Definition) -> str:
 
 def who_decides(definition: Definition) -> str:
     """Rules go by the arguments, so a tool that has any can go more than one way."""
-    rulings = {policy.BY_EFFECT[definition.effect], *(rule.then for rule in definition.rules)} - {
-        "deny"
-    }
+    rulings = {policy.BY_EFFECT[definition.effect], *(rule.then for rule in definition.rules)}
+    rulings.discard("deny")
     with_staff = {one for one in rulings if "staff" in one}
     if with_staff:
         return _("Staff approve") if with_staff == rulings else _("May need approval")

@@ -38,12 +38,8 @@ class Said:
 class Simulation:
     def __init__(self, setup: Setup, ask: Callable[[Request], Reply], *, narrows: bool) -> None:
         """`narrows` is false for a model that is shown even a long list of tools in full."""
-        self.spec, self.environment, self.ask, self.narrows = (
-            setup.spec,
-            setup.environment,
-            ask,
-            narrows,
-        )
+        self.spec, self.environment = setup.spec, setup.environment
+        self.ask, self.narrows = ask, narrows
         self.judge = Judge(self.spec)
         self.conversation = Conversation()
         self.said: list[str | Said] = []

@@ -28,15 +28,14 @@ def follow(
     ]
     try:
         while True:
-            is_over = not wait(lanes, LOOK_SECONDS, "FIRST_EXCEPTION").not_done
-            for lane in lanes:
-                if lane.done():
-                    lane.result()
+            finished, working = wait(lanes, LOOK_SECONDS, "FIRST_EXCEPTION")
+            for lane in finished:
+                lane.result()
             ended = set(run.attempts.exclude(status__in=OPEN_ATTEMPT).values_list("pk", flat=True))
             for attempt in report.light(run.attempts.filter(pk__in=ended - told)):
                 told.add(attempt.pk)
                 say(f"[{len(told)}/{total}] {outcome_of(attempt, run)}")
-            if is_over:
+            if not working:
                 return
             if time.monotonic() - renewed_at >= process.renewal_seconds():
                 process.update(Run.objects.filter(pk=run.pk), lease_until=process.lease_end())

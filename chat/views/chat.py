@@ -83,21 +83,15 @@ def conversation(request: Any, id: UUID) -> HttpResponse:
     first, has_earlier = timeline.page_before(found)
     shown = timeline.Timeline(first)
     items, regions = shown.read(found)
-    context = {
+    context: dict[str, Any] = {
         "conversation": found,
+        "first": first,
+        "has_earlier": has_earlier,
         "items": joined(items),
         "draft": shown.draft.html(),
         **regions,
     }
-    return page(
-        request,
-        "chat/conversation.html",
-        found.agent,
-        200,
-        first=first,
-        has_earlier=has_earlier,
-        **context,
-    )
+    return page(request, "chat/conversation.html", found.agent, **context)
 
 
 @private

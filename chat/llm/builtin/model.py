@@ -36,10 +36,6 @@ class BuiltInModel:
         self.engine_lock = threading.Lock()
         self.note = ""
 
-    def prepare(self, tools: Sequence[ToolSpec] = ()) -> None:
-        """Start to download, convert, load and warm up, unless that is under way or done."""
-        self.start(tools)
-
     def window(self) -> int | None:
         """No limit: it picks what it reads from a request, however long that is."""
         return None
@@ -76,7 +72,8 @@ class BuiltInModel:
         if self.loading and not self.loading.exception():
             self.loading.result().close()
 
-    def start(self, tools: Sequence[ToolSpec]) -> Future[Engine]:
+    def prepare(self, tools: Sequence[ToolSpec] = ()) -> Future[Engine]:
+        """Start to download, convert, load and warm up, unless that is under way or done."""
         with self.loading_lock:
             loading = self.loading
             if loading is None or (
@@ -121,7 +118,7 @@ class BuiltInModel:
             print(note, file=sys.stderr, flush=True)
 
     def await_engine(self, tools: Sequence[ToolSpec], listener: Listener) -> Engine:
-        loading = self.start(tools)
+        loading = self.prepare(tools)
         if not loading.done():
             while not loading.done():
                 listener.progress(self.note)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
@@ -97,9 +98,7 @@ def inline(value: Any, depth: int = 0) -> str:
 
 def readable(text: str) -> str:
     if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
-        try:
+        with suppress(ValueError):
             day = date.fromisoformat(text)
-        except ValueError:
-            return text
-        return f"{day:%B} {day.day}, {day.year}"
+            return f"{day:%B} {day.day}, {day.year}"
     return text

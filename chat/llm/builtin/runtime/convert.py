@@ -34,7 +34,8 @@ def convert(source: Path, target: Path, on_tensor: Callable[[int, int], None]) -
         if name.startswith(("pooler.", "embeddings.position_ids")):  # Unused parts of BERT.
             continue
         # Rows of bytes, mapped into memory and not loaded.
-        stored, stored_as = tensor.mmap_bytes().reshape(*tensor.shape[:-1], -1), Kind[tensor.dtype]
+        stored = tensor.mmap_bytes().reshape(*tensor.shape[:-1], -1)
+        stored_as = gguf.GGMLQuantizationType[tensor.dtype]
         if "q_proj" in name:
             stored = interleave(stored, config["num_attention_heads"])
         elif "k_proj" in name:
