@@ -118,12 +118,6 @@ def is_erased(user: User) -> bool:
     return user.username == pseudonym(user)
 
 
-def add_attributes(user: User, attributes: dict[str, str]) -> None:
-    user.attributes |= attributes
-    # `user.email` in a binding means the account's address, so that is where this one goes.
-    user.email = user.attributes.pop("email", user.email)
-
-
 def save_user(
     actor: log.Actor,
     username: str,
@@ -142,7 +136,9 @@ def save_user(
             user.set_unusable_password()
         memberships = [group_named(actor, name) for name in groups]
         with changing(actor, user):
-            add_attributes(user, attributes or {})
+            user.attributes |= attributes or {}
+            # `user.email` in a binding means the account's address, so that is where this one goes.
+            user.email = user.attributes.pop("email", user.email)
             user.is_staff |= staff
             user.clean_fields()
             user.save()

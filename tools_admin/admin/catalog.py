@@ -14,6 +14,7 @@ from django.utils.translation import gettext_lazy as _
 
 from tools_admin.access import controls
 from tools_admin.admin.base import AuditedAdmin
+from tools_admin.catalog import plans
 from tools_admin.definitions import checks
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import CatalogError
@@ -87,9 +88,15 @@ class GrantedAdmin(Listed):
         return super().get_queryset(request).select_related("published").prefetch_related("groups")
 
     def save_model(self, request: Any, obj: Any, form: Any, change: bool) -> None:
-        data = form.cleaned_data
-        controls.switch(request.user, obj, enabled=data["enabled"])
-        controls.set_grants(request.user, obj, [*data["users"], *data["groups"]])
+        actor, data = request.user, form.cleaned_data
+        with plans.editing() as plan:
+            stored = plan.first(self.model, "pk", obj.pk)  # The form has already changed `obj`.
+            plan.switch(actor, stored, enabled=data["enabled"])
+            for key, names in plans.PEOPLE.items():
+                if names[0] in data:
+                    plan.set_people(actor, stored, key, {one for n in names for one in data[n]})
+            if "preview" in data:
+                plan.set_preview(actor, stored, data["preview"])
 
     def save_related(self, *args: Any, **kwargs: Any) -> None:
         """Already saved by `save_model`, with their audit events."""
@@ -115,15 +122,6 @@ class ToolAdmin(GrantedAdmin):
     list_filter = ["enabled", "reviewed", "flag", "published__source"]
     autocomplete_fields = [*GrantedAdmin.autocomplete_fields, "denied_users"]
     autocomplete_fields += ["approver_groups", "approver_users", "preview"]
-
-    def save_model(self, request: Any, obj: Tool, form: Any, change: bool) -> None:
-        super().save_model(request, obj, form, change)
-        data = form.cleaned_data
-        controls.set_denied(request.user, obj, data["denied_users"])
-        controls.set_approvers(
-            request.user, obj, [*data["approver_users"], *data["approver_groups"]]
-        )
-        controls.set_preview(request.user, obj, data["preview"])
 
     @admin.display(description=_("description"))
     def about(self, tool: Tool) -> str:

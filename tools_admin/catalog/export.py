@@ -3,7 +3,7 @@
 from typing import Any
 
 from tools_admin.access import controls
-from tools_admin.catalog import agents, sync_sources
+from tools_admin.catalog import agents, import_groups, sync_sources
 from tools_admin.models import Agent, Source, Tool
 
 
@@ -12,13 +12,14 @@ def content() -> dict[str, Any]:
     rights = ["users", "groups"]
     tools = Tool.objects.select_related("published", "preview").order_by("name")
     tools = tools.prefetch_related(*rights, "denied_users", "approver_users", "approver_groups")
-    return {
+    entries = {
         "sources": [source_entry(source) for source in Source.objects.order_by("name")],
         "tools": [tool_entry(tool) for tool in tools],
         "agents": [
             agent_entry(one) for one in Agent.objects.prefetch_related(*rights).order_by("name")
         ],
     }
+    return {"groups": import_groups.named_in(entries)} | entries
 
 
 def source_entry(source: Source) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from audit import log
 from tools_admin.access import roles
 from tools_admin.catalog import plans
 from tools_admin.exceptions import CatalogError
+from tools_admin.models import Agent, Source
 
 ALIKE = 0.85
 
@@ -24,18 +25,19 @@ def named_under(key: str, entries: Iterable[dict[str, Any]]) -> Iterator[str]:
                 yield name
 
 
-def declared(content: dict[str, Any]) -> dict[str, Any]:
-    """An export that lists its groups, so that another site creates them."""
+def named_in(content: dict[str, Any]) -> list[str]:
     entries = [*content["tools"], *content["agents"]]
     names = {*named_under("grants", entries), *named_under("approvers", entries)}
-    return {"groups": sorted(names - set(roles.ROLES))} | content
+    return sorted(names - set(roles.ROLES))
 
 
-def implied(content: dict[str, Any]) -> dict[str, Any]:
-    """An export with no list of its groups. It may have been edited, with a typing mistake."""
-    existing = set(Group.objects.values_list("name", flat=True))
-    names = declared(content)["groups"]
-    return content | {"groups": [name for name in names if not lookalike(name, existing)]}
+def implied(content: dict[str, Any]) -> list[str]:
+    """For an export that lists no groups. Where a catalog is in use, a new name may be a slip."""
+    if Source.objects.exists() or Agent.objects.exists():
+        return []
+    names = named_in(content)
+    others = {*names, *Group.objects.values_list("name", flat=True)}
+    return [name for name in names if not lookalike(name, others)]
 
 
 def create(actor: log.Actor, listed: list[str], entries: list[dict[str, Any]]) -> None:
@@ -49,8 +51,9 @@ def create(actor: log.Actor, listed: list[str], entries: list[dict[str, Any]]) -
     granted = set(named_under("grants", entries))
     known = existing | set(listed)
     known |= {name for name in granted - known if not lookalike(name, known | granted)}
-    if unknown := sorted({*granted, *named_under("approvers", entries)} - known):
-        near = {name: lookalike(name, known | granted) for name in unknown}
+    named = {*granted, *named_under("approvers", entries)}
+    if unknown := sorted(named - known):
+        near = {name: lookalike(name, known | named) for name in unknown}
         names = [f"{name} (did you mean {near[name]}?)" if near[name] else name for name in unknown]
         raise CatalogError(
             f"there is no group called {', '.join(names)}. To create a group, "

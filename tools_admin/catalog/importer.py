@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from django.contrib.auth.models import Group
+from django.utils.translation import gettext
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from audit import log
@@ -22,7 +23,7 @@ from tools_admin.catalog import (
     sync_sources,
     versions,
 )
-from tools_admin.definitions import checks, schemas
+from tools_admin.definitions import schemas
 from tools_admin.definitions.base import Strict
 from tools_admin.definitions.connection import Connection
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
@@ -72,12 +73,12 @@ class Report:
 
 
 def read(path: Path) -> Any:
-    """An export that does not list its groups still brings them along."""
+    """An export that does not list its groups still brings them to a new site."""
     content = reader.read(path)
     if isinstance(content, dict) and list(content) == ["sources", "tools", "agents"]:
         text = reader.content_of(path).decode(errors="replace")
         if reader.is_as_exported(text, content, as_json=path.suffix.lower() == ".json"):
-            return import_groups.implied(content)
+            return content | {"groups": import_groups.implied(content)}
     return content
 
 
@@ -180,11 +181,7 @@ def import_tool(actor: log.Actor, data: dict[str, Any]) -> list[str]:
     content = from_code | {"name": entry.name, **(entry.model_extra or {})}
     definition = Definition.model_validate(content)
     is_new = not tool.pk
-    imposed = (
-        {}
-        if is_new
-        else source_hints.stricter(source_hints.in_force(tool), definition.model_dump())
-    )
+    imposed = source_hints.stricter(source_hints.in_force(tool), definition.model_dump())
     if not is_older_proposal(tool, entry):
         publish(actor, tool, source_hints.tightened(definition, imposed), kept)
     operation = entry.operation or tool.live.definition.remote or tool.operation
@@ -196,11 +193,9 @@ def import_tool(actor: log.Actor, data: dict[str, Any]) -> list[str]:
     if entry.operation_digest and not tool.upstream:
         plan.update(tool, upstream={"digest": entry.operation_digest})
     if "preview" not in data and "preview" not in kept:
-        set_preview(actor, tool, None)
-    set_people(actor, tool, "approvers", entry, kept)
-    set_people(actor, tool, "denied", entry, kept)
+        plan.set_preview(actor, tool, None)
     plan.switch(actor, tool, enabled=entry.enabled)
-    set_people(actor, tool, "grants", entry, kept)
+    set_people(actor, tool, entry, kept)
     return [*kept, *(f"{key} (made stricter by its source)" for key in imposed)]
 
 
@@ -222,14 +217,12 @@ def publish(
 
 
 def import_preview(actor: log.Actor, data: dict[str, Any]) -> list[str]:
-    entry = ToolEntry.model_validate(data)
-    tool, preview = (
-        plans.current().first(Tool, "name", one) for one in [entry.name, entry.preview]
-    )
+    entry, plan = ToolEntry.model_validate(data), plans.current()
+    tool, preview = plan.first(Tool, "name", entry.name), plan.first(Tool, "name", entry.preview)
     if entry.preview and not preview:
         raise CatalogError(f"preview: there is no tool called {entry.preview}")
     if "preview" in data:
-        set_preview(actor, tool, preview)
+        plan.set_preview(actor, tool, preview)
     import_defaults.note_imported(tool, data)
     return []
 
@@ -241,45 +234,30 @@ def import_agent(actor: log.Actor, data: dict[str, Any]) -> list[str]:
     entry = GrantedEntry.model_validate(kept | data)
     publish(actor, agent, agents.with_ids(AgentDefinition.model_validate(entry.model_extra)), kept)
     plans.current().switch(actor, agent, enabled=entry.enabled)
-    set_people(actor, agent, "grants", entry, kept)
+    set_people(actor, agent, entry, kept)
     import_defaults.note_imported(agent, data)
     return list(kept)
 
 
-def set_preview(actor: log.Actor, tool: Tool, preview: Tool | None) -> None:
-    if preview:
-        checks.check_preview(tool.live.definition, preview.live.definition)
-    plan = plans.current()
-    before, after = (
-        {"preview": one and one.name} for one in [plan.first(Tool, "pk", tool.preview_id), preview]
-    )
-    plan.update(tool, preview_id=preview and preview.pk)
-    plan.record_change("tool.changed", actor, tool.name, before, after)
-
-
 def set_people(
-    actor: log.Actor, target: Tool | Agent, key: str, entry: GrantedEntry, kept: dict[str, Any]
+    actor: log.Actor, target: Tool | Agent, entry: GrantedEntry, kept: dict[str, Any]
 ) -> None:
-    if key in kept:
-        return
-    people = set(named_people(getattr(entry, key)))
-    if key == "denied" and any(isinstance(one, Group) for one in people):
-        raise CatalogError("denied: only users can be denied, not groups")
-    plans.current().set_people(actor, target, key, people)
+    for key in ["approvers", "denied", "grants"]:
+        if key in type(entry).model_fields and key not in kept:
+            people = set(map(person_called, getattr(entry, key)))
+            if key == "denied" and any(isinstance(one, Group) for one in people):
+                raise CatalogError(gettext("denied: only users can be denied, not groups"))
+            plans.current().set_people(actor, target, key, people)
 
 
-def named_people(labels: list[str]) -> list[User | Group]:
-    found: list[User | Group] = []
-    for label in labels:
-        kind, _, name = (part.strip() for part in label.partition(":"))
-        if kind == "group":
-            if not (group := plans.current().first(Group, "name", name)):
-                raise CatalogError(f"there is no group called {name}")
-            found.append(group)
-        elif kind != "user":
-            raise CatalogError(f'{label}: write "group:NAME" or "user:NAME"')
-        elif user := User.objects.filter(username=name).first():
-            found.append(user)
-        else:
-            raise CatalogError(f"there is no user {name}; run `agentsite adduser {name}` first")
-    return found
+def person_called(label: str) -> User | Group:
+    kind, _, name = (part.strip() for part in label.partition(":"))
+    if kind == "group":
+        if group := plans.current().first(Group, "name", name):
+            return group
+        raise CatalogError(f"there is no group called {name}")
+    if kind == "user":
+        if user := User.objects.filter(username=name).first():
+            return user
+        raise CatalogError(f"there is no user {name}; run `agentsite adduser {name}` first")
+    raise CatalogError(f'{label}: write "group:NAME" or "user:NAME"')

@@ -13,13 +13,13 @@ from time import sleep
 from typing import Any, TypeVar
 
 from django.contrib.auth.models import Group
-from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.models import Count, Max, Model
 from django.utils.translation import gettext
 
 from audit import log
 from tools_admin.access import controls, sensitive_attributes
+from tools_admin.definitions import checks
 from tools_admin.exceptions import Outdated
 from tools_admin.lib import bulk
 from tools_admin.models import Agent, AgentVersion, Listing, Source, Tool, ToolVersion
@@ -75,8 +75,8 @@ class Plan:
         self.changes: list[Change] = []
         self._rows: dict[Any, dict[int, Any]] = {}
         self._indexes: dict[tuple[Any, str], dict[Any, dict[int, Any]]] = {}
-        self._links: dict[Any, dict[int, set[Any]]] = {}
-        self._last_ids: dict[Any, int] = {}
+        self._people: dict[tuple[Any, str], dict[int, set[Any]]] = {}
+        self._ids: dict[Any, Iterator[int]] = {}
         self._last_numbers: dict[Any, dict[int, int]] = {}
         self._added: dict[Any, list[Model]] = defaultdict(list)
         self._updated: dict[Any, set[str]] = defaultdict(set)
@@ -103,9 +103,9 @@ class Plan:
     def add(self, row: Any) -> None:
         """It gets its id at once, since other rows and agents' definitions refer to it."""
         model = type(row)
-        if model not in self._last_ids:
-            self._last_ids[model] = model.objects.aggregate(last=Max("pk"))["last"] or 0
-        row.pk = self._last_ids[model] = self._last_ids[model] + 1
+        if model not in self._ids:
+            self._ids[model] = bulk.new_ids(model)
+        row.pk = next(self._ids[model])
         self._added[model].append(row)
         if self.is_whole and model in {Tool, Agent, Source, Group, Listing}:
             self.rows(model)[row.pk] = row
@@ -143,35 +143,35 @@ class Plan:
         return numbers[target.pk]
 
     def people(self, target: Tool | Agent, key: str) -> set[Any]:
-        fields = [target._meta.get_field(name) for name in PEOPLE[key]]
-        return {one for field in fields for one in self._linked(field)[target.pk]}
+        if not self.is_whole:
+            return {one for name in PEOPLE[key] for one in getattr(target, name).all()}
+        if (model := type(target), key) not in self._people:
+            self._people[model, key] = stored_people(model, key)
+        return self._people[model, key][target.pk]
 
     def set_people(self, actor: log.Actor, target: Tool | Agent, key: str, after: set[Any]) -> None:
+        before = self.people(target, key)
+        self.change_people(actor, target, key, after - before, before - after)
+        if self.is_whole:
+            self._people[type(target), key][target.pk] = after
+
+    def change_people(
+        self, actor: log.Actor, target: Tool | Agent, key: str, added: set[Any], removed: set[Any]
+    ) -> None:
         """Call it at most once for each target and key."""
-        if (before := self.people(target, key)) == after:
+        if not (added or removed):
             return
         for name in PEOPLE[key]:
             field: Any = target._meta.get_field(name)
-            through, linked = field.remote_field.through, self._linked(field)
-            old, new = linked[target.pk], {o for o in after if isinstance(o, field.related_model)}
-            linked[target.pk] = new
+            through = field.remote_field.through
             own, other = field.m2m_column_name(), field.m2m_reverse_name()
-            for rows, some in [(self._added, new - old), (self._unlinked, old - new)]:
+            for rows, some in [(self._added, added), (self._unlinked, removed)]:
                 for one in some:
-                    rows[through].append(through(**{own: target.pk, other: one.pk}))
+                    if isinstance(one, field.related_model):
+                        rows[through].append(through(**{own: target.pk, other: one.pk}))
         kind = f"{target._meta.model_name}.{'denials' if key == 'denied' else key}_changed"
-        added, removed = controls.labels(after - before), controls.labels(before - after)
-        self.record(kind, actor, target.name, {"added": added, "removed": removed})
-
-    def _linked(self, field: Any) -> dict[int, set[Any]]:
-        if field not in self._links:
-            links, other = field.remote_field.through.objects, field.m2m_reverse_name()
-            pairs = list(links.values_list(field.m2m_column_name(), other))
-            people = field.related_model.objects.in_bulk({key for _, key in pairs})
-            self._links[field] = defaultdict(set)
-            for target, key in pairs:
-                self._links[field][target].add(people.get(key))
-        return self._links[field]
+        change = {"added": controls.labels(added), "removed": controls.labels(removed)}
+        self.record(kind, actor, target.name, change)
 
     def record(
         self, kind: str, actor: log.Actor, subject: str, details: Any = None, status: str = ""
@@ -185,15 +185,26 @@ class Plan:
             self.record(kind, actor, subject, changes)
 
     def switch(self, actor: log.Actor, target: Tool | Agent, *, enabled: bool) -> None:
+        """Switching a tool on counts as a review."""
+        if enabled and isinstance(target, Tool):
+            self.update(target, reviewed=True)
         if target.enabled != enabled:
             self.update(target, enabled=enabled)
             kind = f"{target._meta.model_name}.switched"
             self.record(kind, actor, target.name, status="on" if enabled else "off")
 
-    def flag(self, tool: Tool, why: str) -> None:
+    def flag(self, tool: Tool, why: str, actor: log.Actor = log.SYSTEM) -> None:
         if tool.flag != why:
             self.update(tool, flag=why)
-            self.record("tool.flagged", log.SYSTEM, tool.name, {"flag": why or None})
+            self.record("tool.flagged", actor, tool.name, {"flag": why or None})
+
+    def set_preview(self, actor: log.Actor, tool: Tool, preview: Tool | None) -> None:
+        if preview:
+            checks.check_preview(tool.live.definition, preview.live.definition)
+        old = self.first(Tool, "pk", tool.preview_id)
+        before, after = {"preview": old and old.name}, {"preview": preview and preview.name}
+        self.update(tool, preview_id=preview and preview.pk)
+        self.record_change("tool.changed", actor, tool.name, before, after)
 
     def statements(self) -> list[bulk.Statement]:
         """Their order does not matter to foreign keys, which are checked at the commit."""
@@ -208,8 +219,7 @@ class Plan:
         for through, rows in self._unlinked.items():
             ends = [field.name for field in through._meta.concrete_fields if field.is_relation]
             statements.append(bulk.delete(through, rows, ends))
-        resets = connection.ops.sequence_reset_sql(no_style(), list(self._last_ids))
-        return statements + [(sql, [[]]) for sql in resets]
+        return statements
 
     def save(self, seen: Any = None) -> bool:
         """Return False, with nothing saved, if `catalog_state` is no longer what was `seen`.
@@ -252,6 +262,17 @@ def record_all(changes: list[Change]) -> None:
 def stored(model: Any) -> Any:
     rows = model.objects.order_by("pk")
     return rows.select_related("published", "draft") if model in {Tool, Agent} else rows
+
+
+def stored_people(model: Any, key: str) -> dict[int, set[Any]]:
+    """By the id of each tool or agent. Prefetching would take several times as long."""
+    found = defaultdict(set)
+    for name in PEOPLE[key]:
+        pairs = list(model.objects.filter(**{f"{name}__isnull": False}).values_list("pk", name))
+        people = model._meta.get_field(name).related_model.objects.in_bulk({k for _, k in pairs})
+        for target, person in pairs:
+            found[target].add(people.get(person))
+    return found
 
 
 def catalog_state() -> list[Any]:

@@ -43,8 +43,7 @@ def at_least(rule: Rule, effect: str) -> Rule:
 
 def in_force(tool: Tool) -> Hints:
     """Those that its source imposed, and that no administrator has eased since."""
-    live = tool.live.definition
-    return {key: value for key, value in tool.imposed.items() if getattr(live, key) == value}
+    return {key: hint for key, hint in tool.imposed.items() if tool.live.content[key] == hint}
 
 
 def impose(tool: Tool, hints: Hints) -> Hints:

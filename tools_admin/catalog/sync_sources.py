@@ -83,9 +83,8 @@ def heed(source: Source, proposals: list[Proposal], last: dict[str, Any]) -> App
         proposal = by_key.get(tool.operation)
         said = said_in(proposal, source) if proposal else {}
         before = last.get(tool.operation) or last_said(tool, said)
-        if (
-            changes := source_hints.impose(tool, source_hints.stricter(said, before))
-        ) and tool.reviewed:
+        changes = source_hints.impose(tool, source_hints.stricter(said, before))
+        if changes and tool.reviewed:
             applied.tightened[tool.name] = changes
         if not (proposal and proposal.definition):
             state = "unusable" if proposal else "gone"

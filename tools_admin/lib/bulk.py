@@ -4,13 +4,28 @@
 the writing does, and would do so while the database's writer is held.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
-from django.db.models import Model
+from django.db.models import Max, Model
+
+from audit.lib import sql
 
 Statement = tuple[str, list[Any]]
+RESERVE_IDS = "SELECT nextval(pg_get_serial_sequence(%s, 'id')) FROM generate_series(1, %s)"
+
+
+def new_ids(model: Any) -> Iterator[int]:
+    """Ids for rows that are inserted later.
+
+    SQLite cannot reserve them, so check while holding its writer that no row was added meanwhile.
+    """
+    if connection.vendor == "sqlite":
+        return count((model.objects.aggregate(last=Max("pk"))["last"] or 0) + 1)
+    batches = (sql.rows(RESERVE_IDS, model._meta.db_table, 2**power) for power in count())
+    return (key for batch in batches for (key,) in batch)
 
 
 def quoted(name: str) -> str:
@@ -25,20 +40,23 @@ def values(rows: Iterable[Model], fields: Sequence[Any]) -> list[Any]:
     ]
 
 
+def insert_sql(model: type[Model], fields: Sequence[Any]) -> str:
+    columns = ", ".join(quoted(field.column) for field in fields)
+    places = ", ".join(["%s"] * len(fields))
+    return f"INSERT INTO {quoted(model._meta.db_table)} ({columns}) VALUES ({places})"
+
+
 def insert(model: type[Model], rows: Sequence[Model]) -> Statement:
     """The rows must all have their primary keys, or all lack them."""
     fields = [one for one in model._meta.concrete_fields if rows[0].pk or not one.primary_key]
-    columns = ", ".join(quoted(str(field.column)) for field in fields)
-    places = ", ".join(["%s"] * len(fields))
-    sql = f"INSERT INTO {quoted(model._meta.db_table)} ({columns}) VALUES ({places})"
-    return sql, values(rows, fields)
+    return insert_sql(model, fields), values(rows, fields)
 
 
 def update(model: type[Model], rows: Iterable[Model], names: Iterable[str]) -> Statement:
     fields: list[Any] = [model._meta.get_field(name) for name in names]
     columns = ", ".join(f"{quoted(field.column)} = %s" for field in fields)
-    sql = f"UPDATE {quoted(model._meta.db_table)} SET {columns} WHERE id = %s"
-    return sql, values(rows, [*fields, model._meta.pk])
+    text = f"UPDATE {quoted(model._meta.db_table)} SET {columns} WHERE id = %s"
+    return text, values(rows, [*fields, model._meta.pk])
 
 
 def delete(model: type[Model], rows: Iterable[Model], matching: Iterable[str]) -> Statement:

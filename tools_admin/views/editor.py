@@ -18,7 +18,7 @@ from audit.lib.text import to_json
 from audit.views import console_page
 from tools_admin import lint
 from tools_admin.access import controls
-from tools_admin.catalog import versions
+from tools_admin.catalog import plans, versions
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError, Outdated, reason_for
 from tools_admin.forms.agent import AgentForm
@@ -152,7 +152,9 @@ def act(request: Any, kind: str, pk: int) -> HttpResponse:
         elif "discard" in request.POST:
             versions.discard_draft(actor, target, seen)
         elif "noted" in request.POST and kind == "tool":
-            controls.flag(actor, target, "")
+            with plans.editing() as plan:
+                versions.refresh(target)
+                plan.flag(target, "", actor)
     except REFUSALS as error:
         messages.error(request, in_words(error))
     return redirect(f"catalog:{kind}", pk)

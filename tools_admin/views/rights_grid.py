@@ -11,9 +11,11 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 
+from audit import log
 from audit.lib.text import storable
 from audit.views import console_page
 from tools_admin.access import controls, explain, people
+from tools_admin.catalog import plans
 from tools_admin.forms.fields import Lines
 from tools_admin.models import Tool, User
 
@@ -73,6 +75,17 @@ def page(request: Any) -> HttpResponse:
     return console_page(request, "catalog/grid.html", _("Rights"), **context)
 
 
+def set_right(actor: log.Actor, tool: Tool, who: User | Group, right: str) -> None:
+    """Set "allow", "deny" or "" (neither) for one user or group, without reading the others."""
+    lists: list[tuple[str, Any, str]] = [("grants", tool.groups, "allow")]
+    if isinstance(who, User):
+        lists = [("grants", tool.users, "allow"), ("denied", tool.denied_users, "deny")]
+    with plans.editing() as plan:
+        for key, held, meaning in lists:
+            has, wants = set(held.filter(pk=who.pk)), {who} if right == meaning else set()
+            plan.change_people(actor, tool, key, wants - has, has - wants)
+
+
 def one_cell(request: Any, who: str, row_id: int, tool_id: int) -> HttpResponse:
     """What is stored for this cell, after saving the right that a POST names."""
     controls.require(request.user, "grant")
@@ -80,7 +93,7 @@ def one_cell(request: Any, who: str, row_id: int, tool_id: int) -> HttpResponse:
     if request.method == "POST":
         if (right := request.POST.get("right")) not in choices_for(who):
             raise BadRequest
-        controls.set_right(request.user, tool, row, right)
+        set_right(request.user, tool, row, right)
     ((_row, (cell,)),) = cells(who, [row], [tool])
     response = render(request, "catalog/right.html", {"cell": cell})
     response["HX-Trigger"] = f"right-{who}-{row_id}-{tool_id}"  # An open "Why?" listens for it.

@@ -129,7 +129,6 @@ def review(request: Any, source: Source) -> None:
             definition = Definition.model_validate(tool.live.content | confirmed)
             versions.publish(actor, tool, definition, "Reviewed")
             plan.switch(actor, tool, enabled=True)
-            plan.update(tool, reviewed=True)
             if group:
                 plan.set_people(actor, tool, "grants", plan.people(tool, "grants") | {group})
         agent = plan.first(Agent, "name", post.get("agent"))

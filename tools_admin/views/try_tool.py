@@ -12,14 +12,10 @@ from audit.views import console_page
 from tools_admin import execute
 from tools_admin.access import requests, rights
 from tools_admin.definitions import arguments
-from tools_admin.exceptions import TryAgain
+from tools_admin.exceptions import CatalogError, TryAgain
 from tools_admin.forms import argument_fields
 from tools_admin.models import Tool, ToolVersion, User
 from tools_admin.views.editor import opened
-
-
-class CannotTry(Exception):
-    pass
 
 
 def page(request: Any, pk: int) -> HttpResponse:
@@ -41,7 +37,7 @@ def page(request: Any, pk: int) -> HttpResponse:
             user = as_whom(request.user, request.POST.get("user", "").strip() if is_admin else "")
             given = argument_fields.typed_in(definition, {}, request.POST)
             context |= attempt(request.user, user, tool, version, given)
-        except (CannotTry, arguments.BadArguments, TryAgain) as error:
+        except (CatalogError, arguments.BadArguments, TryAgain) as error:
             context["alert"] = str(error)
     return console_page(request, "catalog/try.html", tool.heading, **context)
 
@@ -49,7 +45,7 @@ def page(request: Any, pk: int) -> HttpResponse:
 def as_whom(actor: User, name: str) -> User:
     if user := User.objects.filter(username=storable(name) or actor.username).first():
         return user
-    raise CannotTry(_("There is no user called %s.") % name)
+    raise CatalogError(_("There is no user called %s.") % name)
 
 
 def attempt(
@@ -76,4 +72,6 @@ def check_could_call(actor: User, tool: Tool, version: ToolVersion) -> None:
     """Rewording a tool is no right to the data behind it."""
     own = rights.granted_tools(actor).filter(pk=tool.pk)
     if not own.exists() or version.definition.rules:
-        raise CannotTry(_("Only an administrator can run a tool that you lack, or one with rules."))
+        raise CatalogError(
+            _("Only an administrator can run a tool that you lack, or one with rules.")
+        )

@@ -11,7 +11,7 @@ from agentsite.server import startup
 from audit import log
 from audit.lib.text import to_json
 from tools_admin import lint
-from tools_admin.catalog import agents, export, import_groups, importer, plans
+from tools_admin.catalog import agents, export, importer, plans
 from tools_admin.files import yaml_writer
 from tools_admin.models import Agent, Tool
 
@@ -49,7 +49,7 @@ class Command(SiteCommand):
 
     def do_export(self, options: dict[str, Any]) -> None:
         startup.load_python_tools()
-        content = import_groups.declared(export.content())
+        content = export.content()
         is_json = options["format"] == "json"
         text = to_json(content, indent=2) + "\n" if is_json else yaml_writer.as_yaml(content)
         sys.stdout.buffer.write(text.encode())

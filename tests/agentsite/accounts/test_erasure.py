@@ -22,9 +22,10 @@ from tests.first_release import make
 from tests.support import accounts, lab
 from tests.support.forms import Page, signed_in, words
 from tests.support.scripted import calls, say
-from tools_admin.access import controls, rights, roles
+from tools_admin.access import rights, roles
 from tools_admin.catalog import versions
 from tools_admin.models import Tool, User
+from tools_admin.views import rights_grid
 
 REFUND = ("refund", {"order_id": "A-1", "amount": 5})
 TRACES = ["zelda", "zfitz", "fitzgerald", "montgomery.example", "5550109876", "c-7731", "divorce"]
@@ -79,7 +80,7 @@ def zelda(world):
     token = tokens.issue(user, user, "Zelda's laptop")
     tokens.issue(world.approver, world.customer, "the shop's till")
     tool = Tool.objects.get(name="get_order")
-    controls.set_right(log.COMMAND_LINE, tool, user, "allow")
+    rights_grid.set_right(log.COMMAND_LINE, tool, user, "allow")
     budget = {"scope": "one", "user": user.pk, "period": "day", "tokens": 1}
     admin.post("/admin/chat/budget/add/", budget)
     chat_as(world, user, say("I am sorry."), text="My divorce is final")
@@ -238,7 +239,7 @@ def test_who_may_erase_whom(world):
 
 def test_erasing_a_tools_only_approver_does_not_open_it_to_the_others(world):
     tool, named = Tool.objects.get(name="refund"), world.add_user("named", staff=True)
-    controls.set_approvers(log.COMMAND_LINE, tool, [named])
+    tool.approver_users.set([named])
     erase("named")
     assert not rights.approvers_of(tool).exists()
 

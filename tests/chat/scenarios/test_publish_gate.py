@@ -8,9 +8,10 @@ from tests.support import lab
 from tests.support.forms import Page, signed_in, words
 from tests.support.lab import scenario
 from tests.support.scripted import calls, fail, say
-from tools_admin.access import controls, roles
-from tools_admin.catalog import agents, versions
+from tools_admin.access import roles
+from tools_admin.catalog import agents, plans, versions
 from tools_admin.models import Agent, Tool, User
+from tools_admin.views import rights_grid
 
 SPOILT = "Does something."
 
@@ -57,7 +58,8 @@ def test_a_regression_is_shown_explained_and_held_until_an_admin_gives_a_reason(
 
     runs_so_far = Run.objects.count()
     versions.roll_back(log.COMMAND_LINE, tool(), 1, tool().working.number)
-    controls.switch(log.COMMAND_LINE, tool(), enabled=False)
+    with plans.editing() as plan:
+        plan.switch(log.COMMAND_LINE, tool(), enabled=False)
     assert (tool().live.definition.description, Run.objects.count()) == (
         "Does get_order.",
         runs_so_far,
@@ -89,7 +91,7 @@ def test_a_result_counts_only_for_exactly_what_it_ran_on(world, editor, settings
     elif change == "scenario":
         lab.add(scenario(say="And A-1?"))
     elif change == "rights":
-        controls.set_right(log.SYSTEM, Tool.objects.get(name="refund"), world.customer, "deny")
+        rights_grid.set_right(log.SYSTEM, Tool.objects.get(name="refund"), world.customer, "deny")
     else:
         settings.OPENAI_MODEL = "another"
     page.press("publish")
@@ -108,7 +110,8 @@ def test_trying_again_does_not_wash_a_failure_out(world, editor):
 
 def test_switching_off_or_losing_the_user_is_no_way_round(world, editor):
     for target in [tool(), Agent.objects.get()]:
-        controls.switch(log.SYSTEM, target, enabled=False)
+        with plans.editing() as plan:
+            plan.switch(log.SYSTEM, target, enabled=False)
     page = publish(world, editor, description=SPOILT)
     assert "this draft breaks: 1" in page.press("publish")
     User.objects.filter(username="customer").update(is_active=False)

@@ -62,13 +62,31 @@ def test_a_mistyped_group_is_refused(world, key, problem):
     assert not Group.objects.filter(name="suport").exists()
 
 
-def test_a_group_mistyped_into_an_export_is_refused(world):
+@pytest.mark.parametrize("lists_groups", [True, False])
+@pytest.mark.parametrize(("typed", "problem"), [("suport", "did you mean support"), ("sup", "sup")])
+def test_a_group_mistyped_into_an_export_is_refused(world, lists_groups, typed, problem):
     world.add_user("agent", "support", staff=True)
-    content = export.content()
-    content["tools"][2]["approvers"] = ["group:suport"]
+    content = {
+        key: part for key, part in export.content().items() if lists_groups or key != "groups"
+    }
+    content["tools"][2]["approvers"] = [f"group:{typed}"]
     (world.folder / "export.yaml").write_text(yaml_writer.as_yaml(content))
-    with pytest.raises(CatalogError, match="did you mean support"):
+    with pytest.raises(CatalogError, match=f"there is no group called .*{problem}"):
         importer.import_file(log.COMMAND_LINE, world.folder / "export.yaml")
+
+
+def test_an_export_needs_no_list_of_groups_on_a_new_site_unless_one_looks_mistyped(db, tmp_path):
+    def import_with(*approvers):
+        tool = catalogs.shop("")["tools"][2] | {"approvers": list(approvers)}
+        source = {"name": tool["source"], "base_url": "http://127.0.0.1:9"}
+        content = {"sources": [source], "tools": [tool], "agents": []}
+        (tmp_path / "export.yaml").write_text(yaml_writer.as_yaml(content))
+        importer.import_file(log.COMMAND_LINE, tmp_path / "export.yaml")
+
+    with pytest.raises(CatalogError, match=r"finanse \(did you mean finance"):
+        import_with("group:finance", "group:finanse")
+    import_with("group:finance")
+    assert Group.objects.filter(name="finance").exists()
 
 
 def test_an_import_creates_the_groups_that_it_grants_to_unless_one_looks_mistyped(world):
@@ -95,7 +113,7 @@ def test_an_export_brings_its_groups_to_a_new_site(site, tmp_path):
         assert new.run("catalog", "export").stdout == exported
 
 
-def test_a_later_import_creates_a_group_too_and_an_export_needs_no_list(world):
+def test_a_later_import_creates_a_group_too(world):
     world.set_catalog(refund={"grants": ["group:wholesale"], "approvers": ["group:finance"]})
     (world.folder / "export.yaml").write_text(yaml_writer.as_yaml(export.content()))
     Group.objects.filter(name__in=["wholesale", "finance"]).delete()

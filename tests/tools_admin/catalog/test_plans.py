@@ -3,16 +3,18 @@
 from itertools import count
 
 import pytest
+from django.contrib.auth.models import Group
 from django.db import connection
 
 from agentsite.accounts.pseudonyms import Identity
 from audit import log
 from audit.models import Event
 from tests.support import catalogs
-from tools_admin.access import controls
+from tools_admin.access import people
 from tools_admin.catalog import export, plans, versions
 from tools_admin.definitions import checks
 from tools_admin.exceptions import Outdated
+from tools_admin.lib import threads
 from tools_admin.models import Tool, ToolVersion
 
 
@@ -64,13 +66,25 @@ def test_an_import_that_stops_at_any_write_leaves_nothing(world):
 
 def test_a_change_made_meanwhile_is_not_undone(world, monkeypatch):
     def switch_off(tool):
-        controls.switch(log.COMMAND_LINE, Tool.objects.get(name="refund"), enabled=False)
+        Tool.objects.filter(name="refund").update(enabled=False)
 
     while_checking(monkeypatch, switch_off)
     catalog = bigger(world)
     world.import_catalog(catalog)
     refund = Tool.objects.get(name="refund")
     assert (refund.enabled, refund.live.definition.description) == (False, "Pays back.")
+
+
+@pytest.mark.skipif(connection.vendor == "sqlite", reason="It has one writer at a time.")
+def test_a_group_made_while_an_import_is_saved_gets_another_id(world):
+    def make_group(execute, sql, *rest):
+        if sql.startswith('INSERT INTO "auth_group"'):
+            threads.in_background(people.group_named, log.SYSTEM, "couriers").result(10)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(make_group):
+        world.import_catalog(bigger(world))
+    assert Group.objects.filter(name__in=["buyers", "couriers"]).count() == 2
 
 
 def test_an_import_gives_up_when_the_catalog_never_stays_still(world, monkeypatch):
