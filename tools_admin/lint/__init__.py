@@ -12,10 +12,11 @@ __all__ = ["Finding", "of_catalog", "of_tool"]
 def of_tool(definition: Definition, others: Sequence[Definition]) -> list[Finding]:
     """What is wrong with one tool, errors first. `others` may hold its own published version."""
     others = [other for other in others if other.name != definition.name]
+    tiny = similar_tools.tiny_tools([definition, *others])
     findings = [
         *of_tool_alone(definition),
         *similar_tools.near_duplicate(definition, map(similar_tools.profile_of, others)),
-        *similar_tools.tiny_tools_with(definition, others),
+        *(finding for finding in tiny if finding.subject == definition.name),
     ]
     return sorted(findings, key=lambda finding: not finding.is_error)
 

@@ -87,11 +87,6 @@ def family_of(definition: Definition) -> Hashable:
     return None
 
 
-def tiny_tools_with(definition: Definition, others: Sequence[Definition]) -> Iterator[Finding]:
-    if family := family_of(definition):
-        yield from tiny_tools([definition, *(one for one in others if family_of(one) == family)])
-
-
 def tiny_tools(definitions: Sequence[Definition]) -> Iterator[Finding]:
     """One finding for each family of tools that should be merged, on its first tool."""
     families = defaultdict(list)

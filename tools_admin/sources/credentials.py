@@ -11,6 +11,7 @@ from tools_admin.definitions.connection import (
     PUBLIC_HEADER,
     VARIABLE,
     Access,
+    Auth,
     Basic,
     Bearer,
     Connection,
@@ -28,23 +29,17 @@ def headers_for(access: Access) -> tuple[dict[str, str], list[str]]:
 
     With OAuth2 this may wait for a token, and raises `Unavailable` if there is none to be had.
     """
-    headers, secrets = dict(access.connection.headers), list(access.secrets)
+    credential, secrets = "", list(access.secrets)
     match auth := access.connection.auth:
-        case Bearer():
-            headers = with_header(headers, "Authorization", f"Bearer {auth.token}")
-        case Header():
-            headers = with_header(headers, auth.name, auth.value)
-            secrets += auth.value.split()[-1:]
+        case Bearer(token=credential) | Header(value=credential):
+            secrets += credential.split()[-1:]
         case Basic():
-            encoded = b64encode(f"{auth.username}:{auth.password}".encode()).decode()
-            headers = with_header(headers, "Authorization", f"Basic {encoded}")
-            # Some services take their key as the user name, with no password.
-            secrets += [encoded, encoded.rstrip("="), auth.password or auth.username]
+            credential = b64encode(f"{auth.username}:{auth.password}".encode()).decode()
+            secrets += [credential, credential.rstrip("=")]
         case OAuth2():
-            token = oauth.token_for(auth)
-            headers = with_header(headers, "Authorization", f"Bearer {token}")
-            secrets += [token, oauth.basic_form(auth)]
-    return headers, secrets
+            credential = oauth.token_for(auth)
+            secrets += [credential, oauth.basic_form(auth)]
+    return with_auth(access.connection.headers, auth, credential), secrets
 
 
 def refused(access: Access, headers: dict[str, str]) -> bool:
@@ -66,18 +61,17 @@ def shown_headers(connection: Connection) -> dict[str, str]:
         for name, value in connection.headers.items()
     }
     match auth := connection.auth:
-        case Bearer():
-            return with_header(headers, "Authorization", f"Bearer {shown(auth.token)}")
-        case Header():
-            return with_header(headers, auth.name, shown(auth.value))
-        case Basic():
-            return with_header(headers, "Authorization", f"Basic {HIDDEN}")
-        case OAuth2():
-            return with_header(headers, "Authorization", f"Bearer {HIDDEN}")
-    return headers
+        case Bearer(token=written) | Header(value=written):
+            return with_auth(headers, auth, shown(written))
+    return with_auth(headers, auth, HIDDEN)
 
 
-def with_header(headers: dict[str, str], name: str, value: str) -> dict[str, str]:
+def with_auth(headers: dict[str, str], auth: Auth | None, credential: str) -> dict[str, str]:
+    if not auth:
+        return dict(headers)
+    name, value = "Authorization", f"{'Basic' if auth.type == 'basic' else 'Bearer'} {credential}"
+    if isinstance(auth, Header):
+        name, value = auth.name, credential
     others = {key: text for key, text in headers.items() if key.lower() != name.lower()}
     return others | {name: value}
 

@@ -14,12 +14,14 @@ from mcp import Client, ClientSession, MCPError, types
 from mcp.shared import inbound
 
 from tools_admin.definitions.connection import Access
+from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.result_fields import Note
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import InDoubt, TryAgain, Unavailable
 from tools_admin.lib import json_input
 from tools_admin.sources import credentials, decoding, statuses
-from tools_admin.sources.answers import excerpt, quoted
+from tools_admin.sources.answers import excerpt, passed_on, quoted
+from tools_admin.sources.mcp import proposals, results
 from tools_admin.sources.mcp.transports import Wire, over_http, over_stdio
 from tools_admin.sources.transport import LATE_SECONDS
 
@@ -69,8 +71,8 @@ async def raw(request: Awaitable[object]) -> dict[str, Any]:
     raise AssertionError("The result was not intercepted.")
 
 
-def list_tools(access: Access, headers: dict[str, str], secrets: list[str]) -> list[Any]:
-    """The tools as the server wrote them, or `Unavailable`."""
+def propose(access: Access) -> list[Proposal]:
+    """Every tool that the server has, or `Unavailable`: never a part of the list."""
 
     async def all_pages(session: ClientSession) -> list[Any]:
         tools: list[Any] = []
@@ -89,28 +91,24 @@ def list_tools(access: Access, headers: dict[str, str], secrets: list[str]) -> l
             cursors.append(cursor)
         raise Unavailable(f"The MCP server's list of tools has more than {MAX_PAGES} pages.")
 
+    headers, secrets = credentials.headers_for(access)
     wire = Wire(LIST_BYTES, connect_seconds=LIST_SECONDS / 2)
     try:
-        return anyio.run(converse, access, headers, wire, LIST_SECONDS, all_pages)
+        tools = anyio.run(converse, access, headers, wire, LIST_SECONDS, all_pages)
     except Exception as error:
         raise Unavailable(cause(innermost(error), wire, secrets)) from None
+    return proposals.proposals(tools, secrets)
 
 
-def call_tool(
-    access: Access,
-    headers: dict[str, str],
-    secrets: list[str],
-    definition: Definition,
-    arguments: dict[str, Any],
-    key: str,
-    max_bytes: int,
-    started: float,
-) -> tuple[dict[str, Any], int]:
-    """The result as the server wrote it, or its beginning, and how many bytes were read."""
+def call(
+    access: Access, definition: Definition, arguments: dict[str, Any], key: str, max_bytes: int
+) -> tuple[Any, bool]:
+    """Return the tool's answer, and whether it was cut at `max_bytes`."""
+    started = time.monotonic()
+    headers, secrets = credentials.headers_for(access)
     # Connecting must fail before the tool's timeout, while it is certain that nothing was sent.
     connect_seconds = max(0, started + definition.timeout / 2 - time.monotonic())
-    allowed = max_bytes + ENVELOPE_BYTES
-    wire = Wire(allowed, connect_seconds, arguments=arguments)
+    wire = Wire(max_bytes + ENVELOPE_BYTES, connect_seconds, arguments=arguments)
     wire.call_headers = mirrored_headers(definition, arguments)
     patience, meta = definition.timeout, None
     if not definition.is_read:
@@ -125,25 +123,32 @@ def call_tool(
     try:
         result = anyio.run(converse, access, headers, wire, patience, once)
     except Exception as error:
-        if wire.call_sent and (beginning := result_begun(wire.overflow)):
-            return beginning, allowed - wire.bytes_left
-        raise failure(innermost(error), wire, definition, secrets) from None
+        result, is_cut = result_begun(wire.overflow), True
+        if not (wire.call_sent and result):
+            raise failure(innermost(error), wire, definition, secrets) from None
+    else:  # Whatever came after a whole result does not make it a cut one.
+        result, is_cut = as_written(wire, result), False
+    # The flag that marks a failure may be in the part that was not read.
+    if is_cut and not definition.is_read and "isError" not in result:
+        raise InDoubt("The MCP server's answer was too long to tell how the call ended.")
+    answer = results.answer_in(result, definition, secrets)
+    # What was sent within the cap stays whole, though it may grow when it is written again.
+    cap = max_bytes if wire.bytes_left < ENVELOPE_BYTES else None
+    return passed_on(answer, definition.keep, secrets, cut=is_cut, max_bytes=cap)
+
+
+def as_written(wire: Wire, result: dict[str, Any]) -> dict[str, Any]:
+    """The result with its structure read again from the wire, for each number's own digits."""
     for _, body in wire.received:
         # In an event stream, the SDK puts a mark in place of each byte that it cannot decode.
         if isinstance(note := decoding.decoded(bytes(body), "utf-8", cut=True), Note):
-            result |= {"content": [{"text": note}], "structuredContent": None}
+            return result | {"content": [{"text": note}], "structuredContent": None}
     if result.get("structuredContent") is not None:
-        result["structuredContent"] = as_written(wire, result["structuredContent"])
-    # Whatever came after a whole result does not make it a cut one.
-    return result, min(allowed, allowed - wire.bytes_left)
-
-
-def as_written(wire: Wire, structure: Any) -> Any:
-    """The result's structure read again from the wire, with each number's own digits."""
-    for message in wire.messages():
-        with suppress(ValueError, LookupError, TypeError):
-            return json_input.parse(message, strict=False)["result"]["structuredContent"]
-    return structure
+        for message in wire.messages():
+            with suppress(ValueError, LookupError, TypeError):
+                structure = json_input.parse(message, strict=False)["result"]["structuredContent"]
+                return result | {"structuredContent": structure}
+    return result
 
 
 def mirrored_headers(definition: Definition, arguments: dict[str, Any]) -> dict[str, str]:
@@ -219,10 +224,6 @@ def failure(
     return InDoubt("The MCP server did not say how the call ended.", cause(error, wire, secrets))
 
 
-def said(error: BaseException, secrets: list[str]) -> str:
-    return excerpt(str(error), secrets)
-
-
 def cause(error: BaseException, wire: Wire, secrets: list[str]) -> str:
     """Never quotes the address or the command, either of which may hold a secret."""
     if wire.overflow is not None:
@@ -231,20 +232,21 @@ def cause(error: BaseException, wire: Wire, secrets: list[str]) -> str:
         return f"The MCP server {statuses.NO_USE_RETRYING[wire.status]}."
     if 300 <= wire.status < 400:
         return f"The MCP server's redirect (HTTP {wire.status}) was not followed."
+    said = excerpt(str(error), secrets)
     match error:
         case Unavailable():
             return str(error)
         case TimeoutError():
             return "The MCP server did not answer in time."
         case httpx2.ConnectError() | httpx2.ConnectTimeout():
-            return f"The MCP server cannot be reached ({said(error, secrets) or 'timed out'})."
+            return f"The MCP server cannot be reached ({said or 'timed out'})."
         case OSError():
             return f"The MCP server's program cannot be started ({error.strerror})."
         case MCPError() if wire.status >= 400:
-            return f"The MCP server answered with HTTP {wire.status}: {said(error, secrets)}"
+            return f"The MCP server answered with HTTP {wire.status}: {said}"
         case MCPError(code=types.PARSE_ERROR):
             # The SDK's message quotes fragments, in which a secret could not be recognised.
             return "The MCP server's answer cannot be read. It must be JSON-RPC in UTF-8."
         case MCPError():
-            return f"The exchange with the MCP server failed: {said(error, secrets)}"
+            return f"The exchange with the MCP server failed: {said}"
     return f"The exchange with the MCP server failed ({type(error).__name__})."

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import OWN_TOOLS
-from tools_admin.exceptions import CatalogError, first_problem
+from tools_admin.exceptions import CatalogError, reason_for
 from tools_admin.lib import patterns
 from tools_admin.sources.openapi import naming, security
 from tools_admin.sources.openapi.all_of import Merger
@@ -87,10 +87,8 @@ def proposal(
         name = naming.unique(wanted, taken)
         taken.add(name)
         return Proposal(key, definition_of(merger, name, method, path, item, operation))
-    except CatalogError as error:
-        problem = str(error)
-    except ValidationError as error:
-        problem = first_problem(error)
+    except (CatalogError, ValidationError) as error:
+        problem = reason_for(error)
     except RecursionError:
         problem = gettext("its schemas include one another too deeply")
     return Proposal(key, problem=as_sentence(problem))

@@ -1,6 +1,6 @@
 """What an operation takes, in one shape for Swagger 2.0 and OpenAPI 3."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from django.utils.translation import gettext, gettext_lazy
@@ -23,6 +23,7 @@ from tools_admin.sources.openapi.all_of import Merger, choices_of
 from tools_admin.sources.openapi.refs import Node, Spec, listed, mapping, string
 from tools_admin.sources.openapi.security import is_credential
 
+BYTES = "application/octet-stream"
 COLLECTION_STYLES = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimited"}
 UPLOAD = gettext_lazy("it uploads a file, which a model cannot supply")
 
@@ -40,10 +41,8 @@ class Input:
     style: Style | None = None
 
 
-@dataclass(frozen=True)
-class Body:
-    content_type: str = ""
-    inputs: list[Input] = field(default_factory=list)
+# A content type, or "" if there is no body, and what goes into the body.
+Body = tuple[str, list[Input]]
 
 
 def parameters_of(spec: Spec, path_item: Node, operation: Node) -> list[Node]:
@@ -112,12 +111,8 @@ def style_of(merger: Merger, written: Node, schema: Any, place: Place) -> Style 
 
 
 def body_of(merger: Merger, operation: Node, parameters: list[Node]) -> Body:
-    if merger.spec.is_swagger:
-        return swagger_body(merger, operation, parameters)
-    return request_body(merger, merger.spec.followed(operation.get("requestBody")))
-
-
-def swagger_body(merger: Merger, operation: Node, parameters: list[Node]) -> Body:
+    if not merger.spec.is_swagger:
+        return request_body(merger, merger.spec.followed(operation.get("requestBody")))
     stated = listed(operation.get("consumes", merger.spec.root.get("consumes")))
     consumes = [kind for kind in stated if isinstance(kind, str)]
     for parameter in parameters:
@@ -127,13 +122,13 @@ def swagger_body(merger: Merger, operation: Node, parameters: list[Node]) -> Bod
     fields = [as_input(merger, one, "body") for one in parameters if one["in"] == "formData"]
     kinds = set(map(bare_type, consumes))
     kind = MULTIPART if MULTIPART in kinds and FORM not in kinds else FORM
-    return Body(kind, sendable(merger, fields, kind)) if fields else Body()
+    return (kind, sendable(merger, fields, kind)) if fields else ("", [])
 
 
 def request_body(merger: Merger, body: Node) -> Body:
     content = mapping(body.get("content"))
     if not content:
-        return Body()
+        return "", []
     offered = min(content, key=preference)
     media = mapping(content[offered])
     kind = JSON if "*" in offered and preference(offered) < 2 else offered
@@ -155,14 +150,14 @@ def request_body(merger: Merger, body: Node) -> Body:
         members.append(Input(name, "body", part, name in required, style))
     members = sendable(merger, members, kind)
     if node.get("properties") and not mapping(node.get("additionalProperties")):
-        return Body(kind, members)
+        return kind, members
     # A list, a map or a choice of shapes has no fixed fields to be arguments.
     whole = node | ({"properties": {m.name: m.schema for m in members}} if members else {})
     whole = whole if keywords.types_of(whole) or choices_of(whole) else whole | {"type": "object"}
     if description := body.get("description"):
         whole = whole | {"description": description}
     is_needed = body.get("required") is True or bool(required or choices_of(node))
-    return Body(kind, [Input("", "body", whole, is_needed)])
+    return kind, [Input("", "body", whole, is_needed)]
 
 
 def preference(kind: str) -> int:
@@ -193,13 +188,9 @@ def is_file(merger: Merger, schema: Any) -> bool:
     return any(
         one.get("type") == "file"
         or one.get("format") == "binary"
-        or (one.get("contentMediaType") == "application/octet-stream" and not is_encoded(one))
+        or (one.get("contentMediaType") == BYTES and "contentEncoding" not in one)
         for one in (node, merger.merged(node.get("items")))
     )
-
-
-def is_encoded(node: Node) -> bool:
-    return "contentEncoding" in node
 
 
 def sendable(merger: Merger, fields: list[Input], kind: str) -> list[Input]:

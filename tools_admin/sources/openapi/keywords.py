@@ -33,10 +33,6 @@ def values_of(node: Node) -> list[Any]:
     return [node["const"]] if "const" in node else listed(node.get("enum"))
 
 
-def is_nullable(node: Node) -> bool:
-    return node.get("nullable") is True or node.get("x-nullable") is True
-
-
 def limits(node: Node) -> Schema:
     node = with_usual_names(node, set(types_of(node)))
     # A limit in quotes is still a limit.

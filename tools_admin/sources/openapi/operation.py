@@ -28,8 +28,8 @@ def definition_of(
     if "?" in path:
         raise CatalogError(gettext("its path has a query written into it"))
     parameters = inputs.parameters_of(merger.spec, path_item, operation)
-    body = inputs.body_of(merger, operation, parameters)
-    arguments = named([*inputs.outside_body(merger, path, parameters), *body.inputs])
+    content_type, in_body = inputs.body_of(merger, operation, parameters)
+    arguments = named([*inputs.outside_body(merger, path, parameters), *in_body])
     required = [name for name, one in arguments.items() if one.required]
     nodes = {name: one.schema for name, one in arguments.items()}
     schema = {"type": "object", "properties": schemas.within_budget(merger, nodes, required)}
@@ -44,7 +44,7 @@ def definition_of(
         sends_out=True,
         parameters=schema | ({"required": required} if required else {}),
         sensitive=[name for name, one in arguments.items() if is_private(merger, one)],
-        request=request_of(method, path, body.content_type, arguments),
+        request=request_of(method, path, content_type, arguments),
     )
     return checks.checked(definition)
 

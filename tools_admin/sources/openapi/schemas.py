@@ -53,7 +53,7 @@ class Conversion:
             schema = self.union(node, levels, above)
         else:
             schema = keywords.with_enum(self.typed(node, levels, above), node)
-        if keywords.is_nullable(node):
+        if node.get("nullable") is True or node.get("x-nullable") is True:
             schema = keywords.or_null(schema)
         description = prose(node.get("description"), length)
         is_cut = not levels and "object" in schemas.types_of(schema) and "anyOf" not in schema

@@ -1,6 +1,7 @@
 """What a document says about credentials, which are the source's business and never the model's."""
 
 import re
+from contextlib import suppress
 
 from django.utils.translation import gettext
 
@@ -24,10 +25,8 @@ def schemes(spec: Spec) -> list[Node]:
     declared = mapping(spec.root.get("securityDefinitions") or components.get("securitySchemes"))
     found = []
     for scheme in declared.values():
-        try:
+        with suppress(CatalogError):  # One in another file need not stop the operations being read.
             found.append(spec.followed(scheme))
-        except CatalogError:
-            continue  # Kept in another file, which need not stop the operations being read.
     return found
 
 

@@ -13,7 +13,7 @@ from tests.support.service import Answer, Service
 from tools_admin.definitions.connection import Access, Connection, OAuth2
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import InDoubt, TryAgain, Unavailable
-from tools_admin.sources.mcp import backend as mcp_backend
+from tools_admin.sources.mcp import client
 
 SECRET = "s3cret-token"
 IMAGE = {"type": "image", "data": "AAAA", "mimeType": "image/png"}
@@ -36,9 +36,7 @@ def server(running, request):
 def call(url, arguments=None, max_bytes=5000, **fields):
     connection = Connection(kind="mcp", base_url=url, headers={"Authorization": f"Bearer {SECRET}"})
     definition = Definition(name="refund", remote="shop.refund", description="Refunds.", **fields)
-    return mcp_backend.call(
-        Access.of(connection, {}), definition, arguments or {}, "key-1", max_bytes
-    )
+    return client.call(Access.of(connection, {}), definition, arguments or {}, "key-1", max_bytes)
 
 
 def calls(service):
@@ -267,6 +265,6 @@ def test_a_token_that_was_refused_is_not_used_for_the_next_call(service):
         access = Access.of(Connection(kind="mcp", base_url=service.url, auth=auth), {})
         definition = Definition(name="refund", remote="refund", description="Refunds.")
         with pytest.raises(Unavailable, match="credentials"):
-            mcp_backend.call(access, definition, {}, "key-1", 5000)
-        assert mcp_backend.call(access, definition, {}, "key-2", 5000) == ("[hidden] works", False)
+            client.call(access, definition, {}, "key-1", 5000)
+        assert client.call(access, definition, {}, "key-2", 5000) == ("[hidden] works", False)
     assert len(calls(service)) == 2

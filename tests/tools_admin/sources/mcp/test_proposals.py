@@ -10,7 +10,6 @@ from tests.support.service import Answer
 from tools_admin.definitions.checks import TOOL_NAME
 from tools_admin.definitions.connection import Access, Connection
 from tools_admin.exceptions import Unavailable
-from tools_admin.sources.mcp import backend as mcp_backend
 from tools_admin.sources.mcp import client
 
 SECRET = "s3cret-token"
@@ -30,7 +29,7 @@ def server(running):
 
 def propose(url):
     connection = Connection(kind="mcp", base_url=url, headers={"X-Key": SECRET})
-    return mcp_backend.propose(Access.of(connection, {}))
+    return client.propose(Access.of(connection, {}))
 
 
 def definitions(server):

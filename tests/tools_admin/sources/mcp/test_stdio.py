@@ -9,7 +9,6 @@ from tests.support.waiting import until
 from tools_admin.definitions.connection import Access, Connection
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import InDoubt, Unavailable
-from tools_admin.sources.mcp import backend as mcp_backend
 from tools_admin.sources.mcp import client
 
 
@@ -26,7 +25,7 @@ def access(command, **env):
 
 def call(access, name, **fields):
     definition = Definition(name=name, remote=name, description="Does it.", **fields)
-    return mcp_backend.call(access, definition, {}, "key-1", 5000)
+    return client.call(access, definition, {}, "key-1", 5000)
 
 
 def is_running(pid):
@@ -38,7 +37,7 @@ def is_running(pid):
 
 def test_tools_are_listed(server):
     server.tools = [tool("look", readOnlyHint=True)]
-    [proposal] = mcp_backend.propose(access(server.command))
+    [proposal] = client.propose(access(server.command))
     assert (proposal.key, proposal.definition.effect) == ("look", "read")
 
 
@@ -95,6 +94,6 @@ def test_a_program_that_never_answers_is_unavailable_and_is_ended(tmp_path):
 )
 def test_a_program_that_does_not_start_gives_the_cause(command, message):
     with pytest.raises(Unavailable, match=message):
-        mcp_backend.propose(access(command))
+        client.propose(access(command))
     with pytest.raises(Unavailable, match=message):
         call(access(command), "look")
