@@ -1,7 +1,6 @@
 """The variables for OpenID Connect and sign-up. The settings read them, so no models here."""
 
 import re
-from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
@@ -9,20 +8,6 @@ from django.core.exceptions import ImproperlyConfigured
 from agentsite import environment as env
 
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
-
-
-@dataclass(frozen=True)
-class Oidc:
-    issuer: str
-    client_id: str
-    client_secret: str = field(repr=False)
-    name: str
-    scopes: list[str]
-    username_claim: str
-    groups_claim: str
-    groups: list[tuple[str, str]]  # A group here, and the provider's group that gives it.
-    staff: list[str]
-    attributes: dict[str, str]  # An attribute, and the claim that fills it.
 
 
 def entries(name: str) -> list[str]:
@@ -38,6 +23,22 @@ def pairs(name: str) -> list[tuple[str, str]]:
     return found
 
 
+class Oidc:
+    def __init__(self, issuer: str) -> None:
+        self.issuer = issuer.rstrip("/")
+        self.client_id = env.text("AGENTSITE_OIDC_CLIENT_ID")
+        self.client_secret = env.text("AGENTSITE_OIDC_CLIENT_SECRET")
+        self.name = env.text("AGENTSITE_OIDC_NAME") or str(urlsplit(issuer).hostname)
+        self.scopes = ["openid", *(env.names("AGENTSITE_OIDC_SCOPES") or ["profile", "email"])]
+        self.username_claim = env.text("AGENTSITE_OIDC_USERNAME_CLAIM") or "email"
+        self.groups_claim = env.text("AGENTSITE_OIDC_GROUPS_CLAIM") or "groups"
+        # A group here, and the provider's group that gives it.
+        self.groups = pairs("AGENTSITE_OIDC_GROUPS")
+        self.staff = entries("AGENTSITE_OIDC_STAFF")
+        # An attribute, and the claim that fills it.
+        self.attributes = dict(pairs("AGENTSITE_OIDC_ATTRIBUTES"))
+
+
 def oidc() -> Oidc | None:
     if not (issuer := env.address("AGENTSITE_OIDC_ISSUER", ["https", "http"])):
         return None
@@ -45,30 +46,17 @@ def oidc() -> Oidc | None:
     # TLS is what vouches for the provider's answers.
     if parts.scheme == "http" and parts.hostname not in LOOPBACK:
         raise ImproperlyConfigured("AGENTSITE_OIDC_ISSUER must start with https://.")
-    if not env.text("AGENTSITE_OIDC_CLIENT_ID"):
+    config = Oidc(issuer)
+    if not config.client_id:
         raise ImproperlyConfigured("AGENTSITE_OIDC_ISSUER needs AGENTSITE_OIDC_CLIENT_ID.")
-    attributes = dict(pairs("AGENTSITE_OIDC_ATTRIBUTES"))
-    for key in attributes:
+    for key in config.attributes:
         if key in {"id", "username", "email"} or not re.fullmatch(r"[\w-]+", key):
             raise ImproperlyConfigured(f"AGENTSITE_OIDC_ATTRIBUTES cannot set “{key}”.")
-    return Oidc(
-        issuer=issuer.rstrip("/"),
-        client_id=env.text("AGENTSITE_OIDC_CLIENT_ID"),
-        client_secret=env.text("AGENTSITE_OIDC_CLIENT_SECRET"),
-        name=env.text("AGENTSITE_OIDC_NAME") or str(parts.hostname),
-        scopes=["openid", *(env.names("AGENTSITE_OIDC_SCOPES") or ["profile", "email"])],
-        username_claim=env.text("AGENTSITE_OIDC_USERNAME_CLAIM") or "email",
-        groups_claim=env.text("AGENTSITE_OIDC_GROUPS_CLAIM") or "groups",
-        groups=pairs("AGENTSITE_OIDC_GROUPS"),
-        staff=entries("AGENTSITE_OIDC_STAFF"),
-        attributes=attributes,
-    )
+    return config
 
 
 def sign_up_is_open() -> bool:
-    choice = env.text("AGENTSITE_SIGN_UP") or "closed"
-    if choice not in {"open", "closed"}:
-        raise ImproperlyConfigured("AGENTSITE_SIGN_UP must be open or closed.")
+    choice = env.choice("AGENTSITE_SIGN_UP", ["open", "closed"], "closed")
     if choice == "open" and not env.text("AGENTSITE_EMAIL_URL"):
         raise ImproperlyConfigured("Open sign-up needs AGENTSITE_EMAIL_URL, to verify addresses.")
     return choice == "open"

@@ -3,7 +3,6 @@
 import logging
 
 from django.core.mail import send_mail
-from django.utils.translation import get_language, override
 from django.utils.translation import gettext as _
 
 from agentsite.accounts import password_links
@@ -13,10 +12,14 @@ from tools_admin.models import User
 logger = logging.getLogger(__name__)
 
 
-def send(to: str, subject: str, opening: str, link: str) -> bool:
+def letter(opening: str, link: str) -> str:
     closing = _("The link works once, for three days. If you did not expect it, ignore it.")
+    return f"{opening}\n\n{link}\n\n{closing}\n"
+
+
+def send(to: str, subject: str, text: str) -> bool:
     try:
-        send_mail(subject, f"{opening}\n\n{link}\n\n{closing}\n", None, [to])
+        send_mail(subject, text, None, [to])
     except (OSError, ValueError) as error:
         logger.warning("A password link was not mailed: %s", type(error).__name__)
         return False
@@ -26,26 +29,17 @@ def send(to: str, subject: str, opening: str, link: str) -> bool:
 def send_invitation(user: User, link: str) -> bool:
     opening = _("An administrator invites you to set a password for the account %s:")
     threads.release_connection()
-    return send(user.email, _("Your Agentsite account"), opening % user.username, link)
-
-
-def send_unawaited(to: str, subject: str, opening: str, link: str) -> None:
-    """Waiting for the mail server would show a visitor which addresses have accounts."""
-    language = get_language()
-
-    def send_in_language() -> None:
-        with override(language):
-            send(to, subject, opening, link)
-
-    threads.in_background(send_in_language)
+    return send(user.email, _("Your Agentsite account"), letter(opening % user.username, link))
 
 
 def send_reset(user: User) -> None:
+    """In the background, since waiting would show a visitor which addresses have accounts."""
     opening = _("Set a new password for the account %s:") % user.username
     link = password_links.password_link(user, is_requested=True)
-    send_unawaited(user.email, _("Your Agentsite password"), opening, link)
+    threads.in_background(send, user.email, _("Your Agentsite password"), letter(opening, link))
 
 
 def send_sign_up(email: str) -> None:
     opening = _("Choose a password to finish creating your account:")
-    send_unawaited(email, _("Your Agentsite account"), opening, password_links.sign_up_link(email))
+    link = password_links.sign_up_link(email)
+    threads.in_background(send, email, _("Your Agentsite account"), letter(opening, link))

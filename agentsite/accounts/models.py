@@ -3,7 +3,18 @@ from django.db import models
 from tools_admin.models import User
 
 
-class Token(models.Model):
+class Internal(models.Model):
+    """A table that the console never lists, and that so needs no permissions."""
+
+    class Meta:
+        abstract = True
+        default_permissions = []
+
+    def __str__(self) -> str:
+        return f"{self._meta.verbose_name} {self.pk}"
+
+
+class Token(Internal):
     """An API token. Only its hash is kept."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
@@ -12,14 +23,8 @@ class Token(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     last_used_at = models.DateTimeField(null=True)
 
-    class Meta:
-        default_permissions = []
 
-    def __str__(self) -> str:
-        return f"Token {self.pk}"
-
-
-class PasswordLink(models.Model):
+class PasswordLink(Internal):
     """What a user's newest link of one kind is signed with, so that older ones stop working."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="password_links")
@@ -27,51 +32,29 @@ class PasswordLink(models.Model):
     is_requested = models.BooleanField()
     nonce = models.CharField(max_length=32)
 
-    class Meta:
-        default_permissions = []
+    class Meta(Internal.Meta):
         constraints = [
             models.UniqueConstraint(fields=["user", "is_requested"], name="one_link_of_a_kind")
         ]
 
-    def __str__(self) -> str:
-        return f"Password link {self.pk}"
 
-
-class Attempt(models.Model):
+class Attempt(Internal):
     """A try at a password or a code that was wrong, or is still being checked."""
 
     key = models.CharField(max_length=64, db_index=True)
     at = models.DateTimeField(auto_now_add=True, db_index=True)
 
-    class Meta:
-        default_permissions = []
 
-    def __str__(self) -> str:
-        return f"Attempt {self.pk}"
-
-
-class CacheEntry(models.Model):
+class CacheEntry(Internal):
     """The table of Django's database cache, as a model so that migrating creates it."""
 
     cache_key = models.CharField(primary_key=True, max_length=255)
     value = models.TextField()
     expires = models.DateTimeField(db_index=True)
 
-    class Meta:
-        default_permissions = []
 
-    def __str__(self) -> str:
-        return self.cache_key
-
-
-class KeyPrint(models.Model):
+class KeyPrint(Internal):
     """The fingerprint of a key that this database was written with."""
 
     name = models.CharField(primary_key=True, max_length=20)
     value = models.CharField(max_length=64)
-
-    class Meta:
-        default_permissions = []
-
-    def __str__(self) -> str:
-        return self.name

@@ -11,55 +11,51 @@ from chat.views import approvals
 
 
 def sidebar(request: Any) -> list[dict[str, Any]]:
-    user = request.user
+    user, may = request.user, request.user.has_perm
 
     def item(title: str, icon: str, url_name: str, about: str) -> dict[str, Any]:
         return {"title": title, "icon": icon, "link": reverse(url_name), "about": about}
 
-    def listing(model: str, title: str, icon: str, about: str) -> list[dict[str, str]]:
+    def listing(model: str, title: str, icon: str, about: str) -> Any:
         app, name = model.split(".")
-        may_open = any(user.has_perm(f"{app}.{verb}_{name}") for verb in ["view", "change"])
-        entry: dict[str, Any] = item(title, icon, f"admin:{app}_{name}_changelist", about)
+        entry = item(title, icon, f"admin:{app}_{name}_changelist", about)
         entry["active"] = request.path.startswith((entry["link"], f"/admin/catalog/{name}/"))
-        return [entry] if may_open else []
+        return (may(f"{app}.view_{name}") or may(f"{app}.change_{name}")) and entry
 
     grid = item(_("Rights"), "grid_on", "catalog:grid", _("Who may call which tool, and why."))
-    oversight = [item(_("Dashboard"), "monitoring", "admin:index", "")]
+    queue = None
     if user.is_authenticated and approval_queue.may_open(user):
         badge = approvals.count_badge(approval_queue.open_to(user).count())
         title = format_html("{} {}", _("Approvals"), badge)
-        oversight.append(
-            item(title, "approval", "queue", _("Decide what is waiting for a person."))
-        )
-    if user.has_perm("audit.view_event"):
-        oversight.append(
-            item(_("Audit log"), "history", "audit:events", _("Who did what, and when."))
-        )
-    if user.has_perm("audit.view_spend"):
-        oversight.append(
-            item(_("Usage"), "payments", "spend", _("Tokens and money, and who spent them."))
-        )
-    models = []
-    if user.has_perm("chat.view_scenario"):
-        entry = item(_("Scenarios"), "science", "scenarios", _("Find out what an edit breaks."))
-        models.append(entry | {"active": request.path.startswith(entry["link"])})
-    if user.has_perm("tools_admin.change_languagemodel"):
-        entry = item(_("Models"), "neurology", "models", _("Endpoints, keys and prices."))
-        models.append(entry | {"active": request.path.startswith(entry["link"])})
-    oversight += listing("chat.budget", _("Budgets"), "savings", _("Limits on tokens and money."))
+        queue = item(title, "approval", "queue", _("Decide what is waiting for a person."))
     sections = {
-        _("Oversight"): oversight,
+        _("Oversight"): [
+            item(_("Dashboard"), "monitoring", "admin:index", ""),
+            queue,
+            may("audit.view_event")
+            and item(_("Audit log"), "history", "audit:events", _("Who did what, and when.")),
+            may("audit.view_spend")
+            and item(_("Usage"), "payments", "spend", _("Tokens and money, and who spent them.")),
+            listing("chat.budget", _("Budgets"), "savings", _("Limits on tokens and money.")),
+        ],
         _("Catalog"): [
-            *listing("tools_admin.tool", _("Tools"), "build", _("Wording, values and rights.")),
-            *listing("tools_admin.agent", _("Agents"), "smart_toy", _("Instructions and limits.")),
-            *listing("tools_admin.source", _("Sources"), "dns", _("The services that tools call.")),
-            *models,
+            listing("tools_admin.tool", _("Tools"), "build", _("Wording, values and rights.")),
+            listing("tools_admin.agent", _("Agents"), "smart_toy", _("Instructions and limits.")),
+            listing("tools_admin.source", _("Sources"), "dns", _("The services that tools call.")),
+            may("chat.view_scenario")
+            and item(_("Scenarios"), "science", "scenarios", _("Find out what an edit breaks.")),
+            may("tools_admin.change_languagemodel")
+            and item(_("Models"), "neurology", "models", _("Endpoints, keys and prices.")),
         ],
         _("People"): [
-            *([grid] if user.has_perm("tools_admin.grant") else []),
-            *listing("tools_admin.user", _("Users"), "person", _("Accounts and attributes.")),
-            *listing("auth.group", _("Groups"), "group", _("Roles, and groups for grants.")),
+            may("tools_admin.grant") and grid,
+            listing("tools_admin.user", _("Users"), "person", _("Accounts and attributes.")),
+            listing("auth.group", _("Groups"), "group", _("Roles, and groups for grants.")),
         ],
         "": [item(_("Chat"), "chat", "home", _("Talk to your assistants.")) | {"active": False}],
     }
-    return [{"title": title, "items": items} for title, items in sections.items() if items]
+    return [
+        {"title": title, "items": list(filter(None, items))}
+        for title, items in sections.items()
+        if any(items)
+    ]
