@@ -174,13 +174,6 @@ if REDIS_URL:
         # Alone among the clients, Celery's would accept any certificate.
         CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": "required", "ssl_check_hostname": True}
     CELERY_WORKER_PREFETCH_MULTIPLIER = 1
-    # The other Redis layer drops idle sockets and bursts.
-    layer = "channels_redis.pubsub.RedisPubSubChannelLayer"
-    # Redis publishes across its databases, and another site may have the next one.
-    prefix = f"agentsite.{urlsplit(REDIS_URL).path.strip('/') or 0}"
-    CHANNEL_LAYERS = {
-        "default": {"BACKEND": layer, "CONFIG": {"hosts": [REDIS_URL], "prefix": prefix}}
-    }
 else:
     CELERY_BROKER_URL = "memory://localhost/"
     CELERY_BROKER_TRANSPORT = "agentsite.server.memory_broker:Transport"

@@ -32,7 +32,7 @@ def payload_digest(body: str, scope: UUID | int | None) -> str:
 
 def payload_of(content: Any, scope: UUID | int | None) -> Payload:
     body = to_json(content)
-    return Payload(payload_digest(body, scope), body)
+    return Payload(payload_digest(body, scope), body, "")
 
 
 def amend(payload: Payload, content: Any) -> None:

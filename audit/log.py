@@ -13,7 +13,7 @@ from django.db import connection
 from django.utils import timezone
 
 from audit import chain, masking, sealer
-from audit.lib import buffer
+from audit.lib import buffer, sql
 from audit.lib.text import storable, to_json
 from audit.models import Event
 
@@ -94,7 +94,8 @@ def record(
     """Add an event. Call it inside the transaction of the change that it describes."""
     if details and details.keys() & masking.FREE_TEXT:
         details = masking.for_the_log(conversation, details)
-    event = Event(
+    event = sql.new(
+        Event,
         at=timezone.now(),
         kind=kind,
         actor=actor.get_username(),

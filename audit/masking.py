@@ -13,11 +13,10 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from audit import chain
-from audit.lib import buffer
+from audit.lib import buffer, sql
 from audit.lib.text import as_text, leaves
 from audit.lib.value_search import UNMISTAKABLE_LENGTH, Finder
 from audit.models import Event, Payload, Piece, Secret
@@ -82,10 +81,8 @@ def remember(conversation: UUID, secrets: set[tuple[str, str]]) -> set[tuple[str
 def secrets_of(conversation: UUID) -> set[tuple[str, str]]:
     if remembered.conversation == conversation and remembered.is_valid():
         return remembered.secrets
-    with transaction.get_connection().cursor() as cursor:
-        query = "SELECT name, value FROM audit_secret WHERE conversation = %s"
-        cursor.execute(query, [conversation.hex])
-        return remember(conversation, set(cursor.fetchall()))
+    query = "SELECT name, value FROM audit_secret WHERE conversation = %s"
+    return remember(conversation, set(sql.rows(query, conversation.hex)))
 
 
 def secrets_in(sensitive: Any) -> set[tuple[str, str]]:

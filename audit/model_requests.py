@@ -10,10 +10,8 @@ from hashlib import sha256
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
-
 from audit import chain, masking
-from audit.lib import buffer
+from audit.lib import buffer, sql
 from audit.lib.text import json_bytes, to_json
 from audit.models import Event, Payload, Piece
 
@@ -61,20 +59,22 @@ def store(conversation: UUID, body: dict[str, Any]) -> dict[str, Any]:
     for number, digest in latest:
         unused[digest].append(number)
     count = latest[0][0] + 1 if latest else 0
-    new: list[Piece] = []
+    new: list[Payload | Piece] = []
     ranges: list[list[int]] = []
     for message, digest in zip(body[key], digests, strict=True):
         if unused[digest]:
             number = unused[digest].pop()
         else:
-            number = count + len(new)
-            payload = Payload(digest, to_json(mask(message)))
-            new.append(Piece(conversation=conversation, number=number, payload=payload))
+            number, count = count, count + 1
+            new += [
+                Payload(digest, to_json(mask(message)), ""),
+                Piece(None, conversation, number, digest),
+            ]
         if ranges and ranges[-1][1] == number:
             ranges[-1][1] += 1
         else:
             ranges.append([number, number + 1])
-    buffer.add(frame, *(piece.payload for piece in new), *new)
+    buffer.add(frame, *new)
     return {
         "message_count": len(digests),
         "tool_count": len(body.get("tools", [])),
@@ -88,9 +88,7 @@ def latest_pieces(conversation: UUID, most: int) -> list[tuple[int, str]]:
     if any(isinstance(row, Piece) for entry in buffer.unwritten() for row in entry.rows):
         buffer.flush()
     query = "SELECT number, payload_id FROM audit_piece WHERE conversation = %s"
-    with transaction.get_connection().cursor() as cursor:
-        cursor.execute(f"{query} ORDER BY number DESC LIMIT %s", [conversation.hex, most])
-        return cursor.fetchall()
+    return sql.rows(f"{query} ORDER BY number DESC LIMIT %s", conversation.hex, most)
 
 
 def check_of(digests: list[str]) -> str:

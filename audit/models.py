@@ -140,6 +140,8 @@ class Spend(models.Model):
     user = models.CharField(max_length=150)
     agent = models.CharField(max_length=64)
     model = models.CharField(max_length=200)
+    # A total is split over as many rows as were ever being added to at one moment.
+    shard = models.BigIntegerField(default=0)
     steps = models.BigIntegerField(default=0)
     input = models.BigIntegerField(default=0)
     cached = models.BigIntegerField(default=0)
@@ -152,7 +154,9 @@ class Spend(models.Model):
     class Meta:
         default_permissions = ["view"]
         constraints = [
-            models.UniqueConstraint("user", "day", "purpose", "agent", "model", name="one_spend")
+            models.UniqueConstraint(
+                "user", "day", "purpose", "agent", "model", "shard", name="one_spend"
+            )
         ]
 
     def __str__(self) -> str:

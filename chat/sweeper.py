@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from audit import sealer
+from audit.lib import sql
 from chat import notifications
 from chat.actions import erasure
 from chat.calls import call_state, limits, results
@@ -25,6 +26,9 @@ logger = logging.getLogger(__name__)
 
 MAX_DEATHS = 3
 RUNS_ALONE = Q(turn=None) | ~Q(result="")
+# Most rounds find nothing to do, and these show that at a fraction of the cost of the real search.
+MAY_BE_LAPSED = "status IN ('queued', 'approved', 'running') AND lease_until < %(now)s"
+MAY_BE_OVERDUE = f"({MAY_BE_LAPSED}) OR (status = 'waiting' AND expires_at <= %(now)s)"
 
 
 def sweep_forever() -> None:
@@ -51,6 +55,8 @@ def resend_queued() -> None:
 
 
 def sweep() -> None:
+    if not (sql.exists("chat_turn", MAY_BE_LAPSED) or sql.exists("chat_call", MAY_BE_OVERDUE)):
+        return
     now = timezone.now()
     lapsed = {"status__in": [*DUE_CALL, CallStatus.RUNNING], "lease_until__lt": now}
     # A lease cannot be renewed while the database refuses writes, but these workers are alive.

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from django.db import models, transaction
 
+from audit.lib import sql
 from audit.lib.fields import RowNumber
 
 Row = TypeVar("Row", bound=models.Model)
@@ -91,19 +92,20 @@ def insert(rows: Sequence[models.Model]) -> None:
 
     The database numbers the rows of a model with a `RowNumber`. Other rows may be there already.
     """
-    database, meta = transaction.get_connection(), rows[0]._meta
-    key, fields = meta.pk, list(meta.concrete_fields)
-    given = [one for one in fields if one is not meta.auto_field and type(one) is not RowNumber]
-    columns, blanks = [f'"{one.column}"' for one in given], ", ".join(["%s"] * len(given))
+    database, model = transaction.get_connection(), type(rows[0])
+    table, key = sql.table_of(model), model._meta.pk
+    is_chosen = isinstance(key, RowNumber | models.AutoField)
+    given = table.names[1:] if is_chosen else table.names
+    columns, blanks = [table.columns[name] for name in given], ", ".join(["%s"] * len(given))
     if isinstance(key, RowNumber):
-        columns.insert(0, f'"{key.column}"')
+        columns.insert(0, table.columns[key.attname])
         values = ", ".join(f"({key.next_sql(database, n)}, {blanks})" for n in range(len(rows)))
     else:
         values = ", ".join([f"({blanks})"] * len(rows)) + " ON CONFLICT DO NOTHING"
     with database.cursor() as cursor:
         cursor.execute(
-            f'INSERT INTO "{meta.db_table}" ({", ".join(columns)}) VALUES {values}',
-            [f.get_db_prep_save(getattr(row, f.attname), database) for row in rows for f in given],
+            f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES {values}",
+            [value for row in rows for value in table.values_of(row, given)],
         )
 
 

@@ -25,6 +25,8 @@ def is_unseen(character: str) -> bool:
 def plainly(value: Any) -> SafeString:
     """A value for someone about to approve it: all of it, with nothing invisible."""
     text = value if isinstance(value, str) and value else to_json(value)
+    if text.isascii() and text.isprintable():
+        return escape(text)
     marks = {
         ord(character): format_html('<mark class="unseen">U+{}</mark>', f"{ord(character):04X}")
         for character in set(text)

@@ -19,10 +19,6 @@ MOST_WORDS_SOUGHT = 8
 LONGEST_WORD = 100
 
 
-def conversations_of(user: User) -> QuerySet[Conversation]:
-    return user.conversations.filter(is_deleted=False).exclude(title="").order_by("-active_at")
-
-
 def patterns_for(query: str) -> list[str]:
     """Each letter in both cases, since SQLite folds only Latin ones, and PostgreSQL may too."""
 

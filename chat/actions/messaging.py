@@ -3,18 +3,18 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import UTC, timedelta
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q, QuerySet
 from django.utils import timezone, translation
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from audit import log
+from audit.lib import sql
 from audit.lib.text import storable
 from chat.calls import call_state
 from chat.engine import rewind, structured_output, turn_state
@@ -57,14 +57,16 @@ def start_conversation(user: User, agent_name: str) -> Conversation:
         raise NotFound(_("You have no assistant of that name."))
     limit = max(CONVERSATIONS_PER_MINUTE, settings.AGENTSITE_MESSAGES_PER_MINUTE)
     # It was last active after it was begun, and that column has an index.
-    check_rate(user.conversations.filter(active_at__gt=timezone.now() - MINUTE), limit)
-    return user.conversations.create(agent=agent)
+    check_rate(user, "chat_conversation WHERE active_at > %(since)s", limit)
+    return sql.insert(Conversation(user=user, agent=agent, is_free_of_secrets=True))
 
 
 def sent_under(user: User, key: str) -> Turn | None:
     if len(key) > MAX_KEY_LENGTH or key != storable(key):
         raise Invalid(_("A message's key can have at most %d plain characters.") % MAX_KEY_LENGTH)
-    return Turn.objects.filter(~Q(key=""), user=user, key=key).first() if key else None
+    # Its index is partial, and is used only if the query repeats that condition.
+    same = 'WHERE user_id = %s AND "key" = %s AND NOT ("key" = \'\')'
+    return next(iter(sql.select(Turn, same, user.pk, key)), None) if key else None
 
 
 def start_with_message(user: User, agent_name: str, text: str, key: str = "") -> Conversation:
@@ -161,20 +163,21 @@ def begin_turn(user: User, conversation: Conversation, last: Turn | None, **fiel
     conversation.user, version = rights.with_agent(user.pk, conversation.agent_id)
     if not version:
         raise NotFound(_("This assistant is no longer available to you."))
-    begun = Turn.objects.filter(user=user, started_by_user=True)
-    check_rate(begun, settings.AGENTSITE_MESSAGES_PER_MINUTE)
+    check_rate(user, "chat_turn WHERE started_by_user", settings.AGENTSITE_MESSAGES_PER_MINUTE)
     language = translation.get_language() or settings.LANGUAGE_CODE
     fields |= {"language": language, "time_zone": timezone.get_current_timezone_name()}
-    return turn_state.begin(
-        conversation, last, agent_version=version, started_by_user=True, **fields
-    )
+    return turn_state.begin(conversation, last, version, started_by_user=True, **fields)
 
 
-def check_rate(begun: QuerySet[Any], per_minute: int) -> None:
+def check_rate(user: User, begun: str, per_minute: int) -> None:
+    """`begun` is a table and a condition on its rows, in SQL."""
     minute_ago = timezone.now() - MINUTE
-    newest_first = begun.filter(created_at__gt=minute_ago).order_by("-created_at")
-    for oldest in newest_first.values_list("created_at", flat=True)[per_minute - 1 : per_minute]:
-        seconds = math.ceil((oldest - minute_ago).total_seconds())
+    query = f"""
+        SELECT created_at FROM {begun} AND user_id = %(user)s AND created_at > %(since)s
+        ORDER BY created_at DESC LIMIT 1 OFFSET {per_minute - 1:d}
+    """
+    for (oldest,) in sql.rows(query, user=user.pk, since=sql.time(minute_ago)):
+        seconds = math.ceil((oldest.replace(tzinfo=UTC) - minute_ago).total_seconds())
         message = _("That is more than %(limit)d in a minute. Try again in %(seconds)d s.")
         raise TooFast(message % {"limit": per_minute, "seconds": seconds}, seconds)
 

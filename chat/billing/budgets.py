@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -10,6 +9,7 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
 from audit import log
+from audit.lib import sql
 from chat import notifications
 from chat.billing import spending
 from chat.billing.spending import BILLION, Bill
@@ -58,26 +58,21 @@ def of_budget(budget: Budget) -> Standing:
 
 def with_use(user: str, condition: str, key: int) -> list[Standing]:
     day = spending.today()
-    budgets: Any = Budget.objects.raw(
+    rows = sql.rows(
         f"""
-        SELECT budget.*,
-            COALESCE(SUM("input" + "output"), 0) AS used, COALESCE(SUM(cost), 0) AS cost
+        SELECT {sql.columns(Budget, "budget")},
+            COALESCE(SUM("input" + "output"), 0), COALESCE(SUM(cost), 0)
         FROM chat_budget budget LEFT JOIN audit_spend spend
             ON spend."user" = CASE scope WHEN 'all' THEN '' ELSE %s END AND purpose = 'chat'
             AND "day" >= %s AND (period = 'month' OR "day" >= %s)
         WHERE {condition} GROUP BY budget.id
         """,
-        [user, str(day.replace(day=1)), str(day), key],
+        *[user, str(day.replace(day=1)), str(day), key],
     )
+    found = [(sql.load(Budget, row), int(row[-2]), int(row[-1])) for row in rows]
     return [
-        Standing(
-            one,
-            "" if one.scope == "all" else user,
-            one.next_first_day(day),
-            int(one.used),
-            int(one.cost),
-        )
-        for one in budgets
+        Standing(one, "" if one.scope == "all" else user, one.next_first_day(day), tokens, cost)
+        for one, tokens, cost in found
     ]
 
 

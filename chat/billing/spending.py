@@ -1,10 +1,10 @@
 """What a step cost, at the price of the time, and adding that to the day's totals."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 
-from django.db import connection, transaction
+from django.db import connection
 from django.utils import timezone
 
 from chat.llm.protocol import Usage
@@ -13,6 +13,11 @@ BILLION = 10**9
 CHARACTERS_A_TOKEN = 4
 # More than any window holds. A larger count is an endpoint's mistake, and would overflow a sum.
 MOST_TOKENS = 100_000_000
+# A row of everyone's total that no other transaction holds, or else a new one, so that none waits.
+FREE_SHARD = """COALESCE((
+    SELECT shard FROM audit_spend WHERE "user" = '' AND "day" = %(day)s AND purpose = %(purpose)s
+    AND agent = %(agent)s AND model = %(model)s LIMIT 1 FOR UPDATE SKIP LOCKED
+), txid_current())"""
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Bill:
 
 def bill_for(model: str, prices: Prices | None, said: Usage, sent: int, received: int) -> Bill:
     """`sent` and `received` are in characters, and stand in for counts that were not reported."""
-    believed = {kind: n for kind, n in asdict(said).items() if n is not None and n <= MOST_TOKENS}
+    believed = {kind: n for kind, n in vars(said).items() if n is not None and n <= MOST_TOKENS}
     guessed = {"input": sent, "output": received}
     # No request is free of tokens: zero is how some servers say that they did not count.
     missing = [kind for kind in guessed if not believed.get(kind) and guessed[kind]]
@@ -67,28 +72,20 @@ def today() -> date:
 
 def charge(bill: Bill, user: str, agent: str, purpose: str) -> None:
     """Add the bill to the user's row for the day, and to the row that is everyone's total."""
-    amounts = {kind: count or 0 for kind, count in asdict(bill.usage).items()}
+    amounts = {kind: count or 0 for kind, count in vars(bill.usage).items()}
     amounts |= {"steps": 1, "cost": bill.cost or 0}
     amounts |= {"estimated": int(bill.estimated), "unpriced": int(bill.cost is None)}
     key = {"day": str(today()), "purpose": purpose, "agent": agent, "model": bill.model[:200]}
-    if connection.vendor == "sqlite":
-        return add_to(key, amounts, user, "")
-    add_to(key, amounts, user)
-    # By itself, so that no conversation's transaction ever holds the row that all of them need.
-    transaction.on_commit(lambda: add_to(key, amounts, ""), robust=True)
-
-
-def add_to(key: dict[str, str], amounts: dict[str, int], *users: str) -> None:
-    """Insert or add in one statement, which the ORM cannot write."""
-    matched = ", ".join(f'"{name}"' for name in ["user", *key])
+    matched = ", ".join(f'"{name}"' for name in ["user", "shard", *key])
     added = ", ".join(f'"{name}"' for name in amounts)
-    row = ", ".join(["%s"] * (1 + len(key) + len(amounts)))
     sums = ", ".join(f'"{name}" = audit_spend."{name}" + excluded."{name}"' for name in amounts)
-    values: list[str | int] = [*key.values(), *amounts.values()]
+    blanks = ", ".join(f"%({name})s" for name in [*key, *amounts])
+    shard = "0" if connection.vendor == "sqlite" else FREE_SHARD
+    # It inserts or adds in one statement, which the ORM cannot write.
     with connection.cursor() as cursor:
         cursor.execute(
             f"INSERT INTO audit_spend ({matched}, {added}) "
-            f"VALUES {', '.join([f'({row})'] * len(users))} "
+            f"VALUES (%(user)s, 0, {blanks}), ('', {shard}, {blanks}) "
             f"ON CONFLICT ({matched}) DO UPDATE SET {sums}",
-            [value for user in users for value in [user, *values]],
+            {"user": user, **key, **amounts},
         )

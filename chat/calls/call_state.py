@@ -9,6 +9,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from audit import log
+from audit.lib import sql
 from audit.lib.text import storable
 from chat import notifications
 from chat.calls import results, sensitive
@@ -37,7 +38,7 @@ IN_THE_QUEUE = {Status.WAITING, Status.UNKNOWN}
 MODEL_MISTAKES = {Status.FAILED, Status.INVALID, Status.DENIED}
 
 # These are all the columns that a move to running, or from it, can have changed.
-RULING = ["status", "version", "is_read", "arguments", "bound", "digest", "fingerprint"]
+RULING = ["status", "version_id", "is_read", "arguments", "bound", "digest", "fingerprint"]
 RULING += ["asked_fingerprint", "then", "basis", "pool", "awaiting"]
 START = [*RULING, "lease", "lease_until", "sends", "sent_at"]
 OUTCOME = ["status", "error", "detail", "ended_at", "mistake", "later_result", "has_news"]
@@ -58,13 +59,7 @@ def transition(
     call.status = to
     if call.is_simulated:
         return
-    call.save(
-        update_fields=OUTCOME
-        if before == Status.RUNNING
-        else START
-        if to == Status.RUNNING
-        else None
-    )
+    sql.save(call, OUTCOME if before == Status.RUNNING else START if to == Status.RUNNING else ())
     if event:
         record(event, actor, call, **details)
     events.call_changed(call)
@@ -80,7 +75,7 @@ def transition(
 def enqueue(call: Call) -> None:
     """Save a new call, which waits for those before it."""
     if not call.is_simulated:
-        call.save()
+        sql.save(call)
         events.call_changed(call)
 
 
@@ -163,7 +158,7 @@ def let_outlive_its_turn(call: Call) -> None:
     """The model needs a result now, though the call goes on. Its outcome is announced later."""
     call.result = results.not_over_yet(call)
     call.result_status = call.told_status = call.public_status
-    call.save(update_fields=["result", "result_status", "told_status"])
+    sql.save(call, ["result", "result_status", "told_status"])
 
 
 def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:

@@ -11,7 +11,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from audit.lib.text import as_text, from_json
-from chat.models import Call, in_words
+from chat.models import MOVING_CALL, Call, in_words
 from tools_admin.access import policy
 from tools_admin.definitions.tool_and_agent import (
     FIND_TOOLS,
@@ -44,6 +44,10 @@ class Row:
     label: str
     value: str = ""
     rows: tuple["Row", ...] = ()
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else Truncator(text[: 2 * length]).chars(length)
 
 
 def language() -> str:
@@ -87,10 +91,10 @@ def who_decides(definition: Definition) -> str:
 
 
 def title_of_call(call: Call) -> str:
+    if definition := definition_of(call):
+        return title(definition)
     own = {READ_MORE: _("Read more of a result"), FIND_TOOLS: _("Find the right tool")}
-    return (
-        title(definition) if (definition := definition_of(call)) else own.get(call.name, call.title)
-    )
+    return own.get(call.name, call.title)
 
 
 def label(call: Call) -> str:
@@ -106,9 +110,7 @@ def phrase(call: Call) -> str:
     if not (definition := definition_of(call)):
         return title_of_call(call)
     labels = labels_of(definition)
-    values = {
-        row.key: Truncator(row.value[:99]).chars(LONGEST_VALUE) for row in argument_rows(call)
-    }
+    values = {row.key: shortened(row.value, LONGEST_VALUE) for row in argument_rows(call)}
     gist = ", ".join(filter(None, list(values.values())[:3]))
     if call.status == "done" and labels.done:
         return re.sub(r"\{([^{}]+)\}", lambda found: values.get(found[1]) or "…", labels.done)
@@ -120,6 +122,8 @@ def phrase(call: Call) -> str:
 
 def why_not(call: Call) -> str:
     """What became of a call that was not done. The stored words are English, for the model."""
+    if call.status == "done" or call.status in MOVING_CALL:
+        return ""
     if call.status == "rejected":
         last = call.decisions.filter(approved=False).last()
         who = _("You declined this.") if last and last.role == "user" else _("Staff declined this.")
@@ -162,10 +166,8 @@ def rows_of(
         if item and isinstance(item, dict | list):
             rows.append(Row(str(key), name, rows=rows_of(item, part, words, counter)))
         elif counter:
-            text = plain(item)[: LONGEST_RESULT_TEXT + 1]
-            rows.append(
-                Row(str(key), name, words.get(text) or Truncator(text).chars(LONGEST_RESULT_TEXT))
-            )
+            text = shortened(plain(item), LONGEST_RESULT_TEXT)
+            rows.append(Row(str(key), name, words.get(text) or text))
         else:
             is_choice = isinstance(part, dict) and "enum" in part and isinstance(item, str)
             rows.append(Row(str(key), name, (is_choice and words.get(item)) or plain(item)))

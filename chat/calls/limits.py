@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from audit.lib import sql
 from chat.models import OPEN_CALL, Call, CallStatus, Conversation, ErasedCall
 from tools_admin.access import totals
 from tools_admin.access.totals import PastCall
@@ -87,6 +88,5 @@ def countable(arguments: dict[str, Any], then: Definition, live: Definition) -> 
 
 
 def forget_old_amounts() -> None:
-    old = ErasedCall.objects.filter(kept_until__lt=timezone.now())
-    if old.exists():
-        old.delete()
+    if sql.exists("chat_erasedcall", "kept_until < %(now)s"):
+        ErasedCall.objects.filter(kept_until__lt=timezone.now()).delete()

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
+from uuid import UUID
 
 from audit import log, masking
+from audit.lib import sql
 from audit.lib.text import as_text, leaves, storable
 from audit.lib.value_search import UNMISTAKABLE_LENGTH
 from chat.llm.protocol import Reply, ToolCall
-from chat.models import Call, Turn
+from chat.models import Call, Conversation, Turn
 from chat.toolset.available import Offer
 from tools_admin.definitions import arguments
 from tools_admin.definitions.tool_and_agent import FIND_TOOLS, READ_MORE, Definition
@@ -48,12 +50,17 @@ def tool_called(tool_name: str) -> Definition | None:
     return parse_tool(text) if text else None
 
 
+def note(conversation: UUID, values: Any) -> None:
+    sql.update(
+        Conversation, {"is_free_of_secrets": False}, id=conversation, is_free_of_secrets=True
+    )
+    log.note_sensitive(conversation, values)
+
+
 def note_call(call: Call) -> None:
     if (definition := definition_of(call)) and (names := definition.sensitive):
         given = [call.asked, call.arguments, call.bound]
-        log.note_sensitive(
-            call.conversation_id, {name: [one.get(name) for one in given] for name in names}
-        )
+        note(call.conversation_id, {name: [one.get(name) for one in given] for name in names})
 
 
 def note_reply(turn: Turn, reply: Reply, offer: Offer) -> None:
@@ -62,7 +69,7 @@ def note_reply(turn: Turn, reply: Reply, offer: Offer) -> None:
         if asked.name not in {FIND_TOOLS, READ_MORE} and (
             values := sensitive_in(turn, asked, offer)
         ):
-            log.note_sensitive(turn.conversation_id, [{name: value} for name, value in values])
+            note(turn.conversation_id, [{name: value} for name, value in values])
 
 
 def sensitive_in(turn: Turn, asked: ToolCall, offer: Offer) -> Pairs:

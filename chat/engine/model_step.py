@@ -1,6 +1,6 @@
 """One step with the model: the budget, the request, the reply and the bill."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db import transaction
@@ -173,4 +173,4 @@ class ModelStep:
         )
         spending.charge(bill, turn.user.username, turn.agent_version.definition.name, "chat")
         budgets.warn(self.allowances, bill)
-        return asdict(bill)
+        return vars(bill) | {"usage": vars(bill.usage)}

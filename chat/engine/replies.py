@@ -1,8 +1,10 @@
 """Storing a model's reply and its calls."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from audit.lib import sql
 from audit.lib.text import storable
 from chat.calls import admission
 from chat.calls.history import STORED, History
@@ -10,6 +12,8 @@ from chat.engine import turn_state
 from chat.llm.protocol import Reply
 from chat.models import Call, Message, Turn
 from chat.toolset.available import Offer
+
+NEW_CALL = partial(sql.new, Call)
 
 
 def store(turn: Turn, reply: Reply, offer: Offer, data: Any = None) -> list[Call]:
@@ -30,19 +34,14 @@ def admit_calls(
     reply: Reply,
     offer: Offer,
     history: History = STORED,
-    new_call: Callable[..., Call] = Call,
+    new_call: Callable[..., Call] = NEW_CALL,
 ) -> list[Call]:
     made = []
     for position, asked in enumerate(reply.calls):
-        call = new_call(
-            conversation=message.turn.conversation,
-            turn=message.turn,
-            message=message,
-            user=offer.user,
-            position=position,
-            wire_id=storable(asked.wire_id),
-            name=storable(asked.name)[:100],
-        )
+        name, wire_id = storable(asked.name)[:100], storable(asked.wire_id)
+        call = new_call(position=position, wire_id=wire_id, name=name)
+        call.conversation, call.turn = message.turn.conversation, message.turn
+        call.message, call.user = message, offer.user
         admission.admit(call, asked.arguments, offer, history)
         made.append(call)
     return made

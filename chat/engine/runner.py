@@ -16,6 +16,7 @@ from django.db import InterfaceError, OperationalError
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+from audit.lib import sql
 from chat.calls import call_state, gate, results
 from chat.calls.history import STORED, History
 from chat.engine import first_calls, loop, model_step, turn_state
@@ -27,6 +28,7 @@ from chat.runtime import process
 from chat.runtime.fair_share import shares
 from chat.toolset import available
 from tools_admin.definitions.tool_and_agent import AgentDefinition
+from tools_admin.models import AgentVersion, User
 
 logger = logging.getLogger(__name__)
 
@@ -35,19 +37,32 @@ def run_turn(turn_id: int) -> None:
     """Safe to call twice, or from two workers: only one of them gets the lease."""
     if process.stopping.is_set():
         return
-    due = Turn.objects.filter(pk=turn_id, status=TurnStatus.QUEUED, not_before__lte=timezone.now())
-    for turn in due.select_related("agent_version", "user"):
-        if not shares.take(turn.user_id, turn.pk):
-            return
-        try:
-            with (
-                translation.override(turn.language),
-                timezone.override(turn.time_zone),
-                suppress(turn_state.LeaseLost, NotFound),
-            ):
-                Runner(turn).run()
-        finally:
-            shares.give_back(turn.user_id)
+    if not ((turn := due_turn(turn_id)) and shares.take(turn.user_id, turn.pk)):
+        return
+    try:
+        with (
+            translation.override(turn.language),
+            timezone.override(turn.time_zone),
+            suppress(turn_state.LeaseLost, NotFound),
+        ):
+            Runner(turn).run()
+    finally:
+        shares.give_back(turn.user_id)
+
+
+def due_turn(key: int) -> Turn | None:
+    """The turn, with its user and its agent's version, if it is queued and its time has come."""
+    query = f"""
+        SELECT {sql.columns(Turn, "turn")}, {sql.columns(User, "asker")},
+            {sql.columns(AgentVersion, "version")}
+        FROM chat_turn turn JOIN tools_admin_user asker ON asker.id = turn.user_id
+        JOIN tools_admin_agentversion version ON version.id = turn.agent_version_id
+        WHERE turn.id = %s AND status = 'queued'
+    """
+    for row in sql.rows(query, key):
+        turn, turn.user, turn.agent_version = sql.load_each([Turn, User, AgentVersion], row)
+        return turn if turn.not_before <= timezone.now() else None
+    return None
 
 
 class Runner:

@@ -13,7 +13,7 @@ from django.db import transaction
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from audit import log
+from audit import log, masking
 from audit.lib import sql
 from chat.calls import call_state, display, results
 from chat.engine import failure_notice, rewind
@@ -22,6 +22,7 @@ from chat.models import MOVING_CALL, Call, CallStatus, Conversation, Message, Tu
 from chat.models import TurnStatus as Status
 from chat.prompt import history
 from chat.runtime import dispatch, events, process
+from tools_admin.models import AgentVersion
 
 logger = logging.getLogger("chat.turns")  # Documented, so it does not follow the module.
 
@@ -33,6 +34,7 @@ MOVES: dict[str, set[Status]] = {
 }
 # What a worker keeps in memory between two saves.
 PROGRESS = ["steps", "failures", "takeovers", "on_fallback", "cut", "misfit"]
+HAS_NEWS = "conversation_id = %s AND has_news"
 
 
 class LeaseLost(Exception):
@@ -43,9 +45,11 @@ class LeaseLost(Exception):
 def locked(conversation_id: UUID) -> Iterator[Conversation]:
     """One transaction, in which nobody else changes this conversation, its turns or its calls."""
     with log.transaction_of(conversation_id):
-        query = f"SELECT * FROM chat_conversation WHERE id = %s {sql.for_update()}"
-        if not (found := list(Conversation.objects.raw(query, [conversation_id.hex]))):
+        found = sql.select(Conversation, f"WHERE id = %s {sql.for_update()}", conversation_id.hex)
+        if not found:
             raise NotFound(_("There is no such conversation."))  # It has just been erased.
+        if found[0].is_free_of_secrets:
+            masking.remember(conversation_id, set())
         yield found[0]
 
 
@@ -67,14 +71,14 @@ def holding(turn: Turn) -> Iterator[None]:
 
 
 def is_held(turn: Turn) -> bool:
-    return Turn.objects.filter(pk=turn.pk, status=Status.RUNNING, lease=turn.lease).exists()
+    ours = "id = %s AND status = 'running' AND lease = %s"
+    return bool(turn.lease and sql.exists("chat_turn", ours, turn.pk, turn.lease.hex))
 
 
 def extend(held: Turn | Call, **fields: Any) -> bool:
     """Extend the lease of a running turn or call, if it is still the one in `held`."""
-    rows: Any = type(held).objects
-    ours = rows.filter(pk=held.pk, status="running", lease=held.lease)
-    return bool(process.update(ours, lease_until=process.lease_end(), **fields))
+    changes = {"lease_until": process.lease_end(), **fields}
+    return bool(sql.update(type(held), changes, id=held.pk, status="running", lease=held.lease))
 
 
 def renew(turn: Turn, **fields: Any) -> None:
@@ -96,17 +100,15 @@ def transition(turn: Turn, to: Status, note: str = "", **only_if: Any) -> None:
     """
     if to not in MOVES.get(turn.status, ()):
         raise call_state.IllegalMove(f"A turn cannot go from {turn.status} to {to}.")
-    stored, now = (
-        Turn.objects.filter(pk=turn.pk, status=turn.status, lease=turn.lease, **only_if),
-        timezone.now(),
-    )
+    now = timezone.now()
     changes: dict[str, Any] = {"status": to, "draft": "", "progress": note}
     changes["lease"] = uuid.uuid4() if to == Status.RUNNING else None
     changes["lease_until"] = process.lease_end() if to in {Status.QUEUED, Status.RUNNING} else None
     if to == Status.QUEUED and turn.not_before > now:
         changes["lease_until"] = turn.not_before
     kept = [] if to == Status.RUNNING else [*PROGRESS, "not_before"]
-    if not stored.update(**changes, **{name: getattr(turn, name) for name in kept}):
+    saved = changes | {name: getattr(turn, name) for name in kept}
+    if not sql.update(Turn, saved, id=turn.pk, status=turn.status, lease=turn.lease, **only_if):
         raise LeaseLost
     vars(turn).update(changes)
     events.turn_changed(turn)
@@ -145,21 +147,19 @@ def record(kind: str, actor: log.Actor, turn: Turn, status: str = "", **details:
 
 
 def add_message(turn: Turn, role: str, text: str, **fields: Any) -> Message:
-    message = Message.objects.create(
-        conversation_id=turn.conversation_id, turn=turn, role=role, text=text, **fields
-    )
+    message = sql.new(Message, conversation_id=turn.conversation_id, role=role, text=text, **fields)
+    message.turn = turn
+    sql.insert(message)
     events.message_added(message)
     return message
 
 
-def begin(conversation: Conversation, last: Turn | None, **fields: Any) -> Turn:
-    turn = Turn.objects.create(
-        conversation=conversation,
-        user=conversation.user,
-        lease_until=process.lease_end(),
-        cut=last.cut if last else {},
-        **fields,
-    )
+def begin(
+    conversation: Conversation, last: Turn | None, version: AgentVersion, **fields: Any
+) -> Turn:
+    turn = sql.new(Turn, lease_until=process.lease_end(), cut=last.cut if last else {}, **fields)
+    turn.conversation, turn.user, turn.agent_version = conversation, conversation.user, version
+    sql.insert(turn)
     conversation.change(active_at=timezone.now())
     dispatch.on_commit(dispatch.RUN_TURN, turn.pk)
     events.turn_changed(turn)
@@ -222,12 +222,10 @@ def announce_late_outcomes(last: Turn) -> None:
     conversation = last.conversation
     if last.status == Status.WAITING:
         add_late_outcomes(last)
-    elif not last.is_working and conversation.calls.filter(has_news=True).exists():
+    elif not last.is_working and sql.exists("chat_call", HAS_NEWS, conversation.pk.hex):
         same = {"language": last.language, "time_zone": last.time_zone}
         version = conversation.agent.live
-        add_late_outcomes(
-            begin(conversation, last, agent_version=version, started_by_user=False, **same)
-        )
+        add_late_outcomes(begin(conversation, last, version, started_by_user=False, **same))
 
 
 def add_late_outcomes(turn: Turn) -> None:

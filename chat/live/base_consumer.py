@@ -7,19 +7,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AsyncExitStack
-from importlib import import_module
 from io import BytesIO
 from typing import Any
 
-from channels.db import database_sync_to_async
+from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
-from django.conf import settings
-from django.contrib import auth
 from django.core.handlers.asgi import ASGIRequest
-from django.db import DatabaseError
+from django.db import DatabaseError, connection
 from django.utils import timezone, translation
 
-from chat.exceptions import Forbidden, Refused
+from chat.exceptions import Refused
+from chat.live.sign_in import SignIn
 from chat.runtime import events, publisher
 from chat.runtime.events import Event
 from chat.views import time_zones
@@ -40,7 +38,6 @@ Work = Callable[[User], str]
 
 
 class LivePage(AsyncWebsocketConsumer, ABC):
-    channel_layer_alias = ""  # No layer: events come through `publisher`.
     # For how long after checking the sign-in the page may be updated without checking it again.
     trust_seconds = 0
     checked_at = refreshed_at = 0.0
@@ -80,6 +77,10 @@ class LivePage(AsyncWebsocketConsumer, ABC):
         async with self.on_exit:
             await super().__call__(*arguments)
 
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        """Channels would first go to a thread, to close connections that `as_user` never keeps."""
+        await getattr(self, get_handler_name(message))(message)
+
     def localised(self, work: Work) -> str:
         with translation.override(self.language), timezone.override(self.zone):
             return work(self.user)
@@ -88,15 +89,15 @@ class LivePage(AsyncWebsocketConsumer, ABC):
         """Do `work` in a thread, checking the sign-in, since a socket can outlive its session."""
 
         def checked() -> str:
-            if not self.is_trusted:
-                now, key = time.monotonic(), self.request.COOKIES.get(settings.SESSION_COOKIE_NAME)
-                self.request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
-                if not isinstance(user := auth.get_user(self.request), User):
-                    raise Forbidden
-                self.user, self.checked_at = user, now
-            return self.localised(work)
+            try:
+                if not self.is_trusted:
+                    now = time.monotonic()
+                    self.user, self.checked_at = self.sign_in.user(), now
+                return self.localised(work)
+            finally:
+                connection.close()
 
-        return await database_sync_to_async(checked, thread_sensitive=False, executor=on)()
+        return await asyncio.get_running_loop().run_in_executor(on, checked)
 
     async def show(self, work: Work, on: Executor = READING) -> None:
         try:
@@ -114,6 +115,7 @@ class LivePage(AsyncWebsocketConsumer, ABC):
 
     async def connect(self) -> None:
         self.request = ASGIRequest({**self.scope, "method": "GET"}, BytesIO())
+        self.sign_in = SignIn(self.request)
         self.language = translation.get_language_from_request(self.request)
         self.zone = time_zones.chosen_in(self.request.COOKIES)
         try:

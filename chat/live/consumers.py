@@ -12,8 +12,9 @@ from chat.exceptions import Forbidden, Refused
 from chat.live.base_consumer import REFRESH_SECONDS, LivePage
 from chat.models import Conversation, approval_queue
 from chat.rendering import sidebar
+from chat.rendering.fragments import fragment
 from chat.rendering.patches import Patcher, swap
-from chat.rendering.timeline import CHANGES, Timeline, fragment, is_quick
+from chat.rendering.timeline import CHANGES, Timeline, is_quick
 from chat.runtime import events
 from chat.runtime.events import Event, TextWritten
 from chat.views import approvals
@@ -55,8 +56,8 @@ class HomePage(LivePage):
 
     def list_for(self, user: User) -> str:
         context = sidebar.listed(user)
-        self.on_top = next((str(one.pk) for one, _ in context["past"]), "")
-        html = fragment("chat/past.html", **context, conversation=self.conversation)
+        self.on_top = next((str(one.pk) for one in context["past"]), "")
+        html = fragment("past", **context, conversation=self.conversation)
         has_changed, self.list_sent = hash(html) != self.list_sent, hash(html)
         return swap("innerHTML", "past", html) if has_changed else ""
 
@@ -107,7 +108,7 @@ class ChatPage(HomePage):
         try:
             said = Frame.model_validate(json.loads(frame))
         except (ValueError, RecursionError):
-            return fragment("chat/alert.html", alert=NOT_A_FRAME, receipt="refused")
+            return fragment("alert", alert=NOT_A_FRAME, receipt="refused")
         if said.seen:
             conversations.mark_read(user, self.id)
             return ""
@@ -120,7 +121,7 @@ class ChatPage(HomePage):
         except Refused as refusal:
             has_it, alert = False, str(refusal)
         return fragment(
-            "chat/alert.html",
+            "alert",
             alert=alert,
             key=said.key,
             receipt="accepted" if has_it else "refused",

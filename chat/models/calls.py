@@ -150,6 +150,11 @@ class Call(models.Model):
         }
 
     @property
+    def status_label(self) -> str:
+        """As `get_status_display`, which translates every status to find this one."""
+        return str(CallStatus(self.status).label)
+
+    @property
     def is_open(self) -> bool:
         return self.status in OPEN_CALL
 

@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from audit.lib import sql
 from audit.lib.fields import JSONText
 from tools_admin.models import Agent, AgentVersion, User
 
@@ -33,6 +34,8 @@ class Conversation(models.Model):
     # In a big catalog: the ids of the tools that the model is offered, in order.
     shortlist = JSONText(default=list)
     has_long_result = models.BooleanField(default=False)
+    # While it holds, the audit log has nothing to mask here, and need not be asked.
+    is_free_of_secrets = models.BooleanField(default=False)
     for_training = models.BooleanField(default=False)
     is_unread = models.BooleanField(default=False)
     # Gone for its user. The rows stay, since limits and the audit log's traces count on them.
@@ -54,7 +57,7 @@ class Conversation(models.Model):
         for name, value in fields.items():
             setattr(self, name, value)
         if not self._state.adding:
-            self.save(update_fields=list(fields))
+            sql.save(self, list(fields))
 
     def last_said(self) -> "Message | None":
         """The user's latest message."""
@@ -65,8 +68,10 @@ class Conversation(models.Model):
         return self.messages.filter(pk__gt=last.pk if last else 0, superseded_at=None)
 
     def last_turn(self) -> "Turn | None":
-        latest = "SELECT * FROM chat_turn WHERE conversation_id = %s ORDER BY id DESC LIMIT 1"
-        if turn := next(iter(Turn.objects.raw(latest, [self.pk.hex])), None):
+        latest = sql.select(
+            Turn, "WHERE conversation_id = %s ORDER BY id DESC LIMIT 1", self.pk.hex
+        )
+        if turn := next(iter(latest), None):
             turn.conversation = self
         return turn
 

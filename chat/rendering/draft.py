@@ -1,8 +1,8 @@
 """The answer that is being written, as one page shows it."""
 
-from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 
+from chat.rendering.fragments import fragment
 from chat.rendering.markdown_stream import Writing
 from chat.rendering.patches import Fragments, joined, swap
 from chat.runtime.events import TextWritten
@@ -13,8 +13,8 @@ class ShownDraft:
         self.key, self.writing = "", Writing()
 
     def html(self) -> SafeString:
-        parts = {"finished": mark_safe("".join(self.writing.finished)), "last": self.writing.html}
-        return mark_safe(render_to_string("chat/draft.html", parts).strip())
+        finished = mark_safe("".join(self.writing.finished))
+        return fragment("draft", finished=finished, last=self.writing.html)
 
     def clear(self) -> Fragments:
         was_shown, self.writing = self.writing.length, Writing()

@@ -1,10 +1,12 @@
 """The list of a user's conversations, or of those that a search finds."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
+from uuid import UUID
 
 from django.db.models import OuterRef, Q, Subquery
 
+from audit.lib import sql
 from chat.actions import conversations
 from tools_admin.models import User
 
@@ -12,33 +14,51 @@ CONVERSATIONS_A_PAGE = 40
 CONTEXT = 30
 
 
+class Entry(NamedTuple):
+    pk: UUID
+    title: str
+    is_unread: bool
+    excerpt: tuple[str, str, str] | None
+
+
 def listed(user: User, query: str = "", page: int = 0) -> dict[str, Any]:
-    found = conversations.conversations_of(user).only("user", "title", "is_unread")
-    if patterns := conversations.patterns_for(query):
-        first = (
-            conversations.saying(patterns).filter(conversation=OuterRef("pk")).values("text")[:1]
-        )
-        in_title = Q(*(Q(title__regex=pattern) for pattern in patterns))
-        found = found.annotate(said=Subquery(first)).filter(in_title | Q(said__isnull=False))
-    start = page * CONVERSATIONS_A_PAGE
-    rows = list(found[start : start + CONVERSATIONS_A_PAGE + 1])
+    patterns, start = conversations.patterns_for(query), page * CONVERSATIONS_A_PAGE
+    rows = found(user, patterns, start) if patterns else latest(user, start)
     return {
         "past": [
-            (one, excerpt(getattr(one, "said", ""), patterns))
-            for one in rows[:CONVERSATIONS_A_PAGE]
+            Entry(UUID(str(key)), title, is_unread, excerpt(said, patterns))
+            for key, title, is_unread, said in rows[:CONVERSATIONS_A_PAGE]
         ],
         "query": query.strip(),
         "next_page": len(rows) > CONVERSATIONS_A_PAGE and page + 1,
     }
 
 
+def latest(user: User, start: int) -> list[Any]:
+    query = """
+        SELECT id, title, is_unread, '' FROM chat_conversation
+        WHERE user_id = %s AND NOT is_deleted AND title != ''
+        ORDER BY active_at DESC LIMIT %s OFFSET %s
+    """
+    return sql.rows(query, user.pk, CONVERSATIONS_A_PAGE + 1, start)
+
+
+def found(user: User, patterns: list[str], start: int) -> list[Any]:
+    first = conversations.saying(patterns).filter(conversation=OuterRef("pk")).values("text")[:1]
+    in_title = Q(*(Q(title__regex=pattern) for pattern in patterns))
+    own = user.conversations.filter(is_deleted=False).exclude(title="").order_by("-active_at")
+    matching = own.annotate(said=Subquery(first)).filter(in_title | Q(said__isnull=False))
+    rows = matching.values_list("pk", "title", "is_unread", "said")
+    return list(rows[start : start + CONVERSATIONS_A_PAGE + 1])
+
+
 def excerpt(text: str | None, patterns: list[str]) -> tuple[str, str, str] | None:
     """The first word sought, with what stands before and after it."""
-    if not (text and (found := re.search(patterns[0], text))):
+    if not (text and (match := re.search(patterns[0], text))):
         return None
-    start = max(found.start() - CONTEXT // 2, 0)
+    start = max(match.start() - CONTEXT // 2, 0)
     return (
-        "…" * bool(start) + text[start : found.start()],
-        found[0],
-        text[found.end() :][: CONTEXT * 2],
+        "…" * bool(start) + text[start : match.start()],
+        match[0],
+        text[match.end() :][: CONTEXT * 2],
     )

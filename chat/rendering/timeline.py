@@ -8,13 +8,14 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Q
-from django.template.loader import render_to_string
 from django.utils import timezone
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 
+from audit.lib import sql
 from chat.calls import repeats
 from chat.models import OPEN_CALL, Call, Conversation, Message, Turn, status_after
 from chat.rendering.draft import ShownDraft
+from chat.rendering.fragments import fragment
 from chat.rendering.patches import Fragments, joined, swap
 from chat.runtime.events import Event, MessageAdded, TurnChanged
 from tools_admin.models import ToolVersion
@@ -28,10 +29,6 @@ CHANGES = {"message_added", "message_rated", "call_changed", "turn_changed", "ti
 LONGEST_QUICK_TEXT = 2000
 
 Item = Message | Call
-
-
-def fragment(template: str, **context: Any) -> SafeString:
-    return mark_safe(render_to_string(template, context).strip())
 
 
 def page_before(conversation: Conversation, message_id: int = NO_END) -> tuple[int, bool]:
@@ -53,17 +50,15 @@ def calls_where(conversation: UUID, condition: Q) -> list[Call]:
 def calls_of(conversation: UUID, messages: set[int]) -> list[Call]:
     """The calls of these messages. It is SQL because every page asks at every change of a call."""
     query = f"""
-        SELECT made.*, version.text AS version_text FROM chat_call made
-        LEFT JOIN tools_admin_toolversion version ON version.id = made.version_id
+        SELECT {sql.columns(Call, "made")}, {sql.columns(ToolVersion, "version")}
+        FROM chat_call made LEFT JOIN tools_admin_toolversion version ON version.id = version_id
         WHERE conversation_id = %s AND message_id IN ({", ".join(["%s"] * len(messages))})
         ORDER BY message_id, position
     """
-    calls: list[Any] = list(Call.objects.raw(query, [conversation.hex, *messages]))
-    for call in calls:
-        if call.version_id:
-            call.version = ToolVersion(
-                call.version_id, tool_id=call.tool_id, text=call.version_text
-            )
+    calls = []
+    for row in sql.rows(query, conversation.hex, *messages):
+        call, call.version = sql.load_each([Call, ToolVersion], row)
+        calls.append(call)
     return calls
 
 
@@ -89,8 +84,8 @@ def key_of(item: Item) -> str:
 
 def html_of(item: Item, facts: Any) -> SafeString:
     if isinstance(item, Call):
-        return fragment("chat/call.html", call=item)
-    return fragment("chat/message.html", message=item, is_answer=facts)
+        return fragment("call", call=item)
+    return fragment("message", message=item, is_answer=facts)
 
 
 def items_between(conversation: Conversation, first: int, end: int) -> Fragments:
@@ -209,14 +204,15 @@ class Timeline:
                 self.conversation.title = event["title"]
             elif event["type"] == "message_rated":
                 for message in Message.objects.filter(pk=event["id"]):
-                    parts[f"rating-{message.pk}"] = fragment("chat/rating.html", message=message)
+                    parts[f"rating-{message.pk}"] = fragment("rating", message=message)
             elif event["type"] == "message_added" and event["role"] == "assistant":
                 parts |= self.draft.clear()
         return patch(new, parts | self.frame())
 
     def message_in(self, event: MessageAdded) -> Message:
-        return Message(
-            pk=event["id"],
+        return sql.new(
+            Message,
+            id=event["id"],
             conversation_id=self.conversation.pk,
             role=event["role"],
             text=event["text"],
@@ -231,7 +227,9 @@ class Timeline:
     def move_turn(self, event: TurnChanged) -> Fragments:
         if self.turn and event["id"] < self.turn.pk:
             return {}
-        self.turn = Turn(pk=event["id"], status=event["status"], progress=event["progress"])
+        self.turn = sql.new(
+            Turn, id=event["id"], status=event["status"], progress=event["progress"]
+        )
         self.turn_at = event["at"]
         return self.draft.move_to(event["draft_key"])
 
@@ -244,7 +242,7 @@ class Timeline:
         context = {"conversation": conversation, "turn": turn, "out_of_sight": self.out_of_sight}
         names = [name for name in facts if self.shown.get(name) != facts[name]]
         self.shown |= facts
-        return {name: fragment(f"chat/{name}.html", status=status, **context) for name in names}
+        return {name: fragment(name, status=status, **context) for name in names}
 
 
 def patch(new: Fragments, parts: Fragments) -> str:

@@ -9,18 +9,21 @@ import logging
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from queue import SimpleQueue
 from typing import Any
+from urllib.parse import urlsplit
 
+import msgspec
 import redis
-from channels.layers import get_channel_layer
+import redis.asyncio
 from django.conf import settings
+
+from audit.lib.text import json_bytes
 
 logger = logging.getLogger(__name__)
 
-GROUP = "events"
-BACKLOG, SEND_SECONDS, GATHER_SECONDS = 10_000, 5, 0.01
+BACKLOG, PATIENCE_SECONDS, GATHER_SECONDS, RECONNECT_SECONDS = 10_000, 5, 0.01, 0.5
 
 # Events, each after its topic.
 Batch = Sequence[tuple[str, Any]]
@@ -31,7 +34,7 @@ subscribers: dict[str, set[Subscriber]] = {}
 # The event loop that this process's subscribers live on, and its task that listens to Redis.
 socket_loop: asyncio.AbstractEventLoop | None = None
 relay: asyncio.Task[None] | None = None
-joining = asyncio.Lock()
+is_listening = asyncio.Event()
 
 
 def send(batch: Batch) -> None:
@@ -57,11 +60,10 @@ async def subscription(topics: Iterable[str], subscriber: Subscriber) -> AsyncIt
     """Meanwhile, call `subscriber` on this event loop with each event. It must return at once."""
     global socket_loop, relay
     socket_loop, topics = asyncio.get_running_loop(), set(topics)
-    async with joining:
-        if settings.REDIS_URL and (not relay or relay.done()):
-            channel = await get_channel_layer().new_channel()
-            await get_channel_layer().group_add(GROUP, channel)
-            relay = asyncio.create_task(relay_forever(channel))
+    if settings.REDIS_URL and not is_listening.is_set():
+        relay = relay or asyncio.create_task(relay_forever())
+        with suppress(TimeoutError):  # A page works without events, only slowly.
+            await asyncio.wait_for(is_listening.wait(), PATIENCE_SECONDS)
     for topic in topics:
         subscribers.setdefault(topic, set()).add(subscriber)
     try:
@@ -73,31 +75,42 @@ async def subscription(topics: Iterable[str], subscriber: Subscriber) -> AsyncIt
                 del subscribers[topic]
 
 
-async def relay_forever(channel: str) -> None:
-    layer = get_channel_layer()
+def channel() -> str:
+    """Redis publishes across its databases, and another site may have the next one."""
+    return f"agentsite.{urlsplit(settings.REDIS_URL).path.strip('/') or 0}.events"
+
+
+def connect(library: Any, timeout: float | None) -> Any:
+    return library.from_url(
+        settings.REDIS_URL,
+        socket_timeout=timeout,
+        socket_connect_timeout=PATIENCE_SECONDS,
+        socket_keepalive=True,
+    )
+
+
+async def relay_forever() -> None:
     while True:
         try:
-            deliver((await layer.receive(channel))["batch"])
+            async with connect(redis.asyncio, None) as client, client.pubsub() as line:
+                await line.subscribe(channel())
+                async for message in line.listen():
+                    is_listening.set()
+                    if message["type"] == "message":
+                        deliver(msgspec.json.decode(message["data"]))
         except Exception as error:  # Every page of this process depends on this task.
-            logger.warning("Some page updates were not received: %r", error)
-            await asyncio.sleep(GATHER_SECONDS)
+            if is_listening.is_set():
+                logger.warning("Some page updates may not be received: %r", error)
+            is_listening.clear()
+            await asyncio.sleep(RECONNECT_SECONDS)
 
 
 def publish_forever() -> None:
-    layer, loop = get_channel_layer(), asyncio.new_event_loop()
-
-    async def publish(batch: Batch) -> None:
-        message = {"type": "events", "batch": batch}
-        async with asyncio.timeout(SEND_SECONDS):
-            try:
-                await layer.group_send(GROUP, message)
-            except redis.ConnectionError:  # Only using a connection shows that Redis has restarted.
-                await layer.group_send(GROUP, message)
-
+    client, name = connect(redis, PATIENCE_SECONDS), channel()
     while True:
         batches = [backlog.get(), *(backlog.get() for _ in range(backlog.qsize()))]
         try:
-            loop.run_until_complete(publish([one for batch in batches for one in batch]))
+            client.publish(name, json_bytes([one for batch in batches for one in batch]))
         except Exception as error:  # This thread must outlive any failure, or no page is updated.
             logger.warning("Some page updates were not sent: %r", error)
         if len(batches) > 1:  # It is busy, and fewer messages cost less.

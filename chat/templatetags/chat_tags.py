@@ -4,24 +4,16 @@ from typing import Any
 
 from django import template
 from django.utils.text import Truncator
-from django.utils.translation import gettext
 
 from audit.lib.invisible_chars import plainly
 from audit.lib.text import as_text
 from chat.calls import display, provenance, repeats, restored
 from chat.models import in_words
-from chat.rendering import markdown
+from chat.rendering import fragments
 
 register = template.Library()
-register.filter("markdown", markdown.with_copy_buttons)
 register.filter("agent_title", display.agent_title)
 register.filter("starters", display.starters)
-register.filter("phrase", display.phrase)
-register.filter("call_title", display.title_of_call)
-register.filter("why_not", display.why_not)
-register.filter("argument_rows", display.argument_rows)
-register.filter("result_rows", display.result_rows)
-register.filter("translated", lambda text: text and gettext(text))
 register.filter("in_words", in_words)
 register.filter("plainly", plainly)
 register.filter("origins", provenance.of)
@@ -29,6 +21,11 @@ register.filter("argument_label", display.argument_label)
 register.filter("earlier_change", repeats.earlier_change)
 register.filter("restore_warning", restored.warning)
 register.filter("differences", repeats.differences)
+
+
+@register.simple_tag(takes_context=True)
+def fragment(context: Any, name: str) -> str:
+    return fragments.fragment(name, **context.flatten())
 
 
 @register.filter

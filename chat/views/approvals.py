@@ -18,8 +18,8 @@ from chat.actions import approval_preview
 from chat.calls import gate
 from chat.exceptions import Refused
 from chat.models import Call, approval_queue
+from chat.rendering.fragments import django_template
 from chat.rendering.patches import Fragments, joined
-from chat.rendering.timeline import fragment
 from chat.toolset import available
 from tools_admin.access import rule_text
 from tools_admin.forms import argument_fields
@@ -54,13 +54,13 @@ def read(staff: User, filters: Mapping[str, str]) -> tuple[Fragments, Fragments]
     cards = {f"request-{call.pk}": card(staff, call, call.pk in actionable) for call in shown}
     numbers = {"count": calls.count(), "total": len(actionable), "shown": len(cards)}
     return cards, {
-        "tally": fragment("approvals/tally.html", **numbers, is_one="id" in filters),
+        "tally": django_template("approvals/tally.html", **numbers, is_one="id" in filters),
         "queue-count": count_badge(len(actionable)),
     }
 
 
 def count_badge(count: int) -> SafeString:
-    return fragment("approvals/count.html", count=count)
+    return django_template("approvals/count.html", count=count)
 
 
 def card(staff: User, call: Call, is_open: bool) -> SafeString:
@@ -76,7 +76,7 @@ def card(staff: User, call: Call, is_open: bool) -> SafeString:
     may_send_again = call.status == "unknown" and not gate.why_not_again(
         call, available.current(call.conversation)
     )
-    return fragment(
+    return django_template(
         "approvals/card.html",
         call=call,
         is_open=is_open,

@@ -5,12 +5,12 @@ from typing import Any
 from uuid import UUID
 
 from django.http import HttpResponse
-from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from chat.actions import approvals, conversations, messaging
 from chat.exceptions import Refused
 from chat.models import approval_queue
+from chat.rendering.fragments import fragment
 from chat.views import signed_out
 from tools_admin.forms import argument_fields
 
@@ -37,7 +37,7 @@ def button(
             alert = str(refusal)
         if then_to and not alert:
             return HttpResponse(headers={"HX-Redirect": then_to})
-        return render(request, "chat/alert.html", {"alert": alert})
+        return HttpResponse(fragment("alert", alert=alert))
 
     return view
 

@@ -20,6 +20,7 @@ from chat.exceptions import NotFound, Refused
 from chat.models import Conversation, approval_queue
 from chat.providers import selection
 from chat.rendering import sidebar, timeline
+from chat.rendering.fragments import fragment
 from chat.rendering.patches import joined
 from chat.views import export
 from tools_admin.access import rights
@@ -108,11 +109,8 @@ def earlier_messages(request: Any, id: UUID, message_id: int) -> HttpResponse:
 def conversation_list(request: Any) -> HttpResponse:
     number = request.GET.get("page", "")
     page_number = int(number) if number.isdecimal() and len(number) < 7 else 0
-    return render(
-        request,
-        "chat/past.html",
-        sidebar.listed(request.user, request.GET.get("q", ""), page_number),
-    )
+    listed = sidebar.listed(request.user, request.GET.get("q", ""), page_number)
+    return HttpResponse(fragment("past", **listed))
 
 
 @private

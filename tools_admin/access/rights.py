@@ -5,10 +5,11 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
+from audit.lib import sql
 from tools_admin.access.roles import ADMINISTRATORS, APPROVERS
 from tools_admin.definitions import arguments
 from tools_admin.definitions.tool_and_agent import Definition
-from tools_admin.models import Agent, AgentVersion, Tool, ToolVersion, User
+from tools_admin.models import Agent, AgentVersion, Source, Tool, ToolVersion, User
 
 # The ids of what one user is granted, directly or by a group, while their account is active.
 # It is SQL because every step asks, and building it would cost many times more than running it.
@@ -32,8 +33,8 @@ def granted(
     model: type[Tool] | type[Agent], user: User, as_if_on: int | None = None
 ) -> QuerySet[Any]:
     """`as_if_on` is the id of one that is being tried, and counts even if it is switched off."""
-    sql = GRANTED_TOOLS if model is Tool else GRANTED_AGENTS
-    own = model.objects.filter(pk__in=RawSQL(sql, [user.pk] * sql.count("%s")))
+    ids = GRANTED_TOOLS if model is Tool else GRANTED_AGENTS
+    own = model.objects.filter(pk__in=RawSQL(ids, [user.pk] * ids.count("%s")))
     is_on = Q(enabled=True) | Q(pk=as_if_on) if as_if_on else Q(enabled=True)
     return own.filter(is_on).select_related("published").order_by("name")
 
@@ -48,18 +49,16 @@ def granted_tools(user: User) -> QuerySet[Tool]:
 
 def with_agent(user: int, agent: int) -> tuple[User, AgentVersion | None]:
     """The user as they are now and, if they have this agent, its live version."""
-    sql = f"""
-        SELECT asker.*, version.id AS version_id, version.text AS version_text
+    query = f"""
+        SELECT version.id, version.text, {sql.columns(User, "asker")}
         FROM tools_admin_user asker
         LEFT JOIN tools_admin_agent agent
             ON agent.id = %s AND agent.enabled AND agent.id IN ({GRANTED_AGENTS})
         LEFT JOIN tools_admin_agentversion version ON version.id = agent.published_id
         WHERE asker.id = %s
     """
-    found: Any = User.objects.raw(sql, [agent, *[user] * 3])[0]
-    if not found.version_id:
-        return found, None
-    return found, AgentVersion(found.version_id, agent_id=agent, text=found.version_text)
+    [(key, text, *values)] = sql.rows(query, agent, *[user] * 3)
+    return sql.load(User, values), key and sql.new(AgentVersion, id=key, agent_id=agent, text=text)
 
 
 def tools_for(
@@ -67,14 +66,18 @@ def tools_for(
 ) -> list[ToolVersion]:
     """Those of the agent's tools that this user can call: live, but for a version being `tried`."""
     listed = ", ".join(str(int(key)) for key in agent.definition.tools or ["0"])
-    sql = f"""
-        SELECT version.* FROM tools_admin_toolversion version
+    query = f"""
+        SELECT {sql.columns(ToolVersion, "version")}, {sql.columns(Source, "source")}
+        FROM tools_admin_toolversion version
         JOIN tools_admin_tool tool ON tool.published_id = version.id
+        LEFT JOIN tools_admin_source source ON source.id = version.source_id
         WHERE tool.id IN ({listed}) AND (tool.enabled OR tool.id = %s)
         AND tool.id IN ({GRANTED_TOOLS})
     """
-    live = ToolVersion.objects.raw(sql, [tried.tool_id if tried else 0, *[user.pk] * 3])
-    versions = [tried if tried and tried.tool_id == one.tool_id else one for one in live]
+    versions = []
+    for row in sql.rows(query, tried.tool_id if tried else 0, *[user.pk] * 3):
+        live, live.source = sql.load_each([ToolVersion, Source], row)
+        versions.append(tried if tried and tried.tool_id == live.tool_id else live)
     usable = [one for one in versions if bound_values(user, one.definition) is not None]
     # Sorted here, since databases differ on the order of names, and the model sees it.
     return sorted(usable, key=lambda version: version.definition.name)

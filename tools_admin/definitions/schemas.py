@@ -13,6 +13,7 @@ from jsonschema_specifications import REGISTRY as SPECIFICATIONS
 from referencing import Registry
 from referencing.jsonschema import DRAFT202012
 
+from audit.lib.text import from_json, to_json
 from tools_admin.definitions import validator
 from tools_admin.definitions.tool_and_agent import Schema
 from tools_admin.definitions.validator import Validator
@@ -75,11 +76,15 @@ def unmatched_patterns(schema: Schema, value: Any) -> list[ValidationError]:
 
 
 def errors_in(schema: Schema, value: Any) -> Iterator[ValidationError]:
+    return checker_of(to_json(schema)).iter_errors(value)
+
+
+@lru_cache(maxsize=256)
+def checker_of(text: str) -> Any:
     # Naming a dialect would bring back the library's own keywords.
-    schema = without({"$schema", "$id"}, schema)
+    schema = without({"$schema", "$id"}, from_json(text))
     # The empty registry keeps the validator from fetching a `$ref` over the network.
-    checker = Validator(schema, registry=Registry(), format_checker=validator.FORMATS)
-    return checker.iter_errors(value)
+    return Validator(schema, registry=Registry(), format_checker=validator.FORMATS)
 
 
 def types_of(schema: Any) -> set[str]:

@@ -14,7 +14,8 @@ pytestmark = pytest.mark.services
 CLIENTS = """
 import asyncio, django
 django.setup()
-from channels.layers import get_channel_layer
+import redis, redis.asyncio
+from chat.runtime import publisher
 from agentsite.server import health
 from agentsite.celery import app
 
@@ -26,7 +27,8 @@ for name, use in {
     "sending tasks": lambda: connect(app.connection_for_write),
     "taking tasks": lambda: connect(app.connection_for_read),
     "health": health.ping_redis,
-    "sockets": lambda: asyncio.run(get_channel_layer().group_send("group", {"type": "changed"})),
+    "sending events": lambda: publisher.connect(redis, 5).ping(),
+    "taking events": lambda: asyncio.run(publisher.connect(redis.asyncio, 5).ping()),
 }.items():
     try:
         use()
@@ -76,7 +78,7 @@ def test_each_client(server, tmp_path, host, trusted_by, outcome):
     done = subprocess.run(
         [sys.executable, "-c", CLIENTS], env=env, capture_output=True, text=True, timeout=120
     )
-    assert done.stdout.splitlines() == [outcome] * 4, done.stderr
+    assert done.stdout.splitlines() == [outcome] * 5, done.stderr
 
 
 def test_a_worker_will_not_start_with_an_untrusted_certificate(server, tmp_path):

@@ -22,13 +22,18 @@ from django.test import Client  # noqa: E402
 from agentsite.accounts import tokens  # noqa: E402
 from chat.models import Message  # noqa: E402
 from tests.benchmarks.speed.standard import earlier_messages  # noqa: E402
-from tools_admin.models import Agent, User  # noqa: E402
+from tools_admin.models import User  # noqa: E402
+
+try:
+    from chat.actions.messaging import start_conversation
+except ImportError:  # The released tree.
+    from chat.actions import start_conversation
 
 
 def person(agent, earlier):
     user = User.objects.create(username=uuid.uuid4().hex)
     user.groups.add(Group.objects.get(name="customers"))
-    conversation = user.conversations.create(agent=Agent.objects.get(name=agent))
+    conversation = start_conversation(user, agent)
     if earlier:
         turn = conversation.turns.create(
             user=user, agent_version=conversation.agent.live, status="done", started_by_user=True

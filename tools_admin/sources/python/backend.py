@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar, get_type_hints
+from weakref import WeakKeyDictionary
 
 import docstring_parser
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -29,6 +30,8 @@ from tools_admin.sources import answers, decoding
 from tools_admin.sources.base import Call, Context, Kind
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# For each thread's pooled connection, its like outside the pool.
+unpooled: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
 
 class Python(Kind):
@@ -209,8 +212,10 @@ def outside_the_pool() -> Iterator[None]:
     if not getattr(pooled, "pool", None) or pooled.in_atomic_block:
         yield
         return
-    own = connections[DEFAULT_DB_ALIAS] = pooled.copy()
-    del own.settings_dict["OPTIONS"]["pool"]
+    if not (own := unpooled.get(pooled)) or own.in_atomic_block:
+        own = unpooled[pooled] = pooled.copy()
+        del own.settings_dict["OPTIONS"]["pool"]
+    connections[DEFAULT_DB_ALIAS] = own
     try:
         yield
     finally:

@@ -1,0 +1,55 @@
+"""The parts of a chat that are drawn again while it is open, from `templates/fragments/`.
+
+They are Jinja templates, which take a fraction of the time of Django's. Whole pages are Django's,
+and include these with the tag `fragment`.
+"""
+
+from datetime import datetime
+from typing import Any
+
+import jinja2
+from django.conf import settings
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils import dateformat, timezone
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext
+
+from audit.lib.invisible_chars import plainly
+from chat.calls import display, provenance
+from chat.rendering import markdown
+
+
+def fragment(name: str, /, **context: Any) -> SafeString:
+    return mark_safe(JINJA.get_template(f"{name}.html").render(context).strip())
+
+
+def django_template(path: str, /, **context: Any) -> SafeString:
+    return mark_safe(render_to_string(path, context).strip())
+
+
+def url(name: str, *arguments: object) -> str:
+    return reverse(name, args=arguments)
+
+
+def date(moment: datetime, pattern: str) -> str:
+    return dateformat.format(timezone.localtime(moment), pattern)
+
+
+JINJA = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(settings.ASSETS / "templates" / "fragments"),
+    autoescape=True,
+    auto_reload=False,
+)
+JINJA.globals.update(_=gettext, url=url, django_template=django_template)
+JINJA.filters.update(
+    date=date,
+    plainly=plainly,
+    markdown=markdown.with_copy_buttons,
+    phrase=display.phrase,
+    call_title=display.title_of_call,
+    why_not=display.why_not,
+    argument_rows=display.argument_rows,
+    result_rows=display.result_rows,
+    origins=provenance.of,
+)
