@@ -155,7 +155,6 @@ if database["ENGINE"].endswith("sqlite3"):
     database["OPTIONS"]["init_command"] = "PRAGMA secure_delete=ON"
 else:
     database["ENGINE"] = "agentsite.server.postgresql"
-    database["CONN_HEALTH_CHECKS"] = True
     database.setdefault("OPTIONS", {}).update(pool={"min_size": 1, "max_size": 10})
     database["OPTIONS"].setdefault("connect_timeout", 5)
 DATABASES = {"default": database}

@@ -1,6 +1,5 @@
 """Writing to the audit log."""
 
-import hashlib
 import secrets
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -9,11 +8,10 @@ from datetime import timedelta
 from typing import Any, Protocol
 from uuid import UUID
 
-from django.db import connection
 from django.utils import timezone
 
 from audit import chain, masking, sealer
-from audit.lib import buffer, sql
+from audit.lib import buffer, instances, sql
 from audit.lib.text import storable, to_json
 from audit.models import Event
 
@@ -47,17 +45,10 @@ VISITOR = NotAUser("not signed in")
 
 @contextmanager
 def locked(*names: str) -> Iterator[None]:
-    """A transaction that overlaps no other with any of these names. It buffers its events.
-
-    SQLite has one writer at a time anyway. On PostgreSQL the locks end with the transaction, as
-    they must behind a pooler.
-    """
+    """A transaction that overlaps no other with any of these names. It buffers its events."""
     with buffer.buffered():
-        if connection.vendor == "postgresql":
-            with connection.cursor() as cursor:
-                for name in sorted(names):
-                    key = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
-                    cursor.execute("SELECT pg_advisory_xact_lock(%s)", [key])
+        for name in sorted(names):
+            sql.lock(name)
         yield
 
 
@@ -94,7 +85,7 @@ def record(
     """Add an event. Call it inside the transaction of the change that it describes."""
     if details and details.keys() & masking.FREE_TEXT:
         details = masking.for_the_log(conversation, details)
-    event = sql.new(
+    event = instances.new(
         Event,
         at=timezone.now(),
         kind=kind,

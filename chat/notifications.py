@@ -17,7 +17,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from audit import log
-from audit.lib import sql
+from audit.lib import instances, sql
 from audit.lib.text import to_json
 from chat.models import BudgetWarning, Call, Notification, approval_queue
 from chat.runtime import dispatch, site_url
@@ -73,7 +73,7 @@ def add(people: QuerySet[User], **fields: Any) -> None:
 def send_due() -> None:
     """Taking a row books its next try, so a lost task or a dead worker is a failure like any."""
     now = timezone.now()
-    for due in sql.select(Notification, "WHERE due_at <= %s", sql.time(now)):
+    for due in instances.select(Notification, "WHERE due_at <= %s", sql.time(now)):
         pause = timedelta(seconds=RETRY_SECONDS[min(due.tries, len(RETRY_SECONDS) - 1)])
         untaken = Notification.objects.filter(pk=due.pk, due_at=due.due_at)
         if untaken.update(due_at=now + pause, tries=due.tries + 1):

@@ -1,5 +1,10 @@
-"""The long-running parts: Daphne, the Celery worker and the sweeper."""
+"""The long-running parts: Daphne, the Celery worker and the sweeper.
 
+Each ends its start with `gc.freeze`. A full collection would otherwise walk all the loaded code,
+and hold up every stream meanwhile.
+"""
+
+import gc
 import os
 import sys
 import threading
@@ -40,6 +45,7 @@ def start_worker() -> None:
     sweeper.resend_queued()
     warm_up()
     threads.release_connection()
+    gc.freeze()
 
 
 def serve(host: str, port: int, on_listening: Callable[[int], None]) -> None:
@@ -66,6 +72,7 @@ def serve(host: str, port: int, on_listening: Callable[[int], None]) -> None:
         if problems:
             raise CommandError(f"Cannot listen on {host}:{port}: {problems[0]}.")
         on_listening(bound[0])
+        gc.freeze()
 
     bound: list[int] = []
     problems: list[str] = []

@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, TypeVar
 
 from django.db import models, transaction
 
-from audit.lib import sql
+from audit.lib import instances, sql
 from audit.lib.fields import RowNumber
 
 Row = TypeVar("Row", bound=models.Model)
@@ -55,9 +56,10 @@ def buffered(*, savepoint: bool = False) -> Iterator[None]:
             return
         current.entries = []
         try:
-            yield
-            if not transaction.get_rollback():
-                flush()
+            with sql.sharing_a_cursor():
+                yield
+                if not transaction.get_rollback():
+                    flush()
         finally:
             current.entries = None
 
@@ -82,31 +84,35 @@ def flush() -> None:
         entry.is_written = is_written
         for row in entry.rows:
             tables[type(row)].append(row)
-    for rows in tables.values():
-        for start in range(0, len(rows), ROWS_A_STATEMENT):
-            insert(rows[start : start + ROWS_A_STATEMENT])
+    statements = [
+        insertion(rows[start : start + ROWS_A_STATEMENT])
+        for rows in tables.values()
+        for start in range(0, len(rows), ROWS_A_STATEMENT)
+    ]
+    if len(statements) == len(tables) and not sql.is_sqlite():  # Few, so they travel together.
+        texts, values = zip(*statements, strict=True)
+        statements = [("; ".join(texts), list(chain(*values)))]
+    for text, given in statements:
+        sql.run(text, *given)
 
 
-def insert(rows: Sequence[models.Model]) -> None:
-    """Insert rows of one model. In SQL, since `bulk_create` takes several times as long.
+def insertion(rows: Sequence[models.Model]) -> tuple[str, list[Any]]:
+    """The SQL and values that insert rows of one model. `bulk_create` is several times slower.
 
     The database numbers the rows of a model with a `RowNumber`. Other rows may be there already.
     """
-    database, model = transaction.get_connection(), type(rows[0])
-    table, key = sql.table_of(model), model._meta.pk
+    model = type(rows[0])
+    table, key = instances.table_of(model), model._meta.pk
     is_chosen = isinstance(key, RowNumber | models.AutoField)
     given = table.names[1:] if is_chosen else table.names
     columns, blanks = [table.columns[name] for name in given], ", ".join(["%s"] * len(given))
     if isinstance(key, RowNumber):
         columns.insert(0, table.columns[key.attname])
-        values = ", ".join(f"({key.next_sql(database, n)}, {blanks})" for n in range(len(rows)))
+        values = ", ".join(f"({key.next_sql(n)}, {blanks})" for n in range(len(rows)))
     else:
         values = ", ".join([f"({blanks})"] * len(rows)) + " ON CONFLICT DO NOTHING"
-    with database.cursor() as cursor:
-        cursor.execute(
-            f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES {values}",
-            [value for row in rows for value in table.values_of(row, given)],
-        )
+    statement = f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES {values}"
+    return statement, [value for row in rows for value in table.values_of(row, given)]
 
 
 class Manager(models.Manager[Row]):

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.db import models
 
+from audit.lib import sql
 from audit.lib.text import from_json, to_json
 
 # Numbers from here up only keep events in order until they are sealed.
@@ -32,13 +33,13 @@ class RowNumber(models.BigIntegerField):
     def db_type(self, connection: Any) -> str | None:
         return "integer" if connection.vendor == "sqlite" else super().db_type(connection)
 
-    def next_sql(self, connection: Any, place: int) -> str:
+    def next_sql(self, place: int) -> str:
         """SQL for the temporary number of the row at this place in an INSERT.
 
         It comes from the database, because the clocks of two machines may disagree about order.
         """
         table = self.model._meta.db_table
-        if connection.vendor != "sqlite":
+        if not sql.is_sqlite():
             return f"nextval('{table}_temporary')"
         highest = f"(SELECT max({self.column}) FROM {table})"
         return f"max(coalesce({highest}, 0), {FIRST_TEMPORARY}) + {place + 1}"

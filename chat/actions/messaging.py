@@ -14,7 +14,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from audit import log
-from audit.lib import sql
+from audit.lib import instances, sql
 from audit.lib.text import storable
 from chat.calls import call_state
 from chat.engine import rewind, structured_output, turn_state
@@ -58,7 +58,7 @@ def start_conversation(user: User, agent_name: str) -> Conversation:
     limit = max(CONVERSATIONS_PER_MINUTE, settings.AGENTSITE_MESSAGES_PER_MINUTE)
     # It was last active after it was begun, and that column has an index.
     check_rate(user, "chat_conversation WHERE active_at > %(since)s", limit)
-    return sql.insert(Conversation(user=user, agent=agent, is_free_of_secrets=True))
+    return instances.insert(Conversation(user=user, agent=agent, is_free_of_secrets=True))
 
 
 def sent_under(user: User, key: str) -> Turn | None:
@@ -66,7 +66,7 @@ def sent_under(user: User, key: str) -> Turn | None:
         raise Invalid(_("A message's key can have at most %d plain characters.") % MAX_KEY_LENGTH)
     # Its index is partial, and is used only if the query repeats that condition.
     same = 'WHERE user_id = %s AND "key" = %s AND NOT ("key" = \'\')'
-    return next(iter(sql.select(Turn, same, user.pk, key)), None) if key else None
+    return next(iter(instances.select(Turn, same, user.pk, key)), None) if key else None
 
 
 def start_with_message(user: User, agent_name: str, text: str, key: str = "") -> Conversation:

@@ -9,7 +9,7 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
 from audit import log
-from audit.lib import sql
+from audit.lib import instances, sql
 from chat import notifications
 from chat.billing import spending
 from chat.billing.spending import BILLION, Bill
@@ -60,7 +60,7 @@ def with_use(user: str, condition: str, key: int) -> list[Standing]:
     day = spending.today()
     rows = sql.rows(
         f"""
-        SELECT {sql.columns(Budget, "budget")},
+        SELECT {instances.columns(Budget, "budget")},
             COALESCE(SUM("input" + "output"), 0), COALESCE(SUM(cost), 0)
         FROM chat_budget budget LEFT JOIN audit_spend spend
             ON spend."user" = CASE scope WHEN 'all' THEN '' ELSE %s END AND purpose = 'chat'
@@ -69,7 +69,7 @@ def with_use(user: str, condition: str, key: int) -> list[Standing]:
         """,
         *[user, str(day.replace(day=1)), str(day), key],
     )
-    found = [(sql.load(Budget, row), int(row[-2]), int(row[-1])) for row in rows]
+    found = [(instances.load(Budget, row), int(row[-2]), int(row[-1])) for row in rows]
     return [
         Standing(one, "" if one.scope == "all" else user, one.next_first_day(day), tokens, cost)
         for one, tokens, cost in found

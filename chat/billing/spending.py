@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 
-from django.db import connection
 from django.utils import timezone
 
+from audit.lib import sql
 from chat.llm.protocol import Usage
 
 BILLION = 10**9
@@ -80,12 +80,13 @@ def charge(bill: Bill, user: str, agent: str, purpose: str) -> None:
     added = ", ".join(f'"{name}"' for name in amounts)
     sums = ", ".join(f'"{name}" = audit_spend."{name}" + excluded."{name}"' for name in amounts)
     blanks = ", ".join(f"%({name})s" for name in [*key, *amounts])
-    shard = "0" if connection.vendor == "sqlite" else FREE_SHARD
+    shard = "0" if sql.is_sqlite() else FREE_SHARD
     # It inserts or adds in one statement, which the ORM cannot write.
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"INSERT INTO audit_spend ({matched}, {added}) "
-            f"VALUES (%(user)s, 0, {blanks}), ('', {shard}, {blanks}) "
-            f"ON CONFLICT ({matched}) DO UPDATE SET {sums}",
-            {"user": user, **key, **amounts},
-        )
+    sql.run(
+        f"INSERT INTO audit_spend ({matched}, {added}) "
+        f"VALUES (%(user)s, 0, {blanks}), ('', {shard}, {blanks}) "
+        f"ON CONFLICT ({matched}) DO UPDATE SET {sums}",
+        user=user,
+        **key,
+        **amounts,
+    )

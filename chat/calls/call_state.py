@@ -9,7 +9,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from audit import log
-from audit.lib import sql
+from audit.lib import instances
 from audit.lib.text import storable
 from chat import notifications
 from chat.calls import results, sensitive
@@ -59,7 +59,8 @@ def transition(
     call.status = to
     if call.is_simulated:
         return
-    sql.save(call, OUTCOME if before == Status.RUNNING else START if to == Status.RUNNING else ())
+    changed = OUTCOME if before == Status.RUNNING else START if to == Status.RUNNING else ()
+    instances.save(call, changed)
     if event:
         record(event, actor, call, **details)
     events.call_changed(call)
@@ -75,7 +76,7 @@ def transition(
 def enqueue(call: Call) -> None:
     """Save a new call, which waits for those before it."""
     if not call.is_simulated:
-        sql.save(call)
+        instances.save(call)
         events.call_changed(call)
 
 
@@ -158,7 +159,7 @@ def let_outlive_its_turn(call: Call) -> None:
     """The model needs a result now, though the call goes on. Its outcome is announced later."""
     call.result = results.not_over_yet(call)
     call.result_status = call.told_status = call.public_status
-    sql.save(call, ["result", "result_status", "told_status"])
+    instances.save(call, ["result", "result_status", "told_status"])
 
 
 def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from audit import log, masking
-from audit.lib import sql
+from audit.lib import instances
 from audit.lib.text import as_text, leaves, storable
 from audit.lib.value_search import UNMISTAKABLE_LENGTH
 from chat.llm.protocol import Reply, ToolCall
@@ -51,7 +51,7 @@ def tool_called(tool_name: str) -> Definition | None:
 
 
 def note(conversation: UUID, values: Any) -> None:
-    sql.update(
+    instances.update(
         Conversation, {"is_free_of_secrets": False}, id=conversation, is_free_of_secrets=True
     )
     log.note_sensitive(conversation, values)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from audit.lib import sql
+from audit.lib import instances
 from audit.lib.text import storable
 from chat.calls import admission
 from chat.calls.history import STORED, History
@@ -13,7 +13,7 @@ from chat.llm.protocol import Reply
 from chat.models import Call, Message, Turn
 from chat.toolset.available import Offer
 
-NEW_CALL = partial(sql.new, Call)
+NEW_CALL = partial(instances.new, Call)
 
 
 def store(turn: Turn, reply: Reply, offer: Offer, data: Any = None) -> list[Call]:

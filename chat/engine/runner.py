@@ -16,7 +16,7 @@ from django.db import InterfaceError, OperationalError
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from audit.lib import sql
+from audit.lib import instances, sql
 from chat.calls import call_state, gate, results
 from chat.calls.history import STORED, History
 from chat.engine import first_calls, loop, model_step, turn_state
@@ -53,14 +53,14 @@ def run_turn(turn_id: int) -> None:
 def due_turn(key: int) -> Turn | None:
     """The turn, with its user and its agent's version, if it is queued and its time has come."""
     query = f"""
-        SELECT {sql.columns(Turn, "turn")}, {sql.columns(User, "asker")},
-            {sql.columns(AgentVersion, "version")}
+        SELECT {instances.columns(Turn, "turn")}, {instances.columns(User, "asker")},
+            {instances.columns(AgentVersion, "version")}
         FROM chat_turn turn JOIN tools_admin_user asker ON asker.id = turn.user_id
         JOIN tools_admin_agentversion version ON version.id = turn.agent_version_id
         WHERE turn.id = %s AND status = 'queued'
     """
     for row in sql.rows(query, key):
-        turn, turn.user, turn.agent_version = sql.load_each([Turn, User, AgentVersion], row)
+        turn, turn.user, turn.agent_version = instances.load_each([Turn, User, AgentVersion], row)
         return turn if turn.not_before <= timezone.now() else None
     return None
 

@@ -14,7 +14,7 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from audit import log, masking
-from audit.lib import sql
+from audit.lib import instances, sql
 from chat.calls import call_state, display, results
 from chat.engine import failure_notice, rewind
 from chat.exceptions import NotFound
@@ -45,7 +45,9 @@ class LeaseLost(Exception):
 def locked(conversation_id: UUID) -> Iterator[Conversation]:
     """One transaction, in which nobody else changes this conversation, its turns or its calls."""
     with log.transaction_of(conversation_id):
-        found = sql.select(Conversation, f"WHERE id = %s {sql.for_update()}", conversation_id.hex)
+        found = instances.select(
+            Conversation, f"WHERE id = %s {sql.for_update()}", conversation_id.hex
+        )
         if not found:
             raise NotFound(_("There is no such conversation."))  # It has just been erased.
         if found[0].is_free_of_secrets:
@@ -78,7 +80,9 @@ def is_held(turn: Turn) -> bool:
 def extend(held: Turn | Call, **fields: Any) -> bool:
     """Extend the lease of a running turn or call, if it is still the one in `held`."""
     changes = {"lease_until": process.lease_end(), **fields}
-    return bool(sql.update(type(held), changes, id=held.pk, status="running", lease=held.lease))
+    return bool(
+        instances.update(type(held), changes, id=held.pk, status="running", lease=held.lease)
+    )
 
 
 def renew(turn: Turn, **fields: Any) -> None:
@@ -108,7 +112,9 @@ def transition(turn: Turn, to: Status, note: str = "", **only_if: Any) -> None:
         changes["lease_until"] = turn.not_before
     kept = [] if to == Status.RUNNING else [*PROGRESS, "not_before"]
     saved = changes | {name: getattr(turn, name) for name in kept}
-    if not sql.update(Turn, saved, id=turn.pk, status=turn.status, lease=turn.lease, **only_if):
+    if not instances.update(
+        Turn, saved, id=turn.pk, status=turn.status, lease=turn.lease, **only_if
+    ):
         raise LeaseLost
     vars(turn).update(changes)
     events.turn_changed(turn)
@@ -147,9 +153,11 @@ def record(kind: str, actor: log.Actor, turn: Turn, status: str = "", **details:
 
 
 def add_message(turn: Turn, role: str, text: str, **fields: Any) -> Message:
-    message = sql.new(Message, conversation_id=turn.conversation_id, role=role, text=text, **fields)
+    message = instances.new(
+        Message, conversation_id=turn.conversation_id, role=role, text=text, **fields
+    )
     message.turn = turn
-    sql.insert(message)
+    instances.insert(message)
     events.message_added(message)
     return message
 
@@ -157,9 +165,11 @@ def add_message(turn: Turn, role: str, text: str, **fields: Any) -> Message:
 def begin(
     conversation: Conversation, last: Turn | None, version: AgentVersion, **fields: Any
 ) -> Turn:
-    turn = sql.new(Turn, lease_until=process.lease_end(), cut=last.cut if last else {}, **fields)
+    turn = instances.new(
+        Turn, lease_until=process.lease_end(), cut=last.cut if last else {}, **fields
+    )
     turn.conversation, turn.user, turn.agent_version = conversation, conversation.user, version
-    sql.insert(turn)
+    instances.insert(turn)
     conversation.change(active_at=timezone.now())
     dispatch.on_commit(dispatch.RUN_TURN, turn.pk)
     events.turn_changed(turn)

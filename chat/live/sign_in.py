@@ -9,7 +9,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.http import HttpRequest
 from django.utils import timezone
 
-from audit.lib import sql
+from audit.lib import instances, sql
 from chat.exceptions import Forbidden
 from tools_admin.models import User
 
@@ -28,18 +28,18 @@ class SignIn:
     def user(self) -> User:
         """The user as they are now. Raise `Forbidden` if they are no longer signed in."""
         # Read before Django's own reads, so that a change between the two is noticed next time.
-        if not (stored := self.stored()):
+        if not (stored := self.user_id and self.stored()):
             raise Forbidden
         if stored != self.judged:
             self.request.session = SessionStore(self.key)
             if auth.get_user(self.request).pk != self.user_id:
                 raise Forbidden
             self.judged = stored
-        return sql.load(User, stored[0])
+        return instances.load(User, stored[0])
 
     def stored(self) -> list[Any]:
         query = f"""
-            SELECT {sql.columns(User, "owner")}, session_data
+            SELECT {instances.columns(User, "owner")}, session_data
             FROM tools_admin_user owner, django_session
             WHERE owner.id = %s AND session_key = %s AND expire_date > %s
         """

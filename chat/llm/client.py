@@ -112,7 +112,7 @@ class Endpoint:
         self.preset, self.options = preset, options
         self.api = APIS[options.api or preset.api]
         self.origin = f"{model or PLACEHOLDER_MODEL} at {address}{self.api.PATH}"
-        self.model, self.path = model, self.api.PATH
+        self.model, self.path = model, address + self.api.PATH
         self.root = address.removesuffix("/v1")
         may_be_ollama = preset.may_be_ollama and self.root != address
         self.server = ollama.Server(self.get, model) if may_be_ollama else None

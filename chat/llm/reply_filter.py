@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from chat.llm import errors
 from chat.llm.lenient_json import Json, as_count, storable, storable_string
@@ -47,7 +46,7 @@ class ReplyBuilder:
     def count(self, **reported: object) -> None:
         """Counts are running totals, so the last of each stands."""
         if counts := {name: as_count(n) for name, n in reported.items() if as_count(n) is not None}:
-            self.usage = Usage(**asdict(self.usage or Usage()) | counts)
+            self.usage = Usage(**vars(self.usage or Usage()) | counts)
 
     def write(self, piece: str, *unshown: str) -> None:
         """`unshown` is whatever else came with it, which costs as much."""

@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from audit.lib import sql
+from audit.lib import instances
 from audit.lib.fields import JSONText
 from tools_admin.models import Agent, AgentVersion, User
 
@@ -57,7 +57,7 @@ class Conversation(models.Model):
         for name, value in fields.items():
             setattr(self, name, value)
         if not self._state.adding:
-            sql.save(self, list(fields))
+            instances.save(self, list(fields))
 
     def last_said(self) -> "Message | None":
         """The user's latest message."""
@@ -68,7 +68,7 @@ class Conversation(models.Model):
         return self.messages.filter(pk__gt=last.pk if last else 0, superseded_at=None)
 
     def last_turn(self) -> "Turn | None":
-        latest = sql.select(
+        latest = instances.select(
             Turn, "WHERE conversation_id = %s ORDER BY id DESC LIMIT 1", self.pk.hex
         )
         if turn := next(iter(latest), None):

@@ -1,7 +1,7 @@
 """From stored rows to the request that the model is given."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import date
 from itertools import groupby
 from typing import Any
@@ -90,7 +90,7 @@ def request_for(
     for_changes = int(whole * SHARE_FOR_CHANGES)
     room = whole - for_changes
     cut = window.fitted(cut, weights(turn.conversation, cut, room), room)
-    turn.cut = asdict(cut)
+    turn.cut = dict(vars(cut))
 
     history = [
         *trimmed_writes.before(turn.conversation, cut.start, for_changes),

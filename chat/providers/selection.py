@@ -9,7 +9,7 @@ from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.utils.translation import gettext_noop
 
-from audit.lib import sql
+from audit.lib import instances
 from chat.billing.spending import FREE, Prices
 from chat.llm import builtin, presets
 from chat.llm.protocol import Model, ModelError
@@ -43,7 +43,7 @@ class Choice:
 
 
 def named(name: str) -> Choice:
-    return among(sql.select(LanguageModel, "ORDER BY id"), name)
+    return among(instances.select(LanguageModel, "ORDER BY id"), name)
 
 
 def among(every: list[LanguageModel], name: str) -> Choice:

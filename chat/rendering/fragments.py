@@ -41,7 +41,7 @@ JINJA = jinja2.Environment(
     autoescape=True,
     auto_reload=False,
 )
-JINJA.globals.update(_=gettext, url=url, django_template=django_template)
+JINJA.globals = {"_": gettext, "url": url, "django_template": django_template}
 JINJA.filters.update(
     date=date,
     plainly=plainly,

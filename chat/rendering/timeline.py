@@ -11,7 +11,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.safestring import SafeString
 
-from audit.lib import sql
+from audit.lib import instances, sql
 from chat.calls import repeats
 from chat.models import OPEN_CALL, Call, Conversation, Message, Turn, status_after
 from chat.rendering.draft import ShownDraft
@@ -50,14 +50,14 @@ def calls_where(conversation: UUID, condition: Q) -> list[Call]:
 def calls_of(conversation: UUID, messages: set[int]) -> list[Call]:
     """The calls of these messages. It is SQL because every page asks at every change of a call."""
     query = f"""
-        SELECT {sql.columns(Call, "made")}, {sql.columns(ToolVersion, "version")}
+        SELECT {instances.columns(Call, "made")}, {instances.columns(ToolVersion, "version")}
         FROM chat_call made LEFT JOIN tools_admin_toolversion version ON version.id = version_id
         WHERE conversation_id = %s AND message_id IN ({", ".join(["%s"] * len(messages))})
         ORDER BY message_id, position
     """
     calls = []
     for row in sql.rows(query, conversation.hex, *messages):
-        call, call.version = sql.load_each([Call, ToolVersion], row)
+        call, call.version = instances.load_each([Call, ToolVersion], row)
         calls.append(call)
     return calls
 
@@ -210,7 +210,7 @@ class Timeline:
         return patch(new, parts | self.frame())
 
     def message_in(self, event: MessageAdded) -> Message:
-        return sql.new(
+        return instances.new(
             Message,
             id=event["id"],
             conversation_id=self.conversation.pk,
@@ -227,7 +227,7 @@ class Timeline:
     def move_turn(self, event: TurnChanged) -> Fragments:
         if self.turn and event["id"] < self.turn.pk:
             return {}
-        self.turn = sql.new(
+        self.turn = instances.new(
             Turn, id=event["id"], status=event["status"], progress=event["progress"]
         )
         self.turn_at = event["at"]

@@ -1,6 +1,7 @@
 """Handing work to Celery. A task gets an id and nothing else."""
 
 import logging
+from typing import Any
 from uuid import UUID
 
 from celery import current_app
@@ -12,11 +13,13 @@ RUN_TURN = "agentsite.run_turn"
 RUN_CALL = "agentsite.run_call"
 NOTIFY = "agentsite.notify"
 REHEARSE = "agentsite.rehearse"
+# Celery would otherwise prepare for a result, and describe the arguments for monitors.
+OPTIONS: dict[str, Any] = {"retry": False, "ignore_result": True, "argsrepr": "", "kwargsrepr": ""}
 
 
 def send(task: str, key: str, delay: float = 0) -> None:
     try:
-        current_app.send_task(task, [key], countdown=delay or None, retry=False)
+        current_app.send_task(task, [key], countdown=delay or None, **OPTIONS)
     except Exception as error:
         logger.warning("The broker took no task, so the sweeper will send it again: %s", error)
 

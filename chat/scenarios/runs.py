@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from audit import log
-from audit.lib import sql
+from audit.lib import instances
 from chat.llm.presets import PRESETS
 from chat.models import OPEN_ATTEMPT, Attempt, Run, Scenario
 from chat.providers import selection
@@ -141,7 +141,7 @@ def end_if_over(run: Run, actor: log.Actor = log.SYSTEM) -> None:
 def sweep() -> None:
     """Takes back what a dead worker held, and sends a task for what is waiting."""
     now = timezone.now()
-    for run in sql.select(Run, "WHERE ended_at IS NULL"):
+    for run in instances.select(Run, "WHERE ended_at IS NULL"):
         if run.is_local:
             if run.lease_until and run.lease_until < now:
                 cancel(log.SYSTEM, run)

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
-from audit.lib import sql
+from audit.lib import instances, sql
 from tools_admin.access.roles import ADMINISTRATORS, APPROVERS
 from tools_admin.definitions import arguments
 from tools_admin.definitions.tool_and_agent import Definition
@@ -50,7 +50,7 @@ def granted_tools(user: User) -> QuerySet[Tool]:
 def with_agent(user: int, agent: int) -> tuple[User, AgentVersion | None]:
     """The user as they are now and, if they have this agent, its live version."""
     query = f"""
-        SELECT version.id, version.text, {sql.columns(User, "asker")}
+        SELECT version.id, version.text, {instances.columns(User, "asker")}
         FROM tools_admin_user asker
         LEFT JOIN tools_admin_agent agent
             ON agent.id = %s AND agent.enabled AND agent.id IN ({GRANTED_AGENTS})
@@ -58,7 +58,9 @@ def with_agent(user: int, agent: int) -> tuple[User, AgentVersion | None]:
         WHERE asker.id = %s
     """
     [(key, text, *values)] = sql.rows(query, agent, *[user] * 3)
-    return sql.load(User, values), key and sql.new(AgentVersion, id=key, agent_id=agent, text=text)
+    return instances.load(User, values), key and instances.new(
+        AgentVersion, id=key, agent_id=agent, text=text
+    )
 
 
 def tools_for(
@@ -67,7 +69,7 @@ def tools_for(
     """Those of the agent's tools that this user can call: live, but for a version being `tried`."""
     listed = ", ".join(str(int(key)) for key in agent.definition.tools or ["0"])
     query = f"""
-        SELECT {sql.columns(ToolVersion, "version")}, {sql.columns(Source, "source")}
+        SELECT {instances.columns(ToolVersion, "version")}, {instances.columns(Source, "source")}
         FROM tools_admin_toolversion version
         JOIN tools_admin_tool tool ON tool.published_id = version.id
         LEFT JOIN tools_admin_source source ON source.id = version.source_id
@@ -76,7 +78,7 @@ def tools_for(
     """
     versions = []
     for row in sql.rows(query, tried.tool_id if tried else 0, *[user.pk] * 3):
-        live, live.source = sql.load_each([ToolVersion, Source], row)
+        live, live.source = instances.load_each([ToolVersion, Source], row)
         versions.append(tried if tried and tried.tool_id == live.tool_id else live)
     usable = [one for one in versions if bound_values(user, one.definition) is not None]
     # Sorted here, since databases differ on the order of names, and the model sees it.

@@ -2,11 +2,35 @@
 
 from typing import Any
 
+import psycopg
 from django.conf import settings
 from django.db.backends.postgresql import base
+from psycopg.pq import ExecStatus
+
+IDLE_LIMIT = "idle_in_transaction_session_timeout"
+
+
+def run(connection: psycopg.Connection, statements: str) -> None:
+    """Run statements that return no rows, in one round trip and with no cursor to build."""
+    result = connection.pgconn.exec_(statements.encode())
+    if result.status not in {ExecStatus.COMMAND_OK, ExecStatus.EMPTY_QUERY}:
+        raise psycopg.OperationalError(result.get_error_message())
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    def get_new_connection(self, parameters: dict[str, Any]) -> Any:
+        """Pass over pooled connections that have died, as all have after a restart."""
+        while True:
+            found = super().get_new_connection(parameters)
+            try:
+                run(found, "")
+                return found
+            except psycopg.OperationalError:
+                found.close()
+                if not self.pool:
+                    raise
+                self.pool.putconn(found)
+
     def set_autocommit(self, autocommit: bool, *arguments: Any, **options: Any) -> None:
         """Limit each transaction's idle time, or a frozen process would keep its locks for ever."""
         super().set_autocommit(autocommit, *arguments, **options)
@@ -15,7 +39,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         limit = f"{max(settings.AGENTSITE_LEASE_SECONDS, 10):.0f}s"
         try:
             with self.wrap_database_errors:
-                self.connection.execute(f"SET LOCAL idle_in_transaction_session_timeout='{limit}'")
+                run(self.connection, f"BEGIN; SET LOCAL {IDLE_LIMIT} = '{limit}'")
         except BaseException:
             self.close()  # `atomic` was not entered, so nothing else would end the transaction.
             raise

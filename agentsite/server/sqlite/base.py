@@ -15,6 +15,14 @@ spare: dict[str, list[Any]] = defaultdict(list)
 MOST_SPARE = 16
 
 
+class Cursor(base.SQLiteCursorWrapper):
+    def convert_query(self, query: str, *, param_names: Any = None) -> str:
+        """Django searches each statement with a pattern, which only an escaped `%` calls for."""
+        if param_names is None and "%%" not in query:
+            return query.replace("%s", "?")
+        return super().convert_query(query, param_names=param_names)
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
     is_writer = False
 
@@ -26,7 +34,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return super().get_new_connection(parameters)
 
     def create_cursor(self, name: str | None = None) -> Any:
-        self.cursors.add(cursor := super().create_cursor(name))
+        self.cursors.add(cursor := self.connection.cursor(factory=Cursor))
         return cursor
 
     def set_autocommit(

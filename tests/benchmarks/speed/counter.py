@@ -18,7 +18,7 @@ def start():
     def count(execute, sql, parameters, many, context):
         database = context["connection"]
         if not sql.startswith("BEGIN"):
-            counts[0] += 1
+            counts[0] += 1 + sql.count("; INSERT")  # Some travel together.
         if database.in_atomic_block and not any(one[1] is ended for one in database.run_on_commit):
             counts[1] += 1
             database.on_commit(ended)

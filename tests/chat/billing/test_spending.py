@@ -3,6 +3,8 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 import pytest
+from django.db import connection, transaction
+from django.db.models import Sum
 
 from audit.models import Spend
 from chat import notifications
@@ -13,6 +15,7 @@ from chat.models import Budget, BudgetWarning
 from tests.support.forms import Page, signed_in, words
 from tests.support.scripted import calls, chunk, event, fail, raw, say
 from tests.support.waiting import until
+from tools_admin.lib import threads
 from tools_admin.models import LanguageModel
 
 LOOK = calls(("get_order", {"order_id": "A-1"}))
@@ -174,3 +177,19 @@ def test_admins_edit_budgets(world):
     client.post(f"/admin/chat/budget/{added.pk}/delete/", {"post": "yes"})
     assert world.events("budget.removed")
     assert signed_in(world, "Auditors").get("/admin/chat/budget/").status_code == 403
+
+
+@pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite has one writer at a time")
+def test_everyones_total_is_exact_and_keeps_nobody_waiting(world):
+    def charge(user):
+        spending.charge(spending.Bill("m", Usage(10, output=1), False, 5), user, "support", "chat")
+
+    charge("ann")
+    with transaction.atomic():
+        charge("ann")
+        for _ in range(3):
+            threads.in_background(charge, "bob").result(10)
+        transaction.set_rollback(True)
+    totals = Spend.objects.filter(user="")
+    assert totals.aggregate(Sum("steps"), Sum("cost")) == {"steps__sum": 4, "cost__sum": 20}
+    assert totals.count() == 2

@@ -46,7 +46,8 @@ def test_a_conversation_reads_its_secrets_once_and_writes_each_table_once():
         say("b")
         ask("a", "b")
         say("c")
-    assert len([one for one in queries if "audit_" in one["sql"]]) == 5
+    statements = [part for one in queries for part in one["sql"].split("; ")]
+    assert len([one for one in statements if "audit_" in one]) == 5
     assert said() == ["a", "b", "c"]
     assert asked() == [["a", "b"]]
 
