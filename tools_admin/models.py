@@ -13,12 +13,35 @@ from audit.lib.fields import JSONText
 from audit.lib.text import from_json
 from tools_admin.definitions.connection import Access, Connection
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition, digest
+from tools_admin.definitions.website import WebsiteSettings
 from tools_admin.exceptions import Unavailable
 
 
 class User(AbstractUser):
     # Set only by admins, because tools trust them: see `bound` in a tool's definition.
     attributes = models.JSONField(_("attributes"), default=dict, blank=True)
+    # Of a website's person: the website, and its id for them. A visitor has no such id.
+    website = models.ForeignKey(
+        "Website", models.PROTECT, null=True, editable=False, related_name="people"
+    )
+    subject = models.CharField(max_length=255, default="", editable=False)
+
+    class Meta(AbstractUser.Meta):  # type: ignore[name-defined]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["website", "subject"],
+                condition=~models.Q(subject=""),
+                name="one_person_a_subject",
+            ),
+            models.CheckConstraint(
+                condition=models.Q(website=None) | models.Q(is_staff=False, is_superuser=False),
+                name="website_people_are_not_staff",
+            ),
+        ]
+
+    @property
+    def is_visitor(self) -> bool:
+        return bool(self.website_id and not self.subject)
 
 
 def cipher() -> Fernet:
@@ -294,3 +317,30 @@ class AgentVersion(Version):
     @property
     def definition(self) -> AgentDefinition:
         return parse_agent(self.text)
+
+
+class Website(models.Model):
+    """A company's own site, which shows the chat and says who its people are."""
+
+    name = models.CharField(_("name"), max_length=64, unique=True)
+    enabled = models.BooleanField(_("switched on"), default=True)
+    # Its entry in the catalog, but for its name and lists of rows, with ${NAME} for each secret.
+    config = JSONText(default=dict)
+    encrypted_values = models.TextField()
+    agents = models.ManyToManyField(Agent, verbose_name=_("agents"), related_name="websites")
+    groups = models.ManyToManyField(Group, verbose_name=_("groups"), related_name="websites")
+
+    class Meta:
+        verbose_name = _("website")
+        verbose_name_plural = _("websites")
+        default_permissions = ["view", "change"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def settings(self) -> WebsiteSettings:
+        return WebsiteSettings.model_validate(self.config)
+
+    def read_values(self) -> dict[str, str]:
+        return json.loads(cipher().decrypt(self.encrypted_values))

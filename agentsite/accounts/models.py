@@ -22,6 +22,8 @@ class Token(Internal):
     name = models.CharField(max_length=60, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     last_used_at = models.DateTimeField(null=True)
+    # Only a website's session has one.
+    expires_at = models.DateTimeField(null=True, db_index=True)
 
 
 class PasswordLink(Internal):

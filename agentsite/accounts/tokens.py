@@ -42,6 +42,8 @@ def owner_of(token: str) -> User | None:
     if not (row := matching.filter(user__is_active=True).select_related("user").first()):
         return None
     now = timezone.now()
+    if row.expires_at and row.expires_at <= now:
+        return None
     if not row.last_used_at or now - row.last_used_at > NOTE_USE_EVERY:
         matching.update(last_used_at=now)
     return row.user
