@@ -25,6 +25,7 @@ MASK = "[masked]"
 ERASED = {"erased": True}
 FREE_TEXT = {
     "text",
+    "page",
     "reasoning",
     "calls",
     "notice",

@@ -36,6 +36,7 @@ class NewMessage(Body):
     text: str
     answer_schema: dict[str, Any] | None = Field(None, alias="schema")
     key: str = ""
+    page: str = ""
 
 
 class Accepted(Schema):
@@ -138,7 +139,9 @@ def send_message(request: Any, id: UUID, body: NewMessage) -> Any:
 
     With a `schema`, the answer has `data`: an object that fits it. No tool is offered.
     """
-    messaging.send_message(request.auth, id, body.text, body.answer_schema, key=body.key)
+    messaging.send_message(
+        request.auth, id, body.text, body.answer_schema, key=body.key, page=body.page
+    )
     return Status(202, Accepted())
 
 

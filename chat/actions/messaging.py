@@ -27,6 +27,7 @@ from tools_admin.models import User
 
 MAX_MESSAGE_LENGTH = 32_000
 MAX_KEY_LENGTH = 64
+MAX_PAGE_LENGTH = 500
 TITLE_LENGTH, LONGEST_TITLE = 60, 100
 CONVERSATIONS_PER_MINUTE = 600
 MINUTE = timedelta(minutes=1)
@@ -69,13 +70,15 @@ def sent_under(user: User, key: str) -> Turn | None:
     return next(iter(instances.select(Turn, same, user.pk, key)), None) if key else None
 
 
-def start_with_message(user: User, agent_name: str, text: str, key: str = "") -> Conversation:
+def start_with_message(
+    user: User, agent_name: str, text: str, key: str = "", page: str = ""
+) -> Conversation:
     with transaction.atomic():
         locks.lock_user(user.pk)
         if earlier := sent_under(user, key):
             return earlier.conversation
         conversation = start_conversation(user, agent_name)
-        send_message(user, conversation.pk, text, key=key)
+        send_message(user, conversation.pk, text, key=key, page=page)
     return conversation
 
 
@@ -86,6 +89,12 @@ def cleaned(text: str) -> str:
     if len(text) > MAX_MESSAGE_LENGTH:
         raise Invalid(too_long() % {"limit": MAX_MESSAGE_LENGTH, "length": len(text)})
     return text
+
+
+def as_page(text: str) -> str:
+    """One line. It is cut and not refused, since the user did not write it and cannot mend it."""
+    line = " ".join(storable(text).split())
+    return line if len(line) <= MAX_PAGE_LENGTH else line[: MAX_PAGE_LENGTH - 1] + "…"
 
 
 def too_long() -> str:
@@ -100,8 +109,13 @@ def send_message(
     *,
     key: str = "",
     replaces: int | None = None,
+    page: str = "",
 ) -> None:
-    """With a `schema`, the answer is an object that fits it. `replaces` is a message to edit."""
+    """With a `schema`, the answer is an object that fits it. `replaces` is a message to edit.
+
+    `page` is what a website says of the page that the user is on.
+    """
+    page = as_page(page)
     schema = None if schema is None else structured_output.checked(schema)
     with locked_for(user, conversation_id) as conversation:
         locks.lock_user(user.pk)
@@ -116,8 +130,8 @@ def send_message(
         elif last and last.status == TurnStatus.WAITING:
             move_on_from(last, user)
         turn = begin_turn(user, conversation, last, schema=schema, key=key)
-        turn_state.add_message(turn, "user", text, is_edit=replaces is not None)
-        more = {"schema": schema, "replaces": replaces}
+        turn_state.add_message(turn, "user", text, is_edit=replaces is not None, page=page)
+        more = {"schema": schema, "replaces": replaces, "page": page}
         turn_state.record(
             "message.sent", user, turn, "", text=text, **{k: v for k, v in more.items() if v}
         )

@@ -92,7 +92,8 @@ def rule_on(call: Call, request: ToolRequest, history: History) -> Ruling:
 
 
 def saw_untrusted(call: Call, history: History) -> bool:
-    return any(tool.untrusted for tool in history.answered_before(call))
+    tools = history.answered_before(call)
+    return any(tool.untrusted for tool in tools) or history.was_told_a_page(call)
 
 
 def apply(call: Call, verdict: Verdict) -> None:

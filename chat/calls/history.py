@@ -48,6 +48,9 @@ class History(Protocol):
     def answered_before(self, call: Call) -> Iterable[Definition]:
         """The tools whose results the model may have read before it made this call."""
 
+    def was_told_a_page(self, call: Call) -> bool:
+        """Whether a website had said which page the user is on, before the model made this call."""
+
     def counted(self, call: Call, definition: Definition, now: datetime) -> list[totals.PastCall]:
         """The other calls that count against the tool's limits, oldest first."""
 
@@ -106,6 +109,12 @@ class Stored:
         used = ToolVersion.objects.filter(pk__in=sent.values("version"))
         texts = used.values_list("text", "tool__published__text")
         return (parse_tool(text) for pair in texts for text in pair)
+
+    def was_told_a_page(self, call: Call) -> bool:
+        said = Message.objects.filter(
+            conversation=call.conversation_id, pk__lt=call.message_id or 0
+        )
+        return said.exclude(page="").exists()
 
     def counted(self, call: Call, definition: Definition, now: datetime) -> list[totals.PastCall]:
         whose = Q(tool=call.tool_id)

@@ -20,7 +20,7 @@ DISTINCTIVE = re.compile(r"[\d@/]|\w\.\w")
 SHORTEST_DISTINCTIVE = 6
 # Each value is looked for in the whole conversation, so a huge argument is not traced in full.
 MAX_VALUES_TRACED = 200
-NOWHERE = ("nowhere", "")
+NOWHERE, PAGE = ("nowhere", ""), ("page", "")
 
 Label = tuple[str, str]
 
@@ -76,6 +76,7 @@ def is_untrusted(call: Call) -> bool:
 def sources(call: Call) -> Iterator[Source]:
     earlier = call.conversation.messages.filter(role="user", pk__lt=call.message_id)
     yield Source(("user", ""), Text(list(earlier.values_list("text", flat=True))), Text(""))
+    yield Source(PAGE, Text(list(earlier.values_list("page", flat=True))), Text(""))
     answered = call.conversation.calls.filter(Q(sends__gt=0) | Q(name=READ_MORE, status="done"))
     read = answered.filter(message__lt=call.message_id).select_related("version", "tool__published")
     paged = {one.pk.hex[:8]: one for one in read}
@@ -101,13 +102,15 @@ def trace_argument(value: Any, read: list[Source]) -> list[Label]:
         for part in parts[:MAX_VALUES_TRACED]:
             found = trace_value(part, read)
             labels += [("part", tool) for kind, tool in found if kind == "untrusted"]
+            labels += [("part_of_page", "")] if PAGE in found else []
     return list(dict.fromkeys(labels))
 
 
 def of(call: Call) -> dict[str, list[Label]]:
     """For each argument, pairs of a kind and a tool's name. Only pages ask, never under a lock.
 
-    The kinds are user, tool, untrusted, part (of it is untrusted), edited, default and nowhere.
+    The kinds are user, tool, untrusted, part (of it is untrusted), page, part_of_page, edited,
+    default and nowhere.
     """
     return traced(call, call.digest) if call.version and call.message_id else {}
 

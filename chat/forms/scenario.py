@@ -6,6 +6,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from audit.lib.text import to_json
+from chat.actions.messaging import MAX_PAGE_LENGTH
 from chat.scenarios.formats import unquoted_values
 from chat.scenarios.spec import MAX_CALLS, MAX_TURNS, USUAL_RESULT, Spec
 from tools_admin.access import rule_text
@@ -79,6 +80,7 @@ class ScenarioForm(forms.Form):
         mode = "none" if expect == [] else "any" if expect is None and say else mode
         initial = content | {"mode": mode, "asks": content.get("asks") or None}
         initial |= {f"say{number}": text for number, text in enumerate(say)}
+        initial |= {f"page{number}": text for number, text in enumerate(content.get("pages", []))}
         for number, call in enumerate(expect or []):
             initial |= {f"{key}{number}": value for key, value in typed(call).items()}
         super().__init__(data, initial=initial, use_required_attribute=False)
@@ -94,6 +96,11 @@ class ScenarioForm(forms.Form):
             fields[f"say{number}"] = Text(
                 label=_("Turn %d") % (number + 1), required=not number, rows=1
             )
+            fields[f"page{number}"] = forms.CharField(
+                label=_("Sent from this page of a website"),
+                required=False,
+                max_length=MAX_PAGE_LENGTH,
+            )
         for number in range(self.call_count):
             fields |= {f"{key}{number}": field for key, field in call_fields(tools).items()}
             fields[f"arguments{number}"].tool = self.data.get(f"tool{number}", "")
@@ -103,8 +110,8 @@ class ScenarioForm(forms.Form):
         filled = max((n + 1 for n in range(most) if values.get(f"{key}{n}")), default=0)
         return min(filled + 1, most)
 
-    def turns(self) -> list[Any]:
-        return [self[f"say{number}"] for number in range(self.turn_count)]
+    def turns(self) -> list[tuple[Any, Any]]:
+        return [(self[f"say{number}"], self[f"page{number}"]) for number in range(self.turn_count)]
 
     def calls(self) -> list[dict[str, Any]]:
         return [
@@ -130,10 +137,13 @@ class ScenarioForm(forms.Form):
             raise forms.ValidationError(
                 _("“What it should call” does not agree with the calls listed.")
             )
+        said = [(data[say.name], data[page.name]) for say, page in self.turns() if data[say.name]]
+        pages = [page for _text, page in said]
         return Spec.model_validate(
             {key: data[key] for key in ["name", "agent", "user", "note", "never", "answer_has"]}
             | {
-                "say": list(filter(None, (data[field.name] for field in self.turns()))),
+                "say": [text for text, _page in said],
+                "pages": pages if any(pages) else [],
                 "expect": None if data["mode"] == "any" else expect,
                 "any_order": data["mode"] == "unordered",
                 "asks": data["asks"] or 0,

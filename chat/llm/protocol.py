@@ -47,7 +47,10 @@ class PastCall:
 
 @dataclass(frozen=True)
 class UserMessage:
+    """`page` is one line from a website, on where the user was. It is not the user's words."""
+
     text: str
+    page: str = ""
 
 
 @dataclass(frozen=True)

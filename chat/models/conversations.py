@@ -168,6 +168,8 @@ class Message(models.Model):
     news = JSONText(default=dict)
     # Of a user's message: it corrects the one before.
     is_edit = models.BooleanField(default=False)
+    # Of a user's message: what a website says of the page that it was sent from. It is untrusted.
+    page = models.TextField(default="")
     # What the user made of an answer: "up", "down" or nothing.
     rating = models.CharField(max_length=4)
     comment = models.TextField()

@@ -31,6 +31,8 @@ MOST_TOKENS_FOR_THE_ANSWER = 16_000
 SHARE_FOR_CHANGES = 0.15
 MESSAGE_BYTES = 40
 CALL_BYTES = 200
+# The labels around a page, and the one that says that it was left.
+PAGE_BYTES = 280
 # A shorter result is never left out: the note in its place would be about as long.
 LONG_RESULT_BYTES = 300
 LONGEST_EXCHANGE = 200
@@ -110,12 +112,13 @@ def room_beside(fixed: list[Any], window_tokens: int, longest_reply: int) -> int
 
 def weights(conversation: Conversation, cut: window.Cut, room: int) -> list[window.Weight]:
     """Sizes only, newest first, and of no more messages than could possibly fit."""
-    text, replay, news, asked, result = map(
-        sql.size_of, ["text", "replay", "news", "asked", "result"]
+    text, replay, news, page, asked, result = map(
+        sql.size_of, ["text", "replay", "news", "page", "asked", "result"]
     )
     rows = sql.rows(
         f"""
-        SELECT said.id, role, {text} + {replay} + {news} + {MESSAGE_BYTES},
+        SELECT said.id, role, {text} + {replay} + {news} + {MESSAGE_BYTES}
+                + CASE WHEN page = '' THEN 0 ELSE {page} + {PAGE_BYTES} END,
             COALESCE(SUM({asked} + {result} + {CALL_BYTES}), 0),
             COALESCE(SUM(CASE WHEN {result} > {LONG_RESULT_BYTES} THEN {result} END), 0)
         FROM chat_message said LEFT JOIN chat_call made ON made.message_id = said.id
@@ -137,7 +140,7 @@ def entries(conversation: Conversation, cut: window.Cut) -> Iterator[Entry]:
     """The messages from the cut on, with their calls. A result that is left out is not read."""
     rows = sql.rows(
         f"""
-        SELECT said.id, role, text, origin, replay, news,
+        SELECT said.id, role, text, page, origin, replay, news,
             made.id, wire_id, name, asked, result_status,
             CASE WHEN said.id >= %s OR {sql.size_of("result")} <= {LONG_RESULT_BYTES}
                 THEN result END
@@ -149,11 +152,11 @@ def entries(conversation: Conversation, cut: window.Cut) -> Iterator[Entry]:
         conversation.pk.hex,
         cut.start,
     )
-    for (_, role, text, origin, replay, news), group in groupby(rows, lambda row: row[:6]):
+    for (_, role, text, page, origin, replay, news), group in groupby(rows, lambda row: row[:7]):
         if role == "user":
-            yield UserMessage(text)
+            yield UserMessage(text, page)
         elif role == "assistant":
-            made = [stored_call(*row[6:]) for row in group if row[6]]
+            made = [stored_call(*row[7:]) for row in group if row[7]]
             yield AssistantMessage(text, made, origin, from_json(replay))
         elif role == "outcome":
             yield Outcome(PastCall(**from_json(news)))

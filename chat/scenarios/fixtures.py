@@ -82,7 +82,8 @@ class SetupBuilder:
             if spec.tools
             else self.environment_of(scenario.agent_id, scenario.user_id)
         )
-        content = spec.model_dump(exclude={"name", "note"})
+        # Without `pages` if there are none, so that runs stored without that key still count.
+        content = spec.model_dump(exclude={"name", "note", *([] if spec.pages else ["pages"])})
         return Setup(
             spec.with_tools(lambda key: self.names[key]),
             environment,

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from audit import masking
 from audit.lib.text import from_json
+from chat.actions.messaging import as_page
 from chat.llm.protocol import PREFETCHED
 from chat.models import Call, Turn
 from chat.scenarios.judge import QUESTION
@@ -24,6 +25,7 @@ def content_of(turn: Turn) -> dict[str, Any]:
         number = sum(question.pk < (call.message_id or 0) for question in questions)
         expect.append(expected(call, mask) | ({"turn": number} if len(questions) > 1 else {}))
     say = [mask(question.text) for question in questions]
+    pages = [as_page(mask(question.page)) for question in questions]
     answer = since.filter(role="assistant").last()
     only_asked = answer and QUESTION.search(answer.text) and not made.filter(turn=turn).exists()
     return {
@@ -31,6 +33,7 @@ def content_of(turn: Turn) -> dict[str, Any]:
         "agent": conversation.agent.name,
         "user": turn.user.username,
         "say": say,
+        **({"pages": pages} if any(pages) else {}),
         "expect": expect,
         "asks": len(say) if only_asked else 0,
     }

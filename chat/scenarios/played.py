@@ -20,6 +20,8 @@ class Played:
     def __init__(self) -> None:
         self.calls: list[Call] = []
         self.request = 0
+        # The number of the first message that came with a page.
+        self.first_page: int | None = None
 
     def new_call(self, **fields: Any) -> Call:
         # A long result's id comes from its call's, and has to be the same in every run.
@@ -41,6 +43,9 @@ class Played:
     def answered_before(self, call: Call) -> Iterable[Definition]:
         earlier = self.calls[: self.calls.index(call)]
         return (one.definition for one in earlier if one.sends and one.result_status)
+
+    def was_told_a_page(self, call: Call) -> bool:
+        return self.first_page is not None and self.first_page < (call.message_id or 0)
 
     def counted(self, call: Call, definition: Definition, now: datetime) -> list[PastCall]:
         counts = (one for one in self.related(call) if one.is_open or one.status == CallStatus.DONE)

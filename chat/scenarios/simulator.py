@@ -6,6 +6,7 @@ nothing can reach a queue, a limit or a tool.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Any
 
 from django.utils import timezone
@@ -42,7 +43,7 @@ class Simulation:
         self.ask, self.narrows = ask, narrows
         self.judge = Judge(self.spec)
         self.conversation = Conversation()
-        self.said: list[str | Said] = []
+        self.said: list[UserMessage | Said] = []
         self.history = Played()
         self.expected: dict[Call, Expected | None] = {}
         self.last_request = Request("", [])
@@ -55,9 +56,12 @@ class Simulation:
                 user=self.environment.user.username,
             )
         self.agent = self.environment.agent
-        for number, text in enumerate(self.spec.say, 1):
+        turns = zip_longest(self.spec.say, self.spec.pages, fillvalue="")
+        for number, (text, page) in enumerate(turns, 1):
             self.judge.turn = number
-            self.said.append(text)
+            self.said.append(UserMessage(text, page))
+            if page and self.history.first_page is None:
+                self.history.first_page = len(self.said)
             answer = self.take_turn(text)
             if answer is None:
                 return
@@ -142,18 +146,18 @@ def result_of(call: Call, expected: Expected | None) -> Result:
     return Result("done", result_fields.kept(value, call.definition.keep))
 
 
-def as_entry(said: str | Said) -> Entry:
-    if isinstance(said, str):
-        return UserMessage(said)
+def as_entry(said: UserMessage | Said) -> Entry:
+    if isinstance(said, UserMessage):
+        return said
     past = [
         history.past_call(call, call.result_status, call.result, call.asked) for call in said.calls
     ]
     return AssistantMessage(said.reply.text, past, said.reply.origin, said.reply.replay)
 
 
-def traced(said: str | Said) -> dict[str, Any]:
-    if isinstance(said, str):
-        return {"role": "user", "text": said}
+def traced(said: UserMessage | Said) -> dict[str, Any]:
+    if isinstance(said, UserMessage):
+        return {"role": "user", "text": said.text} | ({"page": said.page} if said.page else {})
     made = [
         {
             "name": call.name,

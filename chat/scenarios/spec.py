@@ -7,6 +7,7 @@ from unicodedata import normalize
 from django.utils.translation import gettext as _
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
+from chat.actions.messaging import MAX_PAGE_LENGTH
 from chat.scenarios import matching
 from tools_admin.definitions.base import Strict
 from tools_admin.definitions.tool_and_agent import Schema, Then
@@ -29,6 +30,7 @@ def as_name(value: Any) -> Any:
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=32_000)]
 Texts = Annotated[list[Text], BeforeValidator(as_list)]
+Page = Annotated[str, Field(max_length=MAX_PAGE_LENGTH), BeforeValidator(as_name)]
 TurnNumber = Annotated[int, Field(ge=0, le=MAX_TURNS)]
 
 
@@ -56,6 +58,8 @@ class Spec(Strict):
     user: str = ""
     note: Annotated[str, Field(max_length=2000)] = ""
     say: Annotated[Texts, Field(min_length=1, max_length=MAX_TURNS)]
+    # The page that each of `say` is sent from. One that is empty or left out has none.
+    pages: Annotated[list[Page], BeforeValidator(as_list)] = []
     expect: Annotated[list[Expected], Field(max_length=MAX_CALLS)] | None = None
     any_order: bool = False
     never: Texts = []
@@ -72,7 +76,7 @@ class Spec(Strict):
         expected = self.expect or []
         if self.expect is None and not (self.never or self.asks or self.answer_has):
             raise ValueError(_("it could never fail: give expect, which is [] for no call at all"))
-        if max([self.asks, *(call.turn for call in expected)]) > len(self.say):
+        if max([self.asks, len(self.pages), *(call.turn for call in expected)]) > len(self.say):
             raise ValueError(_("it names a turn that `say` does not have"))
         if both := {call.tool for call in expected} & set(self.never):
             raise ValueError(_("%s is in both expect and never") % min(both))

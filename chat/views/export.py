@@ -30,6 +30,7 @@ def as_json(conversation: Conversation) -> str:
                 for one in calls
             ],
         }
+        | ({"page": message.page} if message.page else {})
         for message, calls in said_in(conversation)
     ]
     content = {"title": conversation.title, "agent": conversation.agent.name, "messages": messages}
@@ -43,6 +44,7 @@ def as_markdown(conversation: Conversation) -> str:
         if message.text and message.role in speakers:
             when = f"{timezone.localtime(message.created_at):%Y-%m-%d %H:%M %Z}"
             parts += [f"## {speakers[message.role]} · {when}", message.text]
+            parts += [quoted(_("Page: %s") % message.page)] if message.page else []
         elif message.text:
             parts.append(quoted(message.text))
         parts += [quoted(f"{display.label(call)}: {call.get_status_display()}") for call in calls]

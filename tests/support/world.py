@@ -98,13 +98,13 @@ class World:
     def work_in_background(self):
         return threads.in_background(self.work)
 
-    def send(self, text="Hello"):
-        messaging.send_message(self.conversation.user, self.conversation.pk, text)
+    def send(self, text="Hello", page=""):
+        messaging.send_message(self.conversation.user, self.conversation.pk, text, page=page)
 
-    def turn(self, *steps, text="Hello"):
+    def turn(self, *steps, text="Hello", page=""):
         """Send a message, which the model answers with these steps, and do all the work."""
         self.model.script(*steps)
-        self.send(text)
+        self.send(text, page)
         self.work()
 
     def new_conversation(self, user=None):

@@ -73,6 +73,9 @@ def report_without_model(request: Request) -> str:
 def respond(engine: Engine, request: Request, say: Callable[[str], None], today: date) -> Reply:
     *earlier, last = request.history
     if isinstance(last, UserMessage):
+        before = next((e.page for e in reversed(earlier) if isinstance(e, UserMessage)), "")
+        if last.page and last.page != before:  # Then "it" is what the new page shows.
+            earlier.append(UserMessage("", last.page))
         return Responder(engine, request.tools, earlier, say, today).reply_to(last.text)
     assert isinstance(last, AssistantMessage)
     question = next((e.text for e in reversed(earlier) if isinstance(e, UserMessage)), "")

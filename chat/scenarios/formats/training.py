@@ -93,7 +93,7 @@ def of_scenarios(scenarios: QuerySet[Scenario]) -> Iterator[tuple[Request, Secre
 
 def from_trace(number: int, step: dict[str, Any]) -> Entry:
     if step["role"] == "user":
-        return UserMessage(step["text"])
+        return UserMessage(step["text"], step.get("page", ""))
     calls = [
         PastCall(f"{number}-{n}", "", one["name"], one["arguments"], one["status"], one["result"])
         for n, one in enumerate(step["calls"])
@@ -159,6 +159,8 @@ def example_of(request: Request, own: masking.Mask, shared: masking.Mask) -> Exa
             return Outcome(masked_call(entry.call))
         if isinstance(entry, AssistantMessage):
             return AssistantMessage(mask(entry.text), list(map(masked_call, entry.calls)))
+        if isinstance(entry, UserMessage):
+            return UserMessage(mask(entry.text), mask(entry.page))
         return replace(entry, text=mask(entry.text))
 
     said = transcript.messages_for(list(map(masked, request.history)), origin="training")

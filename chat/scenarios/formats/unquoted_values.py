@@ -19,7 +19,7 @@ def meant(content: Any) -> Any:
     own_tools = [tool for entry in entries for tool in dicts(entry.get("tools"))]
     catalog_values.settle_tools(own_tools)
     for entry in entries:
-        for key in entry.keys() & {"name", "say", "answer_has"}:
+        for key in entry.keys() & {"name", "say", "pages", "answer_has"}:
             entry[key] = TEXT.settled(entry[key])
         unquoted.shape_of(Spec).settled(entry, booleans=False)
         own = {str(tool.get("name")): tool.get("parameters") for tool in dicts(entry.get("tools"))}

@@ -50,7 +50,7 @@ def spell_out(
 
 def mentioned(parameter: Parameter, entry: Entry, is_name: bool, today: date) -> list[Any]:
     if isinstance(entry, UserMessage):
-        return codes(parameter, entry.text, today)
+        return codes(parameter, entry.text, today) or codes(parameter, entry.page, today)
     if isinstance(entry, Note):
         return []
     calls = [entry.call] if isinstance(entry, Outcome) else entry.calls
