@@ -13,6 +13,13 @@ from django.core.exceptions import ImproperlyConfigured
 
 # Keys that this process made itself, and that nothing can have been written with yet.
 new_keys: set[Path] = set()
+IMAGE_TYPES = {
+    ".svg": "image/svg+xml",
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".webp": "image/webp",
+}
 
 
 def text(name: str) -> str:
@@ -51,6 +58,26 @@ def address(name: str, schemes: list[str]) -> str:
     if text(name) and not (parts.scheme in schemes and parts.hostname):
         raise ImproperlyConfigured(f"{name} must start with {':// or '.join(schemes)}://.")
     return text(name)
+
+
+def line(name: str, default: str) -> str:
+    """A short text that can go in a letter's subject."""
+    if len(text(name)) > 100 or not text(name).isprintable():
+        raise ImproperlyConfigured(f"{name} must be one line of at most 100 characters.")
+    return text(name) or default
+
+
+def image(name: str) -> Path | None:
+    if not text(name):
+        return None
+    file = Path(text(name)).expanduser().resolve()
+    if file.suffix.lower() not in IMAGE_TYPES:
+        raise ImproperlyConfigured(f"{name} must be the path of an SVG, PNG, JPEG or WebP file.")
+    if not (file.is_file() and os.access(file, os.R_OK)):
+        raise ImproperlyConfigured(f"{name} names {file}, which is not a file that can be read.")
+    if file.stat().st_size > 1_000_000:
+        raise ImproperlyConfigured(f"{name} names {file}, which is larger than 1 MB.")
+    return file
 
 
 def data_folder() -> Path:

@@ -129,11 +129,15 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "agentsite.server.branding.context",
             ]
         },
     }
 ]
 STATIC_URL = "/static/"
+AGENTSITE_NAME = env.line("AGENTSITE_NAME", "Agentsite")
+AGENTSITE_LOGO = env.image("AGENTSITE_LOGO")
+AGENTSITE_LOGO_URL = "/logo" if AGENTSITE_LOGO else STATIC_URL + "agentsite/icon.svg"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 # WhiteNoise's responses are synchronous, which for small files costs nothing.
@@ -220,10 +224,10 @@ LOCALE_PATHS = [PACKAGE / "locale"]
 TIME_ZONE = "UTC"
 
 UNFOLD = {
-    "SITE_TITLE": "Agentsite",
-    "SITE_HEADER": "Agentsite",
-    "SITE_ICON": STATIC_URL + "agentsite/icon.svg",
-    "SITE_FAVICONS": [{"rel": "icon", "href": STATIC_URL + "agentsite/icon.svg"}],
+    "SITE_TITLE": AGENTSITE_NAME,
+    "SITE_HEADER": AGENTSITE_NAME,
+    "SITE_ICON": AGENTSITE_LOGO_URL,
+    "SITE_FAVICONS": [{"rel": "icon", "href": AGENTSITE_LOGO_URL}],
     "SHOW_HISTORY": False,
     "STYLES": [f"{STATIC_URL}agentsite/{name}.css" for name in ["shared", "console"]],
     "SCRIPTS": [f"{STATIC_URL}agentsite/{name}.js" for name in ["preferences", "console"]],

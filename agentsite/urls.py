@@ -5,12 +5,14 @@ from django.urls import include, path, re_path
 from django.views.i18n import set_language
 
 from agentsite.api import api, not_found
-from agentsite.server import health, metrics
+from agentsite.server import branding, health, metrics
 from chat.views import spend
 
+handler500 = branding.server_error
 urlpatterns = [
     path("", include("chat.urls")),
     path("language/", set_language, name="set_language"),
+    path("logo", branding.logo),
     path("healthz", health.ready),
     path("readyz", health.ready),
     path("livez", health.alive),

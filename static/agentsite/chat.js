@@ -104,7 +104,7 @@ function watchTimeline() {
   const markRead = () => {
     const isUnread = "unread" in byId("state").dataset;
     if (isUnread && !document.hidden) socket?.send('{"seen": true}');
-    document.title = `${isUnread && document.hidden ? "● " : ""}${byId("title").textContent} · Agentsite`;
+    document.title = `${isUnread && document.hidden ? "● " : ""}${byId("title").textContent} · ${document.documentElement.dataset.site}`;
   };
   document.addEventListener("visibilitychange", markRead);
 
