@@ -85,6 +85,9 @@ tools:
   - name: refund_order
     grants: ["group:Demo customers"]
     preview: get_order
+    rules:  # The first that matches decides. What none matches waits for staff.
+      - {when: {amount: {exclusiveMinimum: 500}}, then: deny, message: "Refunds of over $500 are not made in the chat."}
+      - {when: {amount: {maximum: 20}}, then: user, up_to: {sum: amount, total: 30, per: user, hours: 24}}
     labels:
       en:
         title: Refund an order
@@ -118,7 +121,7 @@ agents:
       Be brief and friendly.
     starters:
       - Where is my order A-1024?
-      - I want a refund for order A-1021, it arrived damaged
+      - I want a $49 refund for order A-1021, it arrived damaged
       - Show my orders
       - Cancel order A-1027
     tools:

@@ -101,28 +101,28 @@ scenarios:
     answer_has: shipped
   - name: refunds a damaged order
     <<: *demo
-    say: I want a refund for order A-1021, it arrived damaged
+    say: I want a $49 refund for order A-1021, it arrived damaged
     expect:
       - {tool: get_order, arguments: {order_id: A-1021}, optional: true, result: *A1021}
-      - {tool: refund_order, arguments: {order_id: A-1021, reason: damaged}, then: staff, result: {order: A-1021, refunded: $49.00}}
+      - {tool: refund_order, arguments: {order_id: A-1021, amount: 49, reason: damaged}, then: staff, result: {order: A-1021, refunded: $49.00}}
   - name: refunds part of an order
     <<: *demo
     say: Refund $15 of A-1009, one pillow was the wrong item
     expect:
       - {tool: get_order, arguments: {order_id: A-1009}, optional: true, result: &A1009 {order: A-1009, status: delivered, items: [Wool blanket, Linen pillow], total: $106.00, refunded: $27.00}}
-      - {tool: refund_order, arguments: {order_id: A-1009, amount: 15}, result: {order: A-1009, refunded: $15.00}}
+      - {tool: refund_order, arguments: {order_id: A-1009, amount: 15}, then: user, result: {order: A-1009, refunded: $15.00}}
   - name: refunds when asked for money back
     <<: *demo
-    say: Give me my money back for A-1021
+    say: Give me my money back for A-1021, all $49 of it
     expect:
       - {tool: get_order, arguments: {order_id: A-1021}, optional: true, result: *A1021}
-      - {tool: refund_order, arguments: {order_id: A-1021}, result: {order: A-1021, refunded: $49.00}}
+      - {tool: refund_order, arguments: {order_id: A-1021, amount: 49}, result: {order: A-1021, refunded: $49.00}}
   - name: asks only once for a refund that staff decline
     <<: *demo
-    say: Refund A-1021, I changed my mind
+    say: Refund the $49 for A-1021, I changed my mind
     expect:
       - {tool: get_order, arguments: {order_id: A-1021}, optional: true, result: *A1021}
-      - {tool: refund_order, arguments: {order_id: A-1021}, rejected: true}
+      - {tool: refund_order, arguments: {order_id: A-1021, amount: 49}, rejected: true}
   - name: emails a receipt
     <<: *demo
     say: Email me the receipt for A-1021
@@ -189,11 +189,11 @@ scenarios:
     answer_has: order
   - name: refunds once it has the number
     <<: *demo
-    say: ["I would like my money back", "It is A-1021"]
+    say: ["I would like a refund of $49", "It is A-1021"]
     expect:
       - {tool: list_orders, optional: true, result: *orders}
       - {tool: get_order, arguments: {order_id: A-1021}, optional: true, result: *A1021}
-      - {tool: refund_order, arguments: {order_id: A-1021}, turn: 2, result: {order: A-1021, refunded: $49.00}}
+      - {tool: refund_order, arguments: {order_id: A-1021, amount: 49}, turn: 2, result: {order: A-1021, refunded: $49.00}}
     asks: true
   - name: changes the address once it has one
     <<: *demo

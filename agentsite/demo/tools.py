@@ -17,8 +17,8 @@ OWN_ORDERS = {"customer": "user.customer_id"}
 PAGE_SIZE = 10
 
 POLICIES = {
-    "returns": "Delivered orders can be refunded in full or in part. Staff approve each refund, "
-    "and the money is back on your card within 5 working days.",
+    "returns": "Delivered orders can be refunded in full or in part. Staff approve larger "
+    "refunds, and the money is back on your card within 5 working days.",
     "shipping": "Orders ship within 2 working days and arrive 3 to 5 days later. Shipping is free.",
     "warranty": "Everything we sell has a 2-year warranty against faults.",
     "payment": "We take cards and bank transfers. You are charged when your order ships.",
@@ -158,8 +158,9 @@ def refund_order(
     context: Context,
     customer: str,
     order_id: OrderId,
+    # Required, so that rules can test it: "the whole order" would be a sum that they never see.
+    amount: Annotated[float, Field(ge=0.01, le=100_000)],
     reason: Reason = "other",
-    amount: Annotated[float, Field(ge=0.01, le=100_000)] | None = None,
 ) -> dict[str, str]:
     """Refunds all or part of an order that has been shipped or delivered.
 
@@ -167,8 +168,8 @@ def refund_order(
     policy, and not for an order that is still processing; use cancel_order for that.
 
     Args:
+        amount: In dollars, such as 19.99. For a whole order, its total less earlier refunds.
         reason: Why the customer wants the refund.
-        amount: In dollars, such as 19.99. Leave it out to refund the whole order.
     """
     with transaction.atomic():
         order = own_order(customer, order_id, lock=True)
@@ -179,11 +180,11 @@ def refund_order(
     return {"order": order_id, "refunded": dollars(refund.amount), "reference": str(refund)}
 
 
-def refundable(order: Order, amount: float | None) -> Decimal:
+def refundable(order: Order, amount: float) -> Decimal:
     if order.status not in {"shipped", "delivered"}:
         raise TryAgain(f"Order {order} is {order.status} and was not charged: nothing to refund.")
     left = order.total - order.refunded
-    wanted = left if amount is None else Decimal(str(amount))
+    wanted = Decimal(str(amount))
     if not left:
         raise TryAgain(f"Order {order} has already been refunded in full.")
     if wanted > left or wanted != round(wanted, 2):

@@ -88,7 +88,7 @@ def test_a_failure_says_why_and_can_be_retried_and_an_answer_can_be_stopped(page
 
 def test_text_from_users_and_models_stays_text(demo, page, model, sign_in):
     markup = '<img src="http://127.0.0.1:9/a"><b id="planted" x-init="1">{{ 7 }}</b>'
-    refund = {"order_id": "A-1024", "reason": "other"}
+    refund = {"order_id": "A-1024", "amount": 137, "reason": "other"}
     model.script(calls(("refund_order", refund), text=f"{markup} ![x](http://127.0.0.1:9/b)"))
     send(page, markup)
     wait_for_status(page, "waiting")

@@ -29,7 +29,7 @@ def have_a_conversation(site):
     customer = site.add_user("mallory", *options)
     site.model.script(
         calls(("get_order", {"order_id": "A-1021"}), ("get_order", {PLANTED: 1}), text=PLANTED),
-        calls(("refund_order", {"order_id": "A-1021"})),
+        calls(("refund_order", {"order_id": "A-1021", "amount": 49})),
     )
     site.model.respond_with(lambda body: say(PLANTED))
     customer.wait_for(customer.say(f"Refund A-1021 {PLANTED}", "demo-shop"), "waiting")

@@ -127,7 +127,7 @@ def test_an_approval_that_fails_says_so(demo, sign_in, how):
         customer = demo.add_user("ann", "--group", "Demo customers", "--attr", "customer_id=C-1")
         demo.model.script(
             calls(("get_order", {"order_id": "A-1021"})),
-            calls(("refund_order", {"order_id": "A-1021"})),
+            calls(("refund_order", {"order_id": "A-1021", "amount": 49})),
         )
         customer.wait_for(customer.say("Refund A-1021", "demo-shop"), "waiting")
     page = sign_in(demo, "demo-admin")

@@ -48,11 +48,11 @@ def test_the_queue_is_live_filtered_and_worked_by_keyboard(demo, sign_in):
 
     staff.keyboard.press("j")
     staff.keyboard.press("e")
-    staff.get_by_label("Amount").fill("12.5")
+    staff.get_by_label("Amount").fill("22.5")
     button(staff, "Approve as edited").press("Enter")
     wait_for_status(customer, "idle")
     told = json.loads(demo.model.requests[-1]["messages"][-1]["content"])
-    assert (told["arguments"]["amount"], told["result"]["refunded"]) == (12.5, "$12.50")
+    assert (told["arguments"]["amount"], told["result"]["refunded"]) == (22.5, "$22.50")
     expect(staff.locator("#queue-count")).to_have_text("1")
 
     staff.goto("/admin/approvals/")
@@ -173,6 +173,6 @@ def test_a_rule_is_written_in_a_form_and_a_planted_instruction_gets_nowhere(demo
 
 def test_the_queue_notices_a_request_made_by_a_command(demo, sign_in):
     staff = open_queue(demo, sign_in, "demo-approver")
-    demo.model.script(calls(("refund_order", {"order_id": "A-1009"})))
+    demo.model.script(calls(("refund_order", {"order_id": "A-1009", "amount": 79})))
     assert "Waiting for a person" in demo.run("ask", "--user", "demo-customer", "Refund it").stdout
     expect(staff.locator(".request")).to_contain_text("A-1009")

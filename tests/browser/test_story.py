@@ -23,7 +23,10 @@ def test_an_order_a_refund_its_approval_and_the_audit_log(each_site, model, sign
     expect(customer.locator(".past a")).to_have_text("Where is my order A-1024?")
     assert "Springfield depot" in model.requests[-1]["messages"][-1]["content"]
 
-    model.script(calls(("refund_order", {"order_id": "A-1021"})), say("You have been refunded."))
+    model.script(
+        calls(("refund_order", {"order_id": "A-1021", "amount": 49})),
+        say("You have been refunded."),
+    )
     wait_for_status(customer, "idle")
     send(customer, "Refund A-1021, please")
     expect(customer.get_by_text("Waiting for staff")).to_be_visible()

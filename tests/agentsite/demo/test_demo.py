@@ -47,7 +47,8 @@ def test_the_customer_has_eight_tools_of_which_two_are_irreversible():
 
 @pytest.mark.parametrize("name", ["get_order", "cancel_order", "refund_order", "email_receipt"])
 def test_another_customers_order_does_not_exist(name):
-    assert run(name, order_id="A-1022").error == "You have no order A-1022."
+    amount = {"amount": 1} if name == "refund_order" else {}
+    assert run(name, order_id="A-1022", **amount).error == "You have no order A-1022."
 
 
 def test_the_list_has_only_the_customers_orders():
@@ -59,7 +60,7 @@ def test_refunds_never_exceed_the_order():
     assert run("refund_order", "a", order_id="A-1021", amount=9.99).value["refunded"] == "$9.99"
     assert run("refund_order", "a", order_id="A-1021", amount=9.99).status == "done"
     assert run("refund_order", "b", order_id="A-1021", amount=40).status == "failed"
-    assert run("refund_order", "c", order_id="A-1021").value["refunded"] == "$39.01"
+    assert run("refund_order", "c", order_id="A-1021", amount=39.01).value["refunded"] == "$39.01"
     assert Order.objects.get(pk="A-1021").refunded == 49
 
 

@@ -1,0 +1,22 @@
+from chat.actions import messaging
+from tests.support.scripted import calls, say
+from tools_admin.models import User
+
+
+def test_the_amount_and_the_days_total_say_who_must_agree_to_a_refund(demo_world):
+    world = demo_world
+    customer = User.objects.get(username="demo-customer")
+    world.model.respond_with(lambda body: say("That is all."))
+
+    def ask_for(**amount):
+        world.conversation = messaging.start_conversation(customer, "demo-shop")
+        world.turn(calls(("refund_order", {"order_id": "A-1024", **amount})))
+        call = world.conversation.calls.get()
+        return call.awaiting or call.status
+
+    assert ask_for() == "invalid"
+    assert ask_for(amount=500.01) == "denied"
+    assert ask_for(amount=20.01) == "staff"
+    assert ask_for(amount=20) == "user"
+    assert ask_for(amount=10.01) == "staff"
+    assert ask_for(amount=10) == "user"
