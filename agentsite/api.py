@@ -16,6 +16,8 @@ from ninja.renderers import BaseRenderer
 from ninja.security import HttpBearer
 
 from agentsite.accounts import tokens
+from agentsite.websites import cors
+from agentsite.websites.api import router as sessions
 from audit.lib.text import to_json
 from chat.api import router
 from chat.exceptions import Refused, TooFast
@@ -26,7 +28,9 @@ logger = logging.getLogger(__name__)
 
 class TokenAuth(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Any:
-        return tokens.owner_of(token)
+        if user := tokens.owner_of(token):
+            cors.check_session(request, user)
+        return user
 
 
 def refusing_a_query(operation: Callable[..., Any]) -> Callable[..., Any]:
@@ -68,6 +72,7 @@ api = NinjaAPI(
 )
 api.add_decorator(refusing_a_query)
 api.add_router("", router)
+api.add_router("", sessions)
 
 
 @api.exception_handler(Refused)

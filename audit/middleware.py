@@ -15,7 +15,8 @@ def record_refusals(respond: Callable[[Any], HttpResponse]) -> Callable[[Any], H
         if response.status_code == 403 and request.user.is_authenticated:
             log.record_denial(request.user, request.path, "not permitted")
         elif response.status_code == 401:
-            log.record_denial(log.VISITOR, request.path, "no valid token")
+            why = getattr(request, "why_refused", "no valid token")
+            log.record_denial(log.VISITOR, request.path, why)
         return response
 
     return middleware

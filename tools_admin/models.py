@@ -25,8 +25,11 @@ class User(AbstractUser):
         "Website", models.PROTECT, null=True, editable=False, related_name="people"
     )
     subject = models.CharField(max_length=255, default="", editable=False)
+    # Of a visitor: a keyed digest of the address that they came from, which their limits are for.
+    network = models.CharField(max_length=64, default="", editable=False)
 
     class Meta(AbstractUser.Meta):  # type: ignore[name-defined]
+        indexes = [models.Index(fields=["network", "date_joined"])]
         constraints = [
             models.UniqueConstraint(
                 fields=["website", "subject"],
@@ -37,11 +40,23 @@ class User(AbstractUser):
                 condition=models.Q(website=None) | models.Q(is_staff=False, is_superuser=False),
                 name="website_people_are_not_staff",
             ),
+            models.CheckConstraint(
+                condition=models.Q(website=None) | models.Q(password__startswith="!"),
+                name="website_people_have_no_password",
+            ),
         ]
 
     @property
     def is_visitor(self) -> bool:
         return bool(self.website_id and not self.subject)
+
+    def has_perm(self, perm: str, obj: Any = None) -> bool:
+        """A website's person has none, whatever group they are put in."""
+        return not self.website_id and super().has_perm(perm, obj)
+
+    def clean_fields(self, exclude: Any = None) -> None:
+        """The name of a website's person is one that nobody could choose, on purpose."""
+        super().clean_fields({*(exclude or ()), *(["username"] if self.website_id else [])})
 
 
 def cipher() -> Fernet:
@@ -327,6 +342,8 @@ class Website(models.Model):
     # Its entry in the catalog, but for its name and lists of rows, with ${NAME} for each secret.
     config = JSONText(default=dict)
     encrypted_values = models.TextField()
+    # For each key of its entry in the last import, a digest of the value that was stored.
+    imported = JSONText(default=dict, editable=False)
     agents = models.ManyToManyField(Agent, verbose_name=_("agents"), related_name="websites")
     groups = models.ManyToManyField(Group, verbose_name=_("groups"), related_name="websites")
 
@@ -341,6 +358,15 @@ class Website(models.Model):
     @property
     def settings(self) -> WebsiteSettings:
         return WebsiteSettings.model_validate(self.config)
+
+    @property
+    def visitor_prefix(self) -> str:
+        """How the usernames of its visitors begin, and no others."""
+        return f"{self.name}:visitor:"
+
+    def set_settings(self, settings: WebsiteSettings, values: dict[str, str]) -> None:
+        self.config = settings.model_dump()
+        self.encrypted_values = cipher().encrypt(json.dumps(values).encode()).decode()
 
     def read_values(self) -> dict[str, str]:
         return json.loads(cipher().decrypt(self.encrypted_values))

@@ -5,9 +5,10 @@ from allauth.mfa.models import Authenticator
 from django.db.models.signals import post_save
 from django.dispatch import receiver
 
+from agentsite.accounts.models import Token
 from audit import log
 from chat.runtime import events
-from tools_admin.models import User
+from tools_admin.models import User, Website
 
 
 @receiver(post_save, sender=User)
@@ -15,6 +16,18 @@ def recheck_sockets(instance: User, created: bool, update_fields: Any, **_: Any)
     """On the model, so that no way of deactivating someone or changing a password misses it."""
     if not created and update_fields != {"last_login"}:
         events.access_changed(instance.pk)
+
+
+@receiver(post_save, sender=Website)
+def end_sessions(instance: Website, **_: Any) -> None:
+    """Switching a website or its visitors off ends their sessions for good."""
+    if instance.enabled and instance.settings.visitors:
+        return
+    ended = Token.objects.filter(user__website=instance)
+    ended = ended.filter(user__subject="") if instance.enabled else ended
+    for user in ended.values_list("user", flat=True).distinct():
+        events.access_changed(user)
+    ended.delete()
 
 
 @receiver(mfa.authentication_failed)

@@ -3,9 +3,11 @@ import secrets
 from datetime import timedelta
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from agentsite.accounts.models import Token
 from audit import log
+from chat.exceptions import Forbidden
 from tools_admin.models import User
 
 # Noting every use would turn each read of the API into a write.
@@ -17,8 +19,14 @@ def hashed(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
+def new() -> str:
+    return f"ags_{secrets.token_urlsafe(32)}"
+
+
 def issue(actor: log.Actor, user: User, name: str = "") -> str:
-    token = f"ags_{secrets.token_urlsafe(32)}"
+    if user.website_id:
+        raise Forbidden(_("A website's people get sessions from it, and no API tokens."))
+    token = new()
     with log.locked():
         user.tokens.create(hash=hashed(token), name=name)
         log.record("token.issued", actor, user.username, {"name": name} if name else None)

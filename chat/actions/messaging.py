@@ -16,6 +16,7 @@ from django.utils.translation import gettext as _
 from audit import log
 from audit.lib import instances, sql
 from audit.lib.text import storable
+from chat.billing import visitor_limits
 from chat.calls import call_state
 from chat.engine import rewind, structured_output, turn_state
 from chat.exceptions import Conflict, Invalid, NotFound, TooFast
@@ -59,6 +60,7 @@ def start_conversation(user: User, agent_name: str) -> Conversation:
     limit = max(CONVERSATIONS_PER_MINUTE, settings.AGENTSITE_MESSAGES_PER_MINUTE)
     # It was last active after it was begun, and that column has an index.
     check_rate(user, "chat_conversation WHERE active_at > %(since)s", limit)
+    visitor_limits.check_new_conversation(user)
     return instances.insert(Conversation(user=user, agent=agent, is_free_of_secrets=True))
 
 
@@ -178,6 +180,7 @@ def begin_turn(user: User, conversation: Conversation, last: Turn | None, **fiel
     if not version:
         raise NotFound(_("This assistant is no longer available to you."))
     check_rate(user, "chat_turn WHERE started_by_user", settings.AGENTSITE_MESSAGES_PER_MINUTE)
+    visitor_limits.check_message(conversation.user)
     language = translation.get_language() or settings.LANGUAGE_CODE
     fields |= {"language": language, "time_zone": timezone.get_current_timezone_name()}
     return turn_state.begin(conversation, last, version, started_by_user=True, **fields)

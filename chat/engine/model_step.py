@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils.translation import gettext_noop
 
 from audit import log, model_requests
-from chat.billing import budgets, spending
+from chat.billing import budgets, spending, visitor_limits
 from chat.calls import sensitive
 from chat.engine import first_calls, replies, retries, streaming, structured_output, turn_state
 from chat.llm.protocol import Model, ModelError, Reply, Request, Usage
@@ -49,7 +49,7 @@ def connect(turn: Turn) -> Endpoint:
 def begin(turn: Turn, offer: Offer, endpoint: Endpoint) -> "ModelStep | None":
     """Record the next request. If there can be none, the turn fails or is put off."""
     usage = budgets.of_user(offer.user)
-    if why_not := budgets.why_not(usage):
+    if why_not := budgets.why_not(usage) or visitor_limits.why_not(offer.user):
         budgets.warn(usage)
         turn_state.fail(turn, why_not)
         return None

@@ -45,16 +45,22 @@ def locked(subject: User | Group) -> Iterator[None]:
 
 @contextmanager
 def changing(actor: log.Actor, subject: User | Group) -> Iterator[None]:
-    with locked(subject) if subject.pk else log.locked(NEW_ACCOUNTS):
-        before = snapshot(subject)
+    with locked(subject) if subject.pk else log.locked(NEW_ACCOUNTS), recording(actor, subject):
         yield
-        kind = f"{subject._meta.model_name}.{'changed' if before else 'created'}"
-        if changes := log.changes_between(before, snapshot(subject)):
-            if changes.keys() & {"attributes", "email"}:
-                known = sensitive_attributes.names()
-                changes = sensitive_attributes.masked(changes, known)
-                transaction.on_commit(lambda: sensitive_attributes.mask_marked_since(known))
-            log.record(kind, actor, str(subject), changes)
+
+
+@contextmanager
+def recording(actor: log.Actor, subject: User | Group) -> Iterator[None]:
+    """Like `changing`, for a caller that has a transaction and a lock of its own."""
+    before = snapshot(subject)
+    yield
+    kind = f"{subject._meta.model_name}.{'changed' if before else 'created'}"
+    if changes := log.changes_between(before, snapshot(subject)):
+        if changes.keys() & {"attributes", "email"}:
+            known = sensitive_attributes.names()
+            changes = sensitive_attributes.masked(changes, known)
+            transaction.on_commit(lambda: sensitive_attributes.mask_marked_since(known))
+        log.record(kind, actor, str(subject), changes)
 
 
 def group_named(actor: log.Actor, name: str) -> Group:

@@ -23,7 +23,15 @@ GRANTED = """
     JOIN tools_admin_user person ON person.id = member.user_id AND person.is_active
     WHERE member.user_id = %s
 """
-GRANTED_AGENTS = GRANTED.format("agent")
+# A website's person has none but its agents, and those only while it is switched on.
+GRANTED_AGENTS = f"""{GRANTED.format("agent")}
+    EXCEPT SELECT other.id FROM tools_admin_user person, tools_admin_agent other
+    WHERE person.id = %s AND person.website_id IS NOT NULL AND NOT EXISTS (
+        SELECT 1 FROM tools_admin_website_agents offered
+        JOIN tools_admin_website website ON website.id = offered.website_id AND website.enabled
+        WHERE offered.website_id = person.website_id AND offered.agent_id = other.id
+    )
+"""
 GRANTED_TOOLS = f"""{GRANTED.format("tool")}
     EXCEPT SELECT tool_id FROM tools_admin_tool_denied_users WHERE user_id = %s
 """
@@ -57,7 +65,7 @@ def with_agent(user: int, agent: int) -> tuple[User, AgentVersion | None]:
         LEFT JOIN tools_admin_agentversion version ON version.id = agent.published_id
         WHERE asker.id = %s
     """
-    [(key, text, *values)] = sql.rows(query, agent, *[user] * 3)
+    [(key, text, *values)] = sql.rows(query, agent, *[user] * 4)
     return instances.load(User, values), key and instances.new(
         AgentVersion, id=key, agent_id=agent, text=text
     )
@@ -81,8 +89,15 @@ def tools_for(
         live, live.source = instances.load_each([ToolVersion, Source], row)
         versions.append(tried if tried and tried.tool_id == live.tool_id else live)
     usable = [one for one in versions if bound_values(user, one.definition) is not None]
+    if user.is_visitor:
+        usable = [one for one in usable if suits_visitors(one.definition)]
     # Sorted here, since databases differ on the order of names, and the model sees it.
     return sorted(usable, key=lambda version: version.definition.name)
+
+
+def suits_visitors(tool: Definition) -> bool:
+    """Nobody knows who a visitor is, so they change nothing and nothing is theirs."""
+    return tool.is_read and not tool.bound
 
 
 def fact(user: User, origin: str) -> Any:

@@ -4,7 +4,7 @@ from typing import Any
 
 from tools_admin.access import controls
 from tools_admin.catalog import agents, import_groups, sync_sources
-from tools_admin.models import Agent, Source, Tool
+from tools_admin.models import Agent, Source, Tool, Website
 
 
 def content() -> dict[str, Any]:
@@ -19,6 +19,8 @@ def content() -> dict[str, Any]:
             agent_entry(one) for one in Agent.objects.prefetch_related(*rights).order_by("name")
         ],
     }
+    if websites := Website.objects.order_by("name"):
+        entries["websites"] = [website_entry(website) for website in websites]
     return {"groups": import_groups.named_in(entries)} | entries
 
 
@@ -47,6 +49,12 @@ def tool_entry(tool: Tool) -> dict[str, Any]:
 def agent_entry(agent: Agent) -> dict[str, Any]:
     named = agents.with_names(agent.live.definition)
     return named.model_dump(exclude_defaults=True) | rights_of(agent)
+
+
+def website_entry(website: Website) -> dict[str, Any]:
+    entry = {"name": website.name, **website.settings.model_dump(exclude_defaults=True)}
+    entry |= {key: sorted(map(str, getattr(website, key).all())) for key in ["agents", "groups"]}
+    return entry | ({} if website.enabled else {"enabled": False})
 
 
 def rights_of(target: Tool | Agent) -> dict[str, Any]:

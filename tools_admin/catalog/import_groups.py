@@ -25,9 +25,15 @@ def named_under(key: str, entries: Iterable[dict[str, Any]]) -> Iterator[str]:
                 yield name
 
 
+def joined_through(websites: Iterable[dict[str, Any]]) -> set[str]:
+    lists = [entry["groups"] for entry in websites if isinstance(entry.get("groups"), list)]
+    return {name for names in lists for name in names if isinstance(name, str)}
+
+
 def named_in(content: dict[str, Any]) -> list[str]:
     entries = [*content["tools"], *content["agents"]]
     names = {*named_under("grants", entries), *named_under("approvers", entries)}
+    names |= joined_through(content.get("websites", []))
     return sorted(names - set(roles.ROLES))
 
 
@@ -40,7 +46,12 @@ def implied(content: dict[str, Any]) -> list[str]:
     return [name for name in names if not lookalike(name, others)]
 
 
-def create(actor: log.Actor, listed: list[str], entries: list[dict[str, Any]]) -> None:
+def create(
+    actor: log.Actor,
+    listed: list[str],
+    entries: list[dict[str, Any]],
+    websites: list[dict[str, Any]],
+) -> None:
     """Create the groups that the file lists, and those it grants to unless they look mistyped.
 
     A wrong name in `grants` gives nobody anything. In `approvers` it leaves requests unseen.
@@ -48,7 +59,7 @@ def create(actor: log.Actor, listed: list[str], entries: list[dict[str, Any]]) -
     plan = plans.current()
     existing = {group.name for group in plan.rows(Group).values()}
     listed = [name.strip() for name in listed]
-    granted = set(named_under("grants", entries))
+    granted = set(named_under("grants", entries)) | joined_through(websites)
     known = existing | set(listed)
     known |= {name for name in granted - known if not lookalike(name, known | granted)}
     named = {*granted, *named_under("approvers", entries)}
@@ -62,8 +73,7 @@ def create(actor: log.Actor, listed: list[str], entries: list[dict[str, Any]]) -
     for name in sorted(known - existing):
         if not 0 < len(name) <= 150:
             raise CatalogError(f"group:{name}: a group's name has 1 to 150 characters")
-        plan.add(Group(name=name))
-        plan.record_change("group.created", actor, name, {}, {"name": name, "permissions": []})
+        plan.add_group(actor, name)
 
 
 def lookalike(name: str, names: set[str]) -> str:

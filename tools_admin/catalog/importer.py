@@ -17,6 +17,7 @@ from tools_admin.catalog import (
     agents,
     import_defaults,
     import_groups,
+    import_websites,
     plans,
     source_hints,
     sources,
@@ -40,6 +41,7 @@ class Sections(Strict):
     sources: Entries = None
     tools: Entries = None
     agents: Entries = None
+    websites: Entries = None
 
 
 class SourceEntry(Connection):
@@ -99,10 +101,12 @@ def import_sections(actor: log.Actor, sections: Sections, plan: plans.Plan) -> R
         ("tool", import_preview),
         ("agent", import_agent),
     ]
+    if sections.websites:
+        passes.append(("website", import_websites.import_website))
     report = Report()
     try:
         granted = [*(sections.tools or []), *(sections.agents or [])]
-        import_groups.create(actor, sections.groups or [], granted)
+        import_groups.create(actor, sections.groups or [], granted, sections.websites or [])
     except CatalogError as error:
         raise CatalogError(f"Nothing was imported: {error}.") from None
     adopt_names(Tool, sections.tools)
@@ -121,6 +125,7 @@ def import_sections(actor: log.Actor, sections: Sections, plan: plans.Plan) -> R
                 reason = reason_for(error)
                 raise CatalogError(f"Nothing was imported: {kind} {name}: {reason}.") from None
         report.counts[kind] = len(entries)
+    import_websites.check_the_others(sections.websites or [])
     return report
 
 

@@ -22,7 +22,7 @@ from tools_admin.access import controls, sensitive_attributes
 from tools_admin.definitions import checks
 from tools_admin.exceptions import Outdated
 from tools_admin.lib import bulk
-from tools_admin.models import Agent, AgentVersion, Listing, Source, Tool, ToolVersion
+from tools_admin.models import Agent, AgentVersion, Listing, Source, Tool, ToolVersion, Website
 
 T = TypeVar("T")
 ATTEMPTS = 3
@@ -82,6 +82,7 @@ class Plan:
         self._updated: dict[Any, set[str]] = defaultdict(set)
         self._first: list[bulk.Statement] = []
         self._unlinked: dict[Any, list[Model]] = defaultdict(list)
+        self._last: list[Callable[[], None]] = []
 
     def rows(self, model: Any) -> dict[int, Any]:
         if model not in self._rows:
@@ -110,6 +111,14 @@ class Plan:
         if self.is_whole and model in {Tool, Agent, Source, Group, Listing}:
             self.rows(model)[row.pk] = row
             self._index(row)
+
+    def add_group(self, actor: log.Actor, name: str) -> None:
+        self.add(Group(name=name))
+        self.record_change("group.created", actor, name, {}, {"name": name, "permissions": []})
+
+    def then(self, write: Callable[[], None]) -> None:
+        """Have `write` called in the transaction that saves the plan, after its own statements."""
+        self._last.append(write)
 
     def update(self, row: Any, **values: Any) -> None:
         changed = {name for name, value in values.items() if getattr(row, name) != value}
@@ -145,9 +154,16 @@ class Plan:
     def people(self, target: Tool | Agent, key: str) -> set[Any]:
         if not self.is_whole:
             return {one for name in PEOPLE[key] for one in getattr(target, name).all()}
-        if (model := type(target), key) not in self._people:
+        return self._people_by_target(type(target), key)[target.pk]
+
+    def everyone_in(self, model: Any, key: str) -> set[Any]:
+        """The users and groups that any tool or agent lists under this key."""
+        return set().union(*self._people_by_target(model, key).values())
+
+    def _people_by_target(self, model: Any, key: str) -> dict[int, set[Any]]:
+        if (model, key) not in self._people:
             self._people[model, key] = stored_people(model, key)
-        return self._people[model, key][target.pk]
+        return self._people[model, key]
 
     def set_people(self, actor: log.Actor, target: Tool | Agent, key: str, after: set[Any]) -> None:
         before = self.people(target, key)
@@ -228,7 +244,7 @@ class Plan:
         a few events that hold all of its changes, and each change gets its own event afterwards.
         """
         statements = self.statements()
-        if not (statements or self.changes):
+        if not (statements or self.changes or self._last):
             return True
         tools = [row for row in [*self._updated, *self._added[Tool]] if isinstance(row, Tool)]
         must_mask = any(sensitive_attributes.bound_by(tool.live.definition) for tool in tools)
@@ -241,6 +257,8 @@ class Plan:
                 return False
             for sql, rows in statements:
                 cursor.executemany(sql, rows)
+            for write in self._last:
+                write()
             record_all(events)
             if must_mask:
                 transaction.on_commit(sensitive_attributes.mask_history)
@@ -282,6 +300,7 @@ def catalog_state() -> list[Any]:
         Tool: [*shared, "reviewed", "flag", "preview", "operation"],
         Agent: shared,
         Source: ["encrypted_values"],
+        Website: ["encrypted_values"],
         Listing: ["is_heeded"],
         Group: ["name"],
     }

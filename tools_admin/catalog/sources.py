@@ -11,14 +11,14 @@ from tools_admin.catalog import plans
 from tools_admin.definitions.connection import Connection
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import CatalogError, SecretNeeded
-from tools_admin.models import Source
+from tools_admin.models import Source, Website
 from tools_admin.sources import registry
 
 
-def stored_values(source: Source) -> dict[str, str]:
+def stored_values(source: Source | Website) -> dict[str, str]:
     try:
         return source.read_values()
-    except InvalidToken:  # A new source, or one saved under a key that has been lost.
+    except InvalidToken:  # A new one, or one saved under a key that has been lost.
         return {}
 
 

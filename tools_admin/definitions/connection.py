@@ -54,10 +54,10 @@ SECRET_FIELD = {
 }
 
 
-def variable_name(source: str, key: str) -> str:
+def variable_name(source: str, key: str, kind: str = "source") -> str:
     """Not one that another source has, nor one that the operator is likely to use already."""
     unique = source if re.fullmatch("[a-z0-9]+", source) else f"{source}_{digest(source)[:6]}"
-    return re.sub(r"\W", "_", f"source_{unique}_{key}", flags=re.ASCII).upper()
+    return re.sub(r"\W", "_", f"{kind}_{unique}_{key}", flags=re.ASCII).upper()
 
 
 def secret_field(auth: Bearer | Header | Basic | OAuth2) -> str:

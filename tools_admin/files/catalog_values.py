@@ -4,10 +4,16 @@ from typing import Any
 
 from tools_admin.definitions.connection import Connection
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
+from tools_admin.definitions.website import WebsiteSettings
 from tools_admin.files import schema_typos
 from tools_admin.files.unquoted import TEXT, Shape, dicts, settle_schemas, shape_of
 
-SECTIONS = {"sources": Connection, "tools": Definition, "agents": AgentDefinition}
+SECTIONS = {
+    "sources": Connection,
+    "tools": Definition,
+    "agents": AgentDefinition,
+    "websites": WebsiteSettings,
+}
 
 
 def meant(content: Any) -> Any:

@@ -16,7 +16,7 @@ HEADERS = {"Accept": "application/json, application/yaml, */*", "Accept-Encoding
 def fetch(url: str) -> bytes:
     """No message quotes the address, which may hold a key."""
     try:
-        return download(parse_address(url.strip()))
+        return download(parse_address(url.strip()), TIMEOUT, MAX_BYTES)
     except (httpx2.InvalidURL, UnicodeError):
         reason = gettext("this is not an address")
     except httpx2.TimeoutException:
@@ -28,10 +28,10 @@ def fetch(url: str) -> bytes:
     raise CatalogError(gettext("Cannot download the document: %s.") % reason)
 
 
-def download(url: httpx2.URL) -> bytes:
+def download(url: httpx2.URL, seconds: float, max_bytes: int) -> bytes:
     if url.scheme not in {"http", "https"} or not url.host:
         raise ValueError(gettext("start the address with http:// or https://"))
-    with http_client(TIMEOUT, verify=transport.tls(), headers=HEADERS) as client:
+    with http_client(seconds, verify=transport.tls(), headers=HEADERS) as client:
         response = transport.send(client, client.build_request("GET", url), follow=True)
         if response.has_redirect_location:
             raise ValueError(
@@ -39,7 +39,7 @@ def download(url: httpx2.URL) -> bytes:
             )
         if not response.is_success:
             raise ValueError(gettext("the server answered with HTTP %s") % response.status_code)
-        content = transport.read(response, MAX_BYTES)
-    if len(content) > MAX_BYTES:
-        raise ValueError(gettext("it is larger than %s bytes") % f"{MAX_BYTES:,}")
+        content = transport.read(response, max_bytes)
+    if len(content) > max_bytes:
+        raise ValueError(gettext("it is larger than %s bytes") % f"{max_bytes:,}")
     return content

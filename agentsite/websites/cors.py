@@ -1,0 +1,83 @@
+"""Letting the websites' pages, and no others, call the API. Cookies play no part in it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from django.conf import settings
+from django.db import OperationalError
+from django.db.models import TextField
+from django.db.models.functions import Cast
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.cache import patch_vary_headers
+from django.utils.translation import gettext as _
+
+from audit import log
+from audit.lib.text import storable
+from chat.exceptions import Forbidden
+from tools_admin.models import User, Website
+
+View = Callable[[HttpRequest], HttpResponse]
+LONGEST_ORIGIN = 300
+PREFLIGHT = {
+    "Access-Control-Allow-Methods": "GET, POST, PUT, PATCH, DELETE",
+    "Access-Control-Allow-Headers": "Authorization, Cache-Control, Content-Type, Last-Event-ID",
+    "Access-Control-Max-Age": "600",
+}
+
+
+def foreign_origin(request: HttpRequest) -> str:
+    """Nothing for a request from one of our own pages, such as the frame, or from no browser."""
+    origin = storable(request.headers.get("Origin", ""))[:LONGEST_ORIGIN]
+    if not origin or origin in (settings.AGENTSITE_URL, f"{request.scheme}://{request.get_host()}"):
+        return ""
+    return origin
+
+
+def why_not(request: HttpRequest, website: Website) -> str:
+    origin = foreign_origin(request)
+    return not_listed(origin) if origin and origin not in website.settings.origins else ""
+
+
+def not_listed(origin: str) -> str:
+    return _("The origin %s is not one of the website's origins.") % origin
+
+
+def check_session(request: HttpRequest, user: User) -> None:
+    """One website's pages cannot use another's session."""
+    if user.website and (why := why_not(request, user.website)):
+        log.record_denial(user, request.path, "another origin")
+        raise Forbidden(why)
+
+
+def is_listed(origin: str) -> bool:
+    """Also by a website that is switched off, so that its pages can read why they are refused."""
+    # The search only saves reading every website's logo.
+    likely = Website.objects.alias(text=Cast("config", TextField())).filter(text__contains=origin)
+    with suppress(OperationalError):  # The view reports that.
+        return any(origin in website.settings.origins for website in likely)
+    return False
+
+
+def preflight(origin: str, is_allowed: bool) -> HttpResponse:
+    if is_allowed:
+        return HttpResponse(status=204, headers=PREFLIGHT)
+    # The browser shows this answer to nobody, so the log is where an integrator finds the reason.
+    log.record_denial(log.VISITOR, origin, "not an origin of any website")
+    return JsonResponse({"detail": not_listed(origin)}, status=403)
+
+
+def middleware(respond: View) -> View:
+    def with_cors(request: HttpRequest) -> HttpResponse:
+        if not request.path.startswith("/api/"):
+            return respond(request)
+        origin = foreign_origin(request)
+        is_allowed = bool(origin) and is_listed(origin)
+        is_preflight = origin and request.method == "OPTIONS"
+        response = preflight(origin, is_allowed) if is_preflight else respond(request)
+        patch_vary_headers(response, ["Origin"])
+        if is_allowed:
+            response["Access-Control-Allow-Origin"] = origin
+            response["Access-Control-Expose-Headers"] = "Retry-After"
+        return response
+
+    return with_cors
