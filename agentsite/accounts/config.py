@@ -34,6 +34,7 @@ class Oidc:
         self.groups_claim = env.text("AGENTSITE_OIDC_GROUPS_CLAIM") or "groups"
         # A group here, and the provider's group that gives it.
         self.groups = pairs("AGENTSITE_OIDC_GROUPS")
+        self.default_groups = entries("AGENTSITE_OIDC_DEFAULT_GROUPS")
         self.staff = entries("AGENTSITE_OIDC_STAFF")
         # An attribute, and the claim that fills it.
         self.attributes = dict(pairs("AGENTSITE_OIDC_ATTRIBUTES"))

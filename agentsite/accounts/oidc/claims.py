@@ -1,7 +1,9 @@
 """From what the provider says of someone to their account here."""
 
+import logging
 from typing import Any
 
+from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
@@ -11,6 +13,7 @@ from tools_admin.access import people
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.models import User
 
+logger = logging.getLogger(__name__)
 PROVIDER = log.NotAUser("identity provider")
 Claims = dict[str, Any]
 
@@ -49,12 +52,22 @@ def new_user(config: Oidc, claims: Claims) -> User:
     return user
 
 
+def default_groups(config: Oidc) -> list[Group]:
+    """Those that everyone joins, but for one that has since been given rights in the console."""
+    groups = [people.group_named(PROVIDER, name) for name in config.default_groups]
+    plain = [group for group in groups if not group.permissions.exists()]
+    for group in set(groups) - set(plain):
+        logger.warning("Nobody joins the default group %s, since it has permissions.", group)
+    return plain
+
+
 def apply(config: Oidc, claims: Claims, user: User) -> None:
     """What the mapping names follows the claims, both ways. The rest is the administrators'."""
     claimed = find(claims, config.groups_claim)
     theirs = claimed if isinstance(claimed, list) else [claimed]
     given = {ours for ours, name in config.groups if name in theirs}
     groups = [people.group_named(PROVIDER, name) for name in sorted(given)]
+    groups += default_groups(config)
     values = {key: text(claims, claim) for key, claim in config.attributes.items()}
     with people.changing(PROVIDER, user):
         user.email = text(claims, "email")
@@ -64,6 +77,6 @@ def apply(config: Oidc, claims: Claims, user: User) -> None:
             user.is_staff = any(name in theirs for name in config.staff)
         user.clean_fields()
         user.save()
-        taken = {ours for ours, _name in config.groups} - given
+        taken = {ours for ours, _name in config.groups} - {group.name for group in groups}
         user.groups.remove(*user.groups.filter(name__in=taken))
         user.groups.add(*groups)

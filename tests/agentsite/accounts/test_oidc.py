@@ -1,7 +1,8 @@
 """OpenID Connect against a provider on loopback."""
 
 import pytest
-from django.contrib.auth.models import Group
+from django.apps import apps
+from django.contrib.auth.models import Group, Permission
 from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 
@@ -65,6 +66,20 @@ def test_mapped_groups_and_attributes_follow_the_claims_both_ways(provider):
     assert (facts()["username"], facts()["email"]) == ("person@example.com", "")
     assert actors_of("user.created") == ["(identity provider)"]
     assert actors_of("user.changed") == ["(system)", "(identity provider)"]
+
+
+def test_everyone_joins_the_default_groups_unless_one_has_permissions(provider, configure):
+    configure(DEFAULT_GROUPS="clients; everyone; powerful")
+    Group.objects.create(name="powerful").permissions.add(Permission.objects.first())
+    for _ in range(2):  # The mapping names `clients` too, and does not take it away.
+        arrive(provider)
+        assert (facts()["groups"], facts()["is_staff"]) == (["clients", "everyone"], False)
+
+
+def test_a_role_is_no_default_group(configure):
+    configure(DEFAULT_GROUPS="clients; Approvers")
+    with pytest.raises(ImproperlyConfigured, match="the role Approvers"):
+        apps.get_app_config("accounts").ready()
 
 
 def test_what_a_person_can_type_at_the_provider_is_not_trusted(provider):
