@@ -40,7 +40,7 @@ pins:
 # Needs gettext. The compiled file is committed, so that users do not.
 translations: export AGENTSITE_DATA_DIR := .venv/data
 translations: .venv/ready
-	$(BIN)/agentsite makemessages --locale ru --no-location --no-obsolete --ignore tests --ignore docs
+	$(BIN)/agentsite makemessages --all --no-location --no-obsolete --ignore tests --ignore docs
 	$(BIN)/agentsite compilemessages --ignore .venv
 
 $(BIN)/python:

@@ -13,17 +13,18 @@ from django.db import OperationalError
 OVERVIEW = """\
 usage: agentsite COMMAND [--help]
 
-  serve     Run the site
-  worker    Run a Celery worker (with REDIS_URL)
-  adduser   Create or update a user
-  catalog   Import, export or lint the catalog
-  openapi   Make tools from an API document
-  mcp       Read an MCP server's tools
-  scenarios Import, run or export scenarios
-  ask       Have one turn in the terminal
-  audit     Verify, export or erase from the audit log
-  backup    Write the database and the keys to a file
-  restore   Make a site from such a file
+  serve       Run the site
+  worker      Run a Celery worker (with REDIS_URL)
+  adduser     Create or update a user
+  catalog     Import, export or lint the catalog
+  openapi     Make tools from an API document
+  mcp         Read an MCP server's tools
+  scenarios   Import, run or export scenarios
+  ask         Have one turn in the terminal
+  audit       Verify, export or erase from the audit log
+  backup      Write the database and the keys to a file
+  restore     Make a site from such a file
+  translation Start or update a language's file
 
 Django's own commands work too: `agentsite help` lists them."""
 

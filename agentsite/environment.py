@@ -80,6 +80,14 @@ def image(name: str) -> Path | None:
     return file
 
 
+def folder(name: str) -> Path | None:
+    if not text(name):
+        return None
+    if not (found := Path(text(name)).expanduser().resolve()).is_dir():
+        raise ImproperlyConfigured(f"{name} names {found}, which is not a folder.")
+    return found
+
+
 def data_folder() -> Path:
     chosen = text("AGENTSITE_DATA_DIR") or platformdirs.user_data_dir("agentsite")
     folder = Path(chosen).expanduser().resolve()

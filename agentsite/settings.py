@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from email.utils import quote
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,6 +11,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from agentsite import environment as env
+from agentsite import translations
 from agentsite.accounts import config as accounts
 
 PACKAGE = Path(__file__).resolve().parent
@@ -20,6 +22,9 @@ AGENTSITE_DATA_DIR = env.data_folder()
 SECRET_KEY = env.key(AGENTSITE_DATA_DIR / "secret.key", size=48)
 AGENTSITE_ENCRYPTION_KEY = env.key(AGENTSITE_DATA_DIR / "encryption.key")
 AGENTSITE_AUDIT_KEY = env.key(AGENTSITE_DATA_DIR / "audit.key")
+
+AGENTSITE_NAME = env.line("AGENTSITE_NAME", "Agentsite")
+AGENTSITE_LOGO = env.image("AGENTSITE_LOGO")
 
 AGENTSITE_LEASE_SECONDS = env.number("AGENTSITE_LEASE_SECONDS", 30)
 AGENTSITE_DRAIN_SECONDS = env.number("AGENTSITE_DRAIN_SECONDS", 60)
@@ -49,6 +54,8 @@ if AGENTSITE_EMAIL_URL:
     EMAIL_BACKEND = "agentsite.server.smtp.EmailBackend"
     EMAIL_PORT = smtp.port or SMTP_PORTS[smtp.scheme]
 DEFAULT_FROM_EMAIL = env.text("AGENTSITE_EMAIL_FROM") or "agentsite@localhost"
+if env.text("AGENTSITE_NAME") and "<" not in DEFAULT_FROM_EMAIL:
+    DEFAULT_FROM_EMAIL = f'"{quote(AGENTSITE_NAME)}" <{DEFAULT_FROM_EMAIL}>'
 EMAIL_TIMEOUT = 10
 
 AGENTSITE_TOOL_MODULES = env.names("AGENTSITE_TOOL_MODULES")
@@ -136,8 +143,6 @@ TEMPLATES = [
     }
 ]
 STATIC_URL = "/static/"
-AGENTSITE_NAME = env.line("AGENTSITE_NAME", "Agentsite")
-AGENTSITE_LOGO = env.image("AGENTSITE_LOGO")
 AGENTSITE_LOGO_URL = "/logo" if AGENTSITE_LOGO else STATIC_URL + "agentsite/icon.svg"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
@@ -206,6 +211,7 @@ ACCOUNT_RATE_LIMITS = {
 }
 MFA_ADAPTER = "agentsite.accounts.mfa.TwoStepAdapter"
 MFA_FORMS = {"authenticate": "agentsite.accounts.mfa.CodeForm"}
+MFA_TOTP_ISSUER = env.text("AGENTSITE_NAME")  # Without one, allauth gives the host.
 MFA_RECOVERY_CODES_SHOW_ONCE = True
 MFA_TOTP_TOLERANCE = 1
 SOCIALACCOUNT_ADAPTER = "agentsite.accounts.oidc.provider.ProviderAdapter"
@@ -219,9 +225,10 @@ CACHES = {
 }
 
 LANGUAGE_CODE = "en"
-LANGUAGES = [("en", "English"), ("ru", "Русский")]
+AGENTSITE_TRANSLATIONS = env.folder("AGENTSITE_TRANSLATIONS")
+LANGUAGES, LOCALE_PATHS = translations.load(AGENTSITE_TRANSLATIONS, AGENTSITE_DATA_DIR / "locale")
+LANGUAGES_BIDI = translations.RIGHT_TO_LEFT
 LANGUAGE_COOKIE_NAME, LANGUAGE_COOKIE_AGE = "agentsite_language", 365 * 24 * 3600
-LOCALE_PATHS = [PACKAGE / "locale"]
 TIME_ZONE = "UTC"
 
 UNFOLD = {

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from django.utils import translation
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
@@ -20,6 +19,7 @@ from tools_admin.definitions.tool_and_agent import (
     Definition,
     Labels,
 )
+from tools_admin.lib import languages
 
 LONGEST_VALUE = 40
 MOST_RESULT_ROWS = 100
@@ -50,21 +50,17 @@ def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else Truncator(text[: 2 * length]).chars(length)
 
 
-def language() -> str:
-    return (translation.get_language() or "en")[:2]
-
-
 def labels_of(definition: Definition | None) -> Labels:
-    every: dict[Any, Labels] = definition.labels if definition else {}
-    return every.get(language()) or next(iter(every.values()), Labels())
+    every = definition.labels if definition else {}
+    return languages.closest(every) or every.get("en") or next(iter(every.values()), Labels())
 
 
 def agent_title(agent: AgentDefinition) -> str:
-    return (language() == "ru" and agent.title_ru) or agent.title or in_words(agent.name)
+    return languages.closest(agent.translated("title")) or agent.title or in_words(agent.name)
 
 
 def starters(agent: AgentDefinition) -> list[str]:
-    return agent.starters_ru if language() == "ru" and agent.starters_ru else agent.starters
+    return languages.closest(agent.translated("starters")) or agent.starters
 
 
 def definition_of(call: Call) -> Definition | None:
@@ -115,7 +111,8 @@ def phrase(call: Call) -> str:
     if call.status == "done" and labels.done:
         return re.sub(r"\{([^{}]+)\}", lambda found: values.get(found[1]) or "…", labels.done)
     verb, *rest = re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", call.name).lower().split() or [""]
-    if call.status == "done" and not labels.title and language() == "en" and verb in PAST_TENSE:
+    is_english = languages.base_of(languages.current()) == "en"
+    if call.status == "done" and not labels.title and is_english and verb in PAST_TENSE:
         return " ".join([PAST_TENSE[verb], *rest, gist]).strip()
     return f"{title(definition)}: {gist}" if gist else title(definition)
 

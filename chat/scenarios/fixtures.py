@@ -14,7 +14,7 @@ from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition, 
 from tools_admin.models import Agent, AgentVersion, ToolVersion, User
 
 # What only users see of an agent, and what a scenario does not use.
-WITHOUT_EFFECT = {"name", "title", "starters", "title_ru", "starters_ru", "fallback"}
+WITHOUT_EFFECT = {"name", "title", "starters", "fallback"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Environment:
 
     @cached_property
     def digest(self) -> str:
-        agent = self.agent and self.agent.model_dump(exclude=WITHOUT_EFFECT)
+        agent = self.agent and self.agent.without(WITHOUT_EFFECT)
         tools = [one.definition for one in self.versions]
         texts = [tool.model_dump_json(exclude={"labels"}) for tool in tools]
         # Pydantic rounds these as it writes them.

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
@@ -78,6 +79,7 @@ def card(staff: User, call: Call, is_open: bool) -> SafeString:
     )
     return django_template(
         "approvals/card.html",
+        site_name=settings.AGENTSITE_NAME,
         call=call,
         is_open=is_open,
         may_retract=not is_open and approval_queue.has_approved(staff, call),

@@ -12,6 +12,7 @@ from tools_admin.catalog import agents, model_names, plans, wording_only
 from tools_admin.definitions import checks
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
 from tools_admin.exceptions import CatalogError, Outdated
+from tools_admin.lib import languages
 from tools_admin.lib.json_merge import merged
 from tools_admin.models import Agent, AgentVersion, Source, Tool, ToolVersion
 from tools_admin.sources import registry
@@ -58,6 +59,9 @@ def another_has(target: Target, field: str, name: str) -> bool:
 def checked(target: Target, definition: AnyDefinition) -> AnyDefinition:
     if another_has(target, "name", definition.name):
         raise CatalogError(_("name: %s is already taken") % definition.name)
+    for code in definition.languages:
+        if not languages.is_known(code):
+            raise CatalogError(_("there is no language with the code %s") % code)
     if isinstance(definition, AgentDefinition):
         model_names.check(definition, cast(Agent, target).live.definition if target.pk else None)
         return agents.checked(definition)

@@ -6,12 +6,12 @@ from tools_admin.definitions import schemas
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
 
 TOOL_FIELDS = {"name", "description", "examples", "labels"}
-AGENT_FIELDS = {"name", "title", "instructions", "starters", "title_ru", "starters_ru"}
+AGENT_FIELDS = {"name", "title", "instructions", "starters"}
 
 
 def is_only_rewording(old: Any, new: Definition | AgentDefinition) -> bool:
     if isinstance(new, AgentDefinition):
-        return old.model_dump(exclude=AGENT_FIELDS) == new.model_dump(exclude=AGENT_FIELDS)
+        return old.without(AGENT_FIELDS) == new.without(AGENT_FIELDS)
     (old_rest, old_values), (new_rest, new_values) = apart(old), apart(new)
     if old_rest != new_rest or old_values.keys() - new_values.keys():
         return False

@@ -7,16 +7,24 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext
-from pydantic import Field, PlainSerializer, WrapValidator, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    WrapValidator,
+    create_model,
+    model_validator,
+)
 
 from audit.lib import numbers
 from audit.lib.text import to_json
 from tools_admin.definitions.base import Strict
 from tools_admin.definitions.http_target import HttpRequest
+from tools_admin.lib import languages
 
 Effect = Literal["read", "write", "irreversible"]
 Then = Literal["run", "user", "staff", "user_then_staff", "two_staff", "deny"]
-Language = Literal["en", "ru"]
+Language = Annotated[str, Field(pattern=f"^{languages.CODE}$")]
 Schema = dict[str, Any]
 
 # The application's own tools: one pages through a long result, one searches a big catalog.
@@ -105,6 +113,10 @@ class Definition(Strict):
         return self
 
     @property
+    def languages(self) -> list[str]:
+        return list(self.labels)
+
+    @property
     def target_text(self) -> str:
         return self.remote or self.function or to_json(self.target)
 
@@ -132,12 +144,17 @@ class Definition(Strict):
 
 
 class AgentDefinition(Strict):
+    # The only extra keys are the title and the starters in a language: see `check_translations`.
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, str | list[str]] = Field(init=False)
+
     name: Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=64)]
     title: Annotated[str, Field(max_length=100)] = ""
     instructions: Annotated[str, Field(max_length=100_000)] = ""
     model: Annotated[str, Field(max_length=200)] = ""
     fallback: Annotated[str, Field(max_length=200)] = ""
     starters: list[str] = []
+    # These two are written even when empty, as stored versions have them.
     title_ru: Annotated[str, Field(max_length=100)] = ""
     starters_ru: list[str] = []
     # Tools are given by name in files and forms, and by id once stored: see `agents`.
@@ -148,6 +165,39 @@ class AgentDefinition(Strict):
     after: dict[str, str] = {}
     max_steps: Annotated[int, Field(ge=1, le=100)] = 10
     max_tries: Annotated[int, Field(ge=1, le=100)] = 3
+
+    @model_validator(mode="before")
+    @classmethod
+    def check_translations(cls, data: Any) -> Any:
+        """Hold `title_de` to the rules of `title`, drop it if empty, and refuse other keys."""
+        if not isinstance(data, dict) or data.keys() <= cls.model_fields.keys():
+            return data
+        own = {key: value for key, value in data.items() if key in cls.model_fields}
+        extra = {key: value for key, value in data.items() if key not in own}
+        shapes: dict[str, Any] = {
+            key: (field.annotation, field)
+            for key in sorted(map(str, extra))
+            if (field := cls.model_fields.get(languages.field_of(key)))
+        }
+        checked = create_model("Translations", __base__=Strict, **shapes).model_validate(extra)
+        return own | checked.model_dump(exclude_defaults=True)
+
+    def translated(self, field: str) -> dict[str, Any]:
+        """The `title` or the `starters` in each language that has its own."""
+        return {
+            key.removeprefix(f"{field}_").replace("_", "-"): value
+            for key, value in self
+            if value and key.startswith(f"{field}_")
+        }
+
+    @property
+    def languages(self) -> list[str]:
+        return list(self.translated("title") | self.translated("starters"))
+
+    def without(self, fields: set[str]) -> dict[str, Any]:
+        """Its content but for these fields, in whichever language they are."""
+        content = self.model_dump().items()
+        return {key: value for key, value in content if languages.field_of(key) not in fields}
 
 
 def digest(value: Any) -> str:

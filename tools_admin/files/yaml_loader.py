@@ -18,6 +18,7 @@ from ruamel.yaml.parser import ParserError
 from ruamel.yaml.scanner import ScannerError
 
 from audit.lib import numbers
+from tools_admin.lib.languages import field_of
 
 LARGE_YAML = 100_000
 MAX_VALUES = 1_000_000
@@ -27,8 +28,8 @@ TAG = "tag:yaml.org,2002:"
 # JSON has no dates or bytes, so those stay as they are written. "value" is a bare =.
 TEXT_TAGS = {"str", "timestamp", "value", "merge", "binary"}
 # The keys whose values are sentences, in which a comma or "#1024" is part of the text.
-PROSE = {"description", "summary", "title", "title_ru", "about", "done", "instructions", "message"}
-PROSE |= {"note", "say", "error", "answer_has", "examples", "starters", "starters_ru"}
+PROSE = {"description", "summary", "title", "about", "done", "instructions", "message"}
+PROSE |= {"note", "say", "error", "answer_has", "examples", "starters"}
 
 ODD_SPACE = "[\xa0\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff]"
 ODD_SPACE_AT_AN_END = re.compile(rf"\A{ODD_SPACE}|{ODD_SPACE}\Z")
@@ -173,7 +174,7 @@ class Reader:
 
     def plain_text(self, node: Node, key: Node | None) -> Any:
         text = node.value
-        is_prose = key is not None and key.value in PROSE
+        is_prose = key is not None and field_of(key.value) in PROSE
         if not (is_prose or text.isascii()):
             # Alone on its line, "name:" with such a space after it was meant as a key.
             could_be_key = not key or key.start_mark.line != node.start_mark.line
@@ -235,7 +236,7 @@ class Reader:
     def cut_at_comma(self, key: Node, value: Node, rest: Node) -> Any:
         """Rejoin prose that a comma between braces cut into a value and a key. Refuse the rest."""
         written = " ".join(self.text[value.start_mark.index : rest.end_mark.index].split())
-        if key.value in PROSE:
+        if field_of(key.value) in PROSE:
             return written
         if re.fullmatch(r"-?[0-9][0-9,.]*", written):
             return Unreadable(line_of(value), comma_in_number(written))

@@ -1,15 +1,19 @@
+from copy import deepcopy
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
 from tools_admin.catalog import model_names
 from tools_admin.catalog.wording_only import AGENT_FIELDS
 from tools_admin.definitions.tool_and_agent import AgentDefinition
 from tools_admin.forms.fields import Lines, Text
+from tools_admin.lib import languages
 from tools_admin.models import Tool
 
 FROM_MODELS = forms.TextInput({"list": "models", "autocomplete": "off"})
+TRANSLATED = ["title", "starters"]
 
 
 class AgentForm(forms.Form):
@@ -21,8 +25,6 @@ class AgentForm(forms.Form):
     fallback = forms.CharField(label=_("Fallback model"), required=False, widget=FROM_MODELS)
     instructions = Text(label=_("Instructions"), required=False, rows=6)
     starters = Lines(label=_("Starter prompts, one to a line"))
-    title_ru = forms.CharField(label=_("Title in Russian"), required=False, max_length=100)
-    starters_ru = Lines(label=_("Starter prompts in Russian"))
     tools = forms.MultipleChoiceField(
         label=_("Tools"), required=False, widget=forms.CheckboxSelectMultiple
     )
@@ -58,8 +60,24 @@ class AgentForm(forms.Form):
                 fields[f"{key}{number}"] = forms.ChoiceField(
                     label=label, choices=[("", ""), *every], required=False, initial=value
                 )
+        self.languages = [
+            code
+            for code in languages.offered(base.languages)
+            if code != settings.LANGUAGE_CODE or code in base.languages
+        ]
+        for code in self.languages:
+            for key in TRANSLATED:
+                field = fields[languages.wording_key(key, code)] = deepcopy(fields[key])
+                field.label = f"{field.label} ({languages.name_of(code)})"
+                field.widget.attrs |= {"lang": code, "dir": "auto"}
         for key, field in fields.items():
-            field.disabled = not is_admin and key not in AGENT_FIELDS
+            field.disabled = not is_admin and languages.field_of(key) not in AGENT_FIELDS
+
+    def translations(self) -> list[list[Any]]:
+        return [
+            [self[languages.wording_key(key, code)] for key in TRANSLATED]
+            for code in self.languages
+        ]
 
     def pairs(self) -> list[tuple[Any, Any]]:
         return [
@@ -68,7 +86,9 @@ class AgentForm(forms.Form):
 
     def definition(self) -> AgentDefinition:
         data, content = self.cleaned_data, self.base.model_dump()
-        content |= {key: data[key] for key in self.changed_data if key in content}
+        content |= {
+            key: data[key] for key in self.changed_data if languages.field_of(key) in content
+        }
         pairs = [(data[offer.name], data[after.name]) for offer, after in self.pairs()]
         after = {tool: needed for tool, needed in pairs if tool and needed}
         if len(after) != sum(any(pair) for pair in pairs):

@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from tools_admin.definitions.tool_and_agent import Labels, Language
 from tools_admin.forms.fields import Lines
+from tools_admin.lib import languages
 
 
 class LabelsForm(forms.Form):
@@ -25,6 +26,7 @@ class LabelsForm(forms.Form):
 
     def __init__(self, data: Any, language: Language, every: dict[Language, Labels]) -> None:
         self.language, labels = language, every.get(language, Labels())
+        self.heading = languages.name_of(language)
         words = [f"{key}: {word}" for key, word in labels.words.items()]
         super().__init__(data, prefix=language, initial=labels.model_dump() | {"words": words})
 

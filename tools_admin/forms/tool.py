@@ -8,10 +8,11 @@ from django.utils.translation import gettext_lazy as _
 
 from tools_admin.catalog.wording_only import TOOL_FIELDS
 from tools_admin.definitions.http_target import HttpRequest
-from tools_admin.definitions.tool_and_agent import Definition, Language, without_dangling_names
+from tools_admin.definitions.tool_and_agent import Definition, without_dangling_names
 from tools_admin.forms.fields import EFFECTS, Lines, Text, choices
 from tools_admin.forms.labels import LabelsForm
 from tools_admin.forms.parameter import ParameterForm
+from tools_admin.lib import languages
 from tools_admin.models import Source
 from tools_admin.sources.registry import kind_of
 
@@ -56,7 +57,8 @@ class ToolForm(forms.Form):
             del self.fields["clean_errors"]
         for key, field in self.fields.items():
             field.disabled = not is_admin and key not in TOOL_FIELDS
-        self.labels = [LabelsForm(data, code, base.labels) for code in get_args(Language)]
+        codes = languages.offered(base.labels)
+        self.labels = [LabelsForm(data, code, base.labels) for code in codes]
         if is_admin and not base.function:
             # After the stored parameters come those being added, and one blank row.
             while self.data.get(f"p{len(names)}-name"):
