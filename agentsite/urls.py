@@ -21,6 +21,7 @@ urlpatterns = [
     re_path("^api/", not_found),
     path("", include("agentsite.accounts.urls")),
     path("admin/catalog/", include("tools_admin.urls")),
+    path("admin/websites/", include("agentsite.console.websites.urls")),
     path("admin/audit/", include("audit.urls")),
     path("admin/usage/", admin.site.admin_view(spend.page), name="spend"),
     path("admin/usage/export.csv", admin.site.admin_view(spend.download), name="spend_csv"),

@@ -1,1 +1,1 @@
-"""The console's menu, and the strings of its theme that need translating."""
+"""The console's menu, its pages for websites, and its theme's untranslated strings."""

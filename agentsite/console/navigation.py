@@ -42,6 +42,8 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
             listing("tools_admin.tool", _("Tools"), "build", _("Wording, values and rights.")),
             listing("tools_admin.agent", _("Agents"), "smart_toy", _("Instructions and limits.")),
             listing("tools_admin.source", _("Sources"), "dns", _("The services that tools call.")),
+            may("tools_admin.change_website")
+            and item(_("Websites"), "language", "websites", _("The chat on your own pages.")),
             may("chat.view_scenario")
             and item(_("Scenarios"), "science", "scenarios", _("Find out what an edit breaks.")),
             may("tools_admin.change_languagemodel")

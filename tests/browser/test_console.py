@@ -112,7 +112,13 @@ def every_page(page, service):
     expect(page.locator(".attempt")).to_contain_text(PLANTED)
     yield "run"
 
-    yield from visit("models/")
+    yield from visit("websites/new/")
+    page.get_by_label("Name in the snippet").fill("bakery")
+    page.get_by_label("demo-shop").check()
+    page.get_by_label("Name that people see").fill(PLANTED)
+    press("Create")
+    yield "website"
+    yield from visit("websites/", "models/")
     follow("Ollama")
     yield "model"
     yield from visit("catalog/rights/", "catalog/rights/?who=user")
