@@ -2,6 +2,7 @@
 
 import logging
 import random
+from collections.abc import Callable
 
 from django.conf import settings
 from django.db import connections
@@ -31,11 +32,11 @@ MAY_BE_LAPSED = "status IN ('queued', 'approved', 'running') AND lease_until < %
 MAY_BE_OVERDUE = f"({MAY_BE_LAPSED}) OR (status = 'waiting' AND expires_at <= %(now)s)"
 
 
-def sweep_forever() -> None:
+def sweep_forever(*more_jobs: Callable[[], None]) -> None:
     """Every worker runs this. Each change is checked under a lock, so they do not collide."""
     erasure.left_in_wal.set()  # The last process may have ended before it could empty that.
     jobs = [sealer.seal, sweep, runs.sweep, notifications.send_due, erasure.apply_retention]
-    jobs += [limits.forget_old_amounts, erasure.empty_wal]
+    jobs += [limits.forget_old_amounts, erasure.empty_wal, *more_jobs]
     while not process.stopping.wait(min(2, settings.AGENTSITE_LEASE_SECONDS / 10)):
         for job in jobs:
             try:

@@ -189,6 +189,7 @@ def empty_account(user: User) -> None:
     user.username = people.pseudonym(user)
     user.first_name = user.last_name = user.email = ""
     user.attributes, user.last_login = {}, None
+    user.website, user.subject, user.network = None, "", ""
     user.is_active = user.is_staff = user.is_superuser = False
     user.set_unusable_password()
     user.save()

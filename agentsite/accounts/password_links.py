@@ -36,8 +36,8 @@ def uses_provider(user: User) -> bool:
 
 
 def works_for(user: User) -> bool:
-    """A password would let someone in after their identity provider has shut them out."""
-    return user.is_active and not uses_provider(user)
+    """A password would let someone in after their identity provider or website has shut them out."""
+    return user.is_active and not user.website_id and not uses_provider(user)
 
 
 def password_link(user: User, *, is_requested: bool = False) -> str:

@@ -93,6 +93,8 @@ class Identity:
         # Such as a phone number, and not such as the name of a plan.
         codes = {v for v in values if len(v) >= UNMISTAKABLE_LENGTH and re.search(r"[\d@]", v)}
         parts = {part for name in names for part in name} | self.usernames
+        if user.website_id:  # They chose this name themselves, so it surely names nobody.
+            parts |= {(one["attributes"] or {}).get("name", "") for one in states}
         words = {one for one in parts if len(one) >= RECOGNISABLE_LENGTH}
         self.surely_named = pattern_for(emails | full_names)
         self.maybe_named = pattern_for(emails | full_names | codes | words)

@@ -24,6 +24,7 @@ def end_all() -> dict[str, int]:
         "recovery_codes": codes.delete()[0],
     }
     Session.objects.all().delete()
+    Token.objects.exclude(expires_at=None).delete()  # Websites' sessions: too many to list.
     for user in User.objects.filter(pk__in=Token.objects.values("user")):
         tokens.revoke_all(log.COMMAND_LINE, user)
     return counts

@@ -17,6 +17,7 @@ from django.core.management import CommandError
 
 from agentsite.celery import app
 from agentsite.server import backpressure, heartbeat, shutdown
+from agentsite.websites import cleanup
 from chat import sweeper
 from chat.engine.warm_up import warm_up
 from tools_admin.lib import threads
@@ -41,7 +42,7 @@ def start_worker() -> None:
         shutdown.before_draining.append(leave_tasks_to_others)
         threading.Thread(target=heartbeat.beat_until_draining, daemon=True).start()
     threading.Thread(target=work, daemon=True).start()
-    threading.Thread(target=sweeper.sweep_forever, daemon=True).start()
+    threading.Thread(target=sweeper.sweep_forever, args=[cleanup.sweep], daemon=True).start()
     sweeper.resend_queued()
     warm_up()
     threads.release_connection()

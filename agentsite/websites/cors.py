@@ -44,7 +44,8 @@ def not_listed(origin: str) -> str:
 
 def check_session(request: HttpRequest, user: User) -> None:
     """One website's pages cannot use another's session."""
-    if user.website and (why := why_not(request, user.website)):
+    website = user.website if foreign_origin(request) else None
+    if website and (why := why_not(request, website)):
         log.record_denial(user, request.path, "another origin")
         raise Forbidden(why)
 

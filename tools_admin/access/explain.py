@@ -19,6 +19,7 @@ def why(user: User, tool: Tool) -> list[tuple[bool, str]]:
         ),
         grant(user, tool),
         *attributes(user, tool),
+        *as_visitor(user, tool),
         agents(user, tool),
     ]
 
@@ -40,6 +41,11 @@ def attributes(user: User, tool: Tool) -> list[tuple[bool, str]]:
         else (False, _("They lack %s, which it is bound to.") % origin)
         for origin in dict.fromkeys(tool.live.definition.bound.values())
     ]
+
+
+def as_visitor(user: User, tool: Tool) -> list[tuple[bool, str]]:
+    rule = _("A visitor has only reads with no bound argument.")
+    return [(rights.suits_visitors(tool.live.definition), rule)] if user.is_visitor else []
 
 
 def agents(user: User, tool: Tool) -> tuple[bool, str]:

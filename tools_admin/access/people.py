@@ -8,10 +8,11 @@ from typing import Any
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from audit import log
-from tools_admin.access import sensitive_attributes
+from tools_admin.access import roles, sensitive_attributes
 from tools_admin.access.controls import require
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.models import User
@@ -96,8 +97,24 @@ def attributes_state(user: User) -> str:
     return digest(user.attributes)
 
 
+def to_choose_from(users: QuerySet[User], sought: str) -> QuerySet[User]:
+    """Websites' people would bury the rest, so they are offered only for a name such as shop:42."""
+    return users if ":" in sought else users.filter(website=None)
+
+
+def check_for_website(
+    user: User, groups: Iterable[Group] = (), *, staff: bool = False, sets_facts: bool = False
+) -> None:
+    """Refuse what a website's person cannot be given. Facts are attributes and the address."""
+    if user.website_id and (staff or any(group.name in roles.ROLES for group in groups)):
+        raise ValidationError(_("A website's person cannot be staff, or have a role."))
+    if user.website_id and sets_facts:
+        raise ValidationError(_("Only their website sets this person's attributes and address."))
+
+
 def set_attributes(actor: log.Actor, user: User, attributes: dict[str, str], seen: str) -> None:
     require(actor, "change_user")
+    check_for_website(user, sets_facts=True)
     with changing(actor, user):
         user.refresh_from_db()
         if seen != attributes_state(user):
@@ -141,6 +158,7 @@ def save_user(
             user = User(username=username)
             user.set_unusable_password()
         memberships = [group_named(actor, name) for name in groups]
+        check_for_website(user, memberships, staff=staff, sets_facts=bool(attributes))
         with changing(actor, user):
             user.attributes |= attributes or {}
             # `user.email` in a binding means the account's address, so that is where this one goes.

@@ -62,6 +62,12 @@ class RightsForm(forms.ModelForm):
             raise forms.ValidationError(
                 _("Someone else changed these rights meanwhile. Reload the page.")
             )
+        for group in self.cleaned_data.get("approver_groups", []):
+            if website := group.websites.first():
+                problem = _(
+                    "The people of the website %(website)s are in %(group)s, and cannot approve."
+                )
+                raise forms.ValidationError(problem % {"website": website, "group": group})
         if preview := self.cleaned_data.get("preview"):
             try:
                 checks.check_preview(self.instance.live.definition, preview.live.definition)

@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
@@ -18,6 +18,7 @@ from unfold.widgets import UnfoldAdminTextareaWidget
 
 from audit import log
 from tools_admin.access import people, rights, roles
+from tools_admin.admin import website_people
 from tools_admin.admin.base import AuditedAdmin
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.forms.fields import Lines
@@ -36,8 +37,26 @@ class PeopleAdmin(AuditedAdmin):
         """Already saved by `save_model`, so that one event has the whole change."""
 
 
-class UserForm(unfold_forms.UserChangeForm):
+class AccountForm(forms.ModelForm):
+    """Alone, it is for a website's person, of whom only rights can be changed here."""
+
     based_on = forms.CharField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["based_on"] = digest(people.snapshot(self.instance))
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        if self.cleaned_data.get("based_on") != self.initial["based_on"]:
+            raise ValidationError(
+                _("Someone else changed these rights meanwhile. Reload the page.")
+            )
+        people.check_for_website(self.instance, self.cleaned_data.get("groups", []))
+        return self.cleaned_data
+
+
+class UserForm(AccountForm, unfold_forms.UserChangeForm):
     attributes = Lines(
         label=_("Attributes"),
         widget=UnfoldAdminTextareaWidget({"rows": 4}),
@@ -49,14 +68,9 @@ class UserForm(unfold_forms.UserChangeForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial["attributes"] = people.attribute_lines(self.instance)
-        self.initial["based_on"] = digest(people.snapshot(self.instance))
 
     def clean(self) -> dict[str, Any]:
         data = super().clean()
-        if data.get("based_on") != self.initial["based_on"]:
-            raise ValidationError(
-                _("Someone else changed these rights meanwhile. Reload the page.")
-            )
         admins = rights.administrators()
         stays = roles.ADMINISTRATORS in map(str, data.get("groups", []))
         if list(admins) == [self.instance] and not (
@@ -76,7 +90,7 @@ class UserAdmin(PeopleAdmin, auth_admin.UserAdmin):
     add_fieldsets = auth_admin.UserAdmin.add_fieldsets
     change_password_form = unfold_forms.AdminPasswordChangeForm
     list_display = ["username", "email", "member_of", "is_staff", "is_active"]
-    list_filter = ["is_staff", "is_active", "groups"]
+    list_filter = [website_people.ByWebsite, "is_staff", "is_active", "groups"]
     autocomplete_fields = ["groups"]
     filter_horizontal = []
     actions_list = ["invite"]
@@ -89,6 +103,23 @@ class UserAdmin(PeopleAdmin, auth_admin.UserAdmin):
     def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).prefetch_related("groups")
 
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
+        if request.resolver_match and request.resolver_match.url_name == "autocomplete":
+            queryset = people.to_choose_from(queryset, search_term)
+        return super().get_search_results(request, queryset, search_term)
+
+    def get_form(self, request: HttpRequest, obj: Any = None, **kwargs: Any) -> Any:  # type: ignore[override]
+        own = {"form": AccountForm} if obj and obj.website_id else {}
+        return super().get_form(request, obj, **kwargs | own)
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        if obj and obj.website_id:
+            return website_people.FIELDSETS
+        return super().get_fieldsets(request, obj)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return website_people.READ_ONLY if obj and obj.website_id else []
+
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         """Locked for a save, which would else undo what the user or a sign-in has just changed."""
         user = super().get_object(request, object_id, from_field)
@@ -99,9 +130,11 @@ class UserAdmin(PeopleAdmin, auth_admin.UserAdmin):
 
     def user_change_password(self, request: Any, id: str, form_url: str = "") -> HttpResponse:
         with log.locked():
+            if (user := self.get_object(request, id)) and user.website_id:
+                raise PermissionDenied
             response = super().user_change_password(request, id, form_url)
             if request.method == "POST" and response.status_code == 302:
-                log.record("user.password_set", request.user, str(self.get_object(request, id)))
+                log.record("user.password_set", request.user, str(user))
             return response
 
     @action(description=_("Invite someone"), permissions=["change"])

@@ -63,6 +63,8 @@ def page(request: Any) -> HttpResponse:
     who = "user" if query.get("who") == "user" else "group"
     model, name = WHO[who]
     found = model.objects.filter(**{f"{name}__icontains": query.get("name", "")}).order_by(name)
+    if who == "user":
+        found = people.to_choose_from(found, query.get("name", ""))
     tools = Tool.objects.filter(name__icontains=query.get("tool", "")).only("name", "enabled")
     rows = Paginator(found, ROWS).get_page(query.get("rows"))
     columns = Paginator(tools.order_by("name"), COLUMNS).get_page(query.get("columns"))

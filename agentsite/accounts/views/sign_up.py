@@ -28,7 +28,9 @@ class SignUpForm(passwords.EmailForm):
 
 
 def is_taken(email: str) -> bool:
-    return User.objects.filter(Q(username__iexact=email) | Q(email__iexact=email)).exists()
+    """What a website says of its own people reserves nothing here."""
+    same = Q(username__iexact=email) | Q(email__iexact=email)
+    return User.objects.filter(same, website=None).exists()
 
 
 def start(request: Any) -> HttpResponse:

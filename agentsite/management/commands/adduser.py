@@ -30,6 +30,8 @@ class Command(SiteCommand):
         name = User.normalize_username(options["name"])
         if takes_away and not User.objects.filter(username=name).exists():
             raise CommandError(f"There is no user called {name}, so nothing was changed.")
+        if options["token"] and User.objects.filter(username=name).exclude(website=None).exists():
+            raise CommandError(f"{name} is a website's person, and gets only sessions from it.")
         user = people.save_user(
             log.COMMAND_LINE,
             name,
@@ -48,6 +50,8 @@ class Command(SiteCommand):
             mfa.remove(log.COMMAND_LINE, user)
         if not user.is_active:
             self.say(f"{user} is deactivated, and cannot sign in until an admin changes that.")
+        elif user.website:
+            self.say(f"{user} signs in through the website {user.website}, and has no password.")
         elif password_links.uses_provider(user):
             self.say(f"{user} signs in through the identity provider, and has no password here.")
         else:
