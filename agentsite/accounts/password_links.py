@@ -36,7 +36,7 @@ def uses_provider(user: User) -> bool:
 
 
 def works_for(user: User) -> bool:
-    """A password would let someone in after their identity provider or website has shut them out."""
+    """A password would let someone in after their provider or their website has shut them out."""
     return user.is_active and not user.website_id and not uses_provider(user)
 
 

@@ -23,7 +23,7 @@ NEW_ACCOUNTS = "new accounts"
 
 def snapshot(subject: User | Group) -> dict[str, Any]:
     """What the database now holds for this user or group. Never the password."""
-    stored = type(subject).objects.filter(pk=subject.pk).first()
+    stored = subject.pk and type(subject).objects.filter(pk=subject.pk).first()
     if isinstance(stored, User):
         fields = ["username", "first_name", "last_name", "email", "is_active", "is_staff"]
         facts = {field: getattr(stored, field) for field in fields}

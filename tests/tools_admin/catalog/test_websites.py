@@ -86,7 +86,7 @@ def test_an_import_says_what_changes_and_an_export_holds_no_secret(world, monkey
     path.write_text(yaml_writer.as_yaml({"agents": [agent], "websites": [shop]}))
     call_command("catalog", "import", path, "--dry-run")
     assert "website.created shop: new" in capsys.readouterr().out
-    assert not (Website.objects.exists() or Agent.objects.filter(name="sales").exists())
+    assert (Website.objects.count(), Agent.objects.count()) == (0, 1)
     call_command("catalog", "import", path)
     assert "1 agent, 1 website" in capsys.readouterr().out
 
