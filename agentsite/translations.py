@@ -9,14 +9,26 @@ from pathlib import Path
 from string import Formatter
 
 import polib
-from django.conf.locale import LANG_INFO
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.translation import to_language, to_locale
 
-from tools_admin.lib.languages import CODE
+from tools_admin.lib.languages import CODE, KNOWN
 
 OURS = Path(__file__).resolve().parent / "locale"
-RIGHT_TO_LEFT = ["ar", "ckb", "dv", "fa", "he", "ks", "ps", "sd", "syr", "ug", "ur", "yi"]
+RIGHT_TO_LEFT: list[str] = [
+    "ar",
+    "ckb",
+    "dv",
+    "fa",
+    "he",
+    "ks",
+    "ps",
+    "sd",
+    "syr",
+    "ug",
+    "ur",
+    "yi",
+]
 NAME_HEADER = "X-Language-Name"
 PERCENT = re.compile(r"%(?:\(\w+\))?[\d.]*.?", re.DOTALL)
 
@@ -96,10 +108,10 @@ def compiled(catalog: polib.POFile, code: str, cache: Path) -> Path:
 def introduce(code: str, name: str) -> str:
     """Return what a language calls itself. Django must be told of one that it does not know."""
     base, _, region = code.partition("-")
-    info = dict(LANG_INFO.get(code, {}))
+    info = dict(KNOWN.get(code, {}))
     if "name" not in info:
-        parent, suffix = LANG_INFO.get(base, {}), f" ({region.upper()})" if region else ""
+        parent, suffix = KNOWN.get(base, {}), f" ({region.upper()})" if region else ""
         info |= {key: f"{parent.get(key, name or base)}{suffix}" for key in ["name", "name_local"]}
         info |= {"code": code, "bidi": base in RIGHT_TO_LEFT}
-    LANG_INFO[code] = info | {"name_local": name or info["name_local"]}
-    return str(LANG_INFO[code]["name_local"])
+    KNOWN[code] = info | {"name_local": name or info["name_local"]}
+    return str(KNOWN[code]["name_local"])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.conf import settings
 from django.conf.locale import LANG_INFO
@@ -10,6 +10,8 @@ from django.utils import translation
 
 Text = TypeVar("Text")
 
+# Django's table of languages, to which the settings add the site's own.
+KNOWN: dict[str, Any] = LANG_INFO
 # Such as de, pt-br or zh-hans. A turn keeps its language in ten characters.
 CODE = r"[a-z]{2,3}(?:-[a-z0-9]{2,6})?"
 # An agent's words for its users: `title`, or in one language `title_de` and `starters_pt_br`.
@@ -37,12 +39,12 @@ def offered(used: Iterable[str]) -> list[str]:
 
 
 def is_known(code: str) -> bool:
-    return any(base_of(one) == base_of(code) for one in LANG_INFO)
+    return any(base_of(one) == base_of(code) for one in KNOWN)
 
 
 def name_of(code: str) -> str:
     """What a language calls itself."""
-    return str(LANG_INFO.get(code, {}).get("name_local", code))
+    return str(KNOWN.get(code, {}).get("name_local", code))
 
 
 def wording_key(field: str, code: str) -> str:
