@@ -15,7 +15,9 @@ from django.urls import re_path
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentsite.settings")
 pages = get_asgi_application()
 
-from chat.urls import socket_patterns  # noqa: E402 (needs the apps that the line above loads)
+# These need the apps that the line above loads.
+from agentsite.websites.widget_sign_in import with_token  # noqa: E402
+from chat.urls import socket_patterns  # noqa: E402
 
 refuse = WebsocketDenier.as_asgi()
 sockets = CookieMiddleware(URLRouter([*socket_patterns, re_path("", refuse)]))
@@ -28,7 +30,7 @@ async def same_origin_sockets(scope: dict[str, Any], receive: Any, send: Any) ->
     is_ours = validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
     own_origins = [f"http://{host}", f"https://{host}", settings.AGENTSITE_URL]
     allowed = is_ours and origin and origin in own_origins
-    await (sockets if allowed else refuse)(scope, receive, send)
+    await (sockets if allowed else refuse)(with_token(scope), receive, send)
 
 
 async def pages_behind_proxy(scope: Any, receive: Any, send: Any) -> None:

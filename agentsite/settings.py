@@ -111,6 +111,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "agentsite.websites.cors.middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "agentsite.websites.widget_sign_in.Middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "chat.views.time_zones.middleware",

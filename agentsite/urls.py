@@ -6,6 +6,7 @@ from django.views.i18n import set_language
 
 from agentsite.api import api, not_found
 from agentsite.server import branding, health, metrics
+from agentsite.websites import widget
 from chat.views import spend
 
 handler500 = branding.server_error
@@ -13,6 +14,8 @@ urlpatterns = [
     path("", include("chat.urls")),
     path("language/", set_language, name="set_language"),
     path("logo", branding.logo),
+    path("embed.js", widget.loader),
+    path("embed/<str:name>/", widget.frame),
     path("healthz", health.ready),
     path("readyz", health.ready),
     path("livez", health.alive),

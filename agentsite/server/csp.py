@@ -16,6 +16,8 @@ def middleware(respond: Callable[[HttpRequest], HttpResponse]) -> Callable[..., 
     def with_policy(request: HttpRequest) -> HttpResponse:
         response = respond(request)
         policy = CONSOLE if request.path_info.startswith("/admin/") else STRICT
+        if origins := getattr(response, "frame_ancestors", None):
+            policy = policy.replace("ancestors 'none'", f"ancestors {' '.join(origins)}")
         response.headers.setdefault("Content-Security-Policy", policy)
         # Looking up the host of a link that a model wrote would tell that host something.
         response.headers.setdefault("X-DNS-Prefetch-Control", "off")

@@ -25,6 +25,7 @@ class NewSession(BaseModel, extra="forbid"):
 class SessionView(Schema):
     token: str
     expires_at: datetime
+    expires_in: int
     person: str
 
 

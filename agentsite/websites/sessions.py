@@ -33,6 +33,11 @@ class Session:
     user: User
 
     @property
+    def expires_in(self) -> int:
+        """In seconds, for a browser, whose clock may be wrong."""
+        return int((self.expires_at - timezone.now()).total_seconds())
+
+    @property
     def person(self) -> str:
         """The same for the same person, and says nothing of who or how many they are."""
         return keyed_digest("person", str(self.user.pk))[:32]

@@ -6,10 +6,11 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from io import BytesIO
 from typing import Any
 
+from autobahn.exception import Disconnected
 from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.core.handlers.asgi import ASGIRequest
@@ -25,6 +26,8 @@ from tools_admin.models import User
 
 logger = logging.getLogger(__name__)
 
+# How a page that signed in with a token begins a frame that holds the next one.
+NEW_TOKEN = "token "
 NO_LONGER_ALLOWED, TRY_AGAIN = 4403, 4503
 # Changes come in bursts, so all but the words of a conversation wait to be shown together.
 GATHER_SECONDS = 0.04
@@ -81,6 +84,11 @@ class LivePage(AsyncWebsocketConsumer, ABC):
         """Channels would first go to a thread, to close connections that `as_user` never keeps."""
         await getattr(self, get_handler_name(message))(message)
 
+    async def send(self, *arguments: Any, **options: Any) -> None:
+        """The page may have left, or been refused, while this was being made."""
+        with suppress(Disconnected):
+            await super().send(*arguments, **options)
+
     def localised(self, work: Work) -> str:
         with translation.override(self.language), timezone.override(self.zone):
             return work(self.user)
@@ -115,7 +123,7 @@ class LivePage(AsyncWebsocketConsumer, ABC):
 
     async def connect(self) -> None:
         self.request = ASGIRequest({**self.scope, "method": "GET"}, BytesIO())
-        self.sign_in = SignIn(self.request)
+        self.sign_in = self.scope.get("sign_in") or SignIn(self.request)
         self.language = translation.get_language_from_request(self.request)
         self.zone = time_zones.chosen_in(self.request.COOKIES)
         try:
@@ -124,12 +132,16 @@ class LivePage(AsyncWebsocketConsumer, ABC):
             return await self.close()
         # Subscribed before the first read, so that nothing falls between the two.
         await self.on_exit.enter_async_context(publisher.subscription(topics, self.notice))
-        await self.accept()
+        await self.accept(self.scope["subprotocols"][0] if "sign_in" in self.scope else None)
         await self.bring_up_to_date()
         self.on_exit.callback(asyncio.create_task(self.follow()).cancel)
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         async with self.busy:
+            if "sign_in" in self.scope and (text_data or "").startswith(NEW_TOKEN):
+                self.checked_at = 0
+                self.sign_in.renew((text_data or "").removeprefix(NEW_TOKEN))
+                return await self.show(lambda user: "")
             if text_data != "ping":
                 self.checked_at = 0
                 return await self.show(lambda user: self.answer(user, text_data or ""), RECEIVING)

@@ -30,10 +30,11 @@ NOT_A_FRAME = 'Send JSON such as {"text": "Hello"}.'  # Only a script can see th
 class Frame(BaseModel):
     text: Any = None
     key: str = ""
+    page: Any = ""
     replaces: int | None = None
     seen: bool = False
 
-    @field_validator("text")
+    @field_validator("text", "page")
     @classmethod
     def is_text(cls, text: Any) -> Any:
         """Not as `str`, which would refuse the whole message for half an emoji."""
@@ -115,7 +116,7 @@ class ChatPage(HomePage):
         try:
             if said.text is not None:
                 messaging.send_message(
-                    user, self.id, said.text, key=said.key, replaces=said.replaces
+                    user, self.id, said.text, key=said.key, replaces=said.replaces, page=said.page
                 )
             has_it, alert = said.text is not None or bool(messaging.sent_under(user, said.key)), ""
         except Refused as refusal:

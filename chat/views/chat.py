@@ -41,9 +41,11 @@ def own(request: Any, id: UUID) -> Conversation:
 def page(
     request: Any, template: str, agent: Agent | None, status: int = 200, **context: Any
 ) -> HttpResponse:
-    has_queue = approval_queue.may_open(request.user)
+    website = request.user.website
+    has_queue = not website and approval_queue.may_open(request.user)
     context |= sidebar.listed(request.user) | {
         "agent": agent,
+        "website": website and website.settings,
         "has_queue": has_queue,
         "queue_count": has_queue and approval_queue.open_to(request.user).count(),
         "is_built_in": agent and selection.named(agent.live.definition.model).is_built_in,
@@ -62,7 +64,11 @@ def home(request: Any) -> HttpResponse:
     if request.method == "POST":
         try:
             begun = messaging.start_with_message(
-                request.user, chosen, form.get("text", ""), form.get("key", "")
+                request.user,
+                chosen,
+                form.get("text", ""),
+                form.get("key", ""),
+                page=form.get("page", ""),
             )
             url = reverse("conversation", args=[begun.pk])
             return JsonResponse({"url": url}) if wants_json else redirect(url)

@@ -4,8 +4,8 @@ const scroller = document.querySelector(".scroller");
 const NEAR_THE_END = 40;
 const COPIED_MS = 1500;
 
-byId("theme").value = document.documentElement.dataset.theme;
-byId("theme").addEventListener("change", ({ target }) => {
+if (byId("theme")) byId("theme").value = document.documentElement.dataset.theme;
+byId("theme")?.addEventListener("change", ({ target }) => {
   document.documentElement.dataset.theme = target.value;
   localStorage.setItem("adminTheme", JSON.stringify(target.value));
 });
@@ -103,8 +103,8 @@ function watchTimeline() {
   let socket;
   const markRead = () => {
     const isUnread = "unread" in byId("state").dataset;
-    if (isUnread && !document.hidden) socket?.send('{"seen": true}');
-    document.title = `${isUnread && document.hidden ? "● " : ""}${byId("title").textContent} · ${document.documentElement.dataset.site}`;
+    if (isUnread && !place.isHidden) socket?.send('{"seen": true}');
+    document.title = `${isUnread && place.isHidden ? "● " : ""}${byId("title").textContent} · ${document.documentElement.dataset.site}`;
   };
   document.addEventListener("visibilitychange", markRead);
 

@@ -3,11 +3,11 @@ const form = document.querySelector(".composer");
 const box = form?.elements.text;
 const banner = document.getElementById("editing");
 const isConversation = Boolean(document.getElementById("timeline"));
-const placeOf = (path) => `draft ${form?.dataset.owner} ${path}`;
-const place = placeOf(location.pathname);
+const keyOf = (path) => `draft ${form?.dataset.owner} ${path}`;
+const here = keyOf(place.address.split("?")[0]);
 
 // `sent` is the message on its way. `edit` is the message being edited, and the draft it displaced.
-const draft = { text: "", sent: null, edit: null, ...JSON.parse(sessionStorage.getItem(place)) };
+const draft = { text: "", sent: null, edit: null, ...JSON.parse(place.storage.getItem(here)) };
 // After a reload, the server is only asked whether it has the message. Sending it is up to the user.
 let isMeant = false;
 let socket = null;
@@ -16,7 +16,7 @@ function save() {
   draft.text = box.value;
   banner.hidden = !draft.edit;
   form.classList.toggle("sending", Boolean(draft.sent && isMeant));
-  sessionStorage.setItem(place, JSON.stringify(draft));
+  place.storage.setItem(here, JSON.stringify(draft));
 }
 
 function complain(text) {
@@ -46,16 +46,17 @@ function settle(wasAccepted) {
 async function begin() {
   const body = new FormData(form);
   body.set("key", draft.sent.key);
+  body.set("page", place.page);
   try {
-    const response = await fetch(location.href, { method: "POST", body, headers: { Accept: "application/json" } });
-    if (response.redirected) return location.reload();
+    const response = await place.fetch(place.address, { method: "POST", body, headers: { Accept: "application/json" } });
+    if (response.redirected) return place.reload();
     const { url, refusal } = await response.json();
     settle(Boolean(url));
     if (!url) return complain(refusal);
-    sessionStorage.setItem(placeOf(url), JSON.stringify({ text: box.value }));
+    place.storage.setItem(keyOf(url), JSON.stringify({ text: box.value }));
     box.value = "";
     save();
-    location.assign(url);
+    place.go(url);
   } catch {
     isMeant = false; // The key is kept: it may have arrived all the same.
     save();
@@ -64,7 +65,7 @@ async function begin() {
 }
 
 function transmit() {
-  if (draft.sent) socket?.sendImmediately(JSON.stringify(isMeant ? draft.sent : { key: draft.sent.key }));
+  if (draft.sent) socket?.sendImmediately(JSON.stringify(isMeant ? { ...draft.sent, page: place.page } : { key: draft.sent.key }));
 }
 
 function submit(event) {

@@ -6,10 +6,22 @@ let socket;
 let hasAnswered = true;
 let isLeaving = false;
 
+// Where the page is, and how it reaches the server. In a website's frame, frame.js has set its own.
+window.place ??= {
+  address: location.pathname + location.search,
+  page: "",
+  get isHidden() { return document.hidden; },
+  storage: sessionStorage,
+  fetch: (address, options) => fetch(address, options),
+  connect: (address) => new WebSocket(address),
+  go: (address) => location.assign(address),
+  reload: () => location.reload(),
+};
+
 htmx.config.wsReconnectDelay = (tries) => Math.min(250 * 2 ** tries, 4000) * (0.5 + Math.random());
 
 htmx.createWebSocket = (url) => {
-  socket = new WebSocket(url);
+  socket = place.connect(url);
   hasAnswered = true;
   // The extension comes back only after certain codes, and a proxy may close with any.
   socket.addEventListener("close", (event) => {
@@ -24,7 +36,7 @@ htmx.createWebSocket = (url) => {
 addEventListener("submit", (event) => (isLeaving ||= !event.defaultPrevented && event.target.method === "post"));
 addEventListener("pageshow", () => (isLeaving = false));
 function reload() {
-  if (!isLeaving) location.reload();
+  if (!isLeaving) place.reload();
 }
 
 function giveUp(dead) {
@@ -58,6 +70,6 @@ document.addEventListener("htmx:wsClose", async (event) => {
   delete event.target.dataset.live;
   document.getElementById("offline").hidden = false;
   // A refused socket looks like a broken one. The page's own address tells them apart.
-  const answer = neverOpened && (await fetch(location.href, { method: "HEAD", redirect: "manual" }).catch(() => null));
+  const answer = neverOpened && (await place.fetch(place.address, { method: "HEAD", redirect: "manual" }).catch(() => null));
   if (answer && (answer.type === "opaqueredirect" || [403, 404].includes(answer.status))) reload();
 });

@@ -21,7 +21,9 @@ def chromium():
     names = ["chromium", "chromium-browser", "google-chrome"]
     path = next(filter(None, map(shutil.which, names)), None) or needs.missing("needs Chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--test-third-party-cookie-phaseout"]
+        )
 
 
 @pytest.fixture
