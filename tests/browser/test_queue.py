@@ -174,5 +174,6 @@ def test_a_rule_is_written_in_a_form_and_a_planted_instruction_gets_nowhere(demo
 def test_the_queue_notices_a_request_made_by_a_command(demo, sign_in):
     staff = open_queue(demo, sign_in, "demo-approver")
     demo.model.script(calls(("refund_order", {"order_id": "A-1009", "amount": 79})))
-    assert "Waiting for a person" in demo.run("ask", "--user", "demo-customer", "Refund it").stdout
+    asked = demo.run("ask", "--user", "demo-customer", "Refund it", check=False)
+    assert (asked.returncode, "Waiting for a person" in asked.stdout) == (3, True)
     expect(staff.locator(".request")).to_contain_text("A-1009")

@@ -1,5 +1,6 @@
 """`agentsite ask`: have one turn in the terminal."""
 
+import sys
 import time
 from typing import Any
 
@@ -7,6 +8,7 @@ from django.core.management import CommandError, CommandParser
 
 from agentsite.management.base import SiteCommand
 from agentsite.server import startup
+from audit import sealer
 from audit.lib.text import to_json
 from chat.actions import messaging
 from chat.engine import runner
@@ -15,9 +17,12 @@ from chat.runtime import site_url
 from tools_admin.access import rights
 from tools_admin.models import User
 
+# The exit code. 1 is a failure, and 2 a mistake in the arguments.
+LEFT_WAITING = 3
+
 
 class Command(SiteCommand):
-    help = "Has one turn in the terminal."
+    help = f"Has one turn in the terminal. Exits with {LEFT_WAITING} if a call waits for a person."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--user", required=True, metavar="NAME")
@@ -35,6 +40,8 @@ class Command(SiteCommand):
         self.show(conversation)
         if turn and turn.status == "waiting":
             self.say(f"Waiting for a person: {site_url.of_site()}/chat/{conversation.pk}/")
+            sealer.seal()
+            sys.exit(LEFT_WAITING)
         if turn and turn.status == "failed":
             raise CommandError(turn.messages.filter(role="notice").latest("pk").text)
 
