@@ -15,11 +15,13 @@ from ninja.parser import Parser
 from ninja.renderers import BaseRenderer
 from ninja.security import HttpBearer
 
+from agentsite.accounts import api as users
 from agentsite.accounts import tokens
 from agentsite.websites import cors
 from agentsite.websites.api import router as sessions
 from audit.lib.text import to_json
-from chat.api import router
+from chat.api.routes import router
+from chat.api.stream import Bearer
 from chat.exceptions import Refused, TooFast
 from tools_admin.lib import json_input
 
@@ -27,20 +29,23 @@ logger = logging.getLogger(__name__)
 
 
 class TokenAuth(HttpBearer):
-    def authenticate(self, request: HttpRequest, token: str) -> Any:
-        if user := tokens.owner_of(token):
-            cors.check_session(request, user)
-        return user
+    def authenticate(self, request: Any, token: str) -> Any:
+        if not (row := tokens.find(token)):
+            return None
+        cors.check_session(request, row.user)
+        request.bearer = Bearer(lambda: bool(tokens.find(token)), row.expires_at)
+        return row.user
 
 
-def refusing_a_query(operation: Callable[..., Any]) -> Callable[..., Any]:
-    """Refuse any query string: no operation takes one, and an ignored filter would look applied."""
+def refusing_unknown_parameters(operation: Callable[..., Any]) -> Callable[..., Any]:
+    """Refuse those that the operation's `query` lacks: an ignored filter would look applied."""
 
     @wraps(operation)
     def checked(request: HttpRequest, **arguments: Any) -> Any:
         problem = {"type": "extra_forbidden", "msg": "Extra inputs are not permitted"}
-        if request.GET:
-            raise ValidationError([problem | {"loc": ["query", name]} for name in request.GET])
+        known = type(arguments["query"]).model_fields if "query" in arguments else ()
+        if unknown := [name for name in request.GET if name not in known]:
+            raise ValidationError([problem | {"loc": ["query", name]} for name in unknown])
         return operation(request, **arguments)
 
     return checked
@@ -70,9 +75,10 @@ api = NinjaAPI(
     # By default the page would send our address to an online validator.
     docs=Swagger(settings={"validatorUrl": None}),
 )
-api.add_decorator(refusing_a_query)
+api.add_decorator(refusing_unknown_parameters)
 api.add_router("", router)
 api.add_router("", sessions)
+api.add_router("", users.router)
 
 
 @api.exception_handler(Refused)

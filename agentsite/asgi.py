@@ -16,9 +16,11 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentsite.settings")
 pages = get_asgi_application()
 
 # These need the apps that the line above loads.
+from agentsite.server.api_handler import ApiHandler  # noqa: E402
 from agentsite.websites.widget_sign_in import with_token  # noqa: E402
 from chat.urls import socket_patterns  # noqa: E402
 
+api = ApiHandler()
 refuse = WebsocketDenier.as_asgi()
 sockets = CookieMiddleware(URLRouter([*socket_patterns, re_path("", refuse)]))
 
@@ -40,6 +42,8 @@ async def pages_behind_proxy(scope: Any, receive: Any, send: Any) -> None:
     """
     if settings.SECURE_SSL_REDIRECT:
         scope = scope | {"scheme": "https"}
+    if scope["path"].startswith("/api/"):
+        return await api(scope, receive, send)
     # Daphne cancels a request whose caller has left, and Django would then never give its
     # database connection back to the pool.
     await asyncio.shield(pages(scope, receive, send))

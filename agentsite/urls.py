@@ -11,6 +11,7 @@ from chat.views import spend
 
 handler500 = branding.server_error
 urlpatterns = [
+    path("api/", api.urls),  # First, since a turn can begin there.
     path("", include("chat.urls")),
     path("language/", set_language, name="set_language"),
     path("logo", branding.logo),
@@ -20,7 +21,6 @@ urlpatterns = [
     path("readyz", health.ready),
     path("livez", health.alive),
     path("metrics", metrics.page),
-    path("api/", api.urls),
     re_path("^api/", not_found),
     path("", include("agentsite.accounts.urls")),
     path("admin/catalog/", include("tools_admin.urls")),

@@ -7,11 +7,15 @@ from django.utils.translation import gettext as _
 
 from agentsite.accounts.models import Token
 from audit import log
+from audit.lib import instances, sql
 from chat.exceptions import Forbidden
+from chat.runtime import events
 from tools_admin.models import User
 
 # Noting every use would turn each read of the API into a write.
 NOTE_USE_EVERY = timedelta(hours=1)
+# For each user, of those made on the account page or through the API.
+MAX_TOKENS = 50
 
 
 def hashed(token: str) -> str:
@@ -37,21 +41,33 @@ def revoke(actor: log.Actor, token: Token) -> None:
     with log.locked():
         if token.delete()[0]:
             log.record("token.revoked", actor, token.user.username, {"name": token.name})
+            events.access_changed(token.user_id)
 
 
 def revoke_all(actor: log.Actor, user: User) -> None:
     with log.locked():
         if count := user.tokens.all().delete()[0]:
             log.record("token.revoked", actor, user.username, {"count": count})
+            events.access_changed(user.pk)
 
 
-def owner_of(token: str) -> User | None:
-    matching = Token.objects.filter(hash=hashed(token))
-    if not (row := matching.filter(user__is_active=True).select_related("user").first()):
+def find(token: str) -> Token | None:
+    """The token's row with its user, if it works now. It is SQL because every request asks."""
+    query = f"""
+        SELECT {instances.columns(Token, "token")}, {instances.columns(User, "owner")}
+        FROM accounts_token token JOIN tools_admin_user owner ON owner.id = token.user_id
+        WHERE hash = %s AND owner.is_active
+    """
+    if not (rows := sql.rows(query, hashed(token))):
         return None
+    row, row.user = instances.load_each([Token, User], rows[0])
     now = timezone.now()
     if row.expires_at and row.expires_at <= now:
         return None
     if not row.last_used_at or now - row.last_used_at > NOTE_USE_EVERY:
-        matching.update(last_used_at=now)
-    return row.user
+        instances.update(Token, {"last_used_at": now}, id=row.pk)
+    return row
+
+
+def owner_of(token: str) -> User | None:
+    return row.user if (row := find(token)) else None

@@ -67,12 +67,16 @@ def leave() -> NoReturn:
 
 
 def watching(application: Any) -> Any:
-    """The ASGI application, with its HTTP requests known to `drain`. Sockets just reconnect."""
+    """The ASGI application, with its HTTP requests known to `drain`. Sockets just reconnect.
+
+    So do event streams, which would never end by themselves.
+    """
 
     async def watched(scope: dict[str, Any], receive: Any, send: Any) -> None:
         if scope["type"] != "http" or scope["path"] == "/livez":
             return await application(scope, receive, send)
-        open_requests.add(id(scope))
+        if not (scope["path"].startswith("/api/") and scope["path"].endswith("/events")):
+            open_requests.add(id(scope))
         try:
             if refusing_requests.is_set():
                 await refuse(send)

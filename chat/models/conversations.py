@@ -47,7 +47,11 @@ class Conversation(models.Model):
 
     class Meta:
         default_permissions = []
-        indexes = [models.Index(fields=["user", "-active_at"]), models.Index(fields=["active_at"])]
+        indexes = [
+            models.Index(fields=["user", "-active_at"]),
+            models.Index(fields=["active_at"]),
+            models.Index(fields=["user", "-created_at"]),
+        ]
 
     def __str__(self) -> str:
         return self.title

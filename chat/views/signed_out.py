@@ -19,9 +19,8 @@ def middleware(respond: Callable[[Any], HttpResponse]) -> Callable[[Any], HttpRe
 
     def with_notice(request: Any) -> HttpResponse:
         response = respond(request)
-        if request.method == "POST" and response.get("Location", "").startswith(
-            reverse("admin:login")
-        ):
+        sent_to = request.method == "POST" and response.get("Location")
+        if sent_to and sent_to.startswith(reverse("admin:login")):
             say_not_done(request)
         return response
 

@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from audit import log
-from tools_admin.access import roles, sensitive_attributes
+from tools_admin.access import rights, roles, sensitive_attributes
 from tools_admin.access.controls import require
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.models import User
@@ -130,6 +130,36 @@ def deactivate(actor: log.Actor, user: User) -> None:
     with changing(actor, user):
         user.is_active = False
         user.save(update_fields=["is_active"])
+
+
+def keep_an_administrator(user: User, groups: Iterable[Group], may_sign_in: bool) -> None:
+    """Refuse to leave the site with none. Call it under `log.exclusive`, before the change.
+
+    `may_sign_in` is whether the user will be both active and staff.
+    """
+    stays = may_sign_in and roles.ADMINISTRATORS in map(str, groups)
+    if not stays and list(rights.administrators()) == [user]:
+        raise ValidationError(_("This is the last administrator. Appoint another one first."))
+
+
+def change_user(
+    actor: log.Actor, user: User, groups: list[Group] | None = None, **fields: Any
+) -> None:
+    """Replace these of the user's fields and, if they are given, their groups."""
+    require(actor, "change_user")
+    with log.exclusive(), changing(actor, user):
+        user.refresh_from_db()
+        if is_erased(user):
+            raise ValidationError(_("This person has been erased, and cannot be changed."))
+        for name, value in fields.items():
+            setattr(user, name, value)
+        joined = list(user.groups.all()) if groups is None else groups
+        sets_facts = bool(fields.keys() & {"attributes", "email"})
+        check_for_website(user, joined, staff=user.is_staff, sets_facts=sets_facts)
+        keep_an_administrator(user, joined, user.is_active and user.is_staff)
+        user.clean_fields(exclude={one.name for one in User._meta.fields} - fields.keys())
+        user.save()
+        user.groups.set(joined)
 
 
 def pseudonym(user: User) -> str:

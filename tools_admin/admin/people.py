@@ -17,7 +17,7 @@ from unfold.decorators import action
 from unfold.widgets import UnfoldAdminTextareaWidget
 
 from audit import log
-from tools_admin.access import people, rights, roles
+from tools_admin.access import people, roles
 from tools_admin.admin import website_people
 from tools_admin.admin.base import AuditedAdmin
 from tools_admin.definitions.tool_and_agent import digest
@@ -71,12 +71,8 @@ class UserForm(AccountForm, unfold_forms.UserChangeForm):
 
     def clean(self) -> dict[str, Any]:
         data = super().clean()
-        admins = rights.administrators()
-        stays = roles.ADMINISTRATORS in map(str, data.get("groups", []))
-        if list(admins) == [self.instance] and not (
-            stays and data["is_staff"] and data["is_active"]
-        ):
-            raise ValidationError(_("This is the last administrator. Appoint another one first."))
+        may_sign_in = data["is_staff"] and data["is_active"]
+        people.keep_an_administrator(self.instance, data.get("groups", []), may_sign_in)
         return data
 
     def clean_attributes(self) -> dict[str, str]:

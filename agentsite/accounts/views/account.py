@@ -20,8 +20,6 @@ from agentsite.accounts import mfa, password_links, tokens
 from audit import log
 from tools_admin.access import people
 
-MAX_TOKENS = 50
-
 
 class TokenForm(forms.Form):
     name = forms.CharField(
@@ -41,7 +39,7 @@ def page(request: Any) -> HttpResponse:
     user, form, new_token = request.user, TokenForm(request.POST or None), None
     if form.is_valid():
         with people.locked(user):
-            if user.tokens.count() < MAX_TOKENS:
+            if user.tokens.count() < tokens.MAX_TOKENS:
                 new_token, form = tokens.issue(user, user, form.cleaned_data["name"]), TokenForm()
             else:
                 form.add_error("name", _("You have too many tokens. Revoke one first."))

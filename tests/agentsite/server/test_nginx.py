@@ -111,17 +111,22 @@ def test_sign_in_and_a_streamed_answer_through_tls(site, model, service):
 
         go_on = threading.Event()
         model.script(say("First half", go_on, ", second half"))
-        with connect(
-            f"wss://localhost:{https_port}/ws/chat/{conversation}/",
-            ssl=trust,
-            origin=site.url,
-            additional_headers={
-                "Cookie": f"agentsite_session={visitor.cookies['agentsite_session']}"
-            },
-            proxy=None,
-        ) as page:
+        following = api.client.stream("GET", f"{site.url}/api/conversations/{conversation}/events")
+        with (
+            following as stream,
+            connect(
+                f"wss://localhost:{https_port}/ws/chat/{conversation}/",
+                ssl=trust,
+                origin=site.url,
+                additional_headers={
+                    "Cookie": f"agentsite_session={visitor.cookies['agentsite_session']}"
+                },
+                proxy=None,
+            ) as page,
+        ):
             page.send(json.dumps({"text": "Hello"}))
             until(lambda: "First half" in page.recv(30))
+            assert any("First half" in line for line in stream.iter_lines())
             go_on.set()
             until(lambda: "second half" in page.recv(30))
     logged = (site.folder / "agentsite.log").read_text()

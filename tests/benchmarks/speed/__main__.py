@@ -10,9 +10,10 @@ import sys
 import time
 import traceback
 
-from tests.benchmarks.speed import extras, report, rig, targets
+from tests.benchmarks.speed import embedding, extras, report, rig, targets
 
-PARTS = {part.__name__: part for part in [*targets.PARTS, *extras.PARTS]}
+WITH_TARGETS = [*embedding.PARTS, *targets.PARTS]
+PARTS = {part.__name__: part for part in [*WITH_TARGETS, *extras.PARTS]}
 
 
 def main():
@@ -26,7 +27,7 @@ def main():
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     broken = []
     with rig.Bench(options.smoke, options.peers) as bench:
-        for part in [PARTS[name] for name in options.parts] or targets.PARTS:
+        for part in [PARTS[name] for name in options.parts] or WITH_TARGETS:
             print(f"\n{part.__name__}: {part.__doc__.splitlines()[0]}", flush=True)
             began = time.monotonic()
             try:

@@ -175,4 +175,4 @@ def ends_with_an_answer(messages, status):
     after = messages[last_question + 1 :]
     if status == "failed":
         return any(message["role"] == "notice" for message in after)
-    return {"role": "assistant", "text": "".join(CLOSING_WORDS)} in after
+    return ("assistant", "".join(CLOSING_WORDS)) in [(one["role"], one["text"]) for one in after]

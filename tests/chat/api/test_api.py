@@ -37,13 +37,13 @@ def test_a_refund_through_the_api(world):
 
     state = customer.get(path).json()
     assert state["status"] == "idle"
-    assert state["messages"] == [
-        {"role": "user", "text": "Refund A-1"},
-        {"role": "assistant", "text": "Refunded."},
+    assert [(one["role"], one["text"]) for one in state["messages"]] == [
+        ("user", "Refund A-1"),
+        ("assistant", "Refunded."),
     ]
-    assert state["calls"] == [
-        {"id": item["id"], "tool": "refund", "arguments": REFUND, "status": "done"}
-    ]
+    assert [
+        (one["id"], one["tool"], one["arguments"], one["status"]) for one in state["calls"]
+    ] == [(item["id"], "refund", REFUND, "done")]
 
 
 @pytest.mark.parametrize("body", [{}, {"comment": "No"}])

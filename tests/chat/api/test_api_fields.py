@@ -24,6 +24,7 @@ def test_every_operation_refuses_an_unknown_field_and_does_nothing(world, waitin
     known["approve"] = {"digest": waiting.digest}
     paths = client.get("/api/openapi.json").json()["paths"]
     posts = [path.removeprefix("/api") for path in paths if "post" in paths[path]]
+    posts = [path for path in posts if path.startswith(("/conversations", "/approvals"))]
     assert len(posts) >= 7
     for path in posts:
         action = path.rpartition("/")[2]

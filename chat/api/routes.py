@@ -1,91 +1,67 @@
-"""The HTTP API: a thin door onto the same actions as the pages."""
+"""The API's operations: a thin door onto the same actions as the pages."""
 
-from datetime import timedelta
-from enum import StrEnum
-from typing import Any, Literal
+from typing import Annotated, Any
 from uuid import UUID
 
-from django.utils import timezone
-from django.utils.translation import gettext as _
-from ninja import Field, Router, Schema, Status
-from pydantic import BaseModel
+from django.db.models import OuterRef, Subquery
+from django.http import StreamingHttpResponse
+from ninja import Header, Query, Router, Status
 
-from chat.actions import approvals, messaging
-from chat.calls import repeats, restored
-from chat.models import Call, Turn, approval_queue, status_after
+from audit.lib.text import storable
+from chat.actions import approvals, conversations, messaging
+from chat.api import content, paging
+from chat.api.shapes import (
+    Accepted,
+    Agents,
+    Approval,
+    Approvals,
+    Body,
+    Conversations,
+    ConversationView,
+    Created,
+    NewConversation,
+    NewMessage,
+    Rejection,
+)
+from chat.api.stream import Stream
+from chat.calls import display, repeats, restored
+from chat.models import Call, Turn, approval_queue
+from tools_admin.access import rights
 
 router = Router()
 
-PublicStatus = StrEnum("Status", [status.value for status in Call.Status if status != "approved"])  # type: ignore[misc]
-NOTICEABLE_WAIT = timedelta(seconds=2)
+EVENT_STREAM = {"description": "OK", "content": {"text/event-stream": {}}}
 
 
-class Body(BaseModel, extra="forbid"):
-    """A request's body. Any other field is refused."""
+class ConversationFilter(paging.PageQuery):
+    agent: str | None = None
 
 
-class NewConversation(Body):
-    agent: str
+@router.get("/agents", response=Agents, tags=["Conversations"])
+def list_agents(request: Any) -> Any:
+    """Those that the caller may talk to."""
+    return {
+        "items": [
+            {
+                "name": agent.name,
+                "title": display.agent_title(agent.live.definition),
+                "starters": display.starters(agent.live.definition),
+            }
+            for agent in rights.agents_for(request.auth)
+        ]
+    }
 
 
-class Created(Schema):
-    id: UUID
-
-
-class NewMessage(Body):
-    text: str
-    answer_schema: dict[str, Any] | None = Field(None, alias="schema")
-    key: str = ""
-    page: str = ""
-
-
-class Accepted(Schema):
-    ok: bool = True
-
-
-class MessageView(Schema):
-    role: Literal["user", "assistant", "notice"]
-    text: str
-    data: dict[str, Any] | None = None
-
-
-class CallView(Schema):
-    id: UUID
-    tool: str
-    arguments: dict[str, Any]
-    status: PublicStatus
-
-
-class ConversationView(Schema):
-    id: UUID
-    title: str
-    status: Literal["idle", "running", "waiting", "failed"]
-    progress: str
-    messages: list[MessageView]
-    calls: list[CallView]
-
-
-class ApprovalView(Schema):
-    id: UUID
-    conversation: UUID
-    user: str
-    tool: str
-    arguments: dict[str, Any]
-    digest: str
-    warning: str | None = None
-
-
-class Approvals(Schema):
-    items: list[ApprovalView]
-
-
-class Rejection(Body):
-    comment: str | None = None
-
-
-class Approval(Rejection):
-    digest: str
-    arguments: dict[str, Any] | None = None
+@router.get("/conversations", response=Conversations, tags=["Conversations"])
+def list_conversations(request: Any, query: Query[ConversationFilter]) -> Any:
+    """The caller's own, newest first."""
+    last = Turn.objects.filter(conversation=OuterRef("pk")).order_by("-pk").values("status")[:1]
+    own = request.auth.conversations.filter(is_deleted=False).select_related("agent")
+    if query.agent is not None:
+        own = own.filter(agent__name=storable(query.agent))
+    found, following = paging.page(request, query, own.annotate(last=Subquery(last)), "created_at")
+    items = [content.of_conversation(one, one.last and Turn(status=one.last)) for one in found]
+    return {"items": items, "next": following}
 
 
 @router.post("/conversations", response={201: Created}, tags=["Conversations"])
@@ -105,32 +81,42 @@ def read_conversation(request: Any, id: UUID) -> Any:
     # Read first, so that the rest is at least as new: "idle" never comes without the answer.
     turn = conversation.last_turn()
     messages = conversation.messages.filter(superseded_at=None).exclude(text="")
-    return {
-        "id": id,
-        "title": conversation.title,
-        "status": status_after(turn),
-        "progress": progress_of(turn) if turn else "",
-        "messages": [
-            {"role": "notice" if role == "outcome" else role, "text": text}
-            | ({} if data is None else {"data": data})
-            for role, text, data in messages.values_list("role", "text", "data")
-        ],
-        "calls": [
-            {
-                "id": call.pk,
-                "tool": call.name,
-                "arguments": call.arguments,
-                "status": call.public_status,
-            }
-            for call in conversation.calls.only("conversation", "name", "arguments", "status")
-        ],
-    }
+    calls = conversation.calls.select_related("version")
+    return (
+        content.of_conversation(conversation, turn)
+        | content.of_turn(turn)
+        | {
+            "messages": list(
+                map(content.of_message, messages.defer("reasoning", "replay", "news"))
+            ),
+            "calls": list(map(content.of_call, calls)),
+        }
+    )
 
 
-def progress_of(turn: Turn) -> str:
-    is_held_up = turn.status == "queued" and timezone.now() - turn.not_before > NOTICEABLE_WAIT
-    busy = _("It is busy here, so your message is waiting its turn.")
-    return turn.progress or (busy if is_held_up else "")
+@router.delete("/conversations/{uuid:id}", response={204: None}, tags=["Conversations"])
+def delete_conversation(request: Any, id: UUID) -> Any:
+    """409 while a turn or a call in it is open."""
+    conversations.delete(request.auth, id)
+    return Status(204, None)
+
+
+@router.get(
+    "/conversations/{uuid:id}/events",
+    tags=["Conversations"],
+    openapi_extra={"responses": {200: EVENT_STREAM}},
+)
+def follow_conversation(
+    request: Any, id: UUID, last_event_id: Annotated[str, Header(alias="Last-Event-ID")] = ""
+) -> Any:
+    """Server-sent events: `text`, `message`, `call`, `status` and `reset`.
+
+    They start at the conversation's beginning, or just after the one that `Last-Event-ID` names.
+    """
+    stream = Stream(messaging.conversation_of(request.auth, id), request.bearer, last_event_id)
+    # The second header keeps nginx from gathering events into larger pieces.
+    headers = {"Cache-Control": "no-store, no-transform", "X-Accel-Buffering": "no"}
+    return StreamingHttpResponse(stream, content_type="text/event-stream", headers=headers)
 
 
 @router.post("/conversations/{uuid:id}/messages", response={202: Accepted}, tags=["Conversations"])

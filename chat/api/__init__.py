@@ -1,0 +1,1 @@
+"""The HTTP API's conversations and approvals: its operations, their JSON, and the event stream."""

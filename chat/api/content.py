@@ -1,0 +1,84 @@
+"""Conversations, messages and calls as JSON data, the same in an answer and in the event stream."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from audit.lib.text import from_json
+from chat.calls import display
+from chat.models import Call, Conversation, Message, Turn, status_after
+
+NOTICEABLE_WAIT = timedelta(seconds=2)
+
+Content = dict[str, Any]
+
+
+def of_conversation(conversation: Conversation, last: Turn | None) -> Content:
+    return {
+        "id": conversation.pk,
+        "title": conversation.title,
+        "status": status_after(last),
+        "agent": conversation.agent.name,
+        "created_at": conversation.created_at.isoformat(),
+        "active_at": conversation.active_at.isoformat(),
+    }
+
+
+def of_turn(last: Turn | None) -> Content:
+    return {"status": status_after(last), "progress": progress_of(last) if last else ""}
+
+
+def progress_of(turn: Turn) -> str:
+    is_held_up = turn.status == "queued" and timezone.now() - turn.not_before > NOTICEABLE_WAIT
+    if is_held_up and not turn.progress:
+        return _("It is busy here, so your message is waiting its turn.")
+    return turn.progress
+
+
+def of_message(message: Message) -> Content:
+    content = {
+        "id": message.pk,
+        "role": "notice" if message.role == "outcome" else message.role,
+        "text": message.text,
+        "created_at": message.created_at.isoformat(),
+    }
+    if message.page:
+        content["page"] = message.page
+    if message.data is not None:
+        content["data"] = message.data
+    return content
+
+
+def of_call(call: Call) -> Content:
+    """No more than the call's card shows its user: no bound argument, and nothing for staff."""
+    content = {
+        "id": call.pk,
+        "tool": call.name,
+        "arguments": call.arguments,
+        "status": call.public_status,
+        "message": call.message_id,
+        "title": display.title_of_call(call),
+        "label": display.phrase(call),
+        "status_label": str(Call.Status(call.public_status).label),
+        "created_at": call.created_at.isoformat(),
+    }
+    if call.ended_at and not call.is_open:
+        content["ended_at"] = call.ended_at.isoformat()
+    if call.status == "done":
+        content["result"] = result_of(call)
+    elif call.status == "waiting":
+        content |= {"awaiting": call.awaiting, "digest": call.digest}
+    elif (
+        error := _(call.error) if call.status == "failed" and call.error else display.why_not(call)
+    ):
+        content["error"] = error
+    return content
+
+
+def result_of(call: Call) -> Any:
+    """Without the note by which the model is told that a person changed the arguments."""
+    value = from_json(call.later_result or call.result)
+    is_wrapped = call.was_edited and value.keys() == {"note", "arguments", "result"}
+    return value["result"] if is_wrapped else value

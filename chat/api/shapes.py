@@ -1,0 +1,116 @@
+"""What the API takes and gives, for validation and for its OpenAPI page."""
+
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from ninja import Field, Schema
+from pydantic import BaseModel
+
+from chat.models import Call
+
+PublicStatus = StrEnum("Status", [status.value for status in Call.Status if status != "approved"])  # type: ignore[misc]
+ConversationStatus = Literal["idle", "running", "waiting", "failed"]
+Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+
+
+class Body(BaseModel, extra="forbid"):
+    """A request's body. Any other field is refused."""
+
+
+class NewConversation(Body):
+    agent: str
+
+
+class Created(Schema):
+    id: UUID
+
+
+class NewMessage(Body):
+    text: str
+    answer_schema: dict[str, Any] | None = Field(None, alias="schema")
+    key: str = ""
+    page: str = ""
+
+
+class Accepted(Schema):
+    ok: bool = True
+
+
+class AgentView(Schema):
+    name: str
+    title: str
+    starters: list[str]
+
+
+class Agents(Schema):
+    items: list[AgentView]
+
+
+class MessageView(Schema):
+    id: int
+    role: Literal["user", "assistant", "notice"]
+    text: str
+    created_at: Time
+    page: str | None = None
+    data: dict[str, Any] | None = None
+
+
+class CallView(Schema):
+    id: UUID
+    tool: str
+    arguments: dict[str, Any]
+    status: PublicStatus
+    message: int | None
+    title: str
+    label: str
+    status_label: str
+    created_at: Time
+    ended_at: Time | None = None
+    result: Any = None
+    error: str | None = None
+    awaiting: Literal["user", "staff"] | None = None
+    digest: str | None = None
+
+
+class ConversationSummary(Schema):
+    id: UUID
+    title: str
+    status: ConversationStatus
+    agent: str
+    created_at: Time
+    active_at: Time
+
+
+class Conversations(Schema):
+    items: list[ConversationSummary]
+    next: str | None
+
+
+class ConversationView(ConversationSummary):
+    progress: str
+    messages: list[MessageView]
+    calls: list[CallView]
+
+
+class ApprovalView(Schema):
+    id: UUID
+    conversation: UUID
+    user: str
+    tool: str
+    arguments: dict[str, Any]
+    digest: str
+    warning: str | None = None
+
+
+class Approvals(Schema):
+    items: list[ApprovalView]
+
+
+class Rejection(Body):
+    comment: str | None = None
+
+
+class Approval(Rejection):
+    digest: str
+    arguments: dict[str, Any] | None = None
