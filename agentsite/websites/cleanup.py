@@ -8,7 +8,7 @@ from django.utils import timezone
 from agentsite.accounts.models import Token
 from audit import log
 from chat.billing.visitor_limits import HOUR
-from chat.models import Conversation, ErasedCall, Turn
+from chat.models import Conversation, ErasedCall, Scenario, Turn
 from tools_admin.models import User
 
 PAUSE_SECONDS = 600
@@ -45,8 +45,10 @@ def gone() -> QuerySet[User]:
 
 
 def with_a_past() -> Q:
-    turns, erased = (model.objects.filter(user=OuterRef("pk")) for model in (Turn, ErasedCall))
-    return Q(Exists(turns)) | Q(Exists(erased))
+    referring = [
+        model.objects.filter(user=OuterRef("pk")) for model in (Turn, ErasedCall, Scenario)
+    ]
+    return Q(*map(Exists, referring), _connector=Q.OR)
 
 
 def delete_silent_visitors() -> int:

@@ -20,7 +20,12 @@ def as_claimed(person: User) -> str:
     return format_html_join("", "<div>{}={}</div>", shown) or "-"
 
 
-READ_ONLY = ["username", "website", as_claimed]
+@admin.display(description=_("website"))
+def comes_from(person: User) -> str:
+    return str(person.website)
+
+
+READ_ONLY = [comes_from, as_claimed]
 FIELDSETS = [
     (None, {"fields": READ_ONLY}),
     (_("Rights"), {"fields": ["is_active", "groups", "based_on"]}),

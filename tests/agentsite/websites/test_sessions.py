@@ -177,3 +177,18 @@ def test_only_a_websites_pages_call_the_api(world):
         assert (
             session.client.get("/api/approvals", headers={"Origin": origin}).status_code == status
         )
+
+
+def test_a_websites_page_can_read_the_event_stream(world):
+    session = Session(signed())
+    world.new_conversation(session.user)
+    address = f"/api/conversations/{world.conversation.pk}/events"
+    response = session.client.get(address, headers={"Origin": ORIGIN})
+    assert (response.streaming, response["Access-Control-Allow-Origin"]) == (True, ORIGIN)
+    response.close()
+
+
+def test_a_session_manages_nothing(world):
+    session = Session(signed())
+    assert session.client.get("/api/users").status_code == 403
+    assert session.post(f"/users/{session.user.pk}/tokens").status_code == 403
