@@ -65,7 +65,13 @@ class ExactRenderer(BaseRenderer):
         return to_json(data)
 
 
-api = NinjaAPI(
+class Api(NinjaAPI):
+    def get_openapi_operation_id(self, operation: Any) -> str:
+        """Generated clients name their methods by these, so they do not follow a module's name."""
+        return super().get_openapi_operation_id(operation).replace("_routes_", "_")
+
+
+api = Api(
     title="Agentsite",
     version="1",
     description="Get a token with `agentsite adduser NAME --token`.",

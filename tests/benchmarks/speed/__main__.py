@@ -12,7 +12,8 @@ import traceback
 
 from tests.benchmarks.speed import embedding, extras, report, rig, targets
 
-WITH_TARGETS = [*embedding.PARTS, *targets.PARTS]
+# After memory is read, and before the last part imports its big catalog.
+WITH_TARGETS = [*targets.PARTS[:-1], *embedding.PARTS, targets.PARTS[-1]]
 PARTS = {part.__name__: part for part in [*WITH_TARGETS, *extras.PARTS]}
 
 

@@ -98,4 +98,5 @@ def test_only_a_live_token_gets_in_and_it_is_stored_hashed(world, client):
 
 def test_the_openapi_page_is_served_from_here(client):
     assert "//" not in client.get("/api/docs").text
-    assert "/api/approvals/{id}/approve" in client.get("/api/openapi.json").json()["paths"]
+    paths = client.get("/api/openapi.json").json()["paths"]
+    assert paths["/api/approvals/{id}/approve"]["post"]["operationId"] == "chat_api_approve"
