@@ -28,7 +28,7 @@ class User(AbstractUser):
     # Of a visitor: a keyed digest of the address that they came from, which their limits are for.
     network = models.CharField(max_length=64, default="", editable=False)
 
-    class Meta(AbstractUser.Meta):  # type: ignore[name-defined]
+    class Meta(AbstractUser.Meta):
         indexes = [models.Index(fields=["network", "date_joined"])]
         constraints = [
             models.UniqueConstraint(
