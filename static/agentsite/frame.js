@@ -101,7 +101,8 @@ addEventListener("message", ({ source, origin, data }) => {
   if (!isShown) return;
   if (host.wantsFocus) {
     // A phone's keyboard should not spring up over the chat.
-    (matchMedia("(hover)").matches && document.getElementById("text") || document.querySelector("[data-leaves], .menu")).focus();
+    const main = Object.assign(document.querySelector("main"), { tabIndex: -1 });
+    ((matchMedia("(hover)").matches && document.getElementById("text")) || main).focus();
     tell("focused");
   }
   if (before.isOpen !== host.isOpen) document.dispatchEvent(new Event("visibilitychange"));
