@@ -18,6 +18,7 @@ import psutil
 from websockets.asyncio.client import connect
 
 from tests.benchmarks.speed.standard import CASES, INSTRUCTIONS, QUESTION
+from tests.support import host
 from tests.support.site import SEVERAL, Site
 
 ROOT = Path(__file__).parents[3]
@@ -76,6 +77,7 @@ class MeasuredSite(Site):
         variables = {
             "AGENTSITE_TOOL_MODULES": "tests.benchmarks.speed.tools",
             "AGENTSITE_MESSAGES_PER_MINUTE": "100000",
+            "SHOP_SECRET": host.SECRET,
             "PYTHONPATH": f"{tree}:{ROOT}",
         }
         super().__init__(folder, model_url, setup, **variables)
@@ -154,6 +156,8 @@ def megabytes(site):
 async def open_page(site, person):
     address, headers = f"ws://127.0.0.1:{site.port}{person['path']}", {"Cookie": person["cookie"]}
     options = {"proxy": None, "ping_interval": None, "compression": None, "open_timeout": 120}
+    if "session" in person:  # In the widget.
+        headers, options["subprotocols"] = {}, ["agentsite", person["session"]]
     socket = await connect(address, origin=site.url, additional_headers=headers, **options)
     await socket.recv()
     return socket
