@@ -63,6 +63,8 @@ AGENTSITE_APPS = env.names("AGENTSITE_APPS")
 if AGENTSITE_TOOL_MODULES or AGENTSITE_APPS:
     sys.path.append(str(Path.cwd()))
 
+SERVES_DEMO_SHOP = False  # `serve --demo` sets it.
+
 DEBUG = False
 AGENTSITE_URL = env.text("AGENTSITE_URL").rstrip("/")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]

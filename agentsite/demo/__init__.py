@@ -1,1 +1,1 @@
-"""The demo shop that `serve --demo` loads: its data, tools, catalog and scenarios."""
+"""The demo shop that `serve --demo` loads: its data, tools, catalog and storefront."""

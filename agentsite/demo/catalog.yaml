@@ -35,7 +35,7 @@ tools:
         about: Перечисляет ваши заказы, начиная с новых.
         words: *russian
   - name: search_products
-    grants: ["group:Demo customers"]
+    grants: ["group:Demo customers", "group:visitors"]
     labels:
       en:
         title: Search the shop
@@ -47,7 +47,7 @@ tools:
         about: Ищет товары с ценами, остатками и отзывами.
         words: *russian
   - name: get_shop_policy
-    grants: ["group:Demo customers"]
+    grants: ["group:Demo customers", "group:visitors"]
     labels:
       en:
         title: Explain the shop’s terms
@@ -122,7 +122,7 @@ agents:
     starters:
       - Where is my order A-1024?
       - I want a $49 refund for order A-1021, it arrived damaged
-      - Show my orders
+      - Do you sell kettles?
       - Cancel order A-1027
     tools:
       - get_order
@@ -133,4 +133,4 @@ agents:
       - cancel_order
       - refund_order
       - email_receipt
-    grants: ["group:Demo customers"]
+    grants: ["group:Demo customers", "group:visitors"]

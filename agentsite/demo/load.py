@@ -7,6 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext_noop
 
 from agentsite.demo.models import Customer, Order, Product, Refund
 from audit import log
@@ -21,16 +22,18 @@ ACCOUNTS: dict[str, dict[str, Any]] = {
     "demo-approver": {"groups": [roles.APPROVERS, roles.AUDITORS], "staff": True},
     "demo-admin": {"groups": [roles.ADMINISTRATORS, roles.APPROVERS], "staff": True},
 }
+# Who can sign in to the storefront: the customer C-1, like `demo-customer`.
+SHOPPER = "c-1@example.com"
 PRODUCTS = [
-    ("Steel kettle", "kitchen", "49.00", 14),
-    ("Ceramic mug set", "kitchen", "24.50", 40),
-    ("Cast-iron pan", "kitchen", "62.00", 0),
-    ("Desk lamp", "home", "38.90", 22),
-    ("Wool blanket", "home", "79.00", 9),
-    ("Linen pillow", "home", "27.00", 31),
-    ("Trail backpack", "outdoor", "119.00", 6),
-    ("Camping lantern", "outdoor", "33.00", 18),
-    ("Water bottle", "outdoor", "18.00", 75),
+    (gettext_noop("Steel kettle"), "kitchen", "49.00", 14),
+    (gettext_noop("Ceramic mug set"), "kitchen", "24.50", 40),
+    (gettext_noop("Cast-iron pan"), "kitchen", "62.00", 0),
+    (gettext_noop("Desk lamp"), "home", "38.90", 22),
+    (gettext_noop("Wool blanket"), "home", "79.00", 9),
+    (gettext_noop("Linen pillow"), "home", "27.00", 31),
+    (gettext_noop("Trail backpack"), "outdoor", "119.00", 6),
+    (gettext_noop("Camping lantern"), "outdoor", "33.00", 18),
+    (gettext_noop("Water bottle"), "outdoor", "18.00", 75),
 ]
 REVIEWS = {
     "Desk lamp": "Bright, and the arm stays where you put it.",

@@ -72,3 +72,14 @@ class Email(models.Model):
 
     def __str__(self) -> str:
         return self.subject
+
+
+class Storefront(models.Model):
+    """Which website is the demo's, so that it never takes over a real one of the same name."""
+
+    website = models.OneToOneField("tools_admin.Website", models.CASCADE)
+    # Those of its origins that the last start set.
+    origins = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return str(self.website)

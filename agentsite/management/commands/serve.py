@@ -7,12 +7,13 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
 from agentsite.accounts import first_admin, password_links
-from agentsite.demo import load
+from agentsite.demo import load, website
 from agentsite.management.base import SiteCommand
 from agentsite.server import run, shutdown, startup
 from agentsite.server.health import require_redis
 from chat.providers import selection
 from chat.runtime import site_url
+from tools_admin.exceptions import CatalogError
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +26,7 @@ class Command(SiteCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1")
         parser.add_argument("--port", type=int, default=8000, help="default: 8000")
-        parser.add_argument("--demo", action="store_true", help="load the demo shop")
+        parser.add_argument("--demo", action="store_true", help="load and serve the demo shop")
 
     def handle(self, *, host: str, port: int, demo: bool, **_: Any) -> None:
         if not 0 <= port <= 65535:
@@ -41,6 +42,8 @@ class Command(SiteCommand):
 
         def on_listening(port: int) -> None:
             site_url.remember(f"http://{name}:{port}")
+            if demo:
+                self.open_storefront(port)
             if settings.AGENTSITE_LOG_FORMAT == "json":
                 self.log_start(port)
             else:
@@ -51,6 +54,16 @@ class Command(SiteCommand):
         shutdown.exit_on_signals()
         run.serve(host, port, on_listening)
 
+    def open_storefront(self, port: int) -> None:
+        """The rest of the demo works without it, so a failure does not stop the site."""
+        local = [f"http://{name}:{port}" for name in ["127.0.0.1", "localhost"]]
+        try:
+            website.serve_at([site_url.of_site(), *local])
+        except CatalogError as error:
+            logger.warning("The demo's storefront is not served: %s.", error)
+        else:
+            settings.SERVES_DEMO_SHOP = True
+
     def log_start(self, port: int) -> None:
         """Log the start with no password or sign-in link, since logs are kept and shared."""
         logger.info("Agentsite is running at %s and listens on port %d.", site_url.of_site(), port)
@@ -58,6 +71,9 @@ class Command(SiteCommand):
             logger.warning("No admin can sign in yet: `agentsite adduser %s` prints a link.", admin)
 
     def greet(self, host: str, demo: bool) -> None:
+        if settings.SERVES_DEMO_SHOP:
+            self.say("", f"The demo shop is at {site_url.of_site()}/shop/")
+            self.say(f"  {load.SHOPPER}  password: {load.password_for(load.SHOPPER)}")
         self.say("", f"Agentsite is running at {site_url.of_site()}  (Ctrl-C stops it)")
         if host in EVERYWHERE and not settings.AGENTSITE_URL:
             self.say("To reach it from other machines, set AGENTSITE_URL to its address.")
