@@ -1,18 +1,18 @@
 """Letting the websites' pages, and no others, call the API. Cookies play no part in it."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
 from django.conf import settings
 from django.db import OperationalError
-from django.db.models import TextField
-from django.db.models.functions import Cast
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.cache import patch_vary_headers
 from django.utils.translation import gettext as _
 
 from audit import log
-from audit.lib.text import storable
+from audit.lib import sql
+from audit.lib.text import from_json, storable
 from chat.exceptions import Forbidden
 from tools_admin.models import User, Website
 
@@ -44,19 +44,28 @@ def not_listed(origin: str) -> str:
 
 def check_session(request: HttpRequest, user: User) -> None:
     """One website's pages cannot use another's session."""
-    website = user.website if foreign_origin(request) else None
-    if website and (why := why_not(request, website)):
+    origin = foreign_origin(request)
+    if origin and user.website_id and user.website_id not in websites_at(request, origin):
         log.record_denial(user, request.path, "another origin")
-        raise Forbidden(why)
+        raise Forbidden(not_listed(origin))
 
 
-def is_listed(origin: str) -> bool:
-    """Also by a website that is switched off, so that its pages can read why they are refused."""
-    # The search only saves reading every website's logo.
-    likely = Website.objects.alias(text=Cast("config", TextField())).filter(text__contains=origin)
-    with suppress(OperationalError):  # The view reports that.
-        return any(origin in website.settings.origins for website in likely)
-    return False
+def websites_at(request: HttpRequest, origin: str) -> list[int]:
+    """Their ids. Those that are switched off count, so that their pages can read the refusal."""
+    if "websites" not in vars(request):
+        # The search only saves reading every website's logo.
+        rows = sql.rows(
+            "SELECT id, config FROM tools_admin_website WHERE config LIKE %s", like(origin)
+        )
+        vars(request)["websites"] = [
+            key for key, text in rows if origin in from_json(text)["origins"]
+        ]
+    return vars(request)["websites"]
+
+
+def like(origin: str) -> str:
+    """A pattern for at least every text that holds it, whatever a database escapes with."""
+    return "%" + re.sub(r"[%\\]", "_", origin) + "%"
 
 
 def preflight(origin: str, is_allowed: bool) -> HttpResponse:
@@ -72,7 +81,9 @@ def middleware(respond: View) -> View:
         if not request.path.startswith("/api/"):
             return respond(request)
         origin = foreign_origin(request)
-        is_allowed = bool(origin) and is_listed(origin)
+        is_allowed = False
+        with suppress(OperationalError):  # The view reports that.
+            is_allowed = bool(origin and websites_at(request, origin))
         is_preflight = origin and request.method == "OPTIONS"
         response = preflight(origin, is_allowed) if is_preflight else respond(request)
         patch_vary_headers(response, ["Origin"])

@@ -140,7 +140,7 @@ class LivePage(AsyncWebsocketConsumer, ABC):
         async with self.busy:
             if "sign_in" in self.scope and (text_data or "").startswith(NEW_TOKEN):
                 self.checked_at = 0
-                self.sign_in.renew((text_data or "").removeprefix(NEW_TOKEN))
+                self.scope["sign_in"].renew((text_data or "").removeprefix(NEW_TOKEN))
                 return await self.show(lambda user: "")
             if text_data != "ping":
                 self.checked_at = 0

@@ -27,13 +27,14 @@ async def lines_until(lines, sign):
 
 async def cpu_a_streamed_turn(site, count):
     """As on a page, each conversation is being followed before the clock starts."""
-    people = site.people(count)
+    people = website_people(site, count)
     async with AsyncExitStack() as stack:
         client = httpx2.AsyncClient(base_url=f"{site.url}/api/conversations/", timeout=120)
         await stack.enter_async_context(client)
         followed = []
         for person in people:
-            key, headers = person["conversation"], {"Authorization": f"Bearer {person['token']}"}
+            key = person["conversation"]
+            headers = {"Authorization": f"Bearer {person['session']}", "Origin": ORIGIN}
             opening = client.stream("GET", f"{key}/events", headers=headers)
             followed.append(
                 (key, headers, (await stack.enter_async_context(opening)).aiter_lines())
@@ -60,17 +61,22 @@ def new_session(site, client):
     return client.post(f"{site.url}/api/sessions", json=asked).raise_for_status().json()["token"]
 
 
-async def cpu_a_widget_turn(site, count):
+def website_people(site, count):
     people = []
     with httpx2.Client(timeout=120) as client:
         for _ in range(count):
             token = new_session(site, client)
-            begun = Api(site, token).post("/conversations", agent="support")
-            people.append({"path": f"/ws/chat/{begun['id']}/", "cookie": "", "session": token})
-    return await cpu_a_turn(site, CASES["new"], people)
+            key = Api(site, token).post("/conversations", agent="support")["id"]
+            people.append({"conversation": key, "path": f"/ws/chat/{key}/", "session": token})
+    return people
+
+
+async def cpu_a_widget_turn(site, count):
+    return await cpu_a_turn(site, CASES["new"], website_people(site, count))
 
 
 async def compare_with_the_page(bench, site, name, measure):
+    add_website(site)
     ours, on_page = [], []
     for size in bench.size([4, 15, 15, 15, 15, 15], smoke=[1, 2]):  # The first round warms up.
         on_page.append(await cpu_a_turn(site, CASES["new"], site.people(size)))
@@ -90,7 +96,6 @@ async def event_stream(bench):
 async def widget(bench):
     """CPU for the standard turn of a website's person in the widget, against the page."""
     for site in bench.sites(*SETUPS, with_released=False):
-        add_website(site)
         await compare_with_the_page(bench, site, "widget", cpu_a_widget_turn)
 
 

@@ -154,7 +154,10 @@ def megabytes(site):
 
 
 async def open_page(site, person):
-    address, headers = f"ws://127.0.0.1:{site.port}{person['path']}", {"Cookie": person["cookie"]}
+    address, headers = (
+        f"ws://127.0.0.1:{site.port}{person['path']}",
+        {"Cookie": person.get("cookie")},
+    )
     options = {"proxy": None, "ping_interval": None, "compression": None, "open_timeout": 120}
     if "session" in person:  # In the widget.
         headers, options["subprotocols"] = {}, ["agentsite", person["session"]]
