@@ -61,6 +61,9 @@ def create(
     listed = [name.strip() for name in listed]
     granted = set(named_under("grants", entries)) | joined_through(websites)
     known = existing | set(listed)
+    for name in joined_through(websites) - known:
+        if (plain := name.removeprefix("group:")) != name:
+            raise CatalogError(f"in a website's groups, write {plain}, and not {name}")
     known |= {name for name in granted - known if not lookalike(name, known | granted)}
     named = {*granted, *named_under("approvers", entries)}
     if unknown := sorted(named - known):

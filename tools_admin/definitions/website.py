@@ -18,6 +18,8 @@ from tools_admin.exceptions import CatalogError
 VISITORS = "visitors"
 SECRETS = ["secret", "previous_secret"]
 SHORTEST_SECRET = 32
+# Another tool's way to write a variable. Taken as it is, it would be a secret that anyone can read.
+PLACEHOLDER = re.compile(r"\$[A-Z_][A-Z\d_]*|\$\{.*\}|\$\(.*\)|\{\{.*\}\}")
 LARGEST_LOGO = 32_768
 # What a file of each type has near its start.
 IMAGE_MARKS = {
@@ -104,6 +106,9 @@ def checked(written: WebsiteSettings) -> WebsiteSettings:
 
 
 def check_secret(key: str, secret: str) -> None:
+    if PLACEHOLDER.fullmatch(secret):
+        problem = gettext("%s: this looks like a variable; in a file, write one as ${NAME}")
+        raise CatalogError(problem % key)
     if len(secret.encode()) < SHORTEST_SECRET:
         problem = gettext(
             "%(key)s: it needs at least %(least)d bytes; `openssl rand -hex 32` makes one"

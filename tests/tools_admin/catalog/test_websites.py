@@ -43,7 +43,10 @@ def test_a_mistake_is_named_and_nothing_is_imported(world):
         "https://a.example/b",
         "https://a;b",
     ]
+    long_name = "THE_CHAT_SECRET_OF_THE_SHOP_IN_PRODUCTION"
+    no_variables = [f"${long_name}", f"${{{long_name}:-x}}", "{{ " + long_name.lower() + " }}"]
     mistakes = [
+        *(({"secret": one}, "secret: this looks like a variable") for one in no_variables),
         *(({"origins": [one]}, "write it as https://HOST") for one in no_origins),
         ({"origins": ["http://shop.example"]}, "use https://"),
         ({"origins": ["https://shop.example:99999"]}, "not an address"),
@@ -58,6 +61,7 @@ def test_a_mistake_is_named_and_nothing_is_imported(world):
         (provider | {"jwks_url": "http://id.example/keys"}, "jwks_url: use https://"),
         ({"agents": ["suport"]}, "no agent called suport"),
         ({"groups": ["custmers"]}, "did you mean customers"),
+        ({"groups": ["group:customers"]}, "write customers, and not group:customers"),
         *(({"groups": [one]}, "never staff") for one in ["Administrators", "finance"]),
         ({"attributes": ["username"]}, "“username” cannot be"),
         ({"logo": "https://shop.example/logo.png"}, "logo: give"),
