@@ -3,6 +3,7 @@
 Each refusal is for the integrator, and says what to change.
 """
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -144,7 +145,8 @@ def attributes_in(claims: Claims, settings: WebsiteSettings) -> dict[str, str]:
             continue
         found[key] = text = as_text(value)
         is_line = "".join(storable(text).splitlines()) == text and len(text) <= LONGEST_ATTRIBUTE
-        if isinstance(value, list | dict) or not is_line:
+        is_no_number = isinstance(value, float) and not math.isfinite(value)
+        if isinstance(value, list | dict) or is_no_number or not is_line:
             problem = _(
                 "The claim “%(claim)s” must be a number, true, false, "
                 "or a line of at most %(most)d characters."

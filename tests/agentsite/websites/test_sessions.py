@@ -62,6 +62,7 @@ def test_each_flaw_is_refused_with_its_reason(world):
         (signed(nbf=now + 300), "not valid yet"),
         *((signed(sub=one), "“sub” must be") for one in ["", "None", True, 1.5, "a\0", "x" * 256]),
         *((signed(customer_id=one), "“customer_id”") for one in [["C-1"], "a\nb=c", "x" * 1001]),
+        (signed(customer_id=float("nan")), "“customer_id”"),
         (signed(padding="x" * 20_000), "longer than"),
         *((text, "well-formed") for text in ["", "a.b.c", f"Bearer {signed()}", "я\ud800"]),
     ]
