@@ -25,8 +25,7 @@ def end_sessions(instance: Website, **_: Any) -> None:
         return
     ended = Token.objects.filter(user__website=instance)
     ended = ended.filter(user__subject="") if instance.enabled else ended
-    for user in ended.values_list("user", flat=True).distinct():
-        events.access_changed(user)
+    events.access_changed_for_all(list(ended.values_list("user", flat=True).distinct()))
     ended.delete()
 
 

@@ -18,9 +18,14 @@ SIGNING_KEY = "secret.key"
 def end_all() -> dict[str, int]:
     """End every session, API token and recovery code, and return the counts."""
     codes = Authenticator.objects.filter(type=Authenticator.Type.RECOVERY_CODES)
+    now = timezone.now()
+    sessions = [
+        Session.objects.filter(expire_date__gt=now),
+        Token.objects.filter(expires_at__gt=now),
+    ]
     counts = {
-        "sessions": Session.objects.filter(expire_date__gt=timezone.now()).count(),
-        "tokens": Token.objects.count(),
+        "sessions": sum(rows.count() for rows in sessions),
+        "tokens": Token.objects.filter(expires_at=None).count(),
         "recovery_codes": codes.delete()[0],
     }
     Session.objects.all().delete()

@@ -188,5 +188,11 @@ def access_changed(user_id: int) -> None:
     on_commit(topic_of_user(user_id), Changed(type="access_changed"))
 
 
+def access_changed_for_all(user_ids: list[int]) -> None:
+    """The same for thousands, with no work for each of them before the commit."""
+    event = Changed(type="access_changed")
+    transaction.on_commit(lambda: publisher.send([(topic_of_user(key), event) for key in user_ids]))
+
+
 def queue_changed() -> None:
     on_commit(QUEUE_TOPIC, Changed(type="queue_changed"))

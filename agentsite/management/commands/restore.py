@@ -21,6 +21,7 @@ The site may have run on after that, so:
 
 The backup cannot tell what happened after it was made. Before you let people in:
   Passwords and two-step devices that were replaced since work again. Replace them again.
+  Websites have the secrets that they had then, even one that has leaked since. Change them again.
   Deactivations and changes to rights, rules and tools are undone. Make them again.
   People and conversations that were erased since are back. Erase them again.
   Limits and budgets do not count what was used since, so they allow that much more.

@@ -4,7 +4,7 @@ import pytest
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.core.management import CommandError, call_command
-from django.db import connection
+from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from agentsite.accounts import erase_person, password_links
@@ -13,6 +13,7 @@ from agentsite.backups import revoke_access
 from agentsite.websites import sessions
 from audit import log
 from audit.models import Event, Payload
+from chat.runtime import publisher
 from tests.support.accounts import NEW_PASSWORD
 from tests.support.forms import Page, signed_in, words
 from tests.support.scripted import say
@@ -96,8 +97,21 @@ def test_erasing_leaves_nothing_that_the_website_said(world, ann):
 
 
 def test_a_restore_ends_sessions(ann):
-    assert revoke_access.end_all()["tokens"] == 1
+    counts = revoke_access.end_all()
+    assert (counts["sessions"], counts["tokens"]) == (1, 0)
     assert not ann.is_open
+
+
+def test_switching_off_tells_everyones_sockets_with_one_callback(world, ann, monkeypatch):
+    everyone, sent, callbacks = [ann, Session(signed()), Session(signed(sub="43"))], [], []
+    monkeypatch.setattr(publisher, "send", sent.extend)
+    monkeypatch.setattr(transaction, "on_commit", callbacks.append)
+    website = Website.objects.get()
+    website.enabled = False
+    website.save()
+    assert (sent, len(callbacks)) == ([], 1)
+    callbacks[0]()
+    assert dict(sent) == {f"user.{one.user.pk}": {"type": "access_changed"} for one in everyone}
 
 
 def test_first_sights_at_once_make_one_person(world):
