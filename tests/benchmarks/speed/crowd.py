@@ -16,7 +16,10 @@ from tools_admin.models import User, Website  # noqa: E402
 
 website, end = Website.objects.get(), timezone.now() + timedelta(hours=1)
 people = User.objects.bulk_create(
-    (User(website=website, subject=str(n), username=f"shop:{n}") for n in range(int(sys.argv[1]))),
+    (
+        User(website=website, password="!", subject=str(n), username=f"shop:{n}")
+        for n in range(int(sys.argv[1]))
+    ),
     batch_size=1000,
 )
 Member, group = User.groups.through, website.groups.get()
