@@ -6,12 +6,13 @@ from pathlib import Path
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.middleware.gzip import GZipMiddleware
 from django.shortcuts import get_object_or_404, render
 from django.utils import translation
+from django.utils.decorators import decorator_from_middleware
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import cache_control
 from django.views.decorators.clickjacking import xframe_options_exempt
-from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
@@ -21,6 +22,12 @@ from tools_admin.models import Website
 
 LOADER_SECONDS = 300
 BLANK = "const { looks, words: everyLanguage } = {};"
+
+
+class UnpaddedGzip(GZipMiddleware):
+    """Django adds random bytes to protect a page's secrets, and the loader holds none."""
+
+    max_random_bytes = 0
 
 
 @cache
@@ -48,7 +55,7 @@ def look_of(website: WebsiteSettings) -> dict[str, str]:
 
 
 @require_safe
-@gzip_page
+@decorator_from_middleware(UnpaddedGzip)
 @cache_control(max_age=LOADER_SECONDS)
 @vary_on_headers("Referer")
 def loader(request: HttpRequest) -> HttpResponse:

@@ -14,18 +14,20 @@
   const title = look.title || words.chat;
   const KEY = `agentsite ${site} ${options.website} ${options.agent ?? ""}`;
   // How long a page gets to say who is there, and how long a request is watched for a decision.
-  const IDENTIFY_MS = 1500, WATCH_MS = 7 * 864e5, PATIENCE_MS = 20_000;
+  const IDENTIFY_MS = 1500, WATCH_MS = 7 * 864e5, PATIENCE_MS = 20_000, ANSWER_MS = 5000;
 
   // A browser may refuse storage, and the chat then only forgets its place between pages.
   const attempt = (action) => { try { return action(); } catch { return null; } };
-  let saved = attempt(() => JSON.parse(localStorage[KEY])) ?? {};
-  let tab = attempt(() => JSON.parse(sessionStorage[KEY])) ?? {};
-  const save = (changes) => attempt(() => (localStorage[KEY] = JSON.stringify(Object.assign(saved, changes))));
-  const saveTab = (changes) => attempt(() => (sessionStorage[KEY] = JSON.stringify(Object.assign(tab, changes))));
+  const read = (storage) => attempt(() => JSON.parse(window[storage][KEY]));
+  const write = (storage, value) => attempt(() => (window[storage][KEY] = JSON.stringify(value)));
+  let saved = read("localStorage") ?? {};
+  let tab = read("sessionStorage") ?? {};
+  const save = (changes) => write("localStorage", Object.assign(saved, changes));
+  const saveTab = (changes) => write("sessionStorage", Object.assign(tab, changes));
 
   const listeners = new EventTarget();
   const emit = (name, detail) => listeners.dispatchEvent(new CustomEvent(name, { detail }));
-  let source, session, frame, timer, wantsFocus, isSeen, page = options.page ?? "", round = 0, isBusy = false;
+  let source, session, frame, timer, silence, wantsFocus, isSeen, page = options.page ?? "", round = 0, isBusy = false;
 
   function make(tag, properties, ...children) {
     const element = Object.assign(document.createElement(tag), properties);
@@ -38,18 +40,18 @@
   const shape = icon.appendChild(document.createElementNS(icon.namespaceURI, "path"));
   icon.setAttribute("viewBox", "0 0 24 24");
   const notice = make("p", { role: "status" });
-  const retry = make("button", { hidden: true, onclick: () => connect() }, words.retry);
+  const retry = make("button", { hidden: true, onclick: connect }, words.retry);
   const panel = make("div", { id: "panel", lang: language }, make("div", { id: "notice" }, notice, retry));
   // The second half of a double click would shut what the first has opened.
   const launcher = make("button", { id: "launcher", onclick: (event) => event.detail < 2 && show(!tab.isOpen) }, icon);
   const sheet = new CSSStyleSheet();
   sheet.replaceSync(`
-    :host { all: initial !important; ${options.into ? "display: block !important; height: 100% !important" : ""} }
+    :host { all: initial !important; ${options.into ? "display: block !important; height: 100% !important" : "display: contents !important"} }
     [hidden] { display: none !important }
     #launcher, #panel { position: fixed; z-index: 2147483000; right: 20px; box-shadow: 0 6px 28px #0004 }
     #launcher { bottom: 20px; width: 56px; height: 56px; padding: 14px; border: 0; border-radius: 50%; background: ${look.color}; color: ${look.ink}; cursor: pointer }
     #launcher:focus-visible { outline: 2px solid ${look.color}; outline-offset: 3px }
-    .unread::after { content: ""; position: absolute; top: 0; right: 0; width: 12px; height: 12px; border: 2px solid #fff; border-radius: 50%; background: #dc2626 }
+    .shown + .unread::after { content: ""; position: absolute; top: 0; right: 0; width: 12px; height: 12px; border: 2px solid #fff; border-radius: 50%; background: #dc2626 }
     svg { display: block; fill: none; stroke: currentColor; stroke-width: 2; stroke-linecap: round; stroke-linejoin: round }
     #panel { bottom: 88px; width: 400px; height: min(680px, 100dvh - 108px); overflow: hidden; border-radius: 16px; color-scheme: light dark; background: Canvas; color: CanvasText; font: 15px/1.5 system-ui }
     #panel[data-theme=light] { color-scheme: light } #panel[data-theme=dark] { color-scheme: dark }
@@ -72,12 +74,14 @@
   const isNeeded = () => holder.isConnected && (isOpen() || isWatching());
   const tell = () => frame?.contentWindow?.postMessage({ token: session?.token, page, isOpen: isOpen(), wantsFocus, path: tab.path, drafts: tab.drafts }, site);
 
-  function draw(isUnread = launcher.className) {
+  function draw(isUnread = Boolean(launcher.className)) {
+    const isNews = isUnread !== Boolean(launcher.className);
     panel.hidden = !(options.into || tab.isOpen);
     launcher.className = isUnread ? "unread" : "";
     launcher.ariaExpanded = Boolean(tab.isOpen);
     launcher.ariaLabel = isUnread ? `${title}. ${words.unread}` : title;
     shape.setAttribute("d", tab.isOpen ? "m6 9 6 6 6-6" : "M20 12a8 8 0 0 1-11.7 7L4 20l1-4.2A8 8 0 1 1 20 12z");
+    if (isNews) emit("unread", isUnread);
   }
 
   function show(wanted) {
@@ -91,10 +95,13 @@
     emit(wanted ? "open" : "close");
   }
 
+  // Drop the chat, and any session that is on its way.
   function clear() {
+    round++;
     clearTimeout(timer);
+    clearTimeout(silence);
     frame?.remove();
-    frame = session = null;
+    frame = session = isBusy = null;
     panel.className = "";
     draw(false);
   }
@@ -107,22 +114,27 @@
     emit("error", reason);
   }
 
+  const wait = (time) => new Promise((done) => setTimeout(done, time));
+  const tooLate = () => wait(PATIENCE_MS).then(() => Promise.reject("identify timed out."));
   const ask = (path, more) => fetch(`${site}/api/sessions${path}`, { credentials: "omit", signal: AbortSignal.timeout(PATIENCE_MS), ...more });
   const end = (ended) => ended && ask("/current", { method: "DELETE", keepalive: true, headers: { Authorization: `Bearer ${ended.token}` } }).catch(() => {});
 
   // Get a session for whoever is there now. Of two calls that overlap, only the later counts.
   async function connect() {
     const ours = ++round;
+    wantsFocus ||= root.activeElement === retry;
     isBusy = retry.hidden = true;
     notice.textContent = words.loading;
     try {
-      if (source === undefined && saved.person !== saved.visitor?.person) await new Promise((done) => setTimeout(done, IDENTIFY_MS));
-      const token = (await (typeof source === "function" ? source() : source)) || undefined;
+      if (source === undefined && saved.person !== saved.visitor?.person) await wait(IDENTIFY_MS);
+      const token = (typeof source === "function" ? await Promise.race([source(), tooLate()]) : await source) || undefined;
       if (ours !== round) return;
       let next = !token && saved.visitor;
       if (!next) {
+        if (!token && !isOpen()) return clear(); // A new visitor would have no decision to watch for.
         const body = JSON.stringify({ website: options.website, token, visitor: token && saved.visitor?.token });
-        const response = await ask("", { method: "POST", body, headers: { "Content-Type": "application/json" } });
+        const response = await ask("", { method: "POST", body, headers: { "Content-Type": "application/json" } })
+          .catch((error) => Promise.reject(`${error} (is ${location.origin} among the website's origins?)`));
         next = await response.json();
         if (ours !== round) return response.ok && token && end(next);
         if (response.status === 401) return fail(next.detail, token ? words.signInAgain : words.signIn);
@@ -132,8 +144,9 @@
     } catch (error) {
       if (ours !== round) return;
       // A renewal that fails is tried again while the session lasts.
+      clearTimeout(timer);
       if (panel.className) timer = setTimeout(connect, PATIENCE_MS);
-      else fail(`${error.message} (is ${location.origin} among the website's origins?)`);
+      else fail(`${error}`);
     } finally {
       if (ours === round) isBusy = false;
     }
@@ -154,10 +167,18 @@
     panel.className = frame?.dataset.state ?? "";
     if (frame) return tell();
     const query = new URLSearchParams({ language, theme: options.theme ?? "", agent: options.agent ?? "", inline: options.into ? 1 : "" });
-    frame = panel.appendChild(make("iframe", { title, src: `${site}/embed/${encodeURIComponent(options.website)}/?${query}` }));
+    frame = panel.appendChild(make("iframe", { title, onload: checkFrame, src: `${site}/embed/${encodeURIComponent(options.website)}/?${query}` }));
+  }
+
+  // A frame that could not be fetched loads all the same, with the browser's error page.
+  function checkFrame() {
+    clearTimeout(silence);
+    silence = setTimeout(fail, ANSWER_MS, "The frame did not load.");
+    tell();
   }
 
   const fromFrame = {
+    heard: () => clearTimeout(silence),
     ready: tell,
     shown() {
       frame.dataset.state = "shown";
@@ -176,13 +197,12 @@
     },
     state({ path, isUnread, isWaiting }) {
       save({ watched: { ...saved.watched, [path]: isWaiting ? Date.now() : undefined } });
-      if (isUnread !== Boolean(launcher.className)) emit("unread", isUnread);
       draw(isUnread);
     },
     refused(token) {
       if (isBusy || token !== session.token) return;
       if (session.isRenewal && Date.now() - session.since < PATIENCE_MS) return fail("The session was refused.");
-      save({ visitor: null });
+      if (token === saved.visitor?.token) save({ visitor: null });
       panel.className = "";
       connect().then(() => session && (session.isRenewal = true));
     },
@@ -191,30 +211,56 @@
     if (frame && sender === frame.contentWindow && origin === site) fromFrame[data.name]?.(data.value);
   });
 
-  function forget() {
-    round++;
-    show(false);
-    end(session);
+  function restart() {
     clear();
-    [source, saved, tab, isBusy] = [null, {}, {}, false];
-    attempt(() => sessionStorage.removeItem(KEY));
-    attempt(() => localStorage.removeItem(KEY));
-    draw(false);
-    if (isOpen()) connect();
+    if (isNeeded()) connect();
   }
-  addEventListener("storage", ({ key, newValue }) => {
-    if (key === KEY && newValue) saved = JSON.parse(newValue);
-    else if (key === KEY) forget();
+
+  function forget() {
+    end(session);
+    source = null;
+    show(false);
+    write("sessionStorage", (tab = {}));
+    restart();
+  }
+
+  // Take in what another tab or a later page has stored, and say whether the person is the same.
+  // This stores nothing for them in turn, or they would answer each other for ever.
+  function catchUp(now) {
+    const { signedOut } = saved;
+    saved = now ?? saved;
+    if (saved.signedOut && saved.signedOut !== signedOut) return forget();
+    if (!session || isBusy || saved.visitor || saved.person === session.person) return true;
+    if (typeof source === "string") source = null;
+    fail("Someone else signed in.", words.signInAgain);
+  }
+  addEventListener("storage", ({ key }) => key === KEY && catchUp(read("localStorage")));
+  // The back button may bring a page back as it was left.
+  addEventListener("pageshow", ({ persisted }) => {
+    if (!persisted) return;
+    tab = read("sessionStorage") ?? tab;
+    if (catchUp(read("localStorage"))) restart();
   });
+  addEventListener("online", () => retry.hidden || restart());
+
+  const subjectOf = (token) => attempt(() => JSON.parse(atob(token.split(".")[1].replace(/-/g, "+").replace(/_/g, "/"))).sub);
 
   window.Agentsite = {
     identify(tokenOrFunction) {
       if (session && tokenOrFunction === source && typeof source === "string") return;
+      // Hidden at once, and shown again only if it is the same person. A renewal should not blink.
+      if (!subjectOf(source) || subjectOf(source) !== subjectOf(tokenOrFunction)) {
+        wantsFocus ||= frame && root.activeElement === frame;
+        panel.className = "";
+      }
       source = tokenOrFunction;
-      panel.className = ""; // Hidden at once, and shown again only if it is the same person.
-      if (frame || isNeeded()) connect();
+      if (frame || isBusy || isNeeded()) connect();
     },
-    signOut: forget,
+    signOut() {
+      session ??= saved.visitor;
+      write("localStorage", (saved = { signedOut: Date.now() }));
+      forget();
+    },
     open: () => show(true),
     close: () => show(false),
     page(text) {
@@ -232,13 +278,12 @@
   function mount() {
     const parent = options.into ? document.querySelector(options.into) : document.body;
     // A single-page app may draw the element later, and take it away again.
-    if (holder.isConnected || !parent) return;
-    clear();
-    parent.append(holder);
-    if (isNeeded()) connect();
+    if (holder.isConnected) return;
+    parent?.append(holder);
+    if (parent || frame) restart();
   }
-  new IntersectionObserver(([{ isIntersecting }]) => {
-    isSeen = isIntersecting;
+  new IntersectionObserver((changes) => {
+    isSeen = changes.pop().isIntersecting;
     if (options.into && isSeen && !frame && !isBusy) connect();
     else tell();
   }).observe(holder);

@@ -5,6 +5,7 @@ const { origins, color, ink, scripts, agent } = root.dataset;
 const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 const NOT_FOUND = 404;
 const REFUSED = 401;
+const PATIENCE_MS = 30_000;
 let host = {};
 let hostOrigin, socket, path, refusedToken;
 let isShown = false;
@@ -27,8 +28,9 @@ function own(address) {
   return url.pathname.replace(/^\/+/, "/") + url.search;
 }
 
-function refused() {
-  tell("refused", (refusedToken = host.token));
+function refused(token = host.token) {
+  tell("refused", (refusedToken = token));
+  if (token !== host.token) place.reload();
 }
 
 window.place = {
@@ -40,8 +42,9 @@ window.place = {
     setItem: (key, value) => tell("drafts", (host.drafts = { ...host.drafts, [key]: value })),
   },
   async fetch(address, options = {}) {
+    const { token } = host;
     const response = await fetch(own(address), { ...options, headers: { ...options.headers, ...headers() }, credentials: "omit" });
-    if (response.status === REFUSED) refused();
+    if (response.status === REFUSED) refused(token);
     return response;
   },
   connect(address) {
@@ -62,7 +65,7 @@ window.place = {
 
 async function load() {
   path = own(host.path ?? "/");
-  const response = await place.fetch(path);
+  const response = await place.fetch(path, { signal: AbortSignal.timeout(PATIENCE_MS) });
   if (response.status === REFUSED) return;
   if (response.redirected || (response.status === NOT_FOUND && path !== own("/"))) {
     tell("state", { path, isUnread: false, isWaiting: false });
@@ -94,6 +97,7 @@ addEventListener("message", ({ source, origin, data }) => {
   if (source !== parent || !origins.split(" ").includes(origin) || !data.token) return;
   const before = host;
   hostOrigin = origin;
+  tell("heard");
   host = { ...data, drafts: before.drafts ?? data.drafts };
   if (refusedToken && refusedToken !== host.token) return place.reload();
   if (!before.token) return load().catch((error) => tell("failed", error.message));
@@ -134,10 +138,12 @@ const complain = () => (document.getElementById("alert").textContent = document.
 document.addEventListener("click", (event) => {
   if (event.target.closest("[data-leaves]")) return tell("close");
   // Links in answers open a tab of their own.
-  const link = event.target.closest("a[href]:not([target], [href^='#'])");
+  const link = event.target.closest("a[href]:not([target])");
   if (!link) return;
   event.preventDefault();
-  if (link.hasAttribute("download")) download(link.getAttribute("href")).catch(complain);
+  // Following even a link within the page would add a step to the website's history.
+  if (link.getAttribute("href").startsWith("#")) document.getElementById(link.hash.slice(1))?.focus();
+  else if (link.hasAttribute("download")) download(link.getAttribute("href")).catch(complain);
   else place.go(link.getAttribute("href"));
 });
 

@@ -149,6 +149,14 @@ def test_a_decision_marks_the_closed_launcher_on_a_later_page(shop, visit):
     expect(chat.locator(".assistant").last).to_have_text("Refunded.")
     expect(page.locator("#launcher")).not_to_have_class("unread")
 
+    # The browser's error page would fill the screen, with no way out.
+    page.clock.install()
+    page.context.set_offline(True)
+    page.frames[1].evaluate("setTimeout(place.reload)")
+    until(lambda: page.clock.fast_forward(5000) or button(page, "Retry").is_visible())
+    page.context.set_offline(False)
+    expect(page.locator("iframe")).to_be_visible()
+
 
 def test_a_visitor_signs_in_and_the_next_person_sees_nothing_of_them(shop, visit):
     page = visit()
@@ -164,6 +172,7 @@ def test_a_visitor_signs_in_and_the_next_person_sees_nothing_of_them(shop, visit
         const frame = document.querySelector("agentsite-chat").shadowRoot.querySelector("iframe");
         return frame.checkVisibility({visibilityProperty: true});
     }"""
+    assert page.evaluate(is_shown, token_for(first, 500))
     assert not page.evaluate(is_shown, token_for(someone()))
     expect(chat.locator(".greeting")).to_be_visible()
     expect(chat.locator("#past a")).to_have_count(0)
@@ -173,8 +182,13 @@ def test_a_visitor_signs_in_and_the_next_person_sees_nothing_of_them(shop, visit
     button(chat, "Conversations").click()
     chat.get_by_role("link", name="From before").click()
     expect(chat.locator(".user")).to_have_count(2)
+    other_tab = page.context.new_page()
+    other_tab.goto(shop.host.url)
+    other_tab.evaluate("(token) => Agentsite.identify(token)", token_for(first))
+    expect(opened(other_tab).locator(".user")).to_have_count(2)
     page.evaluate("Agentsite.signOut()")
     assert page.locator("iframe").count() == 0
+    expect(other_tab.locator("iframe")).to_have_count(0)
     expect(opened(page).locator(".greeting")).to_be_visible()
     expect(chat.locator("#past a")).to_have_count(0)
 
@@ -203,6 +217,22 @@ def test_inline_in_russian_and_dark(shop, visit):
     assert {time[-6:] for time in times} == {"+05:45"}
     expect(chat.locator("body")).to_have_css("background-color", "rgb(17, 24, 39)")
     assert_accessible(page.frames[1])
+
+
+def test_with_no_storage_the_last_identity_given_is_the_one_that_counts(shop, visit):
+    page = visit()
+    refuse_storage_and_change_identity = """(token) => {
+        for (const name of ["localStorage", "sessionStorage"])
+            Object.defineProperty(window, name, {get() { throw new Error("Refused"); }});
+        Agentsite.identify(token);
+        Agentsite.open();
+        Agentsite.close();
+        Agentsite.identify(() => Promise.reject("The second was asked."));
+    }"""
+    page.evaluate(refuse_storage_and_change_identity, token_for(someone()))
+    page.locator("#launcher").click()
+    expect(button(page, "Retry")).to_be_visible()
+    assert dict(page.evaluate("heard"))["error"] == "The second was asked."
 
 
 def test_a_refusal_is_explained_and_another_origin_cannot_show_the_frame(shop, visit):
