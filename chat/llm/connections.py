@@ -17,7 +17,7 @@ from typing import Any, Self
 
 import httpx2
 import urllib3
-from urllib3.exceptions import HTTPError, ProtocolError, ReadTimeoutError
+from urllib3.exceptions import HTTPError, ProtocolError, ProxyError, ReadTimeoutError, SSLError
 from urllib3.util import wait_for_read
 
 from chat.llm.protocol import Listener
@@ -150,6 +150,8 @@ class Transport(httpx2.BaseTransport):
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         """Send the request, and again if the server had just closed the connection that it got."""
         watch, limits = current.get(), request.extensions["timeout"]
+        # Capitalised, or urllib3 would add a second `Host` and `Accept` for a proxy.
+        sent = {name.title(): value for name, value in request.headers.items()}
         with as_httpx_errors():
             while True:
                 watch.may_be_stale = True
@@ -158,14 +160,14 @@ class Transport(httpx2.BaseTransport):
                         request.method,
                         str(request.url),
                         body=request.read() or None,
-                        headers=dict(request.headers.items()),
+                        headers=sent,
                         timeout=urllib3.Timeout(connect=limits["connect"], read=limits["read"]),
                         redirect=False,
                         retries=False,
                         preload_content=False,
                     )
                     break
-                except (ProtocolError, urllib3.exceptions.SSLError):
+                except (ProtocolError, ProxyError, SSLError):
                     if not watch.may_be_stale:
                         raise
                     watch.listener.text("")  # It raises if it was the listener that hung up.

@@ -1,8 +1,12 @@
 """Keeping connections to a model, and reaching it through a proxy."""
 
 import gzip
+import select
+import socket
+import ssl
+import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -97,3 +101,66 @@ def test_the_environment_names_the_proxy(server, monkeypatch, exempt, is_proxied
     client.connect.cache_clear()
     logins = [headers["Proxy-Authorization"] for headers in proxy.headers]
     assert logins == ["Basic YW5uOnB3"] * is_proxied
+
+
+@pytest.fixture
+def through(monkeypatch):
+    """Names the server at this address as the proxy."""
+
+    def use(url):
+        for scheme in ["http", "https"]:
+            monkeypatch.setenv(f"{scheme}_proxy", url.removesuffix("/v1"))
+        monkeypatch.setenv("no_proxy", "")
+        client.connect.cache_clear()
+
+    yield use
+    client.connect.cache_clear()
+
+
+def test_a_proxy_gets_each_header_once(server, through):
+    """A second Host is refused with 400."""
+    with ScriptedModel() as proxy:
+        through(proxy.url)
+        proxy.script(say("Hi"))
+        ask(server.url)
+    [headers] = proxy.headers
+    assert len(headers) == len(set(map(str.lower, headers)))
+
+
+def test_a_kept_connection_that_a_proxy_closes_is_replaced(server, through):
+    with keeping_alive(drops=lambda ports: ports.count(ports[-1]) > 1) as (url, ports):
+        through(url)
+        assert [ask(server.url).text for _ in range(3)] == ["Hi"] * 3
+    assert len(set(ports)) == 3
+
+
+class Tunnel(BaseHTTPRequestHandler):
+    def do_CONNECT(self):
+        self.server.logins.append(self.headers["Proxy-Authorization"])
+        near, port = self.connection, int(self.path.rpartition(":")[2])
+        with socket.create_connection(("127.0.0.1", port)) as far, suppress(OSError):
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            while data := (ready := select.select([near, far], [], [])[0][0]).recv(65_536):
+                (far if ready is near else near).sendall(data)
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_tls_goes_through_a_tunnel_and_is_verified(through, tmp_path, monkeypatch, host):
+    key, certificate = tmp_path / "key", tmp_path / "certificate"
+    command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test"
+    command += f" -keyout {key} -out {certificate} -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(command.split(), check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    monkeypatch.setattr(client, "tls", lambda: ssl.create_default_context(cafile=certificate))
+    with ScriptedModel() as model, ThreadingHTTPServer(("127.0.0.1", 0), Tunnel) as proxy:
+        model._server.socket = context.wrap_socket(model._server.socket, server_side=True)
+        model.script(say("Hi"))
+        proxy.logins = []
+        threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
+        through(f"http://ann:pw@127.0.0.1:{proxy.server_port}")
+        with pytest.raises(ModelError) if host == "localhost" else nullcontext():
+            assert ask(model.url.replace("http://127.0.0.1", f"https://{host}")).text == "Hi"
+        proxy.shutdown()
+    assert set(proxy.logins) == {"Basic YW5uOnB3"}
+    assert not any("Proxy-Authorization" in headers for headers in model.headers)
