@@ -19,7 +19,11 @@ def run(connection: psycopg.Connection, statements: str) -> None:
 
 class DatabaseWrapper(base.DatabaseWrapper):
     def get_new_connection(self, parameters: dict[str, Any]) -> Any:
-        """Pass over pooled connections that have died, as all have after a restart."""
+        """Pass over pooled connections that have died, as all have after a restart.
+
+        If more fail than the pool holds, new ones fail too, and trying again would never end.
+        """
+        failures = 0
         while True:
             found = super().get_new_connection(parameters)
             try:
@@ -30,6 +34,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 if not self.pool:
                     raise
                 self.pool.putconn(found)
+                if (failures := failures + 1) > self.pool.max_size:
+                    raise
 
     def set_autocommit(self, autocommit: bool, *arguments: Any, **options: Any) -> None:
         """Limit each transaction's idle time, or a frozen process would keep its locks for ever."""

@@ -1,0 +1,36 @@
+"""Taking a connection from the pool."""
+
+import psycopg
+import pytest
+from django.db import OperationalError, connection
+
+from agentsite.server.postgresql import base
+from audit.lib import sql
+from tools_admin.lib import threads
+
+pytestmark = [
+    pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite has no pool"),
+    pytest.mark.django_db(transaction=True),
+]
+
+
+def in_another_thread(query):
+    return threads.in_background(sql.rows, query).result(20)
+
+
+def test_a_pooled_connection_that_has_died_is_passed_over():
+    [(process,)] = in_another_thread("SELECT pg_backend_pid()")
+    sql.rows("SELECT pg_terminate_backend(%s, 5000)", process)
+    for _ in range(connection.pool.max_size):
+        assert in_another_thread("SELECT 1") == [(1,)]
+
+
+def test_it_gives_up_on_a_pooler_that_accepts_connections_and_answers_no_query(monkeypatch):
+    def refuse(*arguments):
+        raise psycopg.OperationalError("query_wait_timeout")
+
+    monkeypatch.setattr(base, "run", refuse)
+    with pytest.raises(OperationalError):
+        in_another_thread("SELECT 1")
+    monkeypatch.undo()
+    assert in_another_thread("SELECT 1") == [(1,)]
