@@ -5,6 +5,7 @@ from django.contrib.auth.models import Group
 from django.db import connection, transaction
 
 from agentsite.server.sqlite import base
+from audit.lib import sql
 from tools_admin.lib import threads
 
 pytestmark = [
@@ -33,3 +34,11 @@ def test_a_connection_is_used_again_and_sees_what_was_written_since():
     Group.objects.create(name="d")
     counting = threads.in_background(lambda: (Group.objects.count(), connection.connection))
     assert counting.result(5) == (Group.objects.count(), used)
+
+
+def test_placeholders_are_converted_as_django_would(monkeypatch):
+    """The short cut overrides an undocumented method."""
+    assert sql.rows("SELECT '100%%s', %s", "%s") == [("100%s", "%s")]
+    assert sql.rows("SELECT %(one)s, %(one)s", one=1) == [(1, 1)]
+    monkeypatch.delattr("django.db.backends.sqlite3.base.FORMAT_QMARK_REGEX")
+    assert sql.rows("SELECT %s", "%%") == [("%%",)]
