@@ -10,7 +10,7 @@ from typing import Any
 from django.db import DataError, connection, transaction
 from django.db.models import QuerySet
 
-from audit.lib import sql
+from audit.lib import buffer, sql
 from audit.lib.digests import keyed_digest
 from audit.lib.fields import FIRST_TEMPORARY
 from audit.models import Event, Head
@@ -53,6 +53,7 @@ def seal() -> None:
 
     Inside a transaction it keeps the head locked until that ends, so call it outside, or last.
     """
+    buffer.flush()
     if sql.exists("audit_event", "number >= %s", FIRST_TEMPORARY):
         while seal_batch() == BATCH:
             pass

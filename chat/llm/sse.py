@@ -1,5 +1,6 @@
 """Reading a response within limits of time and size."""
 
+import codecs
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -20,6 +21,8 @@ ENDING_SECONDS = 0.1
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 MAX_ERROR_BYTES = 64 * 1024
 
+# A stream may begin with a byte-order mark.
+DATA = {b"data", codecs.BOM_UTF8 + b"data"}
 DONE: Json = {"type": "[DONE]"}
 
 
@@ -123,7 +126,7 @@ def events_in(lines: Iterator[bytes]) -> Iterator[tuple[bytes, bytes]]:
     name, data = b"", []
     for line in lines:
         field, _, value = line.partition(b":")
-        if field == b"data":
+        if field in DATA:
             data.append(value)
         elif field == b"event":
             name = value.strip()

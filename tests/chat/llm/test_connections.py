@@ -78,9 +78,10 @@ def test_a_connection_that_has_been_quiet_is_not_used_again(monkeypatch):
         (b"Content-Encoding: gzip\r\n", gzip.compress(REPLY)),
         (b"X-Note: caf\xe9\r\n", REPLY),
         (b"", REPLY.replace(b"\n", b"\r")),
+        (b"", b"\xef\xbb\xbf" + REPLY),
         (b"", b": hello\n\nid: 1\n" + REPLY.replace(b'"choices"', b'\ndata: "choices"')),
     ],
-    ids=["gzip", "Latin-1 header", "carriage returns", "comment and data on two lines"],
+    ids=["gzip", "Latin-1 header", "carriage returns", "BOM", "comment and data on two lines"],
 )
 def test_every_form_of_a_stream_reads_alike(head, body):
     with keeping_alive(head=head, body=body) as (url, _):
