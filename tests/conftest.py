@@ -1,4 +1,5 @@
 import pytest
+from django.db import connection
 from django.utils import translation
 
 from tests.support.scripted import ScriptedModel
@@ -11,6 +12,19 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "world" in item.fixturenames:
             item.add_marker(pytest.mark.django_db(transaction=True))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def emptying_by_delete():
+    """After each test, PostgreSQL takes far longer to truncate the tables than to delete rows."""
+
+    def sql_flush(operations, style, tables, **options):
+        return [f"DELETE FROM {operations.quote_name(table)};" for table in tables]
+
+    with pytest.MonkeyPatch.context() as patch:
+        if connection.vendor == "postgresql":
+            patch.setattr(type(connection.ops), "sql_flush", sql_flush)
+        yield
 
 
 @pytest.fixture(autouse=True)

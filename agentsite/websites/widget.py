@@ -21,7 +21,7 @@ from tools_admin.definitions.website import WebsiteSettings
 from tools_admin.models import Website
 
 LOADER_SECONDS = 300
-BLANK = "const { looks, words: everyLanguage } = {};"
+BLANK = "const { looks, words, languages } = {};"
 
 
 class UnpaddedGzip(GZipMiddleware):
@@ -37,17 +37,18 @@ def loader_source() -> str:
     return re.sub(r"^ *(// .*\n|\n)?| // .*$", "", text, flags=re.MULTILINE)
 
 
-def words_in(language: str) -> dict[str, str]:
-    with translation.override(language):
-        return {
-            "chat": _("Chat"),
-            "unread": _("Unread"),
-            "loading": _("Loading…"),
-            "retry": _("Retry"),
-            "signIn": _("Sign in to chat."),
-            "signInAgain": _("Reload the page to go on chatting."),
-            "unavailable": _("The chat cannot be reached."),
-        }
+def words() -> dict[str, str]:
+    """In the browser's language alone, so that the loader does not grow with each language."""
+    return {
+        "language": translation.get_language(),
+        "chat": _("Chat"),
+        "unread": _("Unread"),
+        "loading": _("Loading…"),
+        "retry": _("Retry"),
+        "signIn": _("Sign in to chat."),
+        "signInAgain": _("Reload the page to go on chatting."),
+        "unavailable": _("The chat cannot be reached."),
+    }
 
 
 def look_of(website: WebsiteSettings) -> dict[str, str]:
@@ -65,8 +66,8 @@ def loader(request: HttpRequest) -> HttpResponse:
     for website in Website.objects.filter(enabled=True):
         if origin and origin[0] in website.config["origins"]:
             looks[website.name] = look_of(website.settings)
-    words = {code: words_in(code) for code, _name in settings.LANGUAGES}
-    filled = BLANK.replace("{};", to_json({"looks": looks, "words": words}) + ";")
+    facts = {"looks": looks, "words": words(), "languages": list(dict(settings.LANGUAGES))}
+    filled = BLANK.replace("{};", to_json(facts) + ";")
     source = loader_source().replace(BLANK, filled)
     return HttpResponse(source, content_type="text/javascript; charset=utf-8")
 

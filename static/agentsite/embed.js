@@ -1,7 +1,7 @@
 // The loader that a website includes: a launcher, a panel, and the session of whoever is there.
 // The chat itself is in a frame, which has no cookies or storage, so its state is kept here.
 (() => {
-  const { looks, words: everyLanguage } = {}; // The server fills this in.
+  const { looks, words, languages } = {}; // The server fills this in.
   const script = document.currentScript;
   if (window.Agentsite) return;
   const options = { ...script.dataset };
@@ -9,8 +9,7 @@
   const look = looks[options.website] ?? looks[""];
   const language = [options.language, document.documentElement.lang, ...navigator.languages, "en"]
     .flatMap((code) => (code ? [code.toLowerCase(), code.toLowerCase().split("-")[0]] : []))
-    .find((code) => everyLanguage[code]);
-  const words = everyLanguage[language];
+    .find((code) => languages.includes(code));
   const title = look.title || words.chat;
   const KEY = `agentsite ${site} ${options.website} ${options.agent ?? ""}`;
   // How long a page gets to say who is there, and how long a request is watched for a decision.
@@ -41,7 +40,7 @@
   icon.setAttribute("viewBox", "0 0 24 24");
   const notice = make("p", { role: "status" });
   const retry = make("button", { hidden: true, onclick: connect }, words.retry);
-  const panel = make("div", { id: "panel", lang: language }, make("div", { id: "notice" }, notice, retry));
+  const panel = make("div", { id: "panel", lang: words.language }, make("div", { id: "notice" }, notice, retry));
   // The second half of a double click would shut what the first has opened.
   const launcher = make("button", { id: "launcher", onclick: (event) => event.detail < 2 && show(!tab.isOpen) }, icon);
   const sheet = new CSSStyleSheet();
@@ -158,7 +157,11 @@
       end(session);
       clear();
     }
-    if (saved.person !== next.person && !isCarriedOver) save({ path: null, watched: {} });
+    if (saved.person !== next.person && !(isCarriedOver && saved.path)) {
+      // A page that is slow to say who is there shows a visitor first. The person's place is kept.
+      const { person, path, watched, before } = saved;
+      save({ path: null, watched: {}, ...(before?.person === next.person && before), before: isSignedIn ? null : saved.visitor ? before : { person, path, watched } });
+    }
     if (tab.person !== next.person) saveTab({ person: next.person, path: saved.path, drafts: {} });
     save({ person: next.person, visitor: isSignedIn ? null : next });
     session = { ...next, since: Date.now() };

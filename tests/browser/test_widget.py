@@ -186,6 +186,10 @@ def test_a_visitor_signs_in_and_the_next_person_sees_nothing_of_them(shop, visit
     other_tab.goto(shop.host.url)
     other_tab.evaluate("(token) => Agentsite.identify(token)", token_for(first))
     expect(opened(other_tab).locator(".user")).to_have_count(2)
+    page.reload()  # This page is slow to say who is there.
+    expect(chat.locator(".greeting")).to_be_visible()
+    page.evaluate("(token) => Agentsite.identify(token)", token_for(first))
+    expect(chat.locator(".user")).to_have_count(2)
     page.evaluate("Agentsite.signOut()")
     assert page.locator("iframe").count() == 0
     expect(other_tab.locator("iframe")).to_have_count(0)
