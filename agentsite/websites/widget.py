@@ -40,7 +40,7 @@ def loader_source() -> str:
 def words() -> dict[str, str]:
     """In the browser's language alone, so that the loader does not grow with each language."""
     return {
-        "language": translation.get_language(),
+        "language": translation.get_language() or settings.LANGUAGE_CODE,
         "chat": _("Chat"),
         "unread": _("Unread"),
         "loading": _("Loading…"),
