@@ -20,7 +20,7 @@ CATALOG = Path("agentsite/locale/ru/LC_MESSAGES/django.po")
 SOURCES = ["agentsite", "audit", "chat", "tools_admin", "templates"]
 PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[sd]|\{\w*\}|</?\w+")
 # Written the same in every language.
-NAMES = {"Agentsite", "English", "pass"}
+NAMES = {"Agentsite", "English", "pass", "Hearth", "Trail"}
 
 
 def entries(folder=ROOT):
@@ -72,7 +72,7 @@ class Words(HTMLParser):
         for hidden in [
             r"{% (blocktranslate|comment)\b.*?{% end\1 %}",
             # Blocks that fill in a tag's class or attributes.
-            r"{% block (layout|size|socket) %}.*?{% endblock %}",
+            r"{% block (layout|size|socket|page) %}.*?{% endblock %}",
             r'{% block \w+ %}\s*(?:{%[^%]*%})?[\w-]+=".*?{% endblock %}',
             r"{%.*?%}|{{.*?}}|{#.*?#}",
             r"<(code|kbd)\b.*?</\1>",
