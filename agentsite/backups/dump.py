@@ -9,7 +9,6 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from decimal import Decimal
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -23,9 +22,11 @@ from django.utils import timezone
 from agentsite.backups import tables
 from agentsite.server import key_check
 from audit import sealer
+from audit.lib.numbers import Exact
 from audit.lib.text import to_json
 
 FORMAT = 1
+ENCODER = json.JSONEncoder(default=tables.as_text, separators=(",", ":"))
 
 
 def back_up(path: Path, on_row: Callable[[], Any]) -> int:
@@ -54,14 +55,14 @@ def back_up(path: Path, on_row: Callable[[], Any]) -> int:
 
 
 def written(line: Any) -> str:
-    return f"[{','.join(map(as_json, line))}]" if isinstance(line, tuple) else to_json(line)
-
-
-def as_json(value: Any) -> str:
-    """Django's encoder would cut off microseconds, which the audit seals cover."""
-    if type(value) is float:  # `to_json` has no infinity.
-        return json.dumps(value)
-    return to_json(str(value) if isinstance(value, Decimal) else value)
+    """The standard encoder would round the long decimals in a column that holds JSON."""
+    if not isinstance(line, tuple):
+        return ENCODER.encode(line)
+    columns = (
+        to_json(value) if isinstance(value, dict | list | Exact) else ENCODER.encode(value)
+        for value in line
+    )
+    return f"[{','.join(columns)}]"
 
 
 @contextmanager
@@ -87,7 +88,7 @@ def lines() -> Iterator[Any]:
     yield {
         "agentsite_backup": FORMAT,
         "version": metadata.version("django-agentsite"),
-        "made_at": timezone.now().isoformat(),
+        "made_at": timezone.now(),
         "migrations": loader.graph.leaf_nodes(),
         "keys": {file.name: file.read_text().strip() for file in files if file.exists()},
     }

@@ -1,14 +1,16 @@
 """Rows and id counters, out of either kind of database and into either."""
 
+import base64
 from collections.abc import Iterator
+from datetime import date, time, timedelta
+from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from django.db import connection
 from django.db.migrations.state import ProjectState
 from django.db.models.fields import AutoFieldMixin
-
-from audit.lib import sql
-from tools_admin.lib import bulk
+from django.utils.duration import duration_iso_string
 
 # Few, because one row can hold a tool's whole result.
 BATCH = 100
@@ -28,9 +30,24 @@ def rows_of(model: Any) -> Iterator[tuple[Any, ...]]:
     return model._base_manager.order_by().values_list(*columns_of(model)).iterator(BATCH)
 
 
+def as_text(value: Any) -> str:
+    """Django's own encoder would cut off microseconds, which the audit seals cover."""
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, UUID | Decimal):
+        return str(value)
+    if isinstance(value, timedelta):
+        return duration_iso_string(value)
+    if isinstance(value, bytes | memoryview):
+        return base64.b64encode(value).decode()
+    raise TypeError(f"A value of the type {type(value).__name__} cannot be backed up.")
+
+
 def insert(model: Any, columns: list[str], rows: list[list[Any]]) -> None:
     """In SQL, because saving would set each `auto_now_add` field to the present."""
-    fields = [model._meta.get_field(name) for name in columns]
+    fields, quote = [model._meta.get_field(name) for name in columns], connection.ops.quote_name
+    names = ", ".join(quote(field.column) for field in fields)
+    blanks = ", ".join(["%s"] * len(fields))
     with connection.cursor() as cursor:
         values = [
             [
@@ -39,19 +56,24 @@ def insert(model: Any, columns: list[str], rows: list[list[Any]]) -> None:
             ]
             for row in rows
         ]
-        cursor.executemany(bulk.insert_sql(model, fields), values)
+        table = quote(model._meta.db_table)
+        cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({blanks})", values)
 
 
 def last_id(model: Any) -> int | None:
     """Not the highest id in use: the audit log still names turns and users that are gone."""
     if not isinstance(model._meta.pk, AutoFieldMixin):
         return None
-    if connection.vendor == "sqlite":
-        found = sql.rows("SELECT seq FROM sqlite_sequence WHERE name = %s", model._meta.db_table)
-    else:
-        query = "SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, %s))"
-        found = sql.rows(query, *table_and_key(model))
-    return found[0][0] if found else None
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute(
+                "SELECT seq FROM sqlite_sequence WHERE name = %s", [model._meta.db_table]
+            )
+        else:
+            query = "SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, %s))"
+            cursor.execute(query, table_and_key(model))
+        found = cursor.fetchone()
+    return found[0] if found else None
 
 
 def set_last_id(model: Any, last: int) -> None:
