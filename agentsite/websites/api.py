@@ -6,17 +6,17 @@ from typing import Any
 from django.http import HttpResponse
 from django.utils.translation import gettext as _
 from ninja import Router, Schema, Status
-from pydantic import BaseModel
 
 from agentsite.accounts import throttle
 from agentsite.websites import cors, identity, sessions
 from audit.lib.text import storable
+from chat.api.shapes import Body
 from tools_admin.models import Website
 
 router = Router(tags=["Sessions"])
 
 
-class NewSession(BaseModel, extra="forbid"):
+class NewSession(Body):
     website: str
     token: str | None = None
     visitor: str | None = None

@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 from agentsite.accounts import tokens
 from agentsite.websites import identity, members
 from audit import log
-from audit.chain import keyed_digest
 from audit.lib import sql
+from audit.lib.digests import keyed_digest
 from audit.models import Event
 from chat.actions import carry_over
 from chat.billing import visitor_limits
