@@ -1,0 +1,15 @@
+from tools_admin.models.catalog import (
+    Agent,
+    AgentVersion,
+    Granted,
+    Tool,
+    ToolVersion,
+    Version,
+    parse_agent,
+    parse_tool,
+)
+from tools_admin.models.encryption import cipher
+from tools_admin.models.language_models import LanguageModel
+from tools_admin.models.sources import Listing, Source
+from tools_admin.models.users import User
+from tools_admin.models.websites import Website
