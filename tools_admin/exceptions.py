@@ -50,6 +50,10 @@ class Unavailable(Exception):
     """Raised by a tool that changed nothing: its service is down, so retrying is no use."""
 
 
+class NotConnected(Unavailable):
+    """The user has no credential of their own for the source, or it no longer works."""
+
+
 class InDoubt(Exception):
     """The request may or may not have taken effect. `detail` is for the audit log alone."""
 

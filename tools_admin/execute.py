@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from audit.lib.text import storable
+from tools_admin.definitions.connection import Caller
 from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError, InDoubt, TryAgain, Unavailable
 from tools_admin.lib import threads
 from tools_admin.models import Source, ToolVersion, User
+from tools_admin.sources import questions
 from tools_admin.sources.base import Call, Context
 from tools_admin.sources.registry import kind_of
 
@@ -50,12 +52,19 @@ def timed_out(definition: Definition) -> Result:
     return in_doubt(definition, f"The tool did not answer within {definition.timeout:g} seconds.")
 
 
-def run(version: ToolVersion, user: User, arguments: dict[str, Any], key: str) -> Result:
+def run(
+    version: ToolVersion,
+    user: User,
+    arguments: dict[str, Any],
+    key: str,
+    approvers: tuple[str, ...] = (),
+    ask: questions.Ask = questions.nobody_to_ask,
+) -> Result:
     """Block until the tool returns. The caller keeps the time, since a thread cannot be killed."""
     definition, source = version.definition, version.source
     try:
         value, cut = kind_of(source).run(
-            Call(source, definition, arguments, Context(user, key), MAX_BYTES)
+            Call(source, definition, arguments, Context(user, key), MAX_BYTES, approvers, ask)
         )
     except TryAgain as error:
         return Result("failed", error=reason_given(error), advice=TRY_DIFFERENTLY)
@@ -85,10 +94,11 @@ def describe(version: ToolVersion, arguments: dict[str, Any]) -> str:
     return kind_of(version.source).describe(version.source, version.definition, arguments)
 
 
-def ask_for_tools(source: Source) -> list[Proposal]:
+def ask_for_tools(source: Source, user: User | None = None) -> list[Proposal]:
+    """A source that acts as its user can be asked only for a user."""
     threads.release_connection()
     try:
-        return kind_of(source).propose(source.access())
+        return kind_of(source).propose(source.access(Caller(source, user) if user else None))
     except Unavailable as error:
         raise CatalogError(str(error)) from None
 

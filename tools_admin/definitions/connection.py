@@ -2,67 +2,31 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Literal, Self
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Self
 
 import httpx2
 from django.utils.translation import gettext
 from pydantic import Field
 
 from audit.lib.text import leaves, map_strings
+from tools_admin.definitions.auth import Auth, Bearer, Header, OAuth2, secret_field
 from tools_admin.definitions.base import Strict
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import CatalogError
+
+if TYPE_CHECKING:
+    from tools_admin.models import Source, User
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 PUBLIC_HEADER = re.compile(r"accept.*|content-type|prefer|user-agent|.*version", re.IGNORECASE)
 SECRET_NAME = re.compile("auth|key|token|secret|password|cookie|session|credential", re.IGNORECASE)
 
 
-class Bearer(Strict):
-    type: Literal["bearer"]
-    token: str
-
-
-class Header(Strict):
-    type: Literal["header"]
-    name: str
-    value: str
-
-
-class Basic(Strict):
-    type: Literal["basic"]
-    username: str
-    password: str
-
-
-class OAuth2(Strict):
-    """The client-credentials grant."""
-
-    type: Literal["oauth2"]
-    token_url: str
-    client_id: str
-    client_secret: str
-    scope: str = ""
-
-
-Auth = Annotated[Bearer | Header | Basic | OAuth2, Field(discriminator="type")]
-SECRET_FIELD = {
-    "bearer": "token",
-    "header": "value",
-    "basic": "password",
-    "oauth2": "client_secret",
-}
-
-
 def variable_name(source: str, key: str, kind: str = "source") -> str:
     """Not one that another source has, nor one that the operator is likely to use already."""
     unique = source if re.fullmatch("[a-z0-9]+", source) else f"{source}_{digest(source)[:6]}"
     return re.sub(r"\W", "_", f"{kind}_{unique}_{key}", flags=re.ASCII).upper()
-
-
-def secret_field(auth: Bearer | Header | Basic | OAuth2) -> str:
-    """Some services take their key as the user name, with no password."""
-    return "username" if isinstance(auth, Basic) and not auth.password else SECRET_FIELD[auth.type]
 
 
 class Connection(Strict):
@@ -72,6 +36,8 @@ class Connection(Strict):
     base_url: Annotated[str, Field(max_length=2000)] = ""
     headers: dict[str, str] = {}
     auth: Auth | None = None
+    # For each header, what of the user goes in it, written as in a tool's `bound`.
+    user_headers: dict[str, str] = {}
     command: list[str] = []
     env: dict[str, str] = {}
 
@@ -110,28 +76,44 @@ class Connection(Strict):
                 move(content["headers"], name)
         for name in self.env:
             move(content["env"], name)
-        if self.auth:
-            move(content["auth"], secret_field(self.auth))
+        if key := secret_field(self.auth):
+            move(content["auth"], key)
         return self.model_validate(content), values
 
 
-class Access(Strict):
+@dataclass(frozen=True)
+class Caller:
+    """Whom a request to a source is made for. Listing its tools has no tool and no call."""
+
+    source: "Source"
+    user: "User"
+    tool: str = ""
+    call: str = ""
+    # The usernames of the staff who approved the call.
+    approvers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class Access:
     """A connection with its secrets filled in. Never stored, shown or logged."""
 
     connection: Connection
-    secrets: list[str] = []
+    secrets: list[str] = field(default_factory=list)
+    caller: Caller | None = None
 
     @classmethod
-    def of(cls, written: Connection, values: Mapping[str, str]) -> Self:
+    def of(
+        cls, written: Connection, values: Mapping[str, str], caller: Caller | None = None
+    ) -> Self:
         connection = written.resolved(values)
         in_path = httpx2.URL(connection.base_url).path
         secrets = [v for name, v in values.items() if SECRET_NAME.search(name) or v in in_path]
-        return cls(connection=connection, secrets=[*secrets, *secrets_in(connection)])
+        return cls(connection, [*secrets, *secrets_in(connection)], caller)
 
 
 def secrets_in(connection: Connection) -> Iterator[str]:
-    if connection.auth:
-        yield getattr(connection.auth, secret_field(connection.auth))
+    if key := secret_field(connection.auth):
+        yield getattr(connection.auth, key)
     for name, value in {**connection.headers, **connection.env}.items():
         if SECRET_NAME.search(name):
             # The token in "Bearer TOKEN", or the values in "a=1; b=2".

@@ -3,7 +3,8 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from tools_admin.definitions.connection import SECRET_FIELD, VARIABLE, Connection, variable_name
+from tools_admin.definitions.auth import SECRET_FIELD
+from tools_admin.definitions.connection import VARIABLE, Connection, variable_name
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.forms.fields import Lines
 from tools_admin.models import Source

@@ -8,7 +8,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from audit.lib.fields import JSONText
-from tools_admin.definitions.connection import Access, Connection
+from tools_admin.definitions.connection import Access, Caller, Connection
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import Unavailable
 from tools_admin.models.encryption import cipher
@@ -38,9 +38,9 @@ class Source(models.Model):
     def read_values(self) -> dict[str, str]:
         return json.loads(cipher().decrypt(self.encrypted_values))
 
-    def access(self) -> Access:
+    def access(self, caller: Caller | None = None) -> Access:
         try:
-            return Access.of(self.connection, self.read_values())
+            return Access.of(self.connection, self.read_values(), caller)
         except InvalidToken:
             raise Unavailable("The service's credentials cannot be decrypted here.") from None
 

@@ -8,10 +8,11 @@ from django.utils.translation import gettext
 
 from audit.lib.text import to_json
 from tools_admin.definitions import connection as connections
-from tools_admin.definitions.connection import Access, Connection
+from tools_admin.definitions.connection import Access, Caller, Connection
 from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError
+from tools_admin.sources import questions
 
 if TYPE_CHECKING:  # Modules of Python tools may be imported before Django is set up.
     from tools_admin.models import User
@@ -33,6 +34,14 @@ class Call:
     arguments: dict[str, Any]
     context: Context
     max_bytes: int
+    approvers: tuple[str, ...] = ()
+    ask: questions.Ask = questions.nobody_to_ask
+
+    def access(self) -> Access:
+        """The source's connection, for this call and its user."""
+        user, key = self.context.user, self.context.idempotency_key
+        caller = Caller(self.source, user, self.definition.name, key, self.approvers)
+        return self.source.access(caller)
 
 
 class Kind(ABC):

@@ -7,17 +7,8 @@ from typing import Any
 from urllib.parse import quote
 
 from audit.lib.text import as_text, to_json
-from tools_admin.definitions.connection import (
-    PUBLIC_HEADER,
-    VARIABLE,
-    Access,
-    Auth,
-    Basic,
-    Bearer,
-    Connection,
-    Header,
-    OAuth2,
-)
+from tools_admin.definitions.auth import Auth, Basic, Bearer, Header, OAuth2
+from tools_admin.definitions.connection import PUBLIC_HEADER, VARIABLE, Access, Connection
 from tools_admin.sources import oauth
 
 SHORTEST_SECRET = 6

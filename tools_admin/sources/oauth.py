@@ -10,7 +10,7 @@ from urllib.parse import quote_plus
 
 import httpx2
 
-from tools_admin.definitions.connection import OAuth2
+from tools_admin.definitions.auth import OAuth2
 from tools_admin.exceptions import Unavailable
 from tools_admin.lib import json_input
 from tools_admin.lib.deadline import http_client

@@ -22,7 +22,7 @@ class Http(Kind):
 
     def run(self, asked: Call) -> tuple[Any, bool]:
         key = asked.context.idempotency_key
-        return call(asked.source.access(), asked.definition, asked.arguments, key, asked.max_bytes)
+        return call(asked.access(), asked.definition, asked.arguments, key, asked.max_bytes)
 
     def describe(self, source: Source, definition: Definition, arguments: dict[str, Any]) -> str:
         return describe(source.connection, definition, arguments)

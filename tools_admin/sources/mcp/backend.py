@@ -15,7 +15,7 @@ class Mcp(Kind):
     def run(self, asked: Call) -> tuple[Any, bool]:
         from tools_admin.sources.mcp import client
 
-        access, key = asked.source.access(), asked.context.idempotency_key
+        access, key = asked.access(), asked.context.idempotency_key
         return client.call(access, asked.definition, asked.arguments, key, asked.max_bytes)
 
     def check_connection(self, connection: Connection) -> None:

@@ -10,7 +10,8 @@ from mcp import MCPError, types
 from tests.support.mcp_raw import misbehave, reply
 from tests.support.mcp_server import McpServer, text, tool
 from tests.support.service import Answer, Service
-from tools_admin.definitions.connection import Access, Connection, OAuth2
+from tools_admin.definitions.auth import OAuth2
+from tools_admin.definitions.connection import Access, Connection
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import InDoubt, TryAgain, Unavailable
 from tools_admin.sources.mcp import client

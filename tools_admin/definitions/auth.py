@@ -1,0 +1,82 @@
+"""The ways in which a source can be told who is calling."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from tools_admin.definitions.base import Strict
+
+
+class Bearer(Strict):
+    type: Literal["bearer"]
+    token: str
+
+
+class Header(Strict):
+    type: Literal["header"]
+    name: str
+    value: str
+
+
+class Basic(Strict):
+    type: Literal["basic"]
+    username: str
+    password: str
+
+
+class OAuth2(Strict):
+    """The client-credentials grant."""
+
+    type: Literal["oauth2"]
+    token_url: str
+    client_id: str
+    client_secret: str
+    scope: str = ""
+
+
+class SignedUser(Strict):
+    """A JWT of our own for each call, which says who asked."""
+
+    type: Literal["signed_user"]
+    audience: str
+    attributes: list[str] = []
+
+
+class OAuth2User(Strict):
+    """Each person connects their own account. An MCP server can be asked for what is left out."""
+
+    type: Literal["oauth2_user"]
+    authorize_url: str = ""
+    token_url: str = ""
+    client_id: str = ""
+    client_secret: str = ""
+    scope: str = ""
+
+
+class UserToken(Strict):
+    """Each person enters a token of their own. `help` tells them where to get one."""
+
+    type: Literal["user_token"]
+    help: str = ""
+
+
+Auth = Annotated[
+    Bearer | Header | Basic | OAuth2 | SignedUser | OAuth2User | UserToken,
+    Field(discriminator="type"),
+]
+# With these, a person has to connect before any call is made for them.
+PERSONAL = (OAuth2User, UserToken)
+SECRET_FIELD = {
+    "bearer": "token",
+    "header": "value",
+    "basic": "password",
+    "oauth2": "client_secret",
+    "oauth2_user": "client_secret",
+}
+
+
+def secret_field(auth: Auth | None) -> str:
+    """Empty if it has none. Some services take their key as the user name, with no password."""
+    if isinstance(auth, Basic) and not auth.password:
+        return "username"
+    return SECRET_FIELD.get(auth.type, "") if auth else ""
