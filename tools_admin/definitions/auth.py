@@ -1,5 +1,6 @@
 """The ways in which a source can be told who is calling."""
 
+import operator
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -32,6 +33,9 @@ class OAuth2(Strict):
     client_id: str
     client_secret: str
     scope: str = ""
+    # The API that the token is for, under either name. They are written only when set.
+    audience: Annotated[str, Field(exclude_if=operator.not_)] = ""
+    resource: Annotated[str, Field(exclude_if=operator.not_)] = ""
 
 
 class SignedUser(Strict):

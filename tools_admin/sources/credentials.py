@@ -29,7 +29,7 @@ def headers_for(access: Access) -> tuple[dict[str, str], list[str]]:
             secrets += [credential, credential.rstrip("=")]
         case OAuth2():
             credential = oauth.token_for(auth)
-            secrets += [credential, oauth.basic_form(auth)]
+            secrets += [credential, oauth.basic_form(auth.client_id, auth.client_secret)]
     return with_auth(access.connection.headers, auth, credential), secrets
 
 

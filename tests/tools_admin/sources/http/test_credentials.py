@@ -73,6 +73,25 @@ def test_a_token_is_fetched_once_and_hidden(service, issuer):
     assert tokens_seen(service) == ["token-1"] * 4
 
 
+def test_a_token_is_asked_for_its_audience_and_resource(service, issuer):
+    call(service, client_of(issuer) | {"audience": "shop & co", "resource": "https://a.example/"})
+    call(service, client_of(issuer) | {"audience": "other"})
+    assert issuer.ledger[0].body == {
+        "grant_type": ["client_credentials"],
+        "audience": ["shop & co"],
+        "resource": ["https://a.example/"],
+    }
+    assert tokens_seen(service) == ["token-1", "token-2"]
+
+
+@pytest.mark.parametrize("status", [200, 400])
+def test_a_refusal_names_its_code_and_a_spent_grant_is_not_sent_again(issuer, status):
+    issuer.answer = lambda _: Answer({"error": "invalid_grant", "error_description": "pw"}, status)
+    with pytest.raises(oauth.Refused, match=rf"\(HTTP {status}, invalid_grant\)"):
+        oauth.request_token(issuer.url, "grant_type=refresh_token", "app", "pw")
+    assert len(issuer.ledger) == 1
+
+
 def test_other_credentials_get_their_own_token(service, issuer):
     call(service, client_of(issuer))
     call(service, client_of(issuer, "another"))
