@@ -54,6 +54,10 @@ class NotConnected(Unavailable):
     """The user has no credential of their own for the source, or it no longer works."""
 
 
+class CannotConnect(Exception):
+    """A person's account was not connected. The message is for them, in their language."""
+
+
 class InDoubt(Exception):
     """The request may or may not have taken effect. `detail` is for the audit log alone."""
 

@@ -8,6 +8,7 @@ from tools_admin.models.catalog import (
     parse_agent,
     parse_tool,
 )
+from tools_admin.models.credentials import Authorization, Credential, Registration
 from tools_admin.models.encryption import cipher
 from tools_admin.models.language_models import LanguageModel
 from tools_admin.models.sources import Listing, Source

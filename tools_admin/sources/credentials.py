@@ -7,9 +7,10 @@ from typing import Any
 from urllib.parse import quote
 
 from audit.lib.text import as_text, to_json
-from tools_admin.definitions.auth import Auth, Basic, Bearer, Header, OAuth2
+from tools_admin.definitions.auth import Auth, Basic, Bearer, Header, OAuth2, OAuth2User, UserToken
 from tools_admin.definitions.connection import PUBLIC_HEADER, VARIABLE, Access, Connection
 from tools_admin.sources import oauth
+from tools_admin.sources.personal import sending
 
 SHORTEST_SECRET = 6
 HIDDEN = "[hidden]"
@@ -30,6 +31,9 @@ def headers_for(access: Access) -> tuple[dict[str, str], list[str]]:
         case OAuth2():
             credential = oauth.token_for(auth)
             secrets += [credential, oauth.basic_form(auth.client_id, auth.client_secret)]
+        case OAuth2User() | UserToken():
+            credential = sending.token_for(access)
+            secrets.append(credential)
     return with_auth(access.connection.headers, auth, credential), secrets
 
 

@@ -1,0 +1,1 @@
+"""Sources for which each person has a credential of their own."""
