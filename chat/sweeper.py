@@ -27,6 +27,8 @@ logger = logging.getLogger(__name__)
 
 MAX_DEATHS = 3
 RUNS_ALONE = Q(turn=None) | ~Q(result="")
+# A call that has asked a question goes on running while its turn waits.
+HOLDS_ITS_OWN_LEASE = RUNS_ALONE | Q(status=CallStatus.RUNNING, turn__status=TurnStatus.WAITING)
 # Most rounds find nothing to do, and these show that at a fraction of the cost of the real search.
 MAY_BE_LAPSED = "status IN ('queued', 'approved', 'running') AND lease_until < %(now)s"
 MAY_BE_OVERDUE = f"({MAY_BE_LAPSED}) OR (status = 'waiting' AND expires_at <= %(now)s)"
@@ -67,7 +69,8 @@ def sweep() -> None:
             # Locked as well, because renewals do not lock the conversation.
             if turn := conversation.turns.select_for_update().filter(pk=seen.pk, **lapsed).first():
                 take_over(turn)
-    for found in Call.objects.filter(RUNS_ALONE, **lapsed).exclude(conversation__in=saving):
+    lost = Call.objects.filter(HOLDS_ITS_OWN_LEASE, **lapsed)
+    for found in lost.exclude(conversation__in=saving):
         with turn_state.locked_call(found) as call:
             if Call.objects.filter(pk=call.pk, **lapsed).exists():
                 recover(call)
@@ -84,7 +87,8 @@ def sweep() -> None:
 
 def take_over(turn: Turn) -> None:
     for call in turn_state.unanswered(turn):
-        recover(call)
+        if not (call.question and call.lease_until and call.lease_until > timezone.now()):
+            recover(call)
     has_died = turn.status == TurnStatus.RUNNING
     turn.takeovers += has_died
     if has_died and 1 < turn.takeovers < MAX_DEATHS:

@@ -24,6 +24,7 @@ urlpatterns = [
     path("calls/<uuid:id>/approve/", buttons.approve, name="approve"),
     path("calls/<uuid:id>/reject/", buttons.reject, name="reject"),
     path("calls/<uuid:id>/withdraw/", buttons.withdraw, name="withdraw"),
+    path("calls/<uuid:id>/answer/", buttons.answer, name="answer"),
     path("calls/<uuid:id>/done/", buttons.mark_done, name="mark_done"),
     path("calls/<uuid:id>/not-done/", buttons.mark_not_done, name="mark_not_done"),
     path("calls/<uuid:id>/approve-edited/", buttons.approve_edited, name="approve_edited"),

@@ -20,7 +20,7 @@ TOKEN_HEADER, ZONE_HEADER, SUBPROTOCOL = "Agentsite-Session", "Agentsite-Zone", 
 # The names of the only pages that such a token opens.
 PAGES = {"home", "conversation", "conversation_list", "abilities", "earlier", "export"}
 PAGES |= {"stop", "retry", "regenerate", "rate", "rename", "delete"}
-PAGES |= {"approve", "reject", "withdraw"}
+PAGES |= {"approve", "reject", "withdraw", "answer"}
 
 
 def person_of(token: str) -> User | None:

@@ -11,7 +11,8 @@ from django.utils.translation import gettext_noop
 
 from audit import log
 from audit.lib.text import storable, to_json
-from chat.calls import call_state, gate, results
+from chat.calls import call_state, gate, questions, results
+from chat.calls.history import STORED
 from chat.engine import turn_state
 from chat.exceptions import Conflict, Forbidden, Invalid, NotFound
 from chat.models import Call, CallStatus, Check, approval_queue
@@ -21,6 +22,7 @@ from tools_admin.access import requests
 from tools_admin.definitions import arguments
 from tools_admin.execute import Result
 from tools_admin.models import User
+from tools_admin.sources.questions import Answer
 
 MAX_COMMENT_LENGTH = 2000
 
@@ -48,7 +50,7 @@ def acting_on(actor: User, call_id: UUID) -> Iterator[Call]:
 def check_is_their_turn(actor: User, call: Call) -> None:
     if approval_queue.waiting_for(actor).filter(pk=call.pk).exists():
         return
-    if call.status != CallStatus.WAITING:
+    if call.status != CallStatus.WAITING and not (call.is_asking and call.awaiting):
         raise Conflict(how_it_ended(actor, call))
     if call.decisions.filter(actor=actor, approved=True, void=False).exists():
         raise Conflict(_("You have already approved this. It now waits for someone else."))
@@ -95,6 +97,8 @@ def approve(
         check_is_their_turn(actor, call)
         if digest != call.digest:
             raise stale
+        if call.is_asking:
+            return approve_answer(actor, call, edited, comment)
         role, current = call.awaiting, available.current(call.conversation)
         # The catalog may have changed while the request waited.
         if refusal := gate.review(call, current):
@@ -110,6 +114,16 @@ def approve(
         raise Conflict(_("This request can no longer run: %s") % refusal.error)
     if not unchanged:
         raise stale
+
+
+def approve_answer(actor: User, call: Call, edited: dict[str, Any] | None, comment: str) -> None:
+    if edited not in (None, call.arguments):
+        raise Invalid(_("This call has been sent already, so its details cannot be edited."))
+    note_decision(actor, call, "staff", cleaned(comment), approved=True)
+    if gate.missing_click(call, STORED):
+        questions.save(call)
+    else:
+        questions.pass_on(call)
 
 
 def edit(actor: User, call: Call, edited: dict[str, Any], current: available.Offer) -> None:
@@ -134,7 +148,10 @@ def reject(actor: User, call_id: UUID, comment: str = "") -> None:
         if not approval_queue.has_approved(actor, call):
             check_is_their_turn(actor, call)
         note_decision(actor, call, call.awaiting, comment, approved=False)
-        call_state.end(call, results.rejected_by(call.awaiting, comment), actor)
+        if call.is_asking:
+            questions.answer(actor, call, Answer("decline"))
+        else:
+            call_state.end(call, results.rejected_by(call.awaiting, comment), actor)
 
 
 def withdraw(actor: User, call_id: UUID) -> None:

@@ -68,6 +68,10 @@ def of_call(call: Call) -> Content:
         content["ended_at"] = call.ended_at.isoformat()
     if call.status == "done":
         content["result"] = result_of(call)
+    elif call.is_asking and call.awaiting:
+        content["awaiting"] = call.awaiting
+    elif call.is_asking:
+        content["question"] = call.question
     elif call.status == "waiting":
         content |= {"awaiting": call.awaiting, "digest": call.digest}
     elif (

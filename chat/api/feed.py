@@ -110,7 +110,7 @@ class Feed:
         position = self.position
         for call in calls:
             place = (call.message_id or 0, call.position + 1)
-            state = checksum(call.public_status, call.awaiting, call.digest, call.ended_at)
+            state = checksum(*call.state)
             # One that has ended changes only if a late answer reopens it, and then has a second
             # result from there on.
             may_change = call.is_open or bool(call.later_result)

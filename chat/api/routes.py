@@ -8,7 +8,7 @@ from django.http import StreamingHttpResponse
 from ninja import Header, Query, Router, Status
 
 from audit.lib.text import storable
-from chat.actions import approvals, conversations, messaging
+from chat.actions import answers, approvals, conversations, messaging
 from chat.api import content, paging
 from chat.api.shapes import (
     Accepted,
@@ -19,6 +19,7 @@ from chat.api.shapes import (
     Conversations,
     ConversationView,
     Created,
+    NewAnswer,
     NewConversation,
     NewMessage,
     Rejection,
@@ -27,6 +28,7 @@ from chat.api.stream import Stream
 from chat.calls import display, repeats, restored
 from chat.models import Call, Turn, approval_queue
 from tools_admin.access import rights
+from tools_admin.sources.questions import Answer
 
 router = Router()
 
@@ -73,6 +75,7 @@ def start_conversation(request: Any, body: NewConversation) -> Any:
     "/conversations/{uuid:id}",
     response=ConversationView,
     exclude_unset=True,
+    by_alias=True,
     tags=["Conversations"],
 )
 def read_conversation(request: Any, id: UUID) -> Any:
@@ -159,9 +162,14 @@ def list_approvals(request: Any) -> Any:
                 "digest": call.digest,
             }
             | ({"warning": warning} if (warning := warning_for(call)) else {})
+            | (answer_in(call) if call.is_asking else {})
             for call in approval_queue.waiting_for(request.auth).select_related("user")
         ]
     }
+
+
+def answer_in(call: Call) -> dict[str, Any]:
+    return {"question": call.question["message"], "answer": call.question["content"]}
 
 
 def warning_for(call: Call) -> str:
@@ -186,4 +194,11 @@ def reject(request: Any, id: UUID, body: Rejection | None = None) -> Any:
 def withdraw(request: Any, id: UUID, body: Body | None = None) -> Any:
     """Takes back one of the caller's own requests."""
     approvals.withdraw(request.auth, id)
+    return Accepted()
+
+
+@router.post("/approvals/{uuid:id}/answer", response=Accepted, tags=["Approvals"])
+def answer(request: Any, id: UUID, body: NewAnswer) -> Any:
+    """Answers the `question` of one of the caller's running calls. 409 if that has closed."""
+    answers.answer(request.auth, id, body.question, Answer(body.action, body.content))
     return Accepted()

@@ -56,6 +56,13 @@ class MessageView(Schema):
     data: dict[str, Any] | None = None
 
 
+class QuestionView(Schema):
+    id: str
+    message: str
+    form: dict[str, Any] = Field(alias="schema")
+    url: str
+
+
 class CallView(Schema):
     id: UUID
     tool: str
@@ -71,6 +78,7 @@ class CallView(Schema):
     error: str | None = None
     awaiting: Literal["user", "staff"] | None = None
     digest: str | None = None
+    question: QuestionView | None = None
 
 
 class ConversationSummary(Schema):
@@ -101,6 +109,8 @@ class ApprovalView(Schema):
     arguments: dict[str, Any]
     digest: str
     warning: str | None = None
+    question: str | None = None
+    answer: dict[str, Any] | None = None
 
 
 class Approvals(Schema):
@@ -114,3 +124,9 @@ class Rejection(Body):
 class Approval(Rejection):
     digest: str
     arguments: dict[str, Any] | None = None
+
+
+class NewAnswer(Body):
+    question: str
+    action: Literal["accept", "decline"] = "accept"
+    content: dict[str, Any] = {}

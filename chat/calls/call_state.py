@@ -40,9 +40,9 @@ MODEL_MISTAKES = {Status.FAILED, Status.INVALID, Status.DENIED}
 # These are all the columns that a move to running, or from it, can have changed.
 RULING = ["status", "version_id", "is_read", "arguments", "bound", "digest", "fingerprint"]
 RULING += ["asked_fingerprint", "then", "basis", "pool", "awaiting"]
-START = [*RULING, "lease", "lease_until", "sends", "sent_at"]
+START = [*RULING, "lease", "lease_until", "sends", "sent_at", "question"]
 OUTCOME = ["status", "error", "detail", "ended_at", "mistake", "later_result", "has_news"]
-OUTCOME += ["result", "result_status", "told_status"]
+OUTCOME += ["result", "result_status", "told_status", "awaiting"]
 
 
 class IllegalMove(Exception):
@@ -103,6 +103,7 @@ def start(call: Call) -> None:
     assert call.version
     call.lease, call.lease_until = uuid.uuid4(), process.lease_end()
     call.sends, call.sent_at = call.sends + 1, timezone.now()
+    call.question, call.awaiting = {}, ""
     transition(
         call, Status.RUNNING, "call.started", version=call.version.number, digest=call.digest
     )

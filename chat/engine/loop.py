@@ -34,7 +34,8 @@ def next_step(replies: Sequence[Sequence["Call"]], steps_left: int, max_tries: i
         rest = rest[len(group) :]
         if due := [call for call in group if call.is_due]:
             return Step("run", due)
-        if any(call.status == call.Status.WAITING for call in group):
+        # One that is still running has asked its user a question.
+        if any(call.status in {call.Status.WAITING, call.Status.RUNNING} for call in group):
             return Step("wait")
         held_back = [call for call in rest if call.is_due]
         if held_back and not group[0].is_read and group[0].status != group[0].Status.DONE:

@@ -1,10 +1,12 @@
 """Sending calls to their tools, keeping the time, and recording what comes back."""
 
 import logging
+import math
 import threading
 import time
-from concurrent.futures import FIRST_COMPLETED, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from uuid import UUID
 
@@ -14,7 +16,7 @@ from django.utils.translation import gettext_noop
 
 from audit import log, masking, sealer
 from chat.calls import call_state, gate, results
-from chat.engine import turn_state
+from chat.engine import asking, turn_state
 from chat.exceptions import NotFound
 from chat.models import DUE_CALL, Call, CallStatus, Turn
 from chat.runtime import events, process
@@ -23,6 +25,7 @@ from tools_admin import execute
 from tools_admin.execute import Result
 from tools_admin.lib import threads
 from tools_admin.models import User
+from tools_admin.sources.questions import Answer, Ask, Question
 
 logger = logging.getLogger(__name__)
 
@@ -37,40 +40,66 @@ class ToolStep:
     """Calls that have been committed as running: neighbouring reads, or one change.
 
     A change's answer is saved at once, by its own thread. Those of quick reads are kept, to be
-    saved together with whatever the turn does next.
+    saved together with whatever the turn does next. A call that asks its user a question is
+    watched by another thread from then on, so that the worker is free.
     """
 
     def __init__(self, started: list[Call], turn: Turn | None = None) -> None:
         self.started, self.turn = started, turn
         self.lock = threading.Lock()
         self.unanswered = set(started)
+        self.deadlines: dict[Call, float] = {}
+        self.have_asked: set[Call] = set()
         self.kept: dict[Call, tuple[Result, results.Prepared]] = {}
 
     def perform(self) -> None:
-        """Run the calls side by side, and return when each has answered or timed out."""
-        began = renewed = time.monotonic()
+        """Run the calls side by side, and return when each has answered, asked or timed out."""
+        began = time.monotonic()
+        self.deadlines = {call: began + call.definition.timeout for call in self.started}
         pending = {threads.in_background(self.send, call): call for call in self.started}
         threads.release_connection()
         wait(pending, min(QUICK_SECONDS, *(call.definition.timeout for call in self.started)))
+        self.watch(pending, is_worker=True)
+
+    def watch(self, pending: dict[Future[None], Call], *, is_worker: bool) -> None:
+        renewed = time.monotonic()
         while True:
             for future, call in list(pending.items()):
                 if future.done():
                     del pending[future]
                     future.result()
+                elif is_worker and call in self.have_asked:
+                    threads.in_background(self.watch_alone, future, pending.pop(future))
                 # Only the tool is timed, and not the wait for the database after it has answered.
-                elif time.monotonic() - began >= call.definition.timeout and self.take(call):
+                elif time.monotonic() >= self.deadlines[call] and self.take(call):
                     del pending[future]
                     time_out(call)
             if not pending:
                 return
-            self.rescue()
+            if is_worker:
+                self.rescue()
             if time.monotonic() - renewed >= process.renewal_seconds():
                 renewed = time.monotonic()
-                renew_leases([*pending.values(), self.turn])
+                renew_leases([*pending.values(), self.turn if is_worker else None])
             threads.release_connection()
-            ends = [began + call.definition.timeout for call in list(self.unanswered)]
-            until = min([*ends, renewed + process.renewal_seconds()])
-            wait(pending, until - time.monotonic(), FIRST_COMPLETED)
+            wait(pending, min(QUICK_SECONDS, process.renewal_seconds()), FIRST_COMPLETED)
+
+    def watch_alone(self, future: Future[None], call: Call) -> None:
+        try:
+            with process.busy():
+                renew_leases([call])
+                self.watch({future: call}, is_worker=False)
+        except Exception:
+            logger.exception("Call %s failed, and is left to the sweeper", call.pk)
+
+    def ask(self, sent: Call, question: Question) -> Answer:
+        """The tool's time stands still while a person has the question."""
+        left, self.deadlines[sent] = self.deadlines[sent] - time.monotonic(), math.inf
+        self.have_asked.add(sent)
+        try:
+            return asking.ask(sent, question)
+        finally:
+            self.deadlines[sent] = time.monotonic() + left
 
     def take(self, call: Call) -> bool:
         """True for whichever comes first: the call's answer, or the end of its time."""
@@ -81,8 +110,8 @@ class ToolStep:
 
     def send(self, sent: Call) -> None:
         """Runs in the call's own thread, which records the answer however late it comes."""
-        result = send(sent, self.unanswered)
-        if self.take(sent) and sent.is_read and self.turn:
+        result = send(sent, self.unanswered, partial(self.ask, sent))
+        if self.take(sent) and sent.is_read and self.turn and sent not in self.have_asked:
             prepared = results.prepare(sent, result)
             if not prepared.pages:
                 self.kept[sent] = result, prepared
@@ -112,20 +141,23 @@ def renew_leases(held: list[Call | Turn | None]) -> None:
         logger.warning("A lease was not renewed: %s", error)
 
 
-def send(call: Call, in_time: set[Call]) -> Result:
+def send(call: Call, in_time: set[Call], ask: Ask) -> Result:
     """Run the call, once all that led up to a change is sealed in the log."""
     assert call.version
     never_sent = Result("failed", error=gettext_noop("It was never sent."), advice=results.NOT_DONE)
-    if not call.is_read:
+    approvers: tuple[str, ...] = ()
+    if not call.is_read or "staff" in call.then:
         try:
             sealer.seal()
+            approvers = call.approvers() if "staff" in call.then else ()
         except (DatabaseError, InterfaceError):
             return never_sent
         threads.release_connection()
     if call not in in_time or not call.lease_until or call.lease_until <= timezone.now():
         # This worker was held up, and by now staff may have found that nothing happened.
         return never_sent
-    return execute.run(call.version, call.user, call.arguments | call.bound, str(call.pk))
+    values = call.arguments | call.bound
+    return execute.run(call.version, call.user, values, str(call.pk), approvers, ask)
 
 
 def save_patiently(sent: Call, result: Result) -> None:
@@ -149,7 +181,7 @@ def save_patiently(sent: Call, result: Result) -> None:
 def save(sent: Call, result: Result, prepared: results.Prepared) -> None:
     try:
         with turn_state.locked_call(sent) as call:
-            if is_awaited(call, sent):
+            if call.is_running_as(sent):
                 call_state.end(call, result, prepared=prepared)
             else:
                 note_late_answer(call, result, prepared)
@@ -158,10 +190,6 @@ def save(sent: Call, result: Result, prepared: results.Prepared) -> None:
         facts = {"answer": {"status": result.status}}
         name = User.objects.get(pk=sent.user_id).username  # The person may have been erased too.
         log.record("call.answered_late", log.SYSTEM, sent.name, facts, user=name, call=sent.pk)
-
-
-def is_awaited(call: Call, sent: Call) -> bool:
-    return call.status == CallStatus.RUNNING and call.lease == sent.lease
 
 
 def note_late_answer(call: Call, result: Result, prepared: results.Prepared) -> None:
@@ -187,7 +215,7 @@ def note_late_answer(call: Call, result: Result, prepared: results.Prepared) -> 
 
 def time_out(sent: Call) -> None:
     with turn_state.locked_call(sent) as call:
-        if is_awaited(call, sent):
+        if call.is_running_as(sent):
             call_state.end(call, execute.timed_out(sent.definition))
             turn_state.resume_after(call)
 

@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 
 from audit import log, masking
 from audit.lib import instances, sql
-from chat.calls import call_state, display, results
+from chat.calls import call_state, display, questions, results
 from chat.engine import failure_notice, rewind
 from chat.exceptions import NotFound
 from chat.models import MOVING_CALL, Call, CallStatus, Conversation, Message, Turn
@@ -185,6 +185,7 @@ def close(turn: Turn, status: Status, why: str, actor: log.Actor = log.SYSTEM) -
     """End the turn with a result for every call. What has been sent cannot be called back."""
     for call in unanswered(turn):
         if call.status == CallStatus.RUNNING and not call.is_read:
+            questions.cancel(call, actor)
             call_state.let_outlive_its_turn(call)
         else:
             call_state.end(call, results.cancelled(why), actor)
@@ -217,9 +218,8 @@ def resume_after(call: Call) -> None:
     assert turn
     if call.has_news:
         announce_late_outcomes(turn)
-    elif call.status != CallStatus.WAITING and (turn.status, turn.pk) == (
-        Status.WAITING,
-        call.turn_id,
+    elif (turn.status, turn.pk) == (Status.WAITING, call.turn_id) and (
+        call.status not in {CallStatus.WAITING, CallStatus.RUNNING}
     ):
         requeue(turn)
 

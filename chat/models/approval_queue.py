@@ -31,7 +31,9 @@ def waiting_for(person: User) -> QuerySet[Call]:
     approved = Decision.objects.filter(actor=person, approved=True, void=False).values("call")
     as_staff = Q(awaiting="staff") & overseen_by(person) & ~Q(pk__in=approved)
     as_user = Q(awaiting="user", user=person)
-    return Call.objects.filter(as_staff | as_user, status="waiting", expires_at__gt=timezone.now())
+    # A running call waits for staff to approve its user's answer to a question.
+    is_open = Q(status__in=["waiting", "running"], expires_at__gt=timezone.now())
+    return Call.objects.filter(is_open, as_staff | as_user)
 
 
 def needing_checks(staff: User) -> QuerySet[Call]:

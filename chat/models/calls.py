@@ -1,6 +1,7 @@
 import uuid
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
@@ -85,6 +86,9 @@ class Call(models.Model):
     lease = models.UUIDField(null=True)
     lease_until = models.DateTimeField(null=True)
 
+    # What the tool has asked its user since it was sent: see `chat.calls.questions`.
+    question = JSONText(default=dict)
+
     # What the model was given, which never changes, even if the call goes on afterwards.
     result = models.TextField()
     result_status = models.CharField(max_length=10)
@@ -163,6 +167,22 @@ class Call(models.Model):
         return self.status in DUE_CALL
 
     @property
+    def is_asking(self) -> bool:
+        """Whether the tool is waiting for an answer, from its user or held back for staff."""
+        is_open = bool(self.question) and "action" not in self.question
+        return self.status == CallStatus.RUNNING and (is_open or self.awaiting == "staff")
+
+    @property
+    def state(self) -> tuple[Any, ...]:
+        """Changes whenever what its user is shown does."""
+        asks = self.question["id"] if self.is_asking else ""
+        return self.public_status, self.awaiting, self.digest, self.ended_at, asks
+
+    def is_running_as(self, sent: "Call") -> bool:
+        """Whether this is still the run that a worker began with `sent`."""
+        return self.status == CallStatus.RUNNING and self.lease == sent.lease
+
+    @property
     def public_status(self) -> str:
         """For the API and exports, which know an approved call as a queued one."""
         return CallStatus.QUEUED if self.is_due else self.status
@@ -191,6 +211,11 @@ class Call(models.Model):
     def is_repeat(self) -> bool:
         """Whether a change has been sent before, and so may already have happened."""
         return not self.is_read and self.sends > (self.status == CallStatus.RUNNING)
+
+    def approvers(self) -> tuple[str, ...]:
+        """The usernames of the staff whose approvals stand."""
+        given = self.decisions.filter(role="staff", approved=True, void=False)
+        return tuple(given.values_list("actor__username", flat=True))
 
     def recent_identical(self) -> "Call | None":
         """The same user's identical call, if one was done lately."""

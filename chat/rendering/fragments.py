@@ -18,6 +18,8 @@ from django.utils.translation import gettext
 from audit.lib.invisible_chars import plainly
 from chat.calls import display, provenance
 from chat.rendering import markdown
+from chat.rendering.question_form import QuestionForm
+from tools_admin.definitions.connection import parse_address
 
 
 def fragment(name: str, /, **context: Any) -> SafeString:
@@ -52,4 +54,6 @@ JINJA.filters.update(
     argument_rows=display.argument_rows,
     result_rows=display.result_rows,
     origins=provenance.of,
+    question_form=QuestionForm,
+    host=lambda address: parse_address(address).raw_host.decode(),
 )

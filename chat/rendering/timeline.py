@@ -75,7 +75,7 @@ def in_order(messages: list[Message], calls: list[Call]) -> Iterator[tuple[Item,
 
 def facts_of(call: Call) -> Any:
     warned_of = repeats.earlier_change(call) if call.status == "waiting" else None
-    return call.status, call.awaiting, call.digest, warned_of and (warned_of.pk, warned_of.status)
+    return call.state, warned_of and (warned_of.pk, warned_of.status)
 
 
 def key_of(item: Item) -> str:

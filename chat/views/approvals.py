@@ -42,9 +42,11 @@ def filters_in(query: Any, id: UUID | None) -> dict[str, str]:
 def chosen(staff: User, filters: Mapping[str, str]) -> QuerySet[Call]:
     if key := filters.get("id"):  # A link to one card, which goes on showing how it ended.
         return Call.objects.filter(approval_queue.checked_by(staff), pk=key)
-    return approval_queue.open_to(staff).filter(
-        **{LOOKUPS[name]: value for name, value in filters.items()}
-    )
+    wanted = {LOOKUPS[name]: value for name, value in filters.items()}
+    if wanted.get("status") == "waiting":  # An answer can wait too, while its call is running.
+        del wanted["status"]
+        wanted["awaiting"] = "staff"
+    return approval_queue.open_to(staff).filter(**wanted)
 
 
 def read(staff: User, filters: Mapping[str, str]) -> tuple[Fragments, Fragments]:

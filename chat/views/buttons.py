@@ -7,12 +7,14 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
-from chat.actions import approvals, conversations, messaging
+from chat.actions import answers, approvals, conversations, messaging
 from chat.exceptions import Refused
-from chat.models import approval_queue
+from chat.models import Call, approval_queue
 from chat.rendering.fragments import fragment
+from chat.rendering.question_form import QuestionForm
 from chat.views import signed_out
 from tools_admin.forms import argument_fields
+from tools_admin.sources.questions import Answer
 
 
 def message_in(form: Any) -> int:
@@ -80,3 +82,15 @@ def approve_edited(user: Any, id: UUID, form: Any) -> None:
         else {}
     )
     approvals.approve(user, id, form.get("digest", ""), edited, form.get("comment", ""))
+
+
+@button
+def answer(user: Any, id: UUID, form: Any) -> None:
+    call, question = Call.objects.filter(pk=id, user=user).first(), form.get("question", "")
+    # For any other call or question, `answers` says what is wrong.
+    is_current = call and call.question.get("id") == question
+    if "decline" in form or not (call and is_current):
+        given = Answer("decline")
+    else:
+        given = Answer("accept", QuestionForm(call.question, form).content())
+    answers.answer(user, id, question, given)

@@ -153,6 +153,16 @@ def parse_address(address: str) -> httpx2.URL:
     return url
 
 
+def is_web_address(address: str) -> bool:
+    """Whether a browser would take it for an http or https page, at the host that it seems to."""
+    try:
+        url = parse_address(address)
+    except httpx2.InvalidURL:
+        return False
+    is_plain = not url.userinfo and "\\" not in address
+    return url.scheme in {"http", "https"} and bool(url.host) and is_plain
+
+
 def check_address(place: str, address: str) -> None:
     try:
         url = parse_address(address)

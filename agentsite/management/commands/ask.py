@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
@@ -10,12 +11,14 @@ from agentsite.management.base import SiteCommand
 from agentsite.server import startup
 from audit import sealer
 from audit.lib.text import to_json
-from chat.actions import messaging
+from chat.actions import answers, messaging
 from chat.engine import runner
-from chat.models import Conversation
+from chat.exceptions import Conflict
+from chat.models import CallStatus, Conversation, Turn
 from chat.runtime import site_url
 from tools_admin.access import rights
 from tools_admin.models import User
+from tools_admin.sources.questions import Answer
 
 # The exit code. 1 is a failure, and 2 a mistake in the arguments.
 LEFT_WAITING = 3
@@ -34,7 +37,7 @@ class Command(SiteCommand):
         if not (asker := User.objects.filter(username=user, is_active=True).first()):
             raise CommandError(f"There is no active user called {user}.")
         conversation = messaging.start_with_message(asker, agent or only_agent(asker), text)
-        while (turn := conversation.last_turn()) and turn.is_working:
+        while (turn := conversation.last_turn()) and (turn.is_working or decline_questions(turn)):
             runner.run_turn(turn.pk)  # Does nothing if a worker got there first.
             time.sleep(0.05)
         self.show(conversation)
@@ -51,6 +54,16 @@ class Command(SiteCommand):
             for call in message.calls.all():
                 lines.append(f"[{call.status}] {call.name} {to_json(call.arguments)}")
             self.say(*lines)
+
+
+def decline_questions(turn: Turn) -> bool:
+    """True while a tool is still running, since it would not outlive this command."""
+    running = turn.calls.filter(status=CallStatus.RUNNING)
+    for call in running:
+        if call.is_asking:
+            with suppress(Conflict):
+                answers.answer(turn.user, call.pk, call.question["id"], Answer("decline"))
+    return bool(running) or not Turn.objects.filter(pk=turn.pk, status=turn.status).exists()
 
 
 def only_agent(user: User) -> str:

@@ -1,0 +1,16 @@
+import audit.lib.fields
+from django.db import migrations
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("chat", "0008_conversations_by_age"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="call",
+            name="question",
+            field=audit.lib.fields.JSONText(default=dict),
+        ),
+    ]
