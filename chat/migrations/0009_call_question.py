@@ -1,5 +1,6 @@
-import audit.lib.fields
 from django.db import migrations
+
+import audit.lib.fields
 
 
 class Migration(migrations.Migration):
