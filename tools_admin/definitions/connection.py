@@ -1,5 +1,6 @@
 """How a source is reached. Stored with ${NAME} in place of each secret, and resolved for use."""
 
+import operator
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -40,6 +41,8 @@ class Connection(Strict):
     user_headers: dict[str, str] = {}
     command: list[str] = []
     env: dict[str, str] = {}
+    # The most calls that may run at once, over all users and workers. 0 is no limit.
+    max_concurrent_calls: Annotated[int, Field(ge=0, le=1000, exclude_if=operator.not_)] = 0
 
     @property
     def has_credentials(self) -> bool:
