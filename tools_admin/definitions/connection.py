@@ -49,7 +49,7 @@ class Connection(Strict):
         return bool(self.auth or self.headers)
 
     def variables(self) -> list[str]:
-        found = (VARIABLE.findall(text or "") for _, text in leaves(self.model_dump()))
+        found = (VARIABLE.findall(str(text)) for _, text in leaves(self.model_dump()))
         return list(dict.fromkeys(name for names in found for name in names))
 
     def resolved(self, values: Mapping[str, str]) -> Self:
