@@ -24,6 +24,7 @@ usage: agentsite COMMAND [--help]
   audit       Verify, export or erase from the audit log
   backup      Write the database and the keys to a file
   restore     Make a site from such a file
+  rotatekeys  Change the key that signs who is calling
   translation Start or update a language's file
 
 Django's own commands work too: `agentsite help` lists them."""

@@ -8,6 +8,7 @@ from agentsite.api import api, not_found
 from agentsite.server import branding, health, metrics
 from agentsite.websites import widget
 from chat.views import spend
+from tools_admin.views import jwks
 
 handler500 = branding.server_error
 urlpatterns = [
@@ -17,6 +18,7 @@ urlpatterns = [
     path("logo", branding.logo),
     path("embed.js", widget.loader),
     path("embed/<str:name>/", widget.frame),
+    path(".well-known/jwks.json", jwks.page, name="jwks"),
     path("healthz", health.ready),
     path("readyz", health.ready),
     path("livez", health.alive),

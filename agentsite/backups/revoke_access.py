@@ -11,12 +11,13 @@ from agentsite.accounts.models import Token
 from agentsite.server import key_check
 from audit import log
 from tools_admin.models import User
+from tools_admin.sources.signed import keys
 
 SIGNING_KEY = "secret.key"
 
 
 def end_all() -> dict[str, int]:
-    """End every session, API token and recovery code, and return the counts."""
+    """End every session, API token, recovery code and signing key, and return the counts."""
     codes = Authenticator.objects.filter(type=Authenticator.Type.RECOVERY_CODES)
     now = timezone.now()
     sessions = [
@@ -32,6 +33,7 @@ def end_all() -> dict[str, int]:
     Token.objects.exclude(expires_at=None).delete()  # Websites' sessions: too many to list.
     for user in User.objects.filter(pk__in=Token.objects.values("user")):
         tokens.revoke_all(log.COMMAND_LINE, user)
+    keys.revoke_all(log.COMMAND_LINE)
     return counts
 
 

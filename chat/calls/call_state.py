@@ -16,6 +16,7 @@ from chat.calls import results, sensitive
 from chat.models import Call, ResultPage
 from chat.models import CallStatus as Status
 from chat.runtime import events, process
+from tools_admin.access import runs_as
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.execute import BEING_CHECKED, Result
 
@@ -104,9 +105,9 @@ def start(call: Call) -> None:
     call.lease, call.lease_until = uuid.uuid4(), process.lease_end()
     call.sends, call.sent_at = call.sends + 1, timezone.now()
     call.question, call.awaiting = {}, ""
-    transition(
-        call, Status.RUNNING, "call.started", version=call.version.number, digest=call.digest
-    )
+    facts: dict[str, Any] = {"version": call.version.number, "digest": call.digest}
+    facts |= runs_as.for_the_log(call.version.source)
+    transition(call, Status.RUNNING, "call.started", **facts)
 
 
 def end(

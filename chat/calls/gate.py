@@ -165,7 +165,7 @@ def why_not_again(call: Call, offer: Offer) -> str:
     if not (call.definition.idempotent and version.definition.idempotent):
         return _("The tool is not declared idempotent, so it could happen twice.")
     bound = rights.bound_values(offer.user, version.definition) or {}
-    if not is_unchanged(call, ToolRequest(version, call.arguments, bound)):
+    if not is_unchanged(call, ToolRequest(version, call.arguments, bound, offer.user)):
         return _("The tool or its rules have changed since this was approved.")
     if STORED.has_open_duplicate(call, call.fingerprint):
         return _("The same request has been made again, and is still open.")

@@ -22,7 +22,7 @@ from chat.models import Call, approval_queue
 from chat.rendering.fragments import django_template
 from chat.rendering.patches import Fragments, joined
 from chat.toolset import available
-from tools_admin.access import rule_text
+from tools_admin.access import rule_text, runs_as
 from tools_admin.forms import argument_fields
 from tools_admin.models import User
 
@@ -52,7 +52,9 @@ def chosen(staff: User, filters: Mapping[str, str]) -> QuerySet[Call]:
 def read(staff: User, filters: Mapping[str, str]) -> tuple[Fragments, Fragments]:
     """Return the oldest cards, and the parts of the page that count them."""
     calls = chosen(staff, filters)
-    shown = calls.select_related("user", "version", "tool__preview", "conversation")[:CARDS_SHOWN]
+    shown = calls.select_related("user", "version__source", "tool__preview", "conversation")[
+        :CARDS_SHOWN
+    ]
     actionable = set(approval_queue.open_to(staff).values_list("pk", flat=True))
     cards = {f"request-{call.pk}": card(staff, call, call.pk in actionable) for call in shown}
     numbers = {"count": calls.count(), "total": len(actionable), "shown": len(cards)}
@@ -79,6 +81,8 @@ def card(staff: User, call: Call, is_open: bool) -> SafeString:
     may_send_again = call.status == "unknown" and not gate.why_not_again(
         call, available.current(call.conversation)
     )
+    # As whom a call did run is in the log. The source or the user may have changed since.
+    may_yet_run = call.status in {"waiting", "approved"} or may_send_again
     return django_template(
         "approvals/card.html",
         site_name=settings.AGENTSITE_NAME,
@@ -87,6 +91,7 @@ def card(staff: User, call: Call, is_open: bool) -> SafeString:
         may_retract=not is_open and approval_queue.has_approved(staff, call),
         checks=call.checks.select_related("actor"),
         why=why_here(call),
+        runs_as=runs_as.in_words(call.version.source, call.user) if may_yet_run else "",
         said=latest[:MESSAGES_SHOWN][::-1],
         said_before=latest[MESSAGES_SHOWN:][::-1],
         earlier=earlier[:EARLIER_CALLS_SHOWN],

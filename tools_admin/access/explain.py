@@ -3,7 +3,8 @@
 from django.utils.translation import gettext as _
 
 from tools_admin.access import rights
-from tools_admin.models import Tool, User
+from tools_admin.models import Source, Tool, User
+from tools_admin.sources import identity
 
 
 def why(user: User, tool: Tool) -> list[tuple[bool, str]]:
@@ -19,6 +20,7 @@ def why(user: User, tool: Tool) -> list[tuple[bool, str]]:
         ),
         grant(user, tool),
         *attributes(user, tool),
+        *as_user(user, tool),
         *as_visitor(user, tool),
         agents(user, tool),
     ]
@@ -37,10 +39,34 @@ def grant(user: User, tool: Tool) -> tuple[bool, str]:
 def attributes(user: User, tool: Tool) -> list[tuple[bool, str]]:
     return [
         (True, _("They have %s, which it is bound to.") % origin)
-        if rights.fact(user, origin) is not None
+        if user.fact(origin) is not None
         else (False, _("They lack %s, which it is bound to.") % origin)
         for origin in dict.fromkeys(tool.live.definition.bound.values())
     ]
+
+
+def as_user(user: User, tool: Tool) -> list[tuple[bool, str]]:
+    source = tool.live.source
+    return source_needs(user, source) if source else []
+
+
+def source_needs(user: User, source: Source) -> list[tuple[bool, str]]:
+    """The checks of `identity.can_act_as`."""
+    connection, checks = source.connection, []
+    if user.is_visitor and connection.acts_as_user:
+        return [(False, _("%s acts as its user, and nobody knows who a visitor is.") % source)]
+    for origin in identity.origins(connection):
+        if holds := identity.can_send(connection, user, origin):
+            sentence = _("They have %(origin)s, which %(source)s knows its users by.")
+        elif user.fact(origin) is None:
+            sentence = _("They lack %(origin)s, which %(source)s knows its users by.")
+        else:
+            sentence = _(
+                "Their %(origin)s cannot go to %(source)s in a header, which takes up to "
+                "1,000 characters of plain ASCII on one line, with no space at either end."
+            )
+        checks.append((holds, sentence % {"origin": origin, "source": source}))
+    return checks
 
 
 def as_visitor(user: User, tool: Tool) -> list[tuple[bool, str]]:

@@ -87,8 +87,13 @@ def rules_met(definition: Definition, arguments: dict[str, Any]) -> list[tuple[i
     return met
 
 
-def execution_digest(version: ToolVersion, arguments: dict[str, Any], bound: dict[str, Any]) -> str:
-    """Return what an approval binds to: what is sent, and where. Rewording the tool keeps it."""
+def execution_digest(
+    version: ToolVersion,
+    arguments: dict[str, Any],
+    bound: dict[str, Any],
+    runs_as: dict[str, Any] | None = None,
+) -> str:
+    """Return what an approval binds to: what is sent, where, and as whom. Rewording keeps it."""
     definition, source = version.definition, version.source
     target = definition.model_dump(exclude=NOT_IN_TARGET)
     if source and definition.target:  # Several kinds share this key, and each reads it its own way.
@@ -101,5 +106,6 @@ def execution_digest(version: ToolVersion, arguments: dict[str, Any], bound: dic
             "schema": schemas.without(schemas.WORDING, definition.parameters),
             "arguments": arguments,
             "bound": bound,
+            **({"runs_as": runs_as} if runs_as else {}),
         }
     )

@@ -10,6 +10,7 @@ from tools_admin.access.roles import ADMINISTRATORS, APPROVERS
 from tools_admin.definitions import arguments
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.models import Agent, AgentVersion, Source, Tool, ToolVersion, User
+from tools_admin.sources import identity
 
 # The ids of what one user is granted, directly or by a group, while their account is active.
 # It is SQL because every step asks, and building it would cost many times more than running it.
@@ -89,6 +90,9 @@ def tools_for(
         live, live.source = instances.load_each([ToolVersion, Source], row)
         versions.append(tried if tried and tried.tool_id == live.tool_id else live)
     usable = [one for one in versions if bound_values(user, one.definition) is not None]
+    sources = {one.source for one in usable if one.source}
+    closed = {one for one in sources if not identity.can_act_as(one.connection, user)}
+    usable = [one for one in usable if one.source not in closed]
     if user.is_visitor:
         usable = [one for one in usable if suits_visitors(one.definition)]
     # Sorted here, since databases differ on the order of names, and the model sees it.
@@ -100,17 +104,11 @@ def suits_visitors(tool: Definition) -> bool:
     return tool.is_read and not tool.bound
 
 
-def fact(user: User, origin: str) -> Any:
-    facts = {**user.attributes, "username": user.username, "email": user.email, "id": user.pk}
-    value = facts.get(origin.removeprefix("user."))
-    return None if value == "" else value
-
-
 def bound_values(user: User, definition: Definition) -> dict[str, Any] | None:
     """The arguments that the server fills in, or None if the user lacks one of them."""
     values = {}
     for name, origin in definition.bound.items():
-        if (value := fact(user, origin)) is None:
+        if (value := user.fact(origin)) is None:
             return None
         values[name] = arguments.converted(definition.parameters["properties"].get(name), value)
     return values

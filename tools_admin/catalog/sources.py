@@ -8,6 +8,7 @@ from django.utils.translation import gettext
 from audit import log
 from tools_admin.access.controls import require
 from tools_admin.catalog import plans
+from tools_admin.definitions import identity_checks
 from tools_admin.definitions.connection import Connection
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import CatalogError, SecretNeeded
@@ -31,6 +32,7 @@ def save(actor: log.Actor, name: str, written: Connection, given: Mapping[str, s
         raise CatalogError(
             gettext("command: only the catalog file can make the server run a program")
         )
+    identity_checks.check(written)
     source_kind = registry.named(written.kind)
     connection, values = written.by_reference(name)
     values |= {key: given[key].strip() for key in written.variables() if given.get(key, "").strip()}
@@ -42,6 +44,7 @@ def save(actor: log.Actor, name: str, written: Connection, given: Mapping[str, s
             raise SecretNeeded(gettext("the environment variable %s is not set") % missing[0])
         values = {key: values.get(key) or old[key] for key in connection.variables()}
         resolved = connection.resolved(values)
+        identity_checks.check(resolved)
         source_kind.check_connection(resolved)
         if kept and digest(resolved.addresses()) != source.address_digest:
             raise SecretNeeded(

@@ -70,6 +70,8 @@ Auth = Annotated[
 ]
 # With these, a person has to connect before any call is made for them.
 PERSONAL = (OAuth2User, UserToken)
+# With these, the credential itself says who the user is.
+AS_USER = (SignedUser, *PERSONAL)
 SECRET_FIELD = {
     "bearer": "token",
     "header": "value",

@@ -11,7 +11,7 @@ from django.utils.translation import gettext
 from pydantic import Field
 
 from audit.lib.text import leaves, map_strings
-from tools_admin.definitions.auth import Auth, Bearer, Header, OAuth2, secret_field
+from tools_admin.definitions.auth import AS_USER, Auth, Bearer, Header, OAuth2, secret_field
 from tools_admin.definitions.base import Strict
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import CatalogError
@@ -38,7 +38,7 @@ class Connection(Strict):
     headers: dict[str, str] = {}
     auth: Auth | None = None
     # For each header, what of the user goes in it, written as in a tool's `bound`.
-    user_headers: dict[str, str] = {}
+    user_headers: Annotated[dict[str, str], Field(exclude_if=operator.not_)] = {}
     command: list[str] = []
     env: dict[str, str] = {}
     # The most calls that may run at once, over all users and workers. 0 is no limit.
@@ -47,6 +47,10 @@ class Connection(Strict):
     @property
     def has_credentials(self) -> bool:
         return bool(self.auth or self.headers)
+
+    @property
+    def acts_as_user(self) -> bool:
+        return bool(self.user_headers) or isinstance(self.auth, AS_USER)
 
     def variables(self) -> list[str]:
         found = (VARIABLE.findall(str(text)) for _, text in leaves(self.model_dump()))

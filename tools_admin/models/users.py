@@ -40,6 +40,12 @@ class User(AbstractUser):
     def is_visitor(self) -> bool:
         return bool(self.website_id and not self.subject)
 
+    def fact(self, origin: str) -> Any:
+        """What "user.NAME" stands for, or None if they lack it."""
+        facts = {**self.attributes, "username": self.username, "email": self.email, "id": self.pk}
+        value = facts.get(origin.removeprefix("user."))
+        return None if value == "" else value
+
     def has_perm(self, perm: str, obj: Any = None) -> bool:
         """A website's person has none, whatever group they are put in."""
         return not self.website_id and super().has_perm(perm, obj)

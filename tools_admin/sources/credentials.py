@@ -7,10 +7,20 @@ from typing import Any
 from urllib.parse import quote
 
 from audit.lib.text import as_text, to_json
-from tools_admin.definitions.auth import Auth, Basic, Bearer, Header, OAuth2, OAuth2User, UserToken
+from tools_admin.definitions.auth import (
+    Auth,
+    Basic,
+    Bearer,
+    Header,
+    OAuth2,
+    OAuth2User,
+    SignedUser,
+    UserToken,
+)
 from tools_admin.definitions.connection import PUBLIC_HEADER, VARIABLE, Access, Connection
-from tools_admin.sources import oauth
+from tools_admin.sources import identity, oauth
 from tools_admin.sources.personal import sending
+from tools_admin.sources.signed import tokens
 
 SHORTEST_SECRET = 6
 HIDDEN = "[hidden]"
@@ -22,19 +32,23 @@ def headers_for(access: Access) -> tuple[dict[str, str], list[str]]:
     With OAuth2 this may wait for a token, and raises `Unavailable` if there is none to be had.
     """
     credential, secrets = "", list(access.secrets)
+    named = identity.user_headers(access)
     match auth := access.connection.auth:
         case Bearer(token=credential) | Header(value=credential):
             secrets += credential.split()[-1:]
         case Basic():
             credential = b64encode(f"{auth.username}:{auth.password}".encode()).decode()
             secrets += [credential, credential.rstrip("=")]
+        case SignedUser():
+            credential = tokens.token_for(auth, identity.caller_of(access))
+            secrets.append(credential)
         case OAuth2():
             credential = oauth.token_for(auth)
             secrets += [credential, oauth.basic_form(auth.client_id, auth.client_secret)]
         case OAuth2User() | UserToken():
             credential = sending.token_for(access)
             secrets.append(credential)
-    return with_auth(access.connection.headers, auth, credential), secrets
+    return with_auth(access.connection.headers, auth, credential) | named, secrets
 
 
 def refused(access: Access, headers: dict[str, str]) -> bool:
@@ -55,6 +69,7 @@ def shown_headers(connection: Connection) -> dict[str, str]:
         name: value if PUBLIC_HEADER.fullmatch(name) else shown(value)
         for name, value in connection.headers.items()
     }
+    headers |= {name: f"[{origin}]" for name, origin in connection.user_headers.items()}
     match auth := connection.auth:
         case Bearer(token=written) | Header(value=written):
             return with_auth(headers, auth, shown(written))

@@ -10,8 +10,9 @@ from audit import log
 from audit.lib.text import storable, to_json
 from audit.views import console_page
 from tools_admin import execute
-from tools_admin.access import requests, rights
+from tools_admin.access import requests, rights, runs_as
 from tools_admin.definitions import arguments
+from tools_admin.definitions.auth import PERSONAL
 from tools_admin.exceptions import CatalogError, TryAgain
 from tools_admin.forms import argument_fields
 from tools_admin.models import Tool, ToolVersion, User
@@ -54,16 +55,24 @@ def attempt(
     definition = version.definition
     request = requests.checked(version, user, arguments.parse(to_json(given)))
     shown: dict[str, Any] = {"sent": execute.describe(version, request.values)}
+    shown["runs_as"] = runs_as.in_words(version.source, user)
     if not definition.is_read:
         return shown
+    if user != actor and version.source and isinstance(version.source.connection.auth, PERSONAL):
+        raise CatalogError(_("This would use their own credential. Try it as yourself."))
     if not actor.has_perm("tools_admin.grant"):
         check_could_call(actor, tool, version)
     began = time.monotonic()
     result = execute.run_within_timeout(version, user, request.values)
-    facts = {"version": version.number, "arguments": request.arguments, "bound": request.bound}
+    facts: dict[str, Any] = {
+        "version": version.number,
+        "arguments": request.arguments,
+        "bound": request.bound,
+    }
     facts |= {"result": result.value} if result.status == "done" else {"error": result.error}
     if definition.sensitive:  # The result may well echo them.
         facts = {"version": version.number}
+    facts |= runs_as.for_the_log(version.source)
     log.record("tool.tried", actor, tool.name, facts, status=result.status, user=user.username)
     return shown | {"result": result, "seconds": time.monotonic() - began}
 

@@ -5,6 +5,7 @@ from typing import Any
 from agentsite.management.base import SiteCommand
 from agentsite.server import key_check
 from audit import log
+from tools_admin.sources.signed import keys
 
 
 class Command(SiteCommand):
@@ -12,4 +13,8 @@ class Command(SiteCommand):
     checks_keys = False
 
     def handle(self, **_: Any) -> None:
-        self.say(f"Keys replaced: {', '.join(key_check.accept(log.COMMAND_LINE)) or 'none'}.")
+        with log.exclusive():
+            replaced = key_check.accept(log.COMMAND_LINE)
+            if "encryption.key" in replaced:
+                keys.revoke_all(log.COMMAND_LINE)
+        self.say(f"Keys replaced: {', '.join(replaced) or 'none'}.")

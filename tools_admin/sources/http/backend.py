@@ -11,9 +11,9 @@ from tools_admin.definitions.connection import Access, Connection
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import InDoubt, TryAgain, Unavailable
 from tools_admin.models import Source
-from tools_admin.sources import answers, credentials, decoding, statuses, transport
+from tools_admin.sources import answers, credentials, decoding, identity, statuses, transport
 from tools_admin.sources.base import Call, Kind
-from tools_admin.sources.http import outgoing, pool
+from tools_admin.sources.http import impersonation, outgoing, pool
 
 
 class Http(Kind):
@@ -42,6 +42,7 @@ def call(
             # Sent now, the change could arrive after its caller has given up.
             raise Unavailable("The service's token endpoint took too long.")
         request = outgoing.build(access.connection.base_url, headers, definition, arguments, key)
+        impersonation.check(request, identity.user_headers(access))
         response, body = exchange(request, definition, max_bytes, started)
         if response.status_code != 401 or not credentials.refused(access, headers):
             break
