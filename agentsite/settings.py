@@ -82,6 +82,8 @@ if AGENTSITE_URL:
         SECURE_HSTS_SECONDS = 365 * 24 * 3600
         # HSTS for subdomains, and preloading, would bind hosts that are not this site's.
         SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+# Whether MCP servers' providers can fetch the site's description of itself from AGENTSITE_URL.
+AGENTSITE_CLIENT_DOCUMENT = env.choice("AGENTSITE_CLIENT_DOCUMENT", ["on", "off"], "on") == "on"
 # Cookies ignore ports, so Django's usual names would clash with other projects on localhost.
 SESSION_COOKIE_NAME = "agentsite_session"
 CSRF_COOKIE_NAME = "agentsite_csrf"

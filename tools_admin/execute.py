@@ -5,11 +5,13 @@ from concurrent.futures import wait
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from django.utils.translation import gettext
+
 from audit.lib.text import storable
 from tools_admin.definitions.connection import Caller
 from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import Definition
-from tools_admin.exceptions import CatalogError, InDoubt, TryAgain, Unavailable
+from tools_admin.exceptions import CatalogError, InDoubt, NotConnected, TryAgain, Unavailable
 from tools_admin.lib import threads
 from tools_admin.models import Source, ToolVersion, User
 from tools_admin.sources import questions
@@ -99,6 +101,9 @@ def ask_for_tools(source: Source, user: User | None = None) -> list[Proposal]:
     threads.release_connection()
     try:
         return kind_of(source).propose(source.access(Caller(source, user) if user else None))
+    except NotConnected:
+        said = gettext("%(user)s must first connect their own account to %(source)s.")
+        raise CatalogError(said % {"user": user, "source": source}) from None
     except Unavailable as error:
         raise CatalogError(str(error)) from None
 

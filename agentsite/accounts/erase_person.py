@@ -30,7 +30,8 @@ from chat.runtime import locks
 from chat.scenarios import store
 from tools_admin.access import people, rights
 from tools_admin.access.controls import require
-from tools_admin.models import AgentVersion, ToolVersion, User
+from tools_admin.models import AgentVersion, Authorization, Credential, ToolVersion, User
+from tools_admin.sources.personal import store as connected
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ def erase(actor: log.Actor, user: User) -> Erased:
         if why := why_not(actor, user):
             raise Conflict(why)
         people.deactivate(actor, user)
+    connected.disconnect_all(actor, user)
     conversations, kept = erasure.erase_user(actor, user)
     if kept:
         return Erased(conversations, kept)
@@ -179,7 +181,7 @@ def move_spending(key: int, pseudonym: str) -> None:
 def empty_account(user: User) -> None:
     """They stay among a tool's named approvers: a tool that names none is open to any Approver."""
     ways_in = (Token, PasswordLink, Authenticator, SocialAccount, EmailAddress)
-    for model in (*ways_in, Budget, LogEntry):
+    for model in (*ways_in, Authorization, Credential, Budget, LogEntry):
         model.objects.filter(user=user).delete()
     Notification.objects.filter(recipient=user).delete()
     LogEntry.objects.filter(content_type__model="user", object_id=str(user.pk)).delete()

@@ -11,13 +11,14 @@ from agentsite.accounts.models import Token
 from agentsite.server import key_check
 from audit import log
 from tools_admin.models import User
+from tools_admin.sources.personal import store
 from tools_admin.sources.signed import keys
 
 SIGNING_KEY = "secret.key"
 
 
 def end_all() -> dict[str, int]:
-    """End every session, API token, recovery code and signing key, and return the counts."""
+    """End sessions, API tokens, recovery codes, signing keys and connections. Return the counts."""
     codes = Authenticator.objects.filter(type=Authenticator.Type.RECOVERY_CODES)
     now = timezone.now()
     sessions = [
@@ -28,6 +29,8 @@ def end_all() -> dict[str, int]:
         "sessions": sum(rows.count() for rows in sessions),
         "tokens": Token.objects.filter(expires_at=None).count(),
         "recovery_codes": codes.delete()[0],
+        # A refresh token that has been rotated since would end its grant if it were sent again.
+        "connections": store.lose_all(),
     }
     Session.objects.all().delete()
     Token.objects.exclude(expires_at=None).delete()  # Websites' sessions: too many to list.

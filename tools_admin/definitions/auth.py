@@ -55,6 +55,9 @@ class OAuth2User(Strict):
     client_id: str = ""
     client_secret: str = ""
     scope: str = ""
+    # Where tokens are revoked when a person disconnects, and the provider's name for itself.
+    revoke_url: Annotated[str, Field(exclude_if=operator.not_)] = ""
+    issuer: Annotated[str, Field(exclude_if=operator.not_)] = ""
 
 
 class UserToken(Strict):
@@ -62,6 +65,17 @@ class UserToken(Strict):
 
     type: Literal["user_token"]
     help: str = ""
+    # The header that carries it, and the word before it. With neither, "Authorization: Bearer".
+    header: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]*$", exclude_if=operator.not_)] = ""
+    scheme: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]*$", exclude_if=operator.not_)] = ""
+
+    @property
+    def header_name(self) -> str:
+        return self.header or "Authorization"
+
+    def header_value(self, token: str) -> str:
+        usual = "Bearer" if self.header_name.lower() == "authorization" else ""
+        return f"{self.scheme or usual} {token}".lstrip()
 
 
 Auth = Annotated[

@@ -5,16 +5,25 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Self
+from urllib.parse import urlsplit
 
 import httpx2
 from django.utils.translation import gettext
 from pydantic import Field
 
 from audit.lib.text import leaves, map_strings
-from tools_admin.definitions.auth import AS_USER, Auth, Bearer, Header, OAuth2, secret_field
+from tools_admin.definitions.auth import (
+    AS_USER,
+    Auth,
+    Bearer,
+    Header,
+    OAuth2,
+    OAuth2User,
+    secret_field,
+)
 from tools_admin.definitions.base import Strict
 from tools_admin.definitions.tool_and_agent import digest
-from tools_admin.exceptions import CatalogError
+from tools_admin.exceptions import COMPLAINTS, CatalogError
 
 if TYPE_CHECKING:
     from tools_admin.models import Source, User
@@ -65,6 +74,8 @@ class Connection(Strict):
     def addresses(self) -> list[str]:
         """Everywhere that the secrets go."""
         token_url = [self.auth.token_url] if isinstance(self.auth, OAuth2) else []
+        if isinstance(self.auth, OAuth2User):
+            token_url = [self.auth.token_url, self.auth.revoke_url, self.auth.issuer]
         return [self.base_url, *token_url, *self.command]
 
     def by_reference(self, source: str) -> tuple[Self, dict[str, str]]:
@@ -98,6 +109,8 @@ class Caller:
     call: str = ""
     # The usernames of the staff who approved the call.
     approvers: tuple[str, ...] = ()
+    # Only a read is sent again after a 401.
+    is_read: bool = True
 
 
 @dataclass(frozen=True, repr=False)
@@ -142,9 +155,27 @@ def check(connection: Connection) -> None:
             headers[name] = value
         case OAuth2(token_url=token_url):
             check_address("auth.token_url", token_url)
+        case OAuth2User() as auth:
+            check_provider(auth, can_be_asked=connection.kind == "mcp")
     for name, value in headers.items():
         if not re.fullmatch(r"[\w-]+", name, re.ASCII) or not re.fullmatch(r"[ -~]*", value):
             raise CatalogError(gettext("headers.%s: a header is one line of plain ASCII") % name)
+
+
+def check_provider(auth: OAuth2User, *, can_be_asked: bool) -> None:
+    """A source that can be asked for its provider may leave out both addresses, and the client."""
+    needed = ["client_id"] if auth.client_secret else []
+    if auth.authorize_url or auth.token_url or not can_be_asked:
+        needed = ["authorize_url", "token_url", "client_id"]
+    for key in needed:
+        if not getattr(auth, key):
+            raise CatalogError(f"auth.{key}: {COMPLAINTS['missing']}")
+    if auth.authorize_url:
+        # Providers take their own options in its query, such as Google's access_type=offline.
+        check_address("auth.authorize_url", re.sub(r"\?[^#]*", "", auth.authorize_url))
+    for key in ("token_url", "revoke_url", "issuer"):
+        if address := getattr(auth, key):
+            check_address(f"auth.{key}", address)
 
 
 def parse_address(address: str) -> httpx2.URL:
@@ -164,7 +195,8 @@ def is_web_address(address: str) -> bool:
     """Whether a browser would take it for an http or https page, at the host that it seems to."""
     try:
         url = parse_address(address)
-    except httpx2.InvalidURL:
+        urlsplit(address)  # It is stricter about brackets.
+    except (httpx2.InvalidURL, ValueError):
         return False
     is_plain = not url.userinfo and "\\" not in address
     return url.scheme in {"http", "https"} and bool(url.host) and is_plain

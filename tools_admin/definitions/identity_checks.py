@@ -5,7 +5,7 @@ import re
 from django.utils.translation import gettext
 
 from audit.lib.text import leaves
-from tools_admin.definitions.auth import Header, SignedUser
+from tools_admin.definitions.auth import Header, SignedUser, UserToken
 from tools_admin.definitions.connection import Connection
 from tools_admin.definitions.http_target import header_key, is_free_header
 from tools_admin.exceptions import CatalogError
@@ -66,6 +66,7 @@ def can_name_user(header: str) -> bool:
 def check_user_headers(connection: Connection) -> None:
     auth = connection.auth
     others = [*connection.headers, *([auth.name] if isinstance(auth, Header) else [])]
+    others += [auth.header_name] if isinstance(auth, UserToken) else []
     taken = {header_key(name): name for name in others}
     for name, origin in connection.user_headers.items():
         if not can_name_user(name):

@@ -60,6 +60,7 @@ class Migration(migrations.Migration):
                 ("connected_at", models.DateTimeField()),
                 ("lease_until", models.DateTimeField(null=True)),
                 ("refused_by", audit.lib.fields.JSONText(default=list)),
+                ("more_scope", models.TextField(default="")),
                 (
                     "source",
                     models.ForeignKey(
@@ -98,6 +99,7 @@ class Migration(migrations.Migration):
                 ),
                 ("encrypted_values", models.TextField()),
                 ("purpose", models.CharField(max_length=64)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "source",
                     models.ForeignKey(

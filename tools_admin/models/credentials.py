@@ -39,6 +39,8 @@ class Credential(Encrypted):
     lease_until = models.DateTimeField(null=True)
     # The tools whose 401 has ended this connection before.
     refused_by = JSONText(default=list)
+    # What the service has said that it needs, to be asked for when the person next connects.
+    more_scope = models.TextField(default="")
 
     class Meta(Encrypted.Meta):
         constraints = [
@@ -68,6 +70,7 @@ class Registration(Encrypted):
     source = models.ForeignKey(Source, models.CASCADE, related_name="+")
     # A digest of the server and of what it was told.
     purpose = models.CharField(max_length=64)
+    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta(Encrypted.Meta):
         constraints = [

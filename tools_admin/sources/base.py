@@ -40,7 +40,8 @@ class Call:
     def access(self) -> Access:
         """The source's connection, for this call and its user."""
         user, key = self.context.user, self.context.idempotency_key
-        caller = Caller(self.source, user, self.definition.name, key, self.approvers)
+        tool, is_read = self.definition.name, self.definition.is_read
+        caller = Caller(self.source, user, tool, key, self.approvers, is_read)
         return self.source.access(caller)
 
 

@@ -52,8 +52,16 @@ def headers_for(access: Access) -> tuple[dict[str, str], list[str]]:
 
 
 def refused(access: Access, headers: dict[str, str]) -> bool:
-    """Note that these headers got a 401. True if `headers_for` can now give different ones."""
+    """Note that these headers got a 401. True if `headers_for` can now give different ones.
+
+    For a person's own credential it uses the database and the network, so call it outside any event
+    loop. It may then raise `Unavailable` or `TryAgain`, so call it only if nothing was changed.
+    """
     auth = access.connection.auth
+    if isinstance(auth, OAuth2User | UserToken):
+        name = auth.header_name if isinstance(auth, UserToken) else "Authorization"
+        sending.refused(access, headers[name].split()[-1])
+        return True
     if isinstance(auth, OAuth2):
         oauth.forget(auth, headers["Authorization"].removeprefix("Bearer "))
     return isinstance(auth, OAuth2)
@@ -82,6 +90,8 @@ def with_auth(headers: dict[str, str], auth: Auth | None, credential: str) -> di
     name, value = "Authorization", f"{'Basic' if auth.type == 'basic' else 'Bearer'} {credential}"
     if isinstance(auth, Header):
         name, value = auth.name, credential
+    if isinstance(auth, UserToken):
+        name, value = auth.header_name, auth.header_value(credential)
     others = {key: text for key, text in headers.items() if key.lower() != name.lower()}
     return others | {name: value}
 

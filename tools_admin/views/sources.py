@@ -74,7 +74,7 @@ def unreviewed(source: Source) -> Any:
 
 def read(request: Any, source: Source) -> None:
     if not registry.kind_of(source).reads_documents:
-        return remember(request, source, execute.ask_for_tools(source))
+        return remember(request, source, execute.ask_for_tools(source, request.user))
     if upload := request.FILES.get("document"):
         content = upload.read(reader.MAX_BYTES + 1)
     elif url := request.POST.get("url", "").strip():

@@ -9,7 +9,7 @@ from agentsite.management.reports import import_report
 from audit import log
 from tools_admin import execute
 from tools_admin.catalog import plans, sync_sources
-from tools_admin.models import Source
+from tools_admin.models import Source, User
 from tools_admin.sources import registry
 
 
@@ -19,12 +19,23 @@ class Command(SiteCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         syncing = parser.add_subparsers(dest="action", required=True).add_parser("sync")
         syncing.add_argument("source", help="the name of a source of kind mcp")
+        syncing.add_argument(
+            "--as", dest="username", metavar="USER", help="for a source that acts as its user"
+        )
 
-    def handle(self, *, source: str, **_: Any) -> None:
+    def handle(self, *, source: str, username: str | None, **_: Any) -> None:
         found = Source.objects.filter(name=source).first()
         if not found or registry.kind_of(found).reads_documents:
             raise CommandError(f"There is no MCP source called {source}.")
-        proposals = execute.ask_for_tools(found)
+        user = User.objects.filter(username=username, is_active=True).first()
+        if username and not user:
+            raise CommandError(f"There is no active user called {username}.")
+        if not user and found.connection.acts_as_user:
+            raise CommandError(f"{source} acts as its user. Say whom to ask as: --as USER.")
+        if user:
+            with log.locked():
+                log.record("source.asked_as", log.COMMAND_LINE, source, user=user.username)
+        proposals = execute.ask_for_tools(found, user)
 
         def work(_: plans.Plan) -> tuple[sync_sources.Applied, list[sync_sources.Entry]]:
             applied = sync_sources.remember(log.COMMAND_LINE, found, proposals)

@@ -1,11 +1,13 @@
 """Keeping each person's credential for a source, and ending it."""
 
 import re
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
+from typing import Any
 
 from cryptography.fernet import InvalidToken
-from django.db import transaction
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext
@@ -15,8 +17,9 @@ from tools_admin.definitions.auth import PERSONAL, OAuth2User, UserToken
 from tools_admin.definitions.connection import Connection
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import CannotConnect, Unavailable
-from tools_admin.models import Credential, Source, User
-from tools_admin.sources.personal.provider import Tokens
+from tools_admin.lib import threads
+from tools_admin.models import Authorization, Credential, Source, User
+from tools_admin.sources.personal.provider import Tokens, revoke
 
 LONGEST_TOKEN = 8000
 
@@ -59,7 +62,7 @@ def destination_of(connection: Connection) -> str:
     """A digest of what a person agrees to by connecting. Give it the resolved connection."""
     auth, terms = connection.auth, []
     if isinstance(auth, OAuth2User):
-        terms = [auth.token_url, auth.client_id, *sorted(auth.scope.split())]
+        terms = [auth.token_url, auth.issuer, auth.client_id, *sorted(auth.scope.split())]
     return digest([connection.base_url, auth and auth.type, *terms])
 
 
@@ -73,7 +76,15 @@ def tokens_in(row: Credential) -> Tokens | None:
 
 def usable_tokens(row: Credential, connection: Connection) -> Tokens | None:
     tokens = tokens_in(row) if row.destination == destination_of(connection) else None
-    return tokens if tokens and (tokens.refresh_token or not tokens.has_expired) else None
+    if not tokens or (tokens.has_expired and not tokens.refresh_token):
+        return None
+    auth = connection.auth
+    if tokens.provider and isinstance(auth, OAuth2User) and auth.client_id:
+        # The same client's secret may have been replaced since the person connected.
+        revoke_url = auth.revoke_url or tokens.provider.revoke_url
+        provider = replace(tokens.provider, client_secret=auth.client_secret, revoke_url=revoke_url)
+        return replace(tokens, provider=provider)
+    return tokens
 
 
 def connection_for(user: User, source: Source, kind: type[OAuth2User | UserToken]) -> Connection:
@@ -119,7 +130,14 @@ def save(user: User, source: Source, destination: str, tokens: Tokens) -> None:
         "connected_at": timezone.now(),
         "lease_until": None,
     }
-    with transaction.atomic():
+    with log.locked():
+        # Erasing a person begins by deactivating them, so it leaves no credential behind.
+        if not User.objects.select_for_update(no_key=True).filter(pk=user.pk, is_active=True):
+            raise CannotConnect(gettext("Sign in before you connect an account."))
+        elsewhere = Credential.objects.filter(user=user, source=source).exclude(
+            destination=destination
+        )
+        elsewhere.delete()
         Credential.objects.update_or_create(user=user, source=source, defaults=columns)
         log.record("account.connected", user, source.name, user=user.username)
 
@@ -129,8 +147,48 @@ def unchanged(row: Credential) -> QuerySet[Credential]:
     return Credential.objects.filter(pk=row.pk, encrypted_values=row.encrypted_values)
 
 
-def disconnect(actor: log.Actor, user: User, source: Source) -> None:
-    """Forget the person's credential. It may wait on the network, so call it in no transaction."""
-    with transaction.atomic():
-        if Credential.objects.filter(user=user, source=source).delete()[0]:
-            log.record("account.disconnected", actor, source.name, user=user.username)
+def lose(row: Credential, why: str, **columns: Any) -> bool:
+    """Drop tokens that no longer work. False if the row has changed since it was read."""
+    with log.locked():
+        if lost := unchanged(row).update(encrypted_values="", lease_until=None, **columns):
+            name = row.user.username
+            log.record("account.lost", log.SYSTEM, row.source.name, {"why": why}, user=name)
+    return bool(lost)
+
+
+def lose_all() -> int:
+    """Make everyone connect again, and return how many connections there were."""
+    Authorization.objects.all().delete()
+    held = Credential.objects.exclude(encrypted_values="")
+    return held.update(encrypted_values="", lease_until=None)
+
+
+def disconnect(actor: log.Actor, user: User, source: Source) -> bool:
+    """Forget the person's credential, and have it revoked. False if the provider failed to.
+
+    It may wait on the network, so call it in no transaction.
+    """
+    if isinstance(actor, User) and not (actor == user or actor.has_perm("tools_admin.change_user")):
+        raise PermissionDenied
+    with log.locked():
+        Authorization.objects.filter(user=user, source=source).delete()
+        row = Credential.objects.select_for_update().filter(user=user, source=source).first()
+        if not row:
+            return True
+        row.delete()
+        log.record("account.disconnected", actor, source.name, user=user.username)
+    threads.release_connection()
+    tokens = None
+    with suppress(Unavailable):
+        tokens = usable_tokens(row, source.access().connection)
+    # After the source has changed, they go back to the provider that they came from.
+    if (tokens := tokens or tokens_in(row)) and not revoke(tokens):
+        with log.locked():
+            log.record("account.not_revoked", actor, source.name, user=user.username)
+        return False
+    return True
+
+
+def disconnect_all(actor: log.Actor, user: User) -> None:
+    for source in list(Source.objects.filter(credentials__user=user)):
+        disconnect(actor, user, source)
