@@ -22,7 +22,8 @@ def fetch(actor: User, call: Call) -> execute.Result:
     try:  # Either tool may have been changed since one was attached to the other.
         checks.check_preview(call.version.definition, definition)
         wanted = definition.offered_parameters["properties"]
-        given = {name: value for name, value in call.arguments.items() if name in wanted}
+        known = call.arguments | call.version.definition.fixed
+        given = {name: value for name, value in known.items() if name in wanted}
         request = requests.checked(version, call.user, given)
     except (CatalogError, arguments.BadArguments) as error:
         raise Invalid(str(error)) from None

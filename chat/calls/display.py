@@ -97,8 +97,18 @@ def label(call: Call) -> str:
     return f"{title_of_call(call)} ({call.gist})" if call.gist else title_of_call(call)
 
 
+def argument_words(definition: Definition | None) -> dict[str, str]:
+    return (definition.original_names if definition else {}) | labels_of(definition).words
+
+
 def argument_label(call: Call, name: str) -> str:
-    return labels_of(definition_of(call)).words.get(name) or in_words(name)
+    return argument_words(definition_of(call)).get(name) or in_words(name)
+
+
+def argument_name(call: Call, name: str) -> str:
+    """For staff, who are shown what is sent and not the wording that users get."""
+    definition = definition_of(call)
+    return in_words(definition.original_names.get(name, name) if definition else name)
 
 
 def phrase(call: Call) -> str:
@@ -174,7 +184,7 @@ def rows_of(
 def argument_rows(call: Call) -> tuple[Row, ...]:
     definition = definition_of(call)
     return rows_of(
-        call.arguments, definition and definition.parameters, labels_of(definition).words, None
+        call.arguments, definition and definition.parameters, argument_words(definition), None
     )
 
 

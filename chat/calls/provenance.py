@@ -119,7 +119,9 @@ def of(call: Call) -> dict[str, list[Label]]:
 def traced(call: Call, digest: str) -> dict[str, list[Label]]:
     assert call.version
     schema = call.version.definition.offered_parameters
-    asked = arguments.converted(schema, call.asked)
+    asked = arguments.converted(
+        schema, arguments.with_own_names(call.version.definition, call.asked)
+    )
     read = list(sources(call))
     origins = {}
     for name, value in call.arguments.items():

@@ -26,7 +26,7 @@ Pairs = list[tuple[str, Any]]
 def masked(call: Call, details: dict[str, Any]) -> dict[str, Any]:
     """The details of an event about this call, with its sensitive arguments masked by name."""
     definition = definition_of(call)
-    names = definition.sensitive if definition else []
+    names = definition.sensitive_names if definition else []
     # A call gets its fingerprint when it has a tool and valid arguments.
     is_malformed = call.status in {"invalid", "denied"} and not call.fingerprint
     return {
@@ -58,7 +58,7 @@ def note(conversation: UUID, values: Any) -> None:
 
 
 def note_call(call: Call) -> None:
-    if (definition := definition_of(call)) and (names := definition.sensitive):
+    if (definition := definition_of(call)) and (names := definition.sensitive_names):
         given = [call.asked, call.arguments, call.bound]
         note(call.conversation_id, {name: [one.get(name) for one in given] for name in names})
 
@@ -83,18 +83,25 @@ def sensitive_in(turn: Turn, asked: ToolCall, offer: Offer) -> Pairs:
         unreadable = [("arguments", raw)]
     if not tool:
         tools = tools_of(turn)
-        declared = {name for one in tools for name in one.parameters["properties"]}
-        names = {name for one in tools for name in one.sensitive}
+        declared = {name for one in tools for name in declared_by(one)}
+        names = {name for one in tools for name in one.sensitive_names}
         found = named(given, names)
-        if any(set(one.sensitive) - set(one.bound) for one in tools):
+        if any(set(one.sensitive) - set(one.hidden) for one in tools):
             found += guessed([pair for pair in given if pair[0] not in declared])
         return found and found + unreadable
-    found = [pair for pair in given if pair[0] in tool.sensitive and pair[1] not in (None, "")]
-    if stray := [pair for pair in given if pair[0] not in tool.parameters["properties"]]:
-        found += named(stray, {name for one in [tool, *tools_of(turn)] for name in one.sensitive})
-        if set(tool.sensitive) - set(tool.bound) - {name for name, _ in found}:
+    names, declared = set(tool.sensitive_names), declared_by(tool)
+    found = [pair for pair in given if pair[0] in names and pair[1] not in (None, "")]
+    if stray := [pair for pair in given if pair[0] not in declared]:
+        names |= {name for one in tools_of(turn) for name in one.sensitive_names}
+        found += named(stray, names)
+        seen = arguments.with_own_names(tool, dict(found))
+        if set(tool.sensitive) - set(tool.hidden) - seen.keys():
             found += guessed(stray)
     return found + unreadable if found or tool.sensitive else []
+
+
+def declared_by(tool: Definition) -> set[str]:
+    return {*tool.parameters["properties"], *tool.aliases.values()}
 
 
 def pairs_in(text: str) -> Pairs:

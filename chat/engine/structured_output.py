@@ -20,8 +20,6 @@ from tools_admin.lib import json_input
 MAX_SCHEMA_LENGTH = 50_000
 PROBLEMS_SHOWN = 5
 PROBLEM_LENGTH = 300
-# These are of older drafts, and would silently check nothing.
-OLD_KEYWORDS = {"dependencies", "additionalItems", "$recursiveRef"}
 FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 MISFIT = gettext_noop("The model's answer did not fit the schema.")
 
@@ -35,21 +33,12 @@ def checked(schema: Schema) -> Schema:
         schema = schemas.normalised(map_strings(json_input.parse(text), storable), "schema")
         if len(to_json(schema)) > MAX_SCHEMA_LENGTH:
             raise ValueError(f"longer than {MAX_SCHEMA_LENGTH:,} characters with $refs filled in")
-        check_keywords(schema)
         schema_typos.mend(schema, "root")
     except CatalogError as error:
         raise Invalid(f"{error}.") from None
     except ValueError as error:
         raise Invalid(f"schema: {error}.") from None
     return schemas.without({"$schema", "$id"}, schema)
-
-
-def check_keywords(schema: Any) -> None:
-    if not isinstance(schema, dict):
-        return
-    if refused := schema.keys() & OLD_KEYWORDS:
-        raise ValueError(f"{min(refused)} is not supported")
-    schemas.map_parts(schema, check_keywords)
 
 
 def request_for(turn: Turn, plain: Request) -> Request:

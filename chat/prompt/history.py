@@ -50,7 +50,7 @@ def spec(definition: Definition) -> ToolSpec:
     return ToolSpec(
         definition.name,
         definition.description,
-        definition.offered_parameters,
+        definition.model_parameters,
         definition.examples,
         definition.is_read,
     )

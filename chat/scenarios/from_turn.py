@@ -11,6 +11,7 @@ from chat.llm.protocol import PREFETCHED
 from chat.models import Call, Turn
 from chat.scenarios.judge import QUESTION
 from chat.scenarios.spec import MAX_CALLS, MAX_TURNS
+from tools_admin.definitions.arguments import with_own_names
 
 
 def content_of(turn: Turn) -> dict[str, Any]:
@@ -41,7 +42,7 @@ def content_of(turn: Turn) -> dict[str, Any]:
 
 def expected(call: Call, mask: masking.Mask) -> dict[str, Any]:
     assert call.tool
-    arguments = call.asked if call.was_edited else call.arguments
+    arguments = with_own_names(call.definition, call.asked) if call.was_edited else call.arguments
     unmasked = {
         name: value for name, value in arguments.items() if mask({name: value}) == {name: value}
     }

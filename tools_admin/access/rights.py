@@ -1,5 +1,6 @@
 """Who has which agent and tool, and who may approve."""
 
+from copy import deepcopy
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -106,7 +107,7 @@ def suits_visitors(tool: Definition) -> bool:
 
 def bound_values(user: User, definition: Definition) -> dict[str, Any] | None:
     """The arguments that the server fills in, or None if the user lacks one of them."""
-    values = {}
+    values = deepcopy(definition.fixed) if definition.fixed else {}
     for name, origin in definition.bound.items():
         if (value := user.fact(origin)) is None:
             return None

@@ -35,6 +35,7 @@ def tool_entry(tool: Tool) -> dict[str, Any]:
     entry = definition.model_dump(exclude_defaults=True)
     if definition.function:
         entry = definition.model_dump(exclude={"source", "request", "remote"}) | entry
+        entry |= {"fixed": definition.fixed} if "fixed" in tool.upstream else {}
     extras = {
         "operation": tool.operation,
         "operation_digest": sync_sources.digest_of(tool),

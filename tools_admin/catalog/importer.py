@@ -162,7 +162,7 @@ def found_tool(entry: ToolEntry) -> tuple[Tool, dict[str, Any]]:
     content = {"name": entry.name, **(entry.model_extra or {})}
     tool = called(Tool, entry.name)
     if isinstance(parameters := content.get("parameters"), dict):
-        schemas.check(parameters, "parameters")
+        schemas.check(schemas.upgraded(parameters), "parameters")
     if content.get("source"):
         return tool, {}
     Definition.model_validate({"description": "", **content})  # Names a mistyped `source`.

@@ -58,7 +58,9 @@ def sync_tool(plan: plans.Plan, definition: Definition) -> None:
 
 def with_edits(tool: Tool, from_code: dict[str, Any]) -> Definition:
     """What the code now says, with those of staff's edits that still fit."""
-    content = merged(tool.upstream, from_code, tool.live.content)
+    sides = tool.upstream, from_code, tool.live.content
+    base, theirs, ours = ({"fixed": {}} | side for side in sides)
+    content = merged(base, theirs, ours)
     try:
         versions.checked(tool, Definition(**content))
     except CatalogError:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from audit import log
 from tools_admin.access import controls
-from tools_admin.catalog import plans, source_hints, versions
+from tools_admin.catalog import argument_names, plans, source_hints, versions
 from tools_admin.definitions import schemas
 from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import Definition, digest, without_dangling_names
@@ -123,7 +123,7 @@ def renew(tool: Tool, source: Source, proposed: Definition) -> Entry:
     if entry.state == "changed" and entry.definition:
         versions.publish(log.SYSTEM, tool, entry.definition, f"Changed at {source.name}")
     if entry.proposed:
-        plans.current().update(tool, upstream=proposed.model_dump(), drafted_upstream={})
+        plans.current().update(tool, upstream=entry.proposed.model_dump(), drafted_upstream={})
     return entry
 
 
@@ -158,9 +158,12 @@ def compare(source: Source) -> list[Entry]:
 
 
 def against(tool: Tool, key: str, proposed: Definition) -> Entry:
-    theirs, ours, base = proposed.model_dump(), tool.live.content, tool.upstream
+    ours, base = tool.live.content, tool.upstream
     if tool.reviewed and tool.draft:
         ours, base = tool.draft.content, tool.drafted_upstream or base
+    if tool.reviewed or base | {"name": ours["name"]} != ours:  # Else nothing is set on it yet.
+        proposed = argument_names.as_known(proposed, [base, ours] if "name" in base else [ours])
+    theirs = proposed.model_dump()
     if base in (theirs, {"digest": digest(theirs)}):
         return Entry(key, "same", tool, proposed)
     if "name" not in base:
@@ -171,6 +174,7 @@ def against(tool: Tool, key: str, proposed: Definition) -> Entry:
     content["name"] = ours["name"]
     content["effect"] = source_hints.stricter(ours, content).get("effect", content["effect"])
     try:
+        argument_names.check_none_renamed(base, theirs, ours)
         definition = versions.checked(tool, Definition.model_validate(content))
     except (CatalogError, ValidationError) as error:
         problem = gettext(
@@ -190,6 +194,8 @@ def as_if_read_before(theirs: dict[str, Any], ours: dict[str, Any]) -> dict[str,
     """For a tool from a catalog file: all of its wording and safety settings are the admin's."""
     shape = schemas.without(schemas.WORDING, ours["parameters"])
     target = {key: ours[key] for key in ["request", "target"] if key in ours}
+    if request := target.get("request"):
+        target["request"] = {k: one for k, one in request.items() if k != "idempotency_header"}
     return theirs | target | {"parameters": shape, "description": ""}
 
 

@@ -2,14 +2,15 @@
 
 from contextlib import suppress
 from decimal import Decimal
+from itertools import chain, repeat
 from typing import Any
 
 from jsonschema import ValidationError
 
 from audit.lib.text import map_strings, storable, to_json
-from tools_admin.definitions import schemas, validator
+from tools_admin.definitions import names, schemas, validator
 from tools_admin.definitions.tool_and_agent import Definition, Schema
-from tools_admin.lib import json_input
+from tools_admin.lib import json_input, patterns
 
 MAX_LENGTH = 200_000
 PROBLEMS_SHOWN = 10
@@ -61,7 +62,7 @@ def parse(text: str) -> dict[str, Any]:
 def validated(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
     schema = definition.offered_parameters
     properties = schema["properties"]
-    arguments = converted(schema, given)
+    arguments = converted(schema, with_own_names(definition, given))
     # A rule must see the value that will be used, so its default is filled in here.
     for name in (name for rule in definition.rules for name in rule.arguments):
         if "default" in properties[name]:
@@ -69,16 +70,18 @@ def validated(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
 
     takes_any = schema.get("additionalProperties", False) or schema.get("patternProperties")
     # Some frameworks match names without regard to case.
-    taken = {name.casefold() for name in [*definition.bound, *properties]}
+    taken = {name.casefold() for name in definition.argument_names}
+    taken |= {alias.casefold() for alias in definition.aliases.values()}
     unknown = [
         name
         for name in arguments
         if name not in properties and (not takes_any or name.casefold() in taken)
     ]
     if unknown:
+        allowed = ", ".join(definition.model_parameters["properties"])
         raise BadArguments(
             f"There is no argument called {shortened(unknown[0])}. "
-            f"Allowed arguments: {', '.join(properties) or 'none'}.",
+            f"Allowed arguments: {allowed or 'none'}.",
             "unknown argument",
         )
     if errors := schemas.violations(schema, arguments)[:PROBLEMS_SHOWN]:
@@ -87,25 +90,56 @@ def validated(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
     return arguments
 
 
+def with_own_names(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
+    """From the names that the model knows to the tool's own, which are taken too."""
+    own = {alias: name for name, alias in definition.aliases.items() if name not in given}
+    return {own.get(name, name): value for name, value in given.items()}
+
+
 def converted(schema: Any, value: Any) -> Any:
     """Read "5" as 5 and the like, where the schema allows no other reading and nothing is lost."""
+    if not isinstance(schema, dict):
+        return value
     types = schemas.types_of(schema)
     if isinstance(value, str) and types and "string" not in types:
         with suppress(ValueError):
             meant = map_strings(json_input.parse(value), storable)
             if meant is not None and not schemas.violations({"type": [*types]}, meant):
                 value = meant
-    if isinstance(value, float) and value.is_integer() and types == {"integer"}:
+    if isinstance(value, float) and value.is_integer() and types - {"null"} == {"integer"}:
         return whole(value)
-    if isinstance(value, list) and "array" in types:
-        return [converted(schema.get("items"), item) for item in value]
-    if isinstance(value, dict) and "object" in types:
-        return {
-            name: converted(schema.get("properties", {}).get(name), item)
+    if isinstance(value, list):
+        parts = chain(schema.get("prefixItems", []), repeat(schema.get("items")))
+        value = list(map(converted, parts, value))
+    elif isinstance(value, dict):
+        others = None if "patternProperties" in schema else schema.get("additionalProperties")
+        value = {
+            name: converted(schema.get("properties", {}).get(name, others), item)
             for name, item in value.items()
             if not means_left_out(schema, name, item)
         }
-    return value
+    for part in schema.get("allOf", []):
+        value = converted(part, value)
+    choices = schema.get("anyOf") or schema.get("oneOf")
+    return converted_for_one_of(choices, value) if choices else value
+
+
+def converted_for_one_of(choices: list[Any], value: Any) -> Any:
+    """A value that fits a choice as it is, or could be read in two ways, stays as it is."""
+    others = [choice for choice in choices if schemas.types_of(choice) != {"null"}]
+    if len(others) == 1:
+        return converted(others[0], value)
+    try:
+        if any(schemas.fits(choice, value) for choice in choices):
+            return value
+        readings = {
+            validator.identity(meant): meant
+            for choice in others
+            if schemas.fits(choice, meant := converted(choice, value))
+        }
+    except patterns.Undecided:
+        return value
+    return readings.popitem()[1] if len(readings) == 1 else value
 
 
 def whole(number: float) -> int:
@@ -125,15 +159,21 @@ def explain(error: ValidationError, definition: Definition) -> str:
         return "The arguments took too long to check. Give shorter or fewer values."
     path = [str(step) for step in error.absolute_path]
     keyword, limit, schema = str(error.validator), error.validator_value, error.schema
+    aliases = definition.aliases
+
+    def dotted(steps: list[str]) -> str:
+        return ".".join([aliases.get(step, step) for step in steps[:1]] + steps[1:])
+
     if keyword == "required" and isinstance(limit, list) and isinstance(error.instance, dict):
-        missing = [".".join([*path, name]) for name in limit if name not in error.instance]
+        missing = [dotted([*path, name]) for name in limit if name not in error.instance]
         return f"Required but missing: {', '.join(missing)}."
-    name = ".".join(path) or "The arguments"
+    name = dotted(path) or "The arguments"
     # A value that is cut short would slip past the log's masking.
     is_sensitive = path[0] in definition.sensitive if path else definition.sensitive
     given = "" if is_sensitive else f", but was {shortened(error.instance)}"
     if keyword not in LIMITS:
-        allowed = to_json(schemas.without(schemas.WORDING, schema))
+        shown = schema if path else names.renamed(schema, aliases)
+        allowed = to_json(schemas.without(schemas.WORDING, shown))
         return f"{name} must fit the schema {allowed}{given}."
     rule = LIMITS[keyword].format(limit if isinstance(limit, str) else to_json(limit))
     return f"{name} {rule}{given}."

@@ -1,11 +1,14 @@
 """What a definition must satisfy before it is saved, whichever way it comes in."""
 
 import re
+from difflib import get_close_matches
+from typing import Any
 
 from django.utils.translation import gettext
 
-from tools_admin.definitions import schemas
-from tools_admin.definitions.http_target import check_request
+from audit.lib.text import as_text
+from tools_admin.definitions import arguments, names, schemas
+from tools_admin.definitions.http_target import check_request, is_header_value, is_path_value
 from tools_admin.definitions.schemas import APPLIES_TO, NUMERIC
 from tools_admin.definitions.tool_and_agent import (
     MAX_CONDITIONS,
@@ -17,15 +20,16 @@ from tools_admin.definitions.tool_and_agent import (
 from tools_admin.exceptions import CatalogError
 from tools_admin.lib import patterns
 
-TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+VARIABLE = re.compile(r"\$\{[\w.-]+\}")
 
 
 @patterns.time_limit()
 def checked(definition: Definition) -> Definition:
     """Return the definition with its schema normalised, or raise `CatalogError`."""
-    if not TOOL_NAME.fullmatch(definition.name):
+    if not names.LEGAL["tool"].fullmatch(definition.name):
         raise CatalogError(
             gettext("name: use up to 64 Latin letters, digits, _ or -, starting with a letter")
+            + f" ({names.legal(definition.name, 'tool')})"
         )
     if definition.name in OWN_TOOLS:
         raise CatalogError(
@@ -35,9 +39,11 @@ def checked(definition: Definition) -> Definition:
         raise CatalogError(gettext("description: say what the tool does and when to use it"))
     parameters = schemas.normalised(definition.parameters)
     definition = definition.model_copy(update={"parameters": parameters})
+    fixed = {name: checked_constant(definition, name) for name in definition.fixed}
+    definition = definition.model_copy(update={"fixed": fixed})
     check_parameters(definition)
     if definition.request:
-        check_request(definition.request, definition.parameters, definition.bound)
+        check_request(definition.request, definition.parameters, definition.hidden)
     for number, rule in enumerate(definition.rules, 1):
         try:
             check_rule(definition, rule)
@@ -76,13 +82,43 @@ def check_parameters(definition: Definition) -> None:
                 % {"name": name, "value": repr(value)}
             )
     for name in definition.sensitive:
-        if name not in {*definition.parameters["properties"], *definition.bound}:
+        if name not in definition.argument_names:
             raise CatalogError(gettext("sensitive: there is no argument called %s") % name)
     for name, origin in definition.bound.items():
         if not re.fullmatch(r"user\.[\w-]+", origin):
             raise CatalogError(
                 gettext("bound.%s: write user.username, user.email or user.ATTRIBUTE") % name
             )
+
+
+def checked_constant(definition: Definition, name: str) -> Any:
+    """Return a fixed argument's value, converted as the model's would be."""
+    schema = definition.parameters["properties"].get(name, {})
+    value = arguments.converted(schema, definition.fixed[name])
+    if problem := problem_with_constant(definition, name, value):
+        raise CatalogError(f"fixed.{name}: {problem}")
+    return value
+
+
+def problem_with_constant(definition: Definition, name: str, value: Any) -> str:
+    properties, request = definition.parameters["properties"], definition.request
+    places, text = request.places(name) if request else [], as_text(value)
+    if name in definition.bound:
+        return gettext("an argument is either bound or fixed")
+    if name not in properties:
+        # A slip would leave the argument that was meant to the model.
+        offered = {one.casefold(): one for one in definition.offered_parameters["properties"]}
+        for close in get_close_matches(name.casefold(), offered, n=1, cutoff=0.8):
+            return gettext("did you mean %s? If not, list it in parameters") % offered[close]
+    if VARIABLE.fullmatch(text):
+        return gettext("a constant is sent as written; use bound, or a header of the source")
+    if errors := schemas.violations(properties.get(name, {}), value):
+        return errors[0].message
+    if "path" in places and (value is None or not is_path_value(text)):
+        return gettext("it cannot be part of a path")
+    if "header" in places and not is_header_value(text):
+        return gettext("a header is one line of plain ASCII")
+    return ""
 
 
 def invalid_values(schema: dict, values: list) -> list:
@@ -172,7 +208,7 @@ def check_preview(definition: Definition, preview: Definition) -> None:
             % {"preview": preview.name}
         )
     for name in preview.offered_parameters.get("required", []):
-        if name not in definition.offered_parameters["properties"]:
+        if name not in {*definition.offered_parameters["properties"], *definition.fixed}:
             raise CatalogError(
                 gettext("preview: %(preview)s needs %(name)s, which this tool lacks")
                 % {"preview": preview.name, "name": name}

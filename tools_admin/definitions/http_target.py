@@ -1,9 +1,11 @@
 """Where an HTTP tool's arguments go."""
 
+import operator
 import re
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from django.utils.translation import gettext
+from pydantic import Field
 
 from tools_admin.definitions.base import Strict
 from tools_admin.exceptions import CatalogError
@@ -12,6 +14,8 @@ PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 JSON = "application/json"
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
+IDEMPOTENCY_KEY = "Idempotency-Key"
+WEB_ADDRESS = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+(;[ -~]*)?", re.ASCII)
 HEADER_NAME = re.compile(r"[\w.-]+", re.ASCII)
 # These say who is calling, where the request goes, or how it is framed.
@@ -51,6 +55,9 @@ class HttpRequest(Strict):
     # What the service calls an argument, where that differs.
     names: dict[str, str] = {}
     styles: dict[str, Style] = {}
+    # The service's own header for the call's key. It is written only when set, so that it is no
+    # part of other requests' digests.
+    idempotency_header: Annotated[str, Field(exclude_if=operator.not_)] = ""
 
     @property
     def placeholders(self) -> list[str]:
@@ -96,23 +103,38 @@ def is_free_header(name: str) -> bool:
     return bool(HEADER_NAME.fullmatch(name)) and not RESERVED_HEADER.fullmatch(header_key(name))
 
 
-def check_request(request: HttpRequest, parameters: dict[str, Any], bound: dict[str, str]) -> None:
+def is_header_value(text: str) -> bool:
+    return text.isascii() and text.isprintable()
+
+
+def is_path_value(text: str) -> bool:
+    """Encoding is not enough for a value with dots or slashes: some servers decode, then tidy."""
+    if {part.strip() for part in re.split(r"[/\\;?#\x00]", text)} & {".", ".."}:
+        return False
+    return bool(WEB_ADDRESS.match(text)) or all(re.split(r"[/\\;]", text))
+
+
+def check_request(request: HttpRequest, parameters: dict[str, Any], hidden: list[str]) -> None:
     if not request.path.startswith("/") or re.search(r"[?#\x00-\x1f\x7f]", request.path):
         raise CatalogError(gettext("request.path: start it with /, and leave out ? and #"))
     if set(PLACEHOLDER.sub("", request.path)) & {"{", "}"}:
         raise CatalogError(gettext("request.path: a { or } has no partner"))
-    always_there = {*parameters.get("required", []), *bound}
+    always_there = {*parameters.get("required", []), *hidden}
     for name in request.placeholders:
         if name not in always_there:
             raise CatalogError(
-                gettext("request.path: {%s} must be a required or bound argument") % name
+                gettext("request.path: {%s} must be a required or bound argument, or a fixed one")
+                % name
             )
-    arguments = list(dict.fromkeys([*parameters["properties"], *bound]))
+    arguments = list(dict.fromkeys([*parameters["properties"], *hidden]))
     whole = [request.whole_body] if request.whole_body else []
     placed = [*request.query, *request.body, *request.headers, *whole]
     for name in [*placed, *request.names, *request.styles]:
         if name not in arguments:
             raise CatalogError(gettext("request: there is no argument called %s") % name)
+    own = request.idempotency_header
+    if own and not is_free_header(own) and own.lower() != IDEMPOTENCY_KEY.lower():
+        raise CatalogError(gettext("request.idempotency_header: %s cannot carry the key") % own)
     check_body(request)
     check_places(request, arguments)
 
@@ -133,7 +155,8 @@ def check_places(request: HttpRequest, arguments: list[str]) -> None:
     taken: dict[tuple[Place, str], str] = {}
     for name in arguments:
         wire, places = request.wire_name(name), request.places(name)
-        if "header" in places and not is_free_header(wire):
+        is_for_key = header_key(wire) == header_key(request.idempotency_header)
+        if "header" in places and (is_for_key or not is_free_header(wire)):
             raise CatalogError(
                 gettext("request.headers: an argument cannot set the header %s") % wire
             )

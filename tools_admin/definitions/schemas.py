@@ -10,11 +10,12 @@ from typing import Any
 from django.utils.translation import gettext
 from jsonschema import FormatChecker, ValidationError
 from jsonschema_specifications import REGISTRY as SPECIFICATIONS
-from referencing import Registry
+from referencing import Registry, Resource
+from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from audit.lib.text import from_json, to_json
-from tools_admin.definitions import validator
+from tools_admin.definitions import drafts, validator
 from tools_admin.definitions.tool_and_agent import Schema
 from tools_admin.definitions.validator import Validator
 from tools_admin.exceptions import CatalogError
@@ -42,7 +43,7 @@ LISTED_PARTS = {"allOf", "anyOf", "oneOf", "prefixItems"}
 SINGLE_PARTS = {"items", "additionalProperties", "contains", "propertyNames", "not"}
 SINGLE_PARTS |= {"if", "then", "else", "unevaluatedItems", "unevaluatedProperties"}
 KEYWORDS = {*Validator.VALIDATORS, *WORDING, *SINGLE_PARTS, "default", "nullable", "id"}
-KEYWORDS |= {"minContains", "maxContains", "$defs", "$id", "$schema"}
+KEYWORDS |= {"minContains", "maxContains", "$defs", "$id", "$schema", *drafts.KEYWORDS}
 TYPES = {"string", "number", "integer", "boolean", "array", "object", "null"}
 
 
@@ -123,6 +124,21 @@ def without(keywords: set[str], schema: Any) -> Any:
     return map_parts(kept, lambda part: without(keywords, part))
 
 
+def upgraded(schema: Any) -> Any:
+    """A schema of any draft in 2020-12, for `check` to read. It may be malformed."""
+    if not isinstance(schema, dict):
+        return schema
+    new = drafts.upgraded(schema)
+    for keyword, part in new.items():
+        if keyword in {*NAMED_PARTS, "$defs", "definitions"} and isinstance(part, dict):
+            new[keyword] = {name: upgraded(inner) for name, inner in part.items()}
+        elif keyword in LISTED_PARTS and isinstance(part, list):
+            new[keyword] = [upgraded(inner) for inner in part]
+        elif keyword in SINGLE_PARTS:
+            new[keyword] = upgraded(part)
+    return new
+
+
 def check(schema: Any, place: str) -> None:
     """Part by part, because checking is slow and the parts of an API's schemas repeat."""
     own = dict(schema) if isinstance(schema, dict) else schema
@@ -186,14 +202,26 @@ def near_miss(keyword: str) -> str:
     return gettext("%(keyword)s is not known; did you mean %(close)s?") % names
 
 
+def referred_to(root: Schema, reference: str, place: str) -> Schema:
+    """The part of `root` that a `$ref` points at. Nothing is fetched."""
+    resolver = Registry().with_resource("", Resource.opaque(root)).resolver()
+    try:
+        target = resolver.lookup(reference).contents
+    except (Unresolvable, TypeError, ValueError):
+        target = None
+    if not isinstance(target, dict):
+        raise CatalogError(
+            gettext("%(place)s: %(reference)s is not in this schema")
+            % {"place": place, "reference": reference}
+        )
+    check(upgraded(target), f"{place}: {reference}")  # It can be under any key.
+    return target
+
+
 def normalised(root: Schema, place: str = "parameters") -> Schema:
     """A tool's parameters in the form that providers accept, so one tool cannot fail them all."""
-    check(root, place)
-    definitions = {
-        f"#/{section}/{name}": part
-        for section in ("$defs", "definitions")
-        for name, part in root.get(section, {}).items()
-    }
+    check(upgraded(root), place)
+    target_of = cache(lambda reference: drafts.upgraded(referred_to(root, reference, place)))
     parts = 0
 
     def expand(schema: Any, depth: int) -> Any:
@@ -206,6 +234,7 @@ def normalised(root: Schema, place: str = "parameters") -> Schema:
             )
         if not isinstance(schema, dict):
             return schema
+        schema = drafts.upgraded(schema)
         own = {k: v for k, v in schema.items() if k not in {"$ref", "$defs", "definitions"}}
         if "$dynamicRef" in schema:  # It cannot be written out, and would fail at each call.
             raise CatalogError(
@@ -213,12 +242,7 @@ def normalised(root: Schema, place: str = "parameters") -> Schema:
                 % {"place": place, "message": "write $ref in place of $dynamicRef"}
             )
         if "$ref" in schema:
-            target = definitions.get(schema["$ref"])
-            if not isinstance(target, dict):
-                raise CatalogError(
-                    gettext("%(place)s: %(reference)s is not in this schema's $defs")
-                    % {"place": place, "reference": schema["$ref"]}
-                )
+            target = target_of(schema["$ref"])
             clashes = {key for key in own.keys() & target.keys() if own[key] != target[key]}
             if clashes - WORDING - {"default"}:  # Both have to hold.
                 return expand(own | {"allOf": [target, *own.get("allOf", [])]}, depth + 1)

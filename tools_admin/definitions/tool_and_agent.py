@@ -18,6 +18,7 @@ from pydantic import (
 
 from audit.lib import numbers
 from audit.lib.text import to_json
+from tools_admin.definitions import names
 from tools_admin.definitions.base import Strict
 from tools_admin.definitions.http_target import HttpRequest
 from tools_admin.lib import languages
@@ -87,6 +88,8 @@ class Definition(Strict):
     timeout: Annotated[float, Field(gt=0, le=3600)] = 30.0
     parameters: Schema = {"type": "object", "properties": {}}
     bound: dict[str, str] = {}
+    # Arguments that are constants. Like `clean_errors`, it is written only when set.
+    fixed: Annotated[dict[str, Any], Field(exclude_if=operator.not_)] = {}
     sensitive: list[str] = []
     rules: Annotated[list[Rule], Field(max_length=MAX_RULES)] = []
     request: HttpRequest | None = None
@@ -133,14 +136,55 @@ class Definition(Strict):
         return self.is_read and not self.offered_parameters.get("required")
 
     @property
+    def hidden(self) -> list[str]:
+        """The arguments that the server fills in."""
+        return [*self.bound, *self.fixed]
+
+    @property
+    def argument_names(self) -> list[str]:
+        return list(dict.fromkeys([*self.parameters["properties"], *self.hidden]))
+
+    @property
     def offered_parameters(self) -> Schema:
-        """The schema that the model sees and is held to: bound arguments do not exist in it."""
-        schema = dict(self.parameters)
+        """The schema that the model is held to: hidden arguments do not exist in it."""
+        schema, hidden = dict(self.parameters), self.hidden
         properties = schema["properties"].items()
-        schema["properties"] = {name: part for name, part in properties if name not in self.bound}
+        schema["properties"] = {name: part for name, part in properties if name not in hidden}
         if "required" in schema:
-            schema["required"] = [name for name in schema["required"] if name not in self.bound]
+            schema["required"] = [name for name in schema["required"] if name not in hidden]
         return schema
+
+    @property
+    def aliases(self) -> dict[str, str]:
+        """What the model calls each argument whose own name a provider would refuse."""
+        return names.replacements(self.argument_names, "argument")
+
+    @property
+    def foreign_names(self) -> dict[str, str]:
+        """What an HTTP service calls an argument, where Latin letters cannot spell that."""
+        sent_as = self.request.names if self.request else {}
+        return {name: wire for name, wire in sent_as.items() if not wire.isascii()}
+
+    @property
+    def original_names(self) -> dict[str, str]:
+        """For people: the service's word for each argument whose name an import made up."""
+        foreign = self.foreign_names.items()
+        return {name: wire for name, wire in foreign if names.is_made_from(name, wire)}
+
+    @property
+    def model_parameters(self) -> Schema:
+        """`offered_parameters` as the model is shown them: legal names, with the originals."""
+        schema, aliases = self.offered_parameters, self.aliases
+        for name, original in ({name: name for name in aliases} | self.foreign_names).items():
+            if name in schema["properties"]:
+                schema["properties"][name] = names.with_hint(schema["properties"][name], original)
+        return names.renamed(schema, aliases) if aliases else schema
+
+    @property
+    def sensitive_names(self) -> list[str]:
+        """Its sensitive arguments, by their own names and by the model's."""
+        aliases = self.aliases if self.sensitive else {}
+        return [*self.sensitive, *(aliases[name] for name in self.sensitive if name in aliases)]
 
 
 class AgentDefinition(Strict):
@@ -206,7 +250,7 @@ def digest(value: Any) -> str:
 
 def without_dangling_names(content: dict[str, Any]) -> dict[str, Any]:
     """A tool's content, with mentions of arguments that it no longer has taken out."""
-    left = {*content["parameters"]["properties"], *content["bound"]}
+    left = {*content["parameters"]["properties"], *content["bound"], *content.get("fixed", {})}
     request = content["request"] and dict(content["request"])
     if request:
         for key in ["query", "body", "headers"]:

@@ -33,6 +33,7 @@ def settle_tools(tools: list[dict[str, Any]]) -> None:
     for tool in tools:
         parameters = tool.get("parameters")
         settle_schemas(parameters, parameters)
+        Shape([parameters], parameters).settled(tool.get("fixed"))
         for rule in dicts(tool.get("rules")):
             for conditions in dicts(rule.get("when")):
                 for name, condition in conditions.items():

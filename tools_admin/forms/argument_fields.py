@@ -14,6 +14,7 @@ class Field:
     name: str
     text: str
     choices: dict[str, Any]
+    label: str
 
     @property
     def key(self) -> str:
@@ -30,7 +31,8 @@ def fields(definition: Definition, arguments: Mapping[str, Any]) -> Iterator[Fie
             "enum", [True, False] if schemas.types_of(schema) == {"boolean"} else []
         )
         text = as_text(arguments[name]) if name in arguments else ""
-        yield Field(name, text, {as_text(value): value for value in values})
+        label = definition.original_names.get(name, name)
+        yield Field(name, text, {as_text(value): value for value in values}, label)
 
 
 def typed_in(

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.lib.text import as_text, to_json
 from tools_admin.definitions import arguments, schemas
+from tools_admin.definitions.http_target import HttpRequest
 from tools_admin.definitions.tool_and_agent import Definition, Schema
 from tools_admin.forms.fields import Lines, Text, as_number
 
@@ -22,6 +23,15 @@ TYPES: dict[str, tuple[Any, Schema]] = {
 }
 RANGES = {"string": ("minLength", "maxLength"), "array": ("minItems", "maxItems")}
 SHOWN = {"type", "description", "enum", "format", "examples", "example", "title"}
+# By the key of a request that lists the argument. One that is in none goes by the path and method.
+PLACES = {
+    "": _("usual place"),
+    "query": _("query"),
+    "headers": _("header"),
+    "body": _("body"),
+    "whole_body": _("whole body"),
+}
+LISTS = ["query", "headers", "body"]
 REWORDABLE = {"description", "values", "example"}
 
 
@@ -44,6 +54,12 @@ def as_typed(value: Any) -> str:
     return value if is_plain else to_json(value)
 
 
+def place_of(request: HttpRequest, name: str) -> str:
+    if name and name == request.whole_body:
+        return "whole_body"
+    return next((key for key in LISTS if name in getattr(request, key)), "")
+
+
 def put(schema: Schema, keyword: str, value: Any) -> None:
     if value in ("", []):
         schema.pop(keyword, None)
@@ -52,7 +68,7 @@ def put(schema: Schema, keyword: str, value: Any) -> None:
 
 
 class ParameterForm(forms.Form):
-    name = forms.RegexField(r"^[A-Za-z0-9_.-]{1,64}$", label=_("Name"))
+    name = forms.RegexField(r"^[^{}\x00-\x1f]{1,64}$", label=_("Name"))
     type = forms.ChoiceField(label=_("Type"), required=False)
     required = forms.BooleanField(label=_("Required"), required=False)
     description = Text(label=_("Description"), required=False, rows=1)
@@ -66,6 +82,9 @@ class ParameterForm(forms.Form):
     bound = forms.CharField(
         label=_("Bound to"), required=False, widget=forms.TextInput({"list": "facts"})
     )
+    fixed = forms.CharField(label=_("Fixed value"), required=False)
+    place = forms.ChoiceField(label=_("Sent in"), required=False, choices=list(PLACES.items()))
+    sent_as = forms.CharField(label=_("Sent under the name"), required=False)
     remove = forms.BooleanField(label=_("Remove"), required=False)
 
     def __init__(
@@ -89,7 +108,10 @@ class ParameterForm(forms.Form):
             "least": as_text(part.get(least, "")),
             "most": as_text(part.get(most, "")),
             "bound": definition.bound.get(name, ""),
+            "fixed": as_typed(definition.fixed[name]) if name in definition.fixed else "",
         }
+        if request := definition.request:
+            initial |= {"place": place_of(request, name), "sent_as": request.names.get(name, "")}
         super().__init__(
             data,
             prefix=prefix,
@@ -97,6 +119,8 @@ class ParameterForm(forms.Form):
             empty_permitted=not name,
             use_required_attribute=False,
         )
+        if not request:
+            del self.fields["place"], self.fields["sent_as"]
         kinds = [(key, label) for key, (label, _schema) in TYPES.items()]
         as_it_is = (
             [] if initial["type"] else [("", " / ".join(sorted(schemas.types_of(part))) or "–")]
@@ -124,24 +148,48 @@ class ParameterForm(forms.Form):
         text = self.cleaned_data[key]
         return as_number(text) if text and {key, "type"} & {*self.changed_data} else text
 
-    def apply(self, schema: Schema, bound: dict[str, str]) -> None:
+    def apply(self, content: dict[str, Any]) -> None:
         if not self.has_changed():
             return
+        schema, bound, fixed = content["parameters"], content["bound"], content["fixed"]
         data, name = self.cleaned_data, self.cleaned_data["name"]
-        if not self.original and name in {*schema["properties"], *bound}:
+        if not self.original and name in {*schema["properties"], *bound, *fixed}:
             raise forms.ValidationError(_("There is already a parameter called %s.") % name)
         others = [one for one in schema.get("required", []) if one != name]
         if data["remove"]:
             put(schema, "required", others)
             schema["properties"].pop(name, None)
             bound.pop(name, None)
+            fixed.pop(name, None)
             return
         if "required" in self.changed_data:
             put(schema, "required", [*others, name] if data["required"] else others)
         put(bound, name, data["bound"])
-        # A bound argument needs no schema.
-        if (part := self.edited_part()) or not data["bound"]:
+        if not data["fixed"]:
+            fixed.pop(name, None)
+        elif {"fixed", "type"} & {*self.changed_data}:
+            # Saving converts it to the parameter's type.
+            fixed[name] = "" if data["fixed"] == as_typed("") else data["fixed"]
+        # An argument that the server fills in needs no schema.
+        if (part := self.edited_part()) or not (data["bound"] or data["fixed"]):
             schema["properties"][name] = part
+        if content["request"]:
+            self.apply_to_request(content["request"])
+
+    def apply_to_request(self, request: dict[str, Any]) -> None:
+        name, place = self.cleaned_data["name"], self.cleaned_data["place"]
+        put(request["names"], name, self.cleaned_data["sent_as"])
+        if "place" not in self.changed_data:
+            return
+        for key in LISTS:
+            request[key] = [one for one in request[key] if one != name] + [name] * (key == place)
+        if place == "whole_body":
+            request["whole_body"] = name
+        elif request["whole_body"] == name:
+            request["whole_body"] = ""
+        # Each place has its own styles.
+        if name in request["styles"] and request["styles"][name]["style"] != "json":
+            del request["styles"][name]
 
     def edited_part(self) -> Schema:
         data, part, changed = self.cleaned_data, deepcopy(self.part), set(self.changed_data)

@@ -18,7 +18,7 @@ from tools_admin.sources.registry import kind_of
 
 BLANK = Definition(name="", description="", request=HttpRequest(method="GET", path="/"))
 METHODS = get_args(HttpRequest.model_fields["method"].annotation)
-REQUEST_FIELDS = ["source", "method", "path"]
+REQUEST_FIELDS = ["source", "method", "path", "idempotency_header"]
 
 
 class ToolForm(forms.Form):
@@ -30,6 +30,9 @@ class ToolForm(forms.Form):
     source = forms.ChoiceField(label=_("Source"))
     method = forms.ChoiceField(label=_("Method"), choices=choices(METHODS)[1:])
     path = forms.CharField(label=_("Path, such as /orders/{order_id}"))
+    idempotency_header = forms.CharField(
+        label=_("The service's own header for the idempotency key"), required=False
+    )
     keep = Lines(label=_("Result fields to keep, such as items.name. Empty keeps all"), rows=1)
     untrusted = forms.BooleanField(label=_("Outsiders can write its results"), required=False)
     sends_out = forms.BooleanField(label=_("Its arguments reach outsiders"), required=False)
@@ -45,7 +48,7 @@ class ToolForm(forms.Form):
         self.base = base = base or BLANK
         initial = base.model_dump() | (base.request.model_dump() if base.request else {})
         super().__init__(data, initial=initial, use_required_attribute=False)
-        names = list(dict.fromkeys([*base.parameters["properties"], *base.bound]))
+        names = base.argument_names
         self.fields["sensitive"].choices = choices(names)[1:]  # type: ignore[attr-defined]
         http = [
             one.name for one in Source.objects.order_by("name") if kind_of(one).key == "request"
@@ -75,12 +78,12 @@ class ToolForm(forms.Form):
         return all([super().is_valid(), *(row.is_valid() for row in [*self.rows, *self.labels])])
 
     def definition(self) -> Definition:
-        content = deepcopy(self.base.model_dump())
+        content = deepcopy({"fixed": {}} | self.base.model_dump())
         for key in self.changed_data:
-            holder = content["request"] if key in {"method", "path"} else content
+            holder = content["request"] if key in HttpRequest.model_fields else content
             holder[key] = self.cleaned_data[key]
         for row in self.rows:
-            row.apply(content["parameters"], content["bound"])
+            row.apply(content)
         for form in self.labels:
             form.apply(content["labels"])
         return Definition.model_validate(without_dangling_names(content))

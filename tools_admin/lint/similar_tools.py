@@ -76,7 +76,7 @@ def are_alike(one: Profile, other: Profile) -> bool:
 def family_of(definition: Definition) -> Hashable:
     """A key shared by tools that each get, or each set, one detail of one thing. Else None."""
     action = profile_of(definition).action
-    offered = definition.parameters["properties"].keys() - definition.bound.keys()
+    offered = definition.offered_parameters["properties"].keys()
     for position, verb in enumerate(action[:-2]):
         subject = action[: position + 2]
         if verb == "get" and len(offered) <= 1:

@@ -124,7 +124,7 @@ def preview_of(tool: Tool, form: ToolForm) -> dict[str, Any]:
     except REFUSALS as error:
         return {"problem": in_words(error)}
     given = definition.model_dump(include={"name", "description"})
-    given["parameters"] = definition.offered_parameters
+    given["parameters"] = definition.model_parameters
     others = Tool.objects.filter(enabled=True).exclude(pk=tool.pk).select_related("published")
     findings = defaultdict(list)
     neighbours: list[Definition] = [other.live.definition for other in others.defer("upstream")]

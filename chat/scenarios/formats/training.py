@@ -135,7 +135,7 @@ def calls_in(entry: Entry) -> Sequence[PastCall]:
 
 
 def secrets_in(entries: list[Entry], tools: list[Definition]) -> Secrets:
-    sensitive = {(tool.name, name) for tool in tools for name in tool.sensitive}
+    sensitive = {(tool.name, name) for tool in tools for name in tool.sensitive_names}
     made = [call for entry in entries for call in calls_in(entry)]
     values = [
         {key: value}

@@ -72,13 +72,13 @@ def test_a_schema_that_cannot_be_used_is_refused_before_anything_is_stored(world
     for schema, words in [
         ({"type": "array"}, "top level must be a plain object"),
         ({"type": "thing"}, "not valid JSON Schema"),
-        ({"properties": {"a": {"$ref": "https://example.com/a"}}}, "not in this schema's $defs"),
+        ({"properties": {"a": {"$ref": "https://example.com/a"}}}, "not in this schema"),
         (
             {"$ref": "#/$defs/a", "$defs": {"a": {"properties": {"a": {"$ref": "#/$defs/a"}}}}},
             "circular",
         ),
         ({"properties": {"a": {"pattern": "(a"}}}, "a ( is not closed"),
-        ({"dependencies": {"a": ["b"]}}, "dependencies is not supported"),
+        ({"dependencies": {"a": 1}}, "not valid JSON Schema"),
         ({"properties": {"a": {"pattern": "a{99999999999999999999}"}}}, "too large"),
         ({"description": "x" * 50_000}, "longer than 50,000"),
     ]:

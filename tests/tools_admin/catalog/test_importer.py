@@ -119,7 +119,7 @@ def test_a_credential_is_stored_encrypted(load):
         ("{order_id}/", "{country}/", "{country} must be a required or bound argument"),
         ("{type: number}", "{type: number, maximun: 5}", "did you mean maximum?"),
         ("{type: number}", "{type: money}", "parameters.properties.amount.type: not valid"),
-        ("{type: number}", '{$ref: "http://127.0.0.1:9/x"}', "is not in this schema's"),
+        ("{type: number}", '{$ref: "http://127.0.0.1:9/x"}', "is not in this schema"),
         ("{type: number}", "{type: number, maximum: .inf}", "inf has no equal in JSON"),
         ("[NO, ", "[[7], ", "country: the value ['7'] does not fit"),
         ("user.customer_id", "C-1", "bound.customer"),

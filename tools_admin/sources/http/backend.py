@@ -13,7 +13,7 @@ from tools_admin.exceptions import InDoubt, TryAgain, Unavailable
 from tools_admin.models import Source
 from tools_admin.sources import answers, credentials, decoding, identity, statuses, transport
 from tools_admin.sources.base import Call, Kind
-from tools_admin.sources.http import impersonation, outgoing, pool
+from tools_admin.sources.http import endpoints, impersonation, outgoing, pool
 
 
 class Http(Kind):
@@ -21,7 +21,9 @@ class Http(Kind):
     reads_documents = True
 
     def run(self, asked: Call) -> tuple[Any, bool]:
-        key = asked.context.idempotency_key
+        key, plan = asked.context.idempotency_key, asked.definition.request
+        assert plan
+        endpoints.check(asked.source, plan, outgoing.path_of(plan, asked.arguments))
         return call(asked.access(), asked.definition, asked.arguments, key, asked.max_bytes)
 
     def describe(self, source: Source, definition: Definition, arguments: dict[str, Any]) -> str:

@@ -1,13 +1,14 @@
 """From a tool's arguments to the request that carries them. Nothing is sent from here."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
+from uuid import uuid4
 
 import httpx2
 
 from audit.lib.text import as_text, to_json
 from tools_admin.definitions.http_target import (
+    IDEMPOTENCY_KEY,
     JSON,
     MULTIPART,
     PLACEHOLDER,
@@ -18,7 +19,9 @@ from tools_admin.definitions.http_target import (
     header_key,
     is_form,
     is_free_header,
+    is_header_value,
     is_json,
+    is_path_value,
 )
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import TryAgain
@@ -44,16 +47,19 @@ def build(
 ) -> Outgoing:
     plan = definition.request
     assert plan
-    path = PLACEHOLDER.sub(lambda found: segment(plan, found[1], arguments), plan.path)
+    path = path_of(plan, arguments)
     query = urlencoded(fields(definition, arguments, "query", styles.percent_encoded))
     body, content_type = body_of(definition, arguments)
 
     reserved = {header_key(name) for name in source_headers}
-    given = {n: v for n, v in headers_of(plan, arguments).items() if header_key(n) not in reserved}
+    given = headers_of(plan, arguments)
+    if plan.idempotency_header:  # A preview or a trial has no call, and so no key.
+        given[plan.idempotency_header] = key or str(uuid4())
+    given = {name: value for name, value in given.items() if header_key(name) not in reserved}
     # A source may name its own JSON type, but a form sent under that name would be unreadable.
     typed = {"Content-Type": content_type} if content_type else {}
     overriding = {} if content_type == JSON else typed
-    keyed = {} if definition.is_read else {"Idempotency-Key": key}
+    keyed = {} if definition.is_read else {IDEMPOTENCY_KEY: key}
     layers = USUAL_HEADERS, typed, given, source_headers, overriding, keyed
     headers = {name.lower(): (name, value) for layer in layers for name, value in layer.items()}
 
@@ -65,13 +71,16 @@ def placed(plan: HttpRequest, arguments: dict[str, Any], place: Place) -> dict[s
     return {name: value for name, value in arguments.items() if place in plan.places(name)}
 
 
+def path_of(plan: HttpRequest, arguments: dict[str, Any]) -> str:
+    return PLACEHOLDER.sub(lambda found: segment(plan, found[1], arguments), plan.path)
+
+
 def segment(plan: HttpRequest, name: str, arguments: dict[str, Any]) -> str:
     if name not in arguments:
         raise TryAgain(f"{name} is needed for the address.")
     value, style = arguments[name], plan.styles.get(name)
     texts = styles.words(value, False, str) if style else [as_text(value)]
-    # Encoding is not enough for these: some servers decode a path and then tidy it.
-    if not texts or any(set(re.split(r"[/\\;]", text)) & {"", ".", ".."} for text in texts):
+    if not (texts and all(map(is_path_value, texts))):
         raise TryAgain(f"{name} cannot be empty, nor have . or .. or nothing between slashes.")
     return styles.inline(plan.wire_name(name), value, style, styles.percent_encoded)
 
@@ -81,7 +90,7 @@ def headers_of(plan: HttpRequest, arguments: dict[str, Any]) -> dict[str, str]:
     for name, value in placed(plan, arguments, "header").items():
         wire = plan.wire_name(name)
         text = styles.inline(wire, value, plan.styles.get(name), str)
-        if not is_free_header(wire) or not re.fullmatch(r"[ -~]*", text):
+        if not (is_free_header(wire) and is_header_value(text)):
             raise TryAgain(f"{name} is sent as a header, so it must be one line of plain ASCII.")
         if value is not None:
             headers[wire] = text.strip()
@@ -89,36 +98,36 @@ def headers_of(plan: HttpRequest, arguments: dict[str, Any]) -> dict[str, str]:
 
 
 def check_own(definition: Definition, place: Place, argument: str, field: str) -> None:
-    """A key that the model made up must not pose as another argument, least of all a bound one."""
+    """A key that the model made up must not pose as another argument, least of all a hidden one."""
     plan = definition.request
     assert plan
-    declared = [*definition.parameters["properties"], *definition.bound]
+    declared = definition.argument_names
     if argument in declared and field == plan.wire_name(argument):
         return
     for other in declared:
         wire = plan.wire_name(other).casefold()
-        is_near = other in definition.bound or place in plan.places(other)
+        is_near = other in definition.hidden or place in plan.places(other)
         if other != argument and is_near and f"{field.casefold()}[".startswith(f"{wire}["):
             raise TryAgain(f"{argument} cannot set {field}.")
 
 
 def fields(
     definition: Definition, arguments: dict[str, Any], place: Place, escape: styles.Escape
-) -> list[tuple[str, str]]:
+) -> list[styles.Field]:
     plan = definition.request
     assert plan
-    pairs = []
+    found = []
     for name, value in placed(plan, arguments, place).items():
         usual = Style(explode=True) if name == plan.whole_body else None
         style = plan.styles.get(name, usual)
-        for field, text in styles.fields(plan.wire_name(name), value, style, escape):
-            check_own(definition, place, name, field)
-            pairs.append((field, text))
-    return pairs
+        for field in styles.fields(plan.wire_name(name), value, style, escape):
+            check_own(definition, place, name, field.name)
+            found.append(field)
+    return found
 
 
-def urlencoded(pairs: list[tuple[str, str]]) -> str:
-    return "&".join(f"{styles.percent_encoded(field)}={text}" for field, text in pairs)
+def urlencoded(pairs: list[styles.Field]) -> str:
+    return "&".join(f"{styles.percent_encoded(field.name)}={field.text}" for field in pairs)
 
 
 def body_of(definition: Definition, arguments: dict[str, Any]) -> tuple[bytes | None, str]:
@@ -129,7 +138,10 @@ def body_of(definition: Definition, arguments: dict[str, Any]) -> tuple[bytes | 
     if not (members or plan.rest_in_body):
         return None, ""
     if bare_type(kind) == MULTIPART:
-        parts = [(n, (None, text)) for n, text in fields(definition, arguments, "body", str)]
+        parts = [
+            (field.name, (None, field.text, JSON if field.is_json else None))
+            for field in fields(definition, arguments, "body", str)
+        ]
         encoded = httpx2.Request("POST", "/", files=parts)
         return encoded.read(), encoded.headers.get("Content-Type", "")
     if is_form(kind):

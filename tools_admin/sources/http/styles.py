@@ -1,7 +1,7 @@
 """Writing a value into a path, a query, a form or a header, in OpenAPI's styles."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from audit.lib.text import as_text, to_json
@@ -9,6 +9,12 @@ from tools_admin.definitions.http_target import Style
 
 Escape = Callable[[str], str]
 SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
+
+
+class Field(NamedTuple):
+    name: str
+    text: str
+    is_json: bool = False
 
 
 def percent_encoded(text: str) -> str:
@@ -26,20 +32,23 @@ def words(value: Any, explode: bool, escape: Escape) -> list[str]:
     return ["=".join(pair) if explode else ",".join(pair) for pair in pairs]
 
 
-def fields(name: str, value: Any, style: Style | None, escape: Escape) -> list[tuple[str, str]]:
+def fields(name: str, value: Any, style: Style | None, escape: Escape) -> list[Field]:
     """For a query or a form. Values are escaped here, so that a comma in one is no separator."""
     if style is None or value is None:
-        return [(name, escape(as_text(item))) for item in items_of(value)]
+        return [
+            Field(name, escape(as_text(item)), isinstance(item, dict | list))
+            for item in items_of(value)
+        ]
     if style.style == "json":
-        return [(name, escape(to_json(value)))]
+        return [Field(name, escape(to_json(value)), is_json=True)]
     if style.style == "deepObject":
-        return [(key, escape(as_text(item))) for key, item in bracketed(name, value)]
+        return [Field(key, escape(as_text(item))) for key, item in bracketed(name, value)]
     if style.explode:
         members = value if isinstance(value, dict) else {name: value}
         return [pair for key, item in members.items() for pair in fields(key, item, None, escape)]
     separator = escape(SEPARATORS[style.style]) if style.style in SEPARATORS else ","
     parts = words(value, False, escape)
-    return [(name, separator.join(parts))] if parts else []
+    return [Field(name, separator.join(parts))] if parts else []
 
 
 def bracketed(name: str, value: Any) -> Iterator[tuple[str, Any]]:

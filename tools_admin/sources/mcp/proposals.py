@@ -6,14 +6,13 @@ from typing import Any
 from django.utils.translation import gettext
 
 from audit.lib.text import map_strings, storable, to_json
-from tools_admin.definitions import checks
+from tools_admin.definitions import checks, names
 from tools_admin.definitions.proposal import Proposal
-from tools_admin.definitions.tool_and_agent import OWN_TOOLS, Definition, Effect, Schema, digest
+from tools_admin.definitions.tool_and_agent import OWN_TOOLS, Definition, Effect, Schema
 from tools_admin.exceptions import CatalogError
 from tools_admin.lib import json_input
 from tools_admin.sources import credentials
 
-NAME_LENGTH = 64
 REMOTE_NAME_LENGTH = 200
 DESCRIPTION_LENGTH = 10_000
 
@@ -30,25 +29,9 @@ def proposals(tools: list[Any], secrets: list[str]) -> list[Proposal]:
                     gettext("name: expected 1 to %s printable characters") % REMOTE_NAME_LENGTH
                 )
                 nameless.append(Proposal(f"(tool {number})", problem=problem))
-    names = legal_names(list(named))
-    return [proposal(key, names[key], tool, secrets) for key, tool in named.items()] + nameless
-
-
-def legal_names(remotes: list[str]) -> dict[str, str]:
-    """A name that is legal stays. No name depends on the order of the server's list."""
-    names = {
-        one: one for one in remotes if checks.TOOL_NAME.fullmatch(one) and one not in OWN_TOOLS
-    }
-    taken = {*OWN_TOOLS, *names}
-    for remote in sorted(set(remotes) - names.keys()):
-        stem = re.sub(r"[^A-Za-z0-9_-]+", "_", remote).strip("_-")
-        name = (stem if stem[:1].isalpha() else f"tool_{stem}")[:NAME_LENGTH]
-        while name in taken or name == "tool_":
-            suffix = f"_{digest([remote, name])[:6]}"
-            name = name[: NAME_LENGTH - len(suffix)].rstrip("_") + suffix
-        names[remote] = name
-        taken.add(name)
-    return names
+    new = names.replacements(named, "tool", OWN_TOOLS)
+    found = [proposal(key, new.get(key, key), tool, secrets) for key, tool in named.items()]
+    return found + nameless
 
 
 def proposal(remote: str, name: str, tool: dict[str, Any], secrets: list[str]) -> Proposal:

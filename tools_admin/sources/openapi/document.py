@@ -8,6 +8,7 @@ from typing import Any
 from django.utils.translation import gettext, gettext_lazy
 from pydantic import ValidationError
 
+from tools_admin.definitions import names
 from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import OWN_TOOLS
 from tools_admin.exceptions import CatalogError, reason_for
@@ -84,7 +85,7 @@ def proposal(
     try:
         operation = merger.spec.followed(written)
         wanted = naming.tool_name(string(operation.get("operationId")), method, path)
-        name = naming.unique(wanted, taken)
+        name = names.unique(wanted, taken)
         taken.add(name)
         return Proposal(key, definition_of(merger, name, method, path, item, operation))
     except (CatalogError, ValidationError) as error:

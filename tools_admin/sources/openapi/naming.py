@@ -3,17 +3,14 @@
 import html
 import re
 import unicodedata
-from collections.abc import Container
 from functools import lru_cache
-from itertools import count
 
 import nh3
 from markdown_it import MarkdownIt
 
-MAX_NAME = 64
+from tools_admin.definitions.names import snake_case
+
 LONGEST_SOURCE = 5000
-ARGUMENT_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]{0,63}")
-WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 TAG_START = re.compile(r"<(/?)([A-Za-z][\w-]*)")
 BLOCK_TAG = re.compile(r"<(?=/?(?:br|p|div|li|td|th|h\d)\b)", re.IGNORECASE)
 # Persian spelling and some emoji need these.
@@ -21,29 +18,11 @@ JOINERS = "\u200c\u200d"
 MARKDOWN = MarkdownIt("commonmark").enable("table")
 
 
-def snake_case(text: str) -> str:
-    return "_".join(re.findall(r"[a-z0-9]+", WORD_BREAK.sub("_", text).lower()))
-
-
-def unique(name: str, taken: Container[str]) -> str:
-    suffixes = ("" if number == 1 else f"_{number}" for number in count(1))
-    names = (name[: MAX_NAME - len(suffix)] + suffix for suffix in suffixes)
-    return next(name for name in names if name not in taken)
-
-
 def tool_name(operation_id: str, method: str, path: str) -> str:
-    operation_id = unicodedata.normalize("NFKC", operation_id)
-    name = snake_case(operation_id) if operation_id.isascii() else ""
+    name = snake_case(operation_id)
     if not name:
         return snake_case(f"{method} {path.replace('{', ' by ')}")
     return name if name[0].isalpha() else f"{method.lower()}_{name}"
-
-
-def argument_name(wire_name: str) -> str:
-    if ARGUMENT_NAME.fullmatch(wire_name):
-        return wire_name
-    name = "_".join(re.findall(r"[A-Za-z0-9]+", wire_name))
-    return name if name[:1].isalpha() else f"argument_{name}".rstrip("_")
 
 
 @lru_cache(maxsize=4096)

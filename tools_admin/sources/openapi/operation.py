@@ -5,11 +5,17 @@ from typing import Any
 
 from django.utils.translation import gettext
 
-from tools_admin.definitions import checks
-from tools_admin.definitions.http_target import JSON, PLACEHOLDER, HttpRequest, header_key
+from tools_admin.definitions import checks, names
+from tools_admin.definitions.http_target import (
+    IDEMPOTENCY_KEY,
+    JSON,
+    PLACEHOLDER,
+    HttpRequest,
+    header_key,
+)
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError
-from tools_admin.sources.openapi import inputs, naming, schemas
+from tools_admin.sources.openapi import idempotency, inputs, naming, schemas
 from tools_admin.sources.openapi.all_of import Merger
 from tools_admin.sources.openapi.inputs import Input
 from tools_admin.sources.openapi.refs import Node
@@ -29,22 +35,23 @@ def definition_of(
         raise CatalogError(gettext("its path has a query written into it"))
     parameters = inputs.parameters_of(merger.spec, path_item, operation)
     content_type, in_body = inputs.body_of(merger, operation, parameters)
-    arguments = named([*inputs.outside_body(merger, path, parameters), *in_body])
+    keyed = idempotency.header_of(merger, parameters)
+    others = [one for one in parameters if one is not keyed]
+    arguments = named([*inputs.outside_body(merger, path, others), *in_body])
     required = [name for name, one in arguments.items() if one.required]
     nodes = {name: one.schema for name, one in arguments.items()}
     schema = {"type": "object", "properties": schemas.within_budget(merger, nodes, required)}
     is_read = method in {"GET", "HEAD"}
-    headers = [header_key(one["name"]) for one in parameters if one["in"] == "header"]
     definition = Definition(
         name=name,
         description=description_of(operation, path_item) or f"Calls {method} {path}.",
         effect="read" if is_read else "irreversible",
-        idempotent=not is_read and "idempotency-key" in headers,
+        idempotent=not is_read and bool(keyed),
         untrusted=True,
         sends_out=True,
         parameters=schema | ({"required": required} if required else {}),
         sensitive=[name for name, one in arguments.items() if is_private(merger, one)],
-        request=request_of(method, path, content_type, arguments),
+        request=request_of(method, path, content_type, arguments, keyed["name"] if keyed else ""),
     )
     return checks.checked(definition)
 
@@ -54,16 +61,16 @@ def named(found: list[Input]) -> dict[str, Input]:
     arguments: dict[str, Input] = {}
     as_written = {one.name for one in found}
     for one in found:
-        name = naming.argument_name(one.name or "body")
+        name = names.legal(one.name or "body", "argument")
         taken = {*arguments, *(as_written - {one.name})}
         if name in taken:
             name = f"{one.place}_{name}" if one.name else "request_body"
-        arguments[naming.unique(name, taken)] = one
+        arguments[names.unique(name, taken)] = one
     return arguments
 
 
 def request_of(
-    method: str, path: str, content_type: str, arguments: dict[str, Input]
+    method: str, path: str, content_type: str, arguments: dict[str, Input], key_header: str
 ) -> HttpRequest:
     def names_in(place: str) -> list[str]:
         return [name for name, one in arguments.items() if one.place == place and one.name]
@@ -81,6 +88,8 @@ def request_of(
         "names": {name: one.name for name, one in arguments.items() if one.name not in {"", name}},
         "styles": {name: one.style for name, one in arguments.items() if one.style},
     }
+    if header_key(key_header) != header_key(IDEMPOTENCY_KEY):
+        plan["idempotency_header"] = key_header
     return HttpRequest(**plan)
 
 
@@ -96,4 +105,4 @@ def description_of(operation: Node, path_item: Node) -> str:
 
 def is_private(merger: Merger, one: Input) -> bool:
     is_password = merger.merged(one.schema).get("format") == "password"
-    return is_password or bool(PRIVATE_NAME.fullmatch(naming.snake_case(one.name)))
+    return is_password or bool(PRIVATE_NAME.fullmatch(names.snake_case(one.name)))

@@ -15,7 +15,7 @@ from pydantic_core import to_jsonable_python
 
 from audit.lib import numbers
 from audit.lib.text import leaves
-from tools_admin.definitions import schemas
+from tools_admin.definitions import names, schemas
 from tools_admin.definitions.tool_and_agent import Definition, Effect, Schema
 from tools_admin.exceptions import (
     CatalogError,
@@ -110,6 +110,7 @@ def tool(
     examples: Sequence[str] = (),
     labels: Mapping[str, Mapping[str, Any]] | None = None,
     bound: Mapping[str, str] | None = None,
+    fixed: Mapping[str, Any] | None = None,
     sensitive: Sequence[str] = (),
     timeout: float = 30,
     idempotent: bool = False,
@@ -120,11 +121,12 @@ def tool(
 
     def mark(function: Function) -> Function:
         options = {
-            "name": name or function.__name__,
+            "name": name or names.legal(function.__name__, "tool"),
             "effect": effect,
             "examples": examples,
             "labels": labels or {},
             "bound": bound or {},
+            "fixed": to_jsonable_python(dict(fixed or {})),
             "sensitive": sensitive,
             "timeout": timeout,
             "idempotent": idempotent,
@@ -157,11 +159,11 @@ def check_accepts(definition: Definition) -> None:
     if not (found := find(definition.function)):
         raise CatalogError(gettext("the function %s cannot be found") % definition.function)
     properties = definition.parameters["properties"]
-    for name in [*properties, *definition.bound]:
+    for name in definition.argument_names:
         if name not in found.names.values():
             raise CatalogError(gettext("the function has no parameter called %s") % name)
     for name in found.definition.parameters.get("required", []):
-        if name not in [*definition.parameters.get("required", []), *definition.bound]:
+        if name not in [*definition.parameters.get("required", []), *definition.hidden]:
             raise CatalogError(gettext("the function cannot do without %s") % name)
     for name, schema in properties.items():
         items = schema.get("items")

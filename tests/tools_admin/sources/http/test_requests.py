@@ -36,6 +36,8 @@ def call(service, definition, arguments, **headers):
             for name in ["Host", "authorization", "Idempotency_Key", "X-Forwarded-Host", "a\nb"]
         ],
         ({"names": {"a": "customer"}}, "a and customer are both sent as customer"),
+        ({"headers": ["a"], "idempotency_header": "A"}, "cannot set the header a"),
+        ({"idempotency_header": "Host"}, "cannot carry the key"),
         ({"names": {"c": "d"}}, "no argument called c"),
         ({"whole_body": "a", "body": ["b"]}, "either body or whole_body"),
         ({"content_type": "text/plain"}, "needs whole_body"),

@@ -7,8 +7,8 @@ import pytest
 from tests.support.mcp_raw import misbehave, reply
 from tests.support.mcp_server import McpServer, tool
 from tests.support.service import Answer
-from tools_admin.definitions.checks import TOOL_NAME
 from tools_admin.definitions.connection import Access, Connection
+from tools_admin.definitions.names import LEGAL
 from tools_admin.exceptions import Unavailable
 from tools_admin.sources.mcp import client
 
@@ -56,9 +56,10 @@ def test_names_are_legal_and_unique_in_any_order(server):
     server.tools = [tool(name) for name in remotes]
     found = definitions(server)
     assert list(found) == [one.remote for one in found.values()] == remotes
-    names = {one.name for one in found.values() if TOOL_NAME.fullmatch(one.name)}
+    names = {one.name for one in found.values() if LEGAL["tool"].fullmatch(one.name)}
     assert len(names) == len(remotes)
     assert (found["a_b"].name, found["c.d"].name) == ("a_b", "c_d")
+    assert (found["заказ"].name, found["read_more"].name) == ("zakaz", "read_more_2")
     server.tools = server.tools[::-1]
     assert definitions(server) == found
 

@@ -73,7 +73,7 @@ def test_names_are_readable_legal_and_unique():
     paths = {f"/p{n}": {"get": {"operationId": name}} for n, name in enumerate(ids)}
     found = document(paths | {"/pets/{petId}": {"delete": {}}}).proposals
     assert [one.definition.name for one in found] == [
-        *["get_http_status", "get_http_status_2", "read_more_2", "get_2fa", "get_p4"],
+        *["get_http_status", "get_http_status_2", "read_more_2", "get_2fa", "zakaz"],
         *["x" * 64, "x" * 62 + "_2", "find_tools_2", "delete_pets_by_pet_id"],
     ]
     assert found[-1].key == "DELETE /pets/{petId}"

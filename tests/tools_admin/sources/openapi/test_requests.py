@@ -78,7 +78,7 @@ def test_one_name_in_several_places_and_names_that_providers_refuse(service):
     ]
     operation = taking({"properties": {"id": TEXT, "имя": TEXT}}) | {"parameters": parameters}
     definition = tool(operation, "/things/{id}/{file name}")
-    names = ["id", "file_name", "query_id", "header_id", "top_0", "body_id", "argument"]
+    names = ["id", "file_name", "query_id", "header_id", "top_0", "body_id", "imya"]
     request = sent(service, definition, dict(zip(names, "1234567", strict=True)))
     assert (request.path, request.query) == ("/things/1/2", {"id": ["3"], "$top[0]": ["5"]})
     assert (request.headers["id"], request.body) == ("4", {"id": "6", "имя": "7"})
@@ -169,3 +169,31 @@ def test_what_cannot_be_imported_has_a_reason(operation, reason):
 def test_another_file_is_not_fetched(service):
     assert "not fetched" in proposal(taking({"$ref": f"{service.url}/pet.json"})).problem
     assert service.ledger == []
+
+
+def test_json_parts_of_a_multipart_form_have_their_type(service):
+    schema = {"properties": {"colour": COLOUR, "tags": TEXTS, "words": TEXTS}}
+    encoding = {"tags": {"contentType": "application/json"}}
+    definition = tool(taking(schema, "multipart/form-data", encoding=encoding))
+    body = sent(service, definition, {"colour": {"R": 1}, "tags": ["a"], "words": ["{}"]}).body
+    assert 'name="colour"\r\nContent-Type: application/json\r\n\r\n{"R": 1}' in body
+    assert 'name="tags"\r\nContent-Type: application/json\r\n\r\n["a"]' in body
+    assert 'name="words"\r\n\r\n{}' in body
+
+
+@pytest.mark.parametrize(
+    ("name", "about", "is_key"),
+    [
+        ("X-Idempotency-Key", {}, True),
+        ("Idempotence-Key", {}, True),
+        ("PayPal-Request-Id", {}, True),
+        ("X-Request-Id", {"description": "Makes the request idempotent."}, True),
+        ("X-Request-Id", {"description": "For tracing."}, False),
+        ("X-Tenant", {"description": "Idempotency keys are unique within it."}, False),
+        ("X-Idempotent", {"schema": {"type": "boolean"}}, False),
+    ],
+)
+def test_a_services_own_idempotency_header_gets_the_calls_key(service, name, about, is_key):
+    definition = tool({"parameters": [{"name": name, "in": "header", "schema": TEXT} | about]})
+    assert definition.idempotent == is_key == (name not in definition.parameters["properties"])
+    assert sent(service, definition, {}).headers[name] == ("key-1" if is_key else None)
