@@ -15,7 +15,7 @@ from audit import sealer
 from audit.lib import sql
 from chat import notifications
 from chat.actions import erasure
-from chat.calls import call_state, limits, results
+from chat.calls import call_state, connecting, limits, results
 from chat.engine import tool_step, turn_state
 from chat.models import DUE_CALL, Call, CallStatus, Turn, TurnStatus
 from chat.runtime import dispatch, process
@@ -79,8 +79,9 @@ def sweep() -> None:
         with turn_state.locked_call(found) as call:
             if call.status == CallStatus.WAITING and call.expires_at == found.expires_at:
                 error = "Nobody decided in time."
+                undecided = execute.Result("expired", error=error, advice=results.NOT_DONE)
                 call_state.end(
-                    call, execute.Result("expired", error=error, advice=results.NOT_DONE)
+                    call, connecting.expired(call) if call.awaits_connection else undecided
                 )
                 turn_state.resume_after(call)
 

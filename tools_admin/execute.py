@@ -26,6 +26,7 @@ MAX_BYTES = 5_000_000
 ERROR_LENGTH = 2000
 TRY_DIFFERENTLY = "Nothing was changed. Try again differently, or tell the user."
 DO_NOT_RETRY = "The service is unavailable. Do not retry; tell the user."
+MUST_CONNECT = "Nothing was changed. If you call it again, the user is asked to connect."
 BEING_CHECKED = (
     "It is not known whether this took effect. Do not retry. Tell the user that staff are checking."
 )
@@ -40,6 +41,8 @@ class Result:
     error: str = ""
     advice: str = ""
     detail: str = ""
+    # It failed for want of the user's own credential, and changed nothing.
+    is_not_connected: bool = False
 
 
 def in_doubt(definition: Definition, error: str, detail: str = "") -> Result:
@@ -70,6 +73,9 @@ def run(
         )
     except TryAgain as error:
         return Result("failed", error=reason_given(error), advice=TRY_DIFFERENTLY)
+    except NotConnected as error:
+        why = reason_given(error)
+        return Result("failed", error=why, advice=MUST_CONNECT, is_not_connected=True)
     except Unavailable as error:
         return Result("failed", error=reason_given(error), advice=DO_NOT_RETRY)
     except InDoubt as error:

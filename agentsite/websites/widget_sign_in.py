@@ -21,6 +21,7 @@ TOKEN_HEADER, ZONE_HEADER, SUBPROTOCOL = "Agentsite-Session", "Agentsite-Zone", 
 PAGES = {"home", "conversation", "conversation_list", "abilities", "earlier", "export"}
 PAGES |= {"stop", "retry", "regenerate", "rate", "rename", "delete"}
 PAGES |= {"approve", "reject", "withdraw", "answer"}
+PAGES |= {"connections", "disconnect"}
 
 
 def person_of(token: str) -> User | None:

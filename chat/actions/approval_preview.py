@@ -32,4 +32,7 @@ def fetch(actor: User, call: Call) -> execute.Result:
     with turn_state.locked_call(call) as locked:
         facts = {"preview": definition.name, **results.for_the_log(result)}
         call_state.record("approval.previewed", actor, locked, **facts)
+    if result.is_not_connected:
+        why = _("There is no preview, because %(user)s has no account connected at %(source)s.")
+        raise Invalid(why % {"user": call.user, "source": version.source})
     return result

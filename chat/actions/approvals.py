@@ -11,7 +11,7 @@ from django.utils.translation import gettext_noop
 
 from audit import log
 from audit.lib.text import storable, to_json
-from chat.calls import call_state, gate, questions, results
+from chat.calls import call_state, connecting, gate, questions, results
 from chat.calls.history import STORED
 from chat.engine import turn_state
 from chat.exceptions import Conflict, Forbidden, Invalid, NotFound
@@ -52,6 +52,8 @@ def check_is_their_turn(actor: User, call: Call) -> None:
         return
     if call.status != CallStatus.WAITING and not (call.is_asking and call.awaiting):
         raise Conflict(how_it_ended(actor, call))
+    if call.awaits_connection:
+        raise Conflict(_("This request is waiting for its user to connect their account."))
     if call.decisions.filter(actor=actor, approved=True, void=False).exists():
         raise Conflict(_("You have already approved this. It now waits for someone else."))
     if call.awaiting == "staff" and call.user_id == actor.pk:
@@ -145,6 +147,8 @@ def edit(actor: User, call: Call, edited: dict[str, Any], current: available.Off
 def reject(actor: User, call_id: UUID, comment: str = "") -> None:
     comment = cleaned(comment)
     with acting_on(actor, call_id) as call:
+        if call.awaits_connection and call.user_id == actor.pk:
+            return decline_to_connect(actor, call, comment)
         if not approval_queue.has_approved(actor, call):
             check_is_their_turn(actor, call)
         note_decision(actor, call, call.awaiting, comment, approved=False)
@@ -152,6 +156,15 @@ def reject(actor: User, call_id: UUID, comment: str = "") -> None:
             questions.answer(actor, call, Answer("decline"))
         else:
             call_state.end(call, results.rejected_by(call.awaiting, comment), actor)
+
+
+def decline_to_connect(actor: User, call: Call, comment: str) -> None:
+    """One refusal answers all of a reply's calls that wait for this source."""
+    beside = connecting.waiting_for(actor, call.source).filter(message=call.message_id or 0)
+    for one in [call, *beside.exclude(pk=call.pk)]:
+        one.conversation = call.conversation
+        note_decision(actor, one, "user", comment, approved=False)
+        call_state.end(one, connecting.declined(one), actor)
 
 
 def withdraw(actor: User, call_id: UUID) -> None:

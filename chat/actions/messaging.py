@@ -17,7 +17,7 @@ from audit import log
 from audit.lib import instances, sql
 from audit.lib.text import storable
 from chat.billing import visitor_limits
-from chat.calls import call_state
+from chat.calls import call_state, connecting
 from chat.engine import rewind, structured_output, turn_state
 from chat.exceptions import Conflict, Invalid, NotFound, TooFast
 from chat.models import OPEN_TURN, Conversation, Turn, TurnStatus
@@ -163,10 +163,12 @@ def as_title(text: str, length: int) -> str:
 
 
 def move_on_from(waiting: Turn, user: User) -> None:
-    """A request to staff stays in their queue. One for the user's own confirmation lapses."""
+    """What staff are deciding or have approved goes on. What only the user holds up lapses."""
     for call in turn_state.unanswered(waiting):
-        if call.awaiting == "staff":
+        if call.awaiting == "staff" or (call.awaits_connection and call.is_approved_by_staff):
             call_state.let_outlive_its_turn(call)
+        elif call.awaits_connection:
+            call_state.end(call, connecting.passed_over(call), user)
     turn_state.close(waiting, TurnStatus.DONE, "A new message came before this could run.", user)
 
 

@@ -3,12 +3,16 @@
 from datetime import timedelta
 from typing import Any
 
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit.lib.text import from_json
 from chat.calls import display
 from chat.models import Call, Conversation, Message, Turn, status_after
+from chat.runtime import site_url
+from tools_admin.definitions.auth import UserToken
+from tools_admin.models import Source
 
 NOTICEABLE_WAIT = timedelta(seconds=2)
 
@@ -72,6 +76,8 @@ def of_call(call: Call) -> Content:
         content["awaiting"] = call.awaiting
     elif call.is_asking:
         content["question"] = call.question
+    elif call.awaits_connection and call.source:
+        content |= {"awaiting": call.awaiting, "connect": how_to_connect(call.source)}
     elif call.status == "waiting":
         content |= {"awaiting": call.awaiting, "digest": call.digest}
     elif (
@@ -79,6 +85,17 @@ def of_call(call: Call) -> Content:
     ):
         content["error"] = error
     return content
+
+
+def how_to_connect(source: Source) -> Content:
+    """The address is the same for everyone, so passing it on connects nobody to anybody."""
+    auth = source.connection.auth
+    return {
+        "source": source.name,
+        "type": auth.type if auth else "",
+        "help": auth.help if isinstance(auth, UserToken) else "",
+        "url": site_url.of_site() + reverse("connect", args=[source.pk]),
+    }
 
 
 def result_of(call: Call) -> Any:

@@ -63,6 +63,28 @@ class QuestionView(Schema):
     url: str
 
 
+class HowToConnect(Schema):
+    source: str
+    type: str
+    help: str
+    url: str
+
+
+class ConnectionView(Schema):
+    source: str
+    connected: bool
+    connected_at: Time | None
+    connect: HowToConnect | None = None
+
+
+class Connections(Schema):
+    items: list[ConnectionView]
+
+
+class PersonalToken(Body):
+    token: str
+
+
 class CallView(Schema):
     id: UUID
     tool: str
@@ -76,7 +98,8 @@ class CallView(Schema):
     ended_at: Time | None = None
     result: Any = None
     error: str | None = None
-    awaiting: Literal["user", "staff"] | None = None
+    awaiting: Literal["user", "staff", "auth"] | None = None
+    connect: HowToConnect | None = None
     digest: str | None = None
     question: QuestionView | None = None
 

@@ -15,6 +15,7 @@ from chat import notifications
 from chat.calls import results, sensitive
 from chat.models import Call, ResultPage
 from chat.models import CallStatus as Status
+from chat.models.calls import AWAITING_AUTH
 from chat.runtime import events, process
 from tools_admin.access import runs_as
 from tools_admin.definitions.tool_and_agent import digest
@@ -22,13 +23,17 @@ from tools_admin.execute import BEING_CHECKED, Result
 
 # A restore from a backup can make any open change unknown.
 NEVER_SENT = {Status.INVALID, Status.DENIED, Status.CANCELLED, Status.UNKNOWN}
+DECIDED = {Status.APPROVED, Status.REJECTED, Status.EXPIRED}
+ANSWERED = {Status.DONE, Status.FAILED, Status.UNKNOWN}
 MOVES: dict[str, set[Status]] = {
     # The application's own tools answer at once.
     Status.QUEUED: {Status.WAITING, Status.RUNNING, Status.DONE, Status.FAILED, *NEVER_SENT},
-    Status.WAITING: {Status.WAITING, Status.APPROVED, Status.REJECTED, Status.EXPIRED, *NEVER_SENT},
+    # It is queued again once its user has connected their account.
+    Status.WAITING: {Status.WAITING, Status.QUEUED, *DECIDED, *NEVER_SENT},
     Status.APPROVED: {Status.WAITING, Status.RUNNING, *NEVER_SENT},
-    # Only a read is queued again or cancelled once it has been sent.
-    Status.RUNNING: {Status.DONE, Status.FAILED, Status.UNKNOWN, Status.QUEUED, Status.CANCELLED},
+    # Only a read is queued again or cancelled once it has been sent. Any call waits again if it
+    # turns out to have no credential.
+    Status.RUNNING: {*ANSWERED, Status.WAITING, Status.QUEUED, Status.CANCELLED},
     Status.UNKNOWN: {Status.DONE, Status.FAILED, Status.APPROVED},
     # A late answer can contradict what staff found.
     Status.DONE: {Status.UNKNOWN},
@@ -60,7 +65,8 @@ def transition(
     call.status = to
     if call.is_simulated:
         return
-    changed = OUTCOME if before == Status.RUNNING else START if to == Status.RUNNING else ()
+    is_outcome = before == Status.RUNNING and to != Status.WAITING
+    changed = OUTCOME if is_outcome else START if to == Status.RUNNING else ()
     instances.save(call, changed)
     if event:
         record(event, actor, call, **details)
@@ -85,10 +91,18 @@ def wait_for(call: Call, role: str) -> None:
     """Ask the user or staff for a click. The time to decide starts when the role changes."""
     if (call.status, call.awaiting) == (Status.WAITING, role):
         return transition(call, Status.WAITING)
-    call.awaiting = role
+    facts = {"of": role, "needs": call.then, "because": call.basis, "digest": call.digest}
+    begin_wait(call, role, "approval.requested", facts)
+
+
+def wait_for_connection(call: Call) -> None:
+    begin_wait(call, AWAITING_AUTH, "connection.requested", {"source": str(call.source)})
+
+
+def begin_wait(call: Call, awaited: str, event: str, facts: dict[str, Any]) -> None:
+    call.awaiting = awaited
     call.expires_at = timezone.now() + timedelta(hours=settings.AGENTSITE_APPROVAL_HOURS)
-    facts: dict[str, Any] = {"of": role, "needs": call.then, "because": call.basis}
-    transition(call, Status.WAITING, "approval.requested", **facts, digest=call.digest)
+    transition(call, Status.WAITING, event, **facts)
     if not call.is_simulated:
         notifications.ask_to_decide(call)
 

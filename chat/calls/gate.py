@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from audit import log
-from chat.calls import call_state, repeats, results, sensitive
+from chat.calls import call_state, connecting, repeats, results, sensitive
 from chat.calls.history import STORED, History
 from chat.models import Call, CallStatus
 from chat.toolset.available import Offer
@@ -19,6 +19,7 @@ from tools_admin.access.requests import ToolRequest
 from tools_admin.access.totals import Totals, has_shared_limit, longest_window
 from tools_admin.definitions.arguments import BadArguments
 from tools_admin.execute import Result
+from tools_admin.sources.personal import store
 
 
 @dataclass(frozen=True)
@@ -135,14 +136,24 @@ def missing_click(call: Call, history: History) -> str:
 
 def after_click(call: Call, history: History = STORED) -> None:
     """Ask for the next click of a call that has just been reviewed, or else mark it approved."""
-    if role := missing_click(call, history):
-        call_state.wait_for(call, role)
-    else:
+    if not hold(call, history):
         call_state.approve(call)
 
 
+def hold(call: Call, history: History) -> bool:
+    """Make it wait if it lacks anything. Nobody is asked about a call that could not be sent."""
+    role = missing_click(call, history)
+    if connecting.is_missing(call):
+        connecting.wait(call)
+        return True
+    if role:
+        call_state.wait_for(call, role)
+    return bool(role)
+
+
 def start(call: Call, offer: Offer, history: History = STORED) -> bool:
-    """Mark a due call running if it may run. Otherwise it waits for a click, or ends."""
+    """Mark a due call running if it may run. Otherwise it waits for a person, or ends."""
+    call.user = offer.user
     if call.is_repeat:
         why_not = why_not_again(call, offer)
         refusal = Result("denied", error=why_not) if why_not else None
@@ -150,10 +161,7 @@ def start(call: Call, offer: Offer, history: History = STORED) -> bool:
         refusal = review(call, offer, history)
     if refusal:
         call_state.end(call, refusal)
-    elif not call.is_repeat and (role := missing_click(call, history)):
-        call_state.wait_for(call, role)
-    else:
-        call.user = offer.user
+    elif call.is_repeat or not hold(call, history):
         call_state.start(call)
     return call.status == CallStatus.RUNNING
 
@@ -167,6 +175,8 @@ def why_not_again(call: Call, offer: Offer) -> str:
     bound = rights.bound_values(offer.user, version.definition) or {}
     if not is_unchanged(call, ToolRequest(version, call.arguments, bound, offer.user)):
         return _("The tool or its rules have changed since this was approved.")
+    if store.must_connect(version.source, offer.user) or connecting.has_connected_since_sent(call):
+        return _("The account that it was sent with is no longer connected.")
     if STORED.has_open_duplicate(call, call.fingerprint):
         return _("The same request has been made again, and is still open.")
     return ""

@@ -71,9 +71,10 @@ def for_the_log(result: Result) -> dict[str, Any]:
 def not_over_yet(call: Call) -> str:
     """The result of a call that goes on, for a model that needs one now."""
     is_waiting = call.status == Call.Status.WAITING
+    awaited = "the user to connect their account" if call.awaits_connection else "approval"
     refusal = {
         "status": call.public_status,
-        "error": "Waiting for approval." if is_waiting else "It has not finished yet.",
+        "error": f"Waiting for {awaited}." if is_waiting else "It has not finished yet.",
         "advice": "It is not done yet. Do not ask for it again. You will be told how it ends.",
     }
     return to_json(refusal | edit_of(call))

@@ -8,11 +8,14 @@ from chat.models import Call, Turn
 from chat.toolset import find_tools
 from chat.toolset.available import Offer
 from tools_admin.definitions.tool_and_agent import AgentDefinition
+from tools_admin.sources.personal import store
 
 
 def opening_reads(agent: AgentDefinition, offer: Offer) -> Reply | None:
-    """As if the model had asked for them."""
+    """As if the model had asked for them. Nobody is asked to connect an account for one."""
     wanted = [offer.version_of(int(key)) for key in agent.prefetch]
+    if not offer.conversation._state.adding:  # A scenario's user counts as connected.
+        wanted = [one for one in wanted if one and not store.must_connect(one.source, offer.user)]
     reads = [one.definition for one in wanted if one and one.definition.can_be_prefetched]
     return (
         Reply(calls=[ToolCall(read.name, "{}") for read in reads], origin=PREFETCHED)

@@ -15,7 +15,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from audit import log, masking, sealer
-from chat.calls import call_state, gate, results
+from chat.calls import call_state, connecting, gate, results
 from chat.engine import asking, turn_state
 from chat.exceptions import NotFound
 from chat.models import DUE_CALL, Call, CallStatus, Turn
@@ -113,7 +113,7 @@ class ToolStep:
         result = send(sent, self.unanswered, partial(self.ask, sent))
         if self.take(sent) and sent.is_read and self.turn and sent not in self.have_asked:
             prepared = results.prepare(sent, result)
-            if not prepared.pages:
+            if not (prepared.pages or result.is_not_connected):
                 self.kept[sent] = result, prepared
                 return
         save_patiently(sent, result)
@@ -181,10 +181,10 @@ def save_patiently(sent: Call, result: Result) -> None:
 def save(sent: Call, result: Result, prepared: results.Prepared) -> None:
     try:
         with turn_state.locked_call(sent) as call:
-            if call.is_running_as(sent):
-                call_state.end(call, result, prepared=prepared)
-            else:
+            if not call.is_running_as(sent):
                 note_late_answer(call, result, prepared)
+            elif not connecting.wait_again(call, result):
+                call_state.end(call, result, prepared=prepared)
             turn_state.resume_after(call)
     except NotFound:  # Erased meanwhile. That it happened is still on record.
         facts = {"answer": {"status": result.status}}

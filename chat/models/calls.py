@@ -12,9 +12,11 @@ from audit.lib.fields import JSONText
 from audit.lib.text import as_text, to_json
 from chat.models.conversations import Conversation, Message, Turn
 from tools_admin.definitions.tool_and_agent import Definition, digest
-from tools_admin.models import Tool, ToolVersion, User
+from tools_admin.models import Source, Tool, ToolVersion, User
 
 RECENT_DAYS = 30
+# What a call awaits while its user has yet to connect an account at its source.
+AWAITING_AUTH = "auth"
 
 
 class CallStatus(models.TextChoices):
@@ -74,7 +76,7 @@ class Call(models.Model):
     fingerprint = models.CharField(max_length=64)
     digest = models.CharField(max_length=64)
 
-    # What policy said (see `Ruling`), and whose click is next: "user" or "staff".
+    # What policy said (see `Ruling`), and what is awaited: "user", "staff" or "auth".
     then = models.CharField(max_length=20)
     basis = models.CharField(max_length=20)
     pool = models.CharField(max_length=64)
@@ -206,6 +208,19 @@ class Call(models.Model):
     def definition(self) -> Definition:
         assert self.version, "Only a call of a real tool has one."
         return self.version.definition
+
+    @property
+    def source(self) -> Source | None:
+        return self.version.source if self.version else None
+
+    @property
+    def awaits_connection(self) -> bool:
+        return self.awaiting == AWAITING_AUTH
+
+    @property
+    def is_approved_by_staff(self) -> bool:
+        """By at least one of those whom it needs."""
+        return bool(self.approvers())
 
     @property
     def is_repeat(self) -> bool:

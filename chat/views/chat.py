@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 
 from audit.lib.text import storable
 from audit.views import attachment
-from chat.actions import messaging
+from chat.actions import connections, messaging
 from chat.calls import display
 from chat.exceptions import NotFound, Refused
 from chat.models import Conversation, approval_queue
@@ -46,6 +46,7 @@ def page(
     context |= sidebar.listed(request.user) | {
         "agent": agent,
         "website": website and website.settings,
+        "has_connections": website and connections.listed(request.user),
         "has_queue": has_queue,
         "queue_count": has_queue and approval_queue.open_to(request.user).count(),
         "is_built_in": agent and selection.named(agent.live.definition.model).is_built_in,

@@ -46,17 +46,28 @@ function copy(button) {
   setTimeout(() => button.querySelector("use").setAttribute("href", "#copy"), COPIED_MS);
 }
 
-document.addEventListener("click", ({ target }) => {
+// A real form, since this leaves the chat: in this tab, or from a website's frame in a new one.
+function connect(button) {
+  const { target, fields } = place.formForConnecting();
+  const form = Object.assign(document.createElement("form"), { method: "post", action: button.dataset.connects, target, hidden: true });
+  for (const [name, value] of Object.entries(fields)) form.append(Object.assign(document.createElement("input"), { name, value, type: "hidden" }));
+  document.body.appendChild(form).submit();
+  form.remove();
+  button.closest("dialog")?.close();
+}
+
+document.addEventListener("click", ({ target, detail: clicks }) => {
   const button = target.closest("button");
   if (!button) return;
-  const { opens, closes, rate: rating, copy: copies } = button.dataset;
+  const { opens, closes, rate: rating, copy: copies, connects } = button.dataset;
   if (opens) open(byId(opens), button.closest(".rating")?.dataset);
   else if (closes !== undefined) button.closest("dialog").close();
   else if (rating) rate(button);
   else if (copies) copy(button);
+  else if (connects && clicks < 2) connect(button);
 });
 document.addEventListener("htmx:afterRequest", ({ target }) => {
-  const dialog = target.closest("dialog:not(#abilities)");
+  const dialog = target.closest("dialog:not(#abilities, #connections)");
   // After the handlers that report a failure. The dialog hides the page's alert, so it repeats it.
   if (dialog) setTimeout(() => (dialog.querySelector(".alert").textContent = byId("alert").textContent) || dialog.close());
 });

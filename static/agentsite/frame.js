@@ -61,6 +61,7 @@ window.place = {
     location.reload();
   },
   reload: () => location.reload(),
+  formForConnecting: () => ({ target: "_blank", fields: { session: host.token, language: root.lang } }),
 };
 
 async function load() {

@@ -16,6 +16,10 @@ window.place ??= {
   connect: (address) => new WebSocket(address),
   go: (address) => location.assign(address),
   reload: () => location.reload(),
+  formForConnecting: () => ({
+    target: "_self",
+    fields: { next: location.pathname, csrfmiddlewaretoken: document.querySelector("[name=csrfmiddlewaretoken]").value },
+  }),
 };
 
 htmx.config.wsReconnectDelay = (tries) => Math.min(250 * 2 ** tries, 4000) * (0.5 + Math.random());

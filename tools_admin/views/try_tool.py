@@ -12,10 +12,10 @@ from audit.views import console_page
 from tools_admin import execute
 from tools_admin.access import requests, rights, runs_as
 from tools_admin.definitions import arguments
-from tools_admin.definitions.auth import PERSONAL
-from tools_admin.exceptions import CatalogError, TryAgain
+from tools_admin.exceptions import CatalogError, NotConnected, TryAgain
 from tools_admin.forms import argument_fields
 from tools_admin.models import Tool, ToolVersion, User
+from tools_admin.sources.personal import store
 from tools_admin.views.editor import opened
 
 
@@ -40,6 +40,8 @@ def page(request: Any, pk: int) -> HttpResponse:
             context |= attempt(request.user, user, tool, version, given)
         except (CatalogError, arguments.BadArguments, TryAgain) as error:
             context["alert"] = str(error)
+        except NotConnected:
+            context["to_connect"] = version.source
     return console_page(request, "catalog/try.html", tool.heading, **context)
 
 
@@ -58,10 +60,12 @@ def attempt(
     shown["runs_as"] = runs_as.in_words(version.source, user)
     if not definition.is_read:
         return shown
-    if user != actor and version.source and isinstance(version.source.connection.auth, PERSONAL):
+    if user != actor and store.is_personal(version.source):
         raise CatalogError(_("This would use their own credential. Try it as yourself."))
     if not actor.has_perm("tools_admin.grant"):
         check_could_call(actor, tool, version)
+    if store.must_connect(version.source, user):
+        raise NotConnected
     began = time.monotonic()
     result = execute.run_within_timeout(version, user, request.values)
     facts: dict[str, Any] = {

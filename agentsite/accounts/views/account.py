@@ -18,6 +18,7 @@ from django.views.decorators.http import require_POST
 
 from agentsite.accounts import mfa, password_links, tokens
 from audit import log
+from chat.actions import connections
 from tools_admin.access import people
 
 
@@ -47,6 +48,7 @@ def page(request: Any) -> HttpResponse:
         "form": form,
         "new_token": new_token,
         "tokens": user.tokens.order_by("-pk"),
+        "connections": connections.listed(user),
         "uses_provider": password_links.uses_provider(user),
         "has_two_step": mfa.is_on(user),
         "codes_left": mfa.recovery_codes_left(user),

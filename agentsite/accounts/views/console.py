@@ -15,10 +15,12 @@ from django.utils.translation import gettext_lazy as _
 from agentsite.accounts import mail, mfa, password_links, tokens
 from audit import log
 from audit.views import console_page
+from chat.actions import connections
 from tools_admin.access import people, roles
 from tools_admin.access.controls import require
 from tools_admin.forms.fields import Lines
-from tools_admin.models import User
+from tools_admin.models import Source, User
+from tools_admin.sources.personal import store
 
 
 class InvitationForm(forms.Form):
@@ -89,6 +91,10 @@ def hand_over_link(request: Any, person: User) -> HttpResponse:
 def access(request: Any, id: int) -> HttpResponse:
     require(request.user, "change_user")
     person = get_object_or_404(User, pk=id)
+    if (source := request.POST.get("disconnect", "")).isdecimal():
+        connections.disconnect(request.user, person, Source.objects.filter(pk=source[:20]).first())
+        messages.success(request, _("The connection is revoked."))
+        return redirect(request.path)
     match request.POST.get("do"):
         case "link" if password_links.works_for(person):
             log.record("user.link_issued", request.user, person.username)
@@ -107,5 +113,6 @@ def access(request: Any, id: int) -> HttpResponse:
         _("How %s signs in") % person.username,
         person=person,
         uses_provider=password_links.uses_provider(person),
+        connections=store.of_user(person),
         has_two_step=mfa.is_on(person),
     )

@@ -42,6 +42,9 @@ class Command(SiteCommand):
             time.sleep(0.05)
         self.show(conversation)
         if turn and turn.status == "waiting":
+            held = [call for call in turn.calls.all() if call.awaits_connection]
+            for name in sorted({str(call.source) for call in held}):
+                self.say(f"{user} has to connect an account at {name}.")
             self.say(f"Waiting for a person: {site_url.of_site()}/chat/{conversation.pk}/")
             sealer.seal()
             sys.exit(LEFT_WAITING)

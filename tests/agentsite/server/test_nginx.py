@@ -94,6 +94,7 @@ def test_sign_in_and_a_streamed_answer_through_tls(site, model, service):
         visitor, link = Visitor(site.url, verify=trust), link_in(added)
         assert visitor.get("/metrics", headers=bearer).status_code == 404
         visitor.submit(visitor.get(link), new_password1=PASSWORD, new_password2=PASSWORD)
+        assert visitor.get("/connect/callback/?code=a-code&state=a-state").status_code == 400
         visitor.cookies.clear()
         home = visitor.sign_in("customer")
         assert (home.url.path, home.status_code) == ("/", 200)
@@ -131,4 +132,5 @@ def test_sign_in_and_a_streamed_answer_through_tls(site, model, service):
             until(lambda: "second half" in page.recv(30))
     logged = (site.folder / "agentsite.log").read_text()
     assert "/accounts/login/" in logged
+    assert "a-code" not in logged
     assert link.rstrip("/").rpartition("/")[2] not in logged

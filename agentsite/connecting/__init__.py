@@ -1,0 +1,1 @@
+"""The pages on which a person connects an account of their own at a source."""

@@ -1,0 +1,106 @@
+"""What a person does about their own accounts at sources. Pages and the API come through here."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from audit import log
+from chat.calls import connecting
+from chat.engine import turn_state
+from chat.exceptions import Invalid, NotFound
+from chat.runtime import locks
+from tools_admin.access import rights
+from tools_admin.exceptions import CannotConnect
+from tools_admin.models import Source, User
+from tools_admin.sources.personal import flow, store
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A source that a person has connected, or could."""
+
+    source: Source
+    connected_at: datetime | None = None
+    works: bool = False
+    can_connect: bool = True
+
+
+def listed(user: User) -> list[Listed]:
+    usable = sources_of(user)
+    found = {source.name: Listed(source) for source in usable}
+    for one in store.of_user(user):
+        can_connect = one.source in usable
+        found[one.source.name] = Listed(one.source, one.connected_at, one.works, can_connect)
+    return [found[name] for name in sorted(found)]
+
+
+def sources_of(user: User) -> set[Source]:
+    """Those that the person can connect: the ones that their tools call as them."""
+    personal = set(filter(store.is_personal, Source.objects.all()))
+    if not personal or user.is_visitor:
+        return set()
+    agents = rights.agents_for(user)
+    return personal & {tool.source for one in agents for tool in rights.tools_for(user, one.live)}
+
+
+def connectable(user: User, source: Source | None) -> Source:
+    """An administrator may connect any, to list its tools and to try them."""
+    is_admin = user.has_perm("tools_admin.change_source")
+    if source and store.is_personal(source) and (is_admin or source in sources_of(user)):
+        return source
+    raise NotFound(_("You have no such service to connect."))
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    try:
+        yield
+    except CannotConnect as error:
+        raise Invalid(str(error)) from None
+
+
+def begin(user: User, source: Source, redirect_uri: str) -> tuple[str, str]:
+    with refusing():
+        return flow.begin(user, source, redirect_uri)
+
+
+def finish(user: User, state: str, params: Mapping[str, str]) -> None:
+    with refusing():
+        resume_calls(user, flow.finish(user, state, params))
+
+
+def give_token(user: User, source: Source, token: str) -> None:
+    with refusing():
+        store.save_token(user, source, token)
+    resume_calls(user, source)
+
+
+def resume_calls(user: User, source: Source) -> None:
+    """Call it once the credential is committed. See `connecting.is_missing` for the lock."""
+    with transaction.atomic():
+        locks.lock_user(user.pk)
+        waiting = list(connecting.waiting_for(user, source))
+    for found in waiting:
+        with suppress(NotFound), turn_state.locked_call(found) as call:
+            if call.awaits_connection:
+                connecting.carry_on(call)
+                turn_state.resume_after(call)
+
+
+def resume_stranded_calls(user: User, source: Source | None) -> bool:
+    """Resume calls whose wait has ended by other means, as when the source's `auth` was changed."""
+    if not source or store.must_connect(source, user):
+        return False
+    if found := connecting.waiting_for(user, source).exists():
+        resume_calls(user, source)
+    return found
+
+
+def disconnect(actor: log.Actor, user: User, source: Source | None) -> None:
+    """Without such a connection it does nothing, so that a second click is no error."""
+    if source:
+        store.disconnect(actor, user, source)
