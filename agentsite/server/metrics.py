@@ -45,7 +45,8 @@ def open_work() -> Iterator[Metric]:
     yield counted("turns", "Open turns.", Turn.objects.all(), "status", OPEN_TURN)
     yield gauge("oldest_queued_seconds", "The longest wait for a worker.", age(queued_since()))
     waiting = Call.objects.filter(status="waiting")
-    yield counted("approvals_waiting", "Undecided calls.", waiting, "awaiting", ["user", "staff"])
+    awaited = ["user", "staff", "auth"]
+    yield counted("approvals_waiting", "Undecided calls.", waiting, "awaiting", awaited)
     unknown = Call.objects.filter(status="unknown").count()
     yield gauge("unknown_outcomes", "Calls that staff must check.", unknown)
     failing = Notification.objects.filter(tries__gt=1).count()

@@ -41,7 +41,7 @@ def listed(user: User) -> list[Listed]:
 def sources_of(user: User) -> set[Source]:
     """Those that the person can connect: the ones that their tools call as them."""
     personal = set(filter(store.is_personal, Source.objects.all()))
-    if not personal or user.is_visitor:
+    if not personal:
         return set()
     agents = rights.agents_for(user)
     return personal & {tool.source for one in agents for tool in rights.tools_for(user, one.live)}

@@ -1,7 +1,6 @@
 """Calls that wait for their user to connect an account of their own at the tool's source."""
 
 from django.db.models import QuerySet
-from django.utils.translation import gettext_noop
 
 from chat.calls import call_state, results
 from chat.llm.protocol import PREFETCHED
@@ -11,8 +10,6 @@ from chat.runtime import events, locks
 from tools_admin.execute import Result
 from tools_admin.models import Source, User
 from tools_admin.sources.personal import store
-
-NOT_FOR_VISITORS = gettext_noop("Sign in before you connect an account.")
 
 
 def is_missing(call: Call) -> bool:
@@ -27,8 +24,6 @@ def is_missing(call: Call) -> bool:
 
 
 def wait(call: Call) -> None:
-    if call.user.is_visitor:
-        return call_state.end(call, results.denied(NOT_FOR_VISITORS))
     if not call.decisions.filter(approved=True, void=False).exists():
         # It is ruled on afresh afterwards, and until then uses up none of a limit.
         call.then = call.basis = call.pool = call.digest = ""

@@ -1,12 +1,10 @@
 """Two people connect their own accounts at a real Gitea: one in the chat, one in the widget."""
 
-import os
-
 from playwright.sync_api import expect
 
 from tests.browser.conftest import REPORT_VIOLATIONS
 from tests.support.accounts import link_in
-from tests.support.gitea import PASSWORD, PRIVATE, gitea  # noqa: F401 (a fixture)
+from tests.support.gitea import PASSWORD, PRIVATE, started
 from tests.support.host import SECRET, Host
 from tests.support.pages import assert_accessible, assert_same_after_reload, button, wait_until_live
 from tests.support.scripted import calls, say
@@ -51,11 +49,6 @@ def sign_in_to_gitea(page, name):
     page.locator("#password").press("Enter")
 
 
-def shot(page, name):
-    if os.environ.get("SHOTS"):
-        page.screenshot(path=f"{os.environ['SHOTS']}/{name}.png")
-
-
 def alice_in_the_chat(page, site, model, gitea):
     link = link_in(site.run("adduser", "alice", "--group", "customers").stdout)
     staff = site.add_user("staff", "--staff", "--group", "Approvers")
@@ -69,14 +62,12 @@ def alice_in_the_chat(page, site, model, gitea):
     assert staff.get("/approvals")["items"] == []
     assert_same_after_reload(page)
     assert_accessible(page)
-    shot(page, "card")
     chat = page.url
 
     button(page, "Connect").dblclick()
     sign_in_to_gitea(page, "alice")
     button(page, "Cancel").click()
     expect(page.get_by_role("heading")).to_have_text("Nothing was connected")
-    shot(page, "denied")
     button(page, "Retry").click()
     page.locator("#authorize-app").click()
     expect(page.locator(".call .pill")).to_have_text("Waiting for staff")
@@ -85,8 +76,6 @@ def alice_in_the_chat(page, site, model, gitea):
     expect(page.locator(".assistant").last).to_have_text("Commented.")
     comments = gitea.api("alice", "GET", f"/repos/{PRIVATE}/issues/1/comments")
     assert (comments[-1]["user"]["login"], comments[-1]["body"]) == ("alice", "From the chat")
-    page.goto(f"{site.url}/accounts/me/")
-    shot(page, "account")
 
 
 def bob_in_the_widget(page, host, model):
@@ -104,7 +93,6 @@ def bob_in_the_widget(page, host, model):
     abandoned.value.close()
     page.reload()
     wait_until_live(chat)
-    shot(page, "widget")
 
     with page.context.expect_page() as opened:
         button(chat, "Connect").click()
@@ -117,13 +105,12 @@ def bob_in_the_widget(page, host, model):
     button(chat, "Conversations").click()
     button(chat, "Connected accounts").click()
     expect(button(chat, "Revoke")).to_be_visible()
-    shot(page, "list")
     button(chat, "Revoke").click()
     expect(chat.locator("#connections")).to_contain_text("Not connected")
 
 
-def test_each_person_connects_and_acts_as_themselves(chromium, site, model, gitea):  # noqa: F811
-    problems = []
+def test_each_person_connects_and_acts_as_themselves(chromium, site, model):
+    gitea, problems = started(), []
     with (
         Host(site.start().url) as host,
         chromium.new_context() as desk,

@@ -13,7 +13,7 @@ from chat.actions import approvals, connections
 from chat.calls import connecting
 from chat.exceptions import Conflict, NotFound
 from chat.models import Call, approval_queue
-from tests.support import catalogs
+from tests.support import catalogs, lab
 from tests.support.caller import Caller
 from tests.support.personal import HELP, connect, tokens_sent, with_auth
 from tests.support.scripted import calls, say
@@ -213,6 +213,11 @@ def test_a_preview_and_a_trial_say_whose_account_is_missing(world, source):
     preview = staff.post(f"/admin/approvals/{world.waiting_call().pk}/preview/")
     assert "customer has no account connected at shop" in preview.text
     assert world.service.ledger == []
+
+
+def test_a_scenarios_user_counts_as_connected(world):
+    lab.add(lab.scenario())
+    assert lab.run(world, calls(LOOK), say("Shipped.")).counts == {"passing": 1}
 
 
 def test_the_terminal_says_what_to_connect(world, capsys):
