@@ -16,7 +16,7 @@ usage: agentsite COMMAND [--help]
   serve       Run the site
   worker      Run a Celery worker (with REDIS_URL)
   adduser     Create or update a user
-  catalog     Import, export or lint the catalog
+  catalog     Import, export or lint the catalog; rename or remove things in it
   openapi     Make tools from an API document
   mcp         Read an MCP server's tools
   scenarios   Import, run or export scenarios

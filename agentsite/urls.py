@@ -28,6 +28,7 @@ urlpatterns = [
     path("connect/", include("agentsite.connecting.urls")),
     path("shop/", include("agentsite.demo.urls")),
     path("admin/catalog/", include("tools_admin.urls")),
+    path("admin/catalog/", include("agentsite.console.changes.urls")),
     path("admin/websites/", include("agentsite.console.websites.urls")),
     path("admin/audit/", include("audit.urls")),
     path("admin/usage/", admin.site.admin_view(spend.page), name="spend"),

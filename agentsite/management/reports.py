@@ -11,7 +11,9 @@ from tools_admin.catalog.sync_sources import Applied, Entry
 from tools_admin.models import Source, Tool
 
 
-def import_report(source: Source, applied: Applied, entries: list[Entry]) -> list[str]:
+def import_report(
+    source: Source, applied: Applied, entries: list[Entry], left_out: int = 0
+) -> list[str]:
     """What `openapi import` and `mcp sync` print."""
     names = dict(Tool.objects.filter(published__source=source).values_list("operation", "name"))
     lines = [f"stricter {name}: {in_words(hints)}" for name, hints in applied.tightened.items()]
@@ -24,6 +26,8 @@ def import_report(source: Source, applied: Applied, entries: list[Entry]) -> lis
             lines.append(f"skipped  {entry.key}: {entry.problem}")
         elif entry.state == "changed":
             lines.append(f"changed  {tool}: {places(entry)}")
+        elif entry.state == "removed":
+            lines.append(f"removed  {entry.key}: to bring it back, tick it in the console")
         elif entry.state != "same":
             lines.append(f"{entry.state:<8} {tool}")
     renewed = {entry.key for entry in applied.renewed.values()}
@@ -33,6 +37,8 @@ def import_report(source: Source, applied: Applied, entries: list[Entry]) -> lis
         f"{len(renewed)} renewed for review, {counts['same']} the same, {counts['gone']} gone, "
         f"{counts['unusable']} skipped."
     )
+    if left_out:
+        lines.append(f"Left out by the filter: {left_out}.")
     if counts["new"] or counts["changed"] or applied.tightened or applied.renewed:
         lines.append(
             f"Review them at {site_url.of_site()}{reverse('catalog:source', args=[source.pk])}"

@@ -23,6 +23,7 @@ from chat.exceptions import Conflict, Invalid, NotFound, TooFast
 from chat.models import OPEN_TURN, Conversation, Turn, TurnStatus
 from chat.runtime import events, locks
 from tools_admin.access import rights
+from tools_admin.catalog import agents
 from tools_admin.definitions.tool_and_agent import Schema
 from tools_admin.models import User
 
@@ -55,6 +56,7 @@ def locked_for(user: User, conversation_id: UUID) -> Iterator[Conversation]:
 
 def start_conversation(user: User, agent_name: str) -> Conversation:
     agent = rights.agents_for(user).filter(name=storable(agent_name)).first()
+    agent = agent or rights.agents_for(user).filter(name=agents.renamed_from(agent_name)).first()
     if not agent:
         raise NotFound(_("You have no assistant of that name."))
     limit = max(CONVERSATIONS_PER_MINUTE, settings.AGENTSITE_MESSAGES_PER_MINUTE)

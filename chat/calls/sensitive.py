@@ -116,7 +116,7 @@ def values_in(value: Any, name: str) -> Iterator[tuple[str, Any]]:
 
 
 def tools_of(turn: Turn) -> list[Definition]:
-    tools = Tool.objects.filter(pk__in=turn.agent_version.definition.tools)
+    tools = Tool.with_removed.filter(pk__in=turn.agent_version.definition.tools)
     return [parse_tool(text) for text in tools.values_list("published__text", flat=True)]
 
 

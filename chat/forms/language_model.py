@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from chat.llm.presets import PRESETS, Options
 from chat.providers import affected_agents, selection
+from tools_admin.catalog import model_names
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.models import LanguageModel
 
@@ -70,11 +71,17 @@ class ModelForm(forms.ModelForm):
         self.before, self.preset = facts_of(row), PRESETS[row.preset]
         self.initial |= row.options | {name: self.before[name] for name in [*PRICES, "is_default"]}
         self.initial["based_on"] = digest(self.before)
-        self.fields["name"].disabled = bool(row.pk)  # Agents refer to it.
-        self.fields["name"].validators.append(RegexValidator(r"^\w[\w .:/-]*\Z"))
+        self.fields["name"].disabled = bool(row.pk)  # Renaming has a page of its own.
+        self.fields["name"].validators.append(RegexValidator(model_names.NAME))
         self.fields["model"].widget.attrs["placeholder"] = self.preset.example_model
         if row.encrypted_key:
             self.fields["key"].widget.attrs["placeholder"] = _("Stored. Type to replace it.")
+
+    def clean_name(self) -> str:
+        name = self.cleaned_data["name"]
+        if LanguageModel.objects.filter(name=name).exclude(pk=self.instance.pk).exists():
+            raise self.instance.unique_error_message(LanguageModel, ["name"])
+        return name
 
     def clean_base_url(self) -> str:
         address = self.cleaned_data["base_url"]

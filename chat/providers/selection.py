@@ -48,9 +48,9 @@ def named(name: str) -> Choice:
 
 def among(every: list[LanguageModel], name: str) -> Choice:
     """An empty name is the default. No conversation goes to an endpoint not meant for it."""
-    if found := next(
-        (one for one in every if (one.name == name if name else one.is_default)), None
-    ):
+    if found := row_called(every, name):
+        if found.removed_at:
+            return unusable(found.name, gettext_noop("This assistant's model was removed."))
         if found.enabled:
             return stored(found)
         return unusable(found.name, gettext_noop("This assistant's model is switched off."))
@@ -65,6 +65,15 @@ def among(every: list[LanguageModel], name: str) -> Choice:
     return Choice(
         "built-in", "built-in", built_in, prices=FREE, identity=settings.AGENTSITE_BUILTIN_MODEL
     )
+
+
+def row_called(every: list[LanguageModel], name: str) -> LanguageModel | None:
+    """A turn that has begun may name a model that has been renamed or removed since."""
+    present = [one for one in every if not one.removed_at]
+    found = [one for one in present if (one.name == name if name else one.is_default)]
+    if not found and name not in {"", settings.OPENAI_MODEL}:
+        found = [one for one in [*present, *every] if name in [one.name, *one.former_names]]
+    return found[0] if found else None
 
 
 def unusable(name: str, sentence: str) -> Choice:

@@ -24,6 +24,7 @@ from chat.rendering.fragments import fragment
 from chat.rendering.patches import joined
 from chat.views import export
 from tools_admin.access import rights
+from tools_admin.catalog.agents import renamed_from
 from tools_admin.models import Agent
 
 
@@ -78,6 +79,8 @@ def home(request: Any) -> HttpResponse:
                 return JsonResponse({"refusal": str(refusal)})
             alert, status = str(refusal), refusal.status
     agents = list(rights.agents_for(request.user))
+    if chosen and chosen not in map(str, agents):
+        chosen = renamed_from(chosen)
     agent = next((one for one in agents if one.name == chosen), agents[0] if agents else None)
     context = {"agents": agents, "alert": alert, "typed": form.get("text", ""), "key": uuid.uuid4()}
     return page(request, "chat/home.html", agent, status, **context)

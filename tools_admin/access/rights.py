@@ -122,7 +122,8 @@ def tools_approved_by(staff: User) -> QuerySet[Tool]:
     condition = Q(approver_users=staff) | Q(approver_groups__user=staff)
     if staff.groups.filter(name=APPROVERS).exists():
         condition |= Q(approver_users=None, approver_groups=None)
-    return Tool.objects.filter(condition).distinct()
+    # A removed tool can still have a call whose outcome is unknown.
+    return Tool.with_removed.filter(condition).distinct()
 
 
 def approvers_of(tool: Tool) -> QuerySet[User]:

@@ -2,10 +2,11 @@
 
 from django.utils.translation import gettext
 
+from audit.lib.text import storable, to_json
 from tools_admin.catalog import plans
 from tools_admin.definitions.tool_and_agent import AgentDefinition
 from tools_admin.exceptions import CatalogError
-from tools_admin.models import Tool
+from tools_admin.models import Agent, AgentVersion, Tool
 
 
 def with_tools_as(definition: AgentDefinition, table: dict[str, str]) -> AgentDefinition:
@@ -26,6 +27,17 @@ def with_tools_as(definition: AgentDefinition, table: dict[str, str]) -> AgentDe
     )
 
 
+def renamed_from(name: str) -> str:
+    """The name of the agent that last had this one, which pages and scripts may still give."""
+    beginning = to_json({"name": storable(name)}).removesuffix("}")
+    had_it = AgentVersion.objects.filter(text__startswith=beginning).exclude(published_at=None)
+    if Agent.objects.filter(name=storable(name)).exists():
+        return ""
+    last = had_it.select_related("agent").order_by("published_at").last()
+    is_found = last and last.content["name"] == name and not last.agent.removed_at
+    return last.agent.name if last and is_found else ""
+
+
 def names_by_id() -> dict[str, str]:
     if (plan := plans.current()).is_whole:
         return {str(key): tool.name for key, tool in plan.rows(Tool).items()}
@@ -33,7 +45,12 @@ def names_by_id() -> dict[str, str]:
 
 
 def with_names(stored: AgentDefinition) -> AgentDefinition:
-    return with_tools_as(stored, names_by_id())
+    """An earlier version may have a removed tool, which must not pass for a new one of its name."""
+    names = names_by_id()
+    if missing := set(stored.tools) - names.keys():
+        removed = Tool.with_removed.filter(pk__in=filter(str.isdecimal, missing))
+        names |= {str(key): f"{name} (removed)" for key, name in removed.values_list("pk", "name")}
+    return with_tools_as(stored, names)
 
 
 def with_ids(written: AgentDefinition) -> AgentDefinition:

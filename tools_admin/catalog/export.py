@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
+
 from tools_admin.access import controls
 from tools_admin.catalog import agents, import_groups, sync_sources
 from tools_admin.models import Agent, Source, Tool, Website
@@ -10,11 +12,9 @@ from tools_admin.models import Agent, Source, Tool, Website
 def content() -> dict[str, Any]:
     """What is live. Drafts and earlier versions stay in the database."""
     rights = ["users", "groups"]
-    tools = Tool.objects.select_related("published", "preview").order_by("name")
-    tools = tools.prefetch_related(*rights, "denied_users", "approver_users", "approver_groups")
     entries = {
         "sources": [source_entry(source) for source in Source.objects.order_by("name")],
-        "tools": [tool_entry(tool) for tool in tools],
+        "tools": [tool_entry(tool) for tool in tools()],
         "agents": [
             agent_entry(one) for one in Agent.objects.prefetch_related(*rights).order_by("name")
         ],
@@ -22,6 +22,12 @@ def content() -> dict[str, Any]:
     if websites := Website.objects.order_by("name"):
         entries["websites"] = [website_entry(website) for website in websites]
     return {"groups": import_groups.named_in(entries)} | entries
+
+
+def tools() -> QuerySet[Tool]:
+    people = ["users", "groups", "denied_users", "approver_users", "approver_groups"]
+    rows = Tool.objects.select_related("published", "preview")
+    return rows.prefetch_related(*people).order_by("name")
 
 
 def source_entry(source: Source) -> dict[str, Any]:

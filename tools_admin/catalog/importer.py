@@ -18,9 +18,11 @@ from tools_admin.catalog import (
     import_defaults,
     import_groups,
     import_websites,
+    model_names,
     plans,
     source_hints,
     sources,
+    sync_python,
     sync_sources,
     versions,
 )
@@ -30,7 +32,7 @@ from tools_admin.definitions.connection import Connection
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
 from tools_admin.exceptions import CatalogError, first_problem, reason_for
 from tools_admin.files import reader
-from tools_admin.models import Agent, Tool, User
+from tools_admin.models import Agent, Source, Tool, User
 
 NOTE = "From a catalog file"
 Entries = list[dict[str, Any]] | None
@@ -109,6 +111,7 @@ def import_sections(actor: log.Actor, sections: Sections, plan: plans.Plan) -> R
         import_groups.create(actor, sections.groups or [], granted, sections.websites or [])
     except CatalogError as error:
         raise CatalogError(f"Nothing was imported: {error}.") from None
+    adopt_source_names(sections.sources)
     adopt_names(Tool, sections.tools)
     adopt_names(Agent, sections.agents)
     for kind, importer in passes:
@@ -131,8 +134,16 @@ def import_sections(actor: log.Actor, sections: Sections, plan: plans.Plan) -> R
 
 def import_source(actor: log.Actor, entry: dict[str, Any]) -> list[str]:
     source = SourceEntry.model_validate(entry)
-    sources.save(actor, source.name, Connection(**source.model_dump(exclude={"name"})), os.environ)
-    return []
+    name = sources.present(source.name)
+    sources.save(actor, name, Connection(**source.model_dump(exclude={"name"})), os.environ)
+    return [] if name == source.name else [f"name (now {name})"]
+
+
+def adopt_source_names(entries: Entries) -> None:
+    """In a file that has both the present name of a source and a former one, that is a new one."""
+    plan, names = plans.current(), [str(entry.get("name")) for entry in entries or []]
+    for source in filter(None, (plan.first(Source, "name", name) for name in names)):
+        plan.update(source, former_names=[one for one in source.former_names if one not in names])
 
 
 def adopt_names(model: type[Tool] | type[Agent], entries: Entries) -> None:
@@ -168,6 +179,8 @@ def found_tool(entry: ToolEntry) -> tuple[Tool, dict[str, Any]]:
     Definition.model_validate({"description": "", **content})  # Names a mistyped `source`.
     if function := content.get("function"):
         tool = plans.current().first(Tool, "function", function) or tool
+    if not tool.pk:
+        tool = sync_python.brought_back(entry.name, function) or tool
     if not tool.function or content.get("function", tool.function) != tool.function:
         raise CatalogError(
             "it needs a source, or to be a Python tool in a module of AGENTSITE_TOOL_MODULES"
@@ -185,6 +198,7 @@ def import_tool(actor: log.Actor, data: dict[str, Any]) -> list[str]:
         entry = entry.model_copy(update={"reviewed": True})
     content = from_code | {"name": entry.name, **(entry.model_extra or {})}
     definition = Definition.model_validate(content)
+    definition = definition.model_copy(update={"source": sources.present(definition.source)})
     is_new = not tool.pk
     imposed = source_hints.stricter(source_hints.in_force(tool), definition.model_dump())
     if not is_older_proposal(tool, entry):
@@ -237,7 +251,8 @@ def import_agent(actor: log.Actor, data: dict[str, Any]) -> list[str]:
     agent = called(Agent, name)
     kept = import_defaults.kept(agent, data, defaults_of(AgentDefinition, GrantedEntry))
     entry = GrantedEntry.model_validate(kept | data)
-    publish(actor, agent, agents.with_ids(AgentDefinition.model_validate(entry.model_extra)), kept)
+    definition = model_names.brought_up_to_date(AgentDefinition.model_validate(entry.model_extra))
+    publish(actor, agent, agents.with_ids(definition), kept)
     plans.current().switch(actor, agent, enabled=entry.enabled)
     set_people(actor, agent, entry, kept)
     import_defaults.note_imported(agent, data)

@@ -13,7 +13,7 @@ from time import sleep
 from typing import Any, TypeVar
 
 from django.contrib.auth.models import Group
-from django.db import connection, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.models import Count, Max, Model
 from django.utils.translation import gettext
 
@@ -299,7 +299,7 @@ def catalog_state() -> list[Any]:
     columns: dict[Any, list[str]] = {
         Tool: [*shared, "reviewed", "flag", "preview", "operation"],
         Agent: shared,
-        Source: ["encrypted_values"],
+        Source: ["name", "encrypted_values"],
         Website: ["encrypted_values"],
         Listing: ["is_heeded"],
         Group: ["name"],
@@ -347,6 +347,11 @@ def importing(work: Callable[[Plan], T], *, dry_run: bool = False) -> T:
         seen = catalog_state()
         with making(Plan(is_whole=True)) as plan:
             outcome = work(plan)
-        if dry_run or plan.save(seen):
-            return outcome
+        try:
+            if dry_run or plan.save(seen):
+                return outcome
+        except IntegrityError:
+            # Not every writer takes the lock: signing in can create a group.
+            if seen == catalog_state():
+                raise
     raise Outdated(gettext("Others kept changing the catalog, so nothing was imported. Try again."))

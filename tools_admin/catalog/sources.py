@@ -23,11 +23,27 @@ def stored_values(source: Source | Website) -> dict[str, str]:
         return {}
 
 
+def called(name: str) -> Source | None:
+    """The source of this name, or else the one that had it until it was renamed."""
+    plan = plans.current()
+    return plan.first(Source, "name", name) or next(
+        (one for one in plan.rows(Source).values() if name in one.former_names), None
+    )
+
+
+def present(name: str) -> str:
+    return source.name if (source := called(name)) else name
+
+
+def check_name(name: str) -> None:
+    if not (0 < len(name) <= 64 and name.isprintable()):
+        raise CatalogError(gettext("name: a source's name has 1 to 64 characters"))
+
+
 def save(actor: log.Actor, name: str, written: Connection, given: Mapping[str, str]) -> Source:
     """`given` has values for ${NAME}s. One that it lacks is kept, unless the address changes."""
     require(actor, "change_source")
-    if not (0 < len(name) <= 64 and name.isprintable()):
-        raise CatalogError(gettext("name: a source's name has 1 to 64 characters"))
+    check_name(name)
     if written.command and actor != log.COMMAND_LINE:
         raise CatalogError(
             gettext("command: only the catalog file can make the server run a program")

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from django.db.models import QuerySet
+
 from audit import log
 from tools_admin.catalog import plans, source_hints, versions
 from tools_admin.definitions import schemas
@@ -25,7 +27,11 @@ def sync(module_name: str) -> None:
     definitions = [one.definition for one in found]
 
     def work(plan: plans.Plan) -> None:
+        removed = set(removed_tools().values_list("function", flat=True))
         for definition in definitions:
+            function = definition.function
+            if function in removed and not plan.first(Tool, "function", function):
+                continue
             try:
                 sync_tool(plan, definition)
             except CatalogError as error:
@@ -36,6 +42,21 @@ def sync(module_name: str) -> None:
                 plan.flag(tool, Tool.Flag.GONE)
 
     plans.importing(work)
+
+
+def removed_tools() -> QuerySet[Tool]:
+    """They stay removed, though their functions are still in the code."""
+    return Tool.with_removed.exclude(removed_at=None).exclude(function="").order_by("pk")
+
+
+def brought_back(name: str, function: str | None) -> Tool | None:
+    """A new tool for the function of a removed one, which a catalog file names."""
+    old = removed_tools().filter(**{"function": function} if function else {"name": name}).last()
+    if not (old and (found := python_backend.find(old.function))):
+        return None
+    if plans.current().first(Tool, "function", old.function):
+        return None
+    return Tool(imported_as=name, function=old.function, upstream=found.definition.model_dump())
 
 
 def sync_tool(plan: plans.Plan, definition: Definition) -> None:

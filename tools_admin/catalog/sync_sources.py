@@ -1,7 +1,7 @@
 """Bringing in what an API document or an MCP server proposes. Nothing goes live unreviewed."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from typing import Any
 
@@ -23,7 +23,7 @@ OUT_OF_REACH = {Tool.Flag.GONE, Tool.Flag.UNUSABLE}
 
 @dataclass(frozen=True)
 class Entry:
-    """`state` is new, same, changed, gone or unusable. Importing would save `definition`."""
+    """`state` is new, removed, same, changed, gone or unusable. Importing saves `definition`."""
 
     key: str
     state: str
@@ -32,6 +32,13 @@ class Entry:
     definition: Definition | None = None
     problem: str = ""
     changes: Sequence[tuple[str, Any, Any]] = ()
+    tags: Sequence[str] = ()
+
+    @property
+    def method(self) -> str:
+        """Empty unless it is an HTTP operation."""
+        method, space, _ = self.key.partition(" /")
+        return method if space else ""
 
 
 @dataclass
@@ -45,7 +52,9 @@ class Applied:
 def remember(actor: log.Actor, source: Source, proposals: list[Proposal]) -> Applied:
     """Store what was read, for its operations to be picked later, and apply what is urgent."""
     controls.require(actor, "change_source")
-    rows = [[p.key, p.definition and p.definition.model_dump(), p.problem] for p in proposals]
+    rows = [
+        [p.key, p.definition and p.definition.model_dump(), p.problem, *p.tags] for p in proposals
+    ]
 
     def work(plan: plans.Plan) -> Applied:
         last = plan.first(Listing, "source_id", source.pk)
@@ -67,7 +76,7 @@ def heed_stored_listings() -> None:
         for listing in plan.find(Listing, "is_heeded", False):
             proposals = [
                 Proposal(key, content and Definition.model_validate(content), problem)
-                for key, content, problem in listing.proposals
+                for key, content, problem, *_tags in listing.proposals
             ]
             heed(listing.source, proposals, {})
             plan.update(listing, is_heeded=True)
@@ -144,16 +153,18 @@ def compare(source: Source) -> list[Entry]:
     """What was last read from the source, against the tools that came from it."""
     listing = plans.current().first(Listing, "source_id", source.pk)
     tools = {tool.operation: tool for tool in tools_of(source)}
-    entries = []
-    for key, content, problem in listing.proposals if listing else []:
+    past = Tool.with_removed.filter(published__source=source.pk).exclude(removed_at=None)
+    removed, entries = set(past.values_list("operation", flat=True)), []
+    for key, content, problem, *tags in listing.proposals if listing else []:
         tool = tools.pop(key, None)
-        if not content:
-            entries.append(Entry(key, "unusable", tool, problem=problem))
-            continue
-        proposed = Definition.model_validate(content | {"source": source.name})
-        entries.append(
-            against(tool, key, proposed) if tool else Entry(key, "new", None, proposed, proposed)
-        )
+        proposed = content and Definition.model_validate(content | {"source": source.name})
+        if not proposed:
+            entry = Entry(key, "unusable", tool, problem=problem)
+        elif tool:
+            entry = against(tool, key, proposed)
+        else:
+            entry = Entry(key, "removed" if key in removed else "new", None, proposed, proposed)
+        entries.append(replace(entry, tags=tags))
     return entries + [Entry(key, "gone", tool) for key, tool in tools.items() if listing]
 
 
@@ -200,17 +211,21 @@ def as_if_read_before(theirs: dict[str, Any], ours: dict[str, Any]) -> dict[str,
 
 
 def take(actor: log.Actor, source: Source, keys: Iterable[str] | None = None) -> list[Entry]:
-    """Import these operations, or all. New tools are switched off, and changes become drafts."""
+    """Import these operations, or all but those whose tools were removed.
+
+    New tools are switched off, and changes become drafts.
+    """
     wanted = None if keys is None else set(keys)
+
+    def is_wanted(entry: Entry) -> bool:
+        return entry.state != "removed" if wanted is None else entry.key in wanted
 
     def work(_: plans.Plan) -> list[Entry]:
         entries = compare(source)
         for entry in entries:
             if entry.tool and entry.state in OUT_OF_REACH:
                 set_reach(entry.tool, entry.state)
-            elif entry.proposed and (
-                entry.state == "same" or wanted is None or entry.key in wanted
-            ):
+            elif entry.proposed and (entry.state == "same" or is_wanted(entry)):
                 take_one(actor, source, entry)
         return entries
 

@@ -209,4 +209,13 @@ def roll_back(actor: log.Actor, target: Target, number: int, seen: int) -> None:
         refresh(target, seen)
         if not (old := target.versions.filter(number=number).exclude(published_at=None).first()):
             raise CatalogError(_("Only a version that was once live can be brought back."))
-        publish(actor, target, old.definition, f"Back to version {number}")
+        publish(actor, target, with_present_names(old), f"Back to version {number}")
+
+
+def with_present_names(old: ToolVersion | AgentVersion) -> AnyDefinition:
+    """Its source or its model may have been renamed since, and another may have taken the name."""
+    if isinstance(old, AgentVersion):
+        return model_names.brought_up_to_date(old.definition)
+    if old.source and old.source.removed_at:
+        raise CatalogError(_("source: %s was removed") % old.source)
+    return old.definition.model_copy(update={"source": old.source.name if old.source else ""})

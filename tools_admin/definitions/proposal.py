@@ -15,3 +15,5 @@ class Proposal:
     problem: str = ""
     # What its hints say, if that is known though there is no definition.
     effect: Effect | None = None
+    # How its API document groups it.
+    tags: tuple[str, ...] = ()

@@ -23,7 +23,7 @@ def new_ids(model: Any) -> Iterator[int]:
     SQLite cannot reserve them, so check while holding its writer that no row was added meanwhile.
     """
     if sql.is_sqlite():
-        return count((model.objects.aggregate(last=Max("pk"))["last"] or 0) + 1)
+        return count((model._base_manager.aggregate(last=Max("pk"))["last"] or 0) + 1)
     batches = (sql.rows(RESERVE_IDS, model._meta.db_table, 2**power) for power in count())
     return (key for batch in batches for (key,) in batch)
 

@@ -10,14 +10,15 @@ from django.utils.translation import gettext_lazy as _
 from audit.lib.fields import JSONText
 from audit.lib.text import from_json
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
+from tools_admin.models.removable import Removable, unique_name
 from tools_admin.models.sources import Source
 from tools_admin.models.users import User
 
 
-class Granted(models.Model):
+class Granted(Removable):
     """Something that nobody has until it is granted to them or to one of their groups."""
 
-    name = models.CharField(_("name"), max_length=64, unique=True)
+    name = models.CharField(_("name"), max_length=64)
     # So that a catalog file still finds it after it is renamed in the console.
     imported_as = models.CharField(max_length=64, editable=False)
     # For each key of its entry in the last import, a digest of the value that was stored.
@@ -121,6 +122,7 @@ class Tool(Granted):
         verbose_name_plural = _("tools")
         default_permissions = ["view", "change"]
         permissions = [("grant", "Can decide who uses and approves tools and agents")]
+        constraints = [unique_name("tool")]
 
     @property
     def live(self) -> "ToolVersion":
@@ -153,6 +155,7 @@ class Agent(Granted):
         verbose_name = _("agent")
         verbose_name_plural = _("agents")
         default_permissions = ["view", "change"]
+        constraints = [unique_name("agent")]
 
     @property
     def live(self) -> "AgentVersion":

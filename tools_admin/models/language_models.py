@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.lib.fields import JSONText
 from tools_admin.models.encryption import cipher
+from tools_admin.models.removable import Removable, unique_name
 
 
 def price_field(label: Any) -> Any:
@@ -21,10 +22,12 @@ def price_field(label: Any) -> Any:
     )
 
 
-class LanguageModel(models.Model):
+class LanguageModel(Removable):
     """A model at an endpoint, which agents refer to by name. Prices are for a million tokens."""
 
-    name = models.CharField(_("name"), max_length=64, unique=True)
+    name = models.CharField(_("name"), max_length=64)
+    # So that catalog files, and turns that have begun, still find it after it is renamed.
+    former_names = JSONText(default=list, editable=False)
     preset = models.CharField(max_length=20)
     base_url = models.CharField(_("Address"), max_length=500)
     encrypted_key = models.TextField()
@@ -49,9 +52,10 @@ class LanguageModel(models.Model):
         default_permissions = ["change"]
         ordering = ["pk"]
         constraints = [
+            unique_name("model"),
             models.UniqueConstraint(
                 "is_default", condition=models.Q(is_default=True), name="one_default_model"
-            )
+            ),
         ]
 
     def __str__(self) -> str:

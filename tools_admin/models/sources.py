@@ -12,12 +12,15 @@ from tools_admin.definitions.connection import Access, Caller, Connection
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import Unavailable
 from tools_admin.models.encryption import cipher
+from tools_admin.models.removable import Removable, unique_name
 
 
-class Source(models.Model):
+class Source(Removable):
     """A service that tools call."""
 
-    name = models.CharField(_("name"), max_length=64, unique=True)
+    name = models.CharField(_("name"), max_length=64)
+    # So that catalog files and scripts still find it after it is renamed.
+    former_names = JSONText(default=list, editable=False)
     config = JSONText(default=dict)
     encrypted_values = models.TextField()
     address_digest = models.CharField(max_length=64)
@@ -26,6 +29,7 @@ class Source(models.Model):
         verbose_name = _("source")
         verbose_name_plural = _("sources")
         default_permissions = ["view", "change"]
+        constraints = [unique_name("source")]
 
     def __str__(self) -> str:
         return self.name

@@ -18,7 +18,7 @@ from audit.lib.text import to_json
 from audit.views import console_page
 from tools_admin import lint
 from tools_admin.access import controls
-from tools_admin.catalog import plans, versions
+from tools_admin.catalog import mentions, plans, versions
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError, Outdated, reason_for
 from tools_admin.forms.agent import AgentForm
@@ -87,7 +87,10 @@ def edit(request: Any, kind: str, pk: int | None = None) -> HttpResponse:
     if target.pk and target.draft:
         context["unpublished"] = changes(target.live, target.draft)
     if kind == "tool":
-        context |= preview_of(target, form)
+        is_linted = target.enabled or form.is_bound or "lint" in request.GET
+        context |= preview_of(target, form, is_linted=is_linted) | {"offers_lint": not is_linted}
+        if target.pk:
+            context["mentions"] = mentions.find(mentions.former_names(target), target.name)
     context |= {"target": target, "may_edit": request.user.has_perm(f"tools_admin.change_{kind}")}
     title = target.heading if pk else {"tool": _("New tool"), "agent": _("New agent")}[kind]
     return console_page(request, f"catalog/{kind}.html", title, **context)
@@ -112,7 +115,7 @@ def save(request: Any, target: Any, form: Any, base: Any, press: str) -> None:
     messages.success(request, said)
 
 
-def preview_of(tool: Tool, form: ToolForm) -> dict[str, Any]:
+def preview_of(tool: Tool, form: ToolForm, *, is_linted: bool = True) -> dict[str, Any]:
     """What the model would be given, and what lint says of it."""
     definition = form.base
     try:
@@ -127,9 +130,10 @@ def preview_of(tool: Tool, form: ToolForm) -> dict[str, Any]:
     given["parameters"] = definition.model_parameters
     others = Tool.objects.filter(enabled=True).exclude(pk=tool.pk).select_related("published")
     findings = defaultdict(list)
-    neighbours: list[Definition] = [other.live.definition for other in others.defer("upstream")]
-    for finding in lint.of_tool(definition, neighbours) if definition.name else []:
-        findings[finding.field].append(finding)
+    if is_linted and definition.name:
+        neighbours: list[Definition] = [one.live.definition for one in others.defer("upstream")]
+        for finding in lint.of_tool(definition, neighbours):
+            findings[finding.field].append(finding)
     tokens = round(len(to_json(given).encode()) / BYTES_A_TOKEN)
     return {"given": given, "tokens": tokens, "findings": dict(findings)}
 
@@ -161,7 +165,8 @@ def act(request: Any, kind: str, pk: int) -> HttpResponse:
 
 
 def history(request: Any, kind: str, pk: int) -> HttpResponse:
-    target = opened(request, kind, pk)
+    controls.require(request.user, f"view_{kind}")
+    target = get_object_or_404(KINDS[kind][0].with_removed, pk=pk)
     page = Paginator(target.versions.order_by("-number"), VERSIONS_A_PAGE).get_page(
         request.GET.get("page")
     )
@@ -178,5 +183,6 @@ def history(request: Any, kind: str, pk: int) -> HttpResponse:
             }
         )
     context = {"kind": kind, "target": target, "page": page, "rows": rows}
-    context["may_edit"] = request.user.has_perm(f"tools_admin.change_{kind}")
+    may_edit = request.user.has_perm(f"tools_admin.change_{kind}")
+    context["may_edit"] = may_edit and not target.removed_at
     return console_page(request, "catalog/versions.html", target.heading, **context)

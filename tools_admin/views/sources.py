@@ -17,11 +17,11 @@ from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError, SecretNeeded
 from tools_admin.files import reader
-from tools_admin.forms.fields import EFFECTS
 from tools_admin.forms.source import SourceForm, state_of
 from tools_admin.lib import threads
 from tools_admin.models import Agent, Source, Tool
 from tools_admin.sources import openapi, registry
+from tools_admin.views import source_lists
 from tools_admin.views.editor import REFUSALS, in_words
 
 
@@ -47,11 +47,8 @@ def page(request: Any, pk: int | None = None) -> HttpResponse:
     except REFUSALS as error:
         context["alert"] = in_words(error)
     if source:
-        context |= {
+        context |= source_lists.of(source) | {
             "kind": registry.kind_of(source),
-            "entries": sync_sources.compare(source),
-            "unreviewed": unreviewed(source).order_by("name"),
-            "effects": EFFECTS,
             "groups": Group.objects.order_by("name"),
             "agents": Agent.objects.order_by("name"),
         }
@@ -65,11 +62,6 @@ def save(actor: Any, form: SourceForm) -> Source:
         if form.cleaned_data["based_on"] != state_of(Source.objects.filter(name=name).first()):
             raise CatalogError(_("Someone else changed this source meanwhile. Reload the page."))
         return sources.save(actor, name, form.connection(), form.values())
-
-
-def unreviewed(source: Source) -> Any:
-    tools = Tool.objects.filter(published__source=source, reviewed=False)
-    return tools.select_related("published", "draft")
 
 
 def read(request: Any, source: Source) -> None:
@@ -99,7 +91,7 @@ def pick(request: Any, source: Source) -> None:
     taken = [
         entry.state for entry in sync_sources.take(request.user, source, keys) if entry.key in keys
     ]
-    counts = {"new": taken.count("new"), "changed": taken.count("changed")}
+    counts = {"new": taken.count("new") + taken.count("removed"), "changed": taken.count("changed")}
     said = _("New tools, switched off: %(new)d. Changes saved as drafts: %(changed)d.")
     messages.success(request, said % counts)
 
@@ -117,6 +109,8 @@ def review(request: Any, source: Source) -> None:
             if str(tool.pk) in ticked and not tool.reviewed and tool.live.source_id == source.pk
         ]
         if not tools:
+            if ticked and all(is_on(plan, key) for key in ticked):  # A second click.
+                return 0, None
             raise CatalogError(_("Tick the tools to switch on."))
         group = plan.first(Group, "name", post.get("group"))
         for tool in tools:
@@ -139,7 +133,12 @@ def review(request: Any, source: Source) -> None:
     if drafted:
         said = _("They are in a draft of %s. Publish it to run its scenarios.")
         messages.warning(request, said % drafted.name)
-    messages.success(request, _("Tools switched on: %d.") % count)
+    messages.success(request, _("Tools switched on: %d.") % (count or len(ticked)))
+
+
+def is_on(plan: plans.Plan, key: str) -> bool:
+    tool = key.isdecimal() and len(key) < 10 and plan.rows(Tool).get(int(key))
+    return bool(tool and tool.enabled)
 
 
 def add_to(agent: Agent, tools: list[Tool], actor: Any, note: str) -> bool:

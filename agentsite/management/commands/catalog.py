@@ -1,17 +1,21 @@
-"""`agentsite catalog`: import, export or lint the catalog."""
+"""`agentsite catalog`: import, export or lint the catalog, and rename or remove things in it."""
 
 import sys
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
+from pydantic import ValidationError
 
+from agentsite.console.changes import removal
 from agentsite.management.base import SiteCommand
 from agentsite.server import startup
 from audit import log
-from audit.lib.text import to_json
+from audit.lib.text import to_json, without_control_codes
 from tools_admin import lint
-from tools_admin.catalog import agents, export, importer, plans
+from tools_admin.catalog import agents, export, export_agent, importer, mentions, plans, renaming
+from tools_admin.catalog.removal import KINDS
+from tools_admin.exceptions import first_problem
 from tools_admin.files import yaml_writer
 from tools_admin.models import Agent, Tool
 
@@ -31,7 +35,17 @@ class Command(SiteCommand):
             "export", help="write the catalog to stdout, without secrets"
         )
         exporting.add_argument("--format", choices=["yaml", "json"], default="yaml")
-        actions.add_parser("lint", help="print design problems; exit 1 if any is an error")
+        exporting.add_argument("--agent", metavar="NAME", help="only this agent and all it needs")
+        linting = actions.add_parser("lint", help="print design problems; exit 1 on any error")
+        linting.add_argument("--all", action="store_true", help="also what is switched off")
+        naming = actions.add_parser("rename", help="rename a tool, agent, source or model")
+        removing = actions.add_parser("remove", help="remove one, and keep its history")
+        for action in [naming, removing]:
+            action.add_argument("kind", choices=list(KINDS))
+            action.add_argument("name")
+        naming.add_argument("new_name")
+        naming.add_argument("--mend", action="store_true", help="also where a tool is mentioned")
+        removing.add_argument("--yes", action="store_true", help="even if something depends on it")
 
     def do_import(self, options: dict[str, Any]) -> None:
         def work(plan: plans.Plan) -> tuple[importer.Report, list[plans.Change]]:
@@ -49,7 +63,14 @@ class Command(SiteCommand):
 
     def do_export(self, options: dict[str, Any]) -> None:
         startup.load_python_tools()
-        content = export.content()
+        if options["agent"] is None:
+            content = export.content()
+        else:
+            content = export_agent.content(agent := called("agent", options["agent"]))
+            notes = export_agent.notes(agent, content)
+            if agent.scenarios.exists():
+                notes.append("Its scenarios travel apart: see `scenarios export --agent`.")
+            sys.stderr.write("".join(f"{without_control_codes(note)}\n" for note in notes))
         is_json = options["format"] == "json"
         text = to_json(content, indent=2) + "\n" if is_json else yaml_writer.as_yaml(content)
         sys.stdout.buffer.write(text.encode())
@@ -57,13 +78,14 @@ class Command(SiteCommand):
 
     def do_lint(self, options: dict[str, Any]) -> None:
         startup.load_python_tools()
-        tools = Tool.objects.select_related("published").order_by("name")
-        on = {tool.name for tool in tools if tool.enabled}
+        only = {} if options["all"] else {"enabled": True}
+        tools = Tool.objects.filter(**only).select_related("published").order_by("name")
+        on = {tool.name for tool in tools}
         offered = {
             agent.name: [
                 name for name in agents.with_names(agent.live.definition).tools if name in on
             ]
-            for agent in Agent.objects.filter(enabled=True).order_by("name")
+            for agent in Agent.objects.filter(**only).order_by("name")
         }
         findings = lint.of_catalog([tool.live.definition for tool in tools], offered)
         for one in findings:
@@ -73,9 +95,44 @@ class Command(SiteCommand):
             )
         errors = sum(one.is_error for one in findings)
         tally = f"Errors: {errors}. Warnings: {len(findings) - errors}."
+        if off := Tool.objects.count() - len(on):
+            self.say(f"Tools that are switched off, and checked only with --all: {off}.")
         if errors:
             raise CommandError(tally)
         self.say(tally)
+
+    def do_rename(self, options: dict[str, Any]) -> None:
+        startup.load_python_tools()
+        thing, name = called(options["kind"], options["name"]), options["new_name"]
+        old = renaming.old_names(thing, name) if isinstance(thing, Tool) else set()
+        mend = [one.key for one in mentions.find(old, name)] if options["mend"] else []
+        try:
+            renaming.rename(log.COMMAND_LINE, thing, name, mend)
+        except ValidationError as error:
+            raise CommandError(first_problem(error)) from None
+        for one in mentions.find(old, name, live=True):
+            how = "publish its draft" if one.key in mend else "--mend changes that"
+            self.say(f"{one.target.heading} still mentions the old name: {how}.")
+        if thing.name == name:
+            self.say(f"It is now called {name}.")
+        else:
+            self.say("The new name is in a draft. Publish that in the console.")
+
+    def do_remove(self, options: dict[str, Any]) -> None:
+        startup.load_python_tools()
+        found = removal.dependants(thing := called(options["kind"], options["name"]))
+        for one in found:
+            self.say(f"{one.row._meta.verbose_name} {one.row}: {one.what}" if one.row else one.what)
+        if found and not (options["yes"] or any(one.blocks for one in found)):
+            raise CommandError("Nothing was removed. To go ahead, add --yes.")
+        removal.remove(log.COMMAND_LINE, thing, removal.digest_of(found))
+        self.say(f"{thing} has been removed.")
+
+
+def called(kind: str, name: str) -> Any:
+    if found := KINDS[kind].objects.filter(name=name).first():
+        return found
+    raise CommandError(f"There is no {kind} called {name}.")
 
 
 def summary(event: plans.Change) -> str:

@@ -4,12 +4,13 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
+from agentsite.management import importing
 from agentsite.management.base import SiteCommand
-from agentsite.management.reports import import_report
 from audit import log
 from tools_admin import execute
-from tools_admin.catalog import plans, sync_sources
-from tools_admin.models import Source, User
+from tools_admin.catalog import plans, sources
+from tools_admin.catalog.operation_filter import Filter
+from tools_admin.models import User
 from tools_admin.sources import registry
 
 
@@ -22,9 +23,10 @@ class Command(SiteCommand):
         syncing.add_argument(
             "--as", dest="username", metavar="USER", help="for a source that acts as its user"
         )
+        importing.add_filter_arguments(syncing)
 
-    def handle(self, *, source: str, username: str | None, **_: Any) -> None:
-        found = Source.objects.filter(name=source).first()
+    def handle(self, *, source: str, username: str | None, **options: Any) -> None:
+        found = sources.called(source)
         if not found or registry.kind_of(found).reads_documents:
             raise CommandError(f"There is no MCP source called {source}.")
         user = User.objects.filter(username=username, is_active=True).first()
@@ -34,11 +36,7 @@ class Command(SiteCommand):
             raise CommandError(f"{source} acts as its user. Say whom to ask as: --as USER.")
         if user:
             with log.locked():
-                log.record("source.asked_as", log.COMMAND_LINE, source, user=user.username)
+                log.record("source.asked_as", log.COMMAND_LINE, found.name, user=user.username)
         proposals = execute.ask_for_tools(found, user)
-
-        def work(_: plans.Plan) -> tuple[sync_sources.Applied, list[sync_sources.Entry]]:
-            applied = sync_sources.remember(log.COMMAND_LINE, found, proposals)
-            return applied, sync_sources.take(log.COMMAND_LINE, found)
-
-        self.say(*import_report(found, *plans.importing(work)))
+        wanted = Filter(options["include"], options["exclude"])
+        plans.importing(lambda _: importing.take_in(found, proposals, wanted)).report(self.say)

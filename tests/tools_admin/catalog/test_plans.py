@@ -76,15 +76,17 @@ def test_a_change_made_meanwhile_is_not_undone(world, monkeypatch):
 
 
 @pytest.mark.skipif(connection.vendor == "sqlite", reason="It has one writer at a time.")
-def test_a_group_made_while_an_import_is_saved_gets_another_id(world):
+@pytest.mark.parametrize("name", ["couriers", "buyers"])
+def test_a_group_made_while_an_import_is_saved_is_no_obstacle(world, name):
     def make_group(execute, sql, *rest):
         if sql.startswith('INSERT INTO "auth_group"'):
-            threads.in_background(people.group_named, log.SYSTEM, "couriers").result(10)
+            threads.in_background(people.group_named, log.SYSTEM, name).result(10)
         return execute(sql, *rest)
 
     with connection.execute_wrapper(make_group):
         world.import_catalog(bigger(world))
-    assert Group.objects.filter(name__in=["buyers", "couriers"]).count() == 2
+    assert Group.objects.filter(name__in=["buyers", name]).count() == len({"buyers", name})
+    assert Tool.objects.get(name="new0").groups.get().name == "buyers"
 
 
 def test_an_import_gives_up_when_the_catalog_never_stays_still(world, monkeypatch):

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils.translation import gettext, gettext_lazy
 from pydantic import ValidationError
 
+from audit.lib.text import storable
 from tools_admin.definitions import names
 from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import OWN_TOOLS
@@ -75,7 +76,14 @@ def proposals(spec: Spec) -> Iterator[Proposal]:
             yield Proposal(f"* {path}", problem=as_sentence(str(error)))
             continue
         for method in (key for key in item if key.lower() in METHODS):
-            yield proposal(merger, method.upper(), path, item, item[method], taken)
+            found = proposal(merger, method.upper(), path, item, item[method], taken)
+            yield replace(found, tags=tags_of(item[method]))
+
+
+def tags_of(operation: Any) -> tuple[str, ...]:
+    tags = operation.get("tags") if isinstance(operation, dict) else None
+    names = [tag for tag in tags if isinstance(tag, str)] if isinstance(tags, list) else []
+    return tuple(" ".join(storable(name).split())[:100] for name in names[:20] if name.strip())
 
 
 def proposal(

@@ -1,0 +1,1 @@
+"""Renaming, removing and exporting things in the catalog, which concerns every app."""

@@ -1,0 +1,77 @@
+import json
+
+import pytest
+from django.core.management import CommandError
+
+from tests.support.forms import Page, words
+from tools_admin.models import Source, Tool
+
+OPERATIONS = {
+    "/issues": {"get": ("listIssues", "issue"), "post": ("createIssue", "issue")},
+    "/issues/all": {"delete": ("deleteIssues", "issue")},
+    "/admin/users": {"get": ("listUsers", "admin")},
+}
+
+
+@pytest.fixture
+def run_import(world, command, tmp_path):
+    paths = {
+        path: {method: {"operationId": name, "tags": [tag]} for method, (name, tag) in item.items()}
+        for path, item in OPERATIONS.items()
+    }
+    (file := tmp_path / "api.json").write_text(json.dumps({"openapi": "3.0.3", "paths": paths}))
+    target = ["--source", "tracker", "--base-url", world.service.url]
+    return lambda *more: command("openapi", "import", file, *target, *more)
+
+
+def imported():
+    return Tool.objects.exclude(operation="").order_by("name")
+
+
+@pytest.mark.parametrize(
+    ("options", "names"),
+    [
+        ("--include issue --exclude DELETE", "create_issue list_issues"),
+        ("--include /admin/* --include name:create_*", "create_issue list_users"),
+        ("--exclude tag:issue", "list_users"),
+        ("--include method:get --exclude *users", "list_issues"),
+    ],
+)
+def test_patterns_pick_operations(run_import, options, names):
+    assert f"Left out by the filter: {4 - len(names.split())}." in run_import(*options.split())
+    assert list(map(str, imported())) == names.split()
+
+
+def test_a_pattern_that_matches_nothing_imports_nothing(run_import):
+    with pytest.raises(CommandError, match="No operation matches amdin, so none"):
+        run_import("--exclude", "amdin")
+    assert not imported()
+
+
+def test_later_imports_respect_filters_renames_and_removals(run_import, command, staff):
+    run_import()
+    command("catalog", "rename", "source", "tracker", "forge")
+    command("catalog", "rename", "tool", "list_issues", "find_issues")
+    command("catalog", "remove", "tool", "list_users")
+    assert "0 gone" in run_import("--include", "POST")
+    said = run_import()
+    assert "0 new (switched off), 0 changed (as drafts), 0 renewed for review, 3 the same" in said
+    assert "removed  GET /admin/users" in said
+    assert [tool.flag for tool in imported()] == [""] * 3
+
+    page = Page(staff, f"/admin/catalog/source/{Source.objects.get(name='forge').pk}/")
+    assert "switched off: 1." in page.press("pick", key="GET /admin/users")
+    tool = imported().get(name="list_users")
+    sent = page.values | {"tool": str(tool.pk)}
+    for _ in range(2):
+        assert "Tools switched on: 1." in page.press("review", sent)
+
+
+def test_lint_is_for_what_is_on_unless_asked(run_import, command, staff):
+    run_import("--include", "list_users")
+    assert "list_users" not in command("catalog", "lint")
+    assert "list_users" in command("catalog", "lint", "--all")
+    address = f"/admin/catalog/tool/{imported().get().pk}/"
+    assert staff.get(address).context["findings"] == {}
+    assert "Show lint" in words(staff.get(address))
+    assert staff.get(f"{address}?lint").context["findings"]

@@ -1,0 +1,56 @@
+import pytest
+from django.core.management import call_command
+
+from audit import log
+from tests.support import catalogs
+from tests.support.forms import words
+from tools_admin.access import roles
+from tools_admin.catalog import export_agent, importer, plans, versions
+from tools_admin.models import Agent, Source, Tool
+
+
+@pytest.fixture
+def exported(world, staff, tmp_path, monkeypatch):
+    refund = {"preview": "get_order", "approvers": ["group:finance"]}
+    refund |= {"rules": [{"when": {"amount": {"maximum": 5}}, "then": "user"}]}
+    agent = {"tools": ["refund", "add_note"], "after": {"refund": "add_note"}, "title": "Помощь"}
+    agent |= {"grants": ["group:customers", "user:approver"]}
+    world.set_catalog(refund=refund, support=agent)
+    world.import_catalog({"sources": [{"name": "other", "base_url": world.service.url}]})
+    address = f"/admin/catalog/agent/{Agent.objects.get().pk}/export/"
+    assert "for the import: SOURCE_SHOP_AUTHORIZATION." in words(staff.get(address))
+    (path := tmp_path / "support.yaml").write_bytes(staff.get(f"{address}?download").content)
+    monkeypatch.setenv("SOURCE_SHOP_AUTHORIZATION", "Bearer production")
+    return path
+
+
+def as_it_is():
+    return export_agent.content(Agent.objects.get())
+
+
+def test_an_agent_is_the_same_on_an_empty_site(exported, command, capsysbinary):
+    command("catalog", "export", "--agent", "support")
+    out, notes = capsysbinary.readouterr()
+    assert out == exported.read_bytes()
+    assert b"single users are left out, of: support" in notes
+    assert catalogs.TOKEN.encode() not in out
+    before = as_it_is()
+    call_command("flush", interactive=False)
+    roles.ensure_roles()
+    importer.import_file(log.COMMAND_LINE, exported)
+    assert as_it_is() == before
+    assert sorted(map(str, Tool.objects.all())) == ["add_note", "get_order", "refund"]
+    assert Source.objects.get().read_values() == {"SOURCE_SHOP_AUTHORIZATION": "Bearer production"}
+
+
+def test_an_agent_is_the_same_over_an_older_copy_that_was_edited(world, exported):
+    before = as_it_is()
+    world.set_catalog(refund={"description": "Older."})
+    note, agent = Tool.objects.get(name="add_note"), Agent.objects.get()
+    for target, edit in [(note, {"timeout": 5, "keep": ["id"]}), (agent, {"max_steps": 2})]:
+        versions.publish(log.COMMAND_LINE, target, target.live.definition.model_copy(update=edit))
+    with plans.editing() as plan:
+        plan.switch(log.COMMAND_LINE, note, enabled=False)
+        plan.set_people(log.COMMAND_LINE, note, "approvers", {world.approver})
+    assert importer.import_file(log.COMMAND_LINE, exported).kept == {}
+    assert as_it_is() == before

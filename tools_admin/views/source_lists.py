@@ -1,0 +1,75 @@
+"""The two long lists on a source's page. The browser filters them: see `long_list.js`."""
+
+from typing import Any
+
+from django.urls import reverse
+from django.utils.html import format_html_join
+from django.utils.translation import gettext as _
+
+from audit.lib.text import to_json
+from tools_admin.catalog import plans, sync_sources
+from tools_admin.catalog.sync_sources import Entry
+from tools_admin.forms.fields import EFFECTS
+from tools_admin.models import Source, Tool
+
+
+def of(source: Source) -> dict[str, Any]:
+    """What is the same for thousands of rows, such as a translation, is worked out once."""
+    entries = sync_sources.compare(source)
+    by_key = {entry.key: entry for entry in entries}
+    effects = {key: str(label) for key, label in EFFECTS.items()}
+    states = {
+        "new": ("", _("Not imported")),
+        "changed": ("waiting", _("Changed")),
+        "gone": ("failed", _("Gone")),
+        "unusable": ("failed", _("Cannot be imported")),
+        "removed": ("", _("Removed")),
+        "draft": ("waiting", _("Draft")),
+        "same": ("done", _("Imported")),
+    }
+    options = {
+        chosen: format_html_join(
+            "",
+            '<option value="{}"{}>{}</option>',
+            [(key, " selected" * (key == chosen), label) for key, label in effects.items()],
+        )
+        for chosen in effects
+    }
+    before, _zero, after = reverse("catalog:tool", args=[0]).rpartition("0")
+
+    def row(entry: Entry, tool: Tool | None, state: str) -> dict[str, Any]:
+        definition = tool.live.definition if tool else entry.proposed
+        effect = definition.effect if definition else ""
+        facets = {"method": [entry.method], "effect": [effect], "tag": entry.tags, "state": [state]}
+        return {
+            "key": entry.key,
+            "name": definition.name if definition else "",
+            "address": f"{before}{tool.pk}{after}" if tool else "",
+            "about": definition.description if definition else "",
+            "facets": to_json(facets),
+            "effect": effect,
+        }
+
+    operations = []
+    for entry in entries:
+        has_draft = entry.state == "same" and entry.tool and entry.tool.draft_id
+        pill, label = states["draft" if has_draft else entry.state]
+        made = row(entry, entry.tool, label)
+        about = entry.problem or (entry.proposed.description if entry.proposed else "")
+        facts = {"state": entry.state, "pill": pill, "label": label, "changes": entry.changes}
+        operations.append(made | facts | {"about": cut(about, 140)})
+    waiting = []
+    unreviewed = plans.stored(Tool).filter(published__source=source, reviewed=False)
+    for tool in unreviewed.defer("upstream").order_by("name"):
+        flag = tool.get_flag_display() if tool.flag else ""
+        made = row(by_key.get(tool.operation) or Entry(tool.operation, "same"), tool, flag)
+        facts = {"id": str(tool.pk), "seen": str(tool.live.number), "flag": flag}
+        waiting.append(
+            made | facts | {"about": cut(made["about"], 300), "options": options[made["effect"]]}
+        )
+    return {"entries": operations, "unreviewed": waiting, "effects": effects}
+
+
+def cut(text: str, length: int) -> str:
+    """Django's `Truncator` goes through every character, and translates its ellipsis each time."""
+    return text if len(text) <= length else f"{text[: length - 1]}…"
