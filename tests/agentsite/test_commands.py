@@ -127,7 +127,7 @@ def test_the_catalog_commands(site, service):
     (site.folder / "api.json").write_text(json.dumps(document).replace("Gets it.", "New."))
     again = site.run("openapi", "import", "api.json", "--source", "api").stdout
     assert "renewed  get_data (GET /data): description" in again
-    linted = site.run("catalog", "lint", check=False)
+    linted = site.run("catalog", "lint", "--all", check=False)
     assert (linted.returncode, "error: get_data, name" in linted.stdout) == (1, True)
 
     server = StdioServer(site.folder)

@@ -1,3 +1,4 @@
+import json
 import sqlite3
 
 import pytest
@@ -70,3 +71,28 @@ def test_from_petstores_document_to_a_reworded_tool_in_the_chat_and_back(demo, s
     ask_for_reserved_pets("find_pets_by_status")
     expect(customer.locator(".call")).to_contain_text("Not run: invalid details")
     assert "status must be one of" in demo.model.requests[-1]["messages"][-1]["content"]
+
+
+def test_ticks_stay_across_filters_and_pages(demo, service, sign_in, tmp_path):
+    paths = {
+        f"/things/{n}": {"get": {"operationId": f"thing{n}", "tags": ["odd" if n % 2 else "even"]}}
+        for n in range(60)
+    }
+    (document := tmp_path / "api.json").write_text(json.dumps({"openapi": "3.0.3", "paths": paths}))
+    admin = sign_in(demo, "demo-admin")
+    admin.goto("/admin/tools_admin/source/add/")
+    admin.get_by_label("Name", exact=True).fill("things")
+    admin.get_by_label("Address, such as").fill(service.url)
+    button(admin, "Save").click()
+    admin.get_by_label("An OpenAPI document").set_input_files(document)
+    button(admin, "Read the document").click()
+
+    button(admin, "Next").click()
+    admin.get_by_label("GET /things/58").check()
+    admin.locator("[data-facet=tag]").select_option("odd")
+    admin.locator("[data-words]").fill("THINGS/1 get")
+    admin.keyboard.press("Enter")
+    admin.locator("[data-all-found]").check()
+    expect(admin.locator("[data-tally]")).to_contain_text("of 6. Ticked in the whole list: 7.")
+    button(admin, "Import the ticked ones").click()
+    expect(admin.locator("#review tbody tr:visible")).to_have_count(7)
