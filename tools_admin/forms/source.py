@@ -3,10 +3,10 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from tools_admin.definitions.auth import SECRET_FIELD
+from tools_admin.definitions.auth import SECRET_FIELD, OAuth2User, secret_field
 from tools_admin.definitions.connection import VARIABLE, Connection, variable_name
 from tools_admin.definitions.tool_and_agent import digest
-from tools_admin.forms.fields import Lines
+from tools_admin.forms.fields import Lines, Text
 from tools_admin.models import Source
 from tools_admin.sources import registry
 
@@ -16,13 +16,22 @@ AUTH_TYPES = {
     "header": _("Key in a header"),
     "basic": _("User name and password"),
     "oauth2": _("OAuth2 client credentials"),
+    "signed_user": _("As the user: a signed token"),
+    "oauth2_user": _("As the user: they connect by OAuth"),
+    "user_token": _("As the user: their own token"),
 }
-AUTH_FIELDS = {
-    "bearer": {},
-    "header": {"name": "header"},
-    "basic": {"username": "username"},
-    "oauth2": {"token_url": "token_url", "client_id": "client_id", "scope": "scope"},
+# For each type, its keys but for the secret. Each has a field of its name, or else one named here.
+AUTH_KEYS = {
+    "bearer": [],
+    "header": ["name"],
+    "basic": ["username"],
+    "oauth2": ["token_url", "client_id", "scope", "audience", "resource"],
+    "signed_user": ["audience", "attributes"],
+    "oauth2_user": ["authorize_url", "token_url", "client_id", "scope", "revoke_url", "issuer"],
+    "user_token": ["help", "header", "scheme"],
 }
+FIELD_OF = {"name": "header"}
+HEADER_KEYS = ["headers", "user_headers"]
 
 
 def state_of(source: Source | None) -> str:
@@ -43,6 +52,14 @@ class SourceForm(forms.Form):
     token_url = forms.CharField(label=_("Token address"), required=False)
     client_id = forms.CharField(label=_("Client id"), required=False)
     scope = forms.CharField(label=_("Scope"), required=False)
+    audience = forms.CharField(label=_("Audience"), required=False)
+    resource = forms.CharField(label=_("Resource"), required=False)
+    attributes = Lines(label=_("Attributes to put in the token, one to a line"), rows=1)
+    authorize_url = forms.CharField(label=_("Authorization address"), required=False)
+    revoke_url = forms.CharField(label=_("Revocation address, if any"), required=False)
+    issuer = forms.CharField(label=_("Issuer, if any"), required=False)
+    help = Text(label=_("Tell users where to get their token"), required=False)
+    scheme = forms.CharField(label=_("Word before the token"), required=False)
     secret = forms.CharField(
         label=_("Secret"),
         required=False,
@@ -55,21 +72,31 @@ class SourceForm(forms.Form):
     )
     based_on = forms.CharField(widget=forms.HiddenInput, required=False)
     headers = Lines(label=_("Other headers, as Name: value, one to a line"), rows=1)
+    user_headers = Lines(
+        label=_("Headers that name the user, such as Sudo: user.login, one to a line"), rows=1
+    )
+    max_concurrent_calls = forms.IntegerField(
+        label=_("Most calls at once"),
+        required=False,
+        min_value=0,
+        widget=forms.NumberInput({"placeholder": _("No limit")}),
+    )
 
     def __init__(self, data: Any, source: Source | None) -> None:
         self.stored = stored = source.connection if source else Connection()
         auth = stored.auth.model_dump() if stored.auth else {"type": ""}
-        initial = {key: auth[name] for name, key in AUTH_FIELDS.get(auth["type"], {}).items()}
+        initial = {FIELD_OF.get(key, key): auth.get(key) for key in AUTH_KEYS.get(auth["type"], [])}
         initial |= {"name": source and source.name, "kind": stored.kind, "auth": auth["type"]}
         initial |= {
             "base_url": stored.base_url,
-            "headers": list(map(": ".join, stored.headers.items())),
+            "max_concurrent_calls": stored.max_concurrent_calls or None,
         }
+        initial |= {key: list(map(": ".join, getattr(stored, key).items())) for key in HEADER_KEYS}
         initial["based_on"] = state_of(source)
         super().__init__(data, initial=initial, use_required_attribute=False)
         self.is_new = source is None
         self.fields["name"].disabled = self.fields["kind"].disabled = not self.is_new
-        if stored.auth:
+        if auth.get(secret_field(stored.auth)):
             self.fields["secret"].widget.attrs["placeholder"] = _("Stored. Leave empty to keep it.")
 
     def clean_name(self) -> str:
@@ -92,19 +119,33 @@ class SourceForm(forms.Form):
 
     def connection(self) -> Connection:
         data = self.cleaned_data
-        if not all(":" in line for line in data["headers"]):
-            raise forms.ValidationError(_("Write each header as Name: value."))
-        pairs = (line.partition(":") for line in data["headers"])
-        headers = {name.strip(): value.strip() for name, _colon, value in pairs}
-        content = {"kind": data["kind"], "base_url": self.address(), "headers": headers}
-        return Connection.model_validate(content | {"auth": self.auth_content()})
+        content = {"kind": data["kind"], "base_url": self.address(), "auth": self.auth_content()}
+        content["max_concurrent_calls"] = data["max_concurrent_calls"] or 0
+        return Connection.model_validate(
+            content | {key: headers_in(data[key]) for key in HEADER_KEYS}
+        )
 
-    def auth_content(self) -> dict[str, str] | None:
-        data, old = self.cleaned_data, self.stored.auth
+    def auth_content(self) -> dict[str, Any] | None:
+        data = self.cleaned_data
         if not (kind := data["auth"]):
             return None
-        kept = getattr(old, SECRET_FIELD[kind]) if old and old.type == kind else ""
-        if not (secret := data["secret"] or kept) and not (kind == "basic" and data["username"]):
+        content = {"type": kind} | {key: data[FIELD_OF.get(key, key)] for key in AUTH_KEYS[kind]}
+        return content | ({SECRET_FIELD[kind]: self.auth_secret()} if kind in SECRET_FIELD else {})
+
+    def auth_secret(self) -> str:
+        data, old = self.cleaned_data, self.stored.auth
+        kind = data["auth"]
+        # Here a client may have no secret, so a new one does not inherit the last one's.
+        is_new_client = isinstance(old, OAuth2User) and old.client_id != data["client_id"]
+        is_kept = old and old.type == kind and not is_new_client
+        secret = data["secret"] or (getattr(old, SECRET_FIELD[kind]) if is_kept else "")
+        if not (secret or kind == "oauth2_user" or (kind == "basic" and data["username"])):
             raise forms.ValidationError(_("This way of signing in needs its secret."))
-        others = {name: data[key] for name, key in AUTH_FIELDS[kind].items()}
-        return {"type": kind, SECRET_FIELD[kind]: secret, **others}
+        return secret
+
+
+def headers_in(lines: list[str]) -> dict[str, str]:
+    if not all(":" in line for line in lines):
+        raise forms.ValidationError(_("Write each header as Name: value."))
+    pairs = (line.partition(":") for line in lines)
+    return {name.strip(): value.strip() for name, _colon, value in pairs}

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.models import Group
 from django.http import HttpResponse
@@ -31,6 +32,7 @@ def page(request: Any, pk: int | None = None) -> HttpResponse:
     press = request.POST.get("press", "")
     form = SourceForm(request.POST if press == "save" else None, source)
     context: dict[str, Any] = {"source": source, "form": form}
+    context["site_address"] = settings.AGENTSITE_URL or f"{request.scheme}://{request.get_host()}"
     try:
         if press == "save" and form.is_valid():
             saved = save(request.user, form)
