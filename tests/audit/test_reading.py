@@ -34,7 +34,7 @@ def test_the_log_is_searched_and_filtered(world, auditor):
 
     today = timezone.now().date()
     assert found("text=мой заказ") == ["message.sent"]
-    assert ">A-1 · C-1 · 1<" in auditor.get("/admin/audit/?text=a-1").text
+    assert ">A-1 · C-1 · 1 · the shared account<" in auditor.get("/admin/audit/?text=a-1").text
     assert found("user=customer&tool=get_order") == ["call.ended", "call.started"]
     assert found(f"status=invalid&since={today}&until={today}") == ["call.ended"]
     assert found("until=2000-01-01") == found("user=nobody") == found("since=nonsense") == []
