@@ -27,6 +27,7 @@ from chat.api.shapes import (
 from chat.api.stream import Stream
 from chat.calls import display, repeats, restored
 from chat.models import Call, Turn, approval_queue
+from tools_admin.access import runs_as
 from tools_admin.access import rights
 from tools_admin.sources.questions import Answer
 
@@ -151,6 +152,7 @@ def retry(request: Any, id: UUID, body: Body | None = None) -> Any:
 @router.get("/approvals", response=Approvals, exclude_unset=True, tags=["Approvals"])
 def list_approvals(request: Any) -> Any:
     """What the caller may decide now, their own confirmations included."""
+    waiting = approval_queue.waiting_for(request.auth)
     return {
         "items": [
             {
@@ -163,9 +165,16 @@ def list_approvals(request: Any) -> Any:
             }
             | ({"warning": warning} if (warning := warning_for(call)) else {})
             | (answer_in(call) if call.is_asking else {})
-            for call in approval_queue.waiting_for(request.auth).select_related("user")
+            | identity_of(call)
+            for call in waiting.select_related("user", "version__source")
         ]
     }
+
+
+def identity_of(call: Call) -> dict[str, str]:
+    source = call.version.source if call.version else None
+    is_told = source and source.connection.acts_as_user
+    return {"runs_as": runs_as.in_words(source, call.user)} if is_told else {}
 
 
 def answer_in(call: Call) -> dict[str, Any]:

@@ -132,6 +132,7 @@ class ApprovalView(Schema):
     arguments: dict[str, Any]
     digest: str
     warning: str | None = None
+    runs_as: str | None = None
     question: str | None = None
     answer: dict[str, Any] | None = None
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from audit.lib.text import as_text
-from tools_admin.definitions.auth import OAuth2, OAuth2User, SignedUser
+from tools_admin.definitions.auth import OAuth2, SignedUser
 from tools_admin.definitions.connection import Access, Caller, Connection
 from tools_admin.exceptions import Unavailable
 from tools_admin.models import Source, User
@@ -62,9 +62,8 @@ def for_digest(source: Source | None, user: User) -> dict[str, Any]:
     with suppress(Unavailable):  # If its secrets are lost, nothing can be sent.
         auth = source.access().connection.auth
     # A renewed secret is the same identity, and asks nobody again.
-    named = {"type", "audience", "resource"}
-    if isinstance(auth, OAuth2User):
-        named |= {"authorize_url", "token_url", "client_id", "scope"}
+    named = {"type", "audience", "resource", "header", "scheme"}
+    named |= {"authorize_url", "token_url", "issuer", "client_id", "scope"}
     return {
         "auth": auth and auth.model_dump(include=named),
         "user_headers": connection.user_headers,

@@ -1,13 +1,20 @@
 """`user_headers`, and what holds for every way in which a source acts as its user."""
 
 import json
+from io import StringIO
 
+import jwt
 import pytest
+from django.core.management import CommandError, call_command
+from django.test import Client
 
+from agentsite.accounts import tokens
 from audit import log
 from chat.exceptions import Conflict
 from tests.support import catalogs
 from tests.support.gitea import PRIVATE, gitea  # noqa: F401
+from tests.support.mcp_server import McpServer
+from tests.support.mcp_server import tool as mcp_tool
 from tests.support.scripted import calls, say
 from tools_admin import execute
 from tools_admin.access import explain, requests, rights
@@ -49,6 +56,9 @@ def test_an_approved_call_and_its_preview_run_as_the_asker(shop, client):
     set_source(shop, **SUDO)
     shop.turn(calls(REFUND), say("Done."))
     assert "customer, by the header Sudo: bob" in card(client, shop)
+    bearer = {"Authorization": f"Bearer {tokens.issue(log.COMMAND_LINE, shop.approver, 'script')}"}
+    (listed,) = Client().get("/api/approvals", headers=bearer).json()["items"]
+    assert listed["runs_as"] == "customer, by the header Sudo: bob"
     client.post(f"/admin/approvals/{shop.waiting_call().pk}/preview/")
     shop.approve()
     shop.work()
@@ -56,6 +66,31 @@ def test_an_approved_call_and_its_preview_run_as_the_asker(shop, client):
     assert sent == [("/orders/A-1", ["bob"]), ("/refunds", ["bob"])]
     (started,) = shop.events("call.started")
     assert (started.user, started.details["runs_as"]) == ("customer", "the user (Sudo: user.login)")
+
+
+def test_an_mcp_server_is_told_of_each_user_in_turn(shop):
+    set_login(other := shop.add_user("other", "customers"), "alice")
+    with McpServer() as server:
+        server.tools = [mcp_tool("who")]
+        entry = {"name": "desk", "kind": "mcp", "base_url": server.url, **SUDO, **SIGNED}
+        who = {"name": "who", "source": "desk", "remote": "who", "description": "Says who."}
+        shop.import_catalog({"sources": [entry], "tools": [who]})
+        with pytest.raises(CommandError, match="--as"):
+            call_command("mcp", "sync", "desk")
+        call_command("mcp", "sync", "desk", "--as", "other", stdout=StringIO())
+        for number, user in enumerate([shop.customer, other, shop.customer]):
+            assert (
+                execute.run(Tool.objects.get(name="who").live, user, {}, str(number)).status
+                == "done"
+            )
+    seen = [
+        (call.headers["sudo"], call.headers["authorization"].split()[1]) for call in server.ledger
+    ]
+    claims = [jwt.decode(token, options={"verify_signature": False}) for _, token in seen]
+    assert (
+        [login for login, _ in seen] == [one["login"] for one in claims] == ["bob", "alice", "bob"]
+    )
+    assert [one["call"] for one in claims] == ["0", "1", "2"]
 
 
 def test_the_shared_account_is_named_as_such(world, client):
