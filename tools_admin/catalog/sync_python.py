@@ -79,9 +79,8 @@ def sync_tool(plan: plans.Plan, definition: Definition) -> None:
 
 def with_edits(tool: Tool, from_code: dict[str, Any]) -> Definition:
     """What the code now says, with those of staff's edits that still fit."""
-    sides = tool.upstream, from_code, tool.live.content
-    base, theirs, ours = ({"fixed": {}} | side for side in sides)
-    content = merged(base, theirs, ours)
+    unset: dict[str, Any] = {"fixed": {}}  # So that both sides' first constants are kept.
+    content = merged(unset | tool.upstream, unset | from_code, unset | tool.live.content)
     try:
         versions.checked(tool, Definition(**content))
     except CatalogError:
