@@ -71,7 +71,7 @@ def way_back(request: Any) -> str:
 
 
 def begin(request: Any, person: User, id: int, back: str) -> HttpResponse:
-    language = translation.get_language()
+    language = translation.get_language() or settings.LANGUAGE_CODE
     if connections.resume_stranded_calls(person, found := source_of(id)):
         return go_back(back, language)
     source = connections.connectable(person, found)
@@ -128,7 +128,8 @@ def enter_token(request: Any, id: int) -> HttpResponse:
     try:
         connections.give_token(person, source, request.POST.get("token", ""))
     except Refused as refusal:
-        return render(request, "connecting/token.html", context | {"why": refusal}, status=422)
+        context |= {"why": refusal}
+        return render(request, "connecting/token.html", context, status=refusal.status)
     response = go_back(attempt.back, attempt.language)
     attempt.forget(response)
     return response

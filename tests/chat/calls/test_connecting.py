@@ -227,7 +227,7 @@ def test_the_terminal_says_what_to_connect(world, capsys):
     assert "customer has to connect an account at shop." in capsys.readouterr().out
 
 
-def test_the_api_shows_the_wait_and_takes_a_token(world, source):
+def test_the_api_shows_the_wait_and_takes_a_token(world, source, monkeypatch):
     api = Caller(world.customer)
 
     def put(token, name="shop"):
@@ -251,3 +251,5 @@ def test_the_api_shows_the_wait_and_takes_a_token(world, source):
     assert Caller(world.approver).get("/connections").json()["items"] == []
     assert [api.delete("/connections/shop").status_code for _ in range(2)] == [204, 204]
     assert api.get("/connections").json()["items"] == unconnected
+    monkeypatch.setattr(connections, "TOKENS_A_MINUTE", 1)
+    assert put("a-token").status_code == 429
