@@ -27,8 +27,7 @@ from chat.api.shapes import (
 from chat.api.stream import Stream
 from chat.calls import display, repeats, restored
 from chat.models import Call, Turn, approval_queue
-from tools_admin.access import runs_as
-from tools_admin.access import rights
+from tools_admin.access import rights, runs_as
 from tools_admin.sources.questions import Answer
 
 router = Router()

@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.contrib.auth.models import Group
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from audit import log
@@ -22,6 +23,7 @@ from tools_admin.forms.source import SourceForm, state_of
 from tools_admin.lib import threads
 from tools_admin.models import Agent, Source, Tool
 from tools_admin.sources import openapi, registry
+from tools_admin.sources.personal import store
 from tools_admin.views import source_lists
 from tools_admin.views.editor import REFUSALS, in_words
 
@@ -38,6 +40,8 @@ def page(request: Any, pk: int | None = None) -> HttpResponse:
             saved = save(request.user, form)
             messages.success(request, _("The source is saved."))
             return redirect("catalog:source", saved.pk)
+        if source and press == "read" and must_connect_first(request.user, source):
+            return redirect(reverse("connect", args=[source.pk], query={"next": request.path}))
         if source and press in ACTIONS:
             ACTIONS[press](request, source)
             return redirect("catalog:source", source.pk)
@@ -64,6 +68,11 @@ def save(actor: Any, form: SourceForm) -> Source:
         if form.cleaned_data["based_on"] != state_of(Source.objects.filter(name=name).first()):
             raise CatalogError(_("Someone else changed this source meanwhile. Reload the page."))
         return sources.save(actor, name, form.connection(), form.values())
+
+
+def must_connect_first(user: Any, source: Source) -> bool:
+    """A server that lists its own tools is asked as the administrator."""
+    return not registry.kind_of(source).reads_documents and store.must_connect(source, user)
 
 
 def read(request: Any, source: Source) -> None:

@@ -3,15 +3,18 @@
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
+from django.urls import reverse
 
 from agentsite.management import importing
 from agentsite.management.base import SiteCommand
 from audit import log
+from chat.runtime import site_url
 from tools_admin import execute
 from tools_admin.catalog import plans, sources
 from tools_admin.catalog.operation_filter import Filter
 from tools_admin.models import User
 from tools_admin.sources import registry
+from tools_admin.sources.personal import store
 
 
 class Command(SiteCommand):
@@ -34,6 +37,9 @@ class Command(SiteCommand):
             raise CommandError(f"There is no active user called {username}.")
         if not user and found.connection.acts_as_user:
             raise CommandError(f"{source} acts as its user. Say whom to ask as: --as USER.")
+        if user and store.must_connect(found, user):
+            page = site_url.of_site() + reverse("connect", args=[found.pk])
+            raise CommandError(f"{user} must first connect their own account, at {page}")
         if user:
             with log.locked():
                 log.record("source.asked_as", log.COMMAND_LINE, found.name, user=user.username)

@@ -43,7 +43,7 @@ def ask(world, user, tool, arguments):
     world.new_conversation(user)
     world.turn(calls((tool, arguments)), say("Done."))
     if world.statuses == ["waiting"]:
-        world.approve(user)
+        world.approve()
         world.work()
     return world.conversation.calls.get().status, json.dumps(world.told)
 

@@ -1,6 +1,7 @@
 import pytest
 from django.core.management import CommandError, call_command
 
+from tests.support.forms import signed_in
 from tests.support.mcp_with_oauth import McpWithOAuth
 from tests.support.provider import CALLBACK
 from tools_admin import execute
@@ -14,10 +15,24 @@ def server():
         yield server
 
 
-def test_a_source_needs_only_its_address(world, server):
+@pytest.fixture
+def source(world, server):
     written = {"kind": "mcp", "base_url": server.url, "auth": {"type": "oauth2_user"}}
     world.import_catalog({"sources": [{"name": "notes", **written}]})
-    source, grants = Source.objects.get(name="notes"), server.grants
+    return Source.objects.get(name="notes")
+
+
+def test_an_administrator_connects_before_the_server_is_asked(world, server, source):
+    admin, address = signed_in(world), f"/admin/catalog/source/{source.pk}/"
+    offer = admin.post(address, {"press": "read"}).url
+    leaving = admin.post(offer).context["address"]
+    back = admin.get("/connect/callback/", server.authorize("admin", leaving))
+    assert back.url == address
+    assert "whoami" in admin.post(address, {"press": "read"}, follow=True).text
+
+
+def test_a_source_needs_only_its_address(world, server, source):
+    grants = server.grants
     people = customer, approver = world.customer, world.approver
     for option, reason in [
         ([], "--as USER"),
