@@ -30,8 +30,13 @@ def listing(request: Any) -> HttpResponse:
 @require_POST
 @login_required
 def disconnect(request: Any, id: int) -> HttpResponse:
-    connections.disconnect(request.user, request.user, Source.objects.filter(pk=id).first())
+    source = Source.objects.filter(pk=id).first()
+    is_confirmed = connections.disconnect(request.user, request.user, source)
     if request.user.website_id:
         return listing(request)
-    messages.success(request, _("The connection is revoked."))
+    if is_confirmed:
+        messages.success(request, _("The connection is revoked."))
+    else:
+        said = _("It is removed here, but the service did not confirm. Revoke it there as well.")
+        messages.warning(request, said)
     return redirect(reverse("account") + "#connections")

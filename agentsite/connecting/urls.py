@@ -1,9 +1,10 @@
 from django.urls import path
 
-from agentsite.connecting import lists, views
+from agentsite.connecting import client_document, lists, views
 
 urlpatterns = [
     path("callback/", views.callback, name="connect_callback"),
+    path("client.json", client_document.page),
     path("done/", views.done, name="connect_done"),
     path("list/", lists.in_widget, name="connections"),
     path("<int:id>/", views.start, name="connect"),

@@ -109,7 +109,6 @@ def resume_stranded_calls(user: User, source: Source | None) -> bool:
     return found
 
 
-def disconnect(actor: log.Actor, user: User, source: Source | None) -> None:
-    """Without such a connection it does nothing, so that a second click is no error."""
-    if source:
-        store.disconnect(actor, user, source)
+def disconnect(actor: log.Actor, user: User, source: Source | None) -> bool:
+    """False if the provider did not confirm. A second click does nothing, and is no error."""
+    return not source or store.disconnect(actor, user, source)

@@ -17,7 +17,7 @@ class Encrypted(models.Model):
 
     class Meta:
         abstract = True
-        default_permissions: list[str] = []
+        default_permissions = []
 
     def read_values(self) -> dict[str, Any]:
         return json.loads(cipher().decrypt(self.encrypted_values))

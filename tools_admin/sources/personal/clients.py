@@ -18,7 +18,7 @@ from tools_admin.exceptions import CannotConnect
 from tools_admin.models import Credential, Registration, Source
 from tools_admin.sources.personal.reader import Reader, is_loopback, parsed
 
-DOCUMENT_PATH = "oauth/client.json"
+DOCUMENT_PATH = "connect/client.json"
 # In the order of preference.
 METHODS = ["client_secret_basic", "client_secret_post", "none"]
 KEPT_UNUSED = timedelta(hours=1)

@@ -45,7 +45,8 @@ class Tokens:
 
     @classmethod
     def of(cls, values: dict[str, Any]) -> Self:
-        return cls(**values | {"provider": values["provider"] and Provider(**values["provider"])})
+        provider: Any = values["provider"] and Provider(**values["provider"])
+        return cls(**values | {"provider": provider})
 
     @property
     def is_due(self) -> bool:

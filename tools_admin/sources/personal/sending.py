@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from tools_admin.definitions.auth import OAuth2User
 from tools_admin.definitions.connection import Access
 from tools_admin.exceptions import NotConnected, TryAgain, Unavailable
 from tools_admin.lib import threads
@@ -80,10 +81,11 @@ def give_up(row: Credential, tokens: Tokens, tool: str) -> None:
 def needs_scope(access: Access, scope: str) -> None:
     """Answer a 403 that names the scopes it lacks: raise `NotConnected` if they can be asked for.
 
-    They cannot if the source states its own, or if the person has been asked for them already.
+    They cannot if the source states its scope or provider, or if they have been asked for already.
     """
     row, tokens = held(access)
-    if not tokens.provider or getattr(access.connection.auth, "scope", ""):
+    auth = access.connection.auth
+    if not (tokens.provider and isinstance(auth, OAuth2User)) or auth.scope or auth.token_url:
         return
     asked = tokens.provider.scope.split()
     more = [one for one in scope.split() if one not in asked]

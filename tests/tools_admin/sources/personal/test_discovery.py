@@ -180,10 +180,16 @@ def test_a_registration_is_renewed_when_it_may_have_ended(mcp):
     assert [account.works for account in store.of_user(mcp.user)] == [False]
 
 
-def test_a_public_site_is_known_by_its_document(mcp, settings):
+def test_a_public_site_is_known_by_its_document(mcp, settings, client):
     mcp.server["client_id_metadata_document_supported"] = True
     assert asked(mcp)["client_id"] == "c1"
     settings.AGENTSITE_URL = "https://agents.example"
-    assert asked(mcp)["client_id"] == "https://agents.example/oauth/client.json"
+    document = client.get("/connect/client.json").json()
+    assert asked(mcp)["client_id"] == "https://agents.example/connect/client.json"
+    assert (document["client_id"], document["redirect_uris"]) == (
+        asked(mcp)["client_id"],
+        [CALLBACK],
+    )
     settings.AGENTSITE_CLIENT_DOCUMENT = False
+    assert client.get("/connect/client.json").status_code == 404
     assert asked(mcp)["client_id"] == "c1"
