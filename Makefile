@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 RUSSIAN := agentsite/locale/ru/LC_MESSAGES/django
 
-.PHONY: run test test-postgresql bench faults lint pins translations
+.PHONY: run test test-postgresql bench faults lint mcp-servers pins translations
 
 run: .venv/ready
 	@exec $(BIN)/agentsite serve --demo $(ARGS)
@@ -31,6 +31,11 @@ lint: .venv/ready-dev
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/agentsite makemigrations --check --dry-run
 	msgfmt --check-format -o - $(RUSSIAN).po | cmp - $(RUSSIAN).mo
+
+# For the tests with the protocol's reference servers. Needs npm.
+mcp-servers: | $(BIN)/python
+	npm install --prefix .venv/mcp-servers --no-save --no-package-lock --ignore-scripts --no-audit --no-fund \
+		$(foreach name,everything filesystem memory,@modelcontextprotocol/server-$(name)@2026.8.31)
 
 # Needs uv.
 pins:

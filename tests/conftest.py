@@ -5,6 +5,7 @@ from django.utils import translation
 from tests.support.scripted import ScriptedModel
 from tests.support.service import Service
 from tests.support.site import ONE_PROCESS, SEVERAL, Site
+from tools_admin.sources.mcp import pool
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -32,6 +33,12 @@ def in_english():
     """A request through the test client leaves its language active."""
     with translation.override("en"):
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_kept_mcp_sessions():
+    yield
+    pool.close_all()
 
 
 @pytest.fixture

@@ -58,6 +58,14 @@ class CannotConnect(Exception):
     """A person's account was not connected. The message is for them, in their language."""
 
 
+class NotStarted(Unavailable):
+    """A source's program failed to start. `detail` is what it printed, for administrators alone."""
+
+    def __init__(self, message: str, detail: str) -> None:
+        super().__init__(message)
+        self.detail = detail
+
+
 class InDoubt(Exception):
     """The request may or may not have taken effect. `detail` is for the audit log alone."""
 

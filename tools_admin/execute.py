@@ -11,10 +11,17 @@ from audit.lib.text import storable
 from tools_admin.definitions.connection import Caller
 from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import Definition
-from tools_admin.exceptions import CatalogError, InDoubt, NotConnected, TryAgain, Unavailable
+from tools_admin.exceptions import (
+    CatalogError,
+    InDoubt,
+    NotConnected,
+    NotStarted,
+    TryAgain,
+    Unavailable,
+)
 from tools_admin.lib import threads
 from tools_admin.models import Source, ToolVersion, User
-from tools_admin.sources import questions
+from tools_admin.sources import places, questions
 from tools_admin.sources.base import Call, Context
 from tools_admin.sources.registry import kind_of
 
@@ -68,14 +75,16 @@ def run(
     """Block until the tool returns. The caller keeps the time, since a thread cannot be killed."""
     definition, source = version.definition, version.source
     try:
-        value, cut = kind_of(source).run(
-            Call(source, definition, arguments, Context(user, key), MAX_BYTES, approvers, ask)
-        )
+        asked = Call(source, definition, arguments, Context(user, key), MAX_BYTES, approvers, ask)
+        with places.held(asked) as placed:
+            value, cut = kind_of(source).run(placed)
     except TryAgain as error:
         return Result("failed", error=reason_given(error), advice=TRY_DIFFERENTLY)
     except NotConnected as error:
         why = reason_given(error)
         return Result("failed", error=why, advice=MUST_CONNECT, is_not_connected=True)
+    except NotStarted as error:
+        return Result("failed", error=str(error), advice=DO_NOT_RETRY, detail=error.detail)
     except Unavailable as error:
         return Result("failed", error=reason_given(error), advice=DO_NOT_RETRY)
     except InDoubt as error:
@@ -110,6 +119,8 @@ def ask_for_tools(source: Source, user: User | None = None) -> list[Proposal]:
     except NotConnected:
         said = gettext("%(user)s must first connect their own account to %(source)s.")
         raise CatalogError(said % {"user": user, "source": source}) from None
+    except NotStarted as error:
+        raise CatalogError(f"{error} {error.detail}".strip()) from None
     except Unavailable as error:
         raise CatalogError(str(error)) from None
 

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from django.conf import settings
 
 from chat.runtime import process
+from tools_admin.sources.mcp import pool as mcp_sessions
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +20,8 @@ CTRL_C_SECONDS = 1
 SHARE_FOR_TURNS = 0.25
 # For the last responses and page updates to leave their buffers.
 FLUSH_SECONDS = 0.2
+# For MCP servers to be told that their sessions are over.
+GOODBYE_SECONDS = 0.5
 
 before_draining: list[Callable[[], None]] = []
 refusing_requests = threading.Event()
@@ -62,6 +65,7 @@ def drain() -> NoReturn:
 
 
 def leave() -> NoReturn:
+    mcp_sessions.close_all(GOODBYE_SECONDS)
     # Not sys.exit, which would wait for threads that are blocked on a model or a tool.
     os._exit(0)
 

@@ -11,6 +11,7 @@ from tools_admin.models.catalog import (
 from tools_admin.models.credentials import Authorization, Credential, Registration
 from tools_admin.models.encryption import cipher
 from tools_admin.models.language_models import LanguageModel
+from tools_admin.models.places import Place
 from tools_admin.models.signing_keys import SigningKey
 from tools_admin.models.sources import Listing, Source
 from tools_admin.models.users import User

@@ -16,7 +16,9 @@ class Mcp(Kind):
         from tools_admin.sources.mcp import client
 
         access, key = asked.access(), asked.context.idempotency_key
-        return client.call(access, asked.definition, asked.arguments, key, asked.max_bytes)
+        return client.call(
+            access, asked.definition, asked.arguments, key, asked.max_bytes, asked.ask
+        )
 
     def check_connection(self, connection: Connection) -> None:
         if not connection.command or connection.base_url or connection.has_credentials:

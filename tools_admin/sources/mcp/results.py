@@ -13,8 +13,6 @@ NOTHING = Note("(The tool returned nothing.)")
 
 
 def answer_in(result: dict[str, Any], definition: Definition, secrets: list[str]) -> Any:
-    if result.get("resultType") == "input_required":
-        raise InDoubt("The tool stopped to ask for input, which this application does not give.")
     content, structure = result.get("content"), result.get("structuredContent")
     failed = result.get("isError")
     if not isinstance(content, list) and structure is None and not failed:

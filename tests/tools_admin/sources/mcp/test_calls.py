@@ -130,9 +130,11 @@ def test_a_request_for_input_is_not_answered_by_sending_again(running):
     assert len(running.ledger) == 1
 
 
-def test_the_server_is_granted_nothing(server):
+def test_the_server_is_granted_no_sampling_and_no_roots(server):
     call(server.url)
-    assert server.context.session.client_capabilities.model_dump(exclude_none=True) == {}
+    granted = server.context.session.client_capabilities
+    assert (granted.sampling, granted.roots) == (None, None)
+    assert granted.elicitation.model_dump(exclude_none=True) == {"form": {}, "url": {}}
 
 
 def test_arguments_are_repeated_in_the_headers_that_the_schema_names(server):

@@ -102,7 +102,7 @@ def test_a_tool_that_the_sdk_would_refuse_does_not_spoil_the_others(service):
     assert nameless.problem.startswith("name:")
 
 
-@pytest.mark.parametrize("last_cursor", [None, "", "b", "c"])
+@pytest.mark.parametrize("last_cursor", [None, "b", "c"])
 def test_each_page_is_read_once(server, last_cursor):
     asked, following = [], {None: "b", "b": "c", "c": last_cursor}
 
@@ -113,6 +113,21 @@ def test_each_page_is_read_once(server, last_cursor):
     server.page = page
     assert [proposal.key for proposal in propose(server.url)] == ["a", "again", "b", "c"]
     assert asked == [None, "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [
+        ({"tools": [tool("b")]}, ["a", "b"]),
+        ({"tools": [tool("b")], "nextCursor": ""}, ["a", "b"]),
+        ({"tools": [tool("a")], "nextCursor": ""}, ["a"]),
+    ],
+)
+def test_an_empty_cursor_does_not_end_a_list(server, second, expected):
+    pages = {None: {"tools": [tool("a")], "nextCursor": ""}, "": second}
+    server.page = pages.pop
+    assert [proposal.key for proposal in propose(server.url)] == expected
+    assert pages == {}
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,19 @@
 import sys
-from pathlib import Path
 
-import anyio
 import pytest
+from django.core.management import CommandError, call_command
+from django.urls import reverse
 
+from audit.models import Event
+from tests.support.mcp_calls import is_running
 from tests.support.mcp_server import StdioServer, tool
+from tests.support.results import from_only_tool
 from tests.support.waiting import until
 from tools_admin.definitions.connection import Access, Connection
 from tools_admin.definitions.tool_and_agent import Definition
-from tools_admin.exceptions import InDoubt, Unavailable
+from tools_admin.exceptions import InDoubt, NotStarted, Unavailable
 from tools_admin.sources.mcp import client
+from tools_admin.sources.mcp.exchange import Exchange
 
 
 @pytest.fixture
@@ -26,13 +30,6 @@ def access(command, **env):
 def call(access, name, **fields):
     definition = Definition(name=name, remote=name, description="Does it.", **fields)
     return client.call(access, definition, {}, "key-1", 5000)
-
-
-def is_running(pid):
-    try:
-        return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
-    except OSError:
-        return False
 
 
 def test_tools_are_listed(server):
@@ -57,19 +54,11 @@ def test_a_long_result_is_cut(server):
 
 
 def test_no_process_is_left_after_a_timeout(server, monkeypatch):
-    converse = client.converse
+    def time_runs_out_during_the_call(exchange, deadline):
+        until(lambda: server.pids)
+        raise TimeoutError
 
-    async def time_runs_out_during_the_call(access, headers, wire, *rest):
-        async def expire():
-            while not server.pids:
-                await anyio.sleep(0.01)
-            wire.scope.deadline = anyio.current_time()
-
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(expire)
-            return await converse(access, headers, wire, *rest)
-
-    monkeypatch.setattr(client, "converse", time_runs_out_during_the_call)
+    monkeypatch.setattr(Exchange, "next_event", time_runs_out_during_the_call)
     with pytest.raises(InDoubt) as raised:
         call(access(server.command), "hang")
     assert "in time" in raised.value.detail
@@ -89,7 +78,10 @@ def test_a_program_that_never_answers_is_unavailable_and_is_ended(tmp_path):
     ("command", "message"),
     [
         (["no-such-program"], "cannot be started .No such file"),
-        ([sys.executable, "-c", "raise SystemExit(3)"], "Connection closed"),
+        (
+            [sys.executable, "-c", "raise SystemExit(3)"],
+            r"ended before it was ready \(exit status 3\)",
+        ),
     ],
 )
 def test_a_program_that_does_not_start_gives_the_cause(command, message):
@@ -97,3 +89,26 @@ def test_a_program_that_does_not_start_gives_the_cause(command, message):
         client.propose(access(command))
     with pytest.raises(Unavailable, match=message):
         call(access(command), "look")
+
+
+def test_the_end_of_stderr_is_bounded_and_has_no_secret():
+    script = 'seq 20000 >&2; printf "\\033[31m$PLAIN db://me:hunter2@db\\nNo folder" >&2; exit 1'
+    with pytest.raises(NotStarted) as raised:
+        client.propose(access(["sh", "-c", script], PLAIN="two\nlong lines"))
+    assert raised.value.detail.endswith("20000\n[hidden] db://me:[hidden]@db\nNo folder")
+    assert len(raised.value.detail) < 2100
+
+
+def test_only_administrators_see_why_a_program_did_not_start(world, client):
+    command = ["sh", "-c", "echo No folder $((6 * 7)) >&2; exit 1"]
+    world.import_catalog({"sources": [{"name": "notes", "kind": "mcp", "command": command}]})
+    entry = {"source": "notes", "remote": "find", "description": "Finds.", "effect": "read"}
+    told = from_only_tool(world, "find", entry)
+    assert "ended before it was ready (exit status 1)" in str(told)
+    client.force_login(world.customer)
+    page = client.get(reverse("conversation", args=[world.conversation.pk])).text
+    assert "find" in page.lower()
+    assert "No folder" not in f"{page} {world.model.requests}"
+    assert "No folder 42" in str([one.details for one in Event.objects.all()])
+    with pytest.raises(CommandError, match="No folder 42"):
+        call_command("mcp", "sync", "notes")
