@@ -76,15 +76,16 @@ class McpWithOAuth:
     def __enter__(self):
         listener = socket.create_server(("127.0.0.1", 0))
         origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        self.url, self.grants, self.required_scopes = f"{origin}/mcp", Grants(), ["notes"]
+        self.url, self.grants = f"{origin}/mcp", Grants()
         auth = AuthSettings(
             issuer_url=origin,
             resource_server_url=self.url,
             validate_token_resource=True,
-            required_scopes=self.required_scopes,
+            required_scopes=["notes"],
             client_registration_options={"enabled": True},
             revocation_options={"enabled": True},
         )
+        self.required_scopes = auth.required_scopes
         server = MCPServer("notes", auth=auth, auth_server_provider=self.grants)
 
         @server.tool(annotations={"readOnlyHint": True})

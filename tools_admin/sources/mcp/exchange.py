@@ -15,6 +15,7 @@ from tools_admin.sources.mcp import inputs, pool
 from tools_admin.sources.mcp.identity import Identity
 from tools_admin.sources.mcp.session import Asked, Session
 from tools_admin.sources.mcp.wire import Wire
+from tools_admin.sources.personal import sending
 from tools_admin.sources.transport import LATE_SECONDS
 
 T = TypeVar("T")
@@ -71,6 +72,8 @@ class Exchange:
                     return work()
                 except Exception as error:
                     kept.is_retired |= not self.is_session_usable()
+                    if self.wire.scope_needed:
+                        sending.needs_scope(self.identity.access, self.wire.scope_needed)
                     if self.wire.status == 401:
                         is_renewed = self.wire.identity.refused()
                         is_safe = is_renewed and (self.is_read or not self.is_sent)

@@ -9,6 +9,7 @@ from typing import Any
 import anyio
 import httpx2
 from mcp import MCPError, types
+from mcp.client.auth.utils import extract_field_from_www_auth as challenged
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 
 from tools_admin.exceptions import Unavailable
@@ -86,6 +87,8 @@ class Client(httpx2.AsyncClient):
         if wire and is_request:
             response = await self.send_request(request, wire, options)
             wire.status, self.endpoint = response.status_code, request.url
+            if wire.status == 403 and challenged(response, "error") == "insufficient_scope":
+                wire.scope_needed = challenged(response, "scope") or ""
             self.link.is_stateful |= wire is handshake and MCP_SESSION_ID in response.headers
         else:
             response = await self.once.send(request, **options)

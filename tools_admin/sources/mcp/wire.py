@@ -47,6 +47,8 @@ class Wire:
     lock: threading.Lock = field(default_factory=threading.Lock)
     # The HTTP status of its answer, or 0.
     status: int = 0
+    # The OAuth scopes that a refusal said it needs.
+    scope_needed: str = ""
     # The beginning of the message that went past the cap.
     overflow: bytes | None = None
     received: list[tuple[str, bytearray]] = field(default_factory=list)

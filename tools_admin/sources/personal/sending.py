@@ -83,11 +83,11 @@ def needs_scope(access: Access, scope: str) -> None:
 
     They cannot if the source states its scope or provider, or if they have been asked for already.
     """
-    row, tokens = held(access)
     auth = access.connection.auth
-    if not (tokens.provider and isinstance(auth, OAuth2User)) or auth.scope or auth.token_url:
+    if not isinstance(auth, OAuth2User) or auth.scope or auth.token_url:
         return
-    asked = tokens.provider.scope.split()
+    row, tokens = held(access)
+    asked = tokens.provider.scope.split() if tokens.provider else []
     more = [one for one in scope.split() if one not in asked]
     if more and len(wanted := " ".join(asked + more)) <= LONGEST_SCOPE:
         store.lose(row, "The service needs more scopes (HTTP 403).", more_scope=wanted)

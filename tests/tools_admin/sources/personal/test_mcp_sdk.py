@@ -1,3 +1,5 @@
+import uuid
+
 import pytest
 from django.core.management import CommandError, call_command
 
@@ -51,16 +53,23 @@ def test_a_source_needs_only_its_address(world, server, source):
     version = Tool.objects.get(published__source=source, name__contains="whoami").live
 
     def whoami(user):
-        result = execute.run(version, user, {}, f"call-{len(grants.refresh_tokens)}")
+        result = execute.run(version, user, {}, str(uuid.uuid4()))
         return result.error or str(result.value)
 
     assert all(user.username in whoami(user) for user in people)
     grants.access_tokens.clear()
     assert "customer" in whoami(customer)
 
+    server.required_scopes.append("notes:secret")
+    assert whoami(customer) == sending.NOT_CONNECTED
+    grants.access_tokens.clear()
+    address, state = flow.begin(customer, source, CALLBACK)
+    flow.finish(customer, state, server.authorize("customer", address))
+    assert "customer" in whoami(customer)
+
     assert store.disconnect(customer, customer, source)
     assert grants.access_tokens == {}
-    assert [token.subject for token in grants.refresh_tokens.values()] == ["approver"]
+    assert all(token.scopes == ["notes"] for token in grants.refresh_tokens.values())
     grants.refresh_tokens.clear()
     assert [whoami(user) for user in people] == [sending.NOT_CONNECTED] * 2
     assert store.must_connect(source, approver)
