@@ -175,7 +175,7 @@ def against(tool: Tool, key: str, proposed: Definition) -> Entry:
     if tool.reviewed or base | {"name": ours["name"]} != ours:  # Else nothing is set on it yet.
         proposed = argument_names.as_known(proposed, [base, ours] if "name" in base else [ours])
     theirs = proposed.model_dump()
-    if base in (theirs, {"digest": digest(theirs)}):
+    if base == theirs or ("digest" in base and base == {"digest": digest(theirs)}):
         return Entry(key, "same", tool, proposed)
     if "name" not in base:
         unread = {} if tool.reviewed else {key: ours[key] for key in ["description", "parameters"]}

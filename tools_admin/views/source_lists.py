@@ -17,6 +17,12 @@ def of(source: Source) -> dict[str, Any]:
     """What is the same for thousands of rows, such as a translation, is worked out once."""
     entries = sync_sources.compare(source)
     by_key = {entry.key: entry for entry in entries}
+    tools = [entry.tool for entry in entries if entry.tool]
+    # These came from a file, or the source has not been read here.
+    others = plans.stored(Tool).filter(published__source=source, reviewed=False)
+    unlisted = set(others.values_list("pk", flat=True)) - {tool.pk for tool in tools}
+    tools += others.in_bulk(unlisted).values()
+    definitions = {tool.pk: tool.live.definition for tool in tools}
     effects = {key: str(label) for key, label in EFFECTS.items()}
     states = {
         "new": ("", _("Not imported")),
@@ -38,7 +44,7 @@ def of(source: Source) -> dict[str, Any]:
     before, _zero, after = reverse("catalog:tool", args=[0]).rpartition("0")
 
     def row(entry: Entry, tool: Tool | None, state: str) -> dict[str, Any]:
-        definition = tool.live.definition if tool else entry.proposed
+        definition = definitions[tool.pk] if tool else entry.proposed
         effect = definition.effect if definition else ""
         facets = {"method": [entry.method], "effect": [effect], "tag": entry.tags, "state": [state]}
         return {
@@ -59,8 +65,7 @@ def of(source: Source) -> dict[str, Any]:
         facts = {"state": entry.state, "pill": pill, "label": label, "changes": entry.changes}
         operations.append(made | facts | {"about": cut(about, 140)})
     waiting = []
-    unreviewed = plans.stored(Tool).filter(published__source=source, reviewed=False)
-    for tool in unreviewed.defer("upstream").order_by("name"):
+    for tool in sorted((one for one in tools if not one.reviewed), key=str):
         flag = tool.get_flag_display() if tool.flag else ""
         made = row(by_key.get(tool.operation) or Entry(tool.operation, "same"), tool, flag)
         facts = {"id": str(tool.pk), "seen": str(tool.live.number), "flag": flag}

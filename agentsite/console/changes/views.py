@@ -11,19 +11,22 @@ from audit.lib.text import storable
 from audit.views import attachment, console_page
 from tools_admin.access import controls
 from tools_admin.catalog import export_agent, mentions, renaming
-from tools_admin.catalog.removal import KINDS, require_right_to
+from tools_admin.catalog.removal import KINDS, Dependant, require_right_to
 from tools_admin.files import yaml_writer
 from tools_admin.models import Agent, Tool
 from tools_admin.views.editor import REFUSALS, in_words
 
-PAGES = {"languagemodel": "model", "scenario": "scenario", "website": "website"}
+PAGES = {"scenario": "scenario", "website": "website"}
 LISTS = {"model": "models"}
 MOST_SHOWN = 100
 
 
-def address_of(row: Any) -> str:
-    kind = row._meta.model_name
-    return reverse(PAGES.get(kind, f"catalog:{kind}"), args=[row.pk])
+def as_shown(one: Dependant) -> dict[str, Any]:
+    if not one.row:
+        return vars(one)
+    kind = one.row._meta.model_name
+    address = reverse(PAGES.get(kind, f"catalog:{kind}"), args=[one.row.pk])
+    return vars(one) | {"kind": one.row._meta.verbose_name, "address": address}
 
 
 def page(request: Any, tab: str, kind: str, thing: Any, **context: Any) -> HttpResponse:
@@ -83,10 +86,7 @@ def remove(request: Any, kind: str, pk: int) -> HttpResponse:
             context["alert"] = in_words(error)
     found = [] if thing.removed_at else removal.dependants(thing)
     context |= {
-        "dependants": [
-            (one, one.row and one.row._meta.verbose_name, one.row and address_of(one.row))
-            for one in found[:MOST_SHOWN]
-        ],
+        "dependants": list(map(as_shown, found[:MOST_SHOWN])),
         "more": len(found[MOST_SHOWN:]),
         "is_blocked": any(one.blocks for one in found),
         "seen": removal.digest_of(found),

@@ -13,7 +13,7 @@ from tests.support.forms import Page, signed_in, words
 from tests.support.scripted import calls, say
 from tests.support.service import Answer
 from tools_admin.access import roles
-from tools_admin.catalog import agents, export, sync_python, versions
+from tools_admin.catalog import agents, export, export_agent, sync_python, versions
 from tools_admin.exceptions import CatalogError
 from tools_admin.models import Agent, Credential, LanguageModel, Source, Tool
 from tools_admin.sources.personal import store as accounts
@@ -148,6 +148,10 @@ def test_a_removed_python_tool_comes_back_only_when_a_file_names_it(world):
     world.import_catalog({"tools": [{"name": tool.name}]})
     sync_python.sync(TOOLS)
     assert Tool.objects.get(function=tool.function).name == tool.name
+
+    world.set_agent(tools=[tool.name])
+    world.import_catalog(exported := export_agent.content(Agent.objects.get()))
+    assert export_agent.content(Agent.objects.get()) == exported
 
 
 def test_editors_neither_remove_nor_export(world):
