@@ -3,6 +3,7 @@
 import logging
 import random
 from collections.abc import Callable
+from contextlib import suppress
 
 from django.conf import settings
 from django.db import connections
@@ -11,13 +12,14 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from audit import sealer
+from audit import log, sealer
 from audit.lib import sql
 from chat import notifications
 from chat.actions import erasure
 from chat.calls import call_state, connecting, limits, results
-from chat.engine import tool_step, turn_state
-from chat.models import DUE_CALL, Call, CallStatus, Turn, TurnStatus
+from chat.engine import handoff_state, tool_step, turn_state
+from chat.exceptions import NotFound
+from chat.models import DUE_CALL, Call, CallStatus, Handoff, Turn, TurnStatus
 from chat.runtime import dispatch, process
 from chat.scenarios import runs
 from tools_admin import execute
@@ -38,7 +40,7 @@ def sweep_forever(*more_jobs: Callable[[], None]) -> None:
     """Every worker runs this. Each change is checked under a lock, so they do not collide."""
     erasure.left_in_wal.set()  # The last process may have ended before it could empty that.
     jobs = [sealer.seal, sweep, runs.sweep, notifications.send_due, erasure.apply_retention]
-    jobs += [limits.forget_old_amounts, erasure.empty_wal, *more_jobs]
+    jobs += [limits.forget_old_amounts, erasure.empty_wal, return_left_handoffs, *more_jobs]
     while not process.stopping.wait(min(2, settings.AGENTSITE_LEASE_SECONDS / 10)):
         for job in jobs:
             try:
@@ -84,6 +86,18 @@ def sweep() -> None:
                     call, connecting.expired(call) if call.awaits_connection else undecided
                 )
                 turn_state.resume_after(call)
+
+
+def return_left_handoffs() -> None:
+    """A conversation that was taken and then left goes back to the inbox."""
+    if not sql.exists("chat_handoff", "held_until < %(now)s"):
+        return
+    left = Handoff.objects.filter(held_until__lt=timezone.now())
+    for key in list(left.values_list("conversation", flat=True)):
+        with suppress(NotFound), turn_state.locked(key) as conversation:
+            if handoff := left.filter(conversation=key).first():
+                handoff.conversation = conversation
+                handoff_state.put_back(log.SYSTEM, handoff)
 
 
 def take_over(turn: Turn) -> None:

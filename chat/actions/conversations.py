@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from audit import log
 from audit.lib.text import storable
 from chat.actions import approvals, erasure, messaging
-from chat.engine import turn_state
+from chat.engine import handoff_state, turn_state
 from chat.exceptions import Conflict, Invalid, NotFound
 from chat.models import Conversation, Message
 from chat.runtime import events
@@ -32,7 +32,7 @@ def patterns_for(query: str) -> list[str]:
 
 
 def saying(patterns: list[str]) -> QuerySet[Message]:
-    said = Message.objects.filter(role__in=["user", "assistant"], superseded_at=None)
+    said = Message.objects.filter(role__in=["user", "assistant", "staff"], superseded_at=None)
     return said.filter(*(Q(text__regex=pattern) for pattern in patterns))
 
 
@@ -51,6 +51,9 @@ def delete(user: User, conversation_id: UUID) -> None:
             raise Conflict(
                 _("Something here is still open. Stop or withdraw it, or wait for it to end.")
             )
+        messaging.refuse_if_with_staff(conversation)
+        if handoff := handoff_state.open_in(conversation):
+            handoff_state.close(user, handoff)
         conversation.change(is_deleted=True, for_training=False)
         log.record(
             "conversation.deleted",

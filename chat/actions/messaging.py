@@ -129,6 +129,8 @@ def send_message(
             return
         text, last = cleaned(text), conversation.last_turn()
         refuse_if_working(last)
+        if replaces is not None or schema:
+            refuse_if_with_staff(conversation)
         if replaces is not None:
             make_way_for_edit(user, conversation, last, replaces)
         elif last and last.status == TurnStatus.WAITING:
@@ -185,9 +187,22 @@ def begin_turn(user: User, conversation: Conversation, last: Turn | None, **fiel
         raise NotFound(_("This assistant is no longer available to you."))
     check_rate(user, "chat_turn WHERE started_by_user", settings.AGENTSITE_MESSAGES_PER_MINUTE)
     visitor_limits.check_message(conversation.user)
+    fields |= {"started_by_user": True, **locale_now()}
+    if conversation.handoff_status:
+        events.inbox_changed()
+    if conversation.is_with_staff:
+        return turn_state.without_model(conversation, last, **fields)
+    return turn_state.begin(conversation, last, version, **fields)
+
+
+def locale_now() -> dict[str, str]:
     language = translation.get_language() or settings.LANGUAGE_CODE
-    fields |= {"language": language, "time_zone": timezone.get_current_timezone_name()}
-    return turn_state.begin(conversation, last, version, started_by_user=True, **fields)
+    return {"language": language, "time_zone": timezone.get_current_timezone_name()}
+
+
+def refuse_if_with_staff(conversation: Conversation) -> None:
+    if conversation.is_with_staff:
+        raise Conflict(_("That cannot be done while you are talking to a member of staff."))
 
 
 def check_rate(user: User, begun: str, per_minute: int) -> None:
@@ -207,6 +222,7 @@ def retry(user: User, conversation_id: UUID) -> None:
     """Ask the model again from where it failed or was stopped. Calls already made stay made."""
     with locked_for(user, conversation_id) as conversation:
         locks.lock_user(user.pk)
+        refuse_if_with_staff(conversation)
         last = conversation.last_turn()
         if not last or last.status not in {TurnStatus.FAILED, TurnStatus.STOPPED}:
             raise Conflict(_("There is nothing to retry."))
@@ -220,6 +236,7 @@ def regenerate(user: User, conversation_id: UUID, message_id: int) -> None:
     """Have the last answer written again, from the calls already made and their results."""
     with locked_for(user, conversation_id) as conversation:
         locks.lock_user(user.pk)
+        refuse_if_with_staff(conversation)
         refuse_if_working(last := conversation.last_turn())
         rewind.before_regenerating(conversation, message_id)
         turn = begin_turn(
@@ -234,11 +251,6 @@ def stop(user: User, conversation_id: UUID) -> None:
         turn = conversation.turns.select_for_update().filter(status__in=OPEN_TURN).first()
         if not turn:
             return
-        # Half of a new answer does not take the place of a whole one.
-        if (draft := turn.draft.strip()) and not turn.replaces:
-            turn_state.add_message(turn, "assistant", draft)
-        turn_state.close(
-            turn, TurnStatus.STOPPED, "Stop was pressed before this could finish.", user
-        )
+        draft = turn_state.stop(turn, "Stop was pressed before this could finish.", user)
         turn_state.add_message(turn, "notice", _("Stopped."))
         turn_state.record("turn.stopped", user, turn, "cancelled", text=draft)

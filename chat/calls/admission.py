@@ -4,7 +4,7 @@ from chat.calls import call_state, repeats
 from chat.calls.history import STORED, History
 from chat.llm.protocol import PREFETCHED
 from chat.models import Call
-from chat.toolset import find_tools, read_more
+from chat.toolset import ask_for_a_person, find_tools, read_more
 from chat.toolset.available import Offer
 from tools_admin.access import requests
 from tools_admin.definitions import arguments
@@ -54,6 +54,8 @@ def screen(call: Call, written: str, offer: Offer, history: History) -> tuple[Re
         return read_more.read_more(call, history.pages(call)), ""
     if definition is find_tools.DEFINITION:
         return find_tools.search(call.conversation, offer.versions, call.arguments["query"]), ""
+    if definition is ask_for_a_person.DEFINITION:
+        return ask_for_a_person.RESULT, ""
     return None, ""
 
 

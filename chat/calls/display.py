@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from audit.lib.text import as_text, from_json
 from chat.models import MOVING_CALL, Call, in_words
+from chat.toolset import ask_for_a_person
 from tools_admin.access import policy
 from tools_admin.definitions.tool_and_agent import (
     FIND_TOOLS,
@@ -90,6 +91,7 @@ def title_of_call(call: Call) -> str:
     if definition := definition_of(call):
         return title(definition)
     own = {READ_MORE: _("Read more of a result"), FIND_TOOLS: _("Find the right tool")}
+    own[ask_for_a_person.DEFINITION.name] = _("Ask for a person")
     return own.get(call.name, call.title)
 
 

@@ -10,7 +10,7 @@ from chat.calls import call_state, questions
 from chat.engine import turn_state
 from chat.exceptions import NotFound
 from chat.models import Call, CallStatus
-from chat.runtime import events, process
+from chat.runtime import process
 from tools_admin.exceptions import CatalogError
 from tools_admin.lib import threads
 from tools_admin.sources.questions import Answer, Question
@@ -45,9 +45,7 @@ def show(sent: Call, question: Question) -> bool:
             call_state.record("call.asked", log.SYSTEM, call, error=problem)
             return False
         questions.put(call, stored)
-        call.conversation.change(is_unread=True)
-        events.conversation_changed(call.conversation_id)
-        events.list_changed(call.user_id)
+        turn_state.mark_unread(call.conversation)
     return True
 
 

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from audit import log
 from audit.lib import instances
 from audit.lib.text import storable
 from chat.calls import admission
 from chat.calls.history import STORED, History
-from chat.engine import turn_state
+from chat.engine import handoff_state, turn_state
 from chat.llm.protocol import Reply
 from chat.models import Call, Message, Turn
+from chat.toolset import ask_for_a_person
 from chat.toolset.available import Offer
 
 NEW_CALL = partial(instances.new, Call)
@@ -26,7 +28,10 @@ def store(turn: Turn, reply: Reply, offer: Offer, data: Any = None) -> list[Call
         replay=reply.replay,
         data=data,
     )
-    return admit_calls(message, reply, offer)
+    made = admit_calls(message, reply, offer)
+    for call in filter(ask_for_a_person.was_called, made):
+        handoff_state.begin(log.MODEL, turn, "model", call.arguments.get("reason", ""))
+    return made
 
 
 def admit_calls(

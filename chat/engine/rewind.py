@@ -16,14 +16,20 @@ def message_to_edit(conversation: Conversation, message_id: int) -> Message:
 
 
 def before_edit(conversation: Conversation, question: Message) -> None:
-    """If the message led to a change, it stays with all that followed, and the edit comes after."""
-    if not holds_a_change(conversation.calls.filter(message__gt=question.pk)):
+    """A message that led to a change or reached staff stays, and the edit comes after it all."""
+    led_to_a_change = holds_a_change(conversation.calls.filter(message__gt=question.pk))
+    if not (led_to_a_change or reached_staff(conversation, question)):
         supersede(conversation, conversation.messages.filter(pk__gte=question.pk))
 
 
 def before_regenerating(conversation: Conversation, message_id: int) -> None:
     last = conversation.since_last_said().filter(role="assistant").last()
-    if not last or last.pk != message_id or last.calls.exists():
+    if (
+        not last
+        or last.pk != message_id
+        or last.calls.exists()
+        or reached_staff(conversation, last)
+    ):
         raise Conflict(_("Only the last answer can be written again."))
     take_back_answer(conversation, message_id)
 
@@ -41,6 +47,12 @@ def bring_back_answer(turn: Turn) -> None:
         supersede(conversation, turn.messages.all())
     conversation.messages.filter(pk=turn.replaces or 0).update(superseded_at=None)
     start_afresh(conversation)
+
+
+def reached_staff(conversation: Conversation, message: Message) -> bool:
+    is_since = Q(closed_at=None) | Q(closed_at__gt=message.created_at)
+    later = conversation.messages.filter(role="staff", pk__gt=message.pk)
+    return conversation.handoffs.filter(is_since).exists() or later.exists()
 
 
 def holds_a_change(calls: QuerySet[Call]) -> bool:

@@ -177,6 +177,34 @@ def begin(
     return turn
 
 
+def without_model(conversation: Conversation, last: Turn | None, **fields: Any) -> Turn:
+    """A turn that is over as it begins, for what is said or done while the model is silent."""
+    same = {"language": last.language, "time_zone": last.time_zone, "cut": last.cut} if last else {}
+    turn = instances.new(Turn, status=Status.DONE, **{"started_by_user": False, **same, **fields})
+    turn.conversation, turn.user = conversation, conversation.user
+    turn.agent_version = conversation.agent.live
+    instances.insert(turn)
+    conversation.change(active_at=timezone.now())
+    events.turn_changed(turn)
+    events.list_changed(conversation.user_id, on_top=conversation.pk)
+    return turn
+
+
+def stop(turn: Turn, why: str, actor: log.Actor) -> str:
+    """End an open turn, whose row is locked. Keep the answer as far as it got, and return it."""
+    # Half of a new answer does not take the place of a whole one.
+    if (draft := turn.draft.strip()) and not turn.replaces:
+        add_message(turn, "assistant", draft)
+    close(turn, Status.STOPPED, why, actor)
+    return draft
+
+
+def mark_unread(conversation: Conversation) -> None:
+    conversation.change(is_unread=True)
+    events.conversation_changed(conversation.pk)
+    events.list_changed(conversation.user_id)
+
+
 def unanswered(turn: Turn) -> list[Call]:
     return list(turn.calls.filter(result="").select_related("user"))
 
@@ -211,9 +239,7 @@ def resume_after(call: Call) -> None:
         return
     was_awaited = call.has_news or "staff" in call.then or call.status == CallStatus.EXPIRED
     if was_awaited and call.status not in MOVING_CALL:
-        call.conversation.change(is_unread=True)
-        events.conversation_changed(call.conversation_id)
-        events.list_changed(call.user_id)
+        mark_unread(call.conversation)
     turn = call.conversation.last_turn()
     assert turn
     if call.has_news:
@@ -227,10 +253,11 @@ def resume_after(call: Call) -> None:
 def announce_late_outcomes(last: Turn) -> None:
     """Add the outcomes of calls that outlived their turns, in a new turn if the last is over.
 
-    While the model is at work they are left for when it has finished.
+    While the model is at work they are left for when it has finished. While staff have the
+    conversation, it is not asked.
     """
     conversation = last.conversation
-    if last.status == Status.WAITING:
+    if last.status == Status.WAITING or conversation.is_with_staff:
         add_late_outcomes(last)
     elif not last.is_working and sql.exists("chat_call", HAS_NEWS, conversation.pk.hex):
         same = {"language": last.language, "time_zone": last.time_zone}

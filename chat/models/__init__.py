@@ -18,7 +18,9 @@ from chat.models.conversations import (
     Message,
     Turn,
     TurnStatus,
+    name_for_customers,
     status_after,
 )
+from chat.models.handoffs import Handoff, HandoffStatus, Presence, StaffNote
 from chat.models.notifications import Notification
 from chat.models.scenarios import OPEN_ATTEMPT, Attempt, Recording, Run, Scenario

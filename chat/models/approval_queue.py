@@ -15,14 +15,16 @@ def may_open(staff: User) -> bool:
 
 
 def overseen_by(staff: User) -> Q:
-    """Nobody approves, or vouches for the outcome of, their own request."""
-    return Q(tool__in=rights.tools_approved_by(staff)) & ~Q(user=staff)
+    """Nobody approves, or vouches for the outcome of, their own request, or one that they made."""
+    return Q(tool__in=rights.tools_approved_by(staff)) & ~Q(user=staff) & ~Q(made_by=staff)
 
 
 def checked_by(staff: User) -> Q:
     """Administrators too: unlike a request, an unknown outcome cannot be left to expire."""
     if rights.administrators().filter(pk=staff.pk).exists():
-        return overseen_by(staff) | (Q(sends__gt=0, is_read=False) & ~Q(user=staff))
+        return overseen_by(staff) | (
+            Q(sends__gt=0, is_read=False) & ~Q(user=staff) & ~Q(made_by=staff)
+        )
     return overseen_by(staff)
 
 

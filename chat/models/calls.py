@@ -58,6 +58,8 @@ class Call(models.Model):
     turn = models.ForeignKey(Turn, models.CASCADE, null=True, related_name="calls")
     message = models.ForeignKey(Message, models.CASCADE, null=True, related_name="calls")
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    # A member of staff who made it for the user, and so cannot approve it.
+    made_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     position = models.PositiveSmallIntegerField(default=0)
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
 
@@ -119,6 +121,7 @@ class Call(models.Model):
             models.Index(fields=["tool", "ended_at"]),
             models.Index(fields=["user", "tool", "-created_at"]),
             models.Index(fields=["tool", "-created_at"]),
+            models.Index(fields=["made_by"], condition=Q(made_by__isnull=False), name="for_a_user"),
         ]
         constraints = [
             # Not for unknown calls: a late answer can reopen one while an identical one is waiting.

@@ -1,5 +1,6 @@
 import uuid
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 from django.db import models
@@ -38,6 +39,8 @@ class Conversation(models.Model):
     is_free_of_secrets = models.BooleanField(default=False)
     for_training = models.BooleanField(default=False)
     is_unread = models.BooleanField(default=False)
+    # The status of its open `Handoff`, if it has one, so that a turn need not look for that.
+    handoff_status = models.CharField(max_length=10, default="")
     # Gone for its user. The rows stay, since limits and the audit log's traces count on them.
     is_deleted = models.BooleanField(default=False)
     # How often messages have been superseded, by which an open page knows to start afresh.
@@ -55,6 +58,10 @@ class Conversation(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def is_with_staff(self) -> bool:
+        return self.handoff_status == "taken"
 
     def change(self, **fields: Any) -> None:
         """A scenario's conversation is never saved, and stays that way."""
@@ -154,7 +161,7 @@ def status_after(last_turn: Turn | None) -> str:
 
 
 class Message(models.Model):
-    """`role` is user, assistant, notice (our own words) or outcome (a call that ended late)."""
+    """`role` is user, assistant, staff, notice (our own words) or outcome (of a late call)."""
 
     conversation = models.ForeignKey(
         Conversation, models.CASCADE, related_name="messages", db_index=False
@@ -162,6 +169,8 @@ class Message(models.Model):
     turn = models.ForeignKey(Turn, models.CASCADE, related_name="messages")
     role = models.CharField(max_length=10)
     text = models.TextField()
+    # Of a message from staff.
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     # Of an assistant's message: see `Reply`.
     reasoning = models.TextField()
     origin = models.TextField()
@@ -183,7 +192,19 @@ class Message(models.Model):
     class Meta:
         default_permissions = []
         ordering = ["pk"]
-        indexes = [models.Index(fields=["conversation", "id"])]
+        indexes = [
+            models.Index(fields=["conversation", "id"]),
+            models.Index(fields=["author"], condition=Q(author__isnull=False), name="by_staff"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.role} message {self.pk}"
+
+    @cached_property
+    def author_name(self) -> str:
+        return name_for_customers(self.author) if self.author else ""
+
+
+def name_for_customers(staff: User) -> str:
+    """Never a whole mail address, which is what many usernames are."""
+    return staff.first_name or staff.username.partition("@")[0]

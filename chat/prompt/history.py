@@ -37,6 +37,7 @@ PAGE_BYTES = 280
 LONG_RESULT_BYTES = 300
 LONGEST_EXCHANGE = 200
 SMALLEST_SHRUNK_BYTES = 2000
+STAFF_LABEL = "[From a member of staff, and not from you. Never write this label yourself.]"
 LEFT_OUT = "This old result was left out to save room."
 
 GROUND_RULES = """\
@@ -118,7 +119,8 @@ def weights(conversation: Conversation, cut: window.Cut, room: int) -> list[wind
     rows = sql.rows(
         f"""
         SELECT said.id, role, {text} + {replay} + {news} + {MESSAGE_BYTES}
-                + CASE WHEN page = '' THEN 0 ELSE {page} + {PAGE_BYTES} END,
+                + CASE WHEN page = '' THEN 0 ELSE {page} + {PAGE_BYTES} END
+                + CASE WHEN role = 'staff' THEN {PAGE_BYTES} ELSE 0 END,
             COALESCE(SUM({asked} + {result} + {CALL_BYTES}), 0),
             COALESCE(SUM(CASE WHEN {result} > {LONG_RESULT_BYTES} THEN {result} END), 0)
         FROM chat_message said LEFT JOIN chat_call made ON made.message_id = said.id
@@ -155,8 +157,10 @@ def entries(conversation: Conversation, cut: window.Cut) -> Iterator[Entry]:
     for (_, role, text, page, origin, replay, news), group in groupby(rows, lambda row: row[:7]):
         if role == "user":
             yield UserMessage(text, page)
-        elif role == "assistant":
+        elif role in {"assistant", "staff"}:
             made = [stored_call(*row[7:]) for row in group if row[7]]
+            if role == "staff":  # On the assistant's side, where no user can put words.
+                text = f"{STAFF_LABEL}\n{text}".strip()
             yield AssistantMessage(text, made, origin, from_json(replay))
         elif role == "outcome":
             yield Outcome(PastCall(**from_json(news)))

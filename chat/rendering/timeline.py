@@ -210,7 +210,7 @@ class Timeline:
         return patch(new, parts | self.frame())
 
     def message_in(self, event: MessageAdded) -> Message:
-        return instances.new(
+        message = instances.new(
             Message,
             id=event["id"],
             conversation_id=self.conversation.pk,
@@ -219,6 +219,8 @@ class Timeline:
             is_edit=event["is_edit"],
             created_at=datetime.fromisoformat(event["created_at"]),
         )
+        message.author_name = event["author"]
+        return message
 
     def shows(self, event: TurnChanged) -> bool:
         turn = self.turn and (self.turn.pk, self.turn.status, self.turn.progress, self.draft.key)

@@ -16,7 +16,7 @@ from django.db import transaction
 from chat.models import Call, Conversation, Message, Turn
 from chat.runtime import publisher
 
-QUEUE_TOPIC = "approvals"
+QUEUE_TOPIC, INBOX_TOPIC = "approvals", "inbox"
 
 
 class MessageAdded(TypedDict):
@@ -25,6 +25,7 @@ class MessageAdded(TypedDict):
     turn: int
     role: str
     text: str
+    author: str
     is_edit: bool
     created_at: str
 
@@ -79,7 +80,7 @@ class ListChanged(TypedDict):
 class Changed(TypedDict):
     """Something that no other event describes. It has to be read from the database."""
 
-    type: Literal["conversation_changed", "queue_changed", "access_changed"]
+    type: Literal["conversation_changed", "queue_changed", "inbox_changed", "access_changed"]
 
 
 Event = (
@@ -129,6 +130,7 @@ def message_added(message: Message) -> None:
         turn=message.turn_id,
         role=str(message.role),
         text=str(message.text),
+        author=message.author_name,
         is_edit=message.is_edit,
         created_at=message.created_at.isoformat(),
     )
@@ -196,3 +198,7 @@ def access_changed_for_all(user_ids: list[int]) -> None:
 
 def queue_changed() -> None:
     on_commit(QUEUE_TOPIC, Changed(type="queue_changed"))
+
+
+def inbox_changed() -> None:
+    on_commit(INBOX_TOPIC, Changed(type="inbox_changed"))

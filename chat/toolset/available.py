@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from chat.models import Conversation
 from chat.providers import selection
-from chat.toolset import find_tools, read_more
+from chat.toolset import ask_for_a_person, find_tools, read_more
 from tools_admin.access import rights
 from tools_admin.catalog import relevance
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
@@ -21,10 +21,14 @@ class Offer:
     has_agent: bool
     versions: list[ToolVersion]
     is_big: bool = False
+    has_handoff: bool = False
 
     @property
     def own_tools(self) -> list[Definition]:
-        return [read_more.DEFINITION] if self.conversation.has_long_result else []
+        own, for_a_person = [], ask_for_a_person.DEFINITION
+        if self.has_handoff and all(v.definition.name != for_a_person.name for v in self.versions):
+            own.append(for_a_person)
+        return [*own, read_more.DEFINITION] if self.conversation.has_long_result else own
 
     def shown(self) -> list[Definition]:
         if self.is_big:
@@ -55,7 +59,7 @@ def current(conversation: Conversation) -> Offer:
         versions = unlocked(definition, versions, succeeded.values_list("tool", flat=True))
     # The built-in model narrows a long list by itself, and cannot search.
     is_big = is_long(versions) and not selection.named(definition.model).is_built_in
-    return Offer(conversation, user, True, versions, is_big)
+    return Offer(conversation, user, True, versions, is_big, agent.has_handoff)
 
 
 def is_long(versions: list[ToolVersion]) -> bool:

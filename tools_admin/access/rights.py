@@ -60,17 +60,22 @@ def granted_tools(user: User) -> QuerySet[Tool]:
 def with_agent(user: int, agent: int) -> tuple[User, AgentVersion | None]:
     """The user as they are now and, if they have this agent, its live version."""
     query = f"""
-        SELECT version.id, version.text, {instances.columns(User, "asker")}
+        SELECT version.id, version.text,
+            EXISTS (SELECT 1 FROM tools_admin_agent_handoff_groups WHERE agent_id = agent.id)
+            OR EXISTS (SELECT 1 FROM tools_admin_agent_handoff_users WHERE agent_id = agent.id),
+            {instances.columns(User, "asker")}
         FROM tools_admin_user asker
         LEFT JOIN tools_admin_agent agent
             ON agent.id = %s AND agent.enabled AND agent.id IN ({GRANTED_AGENTS})
         LEFT JOIN tools_admin_agentversion version ON version.id = agent.published_id
         WHERE asker.id = %s
     """
-    [(key, text, *values)] = sql.rows(query, agent, *[user] * 4)
-    return instances.load(User, values), key and instances.new(
-        AgentVersion, id=key, agent_id=agent, text=text
-    )
+    [(key, text, has_handoff, *values)] = sql.rows(query, agent, *[user] * 4)
+    version = None
+    if key:
+        version = instances.new(AgentVersion, id=key, agent_id=agent, text=text)
+        version.has_handoff = bool(has_handoff)
+    return instances.load(User, values), version
 
 
 def tools_for(
@@ -132,6 +137,19 @@ def approvers_of(tool: Tool) -> QuerySet[User]:
     names_any = tool.approver_users.exists() or tool.approver_groups.exists()
     condition = named if names_any else Q(groups__name=APPROVERS)
     return User.objects.filter(condition, is_active=True, is_staff=True).distinct()
+
+
+def agents_taken_over_by(staff: User) -> QuerySet[Agent]:
+    """Those that name this person in their `handoff`."""
+    if not (staff.is_active and staff.is_staff):
+        return Agent.objects.none()
+    return Agent.objects.filter(Q(handoff_users=staff) | Q(handoff_groups__user=staff)).distinct()
+
+
+def handoff_staff(agent: int) -> QuerySet[User]:
+    """The same relation as `agents_taken_over_by`, from the other side."""
+    named = Q(takes_over=agent) | Q(groups__takes_over=agent)
+    return User.objects.filter(named, is_active=True, is_staff=True).distinct()
 
 
 def administrators() -> QuerySet[User]:

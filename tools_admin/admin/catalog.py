@@ -141,6 +141,7 @@ class ToolAdmin(GrantedAdmin):
 @admin.register(Agent)
 class AgentAdmin(GrantedAdmin):
     list_display = ["link", "granted_to", "enabled", "state"]
+    autocomplete_fields = [*GrantedAdmin.autocomplete_fields, "handoff_groups", "handoff_users"]
 
 
 @admin.register(Source)

@@ -55,7 +55,10 @@ def tool_entry(tool: Tool) -> dict[str, Any]:
 
 def agent_entry(agent: Agent) -> dict[str, Any]:
     named = agents.with_names(agent.live.definition)
-    return named.model_dump(exclude_defaults=True) | rights_of(agent)
+    entry = named.model_dump(exclude_defaults=True)
+    if staff := controls.labels([*agent.handoff_groups.all(), *agent.handoff_users.all()]):
+        entry["handoff"] = staff
+    return entry | rights_of(agent)
 
 
 def website_entry(website: Website) -> dict[str, Any]:

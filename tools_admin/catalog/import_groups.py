@@ -32,7 +32,7 @@ def joined_through(websites: Iterable[dict[str, Any]]) -> set[str]:
 
 def named_in(content: dict[str, Any]) -> list[str]:
     entries = [*content["tools"], *content["agents"]]
-    names = {*named_under("grants", entries), *named_under("approvers", entries)}
+    names = {name for key in plans.PEOPLE for name in named_under(key, entries)}
     names |= joined_through(content.get("websites", []))
     return sorted(names - set(roles.ROLES))
 
@@ -54,7 +54,7 @@ def create(
 ) -> None:
     """Create the groups that the file lists, and those it grants to unless they look mistyped.
 
-    A wrong name in `grants` gives nobody anything. In `approvers` it leaves requests unseen.
+    A wrong name in `grants` gives nobody anything. Anywhere else it leaves people waiting.
     """
     plan = plans.current()
     existing = {group.name for group in plan.rows(Group).values()}
@@ -65,7 +65,7 @@ def create(
         if (plain := name.removeprefix("group:")) != name:
             raise CatalogError(f"in a website's groups, write {plain}, and not {name}")
     known |= {name for name in granted - known if not lookalike(name, known | granted)}
-    named = {*granted, *named_under("approvers", entries)}
+    named = {*granted, *named_under("approvers", entries), *named_under("handoff", entries)}
     if unknown := sorted(named - known):
         near = {name: lookalike(name, known | named) for name in unknown}
         names = [f"{name} (did you mean {near[name]}?)" if near[name] else name for name in unknown]

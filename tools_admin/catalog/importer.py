@@ -68,6 +68,10 @@ class ToolEntry(GrantedEntry):
     preview: str = ""
 
 
+class AgentEntry(GrantedEntry):
+    handoff: list[str] = []
+
+
 @dataclass
 class Report:
     """How many of each kind the file names, and for "tool NAME" and so on, what was kept."""
@@ -247,10 +251,10 @@ def import_preview(actor: log.Actor, data: dict[str, Any]) -> list[str]:
 
 
 def import_agent(actor: log.Actor, data: dict[str, Any]) -> list[str]:
-    name = AgentDefinition.model_validate(GrantedEntry.model_validate(data).model_extra).name
+    name = AgentDefinition.model_validate(AgentEntry.model_validate(data).model_extra).name
     agent = called(Agent, name)
-    kept = import_defaults.kept(agent, data, defaults_of(AgentDefinition, GrantedEntry))
-    entry = GrantedEntry.model_validate(kept | data)
+    kept = import_defaults.kept(agent, data, defaults_of(AgentDefinition, AgentEntry))
+    entry = AgentEntry.model_validate(kept | data)
     definition = model_names.brought_up_to_date(AgentDefinition.model_validate(entry.model_extra))
     publish(actor, agent, agents.with_ids(definition), kept)
     plans.current().switch(actor, agent, enabled=entry.enabled)
@@ -262,7 +266,7 @@ def import_agent(actor: log.Actor, data: dict[str, Any]) -> list[str]:
 def set_people(
     actor: log.Actor, target: Tool | Agent, entry: GrantedEntry, kept: dict[str, Any]
 ) -> None:
-    for key in ["approvers", "denied", "grants"]:
+    for key in ["approvers", "denied", "grants", "handoff"]:
         if key in type(entry).model_fields and key not in kept:
             people = set(map(person_called, getattr(entry, key)))
             if key == "denied" and any(isinstance(one, Group) for one in people):

@@ -35,6 +35,7 @@ PEOPLE = {
     "grants": ["users", "groups"],
     "denied": ["denied_users"],
     "approvers": ["approver_users", "approver_groups"],
+    "handoff": ["handoff_users", "handoff_groups"],
 }
 
 active: ContextVar["Plan | None"] = ContextVar("plan", default=None)

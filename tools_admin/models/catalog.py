@@ -1,6 +1,6 @@
 """Tools and agents, and their versions."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from django.contrib.auth.models import Group
@@ -150,6 +150,16 @@ class ToolVersion(Version):
 class Agent(Granted):
     published = models.OneToOneField("AgentVersion", models.PROTECT, null=True, related_name="+")
     draft = models.OneToOneField("AgentVersion", models.PROTECT, null=True, related_name="+")
+    handoff_users = models.ManyToManyField(
+        User, verbose_name=_("users who take over"), blank=True, related_name="takes_over"
+    )
+    handoff_groups = models.ManyToManyField(
+        Group,
+        verbose_name=_("groups that take over"),
+        blank=True,
+        related_name="takes_over",
+        help_text=_("With any user or group here, people can ask this agent for a person."),
+    )
 
     class Meta:
         verbose_name = _("agent")
@@ -177,3 +187,7 @@ class AgentVersion(Version):
     @property
     def definition(self) -> AgentDefinition:
         return parse_agent(self.text)
+
+    @cached_property
+    def has_handoff(self) -> bool:
+        return self.agent.handoff_groups.exists() or self.agent.handoff_users.exists()

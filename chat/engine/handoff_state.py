@@ -1,0 +1,150 @@
+"""The state machine of a hand-off. Only `move` changes a status, with the conversation locked.
+
+The assistant goes on answering while a conversation waits, and is silent once it is taken.
+"""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
+from audit import log
+from chat.calls import call_state
+from chat.engine import turn_state
+from chat.models import (
+    OPEN_TURN,
+    CallStatus,
+    Conversation,
+    Handoff,
+    Turn,
+    TurnStatus,
+    inbox,
+    name_for_customers,
+)
+from chat.models import HandoffStatus as Status
+from chat.runtime import events
+from tools_admin.models import User
+
+SOMEONE_IS_THERE = gettext_noop(
+    "Staff have been asked, and a person will join you here. You can go on writing meanwhile."
+)
+NOBODY_IS_THERE = gettext_noop(
+    "Staff have been asked, but nobody is there right now. You do not have to wait: "
+    "their reply will be here when you come back."
+)
+
+
+def open_in(conversation: Conversation) -> Handoff | None:
+    if not conversation.handoff_status:
+        return None
+    return conversation.handoffs.exclude(status=Status.CLOSED).get()
+
+
+def begin(actor: log.Actor, turn: Turn, cause: str, reason: str = "") -> Handoff:
+    """Put the turn's conversation in the inbox, unless it is there already."""
+    conversation = turn.conversation
+    if handoff := open_in(conversation):
+        return handoff
+    handoff = Handoff(
+        conversation=conversation, agent_id=conversation.agent_id, cause=cause, reason=reason
+    )
+    move(handoff, Status.WAITING, "handoff.requested", actor, text=reason)
+    if cause != "staff":
+        tell(turn, SOMEONE_IS_THERE if inbox.is_anyone_there(conversation) else NOBODY_IS_THERE)
+    return handoff
+
+
+def give(actor: User, handoff: Handoff, staff: User) -> None:
+    """Make it this person's, whether it was waiting or someone else's."""
+    conversation = handoff.conversation
+    silence_the_model(conversation, actor)
+    handoff.holder, handoff.held_until = staff, held_until()
+    event = "handoff.taken" if actor == staff else "handoff.passed"
+    move(handoff, Status.TAKEN, event, actor, to=staff.username)
+    turn = turn_state.without_model(conversation, conversation.last_turn())
+    tell(
+        turn, gettext_noop("%(name)s has joined the conversation."), name=name_for_customers(staff)
+    )
+
+
+def silence_the_model(conversation: Conversation, actor: User) -> None:
+    """What already waits for a person goes on waiting."""
+    # Locked as well, because a worker saves the draft without locking the conversation.
+    turn = conversation.turns.select_for_update().filter(status__in=OPEN_TURN).first()
+    if not turn:
+        return
+    for call in turn_state.unanswered(turn):
+        if call.status in {CallStatus.WAITING, CallStatus.APPROVED} or call.is_asking:
+            call.conversation = conversation
+            call_state.let_outlive_its_turn(call)
+            turn_state.resume_after(call)
+    draft = turn_state.stop(turn, "A member of staff took over before this could run.", actor)
+    turn_state.record("turn.stopped", actor, turn, "cancelled", text=draft)
+
+
+def held_until() -> datetime:
+    return timezone.now() + timedelta(minutes=settings.AGENTSITE_HANDOFF_MINUTES)
+
+
+def put_back(actor: log.Actor, handoff: Handoff) -> None:
+    """It keeps its place in the inbox, which goes by when it was opened."""
+    move(handoff, Status.WAITING, "handoff.returned", actor)
+    tell(
+        last_turn(handoff),
+        gettext_noop("This conversation is waiting for another member of staff."),
+    )
+
+
+def close(actor: log.Actor, handoff: Handoff) -> None:
+    """The assistant has it again, and answers if the user's last message is still open."""
+    conversation, was_taken = handoff.conversation, handoff.status == Status.TAKEN
+    handoff.closed_at = timezone.now()
+    move(handoff, Status.CLOSED, "handoff.closed", actor)
+    last = last_turn(handoff)
+    tell(last, gettext_noop("You are talking to the assistant again."))
+    if was_taken and last.status == TurnStatus.DONE and awaits_reply(conversation):
+        same = {"language": last.language, "time_zone": last.time_zone}
+        turn_state.begin(conversation, last, conversation.agent.live, started_by_user=True, **same)
+
+
+def awaits_reply(conversation: Conversation) -> bool:
+    said = conversation.messages.filter(role__in=["user", "assistant", "staff"], superseded_at=None)
+    return said.exclude(text="").values_list("role", flat=True).last() == "user"
+
+
+def move(handoff: Handoff, status: Status, event: str, actor: log.Actor, **details: Any) -> None:
+    conversation = handoff.conversation
+    handoff.status = status
+    if status != Status.TAKEN:
+        handoff.held_until = None
+    handoff.save()
+    conversation.change(handoff_status="" if status == Status.CLOSED else status.value)
+    record(event, actor, conversation, **details)
+    events.conversation_changed(conversation.pk)
+    events.inbox_changed()
+
+
+def last_turn(handoff: Handoff) -> Turn:
+    turn = handoff.conversation.last_turn()
+    assert turn, "A hand-off begins in a turn."
+    return turn
+
+
+def tell(turn: Turn, text: str, **names: str) -> None:
+    """In the user's language, whoever is acting."""
+    with translation.override(turn.language):
+        turn_state.add_message(turn, "notice", _(text) % names)
+
+
+def record(kind: str, actor: log.Actor, conversation: Conversation, **details: Any) -> None:
+    log.record(
+        kind,
+        actor,
+        conversation.agent.name,
+        {key: value for key, value in details.items() if value},
+        user=conversation.user.username,
+        conversation=conversation.pk,
+    )
