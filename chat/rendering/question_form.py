@@ -44,8 +44,9 @@ def choices_in(part: dict[str, Any]) -> list[tuple[Any, str]]:
     part = schemas.holder_of_values(part)
     if values := part.get("enum"):
         titles = part.get("enumNames")
-        has_titles = isinstance(titles, list) and len(titles) == len(values)
-        return list(zip(values, map(as_text, titles if has_titles else values), strict=True))
+        if not (isinstance(titles, list) and len(titles) == len(values)):
+            titles = values
+        return list(zip(values, map(as_text, titles), strict=True))
     options = part.get("oneOf") or part.get("anyOf") or []
     if not all(isinstance(one, dict) and "const" in one for one in options):
         return []
