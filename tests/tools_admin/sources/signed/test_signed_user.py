@@ -141,7 +141,9 @@ def test_private_keys_are_encrypted_and_without_one_nothing_is_sent(shop, client
     assert "PRIVATE KEY" not in str(list(SigningKey.objects.values()))
     SigningKey.objects.update(encrypted_private_key="written with another key")
     version = Tool.objects.get(name="get_order").live
-    assert "cannot be decrypted" in execute.run(version, shop.customer, {}, "").error
+    assert (
+        "cannot be decrypted" in execute.run(version, shop.customer, {"order_id": "A-1"}, "").error
+    )
     assert shop.service.ledger == []
 
 
