@@ -44,7 +44,7 @@ def test_a_call_waits_for_a_place_and_gives_it_back(world):
     assert (running.result().status, Place.objects.count()) == ("done", 0)
 
 
-@pytest.mark.django_db
+@pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize("limit", [1, 3])
 def test_a_free_place_goes_to_another_user_before_one_who_has_many_calls(limit):
     many = [Holder(1, 1, limit, 30) for _ in range(limit + 2)]
@@ -55,7 +55,7 @@ def test_a_free_place_goes_to_another_user_before_one_who_has_many_calls(limit):
     assert (many[limit].take(), newcomer.take()) == (False, True)
 
 
-@pytest.mark.django_db
+@pytest.mark.django_db(transaction=True)
 def test_the_place_of_a_hung_call_or_a_dead_worker_lapses():
     assert Holder(1, 1, 1, 30).take()
     Place.objects.update(until=timezone.now() - timedelta(seconds=1))

@@ -1,7 +1,7 @@
 import sys
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import call_command
 from django.urls import reverse
 
 from audit.models import Event
@@ -11,7 +11,7 @@ from tests.support.results import from_only_tool
 from tests.support.waiting import until
 from tools_admin.definitions.connection import Access, Connection
 from tools_admin.definitions.tool_and_agent import Definition
-from tools_admin.exceptions import InDoubt, NotStarted, Unavailable
+from tools_admin.exceptions import CatalogError, InDoubt, NotStarted, Unavailable
 from tools_admin.sources.mcp import client
 from tools_admin.sources.mcp.exchange import Exchange
 
@@ -110,5 +110,5 @@ def test_only_administrators_see_why_a_program_did_not_start(world, client):
     assert "find" in page.lower()
     assert "No folder" not in f"{page} {world.model.requests}"
     assert "No folder 42" in str([one.details for one in Event.objects.all()])
-    with pytest.raises(CommandError, match="No folder 42"):
+    with pytest.raises(CatalogError, match="No folder 42"):
         call_command("mcp", "sync", "notes")
