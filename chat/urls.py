@@ -9,6 +9,7 @@ for_staff = admin.site.admin_view
 
 urlpatterns = [
     path("admin/", include("chat.views.scenarios.urls")),
+    path("admin/inbox/", include("chat.views.inbox.urls")),
     path("", chat.home, name="home"),
     path("chat/list/", chat.conversation_list, name="conversation_list"),
     path("chat/abilities/", chat.abilities, name="abilities"),
