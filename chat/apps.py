@@ -7,7 +7,10 @@ class ChatConfig(AppConfig):
     verbose_name = _("Chat")
 
     def ready(self) -> None:
+        from chat.notifications import mail, transport, webhooks
         from chat.scenarios.publish_gate import ScenarioGate
         from tools_admin.catalog import versions
 
         versions.gate = ScenarioGate()
+        transport.register(mail.StaffMail())
+        transport.register(webhooks.StaffWebhook())

@@ -14,12 +14,12 @@ from django.utils.translation import gettext_noop
 
 from audit import log, sealer
 from audit.lib import sql
-from chat import notifications
 from chat.actions import erasure
 from chat.calls import call_state, connecting, limits, results
 from chat.engine import handoff_state, tool_step, turn_state
 from chat.exceptions import NotFound
 from chat.models import DUE_CALL, Call, CallStatus, Handoff, Turn, TurnStatus
+from chat.notifications import delivery
 from chat.runtime import dispatch, process
 from chat.scenarios import runs
 from tools_admin import execute
@@ -39,7 +39,7 @@ MAY_BE_OVERDUE = f"({MAY_BE_LAPSED}) OR (status = 'waiting' AND expires_at <= %(
 def sweep_forever(*more_jobs: Callable[[], None]) -> None:
     """Every worker runs this. Each change is checked under a lock, so they do not collide."""
     erasure.left_in_wal.set()  # The last process may have ended before it could empty that.
-    jobs = [sealer.seal, sweep, runs.sweep, notifications.send_due, erasure.apply_retention]
+    jobs = [sealer.seal, sweep, runs.sweep, delivery.send_due, erasure.apply_retention]
     jobs += [limits.forget_old_amounts, erasure.empty_wal, return_left_handoffs, *more_jobs]
     while not process.stopping.wait(min(2, settings.AGENTSITE_LEASE_SECONDS / 10)):
         for job in jobs:

@@ -5,7 +5,6 @@ from uuid import UUID
 from celery import shared_task
 from django.conf import settings
 
-from chat import notifications
 from chat.engine import runner, tool_step
 from chat.runtime import dispatch, process
 from chat.runtime.fair_share import shares
@@ -54,8 +53,3 @@ def run_call(key: str) -> None:
 @task(dispatch.REHEARSE)
 def rehearse(key: str) -> None:
     worker.take_one()
-
-
-@task(dispatch.NOTIFY)
-def notify(key: str) -> None:
-    notifications.deliver(UUID(key))

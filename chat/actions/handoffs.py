@@ -12,6 +12,8 @@ from chat.actions import messaging
 from chat.engine import handoff_state, turn_state
 from chat.exceptions import Conflict, Invalid, NotFound
 from chat.models import Conversation, Handoff, HandoffStatus, Message, Turn, inbox
+from chat.models.notifications import Kind
+from chat.notifications import customers
 from chat.runtime import events
 from tools_admin.access import rights
 from tools_admin.definitions.tool_and_agent import digest
@@ -131,4 +133,5 @@ def write(staff: User, turn: Turn, text: str) -> Message:
     message = turn_state.add_message(turn, "staff", text, author_id=staff.pk)
     turn_state.record("message.sent", staff, turn, text=text)
     turn_state.mark_unread(turn.conversation)
+    customers.tell(Kind.MESSAGE, turn.conversation)
     return message

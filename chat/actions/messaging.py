@@ -21,6 +21,7 @@ from chat.calls import call_state, connecting
 from chat.engine import rewind, structured_output, turn_state
 from chat.exceptions import Conflict, Invalid, NotFound, TooFast
 from chat.models import OPEN_TURN, Conversation, Turn, TurnStatus
+from chat.notifications import staff
 from chat.runtime import events, locks
 from tools_admin.access import rights
 from tools_admin.catalog import agents
@@ -191,6 +192,7 @@ def begin_turn(user: User, conversation: Conversation, last: Turn | None, **fiel
     if conversation.handoff_status:
         events.inbox_changed()
     if conversation.is_with_staff:
+        staff.customer_wrote(conversation)
         return turn_state.without_model(conversation, last, **fields)
     return turn_state.begin(conversation, last, version, **fields)
 

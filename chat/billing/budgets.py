@@ -10,10 +10,10 @@ from django.utils.translation import gettext as _
 
 from audit import log
 from audit.lib import instances, sql
-from chat import notifications
 from chat.billing import spending
 from chat.billing.spending import BILLION, Bill
 from chat.models import Budget
+from chat.notifications import staff
 from tools_admin.models import User
 
 DEFAULT_DAILY_TOKENS = 20_000_000
@@ -108,4 +108,4 @@ def warn(standings: list[Standing], more: Bill | None = None) -> None:
             if is_new:
                 subject = f"{one.budget.scope} {one.budget.period}"
                 log.record("budget.warned", log.SYSTEM, subject, {"percent": mark}, user=one.user)
-                notifications.warn(warning)
+                staff.warn(warning)

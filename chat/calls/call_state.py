@@ -11,11 +11,12 @@ from django.utils import timezone
 from audit import log
 from audit.lib import instances
 from audit.lib.text import storable
-from chat import notifications
 from chat.calls import results, sensitive
 from chat.models import Call, ResultPage
 from chat.models import CallStatus as Status
 from chat.models.calls import AWAITING_AUTH
+from chat.models.notifications import Kind
+from chat.notifications import customers, outbox, staff
 from chat.runtime import events, process
 from tools_admin.access import runs_as
 from tools_admin.definitions.tool_and_agent import digest
@@ -73,6 +74,7 @@ def transition(
     events.call_changed(call)
     if {before, to} & IN_THE_QUEUE or call.expires_at:
         events.queue_changed()
+        outbox.call_changed(call)
     if call.later_result or to == Status.UNKNOWN:
         # Another conversation's card may show this call as an earlier one like it.
         waiting = Call.objects.filter(user=call.user_id, tool=call.tool_id, status=Status.WAITING)
@@ -100,17 +102,21 @@ def wait_for_connection(call: Call) -> None:
 
 
 def begin_wait(call: Call, awaited: str, event: str, facts: dict[str, Any]) -> None:
-    call.awaiting = awaited
+    was_with_staff, call.awaiting = call.awaiting == "staff", awaited
     call.expires_at = timezone.now() + timedelta(hours=settings.AGENTSITE_APPROVAL_HOURS)
     transition(call, Status.WAITING, event, **facts)
     if not call.is_simulated:
-        notifications.ask_to_decide(call)
+        staff.ask_to_decide(call)
+        customers.tell_of_wait(call, was_with_staff=was_with_staff)
 
 
 def approve(call: Call) -> None:
     """It has all its clicks, or staff want an unknown one sent again."""
+    is_by_staff = call.awaiting == "staff"
     call.awaiting, call.error, call.has_news = "", "", False
     transition(call, Status.APPROVED)
+    if is_by_staff:
+        customers.tell_of(call, Kind.APPROVED)
 
 
 def start(call: Call) -> None:
@@ -145,6 +151,7 @@ def end(
         # However this try went, the one before it may still have happened.
         result, prepared = replace(result, status="unknown", advice=BEING_CHECKED), None
     status, prepared = Status(result.status), prepared or results.prepare(call, result)
+    news = customers.news_of_end(call, status, actor)
     call.error, call.awaiting, call.ended_at = result.error, "", timezone.now()
     call.detail = storable(result.detail) if status == Status.UNKNOWN else ""
     if status in MODEL_MISTAKES:
@@ -158,7 +165,9 @@ def end(
     if prepared.pages:
         keep_pages(call, prepared.pages)
     if status == Status.UNKNOWN:
-        notifications.ask_to_check(call)
+        staff.ask_to_check(call)
+    if news:
+        customers.tell_of(call, news)
 
 
 def keep_pages(call: Call, pages: list[ResultPage]) -> None:

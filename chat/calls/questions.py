@@ -13,9 +13,10 @@ from django.utils import timezone
 from audit import log
 from audit.lib import instances
 from audit.lib.text import map_strings, storable, to_json
-from chat import notifications
 from chat.calls import call_state
 from chat.models import Call
+from chat.models.notifications import Kind
+from chat.notifications import customers, outbox, staff
 from chat.runtime import events
 from tools_admin.definitions import schemas
 from tools_admin.definitions.connection import is_web_address
@@ -51,6 +52,8 @@ def put(call: Call, question: dict[str, Any]) -> None:
 
 def answer(actor: log.Actor, call: Call, given: Answer) -> None:
     """Give the tool this answer, unless staff have to see it first."""
+    if call.awaiting == "staff" and given.action == "decline":
+        customers.tell_of(call, Kind.REJECTED)
     call.question = call.question | {"action": given.action, "content": given.content}
     call.awaiting = ""
     call_state.record("call.replied", actor, call, action=given.action, answer=given.content)
@@ -60,13 +63,14 @@ def answer(actor: log.Actor, call: Call, given: Answer) -> None:
         call.expires_at = timezone.now() + TIME_TO_ANSWER
         facts = {"of": "staff", "needs": call.then, "because": "answer", "digest": call.digest}
         call_state.record("approval.requested", log.SYSTEM, call, **facts)
-        notifications.ask_to_decide(call)
+        staff.ask_to_decide(call)
     save(call)
 
 
 def pass_on(call: Call) -> None:
     """Staff have approved the answer."""
     call.awaiting = ""
+    customers.tell_of(call, Kind.APPROVED)
     save(call)
 
 
@@ -80,3 +84,4 @@ def save(call: Call) -> None:
     events.call_changed(call)
     if "staff" in call.then:
         events.queue_changed()
+        outbox.call_changed(call)

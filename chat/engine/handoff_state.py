@@ -25,6 +25,7 @@ from chat.models import (
     name_for_customers,
 )
 from chat.models import HandoffStatus as Status
+from chat.notifications import staff as notify_staff
 from chat.runtime import events
 from tools_admin.models import User
 
@@ -116,13 +117,14 @@ def awaits_reply(conversation: Conversation) -> bool:
 
 
 def move(handoff: Handoff, status: Status, event: str, actor: log.Actor, **details: Any) -> None:
-    conversation = handoff.conversation
+    conversation, is_new = handoff.conversation, not handoff.pk
     handoff.status = status
     if status != Status.TAKEN:
         handoff.held_until = None
     handoff.save()
     conversation.change(handoff_status="" if status == Status.CLOSED else status.value)
     record(event, actor, conversation, **details)
+    notify_staff.handoff_moved(handoff, actor, is_new=is_new)
     events.conversation_changed(conversation.pk)
     events.inbox_changed()
 

@@ -11,7 +11,6 @@ logger = logging.getLogger(__name__)
 
 RUN_TURN = "agentsite.run_turn"
 RUN_CALL = "agentsite.run_call"
-NOTIFY = "agentsite.notify"
 REHEARSE = "agentsite.rehearse"
 # Celery would otherwise prepare for a result, and describe the arguments for monitors.
 OPTIONS: dict[str, Any] = {"retry": False, "ignore_result": True, "argsrepr": "", "kwargsrepr": ""}

@@ -5,10 +5,10 @@ import pytest
 from agentsite.accounts import config
 from agentsite.accounts.oidc import transport
 from agentsite.server import smtp
-from chat import notifications
 from chat.actions import messaging
 from chat.llm import sse
 from chat.models import Notification
+from chat.notifications import webhooks
 from tests.support import catalogs
 from tests.support.dripping import BODY, CHUNK_HEADER, HEADERS, dripping
 from tests.support.scripted import calls, say
@@ -45,12 +45,11 @@ def test_stop_hangs_up_on_a_model_that_has_not_finished_its_headers(world, setti
 
 
 def test_a_webhook(world, settings, monkeypatch):
-    monkeypatch.setattr(notifications, "WEBHOOK_SECONDS", 0.2)
+    monkeypatch.setattr(webhooks, "SECONDS", 0.2)
     with dripping(HEADERS) as server:
         settings.AGENTSITE_WEBHOOK_URL, settings.AGENTSITE_WEBHOOK_KEY = f"{server.url}/hook", "key"
         world.turn(calls(REFUND))
-        notifications.send_due()
-        world.work()
+        world.deliver()
         assert server.hung_up.wait(5)
     assert Notification.objects.get(kind="requested").tries == 1
 
@@ -63,8 +62,7 @@ def test_a_mail_server(world, settings, monkeypatch):
         settings.EMAIL_BACKEND = "agentsite.server.smtp.EmailBackend"
         settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
         world.turn(calls(REFUND))
-        notifications.send_due()
-        world.work()
+        world.deliver()
         assert server.hung_up.wait(5)
     assert Notification.objects.get(kind="requested").tries == 1
 

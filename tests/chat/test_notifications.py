@@ -3,13 +3,10 @@ import email.policy
 import hmac
 import json
 import socket
-from datetime import timedelta
 
 import pytest
 from aiosmtpd.controller import Controller
-from django.db.models import F
 
-from chat import notifications
 from chat.models import Notification
 from tests.support.scripted import calls, say
 from tests.support.service import Answer, Service
@@ -44,20 +41,13 @@ def inbox(settings):
     server.stop()
 
 
-def time_passes(world, **how_much):
-    Notification.objects.update(due_at=F("due_at") - timedelta(**how_much))
-    notifications.send_due()
-    notifications.send_due()  # Another worker's sweeper.
-    world.work()
-
-
 def test_approvers_are_mailed_a_link_and_reminded_if_it_still_waits_for_them(world, inbox):
     world.set_catalog(refund={"rules": [{"then": "two_staff"}]})
     for name in ["approver", "second", "customer"]:
         world.add_user(name, roles.APPROVERS, staff=True, email=f"{name}@example.com")
     world.add_user("auditor", roles.AUDITORS, staff=True, email="auditor@example.com")
     world.turn(calls(REFUND))
-    time_passes(world)
+    world.deliver()
     assert sorted(mail["To"] for mail in inbox) == ["approver@example.com", "second@example.com"]
     assert inbox[0]["Subject"] == "Approval needed: Refund"
     assert f"/admin/approvals/{world.waiting_call().pk}/" in inbox[0].get_content()
@@ -65,9 +55,9 @@ def test_approvers_are_mailed_a_link_and_reminded_if_it_still_waits_for_them(wor
 
     inbox.clear()
     world.approve()
-    time_passes(world, hours=17)
+    world.deliver(hours=17)
     assert inbox == []
-    time_passes(world, hours=1)
+    world.deliver(hours=1)
     assert [(mail["To"], mail["Subject"]) for mail in inbox] == [
         ("second@example.com", "Reminder: approval needed: Refund")
     ]
@@ -76,7 +66,7 @@ def test_approvers_are_mailed_a_link_and_reminded_if_it_still_waits_for_them(wor
 def test_the_webhook_is_signed_and_holds_only_text(world, webhook):
     world.new_conversation(world.add_user("@channel", "customers", customer_id="C-2"))
     world.turn(calls(REFUND))
-    time_passes(world)
+    world.deliver()
     (request,) = webhook.ledger
     assert list(request.body) == ["text"]
     assert request.body["text"].startswith("Approval needed: Refund. Asked by @\u200bchannel.")
@@ -88,11 +78,11 @@ def test_the_webhook_is_signed_and_holds_only_text(world, webhook):
 def test_a_failed_delivery_is_retried_and_in_the_end_recorded(world, webhook):
     webhook.answer = lambda request: Answer({}, 500)
     world.turn(calls(REFUND))
-    time_passes(world)
-    time_passes(world, seconds=10)
+    world.deliver()
+    world.deliver(seconds=10)
     assert len(webhook.ledger) == 1
     for _ in range(10):
-        time_passes(world, hours=1)
+        world.deliver(hours=1)
     assert len({request.headers["Agentsite-Delivery"] for request in webhook.ledger}) == 1
     assert len(webhook.ledger) == 8
     (event,) = world.events("approval.notified")
@@ -101,11 +91,11 @@ def test_a_failed_delivery_is_retried_and_in_the_end_recorded(world, webhook):
 
 def test_staff_hear_of_an_unknown_outcome_but_not_of_what_is_no_longer_theirs(world, webhook):
     world.turn(calls(("add_note", {"text": "x"})))
-    time_passes(world, hours=20)
+    world.deliver(hours=20)
     world.service.answer = lambda request: Answer({}, 500)
     world.turn(calls(REFUND), say("It is being checked."))
     world.approve()
     world.work()
-    time_passes(world, hours=20)
+    world.deliver(hours=20)
     assert [request.headers["Agentsite-Event"] for request in webhook.ledger] == ["unknown"]
     assert not Notification.objects.exists()

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from django.contrib.contenttypes.models import ContentType
 from django.db import connection
+from django.db.models import F
 from django.utils import timezone
 
 from audit import log
@@ -14,7 +15,8 @@ from audit.models import Event
 from chat import sweeper, tasks
 from chat.actions import approvals, messaging
 from chat.billing import budgets
-from chat.models import Call, Turn, status_after
+from chat.models import Call, Notification, Turn, status_after
+from chat.notifications import delivery
 from chat.runtime import dispatch
 from tests.support import catalogs
 from tools_admin.access import people, roles
@@ -25,7 +27,6 @@ from tools_admin.models import LanguageModel, User
 TASKS = {
     dispatch.RUN_TURN: tasks.run_turn,
     dispatch.RUN_CALL: tasks.run_call,
-    dispatch.NOTIFY: tasks.notify,
     dispatch.REHEARSE: tasks.rehearse,
 }
 
@@ -94,6 +95,12 @@ class World:
             self.delays.append(delay)
             Turn.objects.filter(pk=key).update(not_before=timezone.now())
         TASKS[task](key)
+
+    def deliver(self, **time_passed):
+        """Deliver the notifications that are due once so much time has passed."""
+        Notification.objects.update(due_at=F("due_at") - timedelta(**time_passed))
+        for lane in delivery.due_lanes():
+            delivery.drain(lane)
 
     def work_in_background(self):
         return threads.in_background(self.work)

@@ -16,8 +16,8 @@ from django.test import Client
 from agentsite.accounts import erase_person, tokens
 from audit import amendments, chain, export, log
 from audit.models import Event, Payload, Spend
-from chat import notifications
 from chat.models import Attempt, Budget, Notification, Recording, Scenario
+from chat.notifications import delivery
 from tests.first_release import make
 from tests.support import accounts, lab
 from tests.support.forms import Page, signed_in, words
@@ -100,8 +100,8 @@ def zelda(world):
     edit(admin, user, username="zfitz", email="z@montgomery.example", last_name="Sayre")
     chat_as(world, user, calls(("get_order", {"order_id": "A-1"})), say("Shipped."))
     chat_as(world, world.customer, calls(REFUND), say("Refunded."))
-    told = Notification(call=world.waiting_call(), recipient=user, kind="request")
-    notifications.record(told, "550 <z@montgomery.example>: no such user")
+    told = Notification(call=world.waiting_call(), recipient=user, kind="requested")
+    delivery.record(told, "550 <z@montgomery.example>: no such user")
     world.approve(user)
     world.work()
     reworded = tool.live.definition.model_copy(update={"description": "Finds an order."})

@@ -10,7 +10,6 @@ from agentsite.accounts import tokens
 from agentsite.backups import dump, in_flight
 from audit import chain, log
 from audit.models import Event
-from chat import notifications
 from chat.actions import approvals, erasure, messaging
 from chat.exceptions import Conflict
 from tests.support.scripted import calls, fail, say
@@ -163,8 +162,7 @@ def test_staff_hear_only_of_what_the_restore_put_in_doubt(world, settings, mailo
     world.work()
     world.turn(calls(MAIL))
     restore(world)
-    notifications.send_due()
-    world.work()
+    world.deliver()
     assert [mail.subject for mail in mailoutbox] == ["Outcome needs checking: Send mail"]
 
 

@@ -7,7 +7,6 @@ from django.db import connection, transaction
 from django.db.models import Sum
 
 from audit.models import Spend
-from chat import notifications
 from chat.actions import messaging
 from chat.billing import budgets, spending
 from chat.llm.protocol import Usage
@@ -152,8 +151,7 @@ def test_admins_are_warned_once_at_80_percent(world, settings, mailoutbox):
     assert not BudgetWarning.objects.exists()
     for _ in range(2):
         world.turn(used(1, 1))
-    notifications.send_due()
-    world.work()
+    world.deliver()
     (mail,) = mailoutbox
     assert "customer has used 80% of their daily budget." in mail.body
     assert "customer has used 80%" in words(client.get("/admin/"))
