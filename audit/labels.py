@@ -15,6 +15,8 @@ STATUSES = {
     "unknown": pgettext_lazy("status", "unknown"),
     "undelivered": pgettext_lazy("status", "undelivered"),
     "truncated": pgettext_lazy("status", "truncated"),
+    "to_staff": pgettext_lazy("status", "to staff"),
+    "from_staff": pgettext_lazy("status", "from staff"),
     "up": pgettext_lazy("status", "thumbs up"),
     "down": pgettext_lazy("status", "thumbs down"),
     "on": pgettext_lazy("status", "on"),

@@ -21,6 +21,7 @@ TOKEN_HEADER, ZONE_HEADER, SUBPROTOCOL = "Agentsite-Session", "Agentsite-Zone", 
 PAGES = {"home", "conversation", "conversation_list", "abilities", "earlier", "export"}
 PAGES |= {"stop", "retry", "regenerate", "rate", "rename", "delete"}
 PAGES |= {"approve", "reject", "withdraw", "answer"}
+PAGES |= {"ask_for_a_person", "stop_waiting"}
 PAGES |= {"connections", "disconnect"}
 
 

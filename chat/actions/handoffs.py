@@ -4,17 +4,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from uuid import UUID
 
+from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit import log
+from audit.lib.text import storable
 from chat.actions import messaging
+from chat.billing import handoff_limits
 from chat.engine import handoff_state, turn_state
 from chat.exceptions import Conflict, Invalid, NotFound
 from chat.models import Conversation, Handoff, HandoffStatus, Message, Turn, inbox
 from chat.models.notifications import Kind
 from chat.notifications import customers
-from chat.runtime import events
+from chat.runtime import events, locks
 from tools_admin.access import rights
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.models import User
@@ -26,10 +29,24 @@ def ask_for_a_person(user: User, conversation_id: UUID) -> None:
         version = rights.with_agent(user.pk, conversation.agent_id)[1]
         if not (version and version.has_handoff):
             raise Conflict(_("This assistant cannot hand a conversation to a person."))
+        handoff_limits.check_asking(conversation)
         turn = conversation.last_turn() or turn_state.without_model(
             conversation, None, **messaging.locale_now()
         )
+        if not conversation.title:
+            conversation.change(title=messaging.title_before_any_message())
         handoff_state.begin(user, turn, "user")
+
+
+def start_with_a_person(user: User, agent_name: str) -> Conversation:
+    """Ask in a new conversation. Whoever is in this agent's inbox already is led back there."""
+    with transaction.atomic():
+        locks.lock_user(user.pk)
+        asked = user.conversations.filter(agent__name=storable(agent_name))
+        if not (conversation := asked.exclude(handoff_status="").order_by("active_at").last()):
+            conversation = messaging.start_conversation(user, agent_name)
+            ask_for_a_person(user, conversation.pk)
+    return conversation
 
 
 def stop_waiting(user: User, conversation_id: UUID) -> None:
@@ -131,7 +148,7 @@ def reply(staff: User, conversation_id: UUID, text: str, key: str = "") -> None:
 def write(staff: User, turn: Turn, text: str) -> Message:
     """Add a message from staff, with the conversation locked."""
     message = turn_state.add_message(turn, "staff", text, author_id=staff.pk)
-    turn_state.record("message.sent", staff, turn, text=text)
+    turn_state.record("message.sent", staff, turn, "from_staff", text=text)
     turn_state.mark_unread(turn.conversation)
     customers.tell(Kind.MESSAGE, turn.conversation)
     return message

@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from audit import log
 from audit.lib import instances, sql
 from audit.lib.text import storable
-from chat.billing import visitor_limits
+from chat.billing import handoff_limits, visitor_limits
 from chat.calls import call_state, connecting
 from chat.engine import rewind, structured_output, turn_state
 from chat.exceptions import Conflict, Invalid, NotFound, TooFast
@@ -136,15 +136,22 @@ def send_message(
             make_way_for_edit(user, conversation, last, replaces)
         elif last and last.status == TurnStatus.WAITING:
             move_on_from(last, user)
-        turn = begin_turn(user, conversation, last, schema=schema, key=key)
+        turn = begin_turn(user, conversation, last, is_message=not schema, schema=schema, key=key)
         turn_state.add_message(turn, "user", text, is_edit=replaces is not None, page=page)
         more = {"schema": schema, "replaces": replaces, "page": page}
+        status = "" if turn.is_working else "to_staff"
         turn_state.record(
-            "message.sent", user, turn, "", text=text, **{k: v for k, v in more.items() if v}
+            "message.sent", user, turn, status, text=text, **{k: v for k, v in more.items() if v}
         )
-        if not conversation.title:
+        if conversation.title in {"", conversation.handoff_status and title_before_any_message()}:
             conversation.change(title=as_title(text, TITLE_LENGTH))
             events.title_changed(conversation)
+            if conversation.handoff_status:  # It is in the list already, under the other title.
+                events.list_changed(user.pk)
+
+
+def title_before_any_message() -> str:
+    return _("Asking for a person")
 
 
 def make_way_for_edit(
@@ -182,17 +189,27 @@ def refuse_if_working(last: Turn | None) -> None:
         raise Conflict(_("The assistant is still answering. Wait for it, or stop it."))
 
 
-def begin_turn(user: User, conversation: Conversation, last: Turn | None, **fields: Any) -> Turn:
+def begin_turn(
+    user: User,
+    conversation: Conversation,
+    last: Turn | None,
+    is_message: bool = False,
+    **fields: Any,
+) -> Turn:
+    """Only a plain message has any use for a turn in which the model is silent."""
     conversation.user, version = rights.with_agent(user.pk, conversation.agent_id)
     if not version:
         raise NotFound(_("This assistant is no longer available to you."))
     check_rate(user, "chat_turn WHERE started_by_user", settings.AGENTSITE_MESSAGES_PER_MINUTE)
-    visitor_limits.check_message(conversation.user)
+    is_for_staff = handoff_limits.is_for_staff_alone(conversation)
+    if is_for_staff and not is_message:
+        raise Conflict(_("The assistant cannot answer now. Staff will see what you write."))
     fields |= {"started_by_user": True, **locale_now()}
     if conversation.handoff_status:
         events.inbox_changed()
     if conversation.is_with_staff:
         staff.customer_wrote(conversation)
+    if is_for_staff:
         return turn_state.without_model(conversation, last, **fields)
     return turn_state.begin(conversation, last, version, **fields)
 

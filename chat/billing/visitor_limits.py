@@ -48,12 +48,15 @@ def check_writing(visitor: User, rows: QuerySet[Any]) -> None:
     check_hour(rows.filter(user__network=visitor.network), "created_at", most)
 
 
-def check_hour(rows: QuerySet[Any], field: str, most: int) -> None:
+def check_hour(rows: QuerySet[Any], field: str, most: int, message: str = "") -> None:
+    """`message` has a place for the minutes to wait."""
     hour_ago = timezone.now() - HOUR
     recent = rows.filter(**{f"{field}__gt": hour_ago}).order_by(f"-{field}")
     for oldest in recent.values_list(field, flat=True)[most - 1 : most]:
         seconds = math.ceil((oldest - hour_ago).total_seconds())
-        message = _("Too many requests from your network. Sign in, or try again in %d min.")
+        message = message or _(
+            "Too many requests from your network. Sign in, or try again in %d min."
+        )
         raise TooFast(message % math.ceil(seconds / 60), seconds)
 
 

@@ -1,6 +1,6 @@
 """Taking in a new call, and refusing at once one that could never run."""
 
-from chat.calls import call_state, repeats
+from chat.calls import call_state, repeats, results
 from chat.calls.history import STORED, History
 from chat.llm.protocol import PREFETCHED
 from chat.models import Call
@@ -55,7 +55,8 @@ def screen(call: Call, written: str, offer: Offer, history: History) -> tuple[Re
     if definition is find_tools.DEFINITION:
         return find_tools.search(call.conversation, offer.versions, call.arguments["query"]), ""
     if definition is ask_for_a_person.DEFINITION:
-        return ask_for_a_person.RESULT, ""
+        why_not = offer.why_no_person
+        return results.denied(why_not) if why_not else ask_for_a_person.RESULT, ""
     return None, ""
 
 

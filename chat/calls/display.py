@@ -137,7 +137,7 @@ def why_not(call: Call) -> str:
         last = call.decisions.filter(approved=False).last()
         who = _("You declined this.") if last and last.role == "user" else _("Staff declined this.")
         return f"{who} {last.comment if last else ''}".strip()
-    if call.status == "denied" and not call.version:
+    if call.status == "denied" and not (call.version or call.is_read):
         return _("The assistant has no such tool.")
     return {
         "expired": _("Nobody decided in time, so it was not done. You can ask again."),
@@ -191,6 +191,8 @@ def argument_rows(call: Call) -> tuple[Row, ...]:
 
 
 def result_rows(call: Call) -> tuple[Row, ...]:
+    if ask_for_a_person.was_called(call):  # Its result is advice for the model.
+        return (Row("", _("Result"), _("Staff have been asked.")),)
     value = from_json(call.later_result or call.result)
     value = value if isinstance(value, dict | list) else {_("Result"): value}
     return rows_of(value, None, labels_of(definition_of(call)).words, count())

@@ -1,12 +1,14 @@
 """Storing a model's reply and its calls."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from audit import log
 from audit.lib import instances
 from audit.lib.text import storable
+from chat.billing import handoff_limits
 from chat.calls import admission
 from chat.calls.history import STORED, History
 from chat.engine import handoff_state, turn_state
@@ -28,6 +30,8 @@ def store(turn: Turn, reply: Reply, offer: Offer, data: Any = None) -> list[Call
         replay=reply.replay,
         data=data,
     )
+    if any(call.name == ask_for_a_person.DEFINITION.name for call in reply.calls):
+        offer = replace(offer, why_no_person=handoff_limits.why_not(turn.conversation))
     made = admit_calls(message, reply, offer)
     for call in filter(ask_for_a_person.was_called, made):
         handoff_state.begin(log.MODEL, turn, "model", call.arguments.get("reason", ""))

@@ -24,13 +24,10 @@ def before_edit(conversation: Conversation, question: Message) -> None:
 
 def before_regenerating(conversation: Conversation, message_id: int) -> None:
     last = conversation.since_last_said().filter(role="assistant").last()
-    if (
-        not last
-        or last.pk != message_id
-        or last.calls.exists()
-        or reached_staff(conversation, last)
-    ):
+    if not last or last.pk != message_id or last.calls.exists():
         raise Conflict(_("Only the last answer can be written again."))
+    if reached_staff(conversation, last):
+        raise Conflict(_("An answer that staff may have read cannot be written again."))
     take_back_answer(conversation, message_id)
 
 

@@ -8,7 +8,7 @@ from django.http import QueryDict
 from pydantic import BaseModel, field_validator
 
 from chat.actions import conversations, messaging
-from chat.exceptions import Forbidden, Refused
+from chat.exceptions import Forbidden, Refused, TooFast
 from chat.live.base_consumer import REFRESH_SECONDS, LivePage
 from chat.models import Conversation, approval_queue
 from chat.rendering import sidebar
@@ -113,6 +113,7 @@ class ChatPage(HomePage):
         if said.seen:
             conversations.mark_read(user, self.id)
             return ""
+        is_limit = False
         try:
             if said.text is not None:
                 messaging.send_message(
@@ -120,10 +121,11 @@ class ChatPage(HomePage):
                 )
             has_it, alert = said.text is not None or bool(messaging.sent_under(user, said.key)), ""
         except Refused as refusal:
-            has_it, alert = False, str(refusal)
+            has_it, alert, is_limit = False, str(refusal), isinstance(refusal, TooFast)
         return fragment(
             "alert",
             alert=alert,
+            is_limit=is_limit,
             key=said.key,
             receipt="accepted" if has_it else "refused",
         )

@@ -2,12 +2,12 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, prefetch_related_objects
 from django.utils import timezone
 from django.utils.safestring import SafeString
 
@@ -17,6 +17,7 @@ from chat.models import OPEN_CALL, Call, Conversation, Message, Turn, status_aft
 from chat.rendering.draft import ShownDraft
 from chat.rendering.fragments import fragment
 from chat.rendering.patches import Fragments, joined, swap
+from chat.rendering.waiting import Standing, standing_of
 from chat.runtime.events import Event, MessageAdded, TurnChanged
 from tools_admin.models import ToolVersion
 
@@ -40,7 +41,14 @@ def page_before(conversation: Conversation, message_id: int = NO_END) -> tuple[i
 
 def messages_between(conversation: UUID, first: int, end: int = NO_END) -> list[Message]:
     said = Message.objects.filter(conversation=conversation, pk__gte=first, pk__lt=end)
-    return list(said.filter(superseded_at=None).defer("reasoning", "replay", "news"))
+    return with_authors(said.filter(superseded_at=None).defer("reasoning", "replay", "news"))
+
+
+def with_authors(messages: Iterable[Message]) -> list[Message]:
+    """One query for all those from staff, and none if there are none."""
+    found = list(messages)
+    prefetch_related_objects([one for one in found if one.author_id], "author")
+    return found
 
 
 def calls_where(conversation: UUID, condition: Q) -> list[Call]:
@@ -114,6 +122,7 @@ class Timeline:
         self.rewinds: int | None = None
         self.turn: Turn | None = None
         self.turn_at = 0.0
+        self.standing: Standing | None = None
         self.out_of_sight: list[Call] = []
         self.draft = ShownDraft()
         # Whether an event did not fit what the page has, and whether one may have been lost.
@@ -142,6 +151,7 @@ class Timeline:
         # In this order, whatever happens between the queries is read again next time.
         since, self.read_at = self.read_at - CLOCK_SKEW, timezone.now()
         self.conversation, self.turn = conversation, conversation.last_turn()
+        self.standing = standing_of(conversation)
         self.turn_at, start = time.time(), self.messages_from
         messages = messages_between(conversation.pk, start)
         end = self.messages_from = self.next_message = messages[-1].pk + 1 if messages else start
@@ -236,15 +246,18 @@ class Timeline:
         return self.draft.move_to(event["draft_key"])
 
     def frame(self) -> Fragments:
-        """Render those of the title, the state and the buttons that have changed."""
+        """Render those of the title, the state, the buttons and the hand-off that have changed."""
         turn, conversation, status = self.turn, self.conversation, status_after(self.turn)
         open_calls = [(one.pk, one.status) for one in self.out_of_sight]
         state = [turn and (turn.status, turn.progress), conversation.is_unread, open_calls]
         facts = {"title": conversation.title, "state": state, "buttons": status == "running"}
+        facts["handoff"] = [self.standing]
         context = {"conversation": conversation, "turn": turn, "out_of_sight": self.out_of_sight}
         names = [name for name in facts if self.shown.get(name) != facts[name]]
         self.shown |= facts
-        return {name: fragment(name, status=status, **context) for name in names}
+        return {
+            name: fragment(name, status=status, standing=self.standing, **context) for name in names
+        }
 
 
 def patch(new: Fragments, parts: Fragments) -> str:

@@ -22,6 +22,8 @@ class Offer:
     versions: list[ToolVersion]
     is_big: bool = False
     has_handoff: bool = False
+    # Why a person cannot be asked for just now. It is looked into only when the model asks.
+    why_no_person: str = ""
 
     @property
     def own_tools(self) -> list[Definition]:

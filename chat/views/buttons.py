@@ -7,7 +7,7 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
-from chat.actions import answers, approvals, conversations, messaging
+from chat.actions import answers, approvals, conversations, handoffs, messaging
 from chat.exceptions import Refused
 from chat.models import Call, approval_queue
 from chat.rendering.fragments import fragment
@@ -46,6 +46,8 @@ def button(
 
 stop = button(lambda user, id, form: messaging.stop(user, id))
 retry = button(lambda user, id, form: messaging.retry(user, id))
+ask_for_a_person = button(lambda user, id, form: handoffs.ask_for_a_person(user, id))
+stop_waiting = button(lambda user, id, form: handoffs.stop_waiting(user, id))
 regenerate = button(lambda user, id, form: messaging.regenerate(user, id, message_in(form)))
 rename = button(lambda user, id, form: conversations.rename(user, id, form.get("title", "")))
 delete = button(lambda user, id, form: conversations.delete(user, id), then_to="/")

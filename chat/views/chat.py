@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 
 from audit.lib.text import storable
 from audit.views import attachment
-from chat.actions import connections, messaging
+from chat.actions import connections, handoffs, messaging
 from chat.calls import display
 from chat.exceptions import NotFound, Refused
 from chat.models import Conversation, approval_queue
@@ -25,7 +25,7 @@ from chat.rendering.patches import joined
 from chat.views import export
 from tools_admin.access import rights
 from tools_admin.catalog.agents import renamed_from
-from tools_admin.models import Agent
+from tools_admin.models import Agent, User
 
 
 def private(view: Any) -> Any:
@@ -37,6 +37,11 @@ def own(request: Any, id: UUID) -> Conversation:
         return messaging.conversation_of(request.user, id)
     except NotFound:
         raise Http404 from None
+
+
+def offers_a_person(user: User, agent: Agent) -> bool:
+    version = rights.with_agent(user.pk, agent.pk)[1]
+    return bool(version and version.has_handoff)
 
 
 def page(
@@ -51,10 +56,18 @@ def page(
         "has_queue": has_queue,
         "queue_count": has_queue and approval_queue.open_to(request.user).count(),
         "is_built_in": agent and selection.named(agent.live.definition.model).is_built_in,
+        "has_handoff": agent and offers_a_person(request.user, agent),
         "limit": messaging.MAX_MESSAGE_LENGTH,
         "too_long": messaging.too_long(),
     }
     return render(request, template, context, status=status)
+
+
+def begun_by(user: User, agent_name: str, form: Any) -> Conversation:
+    if "person" in form:
+        return handoffs.start_with_a_person(user, agent_name)
+    text, key = form.get("text", ""), form.get("key", "")
+    return messaging.start_with_message(user, agent_name, text, key, page=form.get("page", ""))
 
 
 @login_required
@@ -65,14 +78,7 @@ def home(request: Any) -> HttpResponse:
     wants_json, alert, status = request.headers.get("Accept") == "application/json", "", 200
     if request.method == "POST":
         try:
-            begun = messaging.start_with_message(
-                request.user,
-                chosen,
-                form.get("text", ""),
-                form.get("key", ""),
-                page=form.get("page", ""),
-            )
-            url = reverse("conversation", args=[begun.pk])
+            url = reverse("conversation", args=[begun_by(request.user, chosen, form).pk])
             return JsonResponse({"url": url}) if wants_json else redirect(url)
         except Refused as refusal:
             if wants_json:
@@ -102,7 +108,8 @@ def conversation(request: Any, id: UUID) -> HttpResponse:
         "draft": shown.draft.html(),
         **regions,
     }
-    return page(request, "chat/conversation.html", found.agent, **context)
+    agent = Agent.with_removed.select_related("published").get(pk=found.agent_id)
+    return page(request, "chat/conversation.html", agent, **context)
 
 
 @private
@@ -133,9 +140,9 @@ def abilities(request: Any) -> HttpResponse:
         (one.is_read, display.title(one), display.about(one), display.who_decides(one))
         for one in tools
     ]
-    return render(
-        request, "chat/abilities.html", {"rows": sorted(rows, key=lambda row: (not row[0], row[1]))}
-    )
+    rows.sort(key=lambda row: (not row[0], row[1]))
+    context = {"rows": rows, "has_handoff": offers_a_person(request.user, agent)}
+    return render(request, "chat/abilities.html", context)
 
 
 @private

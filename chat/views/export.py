@@ -9,13 +9,15 @@ from django.utils.translation import gettext as _
 from audit.lib.text import to_json
 from chat.calls import display
 from chat.models import Call, Conversation, Message
+from chat.rendering.timeline import with_authors
 
 
 def said_in(conversation: Conversation) -> Iterator[tuple[Message, list[Call]]]:
     made: dict[int | None, list[Call]] = {}
     for call in conversation.calls.select_related("version").defer("result", "later_result"):
         made.setdefault(call.message_id, []).append(call)
-    for message in conversation.messages.filter(superseded_at=None).defer("reasoning", "replay"):
+    said = conversation.messages.filter(superseded_at=None).defer("reasoning", "replay")
+    for message in with_authors(said):
         yield message, made.get(message.pk, [])
 
 
@@ -31,6 +33,7 @@ def as_json(conversation: Conversation) -> str:
             ],
         }
         | ({"page": message.page} if message.page else {})
+        | ({"author": message.author_name} if message.author_id else {})
         for message, calls in said_in(conversation)
     ]
     content = {"title": conversation.title, "agent": conversation.agent.name, "messages": messages}
@@ -38,12 +41,13 @@ def as_json(conversation: Conversation) -> str:
 
 
 def as_markdown(conversation: Conversation) -> str:
-    speakers = {"user": _("You"), "assistant": _("Assistant")}
+    speakers = {"user": _("You"), "assistant": _("Assistant"), "staff": _("Staff")}
     parts = [f"# {conversation.title}"]
     for message, calls in said_in(conversation):
         if message.text and message.role in speakers:
             when = f"{timezone.localtime(message.created_at):%Y-%m-%d %H:%M %Z}"
-            parts += [f"## {speakers[message.role]} · {when}", message.text]
+            who = " · ".join(filter(None, [message.author_name, speakers[message.role]]))
+            parts += [f"## {who} · {when}", message.text]
             parts += [quoted(_("Page: %s") % message.page)] if message.page else []
         elif message.text:
             parts.append(quoted(message.text))

@@ -71,8 +71,8 @@ document.addEventListener("htmx:afterRequest", ({ target }) => {
   // After the handlers that report a failure. The dialog hides the page's alert, so it repeats it.
   if (dialog) setTimeout(() => (dialog.querySelector(".alert").textContent = byId("alert").textContent) || dialog.close());
 });
-// Stop takes the place of Send, under the second half of a double click.
-document.addEventListener("click", (event) => event.detail > 1 && event.target.closest("#stop") && event.stopPropagation(), true);
+// These take another button's place, as Stop does Send's, under the second half of a double click.
+document.addEventListener("click", (event) => event.detail > 1 && event.target.closest("[data-one-click]") && event.stopPropagation(), true);
 
 function watchTimeline() {
   // The page follows the answer until the reader scrolls up, and again once they are back down.
@@ -107,7 +107,8 @@ function watchTimeline() {
   const tellNews = () => {
     for (const item of news().filter((one) => !heard.has(keyOf(one)))) {
       heard.add(keyOf(item));
-      announce((item.querySelector(".message, summary, header") ?? item).textContent);
+      const { textContent } = item.querySelector(".message, summary, header") ?? item;
+      announce(item.dataset.author ? `${item.dataset.author}: ${textContent}` : textContent);
     }
   };
 
@@ -132,7 +133,7 @@ function watchTimeline() {
     // A refusal such as "still answering" is stale once the state has changed.
     if (byId("state").dataset.status !== statusBefore) byId("alert").textContent = "";
     // The button that was pressed may be gone. A phone's keyboard should not spring up for that.
-    if (!focused.isConnected) (byId(focused.id) ?? (matchMedia("(hover)").matches ? byId("text") : scroller)).focus();
+    if (!focused.isConnected || focused.matches(".for-a-person, .offer *") && byId("handoff").dataset.status) (byId(focused.id) ?? (matchMedia("(hover)").matches ? byId("text") : scroller)).focus();
     if (!detail.message.startsWith('<div hx-swap-oob="innerHTML:#draft-last"')) {
       tellNews();
       markRead();

@@ -89,7 +89,7 @@ function report() {
   if (!place.isHidden) answersRead = answers();
   const here = Boolean(document.querySelector("#state[data-unread]")) || answers() !== answersRead;
   const elsewhere = document.querySelector("#past .unread:not([aria-current])");
-  const open = ".call:is(.waiting, .approved, .running, .unknown), #state:is([data-status=running], [data-status=waiting])";
+  const open = ".call:is(.waiting, .approved, .running, .unknown), #state:is([data-status=running], [data-status=waiting]), #handoff[data-status]";
   const state = { path, isUnread: Boolean(elsewhere) || (here && place.isHidden), isWaiting: here || Boolean(document.querySelector(open)) };
   if (reported !== (reported = JSON.stringify(state))) tell("state", state);
 }
