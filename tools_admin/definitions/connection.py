@@ -109,8 +109,6 @@ class Caller:
     call: str = ""
     # The usernames of the staff who approved the call.
     approvers: tuple[str, ...] = ()
-    # Only a read is sent again after a 401.
-    is_read: bool = True
 
 
 @dataclass(frozen=True, repr=False)

@@ -40,8 +40,7 @@ class Call:
     def access(self) -> Access:
         """The source's connection, for this call and its user."""
         user, key = self.context.user, self.context.idempotency_key
-        tool, is_read = self.definition.name, self.definition.is_read
-        caller = Caller(self.source, user, tool, key, self.approvers, is_read)
+        caller = Caller(self.source, user, self.definition.name, key, self.approvers)
         return self.source.access(caller)
 
 

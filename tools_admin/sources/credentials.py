@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from audit.lib.text import as_text, to_json
 from tools_admin.definitions.auth import (
+    PERSONAL,
     Auth,
     Basic,
     Bearer,
@@ -51,20 +52,32 @@ def headers_for(access: Access) -> tuple[dict[str, str], list[str]]:
     return with_auth(access.connection.headers, auth, credential) | named, secrets
 
 
-def refused(access: Access, headers: dict[str, str]) -> bool:
-    """Note that these headers got a 401. True if `headers_for` can now give different ones.
+def refused(access: Access, headers: dict[str, str], *, is_change: bool) -> bool:
+    """Note that these headers got a 401. True if the request is to be sent again with new ones.
 
-    For a person's own credential it uses the database and the network, so call it outside any event
-    loop. It may then raise `Unavailable` or `TryAgain`, so call it only if nothing was changed.
+    A change is sent again only with a person's own credential, as it would be once they had
+    reconnected. That uses the database and the network, so call it outside any event loop.
+    It may raise `Unavailable`, so call it only if nothing was changed.
     """
     auth = access.connection.auth
-    if isinstance(auth, OAuth2User | UserToken):
+    if isinstance(auth, PERSONAL):
         name = auth.header_name if isinstance(auth, UserToken) else "Authorization"
         sending.refused(access, headers[name].split()[-1])
         return True
     if isinstance(auth, OAuth2):
         oauth.forget(auth, headers["Authorization"].removeprefix("Bearer "))
-    return isinstance(auth, OAuth2)
+    return isinstance(auth, OAuth2) and not is_change
+
+
+def person_for(access: Access) -> list[Any]:
+    """Who the user is to the service. A renewed token keeps it, and connecting again does not."""
+    if not access.connection.acts_as_user:
+        return []
+    user = identity.caller_of(access).user
+    facts = [user.fact(origin) for origin in identity.origins(access.connection)]
+    if isinstance(access.connection.auth, PERSONAL):
+        facts.append(sending.held(access)[0].connected_at.isoformat())
+    return facts
 
 
 def shown_headers(connection: Connection) -> dict[str, str]:

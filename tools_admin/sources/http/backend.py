@@ -35,18 +35,18 @@ def call(
 ) -> tuple[Any, bool]:
     """Return the service's answer, and whether it was cut at `max_bytes`."""
     started = time.monotonic()
-    secrets = []
-    # A refused token is renewed, but only a read is sent again with the new one.
-    for _attempt in range(2 if definition.is_read else 1):
+    secrets, is_change = [], not definition.is_read
+    for _attempt in range(2):
         headers, in_use = credentials.headers_for(access)
         secrets += in_use
-        if not definition.is_read and time.monotonic() - started > definition.timeout / 2:
+        if is_change and time.monotonic() - started > definition.timeout / 2:
             # Sent now, the change could arrive after its caller has given up.
             raise Unavailable("The service's token endpoint took too long.")
         request = outgoing.build(access.connection.base_url, headers, definition, arguments, key)
         impersonation.check(request, identity.user_headers(access))
         response, body = exchange(request, definition, max_bytes, started)
-        if response.status_code != 401 or not credentials.refused(access, headers):
+        is_refused = response.status_code == 401
+        if not (is_refused and credentials.refused(access, headers, is_change=is_change)):
             break
     cut = len(body) > max_bytes
     answer = decoding.read(response, body[:max_bytes], cut=cut) if body else ""

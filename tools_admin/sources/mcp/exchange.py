@@ -75,8 +75,8 @@ class Exchange:
                     if self.wire.scope_needed:
                         sending.needs_scope(self.identity.access, self.wire.scope_needed)
                     if self.wire.status == 401:
-                        is_renewed = self.wire.identity.refused()
-                        is_safe = is_renewed and (self.is_read or not self.is_sent)
+                        is_change = self.is_sent and not self.is_read
+                        is_safe = self.wire.identity.refused(is_change=is_change)
                     else:
                         is_safe = was_open and kept.is_retired and self.was_lost(error)
                     if is_last or not (is_safe and self.can_start_again()):

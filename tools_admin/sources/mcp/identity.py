@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 
 from tools_admin.definitions.connection import Access, Caller
+from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.lib import threads
 from tools_admin.sources import credentials
 
@@ -18,10 +19,13 @@ class Identity:
         self.headers: dict[str, str] = {}
         self.secrets: list[str] = []
         self.fresh_until = 0.0
+        # A digest of who the user was to the server when the first headers were made.
+        self.person = ""
 
     def current(self) -> dict[str, str]:
         """It may use the database and the network, and raises what `headers_for` does."""
         if time.monotonic() >= self.fresh_until:
+            self.person = self.person or digest(credentials.person_for(self.access))
             self.headers, secrets = credentials.headers_for(self.access)
             threads.release_connection()
             self.secrets = list(dict.fromkeys(self.secrets + secrets))
@@ -33,10 +37,10 @@ class Identity:
             return self.headers
         return await asyncio.wrap_future(threads.in_background(self.current))
 
-    def refused(self) -> bool:
+    def refused(self, *, is_change: bool) -> bool:
         """Note a 401. True if there are other headers to try."""
         self.fresh_until = 0
-        return credentials.refused(self.access, self.headers)
+        return credentials.refused(self.access, self.headers, is_change=is_change)
 
     def outside_the_call(self) -> "Identity":
         """The same person with no tool, call or approval, for a session's own requests."""

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from django.conf import settings
 
-from tools_admin.definitions.auth import UserToken
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.sources.mcp.identity import Identity
 
@@ -47,7 +46,7 @@ def borrowed(identity: Identity, start: Callable[[], "Session"], *, keep: bool) 
     access, caller = identity.access, identity.access.caller
     source, user = (caller.source.pk, caller.user.pk) if caller else (None, None)
     keep = keep and user is not None
-    written, person = digest(access.connection.model_dump()), digest(lasting_headers(identity))
+    written, person = digest(access.connection.model_dump()), identity.person
     with lock:
         for other in kept:
             if other.source == source:
@@ -71,12 +70,6 @@ def borrowed(identity: Identity, start: Callable[[], "Session"], *, keep: bool) 
             tidy()
         if not keep:
             entry.session.thread.join(CLOSING_SECONDS)
-
-
-def lasting_headers(identity: Identity) -> dict[str, str]:
-    """Without a token that is renewed while the person stays the same."""
-    is_lasting = isinstance(identity.access.connection.auth, UserToken)
-    return {k: v for k, v in identity.headers.items() if is_lasting or k != "Authorization"}
 
 
 def tidy() -> None:

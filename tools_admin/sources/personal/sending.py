@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from tools_admin.definitions.auth import OAuth2User
 from tools_admin.definitions.connection import Access
-from tools_admin.exceptions import NotConnected, TryAgain, Unavailable
+from tools_admin.exceptions import NotConnected, Unavailable
 from tools_admin.lib import threads
 from tools_admin.models import Credential
 from tools_admin.sources.identity import caller_of
@@ -43,23 +43,18 @@ def token_for(access: Access) -> str:
 
 
 def refused(access: Access, sent: str) -> None:
-    """Answer a 401. Return only if the caller is a read, and there is a newer token to try."""
+    """Answer a 401. Return only if there is a newer token to try."""
     caller = caller_of(access)
     row, tokens = held(access)
-    if tokens.access_token == sent:
-        # A change is never sent again, so its second attempt is the next call of the same tool.
-        attempt = f"{caller.tool}/{caller.call if caller.is_read else ''}"
-        is_new = time.time() - tokens.replaced_at < STILL_NEW.total_seconds()
-        if tokens.refresh_token and not (is_new and tokens.replaced_in == attempt):
-            refresh.once(row, tokens, attempt)
-        else:
-            give_up(row, tokens, caller.tool)
-        held(access)
-    if not caller.is_read:
-        raise TryAgain(
-            "The service refused the user's token (HTTP 401), which has now been renewed. "
-            "The same call may be made again."
-        )
+    if tokens.access_token != sent:
+        return
+    attempt = f"{caller.tool}/{caller.call}"
+    is_new = time.time() - tokens.replaced_at < STILL_NEW.total_seconds()
+    if tokens.refresh_token and not (is_new and tokens.replaced_in == attempt):
+        refresh.once(row, tokens, attempt)
+    else:
+        give_up(row, tokens, caller.tool)
+    held(access)
 
 
 def give_up(row: Credential, tokens: Tokens, tool: str) -> None:

@@ -115,24 +115,21 @@ def test_disconnecting_during_a_refresh_leaves_nothing_alive(connected):
     assert (provider.access_tokens, provider.refresh_tokens) == ({}, {})
 
 
-def test_after_a_401_a_read_is_sent_again_and_a_change_is_not(connected):
+def test_after_a_401_a_call_is_sent_again_with_the_new_token_and_the_same_key(connected):
     provider = connected.provider
-    for _ in range(2):
+    for run in [connected.read, connected.read, connected.write]:
         provider.access_tokens.clear()
-        assert connected.read().status == "done"
-    provider.access_tokens.clear()
-    assert "has now been renewed" in connected.write().error
-    assert len(provider.asked("/notes")) == 1
-    assert connected.write().status == "done"
-    assert len(provider.refreshes) == 3
+        assert run().status == "done"
+    refused, taken = (one.headers["Idempotency-Key"] for one in provider.asked("/notes"))
+    assert (refused, len(provider.refreshes)) == (taken, 3)
 
 
 def test_a_401_about_one_operation_asks_to_connect_only_once(connected):
     connected.provider.answers |= {ORDER: Answer({}, 401), "/notes": Answer({}, 401)}
     assert connected.read().error == sending.NOT_CONNECTED
     connected.connect()
-    assert "renewed" in connected.write().error
     assert connected.write().error == sending.NOT_CONNECTED
+    assert len(connected.provider.asked("/notes")) == 2
     connected.connect()
     Credential.objects.update(connected_at=timezone.now() - timedelta(days=1))
     assert "connecting again has not helped" in connected.read().error
