@@ -72,9 +72,7 @@ def way_back(request: Any) -> str:
 
 def begin(request: Any, person: User, id: int, back: str) -> HttpResponse:
     language = translation.get_language() or settings.LANGUAGE_CODE
-    if connections.resume_stranded_calls(person, found := source_of(id)):
-        return go_back(back, language)
-    source = connections.connectable(person, found)
+    source = connections.connectable(person, source_of(id))
     response: HttpResponse
     if isinstance(source.connection.auth, UserToken):
         state, response = secrets.token_urlsafe(), redirect("connect_token", id)

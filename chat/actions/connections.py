@@ -6,21 +6,27 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from audit import log
+from audit.lib import sql
 from audit.models import Event
-from chat.calls import connecting
+from chat.calls import call_state, connecting
 from chat.engine import turn_state
 from chat.exceptions import Invalid, NotFound, TooFast
 from chat.runtime import locks
 from tools_admin.access import rights
 from tools_admin.exceptions import CannotConnect
-from tools_admin.models import Source, User
+from tools_admin.models import Credential, Source, User
 from tools_admin.sources.personal import flow, store
 
 TOKENS_A_MINUTE = 20
+NOT_CONFIRMED = gettext_lazy(
+    "It is removed here, but the service did not confirm. Revoke it there as well."
+)
 
 
 @dataclass(frozen=True)
@@ -100,13 +106,29 @@ def resume_calls(user: User, source: Source) -> None:
                 turn_state.resume_after(call)
 
 
-def resume_stranded_calls(user: User, source: Source | None) -> bool:
-    """Resume calls whose wait has ended by other means, as when the source's `auth` was changed."""
-    if not source or store.must_connect(source, user):
-        return False
-    if found := connecting.waiting_for(user, source).exists():
-        resume_calls(user, source)
-    return found
+def sweep_waiting_calls() -> None:
+    """A job of the sweeper, for calls that no click on Connect is going to wake."""
+    if not sql.exists("chat_call", "status = 'waiting' AND awaiting = 'auth'"):
+        return
+    waiting = connecting.waiting()
+    for source in Source.with_removed.filter(pk__in=waiting.values("version__source")):
+        if source.removed_at or not store.is_personal(source):
+            cancel_calls(source)
+    # The process that took a credential may have died before it resumed its calls.
+    own = waiting.filter(user=OuterRef("user"), version__source=OuterRef("source"))
+    held = Credential.objects.filter(Exists(own)).exclude(encrypted_values="")
+    for row in held.select_related("user", "source"):
+        if store.works(row, row.source):
+            resume_calls(row.user, row.source)
+
+
+def cancel_calls(source: Source) -> None:
+    """They were to run with their users' accounts, so they do not go on with any other."""
+    for found in connecting.waiting().filter(version__source=source):
+        with suppress(NotFound), turn_state.locked_call(found) as call:
+            if call.awaits_connection:
+                call_state.end(call, connecting.no_longer_possible(call))
+                turn_state.resume_after(call)
 
 
 def disconnect(actor: log.Actor, user: User, source: Source | None) -> bool:

@@ -67,9 +67,12 @@ def carry_on(call: Call) -> None:
     call_state.transition(call, CallStatus.QUEUED)
 
 
+def waiting() -> QuerySet[Call]:
+    return Call.objects.filter(status=CallStatus.WAITING, awaiting=AWAITING_AUTH)
+
+
 def waiting_for(user: User, source: Source | None) -> QuerySet[Call]:
-    waiting = Call.objects.filter(status=CallStatus.WAITING, awaiting=AWAITING_AUTH)
-    return waiting.filter(user=user, version__source=source)
+    return waiting().filter(user=user, version__source=source)
 
 
 def declined(call: Call) -> Result:
@@ -81,6 +84,10 @@ def passed_over(call: Call) -> Result:
     return results.cancelled(
         f"The user wrote again instead of connecting their account at {call.source}."
     )
+
+
+def no_longer_possible(call: Call) -> Result:
+    return results.cancelled(f"Accounts at {call.source} can no longer be connected.")
 
 
 def expired(call: Call) -> Result:

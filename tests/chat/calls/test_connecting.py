@@ -173,6 +173,29 @@ def test_connecting_just_as_a_call_begins_to_wait_does_not_strand_it(world, monk
     assert world.statuses == ["done"]
 
 
+def test_the_sweeper_resumes_a_call_if_the_process_that_took_its_token_died(world, source):
+    world.turn(calls(LOOK), say("Found."))
+    connect(world, "theirs", world.add_user("other", "customers", customer_id="C-2"))
+    connections.sweep_waiting_calls()
+    assert world.statuses == ["waiting"]
+    store.save_token(world.customer, source, "a-token")
+    connections.sweep_waiting_calls()
+    world.work()
+    assert (world.statuses, tokens_sent(world)) == (["done"], ["a-token"])
+
+
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_it_is_cancelled_if_its_source_goes_or_gets_a_shared_account(world, is_removed):
+    world.turn(calls(LOOK), say("Sorry."))
+    if is_removed:
+        Source.objects.update(removed_at=timezone.now())
+    else:
+        with_auth(world, type="bearer", token="shared-token")
+    connections.sweep_waiting_calls()
+    world.work()
+    assert (world.statuses, world.last_text, world.service.ledger) == (["cancelled"], "Sorry.", [])
+
+
 def test_an_unknown_call_is_not_sent_again_with_another_credential(world):
     change_tool(world, "refund", idempotent=True)
     connect(world)
