@@ -10,7 +10,9 @@ from django.core.management import call_command
 from django.db import connections
 from django.utils import timezone
 
+from agentsite.accounts.models import KeyPrint
 from agentsite.backups import revoke_access
+from agentsite.server import key_check
 from audit import log
 from tests.support.scripted import calls, say
 from tests.support.service import Service
@@ -133,6 +135,15 @@ def test_a_restore_does_not_bring_back_a_key_that_may_have_been_revoked(world, c
     before = published(client)
     revoke_access.end_all()
     assert not set(before) & set(published(client))
+
+
+@pytest.mark.parametrize("lost", ["encryption.key", "secret.key"])
+def test_accepting_a_new_encryption_key_withdraws_the_keys_it_cannot_read(world, client, lost):
+    before = set(published(client))
+    key_check.check()
+    KeyPrint.objects.filter(name=lost).update(value="of the key that was lost")
+    call_command("acceptkeys", stdout=StringIO())
+    assert before & set(published(client)) == (set() if lost == "encryption.key" else before)
 
 
 def test_private_keys_are_encrypted_and_without_one_nothing_is_sent(shop, client, settings):
