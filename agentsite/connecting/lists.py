@@ -22,8 +22,8 @@ def in_widget(request: Any) -> HttpResponse:
     return listing(request)
 
 
-def listing(request: Any) -> HttpResponse:
-    context = {"connections": connections.listed(request.user)}
+def listing(request: Any, warning: Any = "") -> HttpResponse:
+    context = {"connections": connections.listed(request.user), "warning": warning}
     return render(request, "connecting/in_widget.html", context)
 
 
@@ -33,10 +33,9 @@ def disconnect(request: Any, id: int) -> HttpResponse:
     source = Source.objects.filter(pk=id).first()
     is_confirmed = connections.disconnect(request.user, request.user, source)
     if request.user.website_id:
-        return listing(request)
+        return listing(request, "" if is_confirmed else connections.NOT_CONFIRMED)
     if is_confirmed:
         messages.success(request, _("The connection is revoked."))
     else:
-        said = _("It is removed here, but the service did not confirm. Revoke it there as well.")
-        messages.warning(request, said)
+        messages.warning(request, connections.NOT_CONFIRMED)
     return redirect(reverse("account") + "#connections")

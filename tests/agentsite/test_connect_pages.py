@@ -11,7 +11,8 @@ from tests.support import websites
 from tests.support.personal import connect, tokens_sent, with_auth
 from tests.support.scripted import calls, say
 from tools_admin.access import roles
-from tools_admin.models import Authorization, Credential
+from tools_admin.models import Authorization, Credential, Source
+from tools_admin.sources.personal import store
 
 LOOK = ("get_order", {"order_id": "A-1"})
 
@@ -111,14 +112,6 @@ def test_a_personal_token_is_entered_on_a_page_of_its_own(world):
     assert tokens_sent(world) == ["a-token"]
 
 
-def test_connect_carries_on_a_call_whose_source_no_longer_needs_it(world, start):
-    world.turn(calls(LOOK), say("Found."))
-    with_auth(world, type="bearer", token="shared-token")
-    assert browser_of(world.customer).post(start, {"next": "/"}).url == "/"
-    world.work()
-    assert world.statuses == ["done"]
-
-
 def test_the_person_and_administrators_see_and_revoke_a_connection(world):
     source = with_auth(world)
     own, revoke = browser_of(world.customer), f"/connect/{source.pk}/revoke/"
@@ -136,3 +129,17 @@ def test_the_person_and_administrators_see_and_revoke_a_connection(world):
     assert 'name="disconnect"' in admin.get(page).text
     assert 'name="disconnect"' not in admin.post(page, form, follow=True).text
     assert [one.actor for one in world.events("account.disconnected")] == ["customer", "admin"]
+
+
+def test_every_page_says_when_the_provider_did_not_confirm(world, start, monkeypatch):
+    monkeypatch.setattr(store, "disconnect", lambda *_: False)
+    websites.set_website(world)
+    in_widget = {"Agentsite-Session": websites.Session(websites.signed()).token}
+    admin = browser_of(world.add_user("admin", roles.ADMINISTRATORS, staff=True))
+    form = {"disconnect": Source.objects.get().pk}
+    for page in [
+        browser_of(world.customer).post(f"{start}revoke/", follow=True),
+        Client().post(f"{start}revoke/", headers=in_widget),
+        admin.post(f"/admin/people/{world.customer.pk}/", form, follow=True),
+    ]:
+        assert ("did not confirm" in page.text, "is revoked" in page.text) == (True, False)

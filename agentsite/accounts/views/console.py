@@ -92,8 +92,11 @@ def access(request: Any, id: int) -> HttpResponse:
     require(request.user, "change_user")
     person = get_object_or_404(User, pk=id)
     if (source := request.POST.get("disconnect", "")).isdecimal():
-        connections.disconnect(request.user, person, Source.objects.filter(pk=source[:20]).first())
-        messages.success(request, _("The connection is revoked."))
+        found = Source.objects.filter(pk=source[:20]).first()
+        if connections.disconnect(request.user, person, found):
+            messages.success(request, _("The connection is revoked."))
+        else:
+            messages.warning(request, connections.NOT_CONFIRMED)
         return redirect(request.path)
     match request.POST.get("do"):
         case "link" if password_links.works_for(person):

@@ -18,7 +18,8 @@ from tools_admin.catalog import mentions, plans, removal
 from tools_admin.catalog.removal import Dependant, Thing
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import CatalogError, Outdated
-from tools_admin.models import Agent, LanguageModel, Tool
+from tools_admin.models import Agent, LanguageModel, Source, Tool
+from tools_admin.sources.personal import store as accounts
 
 
 def dependants(thing: Thing) -> list[Dependant]:
@@ -88,10 +89,12 @@ def remove(actor: log.Actor, thing: Thing, seen: str) -> None:
         waiting = list(calls_of(thing).filter(status=CallStatus.WAITING))
         for scenario in thing.scenarios.all() if isinstance(thing, Agent) else []:
             store.remove(actor, scenario)
+        credentials = accounts.rows_of(thing) if isinstance(thing, Source) else []
         removal.remove(actor, thing)
     # The gate would refuse them anyway. This spares people deciding what can never run.
     for one in waiting:
         end_if_waiting(actor, one)
+    accounts.revoke_all(actor, credentials)
 
 
 def end_if_waiting(actor: log.Actor, found: Call) -> None:

@@ -49,6 +49,10 @@ class Tokens:
         return cls(**values | {"provider": provider})
 
     @property
+    def can_be_revoked(self) -> bool:
+        return bool(self.provider and self.provider.revoke_url)
+
+    @property
     def is_due(self) -> bool:
         return self.renew_at is not None and self.renew_at <= time.time()
 

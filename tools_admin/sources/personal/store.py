@@ -1,6 +1,7 @@
 """Keeping each person's credential for a source, and ending it."""
 
 import re
+import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
@@ -22,6 +23,8 @@ from tools_admin.models import Authorization, Credential, Source, User
 from tools_admin.sources.personal.provider import Tokens, revoke
 
 LONGEST_TOKEN = 8000
+# Somebody is waiting, so no provider is asked about another person's tokens after this long.
+REVOKING_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -177,16 +180,31 @@ def disconnect(actor: log.Actor, user: User, source: Source) -> bool:
             return True
         row.delete()
         log.record("account.disconnected", actor, source.name, user=user.username)
-    threads.release_connection()
-    tokens = None
-    with suppress(Unavailable):
-        tokens = usable_tokens(row, source.access().connection)
-    # After the source has changed, they go back to the provider that they came from.
-    if (tokens := tokens or tokens_in(row)) and not revoke(tokens):
-        with log.locked():
-            log.record("account.not_revoked", actor, source.name, user=user.username)
-        return False
-    return True
+    row.user, row.source = user, source
+    return revoke_all(actor, [row])
+
+
+def rows_of(source: Source) -> list[Credential]:
+    """For `revoke_all`. They hold the source as it is now, with its secrets."""
+    return list(Credential.objects.filter(source=source).select_related("user", "source"))
+
+
+def revoke_all(actor: log.Actor, deleted: list[Credential]) -> bool:
+    """False if any were not confirmed, which is recorded. Call it in no transaction."""
+    deadline, are_confirmed = time.monotonic() + REVOKING_SECONDS, True
+    for row in deleted:
+        tokens = None
+        with suppress(Unavailable):
+            tokens = usable_tokens(row, row.source.access().connection)
+        # After the source has changed, they go back to the provider that they came from.
+        if not (tokens := tokens or tokens_in(row)) or not tokens.can_be_revoked:
+            continue
+        threads.release_connection()
+        if time.monotonic() > deadline or not revoke(tokens):
+            are_confirmed = False
+            with log.locked():
+                log.record("account.not_revoked", actor, row.source.name, user=row.user.username)
+    return are_confirmed
 
 
 def disconnect_all(actor: log.Actor, user: User) -> None:

@@ -8,6 +8,7 @@ from django.core.exceptions import PermissionDenied
 
 from agentsite.accounts import erase_person
 from agentsite.backups import revoke_access
+from agentsite.console.changes import removal
 from audit import log
 from audit.models import Event
 from tests.support.scripted import calls, say
@@ -125,3 +126,17 @@ def test_what_is_copied_with_a_token_is_dropped(pasted):
 def test_what_cannot_be_a_header_is_refused(pasted):
     with pytest.raises(CannotConnect):
         store.as_meant(pasted)
+
+
+@pytest.mark.parametrize("is_in_time", [True, False])
+def test_removing_a_source_revokes_its_tokens_or_records_whose_it_did_not(
+    world, connected, monkeypatch, is_in_time
+):
+    if not is_in_time:
+        monkeypatch.setattr(store, "REVOKING_SECONDS", -1)
+    source = connected.source
+    removal.remove(log.COMMAND_LINE, source, removal.digest_of(removal.dependants(source)))
+    left = list(connected.provider.refresh_tokens.values())
+    recorded = [event.user for event in world.events("account.not_revoked")]
+    assert left == recorded == ([] if is_in_time else ["customer"])
+    assert not Credential.objects.exists()
