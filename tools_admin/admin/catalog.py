@@ -45,6 +45,7 @@ def rights_of(target: Any) -> str:
     """Changes whenever anything that the form would overwrite does."""
     people = [getattr(target, field.name).all() for field in target._meta.many_to_many]
     own = [target.enabled, getattr(target, "preview_id", None)]
+    own.append(getattr(target, "decide_in_messengers", False))
     if isinstance(target, Tool) and not target.reviewed:  # Switching it on counts as a review.
         own.append(target.published_id)
     return digest([own, [controls.labels(some) for some in people]])
@@ -82,10 +83,11 @@ class GrantedAdmin(Listed):
     form = RightsForm
     change_form_before_template = "catalog/rights_tabs.html"
     autocomplete_fields = ["groups", "users"]
+    other_fields: list[str] = []
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         hidden = ["based_on"] if self.has_change_permission(request, obj) else []
-        return ["enabled", *self.autocomplete_fields, *hidden]
+        return ["enabled", *self.autocomplete_fields, *self.other_fields, *hidden]
 
     def has_change_permission(self, request: Any, obj: Any = None) -> bool:
         return request.user.has_perm("tools_admin.grant")
@@ -103,6 +105,8 @@ class GrantedAdmin(Listed):
                     plan.set_people(actor, stored, key, {one for n in names for one in data[n]})
             if "preview" in data:
                 plan.set_preview(actor, stored, data["preview"])
+            if "decide_in_messengers" in data:
+                plan.allow_messengers(actor, stored, allowed=data["decide_in_messengers"])
 
     def save_related(self, *args: Any, **kwargs: Any) -> None:
         """Already saved by `save_model`, with their audit events."""
@@ -128,6 +132,7 @@ class ToolAdmin(GrantedAdmin):
     list_filter = ["enabled", "reviewed", "flag", "published__source"]
     autocomplete_fields = [*GrantedAdmin.autocomplete_fields, "denied_users"]
     autocomplete_fields += ["approver_groups", "approver_users", "preview"]
+    other_fields = ["decide_in_messengers"]
 
     @admin.display(description=_("description"))
     def about(self, tool: Tool) -> str:

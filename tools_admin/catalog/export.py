@@ -47,6 +47,7 @@ def tool_entry(tool: Tool) -> dict[str, Any]:
         "operation_digest": sync_sources.digest_of(tool),
         "preview": tool.preview and tool.preview.name,
         "approvers": controls.labels([*tool.approver_groups.all(), *tool.approver_users.all()]),
+        "decide_in_messengers": tool.decide_in_messengers,
         "denied": controls.labels(tool.denied_users.all()),
     }
     entry |= {"effect": definition.effect} | {key: value for key, value in extras.items() if value}

@@ -41,7 +41,7 @@ def in_full(definition: BaseModel) -> dict[str, Any]:
 
 def tool_entry(tool: Tool) -> dict[str, Any]:
     """`denied` is not written when empty, so as not to lift the other site's own denials."""
-    blank = {"preview": "", "approvers": [], "reviewed": True}
+    blank = {"preview": "", "approvers": [], "decide_in_messengers": False, "reviewed": True}
     entry = in_full(tool.live.definition) | blank | export.tool_entry(tool)
     return entry | rights_of(tool)
 

@@ -21,6 +21,7 @@ def settings_of(target: Tool | Agent) -> dict[str, Any]:
     if isinstance(target, Tool):
         preview = plan.first(Tool, "pk", target.preview_id)
         values |= {"reviewed": target.reviewed, "preview": preview.name if preview else ""}
+        values["decide_in_messengers"] = target.decide_in_messengers
     return {key: value for key, value in values.items() if key not in IDENTITY}
 
 

@@ -65,6 +65,7 @@ class ToolEntry(GrantedEntry):
     reviewed: bool = True
     denied: list[str] = []
     approvers: list[str] = []
+    decide_in_messengers: bool = False
     preview: str = ""
 
 
@@ -218,6 +219,7 @@ def import_tool(actor: log.Actor, data: dict[str, Any]) -> list[str]:
     if "preview" not in data and "preview" not in kept:
         plan.set_preview(actor, tool, None)
     plan.switch(actor, tool, enabled=entry.enabled)
+    plan.allow_messengers(actor, tool, allowed=entry.decide_in_messengers)
     set_people(actor, tool, entry, kept)
     return [*kept, *(f"{key} (made stricter by its source)" for key in imposed)]
 

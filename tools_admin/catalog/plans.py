@@ -223,6 +223,13 @@ class Plan:
         self.update(tool, preview_id=preview and preview.pk)
         self.record_change("tool.changed", actor, tool.name, before, after)
 
+    def allow_messengers(self, actor: log.Actor, tool: Tool, *, allowed: bool) -> None:
+        before, after = (
+            {"decide_in_messengers": on} for on in (tool.decide_in_messengers, allowed)
+        )
+        self.update(tool, **after)
+        self.record_change("tool.changed", actor, tool.name, before, after)
+
     def statements(self) -> list[bulk.Statement]:
         """Their order does not matter to foreign keys, which are checked at the commit."""
         alike: dict[Any, list[Model]] = defaultdict(list)
@@ -298,7 +305,7 @@ def catalog_state() -> list[Any]:
     """Something that is quick to read, and differs after any change that a plan could undo."""
     shared = ["name", "imported_as", "enabled", "published", "draft"]
     columns: dict[Any, list[str]] = {
-        Tool: [*shared, "reviewed", "flag", "preview", "operation"],
+        Tool: [*shared, "reviewed", "flag", "preview", "operation", "decide_in_messengers"],
         Agent: shared,
         Source: ["name", "encrypted_values"],
         Website: ["encrypted_values"],

@@ -161,6 +161,7 @@ def remove_tools(actor: log.Actor, tools: QuerySet[Tool]) -> None:
         for tool in plans.stored(Tool).filter(preview__in=tools).exclude(pk__in=tools):
             plan.set_preview(actor, tool, None)
     take_back_rights(tools, ["users", "groups", "denied_users"])
+    tools.update(decide_in_messengers=False)
     # What is no longer at its source is new if it ever comes back.
     tools.filter(flag=Tool.Flag.GONE).update(function="", operation="")
     tools.update(removed_at=timezone.now(), enabled=False, draft=None, preview=None, flag="")

@@ -100,6 +100,14 @@ class Tool(Granted):
     approver_groups = models.ManyToManyField(
         Group, verbose_name=_("approving groups"), blank=True, related_name="approves"
     )
+    decide_in_messengers = models.BooleanField(
+        _("may be decided in Slack and Telegram"),
+        default=False,
+        help_text=_(
+            "Its requests' arguments are sent there, with sensitive ones masked. "
+            "A press there needs no password and no second step."
+        ),
+    )
     preview = models.ForeignKey(
         "self",
         models.PROTECT,
