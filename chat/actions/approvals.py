@@ -82,17 +82,27 @@ def cleaned(comment: str) -> str:
     return storable(comment).strip()
 
 
-def note_decision(actor: User, call: Call, role: str, comment: str, *, approved: bool) -> None:
+def note_decision(
+    actor: User, call: Call, role: str, comment: str, *, approved: bool, via: str = ""
+) -> None:
+    """`via` names the messenger that the click came through, if any."""
     call.decisions.create(
         actor=actor, role=role, approved=approved, digest=call.digest, comment=comment
     )
     verdict = "approved" if approved else "rejected"
     facts = {"role": role, "comment": comment, "digest": call.digest}
+    facts |= {"via": via} if via else {}
     call_state.record(f"approval.{verdict}", actor, call, **facts)
 
 
 def approve(
-    actor: User, call_id: UUID, digest: str, edited: dict[str, Any] | None = None, comment: str = ""
+    actor: User,
+    call_id: UUID,
+    digest: str,
+    edited: dict[str, Any] | None = None,
+    comment: str = "",
+    *,
+    via: str = "",
 ) -> None:
     stale = Conflict(_("This request has changed since you saw it. Look at it again."))
     with acting_on(actor, call_id) as call:
@@ -100,7 +110,7 @@ def approve(
         if digest != call.digest:
             raise stale
         if call.is_asking:
-            return approve_answer(actor, call, edited, comment)
+            return approve_answer(actor, call, edited, comment, via)
         role, current = call.awaiting, available.current(call.conversation)
         # The catalog may have changed while the request waited.
         if refusal := gate.review(call, current):
@@ -109,7 +119,7 @@ def approve(
             if unchanged := call.digest == digest:
                 if edited is not None:
                     edit(actor, call, edited, current)
-                note_decision(actor, call, role, cleaned(comment), approved=True)
+                note_decision(actor, call, role, cleaned(comment), approved=True, via=via)
             gate.after_click(call)
     # Raised only now, so that what was found out is saved.
     if refusal:
@@ -118,10 +128,12 @@ def approve(
         raise stale
 
 
-def approve_answer(actor: User, call: Call, edited: dict[str, Any] | None, comment: str) -> None:
+def approve_answer(
+    actor: User, call: Call, edited: dict[str, Any] | None, comment: str, via: str
+) -> None:
     if edited not in (None, call.arguments):
         raise Invalid(_("This call has been sent already, so its details cannot be edited."))
-    note_decision(actor, call, "staff", cleaned(comment), approved=True)
+    note_decision(actor, call, "staff", cleaned(comment), approved=True, via=via)
     if gate.missing_click(call, STORED):
         questions.save(call)
     else:
@@ -144,14 +156,19 @@ def edit(actor: User, call: Call, edited: dict[str, Any], current: available.Off
         raise Invalid(refusal.error)
 
 
-def reject(actor: User, call_id: UUID, comment: str = "") -> None:
+def reject(
+    actor: User, call_id: UUID, comment: str = "", *, digest: str | None = None, via: str = ""
+) -> None:
+    """With a `digest`, only the request as it stood then."""
     comment = cleaned(comment)
     with acting_on(actor, call_id) as call:
         if call.awaits_connection and call.user_id == actor.pk:
             return decline_to_connect(actor, call, comment)
         if not approval_queue.has_approved(actor, call):
             check_is_their_turn(actor, call)
-        note_decision(actor, call, call.awaiting, comment, approved=False)
+        if digest not in (None, call.digest):
+            raise Conflict(_("This request has changed since you saw it. Look at it again."))
+        note_decision(actor, call, call.awaiting, comment, approved=False, via=via)
         if call.is_asking:
             questions.answer(actor, call, Answer("decline"))
         else:
