@@ -10,6 +10,7 @@ from django.test import Client
 from tests.support import websites
 from tests.support.personal import connect, tokens_sent, with_auth
 from tests.support.scripted import calls, say
+from tests.support.service import Answer
 from tools_admin.access import roles
 from tools_admin.models import Authorization, Credential, Source
 from tools_admin.sources.personal import store
@@ -110,6 +111,17 @@ def test_a_personal_token_is_entered_on_a_page_of_its_own(world):
     assert give("a-token").url == chat
     world.work()
     assert tokens_sent(world) == ["a-token"]
+
+
+def test_a_card_that_comes_back_says_why(world):
+    with_auth(world)
+    world.service.answer = lambda request: Answer({}, 401)
+    world.turn(calls(LOOK))
+    own, chat = browser_of(world.customer), f"/chat/{world.conversation.pk}/"
+    assert "was refused" not in own.get(chat).text
+    connect(world, "mistyped")
+    world.work()
+    assert "What you connected before was refused" in own.get(chat).text
 
 
 def test_the_person_and_administrators_see_and_revoke_a_connection(world):

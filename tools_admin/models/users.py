@@ -40,6 +40,10 @@ class User(AbstractUser):
     def is_visitor(self) -> bool:
         return bool(self.website_id and not self.subject)
 
+    def has_connected(self, source: Any) -> bool:
+        """Whether they have an account of their own listed at the source, working or not."""
+        return self.credentials.filter(source=source).exists()
+
     def fact(self, origin: str) -> Any:
         """What "user.NAME" stands for, or None if they lack it."""
         facts = {**self.attributes, "username": self.username, "email": self.email, "id": self.pk}

@@ -67,7 +67,8 @@ def give_up(row: Credential, tokens: Tokens, tool: str) -> None:
     if tool in row.refused_by and (is_new or tokens.refresh_token):
         raise Unavailable(
             "The service refused this operation (HTTP 401), and connecting again has not helped. "
-            "The user's account or token may not be allowed to do it."
+            "The user's account or token may not be allowed to do it. To try another, they must "
+            "first revoke this one under Connected accounts."
         )
     tools = [*(one for one in row.refused_by if one != tool), tool][-MOST_TOOLS_REMEMBERED:]
     store.lose(row, "The service refused it (HTTP 401).", refused_by=tools)
