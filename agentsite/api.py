@@ -20,7 +20,7 @@ from agentsite.accounts import tokens
 from agentsite.websites import cors
 from agentsite.websites.api import router as sessions
 from audit.lib.text import to_json
-from chat.api import connections
+from chat.api import connections, handoffs
 from chat.api.routes import router
 from chat.api.stream import Bearer
 from chat.exceptions import Refused, TooFast
@@ -84,6 +84,7 @@ api = Api(
 )
 api.add_decorator(refusing_unknown_parameters)
 api.add_router("", router)
+api.add_router("", handoffs.router)
 api.add_router("", connections.router)
 api.add_router("", sessions)
 api.add_router("", users.router)

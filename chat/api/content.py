@@ -1,5 +1,6 @@
 """Conversations, messages and calls as JSON data, the same in an answer and in the event stream."""
 
+from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
 
@@ -9,7 +10,8 @@ from django.utils.translation import gettext as _
 
 from audit.lib.text import from_json
 from chat.calls import display
-from chat.models import Call, Conversation, Message, Turn, status_after
+from chat.models import Call, Conversation, Handoff, HandoffStatus, Message, Turn, status_after
+from chat.rendering.waiting import standing_of
 from chat.runtime import site_url
 from tools_admin.definitions.auth import UserToken
 from tools_admin.models import Source
@@ -23,15 +25,35 @@ def of_conversation(conversation: Conversation, last: Turn | None) -> Content:
     return {
         "id": conversation.pk,
         "title": conversation.title,
-        "status": status_after(last),
         "agent": conversation.agent.name,
         "created_at": conversation.created_at.isoformat(),
         "active_at": conversation.active_at.isoformat(),
+    } | of_status(conversation, last)
+
+
+def of_status(conversation: Conversation, last: Turn | None) -> Content:
+    content: Content = {"status": status_after(last), "progress": progress_of(last) if last else ""}
+    if standing := standing_of(conversation):
+        content["handoff"] = asdict(standing) | {"since": standing.since.isoformat()}
+        if standing.status == HandoffStatus.TAKEN:
+            content["status"] = "with_staff"
+    return content
+
+
+def of_inbox_entry(handoff: Handoff) -> Content:
+    conversation, holder = handoff.conversation, handoff.holder
+    return {
+        "conversation": conversation.pk,
+        "title": conversation.title,
+        "agent": handoff.agent.name,
+        "user": conversation.user.username,
+        "status": handoff.status,
+        "reason": handoff.reason,
+        "holder": holder.username if holder and handoff.status != HandoffStatus.WAITING else None,
+        "opened_at": handoff.opened_at.isoformat(),
+        "first_reply_at": handoff.first_reply_at and handoff.first_reply_at.isoformat(),
+        "closed_at": handoff.closed_at and handoff.closed_at.isoformat(),
     }
-
-
-def of_turn(last: Turn | None) -> Content:
-    return {"status": status_after(last), "progress": progress_of(last) if last else ""}
 
 
 def progress_of(turn: Turn) -> str:
@@ -48,6 +70,8 @@ def of_message(message: Message) -> Content:
         "text": message.text,
         "created_at": message.created_at.isoformat(),
     }
+    if message.author_id:
+        content["author"] = message.author_name
     if message.page:
         content["page"] = message.page
     if message.data is not None:

@@ -9,7 +9,7 @@ from chat.api import content
 from chat.api.position import Draft, Position, checksum
 from chat.exceptions import NotFound
 from chat.models import OPEN_CALL, Call, Conversation, Message, Turn
-from chat.rendering.timeline import calls_of
+from chat.rendering.timeline import calls_of, with_authors
 from chat.runtime.events import TextWritten
 
 MESSAGES_A_READ = 50
@@ -65,6 +65,7 @@ class Feed:
         """
         query = f"""
             SELECT rewinds, EXISTS (SELECT 1 FROM chat_call WHERE message_id = said.id),
+                talk.agent_id, handoff_status,
                 {instances.columns(Turn, "turn")}, {instances.columns(Message, "said")}
             FROM chat_conversation talk
             LEFT JOIN chat_turn turn
@@ -77,9 +78,12 @@ class Feed:
         rows = sql.rows(query, self.position.place[0], self.conversation.hex, self.user_id)
         if not rows:
             raise NotFound  # It has been deleted, erased, or carried over to someone else.
-        start = 2 + len(instances.table_of(Turn).names)
-        [turn] = instances.load_each([Turn], rows[0][2:])
-        messages = [instances.load(Message, row[start:]) for row in rows if row[start]]
+        start = 4 + len(instances.table_of(Turn).names)
+        [turn] = instances.load_each([Turn], rows[0][4:])
+        if turn:
+            known = {"agent_id": rows[0][2], "handoff_status": rows[0][3], "user_id": self.user_id}
+            turn.conversation = instances.new(Conversation, id=self.conversation, **known)
+        messages = with_authors(instances.load(Message, row[start:]) for row in rows if row[start])
         return rows[0][0], turn, messages, {row[start] for row in rows if row[1]}
 
     def in_doubt(self) -> set[int]:
@@ -123,7 +127,7 @@ class Feed:
 
     def of_turn(self, turn: Turn) -> Events:
         self.draft_key, self.is_working = turn.draft_key, turn.is_working
-        status = content.of_turn(turn)
+        status = content.of_status(turn.conversation, turn)
         if (state := checksum(turn.pk, *status.values())) != self.position.status:
             self.position.status = state
             if not turn.is_working:

@@ -1,4 +1,4 @@
-"""Lists in pages, newest first. Rows that come and go meanwhile make no other repeat or vanish."""
+"""Lists in pages. Rows that come and go meanwhile make no other repeat or vanish."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -20,19 +20,26 @@ class PageQuery(BaseModel):
 
 
 def page(
-    request: HttpRequest, query: PageQuery, rows: QuerySet[Any], time: str
+    request: HttpRequest,
+    query: PageQuery,
+    rows: QuerySet[Any],
+    time: str,
+    *,
+    oldest_first: bool = False,
 ) -> tuple[list[Any], str | None]:
     """Return a page of the rows by their field `time`, and the address of the next, if any."""
+    beyond, sign = ("gt", "") if oldest_first else ("lt", "-")
     if query.after:
         try:
             count, key = query.after.split("_")
             moment = EPOCH + int(count) * MICROSECOND
             rows = rows.filter(
-                Q(**{f"{time}__lt": moment}) | Q(pk__lt=key), **{f"{time}__lte": moment}
+                Q(**{f"{time}__{beyond}": moment}) | Q(**{f"pk__{beyond}": key}),
+                **{f"{time}__{beyond}e": moment},
             )
         except (ValueError, OverflowError, ValidationError):
             raise Invalid(_("`after` is not from the `next` of this list.")) from None
-    found = list(rows.order_by(f"-{time}", "-pk")[: query.limit + 1])
+    found = list(rows.order_by(f"{sign}{time}", f"{sign}pk")[: query.limit + 1])
     if len(found) <= query.limit:
         return found, None
     last, following = found[query.limit - 1], request.GET.copy()

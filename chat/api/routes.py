@@ -5,10 +5,11 @@ from uuid import UUID
 
 from django.db.models import OuterRef, Subquery
 from django.http import StreamingHttpResponse
+from django.utils.translation import gettext as _
 from ninja import Header, Query, Router, Status
 
 from audit.lib.text import storable
-from chat.actions import answers, approvals, conversations, messaging
+from chat.actions import answers, approvals, conversations, handoffs, messaging
 from chat.api import content, paging
 from chat.api.shapes import (
     Accepted,
@@ -26,8 +27,11 @@ from chat.api.shapes import (
 )
 from chat.api.stream import Stream
 from chat.calls import display, repeats, restored
-from chat.models import Call, Turn, approval_queue
+from chat.exceptions import Invalid
+from chat.models import Call, Conversation, Turn, approval_queue
+from chat.rendering.timeline import with_authors
 from tools_admin.access import rights, runs_as
+from tools_admin.models import User
 from tools_admin.sources.questions import Answer
 
 router = Router()
@@ -39,6 +43,19 @@ class ConversationFilter(paging.PageQuery):
     agent: str | None = None
 
 
+def comes_as_staff(user: User, id: UUID) -> bool:
+    return user.is_staff and not user.conversations.filter(pk=id).exists()
+
+
+def opened_by(user: User, id: UUID) -> Conversation:
+    """Their own conversation, or one from their inbox, whose opening is recorded."""
+    if not comes_as_staff(user, id):
+        return messaging.conversation_of(user, id)
+    conversation = handoffs.conversation_for(user, id)
+    handoffs.record_opening(user, conversation)
+    return conversation
+
+
 @router.get("/agents", response=Agents, tags=["Conversations"])
 def list_agents(request: Any) -> Any:
     """Those that the caller may talk to."""
@@ -48,13 +65,14 @@ def list_agents(request: Any) -> Any:
                 "name": agent.name,
                 "title": display.agent_title(agent.live.definition),
                 "starters": display.starters(agent.live.definition),
+                "handoff": agent.live.has_handoff,
             }
             for agent in rights.agents_for(request.auth)
         ]
     }
 
 
-@router.get("/conversations", response=Conversations, tags=["Conversations"])
+@router.get("/conversations", response=Conversations, exclude_unset=True, tags=["Conversations"])
 def list_conversations(request: Any, query: Query[ConversationFilter]) -> Any:
     """The caller's own, newest first."""
     last = Turn.objects.filter(conversation=OuterRef("pk")).order_by("-pk").values("status")[:1]
@@ -79,22 +97,18 @@ def start_conversation(request: Any, body: NewConversation) -> Any:
     tags=["Conversations"],
 )
 def read_conversation(request: Any, id: UUID) -> Any:
-    """Messages and calls are oldest first."""
-    conversation = messaging.conversation_of(request.auth, id)
+    """Messages and calls are oldest first. Staff can read one from their inbox."""
+    conversation = opened_by(request.auth, id)
     # Read first, so that the rest is at least as new: "idle" never comes without the answer.
     turn = conversation.last_turn()
     messages = conversation.messages.filter(superseded_at=None).exclude(text="")
     calls = conversation.calls.select_related("version")
-    return (
-        content.of_conversation(conversation, turn)
-        | content.of_turn(turn)
-        | {
-            "messages": list(
-                map(content.of_message, messages.defer("reasoning", "replay", "news"))
-            ),
-            "calls": list(map(content.of_call, calls)),
-        }
-    )
+    return content.of_conversation(conversation, turn) | {
+        "messages": list(
+            map(content.of_message, with_authors(messages.defer("reasoning", "replay", "news")))
+        ),
+        "calls": list(map(content.of_call, calls)),
+    }
 
 
 @router.delete("/conversations/{uuid:id}", response={204: None}, tags=["Conversations"])
@@ -116,7 +130,7 @@ def follow_conversation(
 
     They start at the conversation's beginning, or just after the one that `Last-Event-ID` names.
     """
-    stream = Stream(messaging.conversation_of(request.auth, id), request.bearer, last_event_id)
+    stream = Stream(opened_by(request.auth, id), request.auth, request.bearer, last_event_id)
     # The second header keeps nginx from gathering events into larger pieces.
     headers = {"Cache-Control": "no-store, no-transform", "X-Accel-Buffering": "no"}
     return StreamingHttpResponse(stream, content_type="text/event-stream", headers=headers)
@@ -127,10 +141,16 @@ def send_message(request: Any, id: UUID, body: NewMessage) -> Any:
     """Starts a turn. 409 while the previous one is running; 429 past the rate limit.
 
     With a `schema`, the answer has `data`: an object that fits it. No tool is offered.
+    Staff who have taken the conversation write as themselves, and start no turn.
     """
-    messaging.send_message(
-        request.auth, id, body.text, body.answer_schema, key=body.key, page=body.page
-    )
+    if not comes_as_staff(request.auth, id):
+        messaging.send_message(
+            request.auth, id, body.text, body.answer_schema, key=body.key, page=body.page
+        )
+    elif body.answer_schema is not None or body.page:
+        raise Invalid(_("A message from staff has no `schema` or `page`."))
+    else:
+        handoffs.reply(request.auth, id, body.text, body.key)
     return Status(202, Accepted())
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from chat.models import Call
 
 PublicStatus = StrEnum("Status", [status.value for status in Call.Status if status != "approved"])  # type: ignore[misc]
-ConversationStatus = Literal["idle", "running", "waiting", "failed"]
+ConversationStatus = Literal["idle", "running", "waiting", "failed", "with_staff"]
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 
 
@@ -41,6 +41,7 @@ class AgentView(Schema):
     name: str
     title: str
     starters: list[str]
+    handoff: bool
 
 
 class Agents(Schema):
@@ -49,9 +50,10 @@ class Agents(Schema):
 
 class MessageView(Schema):
     id: int
-    role: Literal["user", "assistant", "notice"]
+    role: Literal["user", "assistant", "staff", "notice"]
     text: str
     created_at: Time
+    author: str | None = None
     page: str | None = None
     data: dict[str, Any] | None = None
 
@@ -104,6 +106,32 @@ class CallView(Schema):
     question: QuestionView | None = None
 
 
+class HandoffView(Schema):
+    status: Literal["waiting", "taken"]
+    since: Time
+    staff: str | None
+    is_anyone_there: bool
+    will_be_mailed: bool
+
+
+class InboxEntry(Schema):
+    conversation: UUID
+    title: str
+    agent: str
+    user: str
+    status: Literal["waiting", "taken", "closed"]
+    reason: str
+    holder: str | None
+    opened_at: Time
+    first_reply_at: Time | None
+    closed_at: Time | None
+
+
+class Inbox(Schema):
+    items: list[InboxEntry]
+    next: str | None
+
+
 class ConversationSummary(Schema):
     id: UUID
     title: str
@@ -111,6 +139,7 @@ class ConversationSummary(Schema):
     agent: str
     created_at: Time
     active_at: Time
+    handoff: HandoffView | None = None
 
 
 class Conversations(Schema):

@@ -21,9 +21,10 @@ from django.utils.translation import gettext as _
 from chat.api.feed import Feed
 from chat.api.position import Position
 from chat.exceptions import Forbidden, Refused, TooFast
-from chat.models import Conversation
+from chat.models import Conversation, inbox
 from chat.runtime import events, publisher
 from chat.runtime.events import Event, TextWritten
+from tools_admin.models import User
 
 logger = logging.getLogger(__name__)
 
@@ -50,11 +51,13 @@ class Bearer:
 
 
 class Stream:
-    """The body of the response. It counts against its user until Django closes that."""
+    """The body of the response. It counts against its reader until Django closes that."""
 
-    def __init__(self, conversation: Conversation, bearer: Bearer, last_event_id: str) -> None:
+    def __init__(
+        self, conversation: Conversation, reader: User, bearer: Bearer, last_event_id: str
+    ) -> None:
         self.feed = Feed(conversation, Position.parse(last_event_id) if last_event_id else None)
-        self.user_id, self.bearer = conversation.user_id, bearer
+        self.user_id, self.bearer = reader.pk, bearer
         self.language = translation.get_language()
         # What has been heard and not yet acted on. It stays small however slow the client is.
         self.written: TextWritten | None = None
@@ -145,8 +148,18 @@ class Stream:
         expires_at = self.bearer.expires_at
         return (expires_at - timezone.now()).total_seconds() if expires_at else CHECK_SECONDS
 
+    def check_staff(self) -> None:
+        """Someone else's conversation is sent only for as long as they may open it."""
+        staff = User.objects.filter(pk=self.user_id).first()
+        if not (
+            staff and inbox.conversations_for(staff).filter(pk=self.feed.conversation).exists()
+        ):
+            raise Forbidden
+
     def read(self, named: set[int], is_check: bool) -> bytes:
         try:
+            if self.user_id != self.feed.user_id:
+                self.check_staff()
             if is_check:
                 if not self.bearer.is_valid():
                     raise Forbidden

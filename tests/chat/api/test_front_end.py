@@ -12,7 +12,9 @@ REFUND = {"order_id": "A-1", "amount": 20}
 def test_agents_are_the_callers_own_in_their_language(world):
     world.set_agent(title="Help", title_ru="Помощь")
     found = Caller(world.customer).get("/agents", **{"Accept-Language": "ru"}).json()
-    assert found == {"items": [{"name": "support", "title": "Помощь", "starters": []}]}
+    assert found == {
+        "items": [{"name": "support", "title": "Помощь", "starters": [], "handoff": False}]
+    }
     assert Caller(world.approver).get("/agents").json() == {"items": []}
 
 
