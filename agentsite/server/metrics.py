@@ -18,10 +18,11 @@ from agentsite.server import heartbeat
 from audit import sealer
 from audit.models import Event, Head, Spend
 from chat.billing.spending import BILLION
-from chat.models import OPEN_CALL, OPEN_TURN, Call, Notification, Turn
+from chat.models import OPEN_CALL, OPEN_TURN, Call, Handoff, Notification, Turn
 
 RECENT = timedelta(minutes=5)
 RECENT_KINDS = ["message.sent", "model.asked", "model.failed", "turn.failed", "turn.stopped"]
+RECENT_KINDS += ["handoff.requested"]
 CALL_ENDINGS = [status for status in Call.Status.values if status not in OPEN_CALL] + ["unknown"]
 TOKEN_KINDS = ["input", "cached", "output", "reasoning"]
 
@@ -47,6 +48,10 @@ def open_work() -> Iterator[Metric]:
     waiting = Call.objects.filter(status="waiting")
     awaited = ["user", "staff", "auth"]
     yield counted("approvals_waiting", "Undecided calls.", waiting, "awaiting", awaited)
+    handoffs = Handoff.objects.all()
+    yield counted("handoffs", "Open hand-offs.", handoffs, "status", ["waiting", "taken"])
+    asked_at = handoffs.filter(status="waiting").aggregate(oldest=Min("opened_at"))["oldest"]
+    yield gauge("oldest_handoff_seconds", "The longest wait for a person.", age(asked_at))
     unknown = Call.objects.filter(status="unknown").count()
     yield gauge("unknown_outcomes", "Calls that staff must check.", unknown)
     failing = Notification.objects.filter(tries__gt=1).count()

@@ -14,11 +14,13 @@ from audit.models import Event, Spend
 from chat.billing import spending
 from chat.billing.report import first_of_last
 from chat.dashboard import formatting
-from chat.models import BudgetWarning, Call, Turn, approval_queue
+from chat.models import BudgetWarning, Call, Handoff, HandoffStatus, Turn, approval_queue, inbox
+from tools_admin.access import rights
 from tools_admin.models import Agent, Tool, User
 
 NAMES_SHOWN = 5
 LONG_IN_THE_QUEUE = timedelta(minutes=1)
+LONG_FOR_A_PERSON = timedelta(minutes=10)
 FAILURES_THAT_MATTER, SHARE_THAT_MATTERS = 3, 0.2
 UNPRICED_DAYS = 7
 TONES = ["urgent", "soon", "sometime"]
@@ -47,9 +49,9 @@ def hours_ago(hours: int) -> datetime:
     return timezone.now() - timedelta(hours=hours)
 
 
-def oldest_of(waiting: QuerySet[Any]) -> tuple[int, str]:
+def oldest_of(waiting: QuerySet[Any], since: str = "created_at") -> tuple[int, str]:
     """How many there are, and in words how long the first has waited."""
-    found = waiting.aggregate(count=Count("pk"), first=Min("created_at"))
+    found = waiting.aggregate(count=Count("pk"), first=Min(since))
     age = (timezone.now() - found["first"]).total_seconds() if found["count"] else 0
     return found["count"], _("The oldest has waited %s.") % formatting.duration(age)
 
@@ -116,6 +118,26 @@ def approvals_left_to_others(staff: User) -> Iterator[Item]:
     if count and (turn := others.order_by("created_at").values_list("turn", flat=True).first()):
         title = _("Requests waiting over an hour for other approvers")
         yield Item("soon", title, count, oldest, url("audit:trace", turn))
+
+
+def long_waits() -> Q:
+    return Q(status=HandoffStatus.WAITING, opened_at__lt=timezone.now() - LONG_FOR_A_PERSON)
+
+
+def handoffs(staff: User) -> Iterator[Item]:
+    count, oldest = oldest_of(inbox.handoffs_for(staff).filter(long_waits()), "opened_at")
+    if count:
+        title = _("People waiting over 10 minutes in your inbox")
+        yield Item("urgent", title, count, oldest, url("inbox"))
+
+
+def handoffs_left_to_others(staff: User) -> Iterator[Item]:
+    waiting = Handoff.objects.filter(long_waits())
+    others = waiting.exclude(agent__in=rights.agents_taken_over_by(staff))
+    count, oldest = oldest_of(others, "opened_at")
+    if count:
+        title = _("People waiting over 10 minutes for other staff")
+        yield Item("soon", title, count, oldest, url("audit:events", text="handoff.requested"))
 
 
 def failing_tools(staff: User) -> Iterator[Item]:
@@ -197,6 +219,8 @@ CHECKS: list[tuple[Callable[[User], Iterator[Item]], str | None]] = [
     (budgets, "chat.change_budget"),
     (unknown_outcomes, None),
     (failing_tools, "tools_admin.view_tool"),
+    (handoffs, None),
+    (handoffs_left_to_others, "audit.view_event"),
     (approvals, None),
     (approvals_left_to_others, "audit.view_event"),
     (troubled_turns, "audit.view_event"),

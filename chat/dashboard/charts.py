@@ -1,5 +1,6 @@
 """The dashboard's charts, and who may see each."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from itertools import chain
@@ -15,8 +16,9 @@ from audit.models import Spend
 from chat.billing import report
 from chat.billing.amounts import marked, money, quantity
 from chat.billing.spending import BILLION
-from chat.dashboard import daily_stats, formatting, plot
+from chat.dashboard import daily_stats, formatting, handoff_stats, plot
 from chat.dashboard.plot import Axis, Point
+from chat.models import inbox
 from tools_admin.models import User
 
 
@@ -33,15 +35,16 @@ class Chart:
     legend: dict[str, str] = field(default_factory=dict)
     note: str = ""
     link: str = ""
+    definition: str = ""
 
 
 def turns(days: list[date]) -> Chart:
     kinds = ["message.sent", "turn.retried", "turn.failed"]
-    counts = daily_stats.daily_counts(days, kinds, "kind", kinds)
+    # A message to or from staff has a status that says so, and began no turn of the model's.
+    counts = daily_stats.daily_counts(days, kinds, ["", "failed"])
     points, all_begun, all_failed = [], 0, 0
     for day in days:
-        begun = counts[day]["message.sent"] + counts[day]["turn.retried"]
-        failed = counts[day]["turn.failed"]
+        begun, failed = counts[day][""], counts[day]["failed"]
         # A turn can fail the day after it began.
         values: list[float] = [max(0, begun - failed), failed]
         points.append(Point(day, values, [quantity(begun), quantity(failed)]))
@@ -53,7 +56,7 @@ def turns(days: list[date]) -> Chart:
         about=_("Failed: %s") % quantity(all_failed),
         headings=[_("Turns"), _("Failed")],
         plot=plot.bars(points, list(legend), Axis()) if all_begun or all_failed else None,
-        if_empty=_("Each message that a user sends begins a turn. There were none."),
+        if_empty=_("Each message that a user sends the assistant begins a turn. There were none."),
         legend=legend,
     )
 
@@ -131,7 +134,7 @@ def cache_hits(days: list[date], chat: list[report.Row]) -> Chart:
 def tool_failures(days: list[date]) -> Chart:
     # Calls that were declined or not allowed say nothing about how well a tool works.
     failures = ["failed", "unknown", "invalid"]
-    counts = daily_stats.daily_counts(days, ["call.ended"], "status", [*failures, "done"])
+    counts = daily_stats.daily_counts(days, ["call.ended"], [*failures, "done"])
 
     points = [
         Point(
@@ -156,8 +159,17 @@ def tool_failures(days: list[date]) -> Chart:
     )
 
 
-def time_to_approval(days: list[date]) -> Chart:
-    waits, one_in = daily_stats.daily_waits(days[0])
+def of_waits(
+    days: list[date],
+    waits: dict[date, list[float]],
+    one_in: int,
+    *,
+    title: str,
+    timed: str,
+    if_empty: str,
+    sampled: str,
+) -> Chart:
+    """The median by day, and the 90th percentile. `timed` names what each wait was for."""
 
     def typical(seconds: list[float]) -> str:
         if not seconds:
@@ -179,13 +191,81 @@ def time_to_approval(days: list[date]) -> Chart:
     unit = max((one for one in units if highest > 2 * one), default=1)
     axis = Axis(formatting.duration, unit=unit, finest=unit)
     return Chart(
-        title=_("Time to approval"),
+        title=title,
         figure=typical(every),
         about=_("Median. Nine in ten within %s") % slow,
-        headings=[_("Median"), _("Decisions timed")],
+        headings=[_("Median"), timed],
         plot=plot.line(points, axis, highest) if every else None,
+        if_empty=if_empty,
+        note=sampled % one_in if one_in > 1 else "",
+    )
+
+
+def time_to_approval(days: list[date]) -> Chart:
+    return of_waits(
+        days,
+        *daily_stats.daily_waits(days[0]),
+        title=_("Time to approval"),
+        timed=_("Decisions timed"),
         if_empty=_("Staff decided no request."),
-        note=_("≈ from a sample of one decision in %d.") % one_in if one_in > 1 else "",
+        sampled=_("≈ from a sample of one decision in %d."),
+    )
+
+
+def wait_for_a_person(days: list[date]) -> Chart:
+    chart = of_waits(
+        days,
+        *handoff_stats.daily_waits(days[0]),
+        title=_("Wait for a first reply"),
+        timed=_("Replies timed"),
+        if_empty=_("Staff answered no hand-off."),
+        sampled=_("≈ from a sample of one reply in %d."),
+    )
+    chart.definition = _("From asking for a person to staff's first message, if there was one.")
+    return chart
+
+
+def handoffs(days: list[date]) -> Chart:
+    counts = daily_stats.daily_counts(days, ["handoff.requested"], [""])
+    points = [Point(day, [counts[day][""]], [quantity(counts[day][""])]) for day in days]
+    total = sum(count[""] for count in counts.values())
+    return Chart(
+        title=_("Hand-offs"),
+        figure=quantity(total),
+        about=_("Begun by a user, the model or staff"),
+        headings=[_("Hand-offs")],
+        plot=plot.bars(points, ["main"], Axis()) if total else None,
+        if_empty=_("Nobody asked for a person."),
+        definition=_("Each time that a conversation was put in the inbox."),
+    )
+
+
+def finished_alone(days: list[date]) -> Chart:
+    endings, one_in = handoff_stats.daily_endings(days[0])
+    kinds, is_sample = ["alone", "person", "failed"], one_in > 1
+    points = [
+        Point(
+            day,
+            [endings[day][kind] * one_in for kind in kinds],
+            [quantity(endings[day][kind] * one_in, is_sample) for kind in kinds],
+        )
+        for day in days
+    ]
+    total = sum(endings.values(), Counter[str]())
+    alone, finished = (quantity(one * one_in, is_sample) for one in [total["alone"], total.total()])
+    legend = {"main": _("Without a person"), "second": _("With a person"), "failure": _("Failed")}
+    return Chart(
+        title=_("Finished without a person"),
+        figure=marked(formatting.percent(total["alone"], total.total()), is_sample),
+        about=_("Conversations: %(alone)s of %(all)s") % {"alone": alone, "all": finished},
+        headings=list(legend.values()),
+        plot=plot.bars(points, list(legend), Axis()) if total else None,
+        if_empty=_("No conversation has finished."),
+        legend=legend,
+        note=_("≈ from a sample of one conversation in %d.") % one_in if is_sample else "",
+        definition=_(
+            "Quiet for 30 minutes, with no hand-off, no message from staff and no final failure."
+        ),
     )
 
 
@@ -194,8 +274,10 @@ def seen_by(staff: User, period: int) -> list[Chart]:
     days = [first + timedelta(days=number) for number in range(period)]
     audits = staff.has_perm("audit.view_event")
     charts = []
-    if audits or staff.has_perm("tools_admin.view_agent"):
+    if sees_agents := audits or staff.has_perm("tools_admin.view_agent"):
         charts.append(turns(days))
+    if (sees_agents and handoff_stats.are_in_use()) or inbox.may_open(staff):
+        charts += [finished_alone(days), handoffs(days), wait_for_a_person(days)]
     if staff.has_perm("audit.view_spend"):
         chat, lab = daily_spend(days, "chat"), daily_spend(days, "lab")
         charts += [cost(days, chat, lab), cache_hits(days, chat)]

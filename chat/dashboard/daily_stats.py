@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from datetime import UTC, date, datetime, time, timedelta
 from math import ceil
-from typing import Any, Literal
+from typing import Any
 
 from django.db import connection
 from django.db.models import F, OuterRef, Subquery
@@ -17,15 +17,13 @@ def start_of(day: date) -> datetime:
     return datetime.combine(day, time.min, UTC)
 
 
-def daily_counts(
-    days: list[date], kinds: list[str], by: Literal["kind", "status"], wanted: list[str]
-) -> dict[date, Counter[str]]:
-    """How many events of these kinds had each wanted kind or status.
+def daily_counts(days: list[date], kinds: list[str], wanted: list[str]) -> dict[date, Counter[str]]:
+    """How many events of these kinds had each wanted status.
 
     A day is one stretch of the index, whereas grouping by date would sort every event. This is
     SQL because the ORM takes longer to build ninety such queries than the database to run them.
     """
-    columns = ", ".join([f"COUNT(*) FILTER (WHERE {by} = %s)"] * len(wanted))
+    columns = ", ".join(["COUNT(*) FILTER (WHERE status = %s)"] * len(wanted))
     marks = ", ".join(["%s"] * len(kinds))
     one_day = (
         f"SELECT %s, {columns} FROM audit_event WHERE kind IN ({marks}) AND at >= %s AND at < %s"

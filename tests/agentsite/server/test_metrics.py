@@ -49,7 +49,7 @@ def test_the_figures_follow_the_database(world, client, settings, django_assert_
         "cost_total priced chat": 0.03,
         "audit_events_total": Event.objects.count(),
     }
-    with django_assert_num_queries(9):
+    with django_assert_num_queries(11):
         figures = scrape(client)
     assert {name: figures[name] for name in expected} == expected
 
