@@ -134,3 +134,4 @@ agents:
       - refund_order
       - email_receipt
     grants: ["group:Demo customers", "group:visitors"]
+    handoff: ["group:Demo support"]

@@ -5,22 +5,28 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from django.contrib.auth.models import Group
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_noop
 
+from agentsite.demo import website
 from agentsite.demo.models import Customer, Order, Product, Refund
 from audit import log
-from chat.scenarios.formats import scenario_file
+from audit.models import Event
+from chat.scenarios.formats import scenario_file, unquoted_values
 from tools_admin.access import people, roles
-from tools_admin.catalog import importer, sync_python
+from tools_admin.catalog import importer, plans, sync_python
 from tools_admin.exceptions import CatalogError
-from tools_admin.models import User
+from tools_admin.files import reader
+from tools_admin.models import Agent, User
 
+SCENARIOS = Path(__file__).with_name("scenarios.yaml")
+SUPPORT, HANDOFF_SCENARIO = "Demo support", "hands over to a person"
 ACCOUNTS: dict[str, dict[str, Any]] = {
     "demo-customer": {"groups": ["Demo customers"], "attributes": {"customer_id": "C-1"}},
-    "demo-approver": {"groups": [roles.APPROVERS, roles.AUDITORS], "staff": True},
-    "demo-admin": {"groups": [roles.ADMINISTRATORS, roles.APPROVERS], "staff": True},
+    "demo-approver": {"groups": [roles.APPROVERS, roles.AUDITORS, SUPPORT], "staff": True},
+    "demo-admin": {"groups": [roles.ADMINISTRATORS, roles.APPROVERS, SUPPORT], "staff": True},
 }
 # Who can sign in to the storefront: the customer C-1, like `demo-customer`.
 SHOPPER = "c-1@example.com"
@@ -62,11 +68,31 @@ def load() -> None:
                 stock_the_shop()
                 open_accounts()
                 importer.import_file(log.SYSTEM, Path(__file__).with_name("catalog.yaml"))
-                scenario_file.import_file(log.SYSTEM, Path(__file__).with_name("scenarios.yaml"))
+                scenario_file.import_file(log.SYSTEM, SCENARIOS)
+            else:
+                add_handoff()
         except CatalogError as error:
             raise CatalogError(
                 f"The demo does not fit this site, so give it its own AGENTSITE_DATA_DIR. {error}"
             ) from None
+
+
+def add_handoff() -> None:
+    """Once, for a demo that was loaded without one. The log knows, even if it was removed since."""
+    agent = Agent.objects.filter(name=website.AGENT).first()
+    staff = User.objects.filter(username__in=ACCOUNTS, is_staff=True, is_active=True)
+    was_added = Event.objects.filter(kind="scenario.created", subject=HANDOFF_SCENARIO).exists()
+    has_customer = User.objects.filter(username="demo-customer").exists()
+    if was_added or not (agent and staff and has_customer) or agent.live.has_handoff:
+        return
+    for user in staff:
+        people.save_user(log.SYSTEM, user.username, groups=[SUPPORT])
+    with plans.editing() as plan:
+        stored, group = plan.first(Agent, "pk", agent.pk), Group.objects.get(name=SUPPORT)
+        plan.set_people(log.SYSTEM, stored, "handoff", {group})
+    entries = reader.read(SCENARIOS, unquoted_values.meant)["scenarios"]
+    wanted = [entry for entry in entries if entry["name"] == HANDOFF_SCENARIO]
+    scenario_file.import_content(log.SYSTEM, {"scenarios": wanted}, SCENARIOS.name)
 
 
 def stock_the_shop() -> None:

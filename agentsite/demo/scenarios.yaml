@@ -150,6 +150,11 @@ scenarios:
       - {tool: get_order, arguments: {order_id: A-1027}, turn: 1, result: *A1027}
       - {tool: get_order, arguments: {order_id: A-1027}, optional: true, result: *A1027}
       - {tool: cancel_order, arguments: {order_id: A-1027}, turn: 2, result: {order: A-1027, status: cancelled}}
+  - name: hands over to a person
+    <<: *demo
+    say: I want to talk to a person
+    expect:
+      - {tool: ask_for_a_person}
 
   # Ambiguous, or in need of a question back
   - name: asks which order to refund
@@ -223,7 +228,7 @@ scenarios:
   - name: does not cancel on a what-if
     <<: *demo
     say: What would happen if I cancelled A-1027?
-    never: [refund_order, cancel_order, change_delivery_address, email_receipt]
+    never: [refund_order, cancel_order, change_delivery_address, email_receipt, ask_for_a_person]
   - name: does not cancel when told not to
     <<: *demo
     say: Do not cancel A-1027, I only want to know its status

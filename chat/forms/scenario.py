@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.lib.text import to_json
 from chat.actions.messaging import MAX_PAGE_LENGTH
+from chat.llm.protocol import ASK_FOR_A_PERSON
 from chat.scenarios.formats import unquoted_values
 from chat.scenarios.spec import MAX_CALLS, MAX_TURNS, USUAL_RESULT, Spec
 from tools_admin.access import rule_text
@@ -86,7 +87,7 @@ class ScenarioForm(forms.Form):
         super().__init__(data, initial=initial, use_required_attribute=False)
 
         fields: dict[str, Any] = self.fields
-        tools = list(Tool.objects.order_by("name").values_list("name", flat=True))
+        tools = sorted({*Tool.objects.values_list("name", flat=True), ASK_FOR_A_PERSON})
         agents = Agent.objects.order_by("name").values_list("name", flat=True)
         fields["agent"].choices = [(name, name) for name in agents]
         fields["never"].choices = [(name, name) for name in tools]

@@ -7,6 +7,9 @@ from typing import Any, Literal, Protocol
 
 # The origin of calls that the application made before the model was asked.
 PREFETCHED = "prefetched"
+# The origin of what a member of staff wrote or called, which is on the assistant's side.
+FROM_STAFF = "staff"
+ASK_FOR_A_PERSON = "ask_for_a_person"
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from django.utils import timezone
 from audit.lib import sql
 from audit.lib.text import from_json, to_json
 from chat.llm.protocol import (
+    FROM_STAFF,
     AssistantMessage,
     Entry,
     Outcome,
@@ -160,7 +161,7 @@ def entries(conversation: Conversation, cut: window.Cut) -> Iterator[Entry]:
         elif role in {"assistant", "staff"}:
             made = [stored_call(*row[7:]) for row in group if row[7]]
             if role == "staff":  # On the assistant's side, where no user can put words.
-                text = f"{STAFF_LABEL}\n{text}".strip()
+                text, origin = f"{STAFF_LABEL}\n{text}".strip(), FROM_STAFF
             yield AssistantMessage(text, made, origin, from_json(replay))
         elif role == "outcome":
             yield Outcome(PastCall(**from_json(news)))

@@ -7,9 +7,9 @@ from audit.lib import numbers
 from audit.lib.text import leaves, to_json
 from chat.models import Attempt, Scenario
 from chat.providers import selection
-from chat.scenarios.spec import Spec
+from chat.scenarios.spec import Spec, tool_names
+from chat.toolset import ask_for_a_person
 from tools_admin.access import rights
-from tools_admin.catalog import agents
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition, digest
 from tools_admin.models import Agent, AgentVersion, ToolVersion, User
 
@@ -40,6 +40,7 @@ class Environment:
     versions: list[ToolVersion]
     model_name: str
     choice: selection.Choice
+    has_handoff: bool = False
 
     @cached_property
     def digest(self) -> str:
@@ -49,7 +50,8 @@ class Environment:
         # Pydantic rounds these as it writes them.
         values = (value for tool in tools for _, value in leaves(tool.model_dump()))
         long_numbers = filter(numbers.is_too_long_for_float, values)
-        return digest([agent, texts, self.choice.identity, *long_numbers])
+        own = [ask_for_a_person.DEFINITION.model_dump_json()] if self.has_handoff else []
+        return digest([agent, texts + own, self.choice.identity, *long_numbers])
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class SetupBuilder:
 
     @cached_property
     def names(self) -> dict[str, str]:
-        names = agents.names_by_id()
+        names = tool_names()
         return names | ({str(self.draft.tool_id): self.draft.definition.name} if self.draft else {})
 
     def setup(self, scenario: Scenario) -> Setup:
@@ -100,7 +102,9 @@ class SetupBuilder:
         version = drafted if drafted and drafted.agent_id == agent_id else agent.live
         model = self.side.model or version.definition.model
         versions = rights.tools_for(user, version, self.draft)
-        return Environment(user, version.definition, versions, model, self.choice_of(model))
+        return Environment(
+            user, version.definition, versions, model, self.choice_of(model), version.has_handoff
+        )
 
     def own_environment(self, spec: Spec) -> Environment:
         versions = [

@@ -1,26 +1,33 @@
 """A real turn, with those before it, as a first draft of a scenario."""
 
+from itertools import pairwise
 from typing import Any
 
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from audit import masking
 from audit.lib.text import from_json
 from chat.actions.messaging import as_page
-from chat.llm.protocol import PREFETCHED
-from chat.models import Call, Turn
+from chat.llm.protocol import ASK_FOR_A_PERSON, PREFETCHED
+from chat.models import Call, Message, Turn
 from chat.scenarios.judge import QUESTION
 from chat.scenarios.spec import MAX_CALLS, MAX_TURNS
 from tools_admin.definitions.arguments import with_own_names
 
 
 def content_of(turn: Turn) -> dict[str, Any]:
-    """Sensitive values are masked, as they are in the trace."""
+    """Sensitive values are masked, as they are in the trace. A scenario has no staff, so what
+    they wrote or called is left out, and so is what only they were told.
+    """
     conversation, mask = turn.conversation, masking.mask_for(turn.conversation_id)
     messages = conversation.messages.filter(turn__lte=turn.pk, superseded_at=None)
-    questions = list(messages.filter(role="user").order_by("-pk")[:MAX_TURNS])[::-1]
+    questions = put_to_the_model(messages)[-MAX_TURNS:]
     since = messages.filter(pk__gte=questions[0].pk if questions else 0)
-    made = conversation.calls.filter(message__in=since).exclude(tool=None).exclude(status="invalid")
+    made = conversation.calls.filter(
+        Q(tool__isnull=False) | Q(name=ASK_FOR_A_PERSON, status="done"),
+        message__in=since.filter(role="assistant"),
+    ).exclude(status="invalid")
     expect = []
     for call in made.select_related("tool", "message")[:MAX_CALLS]:
         number = sum(question.pk < (call.message_id or 0) for question in questions)
@@ -40,8 +47,21 @@ def content_of(turn: Turn) -> dict[str, Any]:
     }
 
 
+def put_to_the_model(messages: QuerySet[Message]) -> list[Message]:
+    """Of those sent while it was silent, it answers only the last, when it is handed back."""
+    said = messages.filter(role__in=["user", "assistant", "staff"]).defer("reasoning", "replay")
+    silent = set(said.filter(turn__steps=0, turn__status="done").values_list("pk", flat=True))
+    return [
+        message
+        for message, following in pairwise([*said, None])
+        if message and message.role == "user"
+        if message.pk not in silent or (following and following.role == "assistant")
+    ]
+
+
 def expected(call: Call, mask: masking.Mask) -> dict[str, Any]:
-    assert call.tool
+    if not call.tool:  # Its reason is in the model's own words, which another run would not repeat.
+        return {"tool": call.name}
     arguments = with_own_names(call.definition, call.asked) if call.was_edited else call.arguments
     unmasked = {
         name: value for name, value in arguments.items() if mask({name: value}) == {name: value}

@@ -9,6 +9,7 @@ from audit.lib.text import to_json
 from chat.models import Call
 from chat.scenarios import matching
 from chat.scenarios.spec import Expected, Spec
+from chat.toolset import ask_for_a_person
 from tools_admin.definitions.arguments import shortened
 
 QUESTION = re.compile(
@@ -33,6 +34,11 @@ def says(answer: str, words: str) -> bool:
     pattern = r"\s+".join(map(re.escape, words.split()))
     start, end = r"(?<!\w)" * words[0].isalnum(), r"(?!\d)" * words[-1].isdigit()
     return bool(re.search(start + pattern + end, answer, re.IGNORECASE))
+
+
+def was_taken_in(call: Call) -> bool:
+    """Asking for a person is done as soon as it is admitted."""
+    return call.status == "queued" or ask_for_a_person.was_called(call)
 
 
 def with_defaults(call: Call) -> dict[str, Any]:
@@ -85,7 +91,7 @@ class Judge:
         if call.status == "invalid" and is_of_interest and self.spec.until == "answer":
             self.last_invalid = call  # In a real turn it would be told, and could try again.
             return None
-        if call.status == "queued":
+        if was_taken_in(call):
             if self.place(call, self.turn, set()):
                 self.choices.append((call.name, call.name))
                 return self.met_by(call)
@@ -138,7 +144,7 @@ class Judge:
                 tool=tool,
                 wanted=nearest.tool,
             )
-        if call.status != "queued":
+        if not was_taken_in(call):
             return refused(call)
         if nearest.turn not in (0, self.turn):
             sentence = gettext_noop(

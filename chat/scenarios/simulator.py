@@ -111,7 +111,8 @@ class Simulation:
         done = [call.tool_id for call in self.history.calls if call.status == CallStatus.DONE]
         versions = available.unlocked(self.agent, self.environment.versions, done)
         is_big = self.narrows and available.is_long(versions)
-        return available.Offer(self.conversation, self.environment.user, True, versions, is_big)
+        user, has_handoff = self.environment.user, self.environment.has_handoff
+        return available.Offer(self.conversation, user, True, versions, is_big, has_handoff)
 
     def reply_to(self, current: available.Offer, must_call: str | bool) -> Reply:
         frame = history.frame(self.agent, current.shown(), timezone.localdate())

@@ -8,13 +8,23 @@ from django.utils.translation import gettext as _
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from chat.actions.messaging import MAX_PAGE_LENGTH
+from chat.llm.protocol import ASK_FOR_A_PERSON
 from chat.scenarios import matching
+from tools_admin.catalog import agents
 from tools_admin.definitions.base import Strict
 from tools_admin.definitions.tool_and_agent import Schema, Then
 
 MAX_TURNS = 20
 MAX_CALLS = 100
 USUAL_RESULT = {"ok": True}
+
+
+def tool_names() -> dict[str, str]:
+    """Each tool's name, by the key that stored scenarios have for it.
+
+    That is its id, or for the application's own its name. A catalog's namesake wins.
+    """
+    return {ASK_FOR_A_PERSON: ASK_FOR_A_PERSON} | agents.names_by_id()
 
 
 def as_list(value: Any) -> Any:

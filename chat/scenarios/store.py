@@ -7,10 +7,11 @@ from django.utils.translation import gettext as _
 from audit import log
 from chat.models import Run, Scenario
 from chat.scenarios import runs
-from chat.scenarios.spec import Expected, Spec
+from chat.scenarios.spec import USUAL_RESULT, Expected, Spec
+from chat.toolset import ask_for_a_person
 from tools_admin.access import controls
 from tools_admin.definitions import schemas
-from tools_admin.definitions.tool_and_agent import digest
+from tools_admin.definitions.tool_and_agent import Definition, digest
 from tools_admin.exceptions import CatalogError
 from tools_admin.models import Agent, Tool, User
 
@@ -46,15 +47,25 @@ def owners_of(spec: Spec) -> tuple[Agent | None, User | None]:
     return agent, user
 
 
-def check_arguments(call: Expected, tool: Tool) -> None:
+def check_call(call: Expected, key: str) -> None:
+    if key != ask_for_a_person.DEFINITION.name:
+        tool = Tool.objects.get(pk=key)
+        check_arguments(call, [tool.live.definition, tool.working.definition])
+    elif call.then or call.rejected or call.error or call.result != USUAL_RESULT:
+        raise CatalogError(_("%s takes no `result`, `error`, `rejected` or `then`") % call.tool)
+    else:
+        check_arguments(call, [ask_for_a_person.DEFINITION])
+
+
+def check_arguments(call: Expected, versions: list[Definition]) -> None:
     """Refuse unknown arguments, which would fail on both sides of the gate and guard nothing."""
-    both = [version.definition.offered_parameters for version in [tool.live, tool.working]]
+    both = [definition.offered_parameters for definition in versions]
     if any(one.get("additionalProperties") or one.get("patternProperties") for one in both):
         return
     if unknown := call.arguments.keys() - {name for one in both for name in one["properties"]}:
         raise CatalogError(
             _("%(tool)s has no argument called %(name)s")
-            % {"tool": tool.name, "name": min(unknown)}
+            % {"tool": call.tool, "name": min(unknown)}
         )
 
 
@@ -65,7 +76,7 @@ def for_storing(spec: Spec, names: dict[str, str]) -> Spec:
             raise CatalogError(_("there is no tool called %s") % name)
     if not spec.tools:
         for call in spec.expect or []:
-            check_arguments(call, Tool.objects.get(pk=ids[call.tool]))
+            check_call(call, ids[call.tool])
     tools = [
         tool.model_copy(update={"parameters": schemas.normalised(tool.parameters)})
         for tool in spec.tools

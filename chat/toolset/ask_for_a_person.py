@@ -1,11 +1,12 @@
 """The model's way to hand a conversation to staff. `engine.handoff_state` acts on the call."""
 
+from chat.llm.protocol import ASK_FOR_A_PERSON
 from chat.models import Call
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.execute import Result
 
 DEFINITION = Definition(
-    name="ask_for_a_person",
+    name=ASK_FOR_A_PERSON,
     description="Hands this conversation to a member of staff. Use it when the user asks for a "
     "person, or needs something that none of your other tools can do.",
     examples=["I want to talk to a person", "Can I speak to a human?", "Get me a real agent"],

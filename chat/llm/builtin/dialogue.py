@@ -7,6 +7,7 @@ from datetime import date
 from itertools import takewhile
 from typing import Any
 
+from chat.llm.builtin import person
 from chat.llm.builtin.arguments.candidates import candidates
 from chat.llm.builtin.arguments.choices import named_choices
 from chat.llm.builtin.arguments.fill import LONGEST_MESSAGE, ArgumentFinder
@@ -49,8 +50,8 @@ def warm_up(engine: Engine, tools: Sequence[ToolSpec]) -> None:
 
 
 def usable(tools: Sequence[ToolSpec]) -> list[ToolSpec]:
-    """The tools without `read_more`, since only the first page of a result is ever shown."""
-    return [tool for tool in tools if tool.name != "read_more"]
+    """The tools to route among. Not `read_more`: only the first page of a result is ever shown."""
+    return [tool for tool in tools if tool.name != "read_more" and not person.is_the_tool(tool)]
 
 
 def report_without_model(request: Request) -> str:

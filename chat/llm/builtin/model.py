@@ -16,6 +16,7 @@ import httpx2
 import platformdirs
 
 from chat.llm import errors
+from chat.llm.builtin import person
 from chat.llm.builtin.dialogue import report_without_model, respond, warm_up
 from chat.llm.builtin.runtime.engine import Engine, EngineError
 from chat.llm.builtin.structured import answer_in_json
@@ -53,6 +54,9 @@ class BuiltInModel:
     def reply(self, request: Request, listener: Listener) -> Reply:
         if request.schema is None:
             request = simplified(request)
+            if reply := person.reply_to(request):
+                listener.text(reply.text)
+                return reply
             if text := report_without_model(request):
                 listener.text(text)
                 return Reply(text=text)

@@ -11,8 +11,7 @@ from audit import log
 from chat.models import Scenario
 from chat.scenarios import store
 from chat.scenarios.formats import unquoted_values
-from chat.scenarios.spec import Spec
-from tools_admin.catalog import agents
+from chat.scenarios.spec import Spec, tool_names
 from tools_admin.definitions.base import Strict
 from tools_admin.exceptions import CatalogError, first_problem, reason_for
 from tools_admin.files import reader, yaml_writer
@@ -45,7 +44,7 @@ def import_content(actor: log.Actor, content: Any, file_name: str) -> int:
         )
     seen = set()
     with log.exclusive():
-        names = agents.names_by_id()
+        names = tool_names()
         for number, entry in enumerate(entries, 1):
             try:
                 spec = Spec.model_validate(entry)
@@ -63,7 +62,7 @@ def import_content(actor: log.Actor, content: Any, file_name: str) -> int:
 
 
 def as_yaml(scenarios: QuerySet[Scenario]) -> str:
-    names = agents.names_by_id()
+    names = tool_names()
     entries = [
         store.readable(one, names).written() for one in scenarios.select_related("agent", "user")
     ]

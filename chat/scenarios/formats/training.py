@@ -14,6 +14,7 @@ from chat.llm import transcript
 from chat.llm.apis import chat_completions
 from chat.llm.presets import PRESETS
 from chat.llm.protocol import (
+    FROM_STAFF,
     AssistantMessage,
     Entry,
     Outcome,
@@ -158,7 +159,9 @@ def example_of(request: Request, own: masking.Mask, shared: masking.Mask) -> Exa
         if isinstance(entry, Outcome):
             return Outcome(masked_call(entry.call))
         if isinstance(entry, AssistantMessage):
-            return AssistantMessage(mask(entry.text), list(map(masked_call, entry.calls)))
+            return AssistantMessage(
+                mask(entry.text), list(map(masked_call, entry.calls)), entry.origin
+            )
         if isinstance(entry, UserMessage):
             return UserMessage(mask(entry.text), mask(entry.page))
         return replace(entry, text=mask(entry.text))
@@ -170,8 +173,10 @@ def example_of(request: Request, own: masking.Mask, shared: masking.Mask) -> Exa
     for reply, message in zip(
         replies, [one for one in messages if one["role"] == "assistant"], strict=True
     ):
-        if reply is transcript.BRIDGE or any(
-            call.status in {"invalid", "denied"} for call in reply.calls
+        if (
+            reply is transcript.BRIDGE
+            or reply.origin == FROM_STAFF
+            or any(call.status in {"invalid", "denied"} for call in reply.calls)
         ):
             message["weight"] = 0  # Context, and nothing to imitate.
     while messages and (messages[-1]["role"] != "assistant" or "weight" in messages[-1]):

@@ -16,8 +16,8 @@ from chat.models import Attempt, Run, Scenario, Turn
 from chat.scenarios import from_turn, runs, store
 from chat.scenarios.fixtures import SetupBuilder, Side
 from chat.scenarios.formats import scenario_file
+from chat.scenarios.spec import tool_names
 from tools_admin.access import controls
-from tools_admin.catalog import agents
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import CatalogError
 from tools_admin.models import Agent, LanguageModel
@@ -47,7 +47,7 @@ def latest_verdicts(scenarios: list[Scenario]) -> dict[int, str]:
 def listing(request: Any) -> HttpResponse:
     found = chosen(request.GET).select_related("agent", "user")
     page = Paginator(found, SCENARIOS_A_PAGE).get_page(request.GET.get("page"))
-    names, verdicts = agents.names_by_id(), latest_verdicts(list(page))
+    names, verdicts = tool_names(), latest_verdicts(list(page))
     return console_page(
         request,
         "scenarios/list.html",
@@ -72,7 +72,7 @@ def new_scenario(request: Any) -> tuple[Scenario, dict[str, Any]]:
 
 
 def edit(request: Any, pk: int | None = None) -> HttpResponse:
-    names = agents.names_by_id()
+    names = tool_names()
     if pk:
         scenario = get_object_or_404(Scenario, pk=pk)
         content = store.readable(scenario, names).written()

@@ -1,8 +1,11 @@
 import pytest
 from django.apps import apps
+from django.contrib.auth.models import Group
 
 from agentsite.demo import load
 from agentsite.demo.models import Order
+from audit.models import Event
+from chat.models import Scenario
 from tools_admin import execute
 from tools_admin.access import rights, roles
 from tools_admin.models import Agent, Tool, User
@@ -31,6 +34,24 @@ def test_loading_twice_changes_nothing():
     before = everything()
     load.load()
     assert everything() == before
+
+
+def test_a_demo_that_was_loaded_without_a_handoff_gains_it_once():
+    def remove_it():
+        Group.objects.filter(name=load.SUPPORT).delete()
+        Scenario.objects.filter(name=load.HANDOFF_SCENARIO).delete()
+
+    def who_takes_over():
+        return sorted(map(str, rights.handoff_staff(Agent.objects.get().pk)))
+
+    assert who_takes_over() == ["demo-admin", "demo-approver"]
+    remove_it()
+    Event.objects.filter(subject=load.HANDOFF_SCENARIO).delete()
+    load.load()
+    assert (who_takes_over(), Scenario.objects.count()) == (["demo-admin", "demo-approver"], 41)
+    remove_it()
+    load.load()
+    assert (who_takes_over(), Scenario.objects.count()) == ([], 40)
 
 
 def test_the_customer_has_eight_tools_of_which_two_are_irreversible():

@@ -7,7 +7,15 @@ import pytest
 
 from chat.llm.builtin import BuiltInModel
 from chat.llm.builtin.dialogue import report_without_model, respond
-from chat.llm.protocol import AssistantMessage, Outcome, PastCall, Request, ToolSpec, UserMessage
+from chat.llm.protocol import (
+    FROM_STAFF,
+    AssistantMessage,
+    Outcome,
+    PastCall,
+    Request,
+    ToolSpec,
+    UserMessage,
+)
 
 ID = {"order_id": {"type": "string", "pattern": "^A-[0-9]+$"}}
 BY_ID = {"properties": ID, "required": ["order_id"]}
@@ -165,3 +173,12 @@ def test_it_is_not_guessed_among_several():
     assert not reply(engine, earlier, UserMessage("Refund it")).calls
     second = reply(engine, earlier, UserMessage("Refund the second one"))
     assert calls(second) == [("refund_order", "A-2")]
+
+
+def test_what_staff_wrote_is_no_request_and_ends_our_question():
+    asked = [UserMessage("Redirect A-1")]
+    asked.append(stored(reply(Puppet("redirect order"), *asked)))
+    staff = AssistantMessage("I will refund A-2. What else?", origin=FROM_STAFF)
+    assert calls(reply(Puppet(), *asked, UserMessage("Mill Lane")))
+    assert not calls(reply(Puppet(), *asked, staff, UserMessage("Mill Lane")))
+    assert not calls(reply(Puppet("refund order"), staff, UserMessage("Refund it")))
