@@ -2,8 +2,8 @@
 
 from django.contrib import admin
 from django.urls import include, path, re_path
-from django.views.i18n import set_language
 
+from agentsite.accounts.views.mail import set_language
 from agentsite.api import api, not_found
 from agentsite.server import branding, health, metrics
 from agentsite.websites import widget

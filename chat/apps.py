@@ -7,10 +7,12 @@ class ChatConfig(AppConfig):
     verbose_name = _("Chat")
 
     def ready(self) -> None:
-        from chat.notifications import mail, transport, webhooks
+        from chat.notifications import customer_mail, mail, transport, webhooks, website_webhook
         from chat.scenarios.publish_gate import ScenarioGate
         from tools_admin.catalog import versions
 
         versions.gate = ScenarioGate()
         transport.register(mail.StaffMail())
         transport.register(webhooks.StaffWebhook())
+        transport.register(customer_mail.CustomerMail())
+        transport.register(website_webhook.WebsiteWebhook())

@@ -7,11 +7,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
 from agentsite.accounts import throttle
 from audit import log
 from audit.chain import keyed_digest
+from chat.notifications import contacts
 from chat.runtime import events
 from tools_admin.models import User
 
@@ -25,6 +27,7 @@ class AccountAdapter(DefaultAccountAdapter):
         with log.locked():
             super().login(request, user)
             log.record("sign_in.done", user, user.username)
+            contacts.note(user, language=get_language())
 
     def logout(self, request: Any) -> None:
         # One transaction, so that the session is gone by the time that the sockets look.

@@ -25,7 +25,7 @@ from audit.models import Event, Spend
 from chat.actions import erasure
 from chat.billing.report import AMOUNTS
 from chat.exceptions import Conflict
-from chat.models import Budget, BudgetWarning, Notification, Run, Scenario
+from chat.models import Budget, BudgetWarning, Contact, Notification, Run, Scenario
 from chat.runtime import locks
 from chat.scenarios import store
 from tools_admin.access import people, rights
@@ -181,7 +181,7 @@ def move_spending(key: int, pseudonym: str) -> None:
 def empty_account(user: User) -> None:
     """They stay among a tool's named approvers: a tool that names none is open to any Approver."""
     ways_in = (Token, PasswordLink, Authenticator, SocialAccount, EmailAddress)
-    for model in (*ways_in, Authorization, Credential, Budget, LogEntry):
+    for model in (*ways_in, Authorization, Credential, Budget, Contact, LogEntry):
         model.objects.filter(user=user).delete()
     Notification.objects.filter(recipient=user).delete()
     LogEntry.objects.filter(content_type__model="user", object_id=str(user.pk)).delete()

@@ -8,7 +8,7 @@ from django.urls import path
 from django.views.generic import RedirectView
 
 from agentsite.accounts.oidc import views as oidc
-from agentsite.accounts.views import account, console, erase, passwords, sign_in, sign_up
+from agentsite.accounts.views import account, console, erase, mail, passwords, sign_in, sign_up
 
 sign_in_page = sign_in.SignIn.as_view()
 sign_out = LogoutView.as_view(template_name="accounts/sign_out.html")
@@ -32,6 +32,8 @@ urlpatterns = [
         "accounts/password/<uidb64>/<token>/", passwords.SetPassword.as_view(), name="set_password"
     ),
     path("accounts/me/", account.page, name="account"),
+    path("accounts/me/mail/", mail.switch, name="switch_mail"),
+    path("accounts/mail/<int:id>/<slug:key>/", mail.opt_out, name="opt_out"),
     path("accounts/me/confirm/", confirm, name="account_reauthenticate"),
     path("accounts/me/password/", change_password, name="account_change_password"),
     path("accounts/me/tokens/<int:id>/revoke/", account.revoke_token, name="revoke_token"),

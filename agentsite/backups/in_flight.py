@@ -20,8 +20,9 @@ INTERRUPTED = "The site was restored from a backup before this could finish."
 
 def make_safe(made_at: datetime) -> dict[str, int]:
     """End all that was under way, start nothing, and return the counts."""
-    # First, so that staff still hear of what is put in doubt below.
-    notifications = Notification.objects.all().delete()[0]
+    # First, so that staff still hear of what is put in doubt below. A receipt stays, so that
+    # the message that it stands for is brought up to date.
+    notifications = Notification.objects.filter(receipt={}).delete()[0]
     changes = Call.objects.filter(status__in=OPEN_CALL, is_read=False).count()
     conversations = list(unfinished_conversations().values_list("pk", flat=True))
     for key in conversations:

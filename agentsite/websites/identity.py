@@ -18,7 +18,7 @@ from django.utils.translation import gettext as _
 from agentsite.websites import provider_keys
 from audit.lib.text import as_text, storable, to_json
 from chat.exceptions import Refused
-from tools_admin.definitions.website import WebsiteSettings
+from tools_admin.definitions.website import TOKEN_SECRETS, WebsiteSettings
 from tools_admin.models import Website
 
 LONGEST_TOKEN = 16_384
@@ -90,9 +90,10 @@ def signed_claims(website: Website, settings: WebsiteSettings, token: str) -> Cl
 
 def secrets_of(website: Website) -> list[str]:
     try:
-        return list(website.settings.secrets(website.read_values()).values())
+        secrets = website.settings.secrets(website.read_values())
     except InvalidToken:
         raise Refusal(_("This website's secret cannot be decrypted here. Set it again.")) from None
+    return [secrets[key] for key in TOKEN_SECRETS if key in secrets]
 
 
 def public_keys(url: str, header: dict[str, Any]) -> Iterator[jwt.PyJWK]:
@@ -164,3 +165,8 @@ def email_in(claims: Claims) -> str:
         return ""
     is_verified = claims.get("email_verified", True) in (True, "true")
     return email if is_verified and len(email) <= LONGEST_EMAIL else ""
+
+
+def vouches_for_email(claims: Claims) -> bool:
+    """Mail goes only to an address that the website says is verified. Silence is not enough."""
+    return bool(email_in(claims)) and "email_verified" in claims

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from agentsite.websites import identity
 from audit import log
 from audit.lib import sql
+from chat.notifications import contacts
 from tools_admin.access import people
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.definitions.website import VISITORS
@@ -33,13 +34,14 @@ def seen(website: Website, claims: identity.Claims) -> User:
     sql.lock(f"person {own['username']}")
     if not (person := User.objects.select_for_update(no_key=True).filter(**own).first()):
         person = User(**own, email=email, attributes=attributes)
-        return create(person, list(website.groups.values_list("pk", flat=True)))
+        create(person, list(website.groups.values_list("pk", flat=True)))
     if not person.is_active:
         raise identity.Refusal(_("This account is deactivated."))
     if (person.email, person.attributes) != (email, attributes):
         with people.recording(WEBSITE, person):
             person.email, person.attributes = email, attributes
             person.save(update_fields=["email", "attributes"])
+    contacts.note(person, is_vouched_for=identity.vouches_for_email(claims))
     return person
 
 

@@ -12,6 +12,7 @@ from chat.actions import approvals, erasure, messaging
 from chat.engine import handoff_state, turn_state
 from chat.exceptions import Conflict, Invalid, NotFound
 from chat.models import Conversation, Message
+from chat.notifications import customer_mail
 from chat.runtime import events
 from tools_admin.models import User
 
@@ -70,6 +71,7 @@ def delete(user: User, conversation_id: UUID) -> None:
 def mark_read(user: User, conversation_id: UUID) -> None:
     with messaging.locked_for(user, conversation_id) as conversation:
         conversation.change(is_unread=False)
+        customer_mail.seen(conversation)
         events.conversation_changed(conversation.pk)
         events.list_changed(user.pk)
 

@@ -154,6 +154,13 @@ def send_message(request: Any, id: UUID, body: NewMessage) -> Any:
     return Status(202, Accepted())
 
 
+@router.post("/conversations/{uuid:id}/seen", response=Accepted, tags=["Conversations"])
+def seen(request: Any, id: UUID, body: Body | None = None) -> Any:
+    """Its user has it on screen, so what is in it by now needs no mail."""
+    conversations.mark_read(request.auth, id)
+    return Accepted()
+
+
 @router.post("/conversations/{uuid:id}/stop", response=Accepted, tags=["Conversations"])
 def stop(request: Any, id: UUID, body: Body | None = None) -> Any:
     """Ends the current turn and withdraws what it is waiting for."""

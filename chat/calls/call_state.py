@@ -15,7 +15,6 @@ from chat.calls import results, sensitive
 from chat.models import Call, ResultPage
 from chat.models import CallStatus as Status
 from chat.models.calls import AWAITING_AUTH
-from chat.models.notifications import Kind
 from chat.notifications import customers, outbox, staff
 from chat.runtime import events, process
 from tools_admin.access import runs_as
@@ -102,21 +101,21 @@ def wait_for_connection(call: Call) -> None:
 
 
 def begin_wait(call: Call, awaited: str, event: str, facts: dict[str, Any]) -> None:
-    was_with_staff, call.awaiting = call.awaiting == "staff", awaited
+    before, call.awaiting = call.status, awaited
     call.expires_at = timezone.now() + timedelta(hours=settings.AGENTSITE_APPROVAL_HOURS)
     transition(call, Status.WAITING, event, **facts)
     if not call.is_simulated:
         staff.ask_to_decide(call)
-        customers.tell_of_wait(call, was_with_staff=was_with_staff)
+        customers.tell_of_wait(call, before)
 
 
 def approve(call: Call) -> None:
     """It has all its clicks, or staff want an unknown one sent again."""
-    is_by_staff = call.awaiting == "staff"
+    was_waiting = call.status == Status.WAITING
     call.awaiting, call.error, call.has_news = "", "", False
     transition(call, Status.APPROVED)
-    if is_by_staff:
-        customers.tell_of(call, Kind.APPROVED)
+    if was_waiting:
+        customers.tell_of_approval(call)
 
 
 def start(call: Call) -> None:

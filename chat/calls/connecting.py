@@ -6,7 +6,7 @@ from chat.calls import call_state, results
 from chat.llm.protocol import PREFETCHED
 from chat.models import Call, CallStatus
 from chat.models.calls import AWAITING_AUTH
-from chat.runtime import events, locks
+from chat.runtime import locks
 from tools_admin.execute import Result
 from tools_admin.models import Source, User
 from tools_admin.sources.personal import store
@@ -27,10 +27,6 @@ def wait(call: Call) -> None:
     if not call.decisions.filter(approved=True, void=False).exists():
         # It is ruled on afresh afterwards, and until then uses up none of a limit.
         call.then = call.basis = call.pool = call.digest = ""
-    elif call.is_approved_by_staff:  # Its user may have left long ago.
-        call.conversation.change(is_unread=True)
-        events.conversation_changed(call.conversation_id)
-        events.list_changed(call.user_id)
     call_state.wait_for_connection(call)
 
 

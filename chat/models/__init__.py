@@ -22,5 +22,5 @@ from chat.models.conversations import (
     status_after,
 )
 from chat.models.handoffs import Handoff, HandoffStatus, Presence, StaffNote
-from chat.models.notifications import Notification
+from chat.models.notifications import Contact, Failure, Notification
 from chat.models.scenarios import OPEN_ATTEMPT, Attempt, Recording, Run, Scenario

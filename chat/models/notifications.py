@@ -73,3 +73,40 @@ class Notification(models.Model):
     @property
     def is_for_staff(self) -> bool:
         return self.kind in {*ABOUT_A_REQUEST, *ABOUT_A_HANDOFF, Kind.BUDGET}
+
+
+class Failure(models.Model):
+    """The last try that failed at one endpoint of a transport."""
+
+    transport = models.CharField(max_length=20)
+    endpoint = models.CharField(max_length=64)
+    problem = models.TextField()
+    at = models.DateTimeField()
+    # Nothing is sent there before this, which is later than `at` if the endpoint asked for that.
+    paused_until = models.DateTimeField()
+
+    class Meta:
+        default_permissions = []
+        constraints = [
+            models.UniqueConstraint(fields=["transport", "endpoint"], name="one_last_failure")
+        ]
+
+    def __str__(self) -> str:
+        return self.problem
+
+
+class Contact(models.Model):
+    """How a person is mailed. Whoever has no row has the defaults."""
+
+    user = models.OneToOneField(User, models.CASCADE, primary_key=True, related_name="+")
+    wants_mail = models.BooleanField(default=True)
+    # The one that they last signed in with, or chose.
+    language = models.CharField(max_length=20, default="")
+    # Of a website's person: whether their last token said that their address is verified.
+    is_vouched_for = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = []
+
+    def __str__(self) -> str:
+        return f"Contact {self.pk}"

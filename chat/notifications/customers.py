@@ -4,30 +4,45 @@ from audit import log
 from chat.models import Call, CallStatus, Conversation, Notification
 from chat.models.notifications import Kind
 from chat.notifications import outbox
+from chat.runtime import events
 from tools_admin.models import User
 
 
 def tell(kind: Kind, conversation: Conversation, call: Call | None = None) -> None:
-    if not conversation._state.adding:  # A scenario's is never saved.
-        news = Notification(kind=kind, conversation=conversation, call=call)
-        outbox.add(news, User.objects.filter(pk=conversation.user_id))
+    news = Notification(kind=kind, conversation=conversation, call=call)
+    outbox.add(news, User.objects.filter(pk=conversation.user_id))
 
 
 def tell_of(call: Call, kind: Kind) -> None:
+    """Its user may have left long ago. An open page marks the conversation read again."""
+    if call.is_simulated:
+        return
+    if call.turn_id:
+        call.conversation.change(is_unread=True)
+        events.conversation_changed(call.conversation_id)
+        events.list_changed(call.user_id)
     tell(kind, call.conversation, call)
 
 
-def tell_of_wait(call: Call, *, was_with_staff: bool) -> None:
-    """A call has begun to wait. Its user knows, unless staff had a hand in that."""
-    if call.awaiting == "user" and (was_with_staff or call.made_by_id):
+def tell_of_approval(call: Call) -> None:
+    """It has all its clicks, which is news unless the last was its user's own."""
+    last = None if call.is_simulated else call.decisions.last()
+    if last and last.role == "staff":
+        tell_of(call, Kind.APPROVED)
+
+
+def tell_of_wait(call: Call, before: str) -> None:
+    """A call has begun to wait. If it has only just been asked for, its user knows."""
+    has_waited = before in {CallStatus.WAITING, CallStatus.APPROVED}
+    if call.awaiting == "user" and (call.made_by_id or has_waited):
         tell_of(call, Kind.NEEDS_CONFIRMATION)
     elif call.awaits_connection and (call.made_by_id or call.is_approved_by_staff):
         tell_of(call, Kind.NEEDS_CONNECTION)
 
 
 def news_of_end(call: Call, status: CallStatus, actor: log.Actor) -> Kind | None:
-    """Asked just before the call ends. It reads nothing for one that never waited for a person."""
-    if call.is_simulated or (isinstance(actor, User) and actor.pk == call.user_id):
+    """Asked just before any call ends, so it reads nothing."""
+    if actor.pk == call.user_id:
         return None
     if call.status == CallStatus.UNKNOWN:
         return Kind.SETTLED
@@ -35,5 +50,6 @@ def news_of_end(call: Call, status: CallStatus, actor: log.Actor) -> Kind | None
         return Kind.EXPIRED
     if status == CallStatus.REJECTED:
         return Kind.REJECTED
-    was_with_staff = call.expires_at and "staff" in call.then
+    was_edited_to_run = call.then == "run" and call.was_edited
+    was_with_staff = call.expires_at and ("staff" in call.then or was_edited_to_run)
     return Kind.ENDED if was_with_staff or call.is_repeat or call.made_by_id else None

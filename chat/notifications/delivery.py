@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from audit import log
 from audit.lib import sql
-from chat.models import Notification
+from chat.models import Failure, Notification
 from chat.models.notifications import ABOUT_A_REQUEST
 from chat.notifications import staff
 from chat.notifications.transport import TRANSPORTS, Obsolete, Receipt, Undelivered
@@ -25,6 +25,10 @@ logger = logging.getLogger(__name__)
 
 RETRY_SECONDS = [30, 60, 300, 900, 3600, 3600, 3600]
 LONGEST_RETRY_AFTER = 6 * 3600
+# After these, a short Retry-After no longer shortens the pause, so it cannot use up the tries.
+EAGER_TRIES = 3
+# So many end an endpoint's round, so that a backlog for one that is down keeps no core busy.
+FAILURES_IN_A_ROW = 5
 # Longer than any transport takes. After it, a try whose worker has died is made again.
 LEASE = timedelta(minutes=2)
 
@@ -48,21 +52,21 @@ def send_due() -> None:
             draining[lane] = threads.in_background(drain, lane)
 
 
-def rows_of(lane: Lane) -> QuerySet[Notification]:
-    return Notification.objects.filter(transport=lane[0], endpoint=lane[1])
-
-
 def drain(lane: Lane) -> None:
+    failures = 0
     with process.busy():
         while not (process.draining.is_set() or process.stopping.is_set()):
-            if not (notification := take_next(lane)):
+            if failures == FAILURES_IN_A_ROW or not (notification := take_next(lane)):
                 return
-            deliver(notification)
+            failures = 0 if deliver(notification) else failures + 1
 
 
 def take_next(lane: Lane) -> Notification | None:
     """Taking a row books its next try, so a dead worker is a failure like any."""
-    due = rows_of(lane).filter(due_at__lte=timezone.now()).order_by("due_at")
+    now, of_lane = timezone.now(), {"transport": lane[0], "endpoint": lane[1]}
+    if Failure.objects.filter(**of_lane, paused_until__gt=now).exists():
+        return None
+    due = Notification.objects.filter(**of_lane, due_at__lte=now).order_by("due_at")
     while seen := due.values_list("pk", "due_at", "tries").first():
         key, due_at, tries = seen
         row = Notification.objects.filter(pk=key)
@@ -74,7 +78,8 @@ def take_next(lane: Lane) -> Notification | None:
     return None
 
 
-def deliver(notification: Notification) -> None:
+def deliver(notification: Notification) -> bool:
+    """Return False if this try failed."""
     try:
         receipt = attempt(notification)
     except Obsolete:
@@ -82,8 +87,10 @@ def deliver(notification: Notification) -> None:
             row_of(notification).delete()
     except Undelivered as failure:
         retry_or_give_up(notification, failure)
+        return False
     else:
         finish(notification, receipt)
+    return True
 
 
 def attempt(notification: Notification) -> Receipt | None:
@@ -108,24 +115,27 @@ def row_of(notification: Notification) -> QuerySet[Notification]:
 def retry_or_give_up(notification: Notification, failure: Undelivered) -> None:
     tries, now = notification.tries, timezone.now()
     logger.warning("A notification was not delivered (try %d): %s", tries, failure.problem)
-    if asked := min(failure.retry_after, LONGEST_RETRY_AFTER):
-        until = now + timedelta(seconds=asked)
-        lane = notification.transport, notification.endpoint
-        rows_of(lane).filter(due_at__lt=until).update(due_at=until)
+    asked = min(failure.retry_after, LONGEST_RETRY_AFTER)
+    last = {"problem": failure.problem, "at": now, "paused_until": now + timedelta(seconds=asked)}
+    Failure.objects.update_or_create(
+        last, transport=notification.transport, endpoint=notification.endpoint
+    )
     if tries <= len(RETRY_SECONDS) and not failure.is_final:
-        pause = timedelta(seconds=asked or RETRY_SECONDS[tries - 1])
-        row_of(notification).update(due_at=now + pause)
+        pause = asked if asked and tries <= EAGER_TRIES else max(asked, RETRY_SECONDS[tries - 1])
+        row_of(notification).update(due_at=now + timedelta(seconds=pause))
     elif row_of(notification).delete()[0]:
         record(notification, failure.problem)
 
 
 @transaction.atomic
 def finish(notification: Notification, receipt: Receipt | None) -> None:
-    """Keep its receipt, if its call can still change or has done so meanwhile."""
+    """Keep its receipt, unless that is of a call which is over and has not changed meanwhile."""
     row, call = row_of(notification), notification.call
+    is_followed = call and TRANSPORTS[notification.transport].follows_calls
+    is_needed = call.is_open if call and is_followed else bool(notification.conversation_id)
     if not receipt:
         row.delete()
-    elif (call and call.is_open) or not row.filter(changes=notification.changes).delete()[0]:
+    elif is_needed or not row.filter(changes=notification.changes).delete()[0]:
         again = Case(When(changes=notification.changes, then=None), default=Value(timezone.now()))
         row.update(receipt=receipt, tries=0, due_at=again)
     if not notification.receipt:
@@ -133,9 +143,9 @@ def finish(notification: Notification, receipt: Receipt | None) -> None:
 
 
 def record(notification: Notification, problem: str) -> None:
-    to = str(notification.recipient or notification.endpoint or notification.transport)
-    status = "undelivered" if problem else ""
+    to, status = str(notification.recipient or "webhook"), "undelivered" if problem else ""
     details = {"to": to, "by": notification.transport, "kind": notification.kind}
+    details |= {"endpoint": notification.endpoint} if notification.endpoint else {}
     details |= {"problem": problem} if problem else {}
     call = notification.call
     if not (conversation := call.conversation if call else notification.conversation):

@@ -1,12 +1,16 @@
-"""Mail to staff."""
+"""Mail to staff, and sending any notification as a letter."""
+
+from email.utils import parseaddr
+from smtplib import SMTPRecipientsRefused, SMTPResponseException
 
 from django.conf import settings
-from django.core.mail import send_mail
+from django.core.mail import EmailMessage
 from django.db.models import QuerySet
+from django.utils import translation
 
 from chat.models import Notification
-from chat.notifications import staff_wording
-from chat.notifications.transport import Obsolete, Target, Transport
+from chat.notifications import contacts, staff_wording
+from chat.notifications.transport import Obsolete, Target, Transport, Undelivered
 from tools_admin.lib import threads
 from tools_admin.models import User
 
@@ -20,8 +24,29 @@ class StaffMail(Transport):
         return [Target(person) for person in people.exclude(email="")]
 
     def send(self, notification: Notification) -> None:
-        if not (settings.AGENTSITE_EMAIL_URL and (person := notification.recipient)):
+        person = notification.recipient
+        if not (settings.AGENTSITE_EMAIL_URL and person and person.email):
             raise Obsolete
-        words = staff_wording.of(notification)
-        threads.release_connection()
-        send_mail(words.headline, "\n".join([*words.lines, words.link]), None, [person.email])
+        with translation.override(contacts.language_of(person)):
+            words = staff_wording.of(notification)
+        text = "\n".join([*words.lines, words.link])
+        send(notification, EmailMessage(words.headline, text, to=[person.email]))
+
+
+def own_address() -> str:
+    return parseaddr(settings.DEFAULT_FROM_EMAIL)[1]
+
+
+def send(notification: Notification, letter: EmailMessage) -> None:
+    """Every try has the same Message-ID, by which mailboxes drop a second copy."""
+    domain = own_address().rpartition("@")[2].encode("idna").decode()
+    letter.extra_headers["Message-ID"] = f"<{notification.pk}@{domain}>"
+    letter.extra_headers["Auto-Submitted"] = "auto-generated"
+    threads.release_connection()
+    try:
+        letter.send()
+    except SMTPRecipientsRefused as refusal:
+        [(code, _said)] = refusal.recipients.values()
+        raise Undelivered(f"SMTP {code}", is_final=code >= 500) from None
+    except SMTPResponseException as refusal:
+        raise Undelivered(f"SMTP {refusal.smtp_code}") from None

@@ -54,6 +54,7 @@ class Transport(ABC):
 
         A receipt is kept while the call is open. Whenever that is then decided, edited or ended,
         the same notification is sent again with its `receipt`, whoever may see the call by then.
+        A receipt of news about a conversation is only kept, until its transport deletes it.
         """
 
 

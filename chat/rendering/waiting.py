@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from chat.models import Conversation, HandoffStatus, inbox, name_for_customers
+from chat.notifications import contacts
 
 
 @dataclass(frozen=True)
@@ -30,5 +31,5 @@ def standing_of(conversation: Conversation) -> Standing | None:
         since=handoff.opened_at,
         staff=name_for_customers(holder) if holder else None,
         is_anyone_there=bool(holder) or inbox.is_anyone_there(conversation),
-        will_be_mailed=False,
+        will_be_mailed=contacts.would_reach(conversation.user),
     )

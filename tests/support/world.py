@@ -15,7 +15,7 @@ from audit.models import Event
 from chat import sweeper, tasks
 from chat.actions import approvals, messaging
 from chat.billing import budgets
-from chat.models import Call, Notification, Turn, status_after
+from chat.models import Call, Failure, Notification, Turn, status_after
 from chat.notifications import delivery
 from chat.runtime import dispatch
 from tests.support import catalogs
@@ -99,6 +99,7 @@ class World:
     def deliver(self, **time_passed):
         """Deliver the notifications that are due once so much time has passed."""
         Notification.objects.update(due_at=F("due_at") - timedelta(**time_passed))
+        Failure.objects.update(paused_until=F("paused_until") - timedelta(**time_passed))
         for lane in delivery.due_lanes():
             delivery.drain(lane)
 

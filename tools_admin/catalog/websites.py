@@ -67,8 +67,11 @@ def values_for(
     values = {key: given.get(key, "").strip() or old.get(key, "") for key in settings.variables()}
     if missing := [key for key, value in values.items() if not value]:
         raise SecretNeeded(gettext("the environment variable %s is not set") % missing[0])
-    for key, secret in settings.secrets(values).items():
+    secrets = settings.secrets(values)
+    for key, secret in secrets.items():
         definition.check_secret(key, secret)
+    if secrets.pop("webhook_secret", None) in secrets.values():
+        raise CatalogError(gettext("webhook_secret: it must differ from the secret of the tokens"))
     return values
 
 

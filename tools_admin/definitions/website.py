@@ -16,7 +16,8 @@ from tools_admin.definitions.connection import VARIABLE, parse_address, variable
 from tools_admin.exceptions import CatalogError
 
 VISITORS = "visitors"
-SECRETS = ["secret", "previous_secret"]
+TOKEN_SECRETS = ["secret", "previous_secret"]
+SECRETS = [*TOKEN_SECRETS, "webhook_secret"]
 SHORTEST_SECRET = 32
 # Another tool's way to write a variable. Taken as it is, it would be a secret that anyone can read.
 PLACEHOLDER = re.compile(r"\$[A-Z_][A-Z\d_]*|\$\{.*\}|\$\(.*\)|\{\{.*\}\}")
@@ -46,6 +47,10 @@ class WebsiteSettings(Strict):
     new_visitors_per_hour: Limit = 20
     visitor_messages_per_hour: Limit = 60
     visitor_tokens_per_day: Limit = 1_000_000
+    # The page that mail sends its people to. "{conversation}" in it stands for an id.
+    chat_url: Address = ""
+    webhook_url: Address = ""
+    webhook_secret: str = ""
 
     title: Annotated[str, Field(max_length=100)] = ""
     # A `data:` address of a small image, so that a page fetches nothing from another host.
@@ -62,6 +67,10 @@ class WebsiteSettings(Strict):
         )
         luminance = 0.2126 * red + 0.7152 * green + 0.0722 * blue
         return "#000000" if (luminance + 0.05) / 0.05 > 1.05 / (luminance + 0.05) else "#ffffff"
+
+    @property
+    def chat_page(self) -> str:
+        return self.chat_url or next((f"{origin}/" for origin in self.origins), "")
 
     def variables(self) -> list[str]:
         return [name for key in SECRETS for name in VARIABLE.findall(getattr(self, key))]
@@ -101,8 +110,14 @@ def checked(written: WebsiteSettings) -> WebsiteSettings:
             raise CatalogError(problem % name)
     if written.logo:
         check_logo(written.logo)
+    for key in ["chat_url", "webhook_url"]:
+        if address := getattr(written, key):
+            secure_address(key, address)
+    if written.webhook_url and not written.webhook_secret:
+        raise CatalogError(gettext("webhook_secret: it is required with webhook_url"))
     origins = list(dict.fromkeys(map(as_origin, written.origins)))
-    return written.model_copy(update={"origins": origins})
+    webhook_secret = written.webhook_url and written.webhook_secret
+    return written.model_copy(update={"origins": origins, "webhook_secret": webhook_secret})
 
 
 def check_secret(key: str, secret: str) -> None:

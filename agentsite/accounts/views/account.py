@@ -7,6 +7,7 @@ from allauth.account.views import PasswordChangeView
 from allauth.mfa.recovery_codes.views import GenerateRecoveryCodesView
 from allauth.mfa.totp.views import ActivateTOTPView, DeactivateTOTPView
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import HttpResponse
@@ -19,6 +20,7 @@ from django.views.decorators.http import require_POST
 from agentsite.accounts import mfa, password_links, tokens
 from audit import log
 from chat.actions import connections
+from chat.notifications import contacts
 from tools_admin.access import people
 
 
@@ -50,6 +52,8 @@ def page(request: Any) -> HttpResponse:
         "tokens": user.tokens.order_by("-pk"),
         "connections": connections.listed(user),
         "uses_provider": password_links.uses_provider(user),
+        "can_be_mailed": bool(settings.AGENTSITE_EMAIL_URL and user.email),
+        "wants_mail": contacts.of(user).wants_mail,
         "has_two_step": mfa.is_on(user),
         "codes_left": mfa.recovery_codes_left(user),
     }

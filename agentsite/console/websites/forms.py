@@ -19,12 +19,13 @@ from tools_admin.catalog import websites
 from tools_admin.definitions import website as definition
 from tools_admin.definitions.connection import VARIABLE
 from tools_admin.definitions.tool_and_agent import digest
-from tools_admin.definitions.website import LARGEST_LOGO, SECRETS, WebsiteSettings
+from tools_admin.definitions.website import LARGEST_LOGO, SECRETS, TOKEN_SECRETS, WebsiteSettings
 from tools_admin.exceptions import CatalogError, reason_for
 from tools_admin.forms.fields import Lines, Text
 from tools_admin.models import Agent, User, Website
 
-SETTINGS = [key for key in WebsiteSettings.model_fields if key not in SECRETS]
+# The rest have cards of their own.
+SETTINGS = [key for key in WebsiteSettings.model_fields if key not in {*SECRETS, "webhook_url"}]
 STORED = [*SETTINGS, "agents", "groups", "enabled"]
 
 
@@ -107,6 +108,9 @@ class WebsiteForm(SecretForm):
     new_visitors_per_hour = limit(_("New visitors an hour from one address"))
     visitor_messages_per_hour = limit(_("Messages an hour from one address"))
     visitor_tokens_per_day = limit(_("Tokens a day for all visitors"))
+    chat_url = forms.CharField(
+        label=_("Page that mail sends its people to, if not the first origin"), required=False
+    )
     title = forms.CharField(label=_("Name that people see"), required=False, max_length=100)
     color = forms.RegexField(r"^#[0-9a-fA-F]{6}\Z", label=_("Colour"), widget=forms.ColorInput)
     greeting = Text(label=_("Greeting"), required=False, max_length=500)
@@ -188,14 +192,16 @@ class WebsiteForm(SecretForm):
                     return self.as_made_before(actor, stored)
                 values = self.merged(stored)
                 if values["jwks_url"]:
-                    values |= dict.fromkeys(SECRETS, "")
+                    values |= dict.fromkeys(TOKEN_SECRETS, "")
                 elif not values["secret"]:
                     values["secret"] = self.new_secret(actor)
                 elif stored and not signing_secrets.stored(stored):
                     raise CatalogError(
                         _("This website's secret cannot be decrypted here. Set it again.")
                     )
-                settings = WebsiteSettings(**{key: values[key] for key in [*SETTINGS, *SECRETS]})
+                settings = WebsiteSettings(
+                    **{key: values[key] for key in WebsiteSettings.model_fields}
+                )
                 agents, groups = values["agents"], values["groups"]
                 return websites.save(actor, name, settings, {}, agents, groups, values["enabled"])
         except (CatalogError, ValidationError) as error:

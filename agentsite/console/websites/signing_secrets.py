@@ -42,7 +42,9 @@ def rotate(actor: User, pk: int, secret: str) -> None:
         if stored(website, "previous_secret"):
             raise CatalogError(_("An old secret is still accepted. Retire it first."))
         previous = website.settings.secret if current else ""
-        change(actor, website, secret=secret, previous_secret=previous)
+        # A lost key took the webhook's secret too, and a website cannot be saved without it.
+        lost = {} if current else {"webhook_secret": secrets.token_hex(32)}
+        change(actor, website, secret=secret, previous_secret=previous, **lost)
 
 
 def retire(actor: User, pk: int, seen: str) -> None:

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.urls import path
 
-from agentsite.console.websites import views
+from agentsite.console.websites import views, webhook
 from audit.views import guarded
 
 
@@ -18,4 +18,6 @@ urlpatterns = [
     page("<int:pk>/preview/", views.preview, "website_preview"),
     page("<int:pk>/secret/", views.change_secret, "website_secret"),
     page("<int:pk>/token/", views.try_token, "website_token"),
+    page("<int:pk>/webhook/", webhook.change, "website_webhook"),
+    page("<int:pk>/webhook/test/", webhook.send_test, "website_webhook_test"),
 ]

@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from agentsite.console.websites import grants, signing_secrets
+from agentsite.console.websites import grants, signing_secrets, webhook
 from agentsite.console.websites.forms import SecretForm, WebsiteForm
 from agentsite.websites import identity, members
 from audit import log
@@ -51,6 +51,7 @@ def edit(request: Any, pk: int | None = None) -> HttpResponse:
     context = {"form": form, "website": form.website, **preview_of(form)}
     if website := form.website:
         context |= secret_of(request.user, website, request.COOKIES.get(SEED_COOKIE, ""))
+        context |= webhook.context_for(website)
         context |= {"address": site_url.of_site(), "agents": website.agents.order_by("name")}
     title = f"{Website._meta.verbose_name} {website}" if website else _("New website")
     response = console_page(request, "console/websites/edit.html", title, **context)
@@ -134,6 +135,7 @@ def who_is(website: Website, claims: identity.Claims) -> dict[str, Any]:
         "person": person,
         "username": members.username_for(website, claims["sub"]),
         "email": email,
+        "is_vouched_for": identity.vouches_for_email(claims),
         "attributes": sorted(attributes.items()),
         "missing": [key for key in website.settings.attributes if key not in given],
         "groups": (person or website).groups.order_by("name"),

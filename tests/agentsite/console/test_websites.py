@@ -12,7 +12,7 @@ from tests.support import websites
 from tests.support.forms import Page, signed_in, words
 from tests.support.websites import ORIGIN, SECRET, ask, signed
 from tools_admin.access import roles
-from tools_admin.definitions.website import WebsiteSettings
+from tools_admin.definitions.website import SECRETS, WebsiteSettings
 from tools_admin.models import Agent, User, Website
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
@@ -68,12 +68,13 @@ def test_every_setting_of_the_file_has_a_field(admin, world):
     rest = {"issuer": "https://id.example", "audience": "chat", "visitors": True, "title": "Shop"}
     rest |= {"new_visitors_per_hour": 1, "visitor_messages_per_hour": 2, "greeting": "Hi"}
     rest |= {"visitor_tokens_per_day": 3, "color": "#ffcc00", "jwks_url": "https://id.example/k"}
+    rest |= {"chat_url": "https://shop.example/help"}
     page, logo = new_form(admin), SimpleUploadedFile("logo.png", PNG)
     page.press(typed=rest, signed_with="jwks", attributes="a\r\nb", upload=logo, enabled=None)
     stored = Website.objects.get()
     assert stored.settings.logo.startswith("data:image/png;base64,")
     rest |= {"origins": [ORIGIN], "attributes": ["a", "b"], "logo": stored.settings.logo}
-    assert stored.config == rest | {"secret": "", "previous_secret": ""}
+    assert stored.config == rest | dict.fromkeys([*SECRETS, "webhook_url"], "")
     assert not stored.enabled
     page.press(signed_with="secret", issuer="", audience="", enabled="on", remove_logo="on")
     assert is_accepted(shown_secret(page.response))
