@@ -57,9 +57,13 @@ def tool_entry(tool: Tool) -> dict[str, Any]:
 def agent_entry(agent: Agent) -> dict[str, Any]:
     named = agents.with_names(agent.live.definition)
     entry = named.model_dump(exclude_defaults=True)
-    if staff := controls.labels([*agent.handoff_groups.all(), *agent.handoff_users.all()]):
+    if staff := handoff_of(agent):
         entry["handoff"] = staff
     return entry | rights_of(agent)
+
+
+def handoff_of(agent: Agent) -> list[str]:
+    return controls.labels([*agent.handoff_groups.all(), *agent.handoff_users.all()])
 
 
 def website_entry(website: Website) -> dict[str, Any]:

@@ -18,7 +18,7 @@ def content(agent: Agent) -> dict[str, Any]:
     entries = {
         "sources": [export.source_entry(source) for source in sources.order_by("name")],
         "tools": [tool_entry(tool) for tool in tools],
-        "agents": [in_full(named) | rights_of(agent)],
+        "agents": [in_full(named) | {"handoff": export.handoff_of(agent)} | rights_of(agent)],
     }
     return {"groups": import_groups.named_in(entries)} | entries
 
@@ -68,8 +68,9 @@ def needs(agent: Agent, exported: dict[str, Any]) -> Iterator[tuple[str, list[st
     modules = [function.rpartition(".")[0] for function in functions]
     yield _("These modules must be in AGENTSITE_TOOL_MODULES there: %s."), modules
     labels = [one for e in exported["tools"] for one in [*e["approvers"], *e.get("denied", [])]]
+    labels += exported["agents"][0]["handoff"]
     users = [one.removeprefix("user:") for one in labels if one.startswith("user:")]
-    yield _("These users approve or are denied a tool, and must exist there: %s."), users
+    yield _("The file names these users, who must exist there: %s."), users
     granted = [one.name for one in targets if one.users.all()]
     yield _("Grants to single users are left out, of: %s."), granted
     yield _("Drafts are left out, of: %s."), [one.name for one in targets if one.draft_id]

@@ -54,3 +54,28 @@ def test_an_agent_is_the_same_over_an_older_copy_that_was_edited(world, exported
         plan.set_people(log.COMMAND_LINE, note, "approvers", {world.approver})
     assert importer.import_file(log.COMMAND_LINE, exported).kept == {}
     assert as_it_is() == before
+
+
+@pytest.mark.parametrize(
+    "auth",
+    [
+        {"type": "signed_user", "audience": "shop", "attributes": ["customer_id"]},
+        {"type": "user_token", "help": "Make one in Settings."},
+    ],
+)
+def test_who_it_acts_as_and_who_takes_over_travel_too(world, auth):
+    source = {"name": "shop", "kind": "http", "base_url": world.service.url, "auth": auth}
+    source |= {"user_headers": {"Sudo": "user.username"}, "max_concurrent_calls": 2}
+    world.add_user("helper", "support", staff=True)
+    handoff = ["group:support", "user:approver"]
+    world.set_catalog(refund={"fixed": {"amount": 5}}, support={"handoff": handoff})
+    world.import_catalog({"sources": [source]})
+    before = as_it_is()
+    assert (before["sources"], before["agents"][0]["handoff"]) == ([source], handoff)
+    assert "support" in before["groups"]
+    assert "who must exist there: approver." in str(export_agent.notes(Agent.objects.get(), before))
+
+    world.set_catalog(refund={"fixed": {}}, support={"handoff": []})
+    world.import_catalog(before)
+    assert as_it_is() == before
+    assert Tool.objects.get(name="refund").live.definition.fixed == {"amount": 5}
