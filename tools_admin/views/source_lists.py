@@ -22,7 +22,8 @@ def of(source: Source) -> dict[str, Any]:
     others = plans.stored(Tool).filter(published__source=source, reviewed=False)
     unlisted = set(others.values_list("pk", flat=True)) - {tool.pk for tool in tools}
     tools += others.in_bulk(unlisted).values()
-    definitions = {tool.pk: tool.live.definition for tool in tools}
+    # Parsing thousands of definitions would push those that chats use out of their cache.
+    contents = {tool.pk: tool.live.content for tool in tools}
     effects = {key: str(label) for key, label in EFFECTS.items()}
     states = {
         "new": ("", _("Not imported")),
@@ -44,20 +45,22 @@ def of(source: Source) -> dict[str, Any]:
     before, _zero, after = reverse("catalog:tool", args=[0]).rpartition("0")
 
     def row(entry: Entry, tool: Tool | None, state: str) -> dict[str, Any]:
-        definition = definitions[tool.pk] if tool else entry.proposed
-        effect = definition.effect if definition else ""
+        content = contents[tool.pk] if tool else dict(entry.proposed or {})
+        effect = content.get("effect", "")
         facets = {"method": [entry.method], "effect": [effect], "tag": entry.tags, "state": [state]}
         return {
             "key": entry.key,
-            "name": definition.name if definition else "",
+            "name": content.get("name", ""),
             "address": f"{before}{tool.pk}{after}" if tool else "",
-            "about": definition.description if definition else "",
+            "about": content.get("description", ""),
             "facets": to_json(facets),
             "effect": effect,
         }
 
     operations = []
     for entry in entries:
+        if entry.state == "same" and entry.tool and not entry.tool.reviewed:
+            continue  # It is in the other list.
         has_draft = entry.state == "same" and entry.tool and entry.tool.draft_id
         pill, label = states["draft" if has_draft else entry.state]
         made = row(entry, entry.tool, label)

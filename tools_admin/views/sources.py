@@ -9,6 +9,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
+from django.views.decorators.gzip import gzip_page
 
 from audit import log
 from audit.views import console_page
@@ -28,6 +29,7 @@ from tools_admin.views import source_lists
 from tools_admin.views.editor import REFUSALS, in_words
 
 
+@gzip_page  # With thousands of operations, it is megabytes.
 def page(request: Any, pk: int | None = None) -> HttpResponse:
     controls.require(request.user, "change_source")
     source = None if pk is None else get_object_or_404(Source, pk=pk)

@@ -4,6 +4,7 @@ import pytest
 from django.core.management import CommandError
 
 from tests.support.forms import Page, words
+from tests.support.mcp_server import McpServer, tool
 from tools_admin.models import Source, Tool
 
 OPERATIONS = {
@@ -57,12 +58,11 @@ def test_later_imports_respect_filters_renames_and_removals(run_import, command,
     said = run_import()
     assert "0 new (switched off), 0 changed (as drafts), 0 renewed for review, 3 the same" in said
     assert "removed  GET /admin/users" in said
-    assert [tool.flag for tool in imported()] == [""] * 3
+    assert [one.flag for one in imported()] == [""] * 3
 
     page = Page(staff, f"/admin/catalog/source/{Source.objects.get(name='forge').pk}/")
     assert "switched off: 1." in page.press("pick", key="GET /admin/users")
-    tool = imported().get(name="list_users")
-    sent = page.values | {"tool": str(tool.pk)}
+    sent = page.values | {"tool": str(imported().get(name="list_users").pk)}
     for _ in range(2):
         assert "Tools switched on: 1." in page.press("review", sent)
 
@@ -75,3 +75,29 @@ def test_lint_is_for_what_is_on_unless_asked(run_import, command, staff):
     assert staff.get(address).context["findings"] == {}
     assert "Show lint" in words(staff.get(address))
     assert staff.get(f"{address}?lint").context["findings"]
+
+
+def test_a_tool_that_waits_for_review_is_listed_once(run_import, staff):
+    run_import("--include", "list_users")
+    address = f"/admin/catalog/source/{Source.objects.get(name='tracker').pk}/"
+    lists = (answer := staff.get(address, headers={"Accept-Encoding": "gzip"})).context
+    assert [row["name"] for row in lists["unreviewed"]] == ["list_users"]
+    assert [row["state"] for row in lists["entries"]] == ["new"] * 3
+    assert answer["Content-Encoding"] == "gzip"
+
+
+def test_patterns_pick_an_mcp_servers_tools_by_either_name(world, command):
+    with McpServer() as server:
+        server.tools = [tool(name) for name in ["files.read", "files.write", "list_dirs", "drop"]]
+        world.import_catalog({"sources": [{"name": "disk", "kind": "mcp", "base_url": server.url}]})
+        with pytest.raises(CommandError, match="No operation matches method:get, so none"):
+            command("mcp", "sync", "disk", "--include", "method:get")
+        assert not imported()
+        options = ["--include", "files.*", "--include", "LIST_*", "--exclude", "name:files_write"]
+        assert "Left out by the filter: 2." in command("mcp", "sync", "disk", *options)
+        assert "0 gone" in command("mcp", "sync", "disk", "--include", "drop")
+    assert [(one.operation, one.flag) for one in imported()] == [
+        ("drop", ""),
+        ("files.read", ""),
+        ("list_dirs", ""),
+    ]
