@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from uuid import UUID
 
+from django.db.models import F
+
 from audit import log, masking
 from audit.lib import instances
 from audit.lib.text import as_text, leaves, storable
@@ -45,8 +47,10 @@ def definition_of(call: Call) -> Definition | None:
 
 
 def tool_called(tool_name: str) -> Definition | None:
-    """Whether or not the user has this tool."""
-    text = Tool.objects.filter(name=tool_name).values_list("published__text", flat=True).first()
+    """Whether or not the user has this tool. A model may also remember one that was removed."""
+    named_so = Tool.with_removed.filter(name=tool_name)
+    latest = named_so.order_by(F("removed_at").desc(nulls_first=True))
+    text = latest.values_list("published__text", flat=True).first()
     return parse_tool(text) if text else None
 
 

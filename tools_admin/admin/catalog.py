@@ -158,7 +158,9 @@ class SourceAdmin(Listed):
         return redirect("admin:tools_admin_source_changelist")
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        is_live = Q(toolversion__tool__published=F("toolversion"))
+        is_live = Q(
+            toolversion__tool__published=F("toolversion"), toolversion__tool__removed_at=None
+        )
         return (
             super().get_queryset(request).annotate(tool_count=Count("toolversion", filter=is_live))
         )

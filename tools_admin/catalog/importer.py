@@ -139,8 +139,9 @@ def import_sections(actor: log.Actor, sections: Sections, plan: plans.Plan) -> R
 
 def import_source(actor: log.Actor, entry: dict[str, Any]) -> list[str]:
     source = SourceEntry.model_validate(entry)
-    name = sources.present(source.name)
-    sources.save(actor, name, Connection(**source.model_dump(exclude={"name"})), os.environ)
+    written = Connection(**source.model_dump(exclude={"name"}))
+    name = sources.name_to_save_under(source.name, written)
+    sources.save(actor, name, written, os.environ)
     return [] if name == source.name else [f"name (now {name})"]
 
 

@@ -15,7 +15,6 @@ from audit import log
 from tools_admin.access.controls import require
 from tools_admin.catalog import model_names, plans, versions
 from tools_admin.definitions.tool_and_agent import AgentDefinition
-from tools_admin.exceptions import Outdated
 from tools_admin.models import Agent, LanguageModel, Listing, Source, Tool
 from tools_admin.models.credentials import Authorization, Credential, Registration
 
@@ -39,11 +38,12 @@ def kind_of(thing: Thing) -> str:
     return next(kind for kind, model in KINDS.items() if isinstance(thing, model))
 
 
-def require_present(thing: Thing) -> None:
-    """Read it again, and raise `Outdated` if it has been removed."""
-    thing.refresh_from_db()
-    if thing.removed_at:
-        raise Outdated(_("%s has been removed.") % thing)
+def forget_in_others(thing: Source | LanguageModel, name: str) -> None:
+    """Only the last to have given up a name is found by it."""
+    for other in type(thing).objects.exclude(pk=thing.pk):
+        if name in other.former_names:
+            other.former_names.remove(name)
+            other.save(update_fields=["former_names"])
 
 
 def tools_going_with(thing: Thing) -> QuerySet[Tool]:
@@ -137,7 +137,7 @@ def remove(actor: log.Actor, thing: Thing) -> None:
             website.agents.remove(thing)
             after = {"agents": sorted(map(str, website.agents.all()))}
             log.record_change("website.changed", actor, website.name, before, after)
-        take_back_rights(own, ["users", "groups"])
+        take_back_rights(own, ["users", "groups", "handoff_users", "handoff_groups"])
         own.update(removed_at=timezone.now(), enabled=False, draft=None)
     elif isinstance(thing, Source):
         for table in [Listing, Credential, Authorization, Registration]:
@@ -146,6 +146,8 @@ def remove(actor: log.Actor, thing: Thing) -> None:
     elif isinstance(thing, LanguageModel):
         off = dict.fromkeys(["enabled", "is_default", "stands_in"], False)
         own.update(removed_at=timezone.now(), encrypted_key="", **off)
+    if isinstance(thing, Source | LanguageModel):
+        forget_in_others(thing, thing.name)
     log.record(f"{kind_of(thing)}.removed", actor, thing.name, facts)
     thing.refresh_from_db()
 

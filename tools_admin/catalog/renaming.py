@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from audit import log
 from tools_admin.access.controls import require
 from tools_admin.catalog import mentions, model_names, plans, sources, versions
-from tools_admin.catalog.removal import Thing, agents_naming, require_present
+from tools_admin.catalog.removal import Thing, agents_naming, forget_in_others
 from tools_admin.exceptions import CatalogError
 from tools_admin.models import Agent, LanguageModel, Source, Tool
 
@@ -18,7 +18,7 @@ def rename(actor: log.Actor, thing: Thing, name: str, mend: Collection[str] = ()
     if isinstance(thing, Source):
         return rename_source(actor, thing, name)
     with log.exclusive():
-        require_present(thing)
+        versions.require_present(thing)
         if isinstance(thing, Tool):
             rename_tool(actor, thing, name, mend)
         elif isinstance(thing, Agent):  # The model is not told its name, so nothing can break.
@@ -59,20 +59,12 @@ def take_name(thing: Source | LanguageModel, name: str) -> list[str]:
     return [one for one in [*thing.former_names, thing.name] if one != name]
 
 
-def forget_in_others(thing: Source | LanguageModel, name: str) -> None:
-    """Only the last to have given up a name is found by it."""
-    for other in type(thing).objects.exclude(pk=thing.pk):
-        if name in other.former_names:
-            other.former_names.remove(name)
-            other.save(update_fields=["former_names"])
-
-
 def rename_source(actor: log.Actor, source: Source, name: str) -> None:
     require(actor, "change_source")
     sources.check_name(name)
 
     def work(plan: plans.Plan) -> None:
-        require_present(source)
+        versions.require_present(source)
         if (old := source.name) == name:
             return
         row = plan.first(Source, "pk", source.pk)

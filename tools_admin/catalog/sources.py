@@ -1,6 +1,7 @@
 """Changes to sources. A stored secret never goes to an address that it was not given for."""
 
 from collections.abc import Mapping
+from itertools import chain, count
 
 from cryptography.fernet import InvalidToken
 from django.utils.translation import gettext
@@ -35,6 +36,26 @@ def present(name: str) -> str:
     return source.name if (source := called(name)) else name
 
 
+def name_to_save_under(name: str, written: Connection) -> str:
+    """An old name with a new address may mean a new source, so it never moves the renamed one."""
+    source = called(name)
+    if source and source.name != name and source.connection.addresses() != written.addresses():
+        raise CatalogError(
+            f"{name} is now called {source}, which has another address. To move it, write "
+            f"{source}. For a new source, use the console, or a catalog file that lists both"
+        )
+    return source.name if source else name
+
+
+def by_reference(source: Source, written: Connection) -> tuple[Connection, dict[str, str]]:
+    """A renamed source keeps its variables. An export must not send its secret to a namesake."""
+    others = [one for one in plans.current().rows(Source).values() if one.pk != source.pk]
+    taken = {key for one in others for key in one.connection.variables()}
+    taken -= set(source.connection.variables() if source.pk else [])
+    names = chain([source.name], (f"{source.name}_{number}" for number in count(2)))
+    return next(one for one in map(written.by_reference, names) if not taken & one[1].keys())
+
+
 def check_name(name: str) -> None:
     if not (0 < len(name) <= 64 and name.isprintable()):
         raise CatalogError(gettext("name: a source's name has 1 to 64 characters"))
@@ -50,10 +71,11 @@ def save(actor: log.Actor, name: str, written: Connection, given: Mapping[str, s
         )
     identity_checks.check(written)
     source_kind = registry.named(written.kind)
-    connection, values = written.by_reference(name)
-    values |= {key: given[key].strip() for key in written.variables() if given.get(key, "").strip()}
+    filled = {key: given[key].strip() for key in written.variables() if given.get(key, "").strip()}
     with plans.editing() as plan:
         source = plan.first(Source, "name", name) or Source(name=name)
+        connection, values = by_reference(source, written)
+        values |= filled
         old = stored_values(source)
         kept = [key for key in connection.variables() if key not in values]
         if missing := [key for key in kept if key not in old]:

@@ -10,11 +10,13 @@ from audit.lib.text import storable, to_json
 from tools_admin.access.controls import require
 from tools_admin.catalog import agents, model_names, plans, wording_only
 from tools_admin.definitions import checks
+from tools_admin.definitions.auth import SignedUser
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
 from tools_admin.exceptions import CatalogError, Outdated
 from tools_admin.lib import languages
 from tools_admin.lib.json_merge import merged
 from tools_admin.models import Agent, AgentVersion, Source, Tool, ToolVersion
+from tools_admin.models.removable import Removable
 from tools_admin.sources import registry
 
 Target = Tool | Agent
@@ -79,8 +81,16 @@ def require_right_to(actor: log.Actor, target: Target, old: Any, new: AnyDefinit
     require(actor, f"change_{kind_of(target)}")
     # A name that a catalog file knows another one by would redirect that file's entry.
     redirects = another_has(target, "imported_as", new.name)
-    if redirects or not (old and wording_only.is_only_rewording(old, new)):
+    is_rewording = old and wording_only.is_only_rewording(old, new)
+    if redirects or not is_rewording or (old.name != new.name and is_name_signed(new)):
         require(actor, "grant")
+
+
+def is_name_signed(definition: AnyDefinition) -> bool:
+    """A service may go by the `tool` in a signed token, so there a name is more than wording."""
+    name = definition.source if isinstance(definition, Definition) else ""
+    source = name and plans.current().first(Source, "name", name)
+    return bool(source and isinstance(source.connection.auth, SignedUser))
 
 
 def add_version(actor: log.Actor, target: Target, definition: AnyDefinition, note: str) -> Any:
@@ -96,10 +106,17 @@ def add_version(actor: log.Actor, target: Target, definition: AnyDefinition, not
     return version
 
 
+def require_present(thing: Removable) -> None:
+    """Read it again, and raise `Outdated` if it has been removed."""
+    thing.refresh_from_db()
+    if thing.removed_at:
+        raise Outdated(_("%s has been removed.") % thing)
+
+
 def refresh(target: Target, seen: int | None = None) -> None:
     """Read it again, and raise `Outdated` unless `seen` is still its newest version's number."""
     if not plans.current().is_whole:
-        target.refresh_from_db()
+        require_present(target)
     if seen is not None and seen != target.working.number:
         raise Outdated(
             _("%s changed this meanwhile, so nothing was saved.") % target.working.author

@@ -45,7 +45,11 @@ def in_chats(thing: Thing) -> Iterator[Dependant]:
     if isinstance(thing, Agent):
         for scenario in thing.scenarios.all():
             yield Dependant(scenario, _("It is deleted, with its results."))
-        if count := Conversation.objects.filter(agent=thing, is_deleted=False).count():
+        conversations = Conversation.objects.filter(agent=thing, is_deleted=False)
+        if count := conversations.exclude(handoff_status="").count():
+            said = _("Conversations that staff must first close in the inbox: %d.")
+            yield Dependant(None, said % count, True)
+        if count := conversations.count():
             yield Dependant(
                 None, _("Conversations that can be read but not continued: %d.") % count
             )

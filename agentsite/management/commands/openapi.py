@@ -38,9 +38,8 @@ class Command(SiteCommand):
                 raise CommandError(f"{source} lists its own tools; use `agentsite mcp sync`.")
             if base_url:
                 connection = connection.model_copy(update={"base_url": base_url})
-                known = sources.save(
-                    log.COMMAND_LINE, sources.present(source), connection, os.environ
-                )
+                name = sources.name_to_save_under(source, connection)
+                known = sources.save(log.COMMAND_LINE, name, connection, os.environ)
             if not known:
                 raise CommandError(f"{source} is a new source, so it needs --base-url.")
             wanted = Filter(options["include"], options["exclude"])

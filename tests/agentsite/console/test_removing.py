@@ -4,7 +4,8 @@ from django.urls import reverse
 
 from agentsite.console.changes import removal
 from audit import log
-from chat.actions import approvals
+from audit.models import Event
+from chat.actions import approvals, handoffs
 from chat.models import Scenario
 from chat.providers import selection
 from chat.scenarios import store
@@ -14,8 +15,9 @@ from tests.support.scripted import calls, say
 from tests.support.service import Answer
 from tools_admin.access import roles
 from tools_admin.catalog import agents, export, export_agent, sync_python, versions
-from tools_admin.exceptions import CatalogError
+from tools_admin.exceptions import CatalogError, Outdated
 from tools_admin.models import Agent, Credential, LanguageModel, Source, Tool
+from tools_admin.sources.http import endpoints
 from tools_admin.sources.personal import store as accounts
 
 TOOLS = "agentsite.demo.tools"
@@ -160,3 +162,30 @@ def test_editors_neither_remove_nor_export(world):
     assert editor.get(f"/admin/catalog/agent/{agent.pk}/export/?download").status_code == 403
     source = Source.objects.get()
     assert editor.post(f"/admin/catalog/source/{source.pk}/rename/").status_code == 403
+
+
+def test_an_agent_stays_while_someone_waits_for_its_staff(world, staff):
+    world.set_agent(handoff=["user:approver"])
+    world.turn(say("Hello."))
+    handoffs.ask_for_a_person(world.customer, world.conversation.pk)
+    agent = Agent.objects.get()
+    assert "close in the inbox: 1." in words(page(staff, "agent", agent).response)
+    with pytest.raises(CatalogError, match="something still needs it"):
+        remove(agent)
+    handoffs.release(world.approver, world.conversation.pk)
+    remove(agent)
+    assert not Agent.handoff_users.through.objects.exists()
+
+
+def test_a_removed_tool_is_not_counted_or_edited_but_still_guards(world, staff):
+    world.set_catalog(refund={"sensitive": ["order_id"]})
+    tool, stale = (Tool.objects.get(name="refund") for _ in range(2))
+    remove(tool)
+    [listed] = staff.get("/admin/tools_admin/source/").context["cl"].result_list
+    assert listed.tool_count == Tool.objects.count()
+    edit = stale.live.definition.model_copy(update={"description": "Late."})
+    with pytest.raises(Outdated, match="refund has been removed"):
+        versions.save_draft(log.COMMAND_LINE, stale, edit)
+    assert edit.request.path in endpoints.known_paths(listed, edit.request.method)
+    world.turn(calls(("refund", {"order_id": "SECRET-4821", "amount": 5})), say("Sorry."))
+    assert "SECRET-4821" not in str(list(Event.objects.values()))

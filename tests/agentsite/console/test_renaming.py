@@ -3,11 +3,15 @@ from django.core.management import CommandError
 
 from audit import log
 from chat.actions import messaging
+from chat.llm.protocol import ModelError
+from chat.providers import selection
 from chat.scenarios import store
 from chat.scenarios.spec import Spec
-from tests.support.forms import Page, words
+from tests.support.forms import Page, signed_in, words
 from tests.support.scripted import ScriptedModel, calls, say
-from tools_admin.catalog import agents, versions
+from tools_admin.access import roles
+from tools_admin.catalog import agents, sources, versions
+from tools_admin.definitions.connection import Connection
 from tools_admin.exceptions import CatalogError
 from tools_admin.models import Agent, Source, Tool
 
@@ -100,3 +104,41 @@ def test_a_model_cannot_take_a_name_that_an_agent_gives_to_another(world, comman
         command("catalog", "rename", "model", "private", "scripted")
     with pytest.raises(CommandError, match="There is no model called scripted"):
         command("catalog", "rename", "model", "scripted", "other")
+
+
+def test_a_sources_old_name_neither_moves_it_nor_shares_its_secret(world, command):
+    command("catalog", "rename", "source", "shop", "old")
+    renamed = Source.objects.get()
+    other = {"name": "shop", "base_url": f"{world.service.url}/v2"}
+    other |= {"headers": {"Authorization": "Bearer another"}}
+    with pytest.raises(CatalogError, match="shop is now called old, which has another address"):
+        world.import_catalog({"sources": [other]})
+    written = Connection(base_url=other["base_url"], headers=other["headers"])
+    new, again = (sources.save(log.COMMAND_LINE, "shop", written, {}) for _ in range(2))
+    assert new.config == again.config
+    assert list(renamed.read_values()) == ["SOURCE_SHOP_AUTHORIZATION"]
+    assert new.read_values().keys().isdisjoint(renamed.read_values())
+
+
+def test_an_old_name_that_another_took_does_not_come_back(world, command):
+    world.add_model("private", world.model.url)
+    command("catalog", "rename", "model", "private", "cloud")
+    command("catalog", "rename", "source", "shop", "old")
+    world.add_model("private", world.model.url)
+    sources.save(log.COMMAND_LINE, "shop", Connection(base_url=world.service.url), {})
+    command("catalog", "remove", "model", "private")
+    command("catalog", "remove", "source", "shop")
+    assert sources.called("shop") is None
+    with pytest.raises(ModelError, match="was removed"):
+        selection.named("private").connect()
+
+
+def test_an_editor_cannot_change_what_a_signed_token_says_of_its_tool(world):
+    editor, tool = signed_in(world, roles.CATALOG_EDITORS), Tool.objects.get(name="get_order")
+    address = f"/admin/catalog/tool/{tool.pk}/rename/"
+    editor.post(address, {"name": "find_order"})
+    signed = {"base_url": world.service.url, "auth": {"type": "signed_user", "audience": "shop"}}
+    world.import_catalog({"sources": [{"name": "shop", **signed}]})
+    editor.post(address, {"name": "delete_order"})
+    tool.refresh_from_db()
+    assert (tool.name, tool.draft) == ("find_order", None)

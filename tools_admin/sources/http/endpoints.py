@@ -26,9 +26,9 @@ def check(source: Source, plan: HttpRequest, path: str) -> None:
 
 
 def known_paths(source: Source, method: str) -> set[str]:
-    """Those of the source's tools, and of all that its document lists, imported or not."""
+    """Those of the source's tools, even removed ones, and of all that its document lists."""
     listing = Listing.objects.filter(source=source).first()
-    tools = Tool.objects.filter(published__source=source)
+    tools = Tool.with_removed.filter(published__source=source)
     texts = list(tools.values_list("published__text", flat=True))
     threads.release_connection()
     keys = [row[0] for row in listing.proposals] if listing else []
