@@ -6,14 +6,16 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Q
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from audit import log
 from audit.lib.text import storable, to_json
-from chat.calls import call_state, connecting, gate, questions, results
+from chat.actions import handoffs
+from chat.calls import call_state, connecting, decided, display, gate, questions, results
 from chat.calls.history import STORED
-from chat.engine import turn_state
+from chat.engine import staff_questions, turn_state
 from chat.exceptions import Conflict, Forbidden, Invalid, NotFound
 from chat.models import Call, CallStatus, Check, approval_queue
 from chat.runtime import locks
@@ -89,6 +91,9 @@ def note_decision(
     call.decisions.create(
         actor=actor, role=role, approved=approved, digest=call.digest, comment=comment
     )
+    # The comment of a rejection that ends the call is part of its result.
+    if comment and role == "staff" and (approved or call.is_asking):
+        call.comments = [*call.comments, comment]
     verdict = "approved" if approved else "rejected"
     facts = {"role": role, "comment": comment, "digest": call.digest}
     facts |= {"via": via} if via else {}
@@ -103,14 +108,16 @@ def approve(
     comment: str = "",
     *,
     via: str = "",
-) -> None:
+) -> str:
+    """Return what the call still awaits, if anything. Its user is shown a comment from staff."""
     stale = Conflict(_("This request has changed since you saw it. Look at it again."))
     with acting_on(actor, call_id) as call:
         check_is_their_turn(actor, call)
         if digest != call.digest:
             raise stale
         if call.is_asking:
-            return approve_answer(actor, call, edited, comment, via)
+            approve_answer(actor, call, edited, comment, via)
+            return call.awaiting
         role, current = call.awaiting, available.current(call.conversation)
         # The catalog may have changed while the request waited.
         if refusal := gate.review(call, current):
@@ -120,12 +127,53 @@ def approve(
                 if edited is not None:
                     edit(actor, call, edited, current)
                 note_decision(actor, call, role, cleaned(comment), approved=True, via=via)
+            elif role == "staff":  # It counts for nothing, but it is why someone is asked afresh.
+                call.decisions.create(
+                    actor=actor, role=role, approved=True, digest=digest, void=True
+                )
             gate.after_click(call)
+            if (role, call.awaiting) == ("staff", "user"):
+                ask_user_to_confirm(call)
     # Raised only now, so that what was found out is saved.
     if refusal:
         raise Conflict(_("This request can no longer run: %s") % refusal.error)
     if not unchanged:
         raise stale
+    return call.awaiting
+
+
+def ask_user_to_confirm(call: Call) -> None:
+    """They were told that it is with staff, and its card may be far up by now."""
+    if not (call.turn_id and (turn := call.conversation.last_turn())):
+        return
+    with translation.override(turn.language):
+        opening = f"{display.title_of_call(call)}: {decided.why_back_with_user(call)}"
+        lines = [opening, *map(str, decided.changes(call)), _("Confirm or decline it on its card.")]
+    turn_state.add_message(turn, "notice", "\n".join(lines))
+    turn_state.mark_unread(call.conversation)
+
+
+def ask(actor: User, call_id: UUID, text: str) -> None:
+    """Put a question to the user. Asking the same again while it is open does nothing."""
+    if not (text := storable(text).strip()):
+        raise Invalid(_("Write a question first."))
+    if len(text) > staff_questions.MAX_LENGTH:
+        raise Invalid(_("A question can have at most %d characters.") % staff_questions.MAX_LENGTH)
+    with acting_on(actor, call_id) as call:
+        check_is_their_turn(actor, call)
+        if call.user_id == actor.pk:
+            raise Forbidden(_("Only staff can ask about a request."))
+        if not staff_questions.can_be_asked_about(call):
+            raise Conflict(_("The user cannot be asked about this request."))
+        earlier = staff_questions.of(call)
+        if any(question.text == text and not answer for question, answer in earlier):
+            return
+        if len(earlier) >= (most := staff_questions.MAX_QUESTIONS):
+            raise Conflict(_("A request can have at most %d questions.") % most)
+        call.conversation.change(has_staff_questions=True)
+        handoffs.write(actor, staff_questions.turn_for(call.conversation), text, about=call.pk)
+        call_state.record("approval.asked", actor, call, text=text)
+        staff_questions.keep_waiting(call)
 
 
 def approve_answer(
@@ -204,7 +252,9 @@ def checking(actor: User, call_id: UUID, case: str, finding: str, comment: str) 
             raise Conflict(how_it_ended(actor, call))
         if case != call.case:
             raise Conflict(_("This request has changed since you saw it. Look at it again."))
-        check = call.checks.create(actor=actor, finding=finding, comment=cleaned(comment))
+        check = call.checks.create(
+            actor=actor, finding=finding, comment=cleaned(comment), created_at=timezone.now()
+        )
         call_state.record("call.checked", actor, call, finding=finding, comment=check.comment)
         yield call
 

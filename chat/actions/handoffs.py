@@ -145,9 +145,9 @@ def reply(staff: User, conversation_id: UUID, text: str, key: str = "") -> None:
         events.inbox_changed()
 
 
-def write(staff: User, turn: Turn, text: str) -> Message:
+def write(staff: User, turn: Turn, text: str, about: UUID | None = None) -> Message:
     """Add a message from staff, with the conversation locked."""
-    message = turn_state.add_message(turn, "staff", text, author_id=staff.pk)
+    message = turn_state.add_message(turn, "staff", text, author_id=staff.pk, about_id=about)
     turn_state.record("message.sent", staff, turn, "from_staff", text=text)
     turn_state.mark_unread(turn.conversation)
     customers.tell(Kind.MESSAGE, turn.conversation)

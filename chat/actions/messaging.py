@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, timedelta
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 from django.conf import settings
@@ -17,8 +17,8 @@ from audit import log
 from audit.lib import instances, sql
 from audit.lib.text import storable
 from chat.billing import handoff_limits, visitor_limits
-from chat.calls import call_state, connecting
-from chat.engine import rewind, structured_output, turn_state
+from chat.calls import call_state, connecting, decided
+from chat.engine import rewind, staff_questions, structured_output, turn_state
 from chat.exceptions import Conflict, Invalid, NotFound, TooFast
 from chat.models import OPEN_TURN, Conversation, Turn, TurnStatus
 from chat.notifications import staff
@@ -34,6 +34,8 @@ MAX_PAGE_LENGTH = 500
 TITLE_LENGTH, LONGEST_TITLE = 60, 100
 CONVERSATIONS_PER_MINUTE = 600
 MINUTE = timedelta(minutes=1)
+
+Addressee = Literal["staff", "assistant"] | None
 
 
 def conversation_of(user: User, conversation_id: UUID) -> Conversation:
@@ -73,6 +75,12 @@ def sent_under(user: User, key: str) -> Turn | None:
     # Its index is partial, and is used only if the query repeats that condition.
     same = 'WHERE user_id = %s AND "key" = %s AND NOT ("key" = \'\')'
     return next(iter(instances.select(Turn, same, user.pk, key)), None) if key else None
+
+
+def has_arrived(user: User, conversation_id: UUID, key: str) -> bool:
+    return bool(sent_under(user, key)) or staff_questions.has_key(
+        conversation_of(user, conversation_id), key
+    )
 
 
 def start_with_message(
@@ -115,10 +123,12 @@ def send_message(
     key: str = "",
     replaces: int | None = None,
     page: str = "",
+    to: Addressee = None,
 ) -> None:
     """With a `schema`, the answer is an object that fits it. `replaces` is a message to edit.
 
-    `page` is what a website says of the page that the user is on.
+    `page` is what a website says of the page that the user is on. Unless `to` says otherwise, a
+    plain message answers an approver's open question if there is one.
     """
     page = as_page(page)
     schema = None if schema is None else structured_output.checked(schema)
@@ -128,7 +138,14 @@ def send_message(
             if earlier.conversation_id != conversation.pk:
                 raise Conflict(_("That key was used for a message in another conversation."))
             return
-        text, last = cleaned(text), conversation.last_turn()
+        if staff_questions.has_key(conversation, key):
+            return
+        text, is_plain = cleaned(text), replaces is None and not schema
+        if is_plain and to != "assistant" and (question := staff_questions.open_in(conversation)):
+            return staff_questions.answer(conversation, question, text, key, page)
+        if to == "staff":
+            raise Conflict(_("Staff are no longer waiting for an answer, so that was not sent."))
+        last = conversation.last_turn()
         refuse_if_working(last)
         if replaces is not None or schema:
             refuse_if_with_staff(conversation)
@@ -175,9 +192,10 @@ def as_title(text: str, length: int) -> str:
 
 
 def move_on_from(waiting: Turn, user: User) -> None:
-    """What staff are deciding or have approved goes on. What only the user holds up lapses."""
+    """What staff are deciding, or had a hand in, goes on. What only the user holds up lapses."""
     for call in turn_state.unanswered(waiting):
-        if call.awaiting == "staff" or (call.awaits_connection and call.is_approved_by_staff):
+        is_approved = call.awaits_connection and call.is_approved_by_staff
+        if call.awaiting == "staff" or is_approved or decided.is_confirmation_from_staff(call):
             call_state.let_outlive_its_turn(call)
         elif call.awaits_connection:
             call_state.end(call, connecting.passed_over(call), user)

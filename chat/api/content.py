@@ -8,8 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from audit.lib.text import from_json
-from chat.calls import display
+from chat.calls import decided, display, results
 from chat.models import Call, Conversation, Handoff, HandoffStatus, Message, Turn, status_after
 from chat.rendering.waiting import standing_of
 from chat.runtime import site_url
@@ -74,6 +73,8 @@ def of_message(message: Message) -> Content:
         content["author"] = message.author_name
     if message.page:
         content["page"] = message.page
+    if message.about_id:
+        content["about"] = message.about_id
     if message.data is not None:
         content["data"] = message.data
     return content
@@ -95,7 +96,7 @@ def of_call(call: Call) -> Content:
     if call.ended_at and not call.is_open:
         content["ended_at"] = call.ended_at.isoformat()
     if call.status == "done":
-        content["result"] = result_of(call)
+        content["result"] = results.value_of(call)
     elif call.is_asking and call.awaiting:
         content["awaiting"] = call.awaiting
     elif call.is_asking:
@@ -108,7 +109,7 @@ def of_call(call: Call) -> Content:
         error := _(call.error) if call.status == "failed" and call.error else display.why_not(call)
     ):
         content["error"] = error
-    return content
+    return content | decided.as_data(call)
 
 
 def how_to_connect(source: Source) -> Content:
@@ -120,10 +121,3 @@ def how_to_connect(source: Source) -> Content:
         "help": auth.help if isinstance(auth, UserToken) else "",
         "url": site_url.of_site() + reverse("connect", args=[source.pk]),
     }
-
-
-def result_of(call: Call) -> Any:
-    """Without the note by which the model is told that a person changed the arguments."""
-    value = from_json(call.later_result or call.result)
-    is_wrapped = call.was_edited and value.keys() == {"note", "arguments", "result"}
-    return value["result"] if is_wrapped else value

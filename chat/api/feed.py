@@ -105,7 +105,7 @@ class Feed:
         if is_answer and not self.is_replaying and position.draft.is_start_of(message.text):
             yield from self.of_text(message.text[position.draft.length :])
         position.place = (message.pk, 0)
-        if is_answer or message.role == "user":
+        if is_answer or (message.role == "user" and not message.about_id):
             position.draft = Draft()
         if message.text:
             yield self.event("message", content.of_message(message))

@@ -16,6 +16,7 @@ from chat.api.shapes import (
     Agents,
     Approval,
     Approvals,
+    Approved,
     Body,
     Conversations,
     ConversationView,
@@ -23,10 +24,12 @@ from chat.api.shapes import (
     NewAnswer,
     NewConversation,
     NewMessage,
+    NewStaffQuestion,
     Rejection,
 )
 from chat.api.stream import Stream
 from chat.calls import display, repeats, restored
+from chat.engine import staff_questions
 from chat.exceptions import Invalid
 from chat.models import Call, Conversation, Turn, approval_queue
 from chat.rendering.timeline import with_authors
@@ -145,7 +148,13 @@ def send_message(request: Any, id: UUID, body: NewMessage) -> Any:
     """
     if not comes_as_staff(request.auth, id):
         messaging.send_message(
-            request.auth, id, body.text, body.answer_schema, key=body.key, page=body.page
+            request.auth,
+            id,
+            body.text,
+            body.answer_schema,
+            key=body.key,
+            page=body.page,
+            to=body.to,
         )
     elif body.answer_schema is not None or body.page:
         raise Invalid(_("A message from staff has no `schema` or `page`."))
@@ -192,6 +201,7 @@ def list_approvals(request: Any) -> Any:
             | ({"warning": warning} if (warning := warning_for(call)) else {})
             | (answer_in(call) if call.is_asking else {})
             | identity_of(call)
+            | questions_about(call)
             for call in waiting.select_related("user", "version__source")
         ]
     }
@@ -203,6 +213,20 @@ def identity_of(call: Call) -> dict[str, str]:
     return {"runs_as": runs_as.in_words(source, call.user)} if is_told else {}
 
 
+def questions_about(call: Call) -> dict[str, Any]:
+    asked = [
+        {
+            "text": question.text,
+            "asked_by": question.author_name,
+            "asked_at": question.created_at.isoformat(),
+            "answer": answer and answer.text,
+            "answered_at": answer and answer.created_at.isoformat(),
+        }
+        for question, answer in staff_questions.of(call)
+    ]
+    return {"questions": asked} if asked else {}
+
+
 def answer_in(call: Call) -> dict[str, Any]:
     return {"question": call.question["message"], "answer": call.question["content"]}
 
@@ -211,16 +235,28 @@ def warning_for(call: Call) -> str:
     return " ".join(filter(None, [call.error, restored.warning(call), repeats.warning(call)]))
 
 
-@router.post("/approvals/{uuid:id}/approve", response=Accepted, tags=["Approvals"])
+@router.post(
+    "/approvals/{uuid:id}/approve", response=Approved, exclude_none=True, tags=["Approvals"]
+)
 def approve(request: Any, id: UUID, body: Approval) -> Any:
-    """`arguments`, if given, replace the model's. 409 if decided already or `digest` is stale."""
-    approvals.approve(request.auth, id, body.digest, body.arguments, body.comment or "")
+    """`arguments`, if given, replace the model's. 409 if decided already or `digest` is stale.
+
+    The user is shown the comment. `awaiting` is there if the call still waits for someone.
+    """
+    awaiting = approvals.approve(request.auth, id, body.digest, body.arguments, body.comment or "")
+    return Approved(awaiting=awaiting or None)
+
+
+@router.post("/approvals/{uuid:id}/ask", response=Accepted, tags=["Approvals"])
+def ask(request: Any, id: UUID, body: NewStaffQuestion) -> Any:
+    """Asks the user a question, which their next message answers. The request keeps waiting."""
+    approvals.ask(request.auth, id, body.text)
     return Accepted()
 
 
 @router.post("/approvals/{uuid:id}/reject", response=Accepted, tags=["Approvals"])
 def reject(request: Any, id: UUID, body: Rejection | None = None) -> Any:
-    """The user may be told the comment."""
+    """The user is shown the comment."""
     approvals.reject(request.auth, id, (body and body.comment) or "")
     return Accepted()
 

@@ -31,6 +31,7 @@ class NewMessage(Body):
     answer_schema: dict[str, Any] | None = Field(None, alias="schema")
     key: str = ""
     page: str = ""
+    to: Literal["staff", "assistant"] | None = None
 
 
 class Accepted(Schema):
@@ -55,6 +56,7 @@ class MessageView(Schema):
     created_at: Time
     author: str | None = None
     page: str | None = None
+    about: UUID | None = None
     data: dict[str, Any] | None = None
 
 
@@ -87,6 +89,12 @@ class PersonalToken(Body):
     token: str
 
 
+class ChangeView(Schema):
+    name: str
+    before: Any
+    after: Any
+
+
 class CallView(Schema):
     id: UUID
     tool: str
@@ -104,6 +112,8 @@ class CallView(Schema):
     connect: HowToConnect | None = None
     digest: str | None = None
     question: QuestionView | None = None
+    changes: list[ChangeView] | None = None
+    comment: str | None = None
 
 
 class HandoffView(Schema):
@@ -153,6 +163,22 @@ class ConversationView(ConversationSummary):
     calls: list[CallView]
 
 
+class StaffQuestionView(Schema):
+    text: str
+    asked_by: str
+    asked_at: Time
+    answer: str | None
+    answered_at: Time | None
+
+
+class NewStaffQuestion(Body):
+    text: str
+
+
+class Approved(Accepted):
+    awaiting: Literal["user", "staff", "auth"] | None = None
+
+
 class ApprovalView(Schema):
     id: UUID
     conversation: UUID
@@ -164,6 +190,7 @@ class ApprovalView(Schema):
     runs_as: str | None = None
     question: str | None = None
     answer: dict[str, Any] | None = None
+    questions: list[StaffQuestionView] | None = None
 
 
 class Approvals(Schema):

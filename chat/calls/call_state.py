@@ -71,7 +71,7 @@ def transition(
     if event:
         record(event, actor, call, **details)
     events.call_changed(call)
-    if {before, to} & IN_THE_QUEUE or call.expires_at:
+    if {before, to} & IN_THE_QUEUE or call.expires_at or (call.sends > 1 and not call.is_read):
         events.queue_changed()
         outbox.call_changed(call)
     if call.later_result or to == Status.UNKNOWN:

@@ -9,7 +9,8 @@ from typing import Any
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from audit.lib.text import as_text, from_json
+from audit.lib.text import as_text
+from chat.calls import results
 from chat.models import MOVING_CALL, Call, in_words
 from chat.toolset import ask_for_a_person
 from tools_admin.access import policy
@@ -190,9 +191,15 @@ def argument_rows(call: Call) -> tuple[Row, ...]:
     )
 
 
+def argument_value(call: Call, name: str, value: Any) -> str:
+    words = argument_words(call.definition)
+    [row] = rows_of({name: value}, call.definition.parameters, words, None)
+    return row.value or plain(value)
+
+
 def result_rows(call: Call) -> tuple[Row, ...]:
     if ask_for_a_person.was_called(call):  # Its result is advice for the model.
         return (Row("", _("Result"), _("Staff have been asked.")),)
-    value = from_json(call.later_result or call.result)
+    value = results.value_of(call)
     value = value if isinstance(value, dict | list) else {_("Result"): value}
     return rows_of(value, None, labels_of(definition_of(call)).words, count())

@@ -75,7 +75,7 @@ class Stored:
     def exchange(self, call: Call) -> Exchange:
         if not call.message_id:
             return Exchange(0, 0, call.created_at or timezone.now())
-        messages = Message.objects.filter(conversation=call.conversation_id)
+        messages = Message.objects.filter(conversation=call.conversation_id, about=None)
         asked = messages.filter(role="user", is_edit=False, pk__lt=call.message_id)
         request, at = asked.values_list("pk", "created_at").last() or (0, timezone.now())
         later = messages.filter(pk__gt=request, role__in=["user", "outcome"])

@@ -80,7 +80,7 @@ def cancel(call: Call, actor: log.Actor = log.SYSTEM) -> None:
 
 
 def save(call: Call) -> None:
-    instances.save(call, ["question", "awaiting", "digest", "expires_at"])
+    instances.save(call, ["question", "awaiting", "digest", "expires_at", "comments"])
     events.call_changed(call)
     if "staff" in call.then:
         events.queue_changed()

@@ -6,7 +6,7 @@ from typing import Any
 from django.utils.translation import gettext_noop
 
 from audit import masking
-from audit.lib.text import to_json
+from audit.lib.text import from_json, to_json
 from chat.models import Call, ResultPage
 from chat.toolset import read_more
 from tools_admin.execute import Result
@@ -46,11 +46,11 @@ def denied(why: str, basis: str = "") -> Result:
 
 
 def prepare(call: Call, result: Result) -> Prepared:
-    edit = edit_of(call)
+    notes = from_people(call)
     if result.status != "done":
         refusal = {"status": result.status, "error": result.error, "advice": result.advice}
-        return Prepared(to_json(refusal | edit), [], for_the_log(result))
-    value = edit | {"result": result.value} if edit else result.value
+        return Prepared(to_json(refusal | notes), [], for_the_log(result))
+    value = notes | {"result": result.value} if notes else result.value
     return Prepared(*read_more.first_page(call, value), for_the_log(result))
 
 
@@ -72,14 +72,25 @@ def not_over_yet(call: Call) -> str:
     """The result of a call that goes on, for a model that needs one now."""
     is_waiting = call.status == Call.Status.WAITING
     awaited = "the user to connect their account" if call.awaits_connection else "approval"
+    if call.awaiting == "user":
+        awaited = "the user to confirm it, with the button on its card"
     refusal = {
         "status": call.public_status,
         "error": f"Waiting for {awaited}." if is_waiting else "It has not finished yet.",
         "advice": "It is not done yet. Do not ask for it again. You will be told how it ends.",
     }
-    return to_json(refusal | edit_of(call))
+    return to_json(refusal | from_people(call))
 
 
-def edit_of(call: Call) -> dict[str, Any]:
+def from_people(call: Call) -> dict[str, Any]:
+    """What the model is told beside a result: an edit, and what staff wrote for the user."""
     note = "A person changed the arguments to these."
-    return {"note": note, "arguments": call.arguments} if call.was_edited else {}
+    edit = {"note": note, "arguments": call.arguments} if call.was_edited else {}
+    return edit | ({"staff_comments": call.comments} if call.comments else {})
+
+
+def value_of(call: Call) -> Any:
+    """A done call's result, without what the model was told beside it."""
+    value, notes = from_json(call.later_result or call.result), from_people(call)
+    is_wrapped = isinstance(value, dict) and {"result"} < value.keys() <= {"result", *notes}
+    return value["result"] if is_wrapped else value

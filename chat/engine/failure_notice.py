@@ -36,7 +36,7 @@ def calls_in_view(turn: Turn) -> list[Call]:
     Those are the ones that are still open, or were sent and have ended since the user last wrote:
     in an earlier try, before an edit, or after their own turn.
     """
-    asked = turn.conversation.messages.filter(role="user", is_edit=False).last()
+    asked = turn.conversation.messages.filter(role="user", is_edit=False, about=None).last()
     ended_since = Q(sends__gt=0, ended_at__gte=asked.created_at if asked else turn.created_at)
     changes = Q(is_read=False) & (Q(status__in=OPEN_CALL) | ended_since)
     made = turn.conversation.calls.filter(Q(turn=turn) | changes)

@@ -113,7 +113,8 @@ def close(actor: log.Actor, handoff: Handoff) -> None:
 
 def awaits_reply(conversation: Conversation) -> bool:
     said = conversation.messages.filter(role__in=["user", "assistant", "staff"], superseded_at=None)
-    return said.exclude(text="").values_list("role", flat=True).last() == "user"
+    said = said.exclude(text="").exclude(role="user", about__isnull=False)
+    return said.values_list("role", flat=True).last() == "user"
 
 
 def move(handoff: Handoff, status: Status, event: str, actor: log.Actor, **details: Any) -> None:

@@ -48,7 +48,7 @@ def bring_back_answer(turn: Turn) -> None:
 
 def reached_staff(conversation: Conversation, message: Message) -> bool:
     is_since = Q(closed_at=None) | Q(closed_at__gt=message.created_at)
-    later = conversation.messages.filter(role="staff", pk__gt=message.pk)
+    later = conversation.messages.filter(Q(role="staff") | ~Q(about=None), pk__gt=message.pk)
     return conversation.handoffs.filter(is_since).exists() or later.exists()
 
 
@@ -57,8 +57,9 @@ def holds_a_change(calls: QuerySet[Call]) -> bool:
 
 
 def supersede(conversation: Conversation, messages: QuerySet[Message]) -> None:
-    """Hide the messages, but for the late outcomes of earlier calls."""
-    messages.filter(superseded_at=None).exclude(role="outcome").update(superseded_at=timezone.now())
+    """Hide the messages, but for what earlier calls brought: outcomes, questions and answers."""
+    own = messages.filter(superseded_at=None, about=None).exclude(role="outcome")
+    own.update(superseded_at=timezone.now())
     start_afresh(conversation)
 
 

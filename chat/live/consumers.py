@@ -32,6 +32,7 @@ class Frame(BaseModel):
     key: str = ""
     page: Any = ""
     replaces: int | None = None
+    to: messaging.Addressee = None
     seen: bool = False
 
     @field_validator("text", "page")
@@ -117,9 +118,18 @@ class ChatPage(HomePage):
         try:
             if said.text is not None:
                 messaging.send_message(
-                    user, self.id, said.text, key=said.key, replaces=said.replaces, page=said.page
+                    user,
+                    self.id,
+                    said.text,
+                    key=said.key,
+                    replaces=said.replaces,
+                    page=said.page,
+                    to=said.to,
                 )
-            has_it, alert = said.text is not None or bool(messaging.sent_under(user, said.key)), ""
+            has_it, alert = (
+                said.text is not None or messaging.has_arrived(user, self.id, said.key),
+                "",
+            )
         except Refused as refusal:
             has_it, alert, is_limit = False, str(refusal), isinstance(refusal, TooFast)
         return fragment(
@@ -154,7 +164,8 @@ class QueuePage(LivePage):
         return patch + self.regions.update(regions)
 
     def summary(self, user: User) -> set[tuple[Any, ...]]:
-        return set(approval_queue.open_to(user).values_list("pk", "status", "digest"))
+        waiting = approval_queue.open_to(user).values_list("pk", "status", "digest", "expires_at")
+        return {*waiting, *((one.pk, one.state) for one in approval_queue.recently_decided(user))}
 
     async def apply(self, batch: list[Event]) -> None:
         if any(event["type"] == "queue_changed" for event in batch):

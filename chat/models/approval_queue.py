@@ -1,11 +1,15 @@
 """What is in front of whom."""
 
+from datetime import timedelta
+
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from chat.models import Call, Decision
+from chat.models import Call, Check, Decision
 from tools_admin.access import rights
 from tools_admin.models import User
+
+RECENT, MOST_RECENT = timedelta(hours=24), 10
 
 
 def may_open(staff: User) -> bool:
@@ -51,3 +55,17 @@ def has_approved(staff: User, call: Call) -> bool:
     """The first of two may still think better of it, and reject."""
     own = call.decisions.filter(actor=staff, role="staff", approved=True, void=False)
     return call.awaiting == "staff" and own.exists()
+
+
+def recently_decided(staff: User) -> list[Call]:
+    """What this person last decided or checked as staff, and may still see. Newest first."""
+    own = {"actor": staff, "created_at__gt": timezone.now() - RECENT}
+    clicks = [
+        click
+        for made in (Decision.objects.filter(role="staff", **own), Check.objects.filter(**own))
+        for click in made.order_by("-pk").values_list("created_at", "call")[:MOST_RECENT]
+    ]
+    keys = list(dict.fromkeys(key for _, key in sorted(clicks, reverse=True)))[:MOST_RECENT]
+    theirs = Call.objects.filter(checked_by(staff)).select_related("user", "version")
+    found = theirs.defer("result", "later_result", "late_answer").in_bulk(keys)
+    return [found[key] for key in keys if key in found]

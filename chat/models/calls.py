@@ -84,6 +84,9 @@ class Call(models.Model):
     pool = models.CharField(max_length=64)
     awaiting = models.CharField(max_length=5)
     expires_at = models.DateTimeField(null=True)
+    # What staff wrote for its user as they approved. A `Decision`'s comment that is not here was
+    # written for staff alone.
+    comments = JSONText(default=list)
 
     # More than one only if staff sent it again.
     sends = models.PositiveSmallIntegerField(default=0)
@@ -328,6 +331,8 @@ class Check(models.Model):
     actor = models.ForeignKey(User, models.PROTECT, related_name="+")
     finding = models.CharField(max_length=20, choices=Finding)
     comment = models.TextField()
+    # Empty in the oldest rows.
+    created_at = models.DateTimeField(null=True)
 
     class Meta:
         default_permissions = []

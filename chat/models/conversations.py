@@ -41,6 +41,8 @@ class Conversation(models.Model):
     is_unread = models.BooleanField(default=False)
     # The status of its open `Handoff`, if it has one, so that a turn need not look for that.
     handoff_status = models.CharField(max_length=10, default="")
+    # Whether an approver has ever asked its user something, so that a turn need not look.
+    has_staff_questions = models.BooleanField(default=False)
     # Gone for its user. The rows stay, since limits and the audit log's traces count on them.
     is_deleted = models.BooleanField(default=False)
     # How often messages have been superseded, by which an open page knows to start afresh.
@@ -71,8 +73,8 @@ class Conversation(models.Model):
             instances.save(self, list(fields))
 
     def last_said(self) -> "Message | None":
-        """The user's latest message."""
-        return self.messages.filter(role="user", superseded_at=None).last()
+        """The user's latest message, other than an answer to an approver."""
+        return self.messages.filter(role="user", about=None, superseded_at=None).last()
 
     def since_last_said(self) -> "models.QuerySet[Message]":
         last = self.last_said()
@@ -171,6 +173,12 @@ class Message(models.Model):
     text = models.TextField()
     # Of a message from staff.
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
+    # Of an approver's question, and of the user's answer: the request. Neither starts a turn,
+    # so an answer holds its own `key`.
+    about = models.ForeignKey(
+        "Call", models.CASCADE, null=True, related_name="asides", db_index=False
+    )
+    key = models.CharField(max_length=64, default="")
     # Of an assistant's message: see `Reply`.
     reasoning = models.TextField()
     origin = models.TextField()
@@ -195,6 +203,7 @@ class Message(models.Model):
         indexes = [
             models.Index(fields=["conversation", "id"]),
             models.Index(fields=["author"], condition=Q(author__isnull=False), name="by_staff"),
+            models.Index(fields=["about"], condition=Q(about__isnull=False), name="about_a_call"),
         ]
 
     def __str__(self) -> str:

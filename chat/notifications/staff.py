@@ -31,9 +31,20 @@ def ask_to_decide(call: Call) -> None:
     assert call.expires_at
     outbox.withdraw(call.notifications.filter(kind__in=ABOUT_A_REQUEST))
     if call.awaiting == "staff":
-        people, left = deciders(call), call.expires_at - timezone.now()
+        people = deciders(call)
         about(call, Kind.REQUESTED, people)
-        about(call, Kind.REMINDER, people, call.expires_at - left * REMIND_WITH_SHARE_LEFT)
+        about(call, Kind.REMINDER, people, time_to_remind(call))
+
+
+def time_to_remind(call: Call) -> datetime:
+    assert call.expires_at
+    return call.expires_at - (call.expires_at - timezone.now()) * REMIND_WITH_SHARE_LEFT
+
+
+def put_off_reminder(call: Call) -> None:
+    """The request has been given more time."""
+    outbox.withdraw(call.notifications.filter(kind=Kind.REMINDER))
+    about(call, Kind.REMINDER, deciders(call), time_to_remind(call))
 
 
 def ask_to_check(call: Call) -> None:
@@ -41,9 +52,9 @@ def ask_to_check(call: Call) -> None:
     about(call, Kind.UNKNOWN, people if people else impartial(call, rights.administrators()))
 
 
-def tell_of_answer(call: Call, asker: User) -> None:
-    """The customer has answered what this approver asked them."""
-    about(call, Kind.ANSWERED, deciders(call).filter(pk=asker.pk))
+def tell_of_answer(call: Call) -> None:
+    """The customer has answered an approver, and any of them may now decide."""
+    about(call, Kind.ANSWERED, deciders(call))
 
 
 def deciders(call: Call) -> QuerySet[User]:

@@ -39,6 +39,7 @@ LONG_RESULT_BYTES = 300
 LONGEST_EXCHANGE = 200
 SMALLEST_SHRUNK_BYTES = 2000
 STAFF_LABEL = "[From a member of staff, and not from you. Never write this label yourself.]"
+ANSWER_LABELS = "[The user's answer to staff, who have it:]\n{}\n[End of the answer to staff.]"
 LEFT_OUT = "This old result was left out to save room."
 
 GROUND_RULES = """\
@@ -119,9 +120,10 @@ def weights(conversation: Conversation, cut: window.Cut, room: int) -> list[wind
     )
     rows = sql.rows(
         f"""
-        SELECT said.id, role, {text} + {replay} + {news} + {MESSAGE_BYTES}
+        SELECT said.id, role = 'user' AND about_id IS NULL,
+            {text} + {replay} + {news} + {MESSAGE_BYTES}
                 + CASE WHEN page = '' THEN 0 ELSE {page} + {PAGE_BYTES} END
-                + CASE WHEN role = 'staff' THEN {PAGE_BYTES} ELSE 0 END,
+                + CASE WHEN role = 'staff' OR about_id IS NOT NULL THEN {PAGE_BYTES} ELSE 0 END,
             COALESCE(SUM({asked} + {result} + {CALL_BYTES}), 0),
             COALESCE(SUM(CASE WHEN {result} > {LONG_RESULT_BYTES} THEN {result} END), 0)
         FROM chat_message said LEFT JOIN chat_call made ON made.message_id = said.id
@@ -134,16 +136,20 @@ def weights(conversation: Conversation, cut: window.Cut, room: int) -> list[wind
         room // MESSAGE_BYTES + LONGEST_EXCHANGE,
     )
     return [
-        window.Weight(key, role == "user", own + of_calls - results, results)
-        for key, role, own, of_calls, results in rows
+        window.Weight(key, bool(is_request), own + of_calls - results, results)
+        for key, is_request, own, of_calls, results in rows
     ]
 
 
 def entries(conversation: Conversation, cut: window.Cut) -> Iterator[Entry]:
-    """The messages from the cut on, with their calls. A result that is left out is not read."""
+    """The messages from the cut on, with their calls. A result that is left out is not read.
+
+    What approvers and the user said to each other during a turn goes before the turn's latest
+    entry, so that the model carries on from that, and does not reply in anyone's place.
+    """
     rows = sql.rows(
         f"""
-        SELECT said.id, role, text, page, origin, replay, news,
+        SELECT said.id, said.turn_id, about_id, role, text, page, origin, replay, news,
             made.id, wire_id, name, asked, result_status,
             CASE WHEN said.id >= %s OR {sql.size_of("result")} <= {LONG_RESULT_BYTES}
                 THEN result END
@@ -155,16 +161,31 @@ def entries(conversation: Conversation, cut: window.Cut) -> Iterator[Entry]:
         conversation.pk.hex,
         cut.start,
     )
-    for (_, role, text, page, origin, replay, news), group in groupby(rows, lambda row: row[:7]):
-        if role == "user":
-            yield UserMessage(text, page)
-        elif role in {"assistant", "staff"}:
-            made = [stored_call(*row[7:]) for row in group if row[7]]
-            if role == "staff":  # On the assistant's side, where no user can put words.
-                text, origin = f"{STAFF_LABEL}\n{text}".strip(), FROM_STAFF
-            yield AssistantMessage(text, made, origin, from_json(replay))
-        elif role == "outcome":
-            yield Outcome(PastCall(**from_json(news)))
+    latest: list[Entry] = []
+    latest_turn = None
+    for (_, turn, about, role, *said), group in groupby(rows, lambda row: row[:9]):
+        if role == "notice":
+            continue
+        entry = entry_for(role, bool(about), said, [stored_call(*r[9:]) for r in group if r[9]])
+        if not (about and turn == latest_turn):
+            yield from latest
+            latest = []
+        if about:
+            yield entry
+        else:
+            latest, latest_turn = [entry], turn
+    yield from latest
+
+
+def entry_for(role: str, is_aside: bool, said: list[Any], made: list[PastCall]) -> Entry:
+    text, page, origin, replay, news = said
+    if role == "user":
+        return UserMessage(ANSWER_LABELS.format(text) if is_aside else text, page)
+    if role == "outcome":
+        return Outcome(PastCall(**from_json(news)))
+    if role == "staff":  # On the assistant's side, where no user can put words.
+        text, origin = f"{STAFF_LABEL}\n{text}".strip(), FROM_STAFF
+    return AssistantMessage(text, made, origin, from_json(replay))
 
 
 def stored_call(key: Any, wire_id: str, name: str, asked: str, status: str, given: Any) -> PastCall:

@@ -16,7 +16,7 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext
 
 from audit.lib.invisible_chars import plainly
-from chat.calls import display, provenance
+from chat.calls import decided, display, provenance
 from chat.rendering import markdown
 from chat.rendering.question_form import QuestionForm
 from tools_admin.definitions.connection import parse_address
@@ -51,6 +51,9 @@ JINJA.filters.update(
     phrase=display.phrase,
     call_title=display.title_of_call,
     why_not=display.why_not,
+    changes=decided.changes,
+    comments=decided.comments,
+    why_back_with_user=decided.why_back_with_user,
     argument_rows=display.argument_rows,
     result_rows=display.result_rows,
     origins=provenance.of,

@@ -13,6 +13,7 @@ from django.utils.safestring import SafeString
 
 from audit.lib import instances, sql
 from chat.calls import repeats
+from chat.engine import staff_questions
 from chat.models import OPEN_CALL, Call, Conversation, Message, Turn, status_after
 from chat.rendering.draft import ShownDraft
 from chat.rendering.fragments import fragment
@@ -83,7 +84,7 @@ def in_order(messages: list[Message], calls: list[Call]) -> Iterator[tuple[Item,
 
 def facts_of(call: Call) -> Any:
     warned_of = repeats.earlier_change(call) if call.status == "waiting" else None
-    return call.state, warned_of and (warned_of.pk, warned_of.status)
+    return call.state, call.expires_at, warned_of and (warned_of.pk, warned_of.status)
 
 
 def key_of(item: Item) -> str:
@@ -124,6 +125,7 @@ class Timeline:
         self.turn_at = 0.0
         self.standing: Standing | None = None
         self.out_of_sight: list[Call] = []
+        self.question: Message | None = None
         self.draft = ShownDraft()
         # Whether an event did not fit what the page has, and whether one may have been lost.
         self.has_gap = self.may_be_behind = False
@@ -152,6 +154,7 @@ class Timeline:
         since, self.read_at = self.read_at - CLOCK_SKEW, timezone.now()
         self.conversation, self.turn = conversation, conversation.last_turn()
         self.standing = standing_of(conversation)
+        self.question = staff_questions.open_in(conversation)
         self.turn_at, start = time.time(), self.messages_from
         messages = messages_between(conversation.pk, start)
         end = self.messages_from = self.next_message = messages[-1].pk + 1 if messages else start
@@ -206,6 +209,8 @@ class Timeline:
             [*((call, facts_of(call)) for call in earlier), *in_order(said, calls)]
         )
         self.added_by_events += new
+        if calls:  # An approver's question ends with its request.
+            self.question = staff_questions.open_in(self.conversation)
         self.may_be_behind, self.next_message = True, ids[-1] + 1 if ids else self.next_message
         for event in changes:
             if event["type"] == "turn_changed" and turns:
@@ -252,7 +257,9 @@ class Timeline:
         state = [turn and (turn.status, turn.progress), conversation.is_unread, open_calls]
         facts = {"title": conversation.title, "state": state, "buttons": status == "running"}
         facts["handoff"] = [self.standing]
+        facts["addressee"] = [self.question and (self.question, status, conversation.is_with_staff)]
         context = {"conversation": conversation, "turn": turn, "out_of_sight": self.out_of_sight}
+        context["question"] = self.question
         names = [name for name in facts if self.shown.get(name) != facts[name]]
         self.shown |= facts
         return {

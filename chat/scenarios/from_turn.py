@@ -7,8 +7,8 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from audit import masking
-from audit.lib.text import from_json
 from chat.actions.messaging import as_page
+from chat.calls import results
 from chat.llm.protocol import ASK_FOR_A_PERSON, PREFETCHED
 from chat.models import Call, Message, Turn
 from chat.scenarios.judge import QUESTION
@@ -21,7 +21,7 @@ def content_of(turn: Turn) -> dict[str, Any]:
     they wrote or called is left out, and so is what only they were told.
     """
     conversation, mask = turn.conversation, masking.mask_for(turn.conversation_id)
-    messages = conversation.messages.filter(turn__lte=turn.pk, superseded_at=None)
+    messages = conversation.messages.filter(turn__lte=turn.pk, superseded_at=None, about=None)
     questions = put_to_the_model(messages)[-MAX_TURNS:]
     since = messages.filter(pk__gte=questions[0].pk if questions else 0)
     made = conversation.calls.filter(
@@ -68,7 +68,7 @@ def expected(call: Call, mask: masking.Mask) -> dict[str, Any]:
     }
     entry: dict[str, Any] = {"tool": call.tool.name, "arguments": unmasked}
     if call.status == "done":
-        entry["result"] = mask(from_json(call.later_result or call.result))
+        entry["result"] = mask(results.value_of(call))
     elif call.status == "failed":
         entry["error"] = mask(call.error)
     if call.then == "deny":

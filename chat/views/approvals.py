@@ -9,6 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils.html import escape
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
@@ -16,7 +17,8 @@ from django.views.decorators.http import require_POST
 from audit.lib.text import storable
 from audit.views import console_page
 from chat.actions import approval_preview
-from chat.calls import gate
+from chat.calls import decided, gate, progress
+from chat.engine import staff_questions
 from chat.exceptions import Refused
 from chat.models import Call, approval_queue
 from chat.rendering.fragments import django_template
@@ -50,7 +52,7 @@ def chosen(staff: User, filters: Mapping[str, str]) -> QuerySet[Call]:
 
 
 def read(staff: User, filters: Mapping[str, str]) -> tuple[Fragments, Fragments]:
-    """Return the oldest cards, and the parts of the page that count them."""
+    """Return the oldest cards, and the parts of the page around them."""
     calls = chosen(staff, filters)
     shown = calls.select_related("user", "version__source", "tool__preview", "conversation")[
         :CARDS_SHOWN
@@ -61,7 +63,15 @@ def read(staff: User, filters: Mapping[str, str]) -> tuple[Fragments, Fragments]
     return cards, {
         "tally": django_template("approvals/tally.html", **numbers, is_one="id" in filters),
         "queue-count": count_badge(len(actionable)),
+        "recent": recent_decisions(staff),
     }
+
+
+def recent_decisions(staff: User) -> SafeString:
+    calls = approval_queue.recently_decided(staff)
+    return django_template(
+        "approvals/recent.html", decided=[(call, progress.of(call)) for call in calls]
+    )
 
 
 def count_badge(count: int) -> SafeString:
@@ -83,11 +93,20 @@ def card(staff: User, call: Call, is_open: bool) -> SafeString:
     )
     # As whom a call did run is in the log. The source or the user may have changed since.
     may_yet_run = call.status in {"waiting", "approved"} or may_send_again
+    exchanges = [] if call.conversation.is_deleted else staff_questions.of(call)
     return django_template(
         "approvals/card.html",
         site_name=settings.AGENTSITE_NAME,
         call=call,
         is_open=is_open,
+        progress="" if is_open else progress.of(call),
+        changes=decided.changes(call),
+        exchanges=exchanges,
+        is_with_staff=staff_questions.can_be_asked_about(call),
+        answered=sum(bool(answer) for _question, answer in exchanges),
+        own_questions=sum(question.author_id == staff.pk for question, _answer in exchanges),
+        most_questions=staff_questions.MAX_QUESTIONS,
+        longest_question=staff_questions.MAX_LENGTH,
         may_retract=not is_open and approval_queue.has_approved(staff, call),
         checks=call.checks.select_related("actor"),
         why=why_here(call),
@@ -134,6 +153,7 @@ def page(request: Any, id: UUID | None = None) -> HttpResponse:
         _("Approvals"),
         cards=joined(cards),
         tally=regions["tally"],
+        recent=regions["recent"],
         filters=filters,
         tools=sorted({*names, filters.get("tool", "")} - {""}),
     )
@@ -148,3 +168,12 @@ def fresh_facts(request: Any, id: UUID) -> HttpResponse:
     except Refused as refusal:
         context = {"problem": str(refusal)}
     return render(request, "approvals/preview.html", context)
+
+
+@require_POST
+def outlook(request: Any, id: UUID) -> HttpResponse:
+    """What the edit that is being typed would lead to. Nothing, if the card has just left."""
+    if not (call := approval_queue.open_to(request.user).filter(pk=id, status="waiting").first()):
+        return HttpResponse()
+    edited = argument_fields.typed_in(call.definition, call.arguments, request.POST)
+    return HttpResponse(escape(progress.after_edit(call, edited)))

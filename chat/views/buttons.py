@@ -5,10 +5,12 @@ from typing import Any
 from uuid import UUID
 
 from django.http import HttpResponse
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from audit.lib.text import storable
 from chat.actions import answers, approvals, conversations, handoffs, messaging
-from chat.exceptions import Refused
+from chat.exceptions import Invalid, Refused
 from chat.models import Call, approval_queue
 from chat.rendering.fragments import fragment
 from chat.rendering.question_form import QuestionForm
@@ -57,12 +59,7 @@ rate = button(
     )
 )
 withdraw = button(lambda user, id, form: approvals.withdraw(user, id))
-reject = button(lambda user, id, form: approvals.reject(user, id, form.get("comment", "")))
-approve = button(
-    lambda user, id, form: approvals.approve(
-        user, id, form.get("digest", ""), comment=form.get("comment", "")
-    )
-)
+ask = button(lambda user, id, form: approvals.ask(user, id, form.get("question", "")))
 mark_done = button(lambda user, id, form: approvals.settle(user, id, *case_in(form), happened=True))
 mark_not_done = button(
     lambda user, id, form: approvals.settle(user, id, *case_in(form), happened=False)
@@ -74,16 +71,44 @@ def case_in(form: Any) -> tuple[str, str]:
     return form.get("case", ""), form.get("comment", "")
 
 
+def edit_in(form: Any, user: Any, id: UUID) -> dict[str, Any] | None:
+    """The arguments in a card's editor, open or closed, if they are not the call's own."""
+    call = approval_queue.waiting_for(user).filter(pk=id, digest=storable(form.get("digest", "")))
+    # Without a call, the action says why it is not this person's to decide as they saw it.
+    if not ((found := call.first()) and found.version):
+        return None
+    edited = argument_fields.typed_in(found.definition, found.arguments, form)
+    return None if edited == found.arguments else edited
+
+
+def refuse_unsent_question(form: Any) -> None:
+    if form.get("question", "").strip():
+        raise Invalid(
+            _("Your question has not been sent. Press Ask, or clear it, and then decide.")
+        )
+
+
+@button
+def approve(user: Any, id: UUID, form: Any) -> None:
+    refuse_unsent_question(form)
+    if edit_in(form, user, id) is not None:
+        raise Invalid(
+            _("You have changed the details. Press “Approve as edited”, or undo your changes.")
+        )
+    approvals.approve(user, id, form.get("digest", ""), comment=form.get("comment", ""))
+
+
 @button
 def approve_edited(user: Any, id: UUID, form: Any) -> None:
-    call = approval_queue.waiting_for(user).filter(pk=id).first()
-    # Without a call, `approve` says why it is not this person's to decide.
-    edited = (
-        argument_fields.typed_in(call.version.definition, call.arguments, form)
-        if call and call.version
-        else {}
-    )
+    refuse_unsent_question(form)
+    edited = edit_in(form, user, id)
     approvals.approve(user, id, form.get("digest", ""), edited, form.get("comment", ""))
+
+
+@button
+def reject(user: Any, id: UUID, form: Any) -> None:
+    refuse_unsent_question(form)
+    approvals.reject(user, id, form.get("comment", ""))
 
 
 @button

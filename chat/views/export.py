@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit.lib.text import to_json
-from chat.calls import display
+from chat.calls import decided, display
 from chat.models import Call, Conversation, Message
 from chat.rendering.timeline import with_authors
 
@@ -29,6 +29,7 @@ def as_json(conversation: Conversation) -> str:
             "at": message.created_at.isoformat(),
             "calls": [
                 {"tool": one.name, "arguments": one.arguments, "status": one.public_status}
+                | decided.as_data(one)
                 for one in calls
             ],
         }
@@ -51,8 +52,12 @@ def as_markdown(conversation: Conversation) -> str:
             parts += [quoted(_("Page: %s") % message.page)] if message.page else []
         elif message.text:
             parts.append(quoted(message.text))
-        parts += [quoted(f"{display.label(call)}: {call.get_status_display()}") for call in calls]
+        parts += [quoted(in_words(call)) for call in calls]
     return "\n\n".join(parts) + "\n"
+
+
+def in_words(call: Call) -> str:
+    return "\n".join([f"{display.label(call)}: {call.status_label}", *decided.as_lines(call)])
 
 
 def quoted(text: str) -> str:

@@ -7,7 +7,8 @@ const keyOf = (path) => `draft ${form?.dataset.owner} ${path}`;
 const here = keyOf(place.address.split("?")[0]);
 
 // `sent` is the message on its way. `edit` is the message being edited, and the draft it displaced.
-const draft = { text: "", sent: null, edit: null, ...JSON.parse(place.storage.getItem(here)) };
+// `passedOver` is the approver's question that the user has chosen not to answer for now.
+const draft = { text: "", sent: null, edit: null, passedOver: null, ...JSON.parse(place.storage.getItem(here)) };
 // After a reload, the server is only asked whether it has the message. Sending it is up to the user.
 let isMeant = false;
 let socket = null;
@@ -17,6 +18,11 @@ function save() {
   banner.hidden = !draft.edit;
   form.classList.toggle("sending", Boolean(draft.sent && isMeant));
   place.storage.setItem(here, JSON.stringify(draft));
+}
+
+function showAddressee() {
+  const { dataset } = document.getElementById("addressee");
+  if (dataset.question && dataset.question === draft.passedOver) form.elements.to.value = "assistant";
 }
 
 function complain(text) {
@@ -77,7 +83,9 @@ function submit(event) {
     return complain(form.dataset.tooLong.replace("%(limit)s", form.dataset.limit).replace("%(length)s", length));
   }
   const key = draft.sent?.text === text ? draft.sent.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
-  draft.sent = { key, text, replaces: draft.edit?.id };
+  // It goes where the page says, even if a question has just come or gone.
+  const to = (!draft.edit && form.elements.to?.value) || "assistant";
+  draft.sent = { key, text, replaces: draft.edit?.id, to };
   isMeant = true;
   save();
   if (isConversation) transmit();
@@ -114,6 +122,12 @@ if (isConversation) {
     save();
     box.focus();
   });
+  showAddressee();
+  form.addEventListener("change", ({ target }) => {
+    if (target.name !== "to") return;
+    draft.passedOver = target.value === "assistant" ? target.closest("#addressee").dataset.question : null;
+    save();
+  });
   document.addEventListener("htmx:wsOpen", (event) => {
     socket = event.detail.socketWrapper;
     transmit();
@@ -123,5 +137,6 @@ if (isConversation) {
     const { dataset } = document.getElementById("alert");
     if (dataset.receipt && dataset.key === draft.sent?.key) settle(dataset.receipt === "accepted");
     delete dataset.receipt;
+    showAddressee();
   });
 }

@@ -1,6 +1,9 @@
 const cards = document.getElementById("cards");
 const PAUSE_MS = 700;
 
+// With the editor open, its button takes the place of Approve.
+const controlOf = (card, key) => [...card.querySelectorAll(`[data-key="${key}"]`)].find((one) => one.checkVisibility());
+
 // By position, not letter, so that the keys work in any layout. None of them decides anything.
 document.addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("input, textarea, select");
@@ -12,11 +15,27 @@ document.addEventListener("keydown", (event) => {
   const step = { j: 1, k: -1 }[key];
   let target;
   if (step) target = all[current ? all.indexOf(current) + step : 0];
-  else if (/^[are]$/.test(key)) target = current?.querySelector(`[data-key="${key}"]`);
+  else if (/^[areq]$/.test(key) && current) target = controlOf(current, key);
   if (!target) return;
   event.preventDefault();
   target.focus();
   if (key === "e") target.parentElement.open = true;
+});
+
+// The server refuses to approve the original over an edit. Here the edit is kept in sight.
+const isChanged = (field) =>
+  field.options ? field.selectedIndex !== Math.max([...field.options].findIndex((one) => one.defaultSelected), 0) : field.value !== field.defaultValue;
+cards.addEventListener("input", ({ target }) => {
+  const editor = target.closest(".editor");
+  editor?.classList.toggle("changed", [...editor.querySelectorAll("textarea, select")].some(isChanged));
+});
+cards.addEventListener("reset", ({ target }) => target.closest(".editor").classList.remove("changed"));
+cards.addEventListener("htmx:afterRequest", ({ target }) => {
+  const editor = target.matches(".as-asked") && target.closest(".request").querySelector(".editor.changed");
+  if (!editor) return;
+  editor.open = true;
+  editor.querySelector("summary").focus();
+  holdClicks();
 });
 
 // When a card leaves or changes, another can come under a click that was meant for it.
@@ -40,14 +59,18 @@ function refocus(focused) {
   const card = was && document.getElementById(was.id);
   if (!card) return;
   const isSame = card.dataset.state === was.dataset.state;
-  ((isSame && card.querySelector(`[data-key="${focused.dataset.key}"]`)) || card).focus();
+  ((isSame && controlOf(card, focused.dataset.key)) || card).focus();
 }
+
+const outcomes = () => [...document.querySelectorAll("#recent li")].map((one) => `${one.querySelector("a").textContent}: ${one.querySelector(".progress").textContent}`);
 
 let before;
 document.addEventListener("htmx:wsBeforeMessage", () => {
-  before = { states: states(), focused: document.activeElement };
+  before = { states: states(), focused: document.activeElement, outcomes: outcomes() };
 });
 document.addEventListener("htmx:wsAfterMessage", () => {
   if (!states().startsWith(before.states)) holdClicks();
   if (!before.focused.isConnected) refocus(before.focused);
+  const news = outcomes().find((one, place) => one !== before.outcomes[place]);
+  if (news) document.getElementById("announcer").textContent = news;
 });

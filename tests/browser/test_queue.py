@@ -4,7 +4,14 @@ import sqlite3
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.pages import button, send, wait_for_status, wait_until_live
+from tests.support.pages import (
+    assert_accessible,
+    assert_same_after_reload,
+    button,
+    send,
+    wait_for_status,
+    wait_until_live,
+)
 from tests.support.scripted import calls, say
 
 pytestmark = pytest.mark.slow
@@ -71,6 +78,38 @@ def test_the_queue_is_live_filtered_and_worked_by_keyboard(demo, sign_in):
     expect(button(staff, "Approve")).to_be_focused()
     staff.keyboard.press("Enter")
     expect(staff.locator("#queue-count")).to_be_hidden()
+
+
+def test_an_approver_asks_back_edits_and_sees_how_it_ends(demo, sign_in):
+    customer, staff = sign_in(demo, "demo-customer"), open_queue(demo, sign_in, "demo-approver")
+    ask(demo, customer, "Refund A-1021", ("refund_order", {"order_id": "A-1021", "amount": 21}))
+    staff.get_by_label("Question to the user").fill("What broke?")
+    button(staff, "Ask").dblclick()
+    expect(staff.locator(".asked")).to_contain_text("Awaiting an answer")
+    expect(staff.get_by_label("Question to the user")).to_be_empty()
+    customer.get_by_label("Write to the assistant").check()
+    send(customer, "Are you there?")
+    expect(customer.locator(".assistant").last).to_have_text("That is settled.")
+    customer.get_by_label("Answer staff").check()
+    send(customer, "The lid.")
+    expect(staff.locator(".asked li")).to_contain_text(["What broke?", "The lid."])
+    expect(customer.locator("#addressee")).to_be_hidden()
+
+    staff.get_by_text("Edit the details").click()
+    staff.get_by_label("Amount").fill("1")
+    expect(staff.locator(".outlook")).to_contain_text("the user has to confirm")
+    staff.get_by_text("Edit the details").click()
+    wait_until_still(staff)
+    button(staff, "Approve").click()
+    expect(staff.locator("#alert")).to_contain_text("You have changed the details")
+    wait_until_still(staff)
+    button(staff, "Approve as edited").click()
+    expect(staff.locator("#recent li").first).to_contain_text("waits for the user")
+    expect(customer.locator(".call")).to_contain_text("21 → 1")
+    assert_same_after_reload(customer)
+    button(customer, "Confirm").click()
+    expect(staff.locator("#recent li").first).to_contain_text("It succeeded")
+    assert_accessible(staff)
 
 
 def test_on_a_phone_the_loser_of_a_race_sees_who_decided(demo, sign_in):

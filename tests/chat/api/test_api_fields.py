@@ -22,6 +22,7 @@ def fields_refused(response):
 def test_every_operation_refuses_an_unknown_field_and_does_nothing(world, waiting, client):
     known = {"conversations": {"agent": "support"}, "messages": {"text": "Hi"}}
     known["approve"] = {"digest": waiting.digest}
+    known["ask"] = {"text": "Why?"}
     known["answer"] = {"question": "any"}
     paths = client.get("/api/openapi.json").json()["paths"]
     posts = [path.removeprefix("/api") for path in paths if "post" in paths[path]]

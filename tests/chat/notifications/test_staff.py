@@ -77,21 +77,22 @@ def test_staff_hear_of_an_unknown_outcome_but_not_of_what_is_no_longer_theirs(wo
     assert not Notification.objects.exists()
 
 
-def test_whoever_made_a_call_is_not_asked_and_only_the_asker_hears_the_answer(world, mailbox):
-    maker, asker, _other = (
+def test_whoever_made_a_call_is_not_asked_and_the_others_hear_the_answer(world, mailbox):
+    maker, _asker, _other = (
         world.add_user(name, roles.APPROVERS, staff=True, email=f"{name}@example.com")
         for name in ["maker", "asker", "other"]
     )
     world.turn(calls(REFUND))
     world.conversation.calls.update(made_by=maker)
     staff.ask_to_decide(world.waiting_call())
-    staff.tell_of_answer(world.waiting_call(), asker)
+    staff.tell_of_answer(world.waiting_call())
     assert not Notification.objects.filter(recipient=maker).exists()
     world.deliver()
     assert mailbox.take() == [
         ("asker", "Approval needed: Refund"),
         ("asker", "The customer has answered: Refund"),
         ("other", "Approval needed: Refund"),
+        ("other", "The customer has answered: Refund"),
     ]
 
 

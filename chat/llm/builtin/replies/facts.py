@@ -22,6 +22,8 @@ def parse(result: str) -> tuple[Any, bool]:
         return result, False
     if isinstance(value, dict) and {"result", "page", "pages"} <= value.keys():
         return value["result"], True
+    if isinstance(value, dict) and value.keys() == {"staff_comments", "result"}:
+        return value["result"], False  # The call's card shows the comments.
     return value, False
 
 
