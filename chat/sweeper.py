@@ -4,10 +4,11 @@ import logging
 import random
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from django.conf import settings
 from django.db import connections
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
@@ -19,7 +20,7 @@ from chat.actions.connections import sweep_waiting_calls
 from chat.calls import call_state, connecting, limits, results
 from chat.engine import handoff_state, tool_step, turn_state
 from chat.exceptions import NotFound
-from chat.models import DUE_CALL, Call, CallStatus, Handoff, Turn, TurnStatus
+from chat.models import DUE_CALL, Call, CallStatus, Handoff, Turn, TurnStatus, inbox
 from chat.notifications import delivery
 from chat.runtime import dispatch, process
 from chat.scenarios import runs
@@ -29,6 +30,7 @@ from tools_admin.lib import threads
 logger = logging.getLogger(__name__)
 
 MAX_DEATHS = 3
+HANDOFFS_IN_ONE_SWEEP = 50
 RUNS_ALONE = Q(turn=None) | ~Q(result="")
 # A call that has asked a question goes on running while its turn waits.
 HOLDS_ITS_OWN_LEASE = RUNS_ALONE | Q(status=CallStatus.RUNNING, turn__status=TurnStatus.WAITING)
@@ -91,15 +93,20 @@ def sweep() -> None:
 
 
 def return_left_handoffs() -> None:
-    """A conversation that was taken and then left goes back to the inbox."""
-    if not sql.exists("chat_handoff", "held_until < %(now)s"):
+    """One that has lost its holder goes back to the inbox, and one with no inbox is closed."""
+    if not sql.exists("chat_handoff", "status IN ('waiting', 'taken')"):
         return
-    left = Handoff.objects.filter(held_until__lt=timezone.now())
-    for key in list(left.values_list("conversation", flat=True)):
+    with_no_inbox = partial(handoff_state.close, notice=handoff_state.NO_STAFF_ANY_MORE)
+    move_each(inbox.without_any_staff(), with_no_inbox)
+    move_each(inbox.without_a_holder(), handoff_state.put_back)
+
+
+def move_each(due: QuerySet[Handoff], move: Callable[[log.Actor, Handoff], None]) -> None:
+    for key in list(due.values_list("conversation", flat=True)[:HANDOFFS_IN_ONE_SWEEP]):
         with suppress(NotFound), turn_state.locked(key) as conversation:
-            if handoff := left.filter(conversation=key).first():
+            if handoff := due.filter(conversation=key).first():
                 handoff.conversation = conversation
-                handoff_state.put_back(log.SYSTEM, handoff)
+                move(log.SYSTEM, handoff)
 
 
 def take_over(turn: Turn) -> None:

@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.urls import include, path
 
-from chat.live import consumers
+from chat.live import consumers, inbox
 from chat.views import approvals, buttons, chat, rules, tool_usage
 from chat.views import language_models as models
 
@@ -52,4 +52,7 @@ socket_patterns = [
     path("ws/chat/<uuid:id>/", consumers.ChatPage.as_asgi()),
     path("ws/approvals/", consumers.QueuePage.as_asgi()),
     path("ws/approvals/<uuid:id>/", consumers.QueuePage.as_asgi()),
+    path("ws/inbox/", inbox.InboxPage.as_asgi()),
+    path("ws/inbox/count/", inbox.Count.as_asgi()),
+    path("ws/inbox/<uuid:id>/", inbox.ConversationPage.as_asgi()),
 ]

@@ -22,10 +22,19 @@ from agentsite.accounts.pseudonyms import Identity, Tenure
 from audit import amendments, chain, log, sealer
 from audit.lib.text import leaves
 from audit.models import Event, Spend
-from chat.actions import erasure
+from chat.actions import erasure, former_staff
 from chat.billing.report import AMOUNTS
 from chat.exceptions import Conflict
-from chat.models import Budget, BudgetWarning, Contact, Notification, Run, Scenario
+from chat.models import (
+    Budget,
+    BudgetWarning,
+    Contact,
+    Notification,
+    Presence,
+    Run,
+    Scenario,
+    StaffNote,
+)
 from chat.runtime import locks
 from chat.scenarios import store
 from tools_admin.access import people, rights
@@ -73,6 +82,8 @@ def erase(actor: log.Actor, user: User) -> Erased:
     for scenario in scenarios:
         store.remove(log.SYSTEM, scenario)
     end_sessions(user)
+    rename_in_notes(identity)
+    former_staff.remove_name(user)
     for tenure in identity.tenures:
         rename_in_tables(tenure, identity.pseudonym)
 
@@ -90,6 +101,7 @@ def erase(actor: log.Actor, user: User) -> Erased:
             rest = sorted({*history, *naming(identity, last, last_number())})
             amendments.amend(rest, identity.reword, identity.pseudonym)
             log.record("user.erased", actor, user.username)
+    former_staff.redraw_pages(user)
     erasure.left_in_wal.set()
     erasure.empty_wal()
     return Erased(conversations, scenarios=names)
@@ -165,6 +177,17 @@ def rename_in_tables(tenure: Tenure, pseudonym: str) -> None:
         within(tenure, budgets, "action_time").delete()
 
 
+def rename_in_notes(identity: Identity) -> None:
+    """What staff noted about other people's conversations stays, without this person's name."""
+    theirs = [
+        note
+        for note in StaffNote.objects.iterator()
+        if note.author_id == identity.id or identity.surely_named.search(note.text)
+    ]
+    for note in theirs:
+        StaffNote.objects.filter(pk=note.pk).update(text=identity.unnamed(note.text))
+
+
 def move_spending(key: int, pseudonym: str) -> None:
     """Someone who was renamed has two rows for that day, which are added up."""
     with log.locked():
@@ -188,6 +211,8 @@ def empty_account(user: User) -> None:
     for held in (user.groups, user.user_permissions, user.tool_set, user.agent_set):
         held.clear()
     user.denied_tools.clear()
+    user.takes_over.clear()
+    Presence.objects.filter(staff=user).delete()
     user.username = people.pseudonym(user)
     user.first_name = user.last_name = user.email = ""
     user.attributes, user.last_login = {}, None

@@ -20,8 +20,9 @@ from tools_admin.models import User
 ERASED = "[erased]"
 PERSONAL_FIELDS = ["first_name", "last_name", "email", "attributes"]
 ABOUT_AN_ACCOUNT = ("user.", "sign_in.", "token.", "audit.erased")
-NOTIFIED = ("approval.notified", "conversation.notified")
 ABOUT_A_BUDGET = {"budget.created", "budget.changed", "budget.removed"}
+# The events of a conversation whose details name someone other than their actor.
+NAMING = ("approval.notified", "conversation.notified", "handoff.passed")
 # The details in which staff, or a mail server, may have mentioned someone.
 PROSE = {"arguments", "bound", "broke", "error", "problem", "reason", "result", "text", "why"}
 
@@ -116,7 +117,7 @@ class Identity:
 
     def may_be_in(self) -> Q:
         """The events that could name the person."""
-        of_no_conversation = Q(conversation=None) | Q(kind__in=[*NOTIFIED, "audit.erased"])
+        of_no_conversation = Q(conversation=None) | Q(kind__in=[*NAMING, "audit.erased"])
         return Q(actor_id=self.id) | Q(user__in=self.usernames) | of_no_conversation
 
     def reword(self, event: Event) -> Wording:
@@ -127,7 +128,7 @@ class Identity:
             user=self.renamed(event.user, event.at),
             subject=self.subject_of(event),
         )
-        if not old.details or (event.conversation and event.kind not in NOTIFIED):
+        if not old.details or (event.conversation and event.kind not in NAMING):
             return new
         is_theirs = self.pseudonym in (new.subject, new.user)
         if is_theirs and event.kind == "tool.tried":

@@ -6,7 +6,8 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
-from chat.models import approval_queue
+from chat.models import approval_queue, inbox
+from chat.rendering.fragments import django_template
 from chat.views import approvals
 
 
@@ -28,9 +29,16 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
         badge = approvals.count_badge(approval_queue.open_to(user).count())
         title = format_html("{} {}", _("Approvals"), badge)
         queue = item(title, "approval", "queue", _("Decide what is waiting for a person."))
+    handed_off = None
+    if user.is_authenticated and inbox.may_open(user):
+        badge = django_template("inbox/count.html", count=inbox.count_needing(user))
+        title = format_html("{} {}", _("Inbox"), badge)
+        handed_off = item(title, "inbox", "inbox", _("Talk to those who asked for a person."))
+        handed_off["active"] = request.path.startswith(handed_off["link"])
     sections = {
         _("Oversight"): [
             item(_("Dashboard"), "monitoring", "admin:index", ""),
+            handed_off,
             queue,
             may("audit.view_event")
             and item(_("Audit log"), "history", "audit:events", _("Who did what, and when.")),

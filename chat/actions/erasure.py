@@ -41,6 +41,8 @@ def erase(actor: log.Actor, conversations: QuerySet[Conversation], most: int | N
             masking.erase(key)
             log.record("audit.erased", actor, conversation.user.username, conversation=key)
             limits.keep_amounts(conversation)
+            if conversation.handoffs.exists():
+                events.inbox_changed()
             conversation.delete()
             events.conversation_changed(key)
             erased += 1

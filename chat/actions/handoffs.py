@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from uuid import UUID
 
 from django.db import transaction
@@ -21,6 +22,8 @@ from chat.runtime import events, locks
 from tools_admin.access import rights
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.models import User
+
+RENEWED_EVERY = timedelta(seconds=15)
 
 
 def ask_for_a_person(user: User, conversation_id: UUID) -> None:
@@ -93,6 +96,14 @@ def holding(staff: User, conversation_id: UUID) -> Iterator[Handoff]:
         yield handoff
 
 
+def stay(staff: User, conversation: Conversation) -> None:
+    """An open page keeps the hold, but not while the user waits: it may be open and unwatched."""
+    until = handoff_state.held_until()
+    held = conversation.handoffs.filter(status=HandoffStatus.TAKEN, holder=staff)
+    if inbox.answered(held).filter(held_until__lt=until - RENEWED_EVERY).exists():
+        held.update(held_until=until)
+
+
 def refuse_if_anothers(staff: User, handoff: Handoff) -> None:
     if handoff.status == HandoffStatus.TAKEN and handoff.holder != staff:
         raise Conflict(_("%s has taken this conversation.") % handoff.holder)
@@ -128,9 +139,14 @@ def pass_on(staff: User, conversation_id: UUID, colleague: User | None) -> None:
             handoff_state.give(staff, handoff, colleague)
 
 
+def own_key(staff: User, conversation_id: UUID, key: str) -> str:
+    """So that it cannot be the same as the user's or a colleague's."""
+    return key and digest([staff.pk, str(conversation_id), storable(key)])
+
+
 def reply(staff: User, conversation_id: UUID, text: str, key: str = "") -> None:
     """A message that is sent again with the same `key` is taken once."""
-    key = key and digest([staff.pk, str(conversation_id), key])
+    key = own_key(staff, conversation_id, key)
     with holding(staff, conversation_id) as handoff:
         conversation = handoff.conversation
         if messaging.sent_under(conversation.user, key):

@@ -16,6 +16,7 @@ from chat.toolset.available import Offer
 from tools_admin.access import policy, requests, rights
 from tools_admin.access.policy import Ruling
 from tools_admin.access.requests import ToolRequest
+from tools_admin.access.runs_as import acts_as_user
 from tools_admin.access.totals import Totals, has_shared_limit, longest_window
 from tools_admin.definitions.arguments import BadArguments
 from tools_admin.execute import Result
@@ -83,13 +84,16 @@ def rule_on(call: Call, request: ToolRequest, history: History) -> Ruling:
             found.add(past)
         return found
 
-    return policy.rule_on(
+    ruling = policy.rule_on(
         definition,
         request.arguments,
         used=lambda rule: totals().used(rule, call.user_id, now),
         saw_untrusted=lambda: saw_untrusted(call, history),
         may_repeat=lambda: history.is_restored(call) or bool(repeats.earlier_change(call, history)),
     )
+    if ruling.then == "run" and call.made_by_id and acts_as_user(request.version.source):
+        return Ruling("user", "own_account", pool=ruling.pool)
+    return ruling
 
 
 def saw_untrusted(call: Call, history: History) -> bool:

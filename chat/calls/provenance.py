@@ -20,7 +20,8 @@ DISTINCTIVE = re.compile(r"[\d@/]|\w\.\w")
 SHORTEST_DISTINCTIVE = 6
 # Each value is looked for in the whole conversation, so a huge argument is not traced in full.
 MAX_VALUES_TRACED = 200
-NOWHERE, PAGE = ("nowhere", ""), ("page", "")
+NOWHERE, PAGE, STAFF = ("nowhere", ""), ("page", ""), ("staff", "")
+PLANTED = {"untrusted", "part"}
 
 Label = tuple[str, str]
 
@@ -77,6 +78,8 @@ def sources(call: Call) -> Iterator[Source]:
     earlier = call.conversation.messages.filter(role="user", pk__lt=call.message_id)
     yield Source(("user", ""), Text(list(earlier.values_list("text", flat=True))), Text(""))
     yield Source(PAGE, Text(list(earlier.values_list("page", flat=True))), Text(""))
+    by_staff = call.conversation.messages.filter(role="staff", pk__lt=call.message_id)
+    yield Source(STAFF, Text(list(by_staff.values_list("text", flat=True))), Text(""))
     answered = call.conversation.calls.filter(Q(sends__gt=0) | Q(name=READ_MORE, status="done"))
     read = answered.filter(message__lt=call.message_id).select_related("version", "tool__published")
     paged = {one.pk.hex[:8]: one for one in read}
@@ -109,8 +112,8 @@ def trace_argument(value: Any, read: list[Source]) -> list[Label]:
 def of(call: Call) -> dict[str, list[Label]]:
     """For each argument, pairs of a kind and a tool's name. Only pages ask, never under a lock.
 
-    The kinds are user, tool, untrusted, part (of it is untrusted), page, part_of_page, edited,
-    default and nowhere.
+    The kinds are user, staff, tool, untrusted, part (of it is untrusted), page, part_of_page,
+    edited, default and nowhere.
     """
     return traced(call, call.digest) if call.version and call.message_id else {}
 
@@ -129,6 +132,9 @@ def traced(call: Call, digest: str) -> dict[str, list[Label]]:
             origins[name] = [("default", "")]
         elif call.was_edited and value != asked.get(name):
             origins[name] = [("edited", "")]
+        elif call.made_by_id:  # Staff typed it, but may have copied it from a planted text.
+            planted = (one for one in trace_argument(value, read) if one[0] in PLANTED)
+            origins[name] = [STAFF, *planted]
         else:
             origins[name] = trace_argument(value, read)
     return origins

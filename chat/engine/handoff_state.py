@@ -36,6 +36,8 @@ NOBODY_IS_THERE = gettext_noop(
     "Staff have been asked, but nobody is there right now. You do not have to wait: "
     "their reply will be here when you come back."
 )
+BACK_WITH_THE_ASSISTANT = gettext_noop("You are talking to the assistant again.")
+NO_STAFF_ANY_MORE = gettext_noop("Staff can no longer be reached from this conversation.")
 
 
 def open_in(conversation: Conversation) -> Handoff | None:
@@ -63,12 +65,12 @@ def give(actor: User, handoff: Handoff, staff: User) -> None:
     conversation = handoff.conversation
     silence_the_model(conversation, actor)
     handoff.holder, handoff.held_until = staff, held_until()
-    event = "handoff.taken" if actor == staff else "handoff.passed"
-    move(handoff, Status.TAKEN, event, actor, to=staff.username)
+    if actor == staff:
+        move(handoff, Status.TAKEN, "handoff.taken", actor)
+    else:
+        move(handoff, Status.TAKEN, "handoff.passed", actor, to=staff.username)
     turn = turn_state.without_model(conversation, conversation.last_turn())
-    tell(
-        turn, gettext_noop("%(name)s has joined the conversation."), name=name_for_customers(staff)
-    )
+    tell(turn, gettext_noop("%(name)s has joined the conversation."), about=staff)
 
 
 def silence_the_model(conversation: Conversation, actor: User) -> None:
@@ -99,13 +101,13 @@ def put_back(actor: log.Actor, handoff: Handoff) -> None:
     )
 
 
-def close(actor: log.Actor, handoff: Handoff) -> None:
+def close(actor: log.Actor, handoff: Handoff, notice: str = BACK_WITH_THE_ASSISTANT) -> None:
     """The assistant has it again, and answers if the user's last message is still open."""
     conversation, was_taken = handoff.conversation, handoff.status == Status.TAKEN
     handoff.closed_at = timezone.now()
     move(handoff, Status.CLOSED, "handoff.closed", actor)
     last = last_turn(handoff)
-    tell(last, gettext_noop("You are talking to the assistant again."))
+    tell(last, notice)
     if was_taken and last.status == TurnStatus.DONE and awaits_reply(conversation):
         same = {"language": last.language, "time_zone": last.time_zone}
         turn_state.begin(conversation, last, conversation.agent.live, started_by_user=True, **same)
@@ -136,10 +138,11 @@ def last_turn(handoff: Handoff) -> Turn:
     return turn
 
 
-def tell(turn: Turn, text: str, **names: str) -> None:
-    """In the user's language, whoever is acting."""
+def tell(turn: Turn, text: str, about: User | None = None) -> None:
+    """In the user's language, whoever is acting. Whom it names is kept, for erasing them."""
+    names = {"name": name_for_customers(about)} if about else {}
     with translation.override(turn.language):
-        turn_state.add_message(turn, "notice", _(text) % names)
+        turn_state.add_message(turn, "notice", _(text) % names, author_id=about and about.pk)
 
 
 def record(kind: str, actor: log.Actor, conversation: Conversation, **details: Any) -> None:

@@ -43,6 +43,7 @@ Work = Callable[[User], str]
 class LivePage(AsyncWebsocketConsumer, ABC):
     # For how long after checking the sign-in the page may be updated without checking it again.
     trust_seconds = 0
+    gather_seconds = GATHER_SECONDS
     checked_at = refreshed_at = 0.0
 
     def __init__(self) -> None:
@@ -154,7 +155,8 @@ class LivePage(AsyncWebsocketConsumer, ABC):
         if event.get("text"):
             self.is_due.set()
         elif not self.gathering:
-            self.gathering = asyncio.get_running_loop().call_later(GATHER_SECONDS, self.is_due.set)
+            loop = asyncio.get_running_loop()
+            self.gathering = loop.call_later(self.gather_seconds, self.is_due.set)
 
     async def follow(self) -> None:
         """Apply all pending events at once, so that a page that falls behind does less work."""

@@ -156,12 +156,7 @@ class QueuePage(LivePage):
         self.admit(user)
         self.seen = self.summary(user)
         cards, regions = approvals.read(user, self.filters)
-        staying = [key for key in self.cards.sent if key in cards]
-        if not self.regions.sent or staying != list(cards)[: len(staying)]:
-            self.cards = Patcher()
-            return self.cards.fill("cards", cards) + self.regions.update(regions)
-        patch = self.cards.remove_all_but(cards) + self.cards.update(cards, "cards")
-        return patch + self.regions.update(regions)
+        return self.cards.follow("cards", cards) + self.regions.update(regions)
 
     def summary(self, user: User) -> set[tuple[Any, ...]]:
         waiting = approval_queue.open_to(user).values_list("pk", "status", "digest", "expires_at")

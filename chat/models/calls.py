@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.lib.fields import JSONText
 from audit.lib.text import as_text, to_json
-from chat.models.conversations import Conversation, Message, Turn
+from chat.models.conversations import Conversation, Message, Turn, name_for_customers
 from tools_admin.definitions.tool_and_agent import Definition, digest
 from tools_admin.models import Source, Tool, ToolVersion, User
 
@@ -142,6 +142,10 @@ class Call(models.Model):
     @property
     def title(self) -> str:
         return in_words(self.name)
+
+    @property
+    def maker_name(self) -> str:
+        return name_for_customers(self.made_by) if self.made_by else ""
 
     @property
     def gist(self) -> str:

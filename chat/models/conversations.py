@@ -171,7 +171,7 @@ class Message(models.Model):
     turn = models.ForeignKey(Turn, models.CASCADE, related_name="messages")
     role = models.CharField(max_length=10)
     text = models.TextField()
-    # Of a message from staff.
+    # Of a message from staff, or of a notice that names one of them.
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     # Of an approver's question, and of the user's answer: the request. Neither starts a turn,
     # so an answer holds its own `key`.
@@ -211,7 +211,7 @@ class Message(models.Model):
 
     @cached_property
     def author_name(self) -> str:
-        return name_for_customers(self.author) if self.author else ""
+        return name_for_customers(self.author) if self.role == "staff" and self.author else ""
 
 
 def name_for_customers(staff: User) -> str:

@@ -19,6 +19,7 @@ class Patcher:
 
     def __init__(self) -> None:
         self.sent: dict[str, int] = {}
+        self.has_filled = False
 
     def fill(self, container: str, fragments: Fragments) -> str:
         self.sent |= {key: hash(html) for key, html in fragments.items()}
@@ -40,3 +41,11 @@ class Patcher:
         for key in gone:
             del self.sent[key]
         return "".join(swap("delete", key) for key in gone)
+
+    def follow(self, container: str, fragments: Fragments) -> str:
+        """Make a container hold just these. It is filled afresh only if their order has changed."""
+        staying = [key for key in self.sent if key in fragments]
+        if self.has_filled and staying == list(fragments)[: len(staying)]:
+            return self.remove_all_but(fragments) + self.update(fragments, container)
+        self.sent, self.has_filled = {}, True
+        return self.fill(container, fragments)

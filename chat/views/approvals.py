@@ -20,7 +20,7 @@ from chat.actions import approval_preview
 from chat.calls import decided, gate, progress
 from chat.engine import staff_questions
 from chat.exceptions import Refused
-from chat.models import Call, approval_queue
+from chat.models import Call, approval_queue, inbox
 from chat.rendering.fragments import django_template
 from chat.rendering.patches import Fragments, joined
 from chat.toolset import available
@@ -57,8 +57,14 @@ def read(staff: User, filters: Mapping[str, str]) -> tuple[Fragments, Fragments]
     shown = calls.select_related("user", "version__source", "tool__preview", "conversation")[
         :CARDS_SHOWN
     ]
+    in_inbox = inbox.openable(staff, [call.conversation_id for call in shown])
     actionable = set(approval_queue.open_to(staff).values_list("pk", flat=True))
-    cards = {f"request-{call.pk}": card(staff, call, call.pk in actionable) for call in shown}
+    cards = {
+        f"request-{call.pk}": card(
+            staff, call, call.pk in actionable, call.conversation_id in in_inbox
+        )
+        for call in shown
+    }
     numbers = {"count": calls.count(), "total": len(actionable), "shown": len(cards)}
     return cards, {
         "tally": django_template("approvals/tally.html", **numbers, is_one="id" in filters),
@@ -78,7 +84,7 @@ def count_badge(count: int) -> SafeString:
     return django_template("approvals/count.html", count=count)
 
 
-def card(staff: User, call: Call, is_open: bool) -> SafeString:
+def card(staff: User, call: Call, is_open: bool, is_in_inbox: bool) -> SafeString:
     assert call.version
     said = call.conversation.messages.filter(pk__lte=call.message_id or 0).exclude(text="")
     if call.conversation.is_deleted:
@@ -107,6 +113,7 @@ def card(staff: User, call: Call, is_open: bool) -> SafeString:
         own_questions=sum(question.author_id == staff.pk for question, _answer in exchanges),
         most_questions=staff_questions.MAX_QUESTIONS,
         longest_question=staff_questions.MAX_LENGTH,
+        is_in_inbox=is_in_inbox,
         may_retract=not is_open and approval_queue.has_approved(staff, call),
         checks=call.checks.select_related("actor"),
         why=why_here(call),

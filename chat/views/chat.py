@@ -17,7 +17,7 @@ from audit.views import attachment
 from chat.actions import connections, handoffs, messaging
 from chat.calls import display
 from chat.exceptions import NotFound, Refused
-from chat.models import Conversation, approval_queue
+from chat.models import Conversation, approval_queue, inbox
 from chat.providers import selection
 from chat.rendering import sidebar, timeline
 from chat.rendering.fragments import fragment
@@ -96,6 +96,8 @@ def home(request: Any) -> HttpResponse:
 def conversation(request: Any, id: UUID) -> HttpResponse:
     if request.user.conversations.filter(pk=id, is_deleted=True).exists():
         return redirect("home")  # It was open in another tab.
+    if request.user.is_staff and inbox.conversations_for(request.user).filter(pk=id).exists():
+        return redirect("inbox_conversation", id)
     found = own(request, id)
     first, has_earlier = timeline.page_before(found)
     shown = timeline.Timeline(first)

@@ -3,6 +3,7 @@
 TOKEN = "shop-token-7f3a9c"
 ORDER_ID = {"type": "string", "pattern": "^A-[0-9]+$"}
 CUSTOMERS = ["group:customers"]
+HANDOFF = {"handoff": ["group:support"]}
 
 
 def tool(name, effect, method, path, **properties):

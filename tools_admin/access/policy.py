@@ -31,7 +31,10 @@ NOT_IN_TARGET = {
 
 @dataclass(frozen=True)
 class Ruling:
-    """`basis` is "effect", "untrusted", "repeat" or "rule N". `pool` names the total it joins."""
+    """`basis` is "effect", "untrusted", "repeat", "own_account" or "rule N".
+
+    `pool` names the total that it joins.
+    """
 
     then: Then
     basis: str

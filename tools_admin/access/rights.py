@@ -3,7 +3,7 @@
 from copy import deepcopy
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from audit.lib import instances, sql
@@ -146,7 +146,7 @@ def agents_taken_over_by(staff: User) -> QuerySet[Agent]:
     return Agent.objects.filter(Q(handoff_users=staff) | Q(handoff_groups__user=staff)).distinct()
 
 
-def handoff_staff(agent: int) -> QuerySet[User]:
+def handoff_staff(agent: int | OuterRef) -> QuerySet[User]:
     """The same relation as `agents_taken_over_by`, from the other side."""
     named = Q(takes_over=agent) | Q(groups__takes_over=agent)
     return User.objects.filter(named, is_active=True, is_staff=True).distinct()

@@ -10,6 +10,10 @@ from tools_admin.models import Source, User
 from tools_admin.sources import identity
 
 
+def acts_as_user(source: Source | None) -> bool:
+    return bool(source and source.connection.acts_as_user)
+
+
 def in_words(source: Source | None, user: User) -> str:
     """Empty for a Python tool, whose own code decides."""
     if not source:

@@ -12,7 +12,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from chat.models import approval_queue
+from chat.models import approval_queue, inbox
 from tools_admin.access import rights
 from tools_admin.models import User
 
@@ -60,5 +60,8 @@ def landing(request: Any) -> HttpResponse:
     user = request.user
     if not user.is_staff or rights.agents_for(user).exists():
         return redirect("home")
-    only_approves = approval_queue.may_open(user) and not user.has_perm("tools_admin.change_tool")
-    return redirect("queue" if only_approves else "admin:index")
+    if user.has_perm("tools_admin.change_tool"):
+        return redirect("admin:index")
+    if approval_queue.may_open(user):
+        return redirect("queue")
+    return redirect("inbox" if inbox.may_open(user) else "admin:index")

@@ -1,0 +1,123 @@
+"""A conversation as staff read it: with their notes, and with none of its user's buttons."""
+
+from copy import copy
+from datetime import datetime
+
+from django.db.models import Q
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
+
+from audit import masking
+from audit.lib.text import from_json, to_json
+from chat.calls import display
+from chat.models import Call, CallStatus, Conversation, Message, StaffNote, approval_queue
+from chat.rendering import markdown, timeline
+from chat.rendering.fragments import django_template
+from chat.rendering.patches import Fragments
+from tools_admin.access.runs_as import acts_as_user
+from tools_admin.models import User
+
+
+def between(
+    staff: User, conversation: Conversation, first: int, end: int = timeline.NO_END
+) -> Fragments:
+    """From the message `first` up to the message `end`. Each note follows what it came after."""
+    messages = timeline.messages_between(conversation.pk, first, end)
+    made = conversation.calls.filter(message__gte=first, message__lt=end)
+    calls = list(made.select_related("version__source", "made_by"))
+    notes = notes_between(conversation, first, end)
+    to_decide: set[object] = set()
+    if any(call.is_open for call in calls):
+        theirs = approval_queue.open_to(staff).filter(conversation=conversation)
+        to_decide.update(theirs.values_list("pk", flat=True))
+    mask = masking.mask_for(conversation.pk)
+
+    items: Fragments = {}
+
+    def add_notes(before: datetime | None) -> None:
+        while notes and not (before and notes[0].created_at >= before):
+            note = notes.pop(0)
+            items[f"note-{note.pk}"] = django_template("inbox/note.html", note=note)
+
+    for message in messages:
+        add_notes(message.created_at)
+        if message.text:
+            items[f"message-{message.pk}"] = said(message, mask)
+        for call in calls:
+            if call.message_id == message.pk:
+                items[f"call-{call.pk}"] = card(staff, call, mask, call.pk in to_decide)
+    add_notes(None)
+    return items
+
+
+def notes_between(conversation: Conversation, first: int, end: int) -> list[StaffNote]:
+    times = dict(conversation.messages.filter(pk__in=[first, end]).values_list("pk", "created_at"))
+    wanted = Q(created_at__gte=times[first]) if first in times else Q()
+    wanted &= Q(created_at__lt=times[end]) if end in times else Q()
+    return list(conversation.staff_notes.filter(wanted).select_related("author"))
+
+
+def said(message: Message, mask: masking.Mask) -> SafeString:
+    text = message.text
+    if message.role == "assistant":
+        text = markdown.render(text)
+    elif message.role == "outcome":  # It repeats its call's arguments.
+        text = mask(text)
+    return django_template("inbox/message.html", message=message, text=text)
+
+
+def masked(call: Call, mask: masking.Mask) -> Call:
+    """A copy to show, without sensitive arguments."""
+    shown = copy(call)
+    names = call.definition.sensitive_names if call.version else []
+    shown.arguments = masking.by_name(mask(call.arguments), names)
+    return shown
+
+
+def is_private(call: Call) -> bool:
+    """What came from the user's own account is theirs, unless they let staff make the call.
+
+    The application's own tools can repeat any result.
+    """
+    if not call.version:
+        return True
+    if not acts_as_user(call.source):
+        return False
+    confirmed = call.decisions.filter(role="user", approved=True, void=False)
+    return not (call.made_by_id and confirmed.exists())
+
+
+def card(staff: User, call: Call, mask: masking.Mask, may_decide: bool) -> SafeString:
+    shown, is_hidden = masked(call, mask), is_private(call)
+    has_result = call.status == CallStatus.DONE and not is_hidden
+    if has_result:
+        shown.later_result = to_json(mask(from_json(call.later_result or call.result)))
+    return django_template(
+        "inbox/call.html",
+        call=shown,
+        arguments=display.argument_rows(shown),
+        result=display.result_rows(shown) if has_result else (),
+        is_hidden=is_hidden and call.version and call.status in {"done", "failed"},
+        status=status_of(call),
+        why="" if is_hidden and call.sends else mask(why_not(call)),
+        may_decide=may_decide,
+        may_withdraw=call.status == CallStatus.WAITING and call.made_by_id == staff.pk,
+    )
+
+
+def status_of(call: Call) -> str:
+    if call.awaiting == "staff":
+        return _("Waiting for staff")
+    if call.awaits_connection:
+        return _("Waiting for the customer to connect")
+    return _("Waiting for the customer") if call.awaiting or call.is_asking else call.status_label
+
+
+def why_not(call: Call) -> str:
+    if call.status == CallStatus.REJECTED:
+        last = call.decisions.filter(approved=False).select_related("actor").last()
+        if not last or last.role == "user":
+            return _("The customer declined this.")
+        return f"{_('%s declined this.') % last.actor} {last.comment}".strip()
+    is_refused = call.status in {CallStatus.FAILED, CallStatus.INVALID, CallStatus.DENIED}
+    return _(call.error) if is_refused and call.error else ""
