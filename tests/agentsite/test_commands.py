@@ -30,6 +30,7 @@ def whoami(context: Context) -> str:
 
 
 def test_the_first_start_is_private_and_says_how_to_sign_in(site):
+    site.migrates_itself = True
     site.start()
     assert site.url.startswith("http://127.0.0.1:")
     link = re.search(r"\S+/accounts/password/\S+", site.output)[0]

@@ -1,23 +1,38 @@
 """The real thing: `agentsite serve`, and workers if there is a Redis, as separate processes."""
 
+import hashlib
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import uuid
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx2
 import psycopg
 import redis
+from filelock import FileLock
 
 from tests.support import needs
 from tests.support.waiting import until
 
 AGENTSITE = Path(sys.executable).with_name("agentsite")
 ONE_PROCESS, SEVERAL = "one process", "postgresql and redis"
+# A site whose first command is one of these is given a copy of a migrated, empty database.
+BEGINNINGS = {"serve", "worker", "adduser", "catalog", "openapi", "mcp", "scenarios"}
+
+
+@cache
+def schema_name():
+    """It changes with any migration, and with the versions of the libraries."""
+    root = Path(__file__).parents[2]
+    files = [*root.glob("[a-z]*/migrations/*.py"), *root.glob("agentsite/*/migrations/*.py")]
+    texts = [file.read_bytes() for file in [*sorted(files), root / "constraints.txt"]]
+    return f"agentsite_schema_{hashlib.sha256(b''.join(texts)).hexdigest()[:16]}"
 
 
 class Site:
@@ -27,6 +42,8 @@ class Site:
         self.processes, self.cookies = [], {}
         self.port = 0
         self.database = None
+        # For a test of migrating, which otherwise takes longer than most tests.
+        self.migrates_itself = False
         ours = ("AGENTSITE_", "DJANGO_", "DATABASE_URL", "PYTHONDONTWRITEBYTECODE")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         self.env |= {"AGENTSITE_DATA_DIR": str(self.data), **variables}
@@ -48,6 +65,38 @@ class Site:
         own = urlsplit(self.postgres)._replace(path=f"/{self.database}").geturl()
         self.env |= {"DATABASE_URL": own, "REDIS_URL": redis_url}
 
+    def skip_migrating(self, command):
+        is_wanted = command in BEGINNINGS and not self.migrates_itself
+        self.migrates_itself = True
+        if (
+            not is_wanted
+            or self.data.exists()
+            or ("DATABASE_URL" in self.env) != bool(self.database)
+        ):
+            return
+        folder = Path(sys.prefix) / schema_name()
+        with FileLock(f"{folder}.lock"):
+            (self.copy_postgresql if self.database else self.copy_sqlite)(folder)
+
+    def copy_sqlite(self, folder):
+        if not folder.exists():
+            new = Site(self.folder / "schema", None)
+            new.folder.mkdir()
+            new.run("migrate")
+            shutil.move(new.data, folder)
+        self.data.mkdir(mode=0o700, parents=True)
+        shutil.copy(folder / "db.sqlite3", self.data)
+        (self.data / "db.sqlite3").chmod(0o600)
+
+    def copy_postgresql(self, folder):
+        with psycopg.connect(self.postgres, autocommit=True) as server:
+            if server.execute("SELECT FROM pg_database WHERE datname = %s", [folder.name]).rowcount:
+                server.execute(f"DROP DATABASE {self.database}")
+                server.execute(f"CREATE DATABASE {self.database} TEMPLATE {folder.name}")
+            else:
+                self.run("migrate")
+                server.execute(f"CREATE DATABASE {folder.name} TEMPLATE {self.database}")
+
     def __enter__(self):
         return self
 
@@ -58,6 +107,7 @@ class Site:
                 connection.execute(f"DROP DATABASE {self.database} WITH (FORCE)")
 
     def run(self, *arguments, check=True, **variables):
+        self.skip_migrating(arguments[0])
         done = subprocess.run(
             [AGENTSITE, *arguments],
             env=self.env | variables,
@@ -70,6 +120,7 @@ class Site:
         return done
 
     def spawn(self, *arguments):
+        self.skip_migrating(arguments[0])
         log = self.folder / f"{arguments[0]}-{uuid.uuid4().hex[:6]}.log"
         with log.open("w") as output:
             process = subprocess.Popen(

@@ -52,6 +52,7 @@ def behind_pgbouncer(tmp_path):
         command += ["--user", "nobody"]
 
     def connect(site):
+        site.migrates_itself = True
         site.env["DATABASE_URL"] = f"postgres://{server.username}@127.0.0.1:{port}/{site.database}"
         return site
 

@@ -28,7 +28,7 @@ def status_of(site, path):
 
 
 def test_processes_that_start_together_migrate_once_and_share_keys(each_site):
-    site = each_site
+    site, each_site.migrates_itself = each_site, True
     starting = [site.spawn("adduser", f"user{number}") for number in range(3)]
     assert [process.wait(120) for process in starting] == [0] * 3, site.all_output
     assert "intact" in site.run("audit", "verify").stdout

@@ -81,6 +81,7 @@ class MeasuredSite(Site):
             "PYTHONPATH": f"{tree}:{ROOT}",
         }
         super().__init__(folder, model_url, setup, **variables)
+        self.migrates_itself = tree != ROOT
         self.setup, self.tree, self.is_released, self.seeder = setup, tree, tree != ROOT, None
         self.name = f"{'released' if self.is_released else 'this tree'}, {setup}"
         if setup == SEVERAL:
