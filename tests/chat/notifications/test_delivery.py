@@ -1,7 +1,8 @@
 """The outbox itself: retries, receipts, and endpoints that hold up nothing but themselves."""
 
 import pytest
-from django.db import transaction
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
 
 from agentsite.backups import in_flight
 from chat.actions import approvals, erasure
@@ -95,6 +96,20 @@ def test_a_try_whose_worker_died_is_made_again_with_the_same_id(world, webhook):
     assert webhook.ledger == []
     world.deliver(minutes=1)
     assert [one.headers["Agentsite-Delivery"] for one in webhook.ledger] == [str(taken.pk)]
+
+
+def test_rows_from_before_there_were_transports_are_still_delivered(world, webhook, mailbox):
+    world.add_user("approver", email="approver@example.com")
+    world.turn(calls(REFUND))
+    keys = set(Notification.objects.values_list("pk", "transport"))
+    loader = MigrationExecutor(connection).loader
+    migration = loader.get_migration("chat", "0011_outbox")
+    for step in [migration.unapply, migration.apply]:
+        with connection.schema_editor() as editor:
+            step(loader.project_state(("chat", "0010_handoffs")), editor)
+    assert set(Notification.objects.values_list("pk", "transport")) == keys
+    world.deliver()
+    assert (len(mailbox), len(webhook.ledger)) == (1, 1)
 
 
 def test_two_workers_deliver_each_row_once(world, webhook):
