@@ -17,7 +17,7 @@ def of(call: Call) -> str:
     """For someone who has decided it, or cannot any more."""
     if call.awaiting == "staff":
         if call.then == "two_staff" and call.is_approved_by_staff:
-            return _("That was the first of two approvals. It waits for another member of staff.")
+            return _("It has the first of two approvals, and waits for a second approver.")
         return _("It waits for staff again.")
     if call.awaiting == "user":
         return _("It has not run. It waits for the user to confirm it as it now is.")

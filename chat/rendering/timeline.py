@@ -255,9 +255,10 @@ class Timeline:
         turn, conversation, status = self.turn, self.conversation, status_after(self.turn)
         open_calls = [(one.pk, one.status) for one in self.out_of_sight]
         state = [turn and (turn.status, turn.progress), conversation.is_unread, open_calls]
-        facts = {"title": conversation.title, "state": state, "buttons": status == "running"}
+        facts = {"title": conversation.title, "state": state}
+        facts["buttons"] = [status == "running", bool(self.question)]
         facts["handoff"] = [self.standing]
-        facts["addressee"] = [self.question and (self.question, status, conversation.is_with_staff)]
+        facts["addressee"] = [self.question and (self.question, conversation.is_with_staff)]
         context = {"conversation": conversation, "turn": turn, "out_of_sight": self.out_of_sight}
         context["question"] = self.question
         names = [name for name in facts if self.shown.get(name) != facts[name]]

@@ -51,6 +51,7 @@ def test_a_link_opens_its_card_and_decides_nothing(world, staff, client):
         "approve",
         "approve-edited",
         "reject",
+        "ask",
         "withdraw",
         "done",
         "not-done",
