@@ -67,7 +67,7 @@ def answer(conversation: Conversation, question: Message, text: str, key: str, p
     """The model is not asked, and whatever runs or waits goes on."""
     call, turn = conversation.calls.get(pk=question.about_id), turn_for(conversation)
     turn_state.add_message(turn, "user", text, about_id=call.pk, key=key, page=page)
-    turn_state.record("message.sent", call.user, turn, text=text)
+    turn_state.record("message.sent", call.user, turn, "to_staff", text=text)
     handoff_state.tell(turn, gettext_noop("Your answer has been passed to staff."))
     call_state.record("approval.answered", call.user, call, text=text)
     keep_waiting(call)
