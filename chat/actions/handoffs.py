@@ -118,6 +118,8 @@ def take(staff: User, conversation_id: UUID) -> None:
         refuse_if_anothers(staff, handoff)
         if handoff.status != HandoffStatus.TAKEN:
             handoff_state.give(staff, handoff, staff)
+        else:
+            stay(staff, conversation)
 
 
 def release(staff: User, conversation_id: UUID) -> None:

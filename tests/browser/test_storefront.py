@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
-from agentsite.demo.load import SHOPPER
+from agentsite.demo.load import SHOPPER, SUPPORT
 from tests.support.pages import assert_accessible, button, wait_until_live
-from tests.support.scripted import calls, say
+from tests.support.scripted import calls, fail, say
 
 
 def test_a_customer_of_the_shop_is_refunded_without_leaving_it(demo, sign_in):
@@ -49,3 +49,53 @@ def test_a_customer_of_the_shop_is_refunded_without_leaving_it(demo, sign_in):
     button(shop, "Ask the assistant").click()
     wait_until_live(chat)
     assert "refund" not in " ".join(chat.locator(".past, .user").all_text_contents())
+
+
+def test_a_visitor_whom_the_model_fails_talks_to_a_person(demo, sign_in):
+    staff = demo.add_user("ann", "--staff", "--group", SUPPORT)
+    shop = sign_in(demo, "demo-approver").context.new_page()
+    chat = shop.frame_locator("iframe")
+    shop.add_init_script("document.ariaNotify = (text) => (window.heard ??= []).push(text)")
+    shop.goto("/shop/")
+    button(shop, "Ask the assistant").click()
+    wait_until_live(chat)
+    demo.model.script(fail(401, "No key."))
+    chat.locator("#text").fill("Do you sell tents?")
+    chat.locator("#text").press("Enter")
+    # "Stop waiting" comes under the second click.
+    chat.locator(".offer button").dblclick(delay=150)
+    expect(chat.locator("#handoff")).to_contain_text("Waiting for a person")
+    expect(button(chat, "Talk to a person")).to_have_count(0)
+
+    button(chat, "Close").click()
+    shop.reload()
+    shop.evaluate("void Agentsite.on('unread', (isUnread) => (window.isUnread = isUnread))")
+    wait_until_live(chat)
+    [waiting] = staff.get("/inbox")["items"]
+    path = f"/conversations/{waiting['conversation']}"
+    staff.post(f"{path}/take")
+    staff.post(f"{path}/messages", text="<b>Yes</b>, **two**.")
+    expect(shop.locator("#launcher")).to_have_class("unread")
+    assert shop.evaluate("window.isUnread")
+    shop.locator("#launcher").click()
+    expect(chat.locator("#handoff")).to_have_text("You are talking to ann")
+    expect(chat.locator(".message.staff")).to_have_text("<b>Yes</b>, **two**.")
+    assert "ann: <b>Yes</b>, **two**." in chat.locator("body").evaluate("() => heard")
+    chat.locator("#text").fill("Thank you")
+    chat.locator("#text").press("Enter")
+    expect(chat.locator(".user").last).to_have_text("Thank you")
+    expect(chat.locator(".working, #stop, #state button, .edit:visible")).to_have_count(0)
+
+    def shown():
+        parts = chat.locator("#items > *, #handoff").all_text_contents()
+        return [part.split() for part in parts]
+
+    live = shown()
+    shop.reload()
+    wait_until_live(chat)
+    assert shown() == live
+    assert_accessible(shop.frames[1])
+    demo.model.script(say("You are welcome."))
+    staff.post(f"{path}/release")
+    expect(chat.locator(".assistant").last).to_have_text("You are welcome.")
+    expect(chat.locator("#handoff")).to_be_hidden()

@@ -1,9 +1,10 @@
 """Both sides of a hand-off, over the API."""
 
 import pytest
+from django.utils import timezone
 
 from chat.actions import handoffs
-from chat.models import StaffNote
+from chat.models import Handoff, StaffNote
 from tests.support.caller import Caller
 from tests.support.following import Server
 from tests.support.scripted import say
@@ -53,6 +54,9 @@ def test_staff_take_it_write_and_hand_it_back(world, helper, customer, path):
     assert helper.post(f"{path}/messages", text="Hi", page="Cart").status_code == 422
     for _ in range(2):
         assert helper.post(f"{path}/messages", text="I am here.", key="1").status_code == 202
+    Handoff.objects.update(held_until=timezone.now())
+    helper.post(f"{path}/take")
+    assert Handoff.objects.get().held_until > timezone.now()
     StaffNote.objects.create(conversation=world.conversation, author=world.approver, text="Rude")
 
     shown = customer.get(path)

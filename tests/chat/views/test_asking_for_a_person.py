@@ -102,6 +102,15 @@ def test_a_message_from_staff_is_plain_text_under_their_name_everywhere(world, u
     assert (last["role"], last["author"], last["text"]) == ("staff", "Ann <i>", text)
 
 
+def test_a_mail_is_promised_only_to_whom_one_would_reach(world, user, settings):
+    ask(world)
+    world.customer.email = "customer@shop.example"
+    world.customer.save()
+    assert "you will get a mail" not in user.get(user.url).text
+    settings.AGENTSITE_EMAIL_URL = "smtp://mail.invalid"
+    assert "you will get a mail" in user.get(user.url).text
+
+
 def test_a_live_page_asks_about_no_handoff_unless_one_is_open(world, user):
     world.turn(say("Hi."))
     with CaptureQueriesContext(connection) as queries:
