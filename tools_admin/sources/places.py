@@ -86,16 +86,21 @@ class Holder:
             return self.is_next() and bool(own.update(is_taken=True, until=now + self.lasts))
 
     def is_next(self) -> bool:
-        """Free places go round the users who wait, from the one with fewest calls in the line."""
+        """Free places go to the users who have fewest, and the last only to one who has none."""
         line = Place.objects.filter(source=self.source, until__gte=timezone.now())
-        places = list(line.order_by("-is_taken", "pk"))
-        counts: Counter[int] = Counter()
+        places = list(line.order_by("pk"))
         totals = Counter(place.user for place in places)
-        ranks = {}
-        for place in places:
-            counts[place.user] += 1
-            ranks[place] = (not place.is_taken, counts[place.user], totals[place.user], place.pk)
-        return self.place in sorted(places, key=ranks.__getitem__)[: self.limit]
+        taken = Counter(place.user for place in places if place.is_taken)
+        waiting = [place for place in places if not place.is_taken]
+        while waiting:
+            first = min(waiting, key=lambda place: (taken[place.user], totals[place.user]))
+            if self.limit - taken.total() < (2 if taken[first.user] else 1):
+                return False
+            if first == self.place:
+                return True
+            waiting.remove(first)
+            taken[first.user] += 1
+        return False
 
     def leave(self) -> None:
         """A failure here must not cost the call its answer, and the place lapses anyway."""

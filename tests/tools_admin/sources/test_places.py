@@ -45,14 +45,23 @@ def test_a_call_waits_for_a_place_and_gives_it_back(world):
 
 
 @pytest.mark.django_db(transaction=True)
-@pytest.mark.parametrize("limit", [1, 3])
-def test_a_free_place_goes_to_another_user_before_one_who_has_many_calls(limit):
-    many = [Holder(1, 1, limit, 30) for _ in range(limit + 2)]
-    assert [one.take() for one in many] == [True] * limit + [False] * 2
-    newcomer = Holder(1, 2, limit, 30)
-    assert not newcomer.take()
+def test_a_free_place_goes_to_another_user_before_one_who_has_many_calls():
+    many, newcomer = [Holder(1, 1, 1, 30) for _ in range(3)], Holder(1, 2, 1, 30)
+    assert [one.take() for one in [*many, newcomer]] == [True, False, False, False]
     many[0].leave()
-    assert (many[limit].take(), newcomer.take()) == (False, True)
+    assert (many[1].take(), newcomer.take()) == (False, True)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_last_place_is_kept_for_a_user_who_has_none():
+    calls = [Holder(1, user, 3, 30) for user in (1, 1, 1, 2, 3)]
+    assert [one.take() for one in calls] == [True, True, False, True, False]
+    calls[0].leave()
+    assert (calls[2].take(), calls[4].take()) == (False, True)
+    calls[3].leave()
+    assert not calls[2].take()
+    calls[4].leave()
+    assert calls[2].take()
 
 
 @pytest.mark.django_db(transaction=True)
