@@ -21,6 +21,7 @@ from agentsite.websites import cleanup
 from chat import sweeper
 from chat.engine.warm_up import warm_up
 from tools_admin.lib import threads
+from tools_admin.sources.mcp import pool as mcp_sessions
 
 
 def start_worker() -> None:
@@ -42,7 +43,8 @@ def start_worker() -> None:
         shutdown.before_draining.append(leave_tasks_to_others)
         threading.Thread(target=heartbeat.beat_until_draining, daemon=True).start()
     threading.Thread(target=work, daemon=True).start()
-    threading.Thread(target=sweeper.sweep_forever, args=[cleanup.sweep], daemon=True).start()
+    jobs = [cleanup.sweep, mcp_sessions.close_unwanted]
+    threading.Thread(target=sweeper.sweep_forever, args=jobs, daemon=True).start()
     sweeper.resend_queued()
     warm_up()
     threads.release_connection()

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 
 from django.conf import settings
 
+from tools_admin.definitions.auth import PERSONAL
 from tools_admin.definitions.tool_and_agent import digest
+from tools_admin.models import Credential, Source, User
 from tools_admin.sources.mcp.identity import Identity
 
 if TYPE_CHECKING:  # It imports the SDK, which a process that is only stopping does not need.
@@ -95,6 +97,24 @@ def sweep() -> None:
             tidy()
             if not kept:
                 return sweeping.clear()
+
+
+def close_unwanted() -> None:
+    """Close the sessions of removed sources, deactivated users and disconnected accounts."""
+    with lock:
+        entries = [one for one in kept if not one.is_retired]
+    if not entries:
+        return
+    source_ids, user_ids = {one.source for one in entries}, {one.user for one in entries}
+    sources = set(Source.objects.filter(pk__in=source_ids).values_list("pk", flat=True))
+    users = set(User.objects.filter(pk__in=user_ids, is_active=True).values_list("pk", flat=True))
+    accounts = set(Credential.objects.filter(user__in=users).values_list("source", "user"))
+    with lock:
+        for one in entries:
+            is_personal = isinstance(one.session.connection.auth, PERSONAL)
+            is_connected = not is_personal or (one.source, one.user) in accounts
+            one.is_retired |= not (one.source in sources and one.user in users and is_connected)
+        tidy()
 
 
 @atexit.register

@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.utils import timezone
 
 from tests.support import mcp_program
 from tests.support.mcp_calls import Person, Remote, is_running
@@ -12,9 +13,12 @@ from tests.support.mcp_raw import reply
 from tests.support.mcp_server import text
 from tests.support.service import Answer
 from tests.support.waiting import until
+from tools_admin import execute
 from tools_admin.exceptions import InDoubt, NotConnected
+from tools_admin.models import Source, Tool, User
 from tools_admin.sources import credentials
 from tools_admin.sources.mcp import identity, pool
+from tools_admin.sources.personal import store
 
 
 @pytest.fixture
@@ -219,3 +223,25 @@ def test_a_read_on_a_connection_that_breaks_is_repeated_and_a_change_is_not(serv
     with pytest.raises(InDoubt):
         server.remote.call("a")
     assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize("gone", ["source", "user", "account"])
+def test_a_session_is_closed_once_it_can_serve_no_call(world, gone):
+    Stateful(world.service)
+    source = {"name": "desk", "kind": "mcp", "base_url": world.service.url}
+    entry = {"name": "see", "source": "desk", "remote": "see", "description": "Sees."}
+    world.import_catalog({"sources": [source | {"auth": {"type": "user_token"}}], "tools": [entry]})
+    version = Tool.objects.get(name="see").published
+    for user in (world.customer, world.approver):
+        store.save_token(user, version.source, f"token-of-{user}")
+        assert execute.run(version, user, {}, "key").status == "done"
+    pool.close_unwanted()
+    assert len(pool.kept) == 2
+    if gone == "source":
+        Source.objects.update(removed_at=timezone.now())
+    elif gone == "user":
+        User.objects.filter(pk=world.customer.pk).update(is_active=False)
+    else:
+        store.disconnect(world.customer, world.customer, version.source)
+    pool.close_unwanted()
+    assert [one.user for one in pool.kept] == ([] if gone == "source" else [world.approver.pk])
