@@ -22,9 +22,9 @@ UNANSWERED = Answer("cancel")
 
 
 def ask(sent: Call, question: Question) -> Answer:
-    """Show the question, and block until it is answered, its time is up or the process stops."""
+    """Show the question, and block until it is answered, withdrawn, too old or stopped."""
     try:
-        return answer_to(sent) if show(sent, question) else UNANSWERED
+        return answer_to(sent, question) if show(sent, question) else UNANSWERED
     except (DatabaseError, InterfaceError, NotFound) as error:
         logger.warning("A tool's question was given up: %s", error)
         connections.close_all()
@@ -49,7 +49,7 @@ def show(sent: Call, question: Question) -> bool:
     return True
 
 
-def answer_to(sent: Call) -> Answer:
+def answer_to(sent: Call, question: Question) -> Answer:
     """The database is asked, since the answer may be given to any process."""
     ours = Call.objects.filter(pk=sent.pk, status=CallStatus.RUNNING, lease=sent.lease)
     while call := ours.only("status", "question", "awaiting", "expires_at").first():
@@ -57,7 +57,8 @@ def answer_to(sent: Call) -> Answer:
             return Answer(call.question["action"], call.question["content"])
         assert call.expires_at
         threads.release_connection()
-        if process.stopping.wait(LOOK_SECONDS) or call.expires_at <= timezone.now():
+        is_stopping = process.stopping.wait(LOOK_SECONDS)
+        if is_stopping or question.is_withdrawn() or call.expires_at <= timezone.now():
             with turn_state.locked_call(sent) as current:
                 if current.is_running_as(sent) and current.expires_at == call.expires_at:
                     questions.cancel(current)

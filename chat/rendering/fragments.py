@@ -18,7 +18,7 @@ from django.utils.translation import gettext
 from audit.lib.invisible_chars import plainly
 from chat.calls import decided, display, provenance
 from chat.rendering import markdown
-from chat.rendering.question_form import QuestionForm
+from chat.rendering.question_form import QuestionForm, answer_rows
 from tools_admin.definitions.connection import parse_address
 
 
@@ -58,5 +58,6 @@ JINJA.filters.update(
     result_rows=display.result_rows,
     origins=provenance.of,
     question_form=QuestionForm,
+    answer_rows=answer_rows,
     host=lambda address: parse_address(address).raw_host.decode(),
 )

@@ -6,11 +6,14 @@ from decimal import Decimal
 from typing import Any
 
 from django import forms
+from django.core.validators import RegexValidator
+from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from audit.lib.text import as_text, from_json
 from chat.exceptions import Invalid
 from chat.models import in_words
-from tools_admin.definitions import schemas
+from tools_admin.definitions import arguments, schemas
 
 
 class QuestionForm(forms.Form):
@@ -22,21 +25,53 @@ class QuestionForm(forms.Form):
         self.parts: dict[str, dict[str, Any]] = schema["properties"]
         for position, (name, part) in enumerate(self.parts.items()):
             field = field_for(part, required=name in schema.get("required", []))
-            field.label = part.get("title") or in_words(name)
+            field.label = label_of(name, part)
             field.help_text, field.initial = part.get("description", ""), initial_of(part)
+            if isinstance(field, forms.DateTimeField):
+                field.label += f" ({timezone.get_current_timezone_name()})"
             self.fields[f"answer-{position}"] = field
 
     def content(self) -> dict[str, Any]:
         """Raise `Invalid` for the first field that is wrong. Empty ones are left out."""
-        for field in self:
+        content = {}
+        for field, (name, part) in zip(self, self.parts.items(), strict=True):
             if field.errors:
                 raise Invalid(f"{field.label}: {field.errors[0]}")
-        given = zip(self.parts.items(), self.cleaned_data.values(), strict=True)
-        return {
-            name: as_json(value, part)
-            for (name, part), value in given
-            if value not in (None, "", [])
-        }
+            if (value := self.cleaned_data[field.name]) not in (None, "", []):
+                content[name] = as_json(value, part)
+                if problem := problem_with(content[name], part):
+                    raise Invalid(f"{field.label}: {problem}")
+        return content
+
+
+def problem_with(value: Any, part: dict[str, Any]) -> str:
+    """What a field cannot check by itself, in words for a person and not for a model."""
+    for error in schemas.violations(part, arguments.converted(part, value)):
+        match error.validator:
+            case "minItems":
+                return _("Choose at least %d.") % error.validator_value
+            case "maxItems":
+                return _("Choose at most %d.") % error.validator_value
+            case "type" if "integer" in schemas.types_of(part):
+                return str(forms.IntegerField.default_error_messages["invalid"])
+        return str(RegexValidator.message)
+    return ""
+
+
+def answer_rows(question: dict[str, Any]) -> list[tuple[str, str]]:
+    """The answer in the words of the form that was filled in."""
+    rows, parts = [], question["schema"]["properties"]
+    for name, value in (question.get("content") or {}).items():
+        part = parts.get(name, {})
+        titles = {"true": _("Yes"), "false": _("No")} if isinstance(value, bool) else {}
+        titles |= {as_text(allowed): title for allowed, title in choices_in(part)}
+        texts = map(as_text, value if isinstance(value, list) else [value])
+        rows.append((label_of(name, part), ", ".join(titles.get(one, one) for one in texts)))
+    return rows
+
+
+def label_of(name: str, part: dict[str, Any]) -> str:
+    return part.get("title") or in_words(name)
 
 
 def choices_in(part: dict[str, Any]) -> list[tuple[Any, str]]:
@@ -92,7 +127,7 @@ def initial_of(part: dict[str, Any]) -> Any:
 
 
 def as_json(value: Any, part: dict[str, Any]) -> Any:
-    if values := {as_text(allowed): allowed for allowed, _ in choices_in(part)}:
+    if values := {as_text(allowed): allowed for allowed, _title in choices_in(part)}:
         return [values[one] for one in value] if isinstance(value, list) else values[value]
     if isinstance(value, Decimal):
         return from_json(str(value))

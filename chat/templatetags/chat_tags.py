@@ -9,12 +9,13 @@ from audit.lib.invisible_chars import plainly
 from audit.lib.text import as_text
 from chat.calls import display, provenance, repeats, restored
 from chat.models import in_words
-from chat.rendering import fragments
+from chat.rendering import fragments, question_form
 
 register = template.Library()
 register.filter("agent_title", display.agent_title)
 register.filter("starters", display.starters)
 register.filter("in_words", in_words)
+register.filter("answer_rows", question_form.answer_rows)
 register.filter("plainly", plainly)
 register.filter("origins", provenance.of)
 register.filter("phrase", display.phrase)

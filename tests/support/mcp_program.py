@@ -2,6 +2,7 @@
 
 `count` says how often it was called and in which process, `ask` puts its `text` to the user,
 `wait` ends once the file `until` exists, `flood` says too much, and `crash` ends the program.
+`ask` stops waiting once the file `gives_up` exists.
 With STUBBORN set, it outlives its input and SIGTERM.
 """
 
@@ -37,7 +38,10 @@ def call(number, name, arguments):
         form = {"type": "object", "properties": {"name": {"type": "string"}}}
         params = {"message": arguments["text"], "requestedSchema": form}
         say(id=f"q{number}", method="elicitation/create", params=params)
-        answer = inbox.get()
+        if "gives_up" in arguments:
+            while not Path(arguments["gives_up"]).exists():
+                time.sleep(0.01)
+        answer = "Too late." if "gives_up" in arguments else inbox.get()
     elif name == "flood":
         answer = "x" * 6_000_000
     elif name == "crash":

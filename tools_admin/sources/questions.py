@@ -12,6 +12,8 @@ class Question:
     message: str
     schema: dict[str, Any] = field(default_factory=dict)
     url: str = ""
+    # True once the service has stopped waiting for the answer.
+    is_withdrawn: Callable[[], bool] = field(default=lambda: False, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

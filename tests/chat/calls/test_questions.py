@@ -12,8 +12,9 @@ from chat.api import content
 from chat.engine import asking
 from chat.exceptions import Conflict, Forbidden, Invalid, NotFound
 from chat.models import Call, approval_queue
+from chat.rendering.question_form import QuestionForm, answer_rows
 from chat.runtime import process
-from tests.support import catalogs
+from tests.support import catalogs, mcp_program
 from tests.support.scripted import calls, say
 from tests.support.waiting import until
 from tools_admin.sources import registry
@@ -74,6 +75,12 @@ def reply(world, action="accept", **given):
     call = asked(world)
     answers.answer(world.customer, call.pk, call.question["id"], Answer(action, given))
     return call
+
+
+def press_send(world, *typed):
+    call = asked(world)
+    form = {f"answer-{n}": one for n, one in enumerate(typed)} | {"question": call.question["id"]}
+    signed_in(world.customer).post(f"/calls/{call.pk}/answer/", form)
 
 
 def finish(world):
@@ -218,9 +225,65 @@ def test_a_page_to_visit_is_a_link_that_names_its_host(world, tool):
     asked(world)
     page = signed_in(world.customer).get(f"/chat/{world.conversation.pk}/").text
     assert 'rel="noopener noreferrer">Open xn--py-7kc.example</a>' in page
-    reply(world)
+    press_send(world)
     finish(world)
     assert tool.answers == [Answer("accept")]
+
+
+def test_a_question_with_no_fields_is_a_plain_yes_or_no(world, tool):
+    tool.questions = [Question("Are you sure?")]
+    start(world)
+    press_send(world)
+    finish(world)
+    assert tool.answers == [Answer("accept", {})]
+
+
+@pytest.mark.parametrize(
+    ("part", "typed", "said"),
+    [
+        ({"type": "array", "items": {"enum": ["a", "b"]}, "maxItems": 1}, ["a", "b"], "at most 1."),
+        ({"type": "array", "items": {"enum": ["a", "b"]}, "minItems": 2}, ["a"], "at least 2."),
+        ({"type": "integer"}, "1.5", "Enter a whole number."),
+        ({"type": "string", "pattern": "^a"}, "b", "Enter a valid value."),
+    ],
+)
+def test_a_wrong_answer_is_named_as_the_form_names_it(part, typed, said):
+    question = {"id": "1", "schema": {"properties": {"fld_7": part | {"title": "Extras"}}}}
+    with pytest.raises(Invalid, match=f"^Extras: .*{said}$"):
+        QuestionForm(question, {"answer-0": typed}).content()
+
+
+def test_an_answer_is_shown_in_the_words_of_its_form():
+    extras = {"type": "array", "items": {"anyOf": [{"const": "x1", "title": "Wi-Fi"}]}}
+    fields = {"fld_7": extras | {"title": "Extras"}, "has_dog": {"type": "boolean"}}
+    question = {"schema": {"properties": fields}, "content": {"fld_7": ["x1"], "has_dog": False}}
+    assert answer_rows(question) == [("Extras", "Wi-Fi"), ("Has dog", "No")]
+
+
+def start_at_a_server(world, **arguments):
+    source = {"name": "desk", "kind": "mcp", "command": mcp_program.COMMAND}
+    entry = {"name": "ask", "source": "desk", "remote": "ask", "description": "Asks."}
+    entry |= {"effect": "write", "rules": [{"then": "run"}], "grants": catalogs.CUSTOMERS}
+    world.import_catalog({"sources": [source], "tools": [entry | {"fixed": arguments}]})
+    world.set_agent(tools=["ask"])
+    world.turn(calls(("ask", {})), say("Over."))
+
+
+def test_an_mcp_servers_question_is_answered_from_the_page(world, tool):
+    start_at_a_server(world, text="Who is it for?")
+    assert asked(world).question["message"] == "Who is it for?"
+    press_send(world, "Ann")
+    finish(world)
+    assert world.told == [{"action": "accept", "content": {"name": "Ann"}}]
+
+
+def test_a_question_closes_when_its_server_stops_waiting(world, tool, tmp_path):
+    start_at_a_server(world, text="Who?", gives_up=str(tmp_path / "now"))
+    asked(world)
+    (tmp_path / "now").touch()
+    finish(world)
+    assert (world.statuses, world.told) == (["done"], ["Too late."])
+    assert world.events("call.replied")[0].details["action"] == "cancel"
 
 
 def test_a_question_that_cannot_be_shown_is_cancelled_with_its_reason_in_the_log(world, tool):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from queue import Empty
 from typing import Any, TypeVar
 
@@ -166,7 +167,7 @@ class Exchange:
         try:
             while isinstance(event := self.next_event(until or self.deadline), Asked):
                 self.is_under_way = True
-                event.answer.set_result(self.ask(event.params))
+                event.answer.set_result(self.ask(event.params, event.is_withdrawn))
             if isinstance(event, BaseException):
                 is_answered = self.is_servers_word(event) or 400 <= wire.status < 500
                 raise event
@@ -187,13 +188,13 @@ class Exchange:
             raise TimeoutError
         time.sleep(seconds)
 
-    def ask(self, params: Any) -> dict[str, Any]:
+    def ask(self, params: Any, is_withdrawn: Callable[[], bool] = lambda: False) -> dict[str, Any]:
         """The user's answer to a request for input. The clock stands still until it comes."""
         self.questions_left -= 1
         question = inputs.question_in(params, self.secrets)
         if not question or self.questions_left < 0:
             return {"action": "cancel"}
         began = time.monotonic()
-        answer = self.ask_user(question)
+        answer = self.ask_user(replace(question, is_withdrawn=is_withdrawn))
         self.deadline += time.monotonic() - began
         return inputs.reply_to(question, answer)

@@ -40,7 +40,13 @@ class Asked:
     """A server's request for input, on its way to the thread of the call that it belongs to."""
 
     params: dict[str, Any]
+    wire: Wire
     answer: Future[dict[str, Any]] = field(default_factory=Future)
+    is_awaited: bool = True
+
+    def is_withdrawn(self) -> bool:
+        """The server has taken it back, or has ended the call without its answer."""
+        return not self.is_awaited or self.wire.has_ended
 
 
 def closed() -> Exception:
@@ -182,6 +188,8 @@ class Session:
             wire.events.put(carrier.result)
         except Exception as error:
             wire.events.put(innermost(error))
+        finally:
+            wire.has_ended = True
 
     async def elicit(self, context: Any, params: types.ElicitRequestParams) -> types.ElicitResult:
         """A server of an earlier revision asks while a call is running."""
@@ -191,10 +199,13 @@ class Session:
             if not (wire and wire.can_ask and wire in self.running):
                 return types.ElicitResult(action="cancel")
             current.set(wire)  # The answer goes with that call's headers.
-            asked = Asked(params.model_dump(by_alias=True, mode="json", exclude_none=True))
+            asked = Asked(params.model_dump(by_alias=True, mode="json", exclude_none=True), wire)
             wire.events.put(asked)
-            # The server may take its question back, and the caller's thread will still answer.
-            answer = await asyncio.shield(asyncio.wrap_future(asked.answer))
+            try:
+                # The server may take its question back, and the caller's thread will still answer.
+                answer = await asyncio.shield(asyncio.wrap_future(asked.answer))
+            finally:
+                asked.is_awaited = False
             return types.ElicitResult.model_validate(answer)
         finally:
             self.open_questions -= 1

@@ -44,6 +44,7 @@ class Wire:
     events: SimpleQueue[Any] = field(default_factory=SimpleQueue)
     is_sent: bool = False
     is_given_up: bool = False
+    has_ended: bool = False
     lock: threading.Lock = field(default_factory=threading.Lock)
     # The HTTP status of its answer, or 0.
     status: int = 0
