@@ -41,7 +41,8 @@ def button(
             alert = str(refusal)
         if then_to and not alert:
             return HttpResponse(headers={"HX-Redirect": then_to})
-        return HttpResponse(fragment("alert", alert=alert))
+        # The socket may have taken the button away by now, and with it what says how to swap.
+        return HttpResponse(fragment("alert", alert=alert), headers={"HX-Reswap": "outerHTML"})
 
     return view
 

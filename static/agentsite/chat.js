@@ -72,7 +72,11 @@ document.addEventListener("htmx:afterRequest", ({ target }) => {
   if (dialog) setTimeout(() => (dialog.querySelector(".alert").textContent = byId("alert").textContent) || dialog.close());
 });
 // These take another button's place, as Stop does Send's, under the second half of a double click.
-document.addEventListener("click", (event) => event.detail > 1 && event.target.closest("[data-one-click]") && event.stopPropagation(), true);
+document.addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("[data-one-click]")) return;
+  event.stopPropagation();
+  event.preventDefault();
+}, true);
 
 function watchTimeline() {
   // The page follows the answer until the reader scrolls up, and again once they are back down.

@@ -80,7 +80,8 @@ def reply(world, action="accept", **given):
 def press_send(world, *typed):
     call = asked(world)
     form = {f"answer-{n}": one for n, one in enumerate(typed)} | {"question": call.question["id"]}
-    signed_in(world.customer).post(f"/calls/{call.pk}/answer/", form)
+    sent = signed_in(world.customer).post(f"/calls/{call.pk}/answer/", form)
+    assert (sent.status_code, sent["HX-Reswap"]) == (200, "outerHTML")
 
 
 def finish(world):
