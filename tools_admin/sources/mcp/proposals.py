@@ -72,6 +72,8 @@ def description(tool: dict[str, Any], hints: dict[str, Any]) -> str:
 def parameters(schema: Any) -> Schema:
     if not isinstance(schema, dict):
         raise CatalogError(gettext("parameters: expected a JSON Schema object"))
+    if isinstance(fields := schema.get("properties"), dict):  # `true` stands for any value.
+        schema = schema | {"properties": {k: {} if v is True else v for k, v in fields.items()}}
     # Arguments are validated in one dialect, whichever the server names.
     return {
         keyword: part

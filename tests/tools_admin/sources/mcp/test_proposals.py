@@ -80,14 +80,14 @@ def test_every_tool_gets_a_description_with_no_secret(server):
 
 
 def test_a_schema_is_made_acceptable_or_its_tool_has_a_problem(server):
-    schema = {"type": "object", "properties": {"ids": {"$ref": "#/$defs/ids"}}}
+    schema = {"type": "object", "properties": {"ids": {"$ref": "#/$defs/ids"}, "any": True}}
     dialect = {"$schema": "http://json-schema.org/draft-07/schema#"}
     server.tools = [
         tool("good") | {"inputSchema": schema | dialect | {"$defs": {"ids": {"type": "array"}}}},
         tool("loop") | {"inputSchema": schema | {"$defs": {"ids": {"$ref": "#/$defs/ids"}}}},
     ]
     good, loop = propose(server.url)
-    properties = {"ids": {"type": "array", "items": {}}}
+    properties = {"ids": {"type": "array", "items": {}}, "any": {}}
     assert good.definition.parameters == {"type": "object", "properties": properties}
     assert loop.definition is None
     assert "circular" in loop.problem
