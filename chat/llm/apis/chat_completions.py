@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from chat.llm import errors, http_errors, sse
 from chat.llm.apis.call_fragments import Fragment, assemble
+from chat.llm.apis.portable import portable
 from chat.llm.lenient_json import Json, as_count, as_object, as_objects, as_text, dump
 from chat.llm.presets import Options, Preset
 from chat.llm.protocol import (
@@ -54,6 +55,7 @@ def build(
 
 
 def answer_format(kind: str, schema: Json) -> Json:
+    schema = portable(schema)
     named = {"json_schema": {"name": "answer", "schema": schema}} if kind == "json_schema" else {}
     return {"response_format": {"type": kind, **named}}
 
@@ -63,7 +65,11 @@ def one_tool(name: str) -> Json:
 
 
 def describe(tool: ToolSpec) -> Json:
-    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return {
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": portable(tool.parameters),
+    }
 
 
 def render(message: Message, preset: Preset) -> Iterator[Json]:

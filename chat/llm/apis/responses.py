@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from chat.llm import errors, http_errors, sse
+from chat.llm.apis.portable import portable
 from chat.llm.lenient_json import Json, as_arguments, as_object, as_objects, as_text, dump
 from chat.llm.presets import Options, Preset
 from chat.llm.protocol import (
@@ -43,6 +44,7 @@ def build(
 
 
 def answer_format(kind: str, schema: Json) -> Json:
+    schema = portable(schema)
     named = {"name": "answer", "schema": schema, "strict": False} if kind == "json_schema" else {}
     return {"text": {"format": {"type": kind, **named}}}
 
@@ -56,7 +58,7 @@ def describe(tool: ToolSpec) -> Json:
         "type": "function",
         "name": tool.name,
         "description": tool.description,
-        "parameters": tool.parameters,
+        "parameters": portable(tool.parameters),
         # Strict mode would make the model fill in every optional parameter.
         "strict": False,
     }

@@ -211,3 +211,16 @@ OUTPUT = {"type": "function_call_output", "call_id": "a", "output": "{}"}
 def test_the_scripted_provider_is_strict(body, complaint):
     [violation] = violations_in(body)
     assert complaint in violation
+
+
+def test_a_pattern_that_providers_refuse_is_given_in_words(server):
+    fields = {
+        "names": {"items": {"pattern": r"^\p{L}+$", "description": "A name."}},
+        "pattern": {"pattern": r"(?<!x)\d+"},
+        "sums": {"patternProperties": {r"\p{Lu}": {}}, "additionalProperties": False},
+    }
+    body = sent(server, [QUESTION], [ToolSpec("find", "Finds.", {"properties": fields})])
+    assert body["tools"][0]["function"]["parameters"]["properties"] == fields | {
+        "names": {"items": {"description": r"A name. Must match ^\p{L}+$"}},
+        "sums": {},
+    }
