@@ -2,13 +2,16 @@
 
 from dataclasses import asdict
 from datetime import timedelta
+from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from chat.calls import decided, display, results
+from audit import masking
+from chat.calls import decided, display, for_staff, results
 from chat.models import Call, Conversation, Handoff, HandoffStatus, Message, Turn, status_after
 from chat.rendering.waiting import standing_of
 from chat.runtime import site_url
@@ -69,7 +72,7 @@ def of_message(message: Message) -> Content:
         "text": message.text,
         "created_at": message.created_at.isoformat(),
     }
-    if message.author_id:
+    if message.author_name:
         content["author"] = message.author_name
     if message.page:
         content["page"] = message.page
@@ -110,6 +113,43 @@ def of_call(call: Call) -> Content:
     ):
         content["error"] = error
     return content | decided.as_data(call)
+
+
+class Reader:
+    """Messages and calls as the conversation's user gets them."""
+
+    def message(self, message: Message) -> Content:
+        return of_message(message)
+
+    def call(self, call: Call) -> Content:
+        return of_call(call)
+
+
+class StaffReader(Reader):
+    """Staff get no more than the inbox shows them."""
+
+    def __init__(self, conversation: UUID) -> None:
+        self.conversation = conversation
+
+    @cached_property
+    def mask(self) -> masking.Mask:
+        """Read at its first use, so that it knows the secrets of whatever was read before."""
+        return masking.mask_for(self.conversation)
+
+    def message(self, message: Message) -> Content:
+        return of_message(message) | {"text": for_staff.text_of(message, self.mask)}
+
+    def call(self, call: Call) -> Content:
+        content, shown = of_call(call), for_staff.masked(call, self.mask)
+        private = ["result", "error"] if for_staff.is_private(call) else []
+        for key in ["question", "connect", *private]:
+            content.pop(key, None)
+        if changes := content.get("changes"):
+            hidden = for_staff.sensitive_names(call)
+            content["changes"] = [one for one in changes if one["name"] not in hidden]
+        for key in content.keys() & {"result", "error", "changes", "comment"}:
+            content[key] = self.mask(content[key])
+        return content | {"arguments": shown.arguments, "label": display.phrase(shown)}
 
 
 def how_to_connect(source: Source) -> Content:

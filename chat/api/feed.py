@@ -28,6 +28,7 @@ class Feed:
         # Of the last read: the key of the answer being written, and whether messages were left.
         self.draft_key, self.has_more = "", False
         self.is_working = False
+        self.reader = content.Reader()
 
     def event(self, name: str, data: content.Content) -> bytes:
         return f"id: {self.position}\nevent: {name}\ndata: ".encode() + json_bytes(data) + b"\n\n"
@@ -108,7 +109,7 @@ class Feed:
         if is_answer or (message.role == "user" and not message.about_id):
             position.draft = Draft()
         if message.text:
-            yield self.event("message", content.of_message(message))
+            yield self.event("message", self.reader.message(message))
 
     def of_calls(self, calls: list[Call]) -> Events:
         position = self.position
@@ -123,7 +124,7 @@ class Feed:
                 position.watched[place] = state
             if place > position.place or (may_change if sent is None else sent != state):
                 position.place = max(position.place, place)
-                yield self.event("call", content.of_call(call))
+                yield self.event("call", self.reader.call(call))
 
     def of_turn(self, turn: Turn) -> Events:
         self.draft_key, self.is_working = turn.draft_key, turn.is_working

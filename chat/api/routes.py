@@ -105,12 +105,14 @@ def read_conversation(request: Any, id: UUID) -> Any:
     # Read first, so that the rest is at least as new: "idle" never comes without the answer.
     turn = conversation.last_turn()
     messages = conversation.messages.filter(superseded_at=None).exclude(text="")
-    calls = conversation.calls.select_related("version")
+    calls = list(conversation.calls.select_related("version"))
+    is_own = conversation.user_id == request.auth.pk
+    reader = content.Reader() if is_own else content.StaffReader(conversation.pk)
     return content.of_conversation(conversation, turn) | {
         "messages": list(
-            map(content.of_message, with_authors(messages.defer("reasoning", "replay", "news")))
+            map(reader.message, with_authors(messages.defer("reasoning", "replay", "news")))
         ),
-        "calls": list(map(content.of_call, calls)),
+        "calls": list(map(reader.call, calls)),
     }
 
 

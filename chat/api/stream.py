@@ -18,6 +18,7 @@ from django.db import DatabaseError, connection
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+from chat.api import content
 from chat.api.feed import Feed
 from chat.api.position import Position
 from chat.exceptions import Forbidden, Refused, TooFast
@@ -160,6 +161,7 @@ class Stream:
         try:
             if self.user_id != self.feed.user_id:
                 self.check_staff()
+                self.feed.reader = content.StaffReader(self.feed.conversation)
             if is_check:
                 if not self.bearer.is_valid():
                     raise Forbidden

@@ -5,9 +5,9 @@ from django.utils.translation import gettext as _
 
 from audit import masking
 from audit.lib.text import as_text
+from chat.calls import for_staff
 from chat.models import Call, Conversation
 from chat.rendering.fragments import django_template
-from chat.views.inbox import transcript
 from tools_admin.access import rights, sensitive_attributes
 from tools_admin.models import User
 
@@ -31,7 +31,7 @@ def panel(staff: User, conversation: Conversation) -> SafeString:
         customer=user,
         name=name_of(user, hidden),
         facts=masking.by_name(facts, list(hidden)),
-        earlier=[transcript.masked(one, masks[one.conversation_id]) for one in earlier],
+        earlier=[for_staff.masked(one, masks[one.conversation_id]) for one in earlier],
     )
 
 

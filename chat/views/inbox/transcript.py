@@ -1,6 +1,5 @@
 """A conversation as staff read it: with their notes, and with none of its user's buttons."""
 
-from copy import copy
 from datetime import datetime
 
 from django.db.models import Q
@@ -9,12 +8,11 @@ from django.utils.translation import gettext as _
 
 from audit import masking
 from audit.lib.text import from_json, to_json
-from chat.calls import display
+from chat.calls import display, for_staff
 from chat.models import Call, CallStatus, Conversation, Message, StaffNote, approval_queue
 from chat.rendering import markdown, timeline
 from chat.rendering.fragments import django_template
 from chat.rendering.patches import Fragments
-from tools_admin.access.runs_as import acts_as_user
 from tools_admin.models import User
 
 
@@ -58,37 +56,13 @@ def notes_between(conversation: Conversation, first: int, end: int) -> list[Staf
 
 
 def said(message: Message, mask: masking.Mask) -> SafeString:
-    text = message.text
-    if message.role == "assistant":
-        text = markdown.render(text)
-    elif message.role == "outcome":  # It repeats its call's arguments.
-        text = mask(text)
-    return django_template("inbox/message.html", message=message, text=text)
-
-
-def masked(call: Call, mask: masking.Mask) -> Call:
-    """A copy to show, without sensitive arguments."""
-    shown = copy(call)
-    names = call.definition.sensitive_names if call.version else []
-    shown.arguments = masking.by_name(mask(call.arguments), names)
-    return shown
-
-
-def is_private(call: Call) -> bool:
-    """What came from the user's own account is theirs, unless they let staff make the call.
-
-    The application's own tools can repeat any result.
-    """
-    if not call.version:
-        return True
-    if not acts_as_user(call.source):
-        return False
-    confirmed = call.decisions.filter(role="user", approved=True, void=False)
-    return not (call.made_by_id and confirmed.exists())
+    text = for_staff.text_of(message, mask)
+    shown = markdown.render(text) if message.role == "assistant" else text
+    return django_template("inbox/message.html", message=message, text=shown)
 
 
 def card(staff: User, call: Call, mask: masking.Mask, may_decide: bool) -> SafeString:
-    shown, is_hidden = masked(call, mask), is_private(call)
+    shown, is_hidden = for_staff.masked(call, mask), for_staff.is_private(call)
     has_result = call.status == CallStatus.DONE and not is_hidden
     if has_result:
         shown.later_result = to_json(mask(from_json(call.later_result or call.result)))
@@ -99,7 +73,7 @@ def card(staff: User, call: Call, mask: masking.Mask, may_decide: bool) -> SafeS
         result=display.result_rows(shown) if has_result else (),
         is_hidden=is_hidden and call.version and call.status in {"done", "failed"},
         status=status_of(call),
-        why="" if is_hidden and call.sends else mask(why_not(call)),
+        why="" if is_hidden else mask(why_not(call)),
         may_decide=may_decide,
         may_withdraw=call.status == CallStatus.WAITING and call.made_by_id == staff.pk,
     )

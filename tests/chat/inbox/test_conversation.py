@@ -13,6 +13,7 @@ from chat.rendering import timeline
 from chat.scenarios import from_turn
 from chat.scenarios.formats import training
 from tests.support import catalogs
+from tests.support.following import Server
 from tests.support.scripted import calls, say
 from tools_admin.models import User
 
@@ -22,6 +23,15 @@ REFUND = ("refund", {"order_id": "A-1", "amount": 20})
 
 def ask(world):
     handoffs.ask_for_a_person(world.customer, world.conversation.pk)
+
+
+def by_api(world, staff):
+    """What they are given by a request, and by the event stream."""
+    token, key = tokens.issue(log.COMMAND_LINE, staff.user), world.conversation.pk
+    bearer = {"Authorization": f"Bearer {token}"}
+    answer = staff.client.get(f"/api/conversations/{key}", headers=bearer).json()
+    with Server() as server:
+        return [str(answer), str([one.data for one in server.follow(token, key).until("status")])]
 
 
 def tables_holding(text):
@@ -74,9 +84,10 @@ def test_sensitive_values_are_masked_and_other_agents_calls_left_out(world, ann)
     world.turn(calls(("get_order", {"order_id": "A-1234567"})), say("Shipped."))
     ask(world)
     page = ann.reads()
-    assert "shipped" in page
     assert "conversations Looked up order [masked]" in page
-    assert not re.search("73519046|9876543|1234567|Refund", page)
+    for given in [page, *by_api(world, ann)]:
+        assert "shipped" in given
+        assert not re.search("73519046|9876543|1234567|Refund", given)
 
 
 def test_what_came_from_the_customers_own_account_is_not_shown(world, ann):
@@ -85,7 +96,8 @@ def test_what_came_from_the_customers_own_account_is_not_shown(world, ann):
     world.service.answer = lambda request: {"diary": "private words"}
     world.turn(calls(ORDER), say("Found."))
     ask(world)
-    assert "private words" not in ann.reads()
+    for given in [ann.reads(), *by_api(world, ann)]:
+        assert ("A-1" in given, "private words" in given) == (True, False)
     assert "own account" in ann.reads()
 
 
