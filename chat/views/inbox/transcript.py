@@ -92,6 +92,7 @@ def why_not(call: Call) -> str:
         last = call.decisions.filter(approved=False).select_related("actor").last()
         if not last or last.role == "user":
             return _("The customer declined this.")
-        return f"{_('%s declined this.') % last.actor} {last.comment}".strip()
+        declined = _("%s declined this.") % last.actor
+        return f"{declined} {last.comment}".strip()
     is_refused = call.status in {CallStatus.FAILED, CallStatus.INVALID, CallStatus.DENIED}
     return _(call.error) if is_refused and call.error else ""
