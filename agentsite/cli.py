@@ -25,6 +25,7 @@ usage: agentsite COMMAND [--help]
   backup      Write the database and the keys to a file
   restore     Make a site from such a file
   rotatekeys  Change the key that signs who is calling
+  messengers  Set up or check Slack and Telegram
   translation Start or update a language's file
 
 Django's own commands work too: `agentsite help` lists them."""

@@ -13,6 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 from agentsite import environment as env
 from agentsite import translations
 from agentsite.accounts import config as accounts
+from agentsite.messengers import config as messengers
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
@@ -61,6 +62,7 @@ DEFAULT_FROM_EMAIL = env.text("AGENTSITE_EMAIL_FROM") or "agentsite@localhost"
 if env.text("AGENTSITE_NAME") and "<" not in DEFAULT_FROM_EMAIL:
     DEFAULT_FROM_EMAIL = f'"{quote(AGENTSITE_NAME)}" <{DEFAULT_FROM_EMAIL}>'
 EMAIL_TIMEOUT = 10
+AGENTSITE_MESSENGERS = {"slack": messengers.slack(), "telegram": messengers.telegram()}
 
 AGENTSITE_TOOL_MODULES = env.names("AGENTSITE_TOOL_MODULES")
 AGENTSITE_APPS = env.names("AGENTSITE_APPS")
@@ -111,6 +113,7 @@ INSTALLED_APPS = [
     "allauth.mfa",
     "allauth.socialaccount",
     "agentsite.accounts",
+    "agentsite.messengers",
     "agentsite.demo",
     *AGENTSITE_APPS,
 ]
@@ -289,5 +292,6 @@ LOGGING = {
         "psycopg.pool": {"level": "ERROR"},
         # Its warnings quote addresses, which can hold keys.
         "urllib3": {"level": "ERROR"},
+        "httpx2": {"level": "WARNING"},
     },
 }

@@ -25,6 +25,7 @@ urlpatterns = [
     path("metrics", metrics.page),
     re_path("^api/", not_found),
     path("", include("agentsite.accounts.urls")),
+    path("", include("agentsite.messengers.urls")),
     path("connect/", include("agentsite.connecting.urls")),
     path("shop/", include("agentsite.demo.urls")),
     path("admin/catalog/", include("tools_admin.urls")),

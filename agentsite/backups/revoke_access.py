@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from agentsite.accounts import tokens
 from agentsite.accounts.models import Token
+from agentsite.messengers import links
 from agentsite.server import key_check
 from audit import log
 from tools_admin.models import User
@@ -18,7 +19,7 @@ SIGNING_KEY = "secret.key"
 
 
 def end_all() -> dict[str, int]:
-    """End sessions, API tokens, recovery codes, signing keys and connections. Return the counts."""
+    """End sessions, tokens, recovery codes, keys, connections and messengers. Return the counts."""
     codes = Authenticator.objects.filter(type=Authenticator.Type.RECOVERY_CODES)
     now = timezone.now()
     sessions = [
@@ -31,6 +32,7 @@ def end_all() -> dict[str, int]:
         "recovery_codes": codes.delete()[0],
         # A refresh token that has been rotated since would end its grant if it were sent again.
         "connections": store.lose_all(),
+        "messengers": links.end_all(log.COMMAND_LINE, "restored from a backup"),
     }
     Session.objects.all().delete()
     Token.objects.exclude(expires_at=None).delete()  # Websites' sessions: too many to list.

@@ -61,6 +61,8 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
             may("tools_admin.grant") and grid,
             listing("tools_admin.user", _("Users"), "person", _("Accounts and attributes.")),
             listing("auth.group", _("Groups"), "group", _("Roles, and groups for grants.")),
+            may("tools_admin.change_user")
+            and item(_("Slack and Telegram"), "send", "messengers", _("Who has linked them.")),
         ],
         "": [item(_("Chat"), "chat", "home", _("Talk to your assistants.")) | {"active": False}],
     }

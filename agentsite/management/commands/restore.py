@@ -18,6 +18,7 @@ The site may have run on after that, so:
   API tokens revoked (make new ones with `agentsite adduser NAME --token`): {tokens}
   Users whose recovery codes were cancelled (they make new ones at /accounts/me/): {recovery_codes}
   Connected accounts ended (their owners are asked to connect again): {connections}
+  Links to Slack and Telegram ended (staff make them again at /accounts/me/): {messengers}
   Password, invitation and sign-up links no longer work, because secret.key is new.
 
 The backup cannot tell what happened after it was made. Before you let people in:

@@ -1,0 +1,119 @@
+"""What a card says of the request itself, with sensitive values masked."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+
+from agentsite.messengers.literal import literal, row
+from agentsite.messengers.service import Line, Span
+from audit import masking
+from chat.calls import display, provenance, repeats, restored
+from chat.models import Call, CallStatus, in_words
+from chat.views.approvals import why_here
+from tools_admin.access import runs_as
+
+TIME = "%Y-%m-%d %H:%M UTC"
+
+
+class Details:
+    def __init__(self, call: Call) -> None:
+        assert call.tool
+        self.call, self.mask = call, masking.mask_for(call.conversation_id)
+        # An argument may have been marked since the request was made.
+        self.sensitive = [
+            *call.definition.sensitive_names,
+            *call.tool.live.definition.sensitive_names,
+        ]
+        # Users and models choose the sensitive values, and so could hide any other behind one.
+        self.hides_more = False
+        self.lines = [*self.arguments(), *self.answer(), *self.facts(), *self.warnings()]
+
+    def masked(self, values: dict[str, Any]) -> dict[str, Any]:
+        by_name = masking.by_name(values, self.sensitive)
+        by_value = self.mask(by_name)
+        self.hides_more |= by_value != by_name
+        return by_value
+
+    def arguments(self) -> Iterator[Line]:
+        call, origins = self.call, provenance.of(self.call)
+        if about := call.definition.description.strip().partition("\n")[0]:
+            yield [literal(Truncator(about).chars(300))]
+        for name, value in self.masked(call.arguments).items():
+            yield row(display.argument_name(call, name), value)
+            for kind, tool in origins.get(name, []):
+                if note := origin_note(kind, tool):
+                    yield [Span(f"↳ {note}")]
+        for name, value in self.masked(call.bound).items():
+            yield row(display.argument_name(call, name), value)
+            yield [Span("↳ " + _("set by the server"))]
+        if names := [display.argument_name(call, name) for name in call.left_out]:
+            yield row(_("Not given"), ", ".join(names))
+
+    def answer(self) -> Iterator[Line]:
+        if not (content := self.call.question.get("content")):
+            return
+        if self.call.is_asking:
+            yield warning(
+                _(
+                    "This call was approved and is running. Its tool has asked the user a "
+                    "question, and gets the answer only if you approve that too."
+                )
+            )
+        yield row(_("The tool asked"), self.mask(self.call.question["message"]))
+        for name, value in self.masked(content).items():
+            yield row(in_words(name), value)
+
+    def facts(self) -> Iterator[Line]:
+        call = self.call
+        yield row(_("Asked by"), call.user.username)
+        if call.made_by:
+            yield row(_("Made for them by"), call.made_by.username)
+        if not call.awaiting:
+            return
+        if identity := runs_as.in_words(call.source, call.user):
+            yield row(_("Runs as"), self.mask(identity))
+        yield row(_("Why it is here"), self.mask(why_here(call)))
+        if call.expires_at:
+            yield row(_("Expires"), call.expires_at.strftime(TIME))
+
+    def warnings(self) -> Iterator[Line]:
+        call = self.call
+        if call.status != CallStatus.WAITING:
+            return
+        identical = None if call.is_read else call.recent_identical()
+        if identical and identical.ended_at:
+            words = _("This is a repeat: exactly the same was done at %(time)s.")
+            yield warning(words % {"time": identical.ended_at.strftime(TIME)})
+        if (earlier := repeats.earlier_change(call)) and earlier != identical:
+            # Not its values: they may hold the secrets of another conversation.
+            names = [one.name for one in repeats.differences(earlier, call)]
+            differing = [display.argument_name(call, name) for name in self.mask(names)]
+            yield warning(_("This may repeat an earlier request."))
+            yield row(earlier.status_label, earlier.created_at.strftime(TIME))
+            yield row(_("What differs"), ", ".join(differing) or _("Nothing differs."))
+        if after_restore := restored.warning(call):
+            yield warning(after_restore)
+        if call.error:
+            yield [Span("⚠ "), literal(self.mask(call.error))]
+
+
+def warning(words: str) -> Line:
+    return [Span(f"⚠ {words}")]
+
+
+def origin_note(kind: str, tool: str) -> str:
+    """For the kinds that `provenance.of` gives."""
+    notes = {
+        "untrusted": "⚠ " + _("from untrusted content in %(tool)s"),
+        "part": "⚠ " + _("partly from untrusted content in %(tool)s"),
+        "page": "⚠ " + _("from the page, not typed by the user"),
+        "part_of_page": "⚠ " + _("partly from the page"),
+        "nowhere": "⚠ " + _("appears nowhere in the conversation"),
+        "edited": _("edited by a person"),
+        "user": _("typed by the user"),
+        "tool": _("returned by %(tool)s"),
+        "default": _("the default"),
+    }
+    return notes.get(kind, "") % {"tool": tool}

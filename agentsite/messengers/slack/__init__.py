@@ -1,0 +1,1 @@
+"""Slack: `api` is what the site sends, and `endpoint` what it receives."""

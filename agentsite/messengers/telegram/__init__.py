@@ -1,0 +1,1 @@
+"""Telegram: `api` is what the site sends, and `endpoint` what it receives."""
