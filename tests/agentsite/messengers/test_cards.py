@@ -28,6 +28,7 @@ def ask(world, bot, call=REFUND, text="Refund 90 for A-77", **keys):
     if not world.approver.messenger_links.exists():
         bot.link(world.approver)
     world.new_conversation()
+    world.model.respond_with(lambda body: say("Over."))
     world.turn(calls(call), text=text)
     assert world.statuses == ["waiting"]
     world.deliver()
