@@ -10,6 +10,7 @@ from agentsite.messengers.details import Details
 from agentsite.messengers.literal import row
 from agentsite.messengers.models import Card
 from agentsite.messengers.service import Button, Line, Message, Service, Span
+from chat.calls import progress
 from chat.models import Call, approval_queue
 from chat.runtime import site_url
 from tools_admin.models import User
@@ -66,10 +67,7 @@ def standing(card: Card) -> Iterator[Line]:
         yield row(
             _("Approved by") if decision.approved else _("Rejected by"), decision.actor.username
         )
-    if call.awaiting == "staff":
-        if call.then == "two_staff" and decisions:
-            yield [Span(_("That was the first of two approvals."))]
-    elif call.awaiting:
-        yield [Span(_("It now waits for the user."))]
-    else:
+    if not call.awaiting:
         yield [Span(_("Status"), "bold"), Span(f": {call.status_label}")]
+    elif decisions or call.awaiting != "staff":
+        yield [Span(progress.of(call))]

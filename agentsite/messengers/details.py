@@ -10,6 +10,7 @@ from agentsite.messengers.literal import literal, row
 from agentsite.messengers.service import Line, Span
 from audit import masking
 from chat.calls import display, provenance, repeats, restored
+from chat.engine import staff_questions
 from chat.models import Call, CallStatus, in_words
 from chat.views.approvals import why_here
 from tools_admin.access import runs_as
@@ -29,6 +30,7 @@ class Details:
         # Users and models choose the sensitive values, and so could hide any other behind one.
         self.hides_more = False
         self.lines = [*self.arguments(), *self.answer(), *self.facts(), *self.warnings()]
+        self.lines += self.exchanges()
 
     def masked(self, values: dict[str, Any]) -> dict[str, Any]:
         by_name = masking.by_name(values, self.sensitive)
@@ -67,9 +69,9 @@ class Details:
 
     def facts(self) -> Iterator[Line]:
         call = self.call
-        yield row(_("Asked by"), call.user.username)
+        yield row(_("On behalf of") if call.made_by else _("Asked by"), call.user.username)
         if call.made_by:
-            yield row(_("Made for them by"), call.made_by.username)
+            yield row(_("Made by"), call.made_by.username)
         if not call.awaiting:
             return
         if identity := runs_as.in_words(call.source, call.user):
@@ -77,6 +79,17 @@ class Details:
         yield row(_("Why it is here"), self.mask(why_here(call)))
         if call.expires_at:
             yield row(_("Expires"), call.expires_at.strftime(TIME))
+
+    def exchanges(self) -> Iterator[Line]:
+        """What approvers have asked the user, for as long as it bears on a decision."""
+        if self.call.awaiting != "staff" or self.call.conversation.is_deleted:
+            return
+        for question, answer in staff_questions.of(self.call):
+            yield row(_("Staff asked"), self.mask(question.text))
+            if answer:
+                yield row(_("The user answered"), self.mask(answer.text))
+            else:
+                yield warning(_("The user has not answered yet."))
 
     def warnings(self) -> Iterator[Line]:
         call = self.call
@@ -113,6 +126,7 @@ def origin_note(kind: str, tool: str) -> str:
         "nowhere": "⚠ " + _("appears nowhere in the conversation"),
         "edited": _("edited by a person"),
         "user": _("typed by the user"),
+        "staff": _("typed by staff"),
         "tool": _("returned by %(tool)s"),
         "default": _("the default"),
     }

@@ -60,8 +60,9 @@ def decide(service: Service, link: Link, card: Card, data: str) -> str:
     if verb == cards.REJECT:
         approvals.reject(staff, call.pk, digest=card.digest, via=service.name)
         return _("You have rejected it.")
-    approvals.approve(staff, call.pk, card.digest, via=service.name)
-    call.refresh_from_db()
-    if call.awaiting == "staff":
-        return _("That was the first of two approvals.")
-    return _("You have approved it.")
+    awaited = approvals.approve(staff, call.pk, card.digest, via=service.name)
+    return (
+        _("You have approved it. It waits for someone else.")
+        if awaited
+        else _("You have approved it.")
+    )

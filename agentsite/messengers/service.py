@@ -40,6 +40,14 @@ class Message:
     buttons: list[Button] = field(default_factory=list)
     has_arguments: bool = False
 
+    def spans(self) -> Iterator[Span]:
+        """All but the link and the buttons. A block has lines of its own."""
+        yield Span(self.headline, "bold")
+        for line in self.lines:
+            yield Span("\n")
+            for span in line:
+                yield from [Span("\n"), span] if span.style == "block" else [span]
+
 
 @dataclass(frozen=True)
 class Place:

@@ -84,10 +84,7 @@ def finish(request: Any, name: str) -> HttpResponse:
             del request.session[SESSION_KEY % name]
             messages.success(request, _("%s is linked.") % service.title)
             return redirect("account")
-    attempt = attempts.first()
-    if not attempt and links.working(service).filter(user=request.user).exists():
-        return redirect("account")  # The second of a double click.
-    context = {"service": service, "how": how, "form": form, "attempt": attempt}
+    context = {"service": service, "how": how, "form": form, "attempt": attempts.first()}
     return render(request, "messengers/finish.html", context | {"has_asked": "sent" in request.GET})
 
 

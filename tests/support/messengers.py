@@ -130,7 +130,7 @@ class FakeSlack(Fake):
                     is_code = "code" in one.get("style", {}) or "preformatted" in part["type"]
                     links += [] if is_code else LINKABLE.findall(one.get("url") or one["text"])
                 lines.append("".join(one.get("url") or one["text"] for one in part["elements"]))
-        shown.text, shown.links, shown.buttons = "\n".join(lines), links, buttons
+        shown.text, shown.links, shown.buttons = "".join(lines), links, buttons
         return shown
 
     def deliver(self, form, secret=None, age=0):

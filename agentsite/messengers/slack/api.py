@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 from django.conf import settings
@@ -28,15 +29,19 @@ def element(span: Span) -> dict[str, Any]:
     return {"type": "text", "text": span.text, **STYLES.get(span.style, {})}
 
 
-def rich_text(message: Message) -> Iterator[dict[str, Any]]:
+def rich_text(message: Message) -> list[dict[str, Any]]:
     """Unlike mrkdwn, it has no syntax that a value could use."""
-    for line in [[Span(message.headline, "bold")], *message.lines]:
-        if inline := [element(span) for span in line if span.style != "block"]:
-            yield {"type": "rich_text_section", "elements": inline}
-        if block := [element(span) for span in line if span.style == "block"]:
-            yield {"type": "rich_text_preformatted", "elements": block}
+    spans = [*message.spans(), *([Span("\n")] if message.link else [])]
+    parts: list[dict[str, Any]] = [
+        {
+            "type": "rich_text_preformatted" if is_block else "rich_text_section",
+            "elements": list(map(element, run)),
+        }
+        for is_block, run in groupby(spans, lambda span: span.style == "block")
+    ]
     if message.link:
-        yield {"type": "rich_text_section", "elements": [{"type": "link", "url": message.link}]}
+        parts[-1]["elements"].append({"type": "link", "url": message.link})
+    return parts
 
 
 def button(one: Button) -> dict[str, Any]:
@@ -51,7 +56,7 @@ def button(one: Button) -> dict[str, Any]:
 
 def content(message: Message) -> dict[str, Any]:
     """`text` is what a phone's notification shows, so it is only the headline."""
-    blocks = [{"type": "rich_text", "elements": list(rich_text(message))}]
+    blocks = [{"type": "rich_text", "elements": rich_text(message)}]
     if message.buttons:
         blocks.append({"type": "actions", "elements": list(map(button, message.buttons))})
     if len(to_json(blocks).encode()) > LONGEST_BLOCKS:

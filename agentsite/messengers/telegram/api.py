@@ -34,20 +34,10 @@ def units(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-def spans(message: Message) -> Iterator[Span]:
-    yield Span(message.headline, "bold")
-    for line in message.lines:
-        yield Span("\n")
-        for span in line:
-            yield from [Span("\n"), span] if span.style == "block" else [span]
-    if message.link:
-        yield Span(f"\n{message.link}")
-
-
 def content(message: Message) -> dict[str, Any]:
     """With entities and no `parse_mode`, there is no syntax that a value could use."""
     text, entities = "", []
-    for span in spans(message):
+    for span in [*message.spans(), Span(message.link and f"\n{message.link}")]:
         if kind := ENTITIES.get(span.style):
             entities.append({"type": kind, "offset": units(text), "length": units(span.text)})
         text += span.text

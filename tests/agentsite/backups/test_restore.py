@@ -94,7 +94,7 @@ def test_nothing_that_was_used_since_the_backup_works_again(site, model, service
     assert sets_a_password(site, link_in(site.run("adduser", "newcomer").stdout))
     assert len(service.changes) == 1
     counts = [line.rpartition(": ")[2] for line in printed.splitlines() if line[-1:].isdigit()]
-    assert counts == ["1", "1", "0", "1", "2", "1", "0"]
+    assert counts == ["1", "1", "0", "1", "2", "1", "0", "0"]
     for unknowable in ["Passwords", "Deactivations", "erased", "Limits"]:
         assert unknowable in printed
     assert "intact" in site.run("audit", "verify").stdout

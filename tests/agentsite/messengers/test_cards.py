@@ -222,6 +222,20 @@ def test_an_answer_to_a_tools_question_gets_a_card_of_its_own(world, slack):
     assert world.events("approval.approved")[-1].details["via"] == "slack"
 
 
+def test_an_approvers_question_and_its_answer_are_on_the_card(world, telegram):
+    card = ask(world, telegram, sensitive=["order_id"])
+    data = card.buttons["Approve"]
+    approvals.ask(world.approver, world.waiting_call().pk, "Was it broken?")
+    world.deliver()
+    assert "Staff asked: Was it broken?\n⚠ The user has not answered yet." in card.text
+    world.send("Yes, A-77 was.")
+    world.deliver(minutes=2)
+    assert "The user answered: Yes, [masked] was." in card.text
+    assert telegram.messages[-1].text.startswith("The customer has answered: Refund\nhttp")
+    telegram.press(card, data)
+    assert world.statuses == ["approved"]
+
+
 def test_erasing_and_unlinking_take_the_arguments_out(world, bot):
     card = ask(world, bot)
     approvals.reject(world.approver, world.waiting_call().pk)
