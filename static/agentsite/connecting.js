@@ -1,5 +1,3 @@
 // The pages for connecting an account. A website's person has them in a tab of their own.
-import "./submit_once.js";
-
 if (document.getElementById("done")) window.close();
 document.querySelector("[data-closes]")?.addEventListener("click", () => window.close());

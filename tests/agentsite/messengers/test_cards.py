@@ -64,35 +64,35 @@ def test_a_press_approves_once_and_every_card_shows_the_outcome(world, bot):
     assert not Notification.objects.exclude(kind="reminder").exists()
 
 
-def test_the_first_of_two_cannot_reject_by_an_old_button_and_the_second_can(world, bot):
-    second_approver(world, bot)
-    card = ask(world, bot, **TWO)
-    [other], old = bot.of(bot.accounts[1]), dict(card.buttons)
+def test_the_first_of_two_cannot_reject_by_an_old_button_and_the_second_can(world, slack):
+    second_approver(world, slack)
+    card = ask(world, slack, **TWO)
+    [other], old = slack.of(slack.accounts[1]), dict(card.buttons)
     seen_by_second = other.buttons["Reject"]
-    bot.press(card, old["Approve"])
-    assert "already approved" in bot.why_not(card, old["Reject"])
+    slack.press(card, old["Approve"])
+    assert "already approved" in slack.why_not(card, old["Reject"])
     world.deliver()
-    assert all("first of two" in one.text for one in bot.messages)
+    assert all("first of two" in one.text for one in slack.messages)
     assert card.buttons == {}
-    bot.press(other, seen_by_second)
+    slack.press(other, seen_by_second)
     world.deliver()
-    assert world.events("approval.rejected")[0].details["via"] == bot.name
-    assert all("Rejected by: second\nStatus: Declined" in one.text for one in bot.messages)
+    assert world.events("approval.rejected")[0].details["via"] == slack.name
+    assert all("Rejected by: second\nStatus: Declined" in one.text for one in slack.messages)
 
 
-def test_an_edit_ends_the_old_buttons_and_sends_a_new_card(world, bot):
+def test_an_edit_ends_the_old_buttons_and_sends_a_new_card(world, telegram):
     second = world.add_user("second", roles.APPROVERS, staff=True)
-    card = ask(world, bot, **TWO)
+    card = ask(world, telegram, **TWO)
     old = dict(card.buttons)
     world.approve(second, REFUND[1] | {"amount": 18})
     for data in old.values():
-        assert "has changed" in bot.why_not(card, data)
+        assert "has changed" in telegram.why_not(card, data)
     world.deliver()
-    new = bot.messages[-1]
+    new = telegram.messages[-1]
     assert ("has changed" in card.text, card.buttons) == (True, {})
     assert "Amount: 18\n↳ edited by a person" in new.text
-    assert "has changed" in bot.why_not(card, new.buttons["Approve"])
-    bot.press(new, new.buttons["Approve"])
+    assert "has changed" in telegram.why_not(card, new.buttons["Approve"])
+    telegram.press(new, new.buttons["Approve"])
     world.work()
     assert [one.body["amount"] for one in world.service.changes] == [18]
 
@@ -110,19 +110,19 @@ def test_only_the_person_that_a_card_was_sent_to_can_press_it(world, bot):
     assert len(world.events("access.denied")) == 3
 
 
-def test_rights_are_read_at_the_press_and_a_refused_press_is_not_good_later(world, bot):
-    card = ask(world, bot)
+def test_rights_are_read_at_the_press_and_a_refused_press_is_not_good_later(world, slack):
+    card = ask(world, slack)
     data = card.buttons["Approve"]
     world.set_catalog(refund={"decide_in_messengers": False})
-    assert "decided in the console" in bot.why_not(card, data)
+    assert "decided in the console" in slack.why_not(card, data)
     world.deliver()
     assert ("A-77" in card.text, card.buttons) == (False, {})
     world.set_catalog(refund=ALLOWED)
-    assert "has been used" in bot.why_not(card, data)
+    assert "has been used" in slack.why_not(card, data)
     world.deliver()
 
     people.change_user(log.COMMAND_LINE, world.approver, groups=[])
-    assert "no longer yours" in bot.why_not(card, card.buttons["Approve"])
+    assert "no longer yours" in slack.why_not(card, card.buttons["Approve"])
     assert world.statuses == ["waiting"]
     world.approve(world.add_user("second", roles.APPROVERS, staff=True), REFUND[1] | {"amount": 18})
     world.deliver()
@@ -130,18 +130,18 @@ def test_rights_are_read_at_the_press_and_a_refused_press_is_not_good_later(worl
     assert "Amount" not in card.text
 
 
-def test_by_default_there_is_only_a_headline_and_a_link(world, bot):
-    bot.link(world.approver)
+def test_by_default_there_is_only_a_headline_and_a_link(world, telegram):
+    telegram.link(world.approver)
     world.turn(calls(REFUND), say("Over."))
     world.deliver()
-    [card], call = bot.messages, world.waiting_call()
+    [card], call = telegram.messages, world.waiting_call()
     assert card.text.splitlines() == ["Approval needed: Refund", *card.links]
     assert card.buttons == {}
-    assert "decided in the console" in bot.why_not(card, f"a:0:{call.digest}"[:64])
+    assert "decided in the console" in telegram.why_not(card, f"a:0:{call.digest}"[:64])
     approvals.withdraw(world.customer, call.pk)
     world.deliver()
     assert "Status: Cancelled" in card.text
-    assert "A-77" not in bot.all_sent
+    assert "A-77" not in telegram.all_sent
 
 
 def test_a_reminder_has_buttons_and_expiry_ends_them_all(world, telegram):
@@ -166,8 +166,8 @@ def test_values_stay_text_and_nothing_in_them_is_invisible(world, bot):
     assert len(card.links) == 1
 
 
-def test_sensitive_values_are_masked_and_cannot_hide_what_is_approved(world, bot):
-    card = ask(world, bot, sensitive=["order_id", "customer"])
+def test_sensitive_values_are_masked_and_cannot_hide_what_is_approved(world, slack):
+    card = ask(world, slack, sensitive=["order_id", "customer"])
     assert "Order id: [masked]" in card.text
     assert "Approve" in card.buttons
     both = {
@@ -175,9 +175,9 @@ def test_sensitive_values_are_masked_and_cannot_hide_what_is_approved(world, bot
         "properties": {"card": {"type": "string"}, "text": {"type": "string"}},
     }
     call = ("send_mail", {"card": "4111222233334444", "text": "It is 4111222233334444."})
-    card = ask(world, bot, call, parameters=both, sensitive=["card"], bound={})
+    card = ask(world, slack, call, parameters=both, sensitive=["card"], bound={})
     assert ("Text: It is [masked]." in card.text, card.buttons) == (True, {})
-    assert not any(value in bot.all_sent for value in ["A-77", "C-1", "4111222233334444"])
+    assert not any(value in slack.all_sent for value in ["A-77", "C-1", "4111222233334444"])
 
 
 def test_what_does_not_fit_has_no_buttons(world, bot):
@@ -282,12 +282,12 @@ def test_failures_are_retried_when_the_service_says_and_log_no_token(world, bot,
     assert bot.token not in caplog.text
 
 
-def test_other_notices_are_a_headline_and_a_link(world, bot):
+def test_other_notices_are_a_headline_and_a_link(world, slack):
     world.set_agent(handoff=["user:approver"])
-    bot.link(world.approver)
+    slack.link(world.approver)
     handoffs.ask_for_a_person(world.customer, world.conversation.pk)
     world.deliver(minutes=2)
-    [notice] = bot.messages
+    [notice] = slack.messages
     headline, link = notice.text.splitlines()
     assert headline == "A customer is waiting for a person: support"
     assert str(world.conversation.pk) in link

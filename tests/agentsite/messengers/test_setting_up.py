@@ -54,7 +54,9 @@ def test_settings_that_are_partial_or_malformed_are_named(monkeypatch):
     assert "secret" not in repr(config.telegram())
 
 
-def test_the_command_sets_up_and_says_what_is_wrong(db, slack, telegram, settings, capsys):
+def test_the_command_sets_up_and_says_what_is_wrong(
+    transactional_db, slack, telegram, settings, capsys
+):
     def run(action):
         try:
             call_command("messengers", action)
