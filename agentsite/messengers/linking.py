@@ -21,6 +21,7 @@ from agentsite.messengers.models import Attempt, Link
 from agentsite.messengers.service import Message, Service, Span
 from audit import log
 from chat.exceptions import Conflict, Forbidden, Invalid
+from chat.notifications import contacts
 from chat.runtime import site_url
 from tools_admin.access import people
 from tools_admin.models import User
@@ -43,7 +44,6 @@ def begin(actor: User, service: Service, code: str) -> None:
             user=actor,
             service=service.name,
             code_hash=hashed(code),
-            language=translation.get_language(),
             expires_at=timezone.now() + LIFETIME,
         )
 
@@ -69,7 +69,7 @@ def take_code(service: Service, account: str, name: str, code: str) -> Message:
             "Staff get one on their account page, to link this account."
         )
         return Message(settings.AGENTSITE_NAME, lines=[[Span(words)]])
-    with translation.override(attempt.language):
+    with translation.override(contacts.language_of(attempt.user)):
         warning = _(
             "If that account is yours, enter the number on the page that gave you the code. "
             "If someone else gave you the code, stop here. Never tell anyone the number."
@@ -104,7 +104,6 @@ def finish(actor: User, service: Service, code: str, number: str) -> None:
                 realm=service.bot.realm,
                 account=attempt.account,
                 name=attempt.name,
-                language=attempt.language,
             )
             links.record("user.messenger_linked", actor, link)
     except IntegrityError:

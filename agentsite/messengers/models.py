@@ -13,7 +13,6 @@ class Link(models.Model):
     realm = models.CharField(max_length=32)
     account = models.CharField(max_length=32)
     name = models.CharField(max_length=200)
-    language = models.CharField(max_length=20)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -33,7 +32,6 @@ class Attempt(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
     service = models.CharField(max_length=20)
     code_hash = models.CharField(max_length=64, unique=True)
-    language = models.CharField(max_length=20)
     expires_at = models.DateTimeField()
     account = models.CharField(max_length=32, default="")
     name = models.CharField(max_length=200, default="")

@@ -13,7 +13,7 @@ from audit import log, masking
 from chat.actions import approvals
 from chat.exceptions import Conflict, Forbidden, Refused
 from chat.models import Call, approval_queue
-from chat.notifications import outbox
+from chat.notifications import contacts, outbox
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def press(service: Service, account: str, place: Place, data: str) -> Outcome:
     if not (link := links.working(service).filter(account=account).first()):
         log.record_denial(log.VISITOR, subject, "the sender is not linked")
         return Outcome(_("This account is not linked to a member of staff, so nothing was done."))
-    with translation.override(link.language):
+    with translation.override(contacts.language_of(link.user)):
         if not (card := link.cards.filter(chat=place.chat, message=place.message).first()):
             log.record_denial(link.user, subject, "not a message that was sent to them")
             return Outcome(_("This message was not sent to you, or its request is gone."))

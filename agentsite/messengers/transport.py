@@ -13,7 +13,7 @@ from agentsite.messengers.service import Message, Place, Service, TooLong
 from audit import log
 from chat.models import Notification
 from chat.models.notifications import Kind
-from chat.notifications import delivery, staff_wording
+from chat.notifications import contacts, delivery, staff_wording
 from chat.notifications.transport import Obsolete, Receipt, Target, Transport, Undelivered
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.models import User
@@ -40,7 +40,7 @@ class Messenger(Transport):
             return None
         if not (link := links.working(self.service).filter(user=notification.recipient).first()):
             raise Obsolete
-        with translation.override(link.language):
+        with translation.override(contacts.language_of(link.user)):
             words = staff_wording.of(notification)
             if notification.kind not in {Kind.REQUESTED, Kind.REMINDER}:
                 self.service.post(link.account, Message(words.headline, words.link))
@@ -113,5 +113,9 @@ def ask_to_clear(card: Card) -> None:
             transport=link.service,
             endpoint=CLEARING,
             due_at=timezone.now(),
-            receipt={"realm": link.realm, "language": link.language, **asdict(place)},
+            receipt={
+                "realm": link.realm,
+                "language": contacts.language_of(link.user),
+                **asdict(place),
+            },
         )

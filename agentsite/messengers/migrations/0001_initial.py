@@ -9,7 +9,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("chat", "0011_outbox"),
+        ("chat", "0013_asking_back"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
@@ -27,7 +27,6 @@ class Migration(migrations.Migration):
                 ("realm", models.CharField(max_length=32)),
                 ("account", models.CharField(max_length=32)),
                 ("name", models.CharField(max_length=200)),
-                ("language", models.CharField(max_length=20)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "user",
@@ -92,7 +91,6 @@ class Migration(migrations.Migration):
                 ),
                 ("service", models.CharField(max_length=20)),
                 ("code_hash", models.CharField(max_length=64, unique=True)),
-                ("language", models.CharField(max_length=20)),
                 ("expires_at", models.DateTimeField()),
                 ("account", models.CharField(default="", max_length=32)),
                 ("name", models.CharField(default="", max_length=200)),

@@ -20,13 +20,12 @@ def running(settings, monkeypatch):
             fake.post = lambda path, body, kind, headers: client.post(
                 path, body, kind, headers=headers
             )
-            fake.link = lambda user, number=0, language="en": Link.objects.create(
+            fake.link = lambda user, number=0: Link.objects.create(
                 user=user,
                 service=fake.name,
                 realm=bot.realm,
                 account=fake.accounts[number],
                 name="kim_lee",
-                language=language,
             )
             yield fake
         assert fake.violations == []

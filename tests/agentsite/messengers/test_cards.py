@@ -12,6 +12,7 @@ from chat.actions import approvals, erasure, handoffs
 from chat.calls import questions, restored
 from chat.engine import turn_state
 from chat.models import Call, Notification
+from chat.notifications import contacts
 from tests.support.scripted import calls, say
 from tests.support.service import Answer
 from tools_admin.access import people, roles
@@ -293,7 +294,7 @@ def test_other_notices_are_a_headline_and_a_link(world, slack):
     assert str(world.conversation.pk) in link
 
 
-def test_a_card_is_in_the_language_that_its_link_was_made_in(world, telegram):
-    telegram.link(world.approver, language="ru")
+def test_a_card_is_in_its_readers_language(world, telegram):
+    contacts.note(world.approver, language="ru")
     card = ask(world, telegram)
     assert [label.isascii() for label in card.buttons] == [False, False]
