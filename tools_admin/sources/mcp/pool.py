@@ -105,7 +105,8 @@ def close_unwanted() -> None:
         entries = [one for one in kept if not one.is_retired]
     if not entries:
         return
-    source_ids, user_ids = {one.source for one in entries}, {one.user for one in entries}
+    source_ids = {one.source for one in entries if one.source}
+    user_ids = {one.user for one in entries if one.user}
     sources = set(Source.objects.filter(pk__in=source_ids).values_list("pk", flat=True))
     users = set(User.objects.filter(pk__in=user_ids, is_active=True).values_list("pk", flat=True))
     accounts = set(Credential.objects.filter(user__in=users).values_list("source", "user"))
