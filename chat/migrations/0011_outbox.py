@@ -1,3 +1,5 @@
+from typing import Any
+
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
@@ -6,7 +8,7 @@ from django.db import migrations, models
 import audit.lib.fields
 
 
-def name_the_webhook(apps, schema_editor):
+def name_the_webhook(apps: Any, schema_editor: Any) -> None:
     """A row with no recipient was for the staff webhook."""
     rows = apps.get_model("chat", "Notification").objects.using(schema_editor.connection.alias)
     rows.filter(recipient=None).update(transport="webhook")

@@ -52,4 +52,5 @@ def news_of_end(call: Call, status: CallStatus, actor: log.Actor) -> Kind | None
         return Kind.REJECTED
     was_edited_to_run = call.then == "run" and call.was_edited
     was_with_staff = call.expires_at and ("staff" in call.then or was_edited_to_run)
-    return Kind.ENDED if was_with_staff or call.is_repeat or call.made_by_id else None
+    is_change_by_staff = call.made_by_id and call.sends and not call.is_read
+    return Kind.ENDED if was_with_staff or call.is_repeat or is_change_by_staff else None

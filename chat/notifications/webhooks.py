@@ -17,6 +17,7 @@ from chat.notifications import staff_wording
 from chat.notifications.transport import Obsolete, Target, Transport, Undelivered
 from tools_admin.lib import deadline, threads
 from tools_admin.models import User
+from tools_admin.sources.transport import tls
 
 SECONDS = 10
 
@@ -57,7 +58,7 @@ def post(url: str, key: str, notification: Notification, content: dict[str, Any]
     threads.release_connection()
     try:
         with (
-            deadline.http_client(SECONDS) as client,
+            deadline.http_client(SECONDS, verify=tls()) as client,
             client.stream("POST", url, content=body, headers=headers) as reply,
         ):
             if not reply.is_success:

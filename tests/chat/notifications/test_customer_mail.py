@@ -11,7 +11,7 @@ from django.utils import timezone, translation
 from agentsite.accounts import erase_person
 from audit import log
 from chat import sweeper
-from chat.actions import approvals, conversations, handoffs
+from chat.actions import approvals, conversations, handoffs, staff_calls
 from chat.calls import connecting
 from chat.engine import turn_state
 from chat.models import Contact, Notification
@@ -21,6 +21,7 @@ from tests.support import websites
 from tests.support.forms import words
 from tests.support.scripted import calls, say
 from tests.support.service import Answer
+from tools_admin.models import Tool
 
 REFUND = ("refund", {"order_id": "A-77", "amount": 90})
 ADDRESS = "customer@example.com"
@@ -136,6 +137,29 @@ def test_an_approved_request_that_lacks_a_connection_is_news(world, mailbox):
         connecting.wait(call)
     world.deliver(minutes=2)
     assert "connect your account" in only(mailbox).get_content()
+
+
+def test_an_approvers_question_is_a_message(world, mailbox):
+    world.turn(calls(REFUND))
+    approvals.ask(world.approver, world.waiting_call().pk, "Private words?")
+    world.deliver(minutes=2)
+    assert only(mailbox)["Subject"] == "Agentsite: you have a new message"
+    assert "Private" not in mailbox.raw
+
+
+def test_a_change_that_staff_make_is_news_and_a_look_up_is_not(world, mailbox, reply):
+    def make(tool, **arguments):
+        key = Tool.objects.get(name=tool).pk
+        staff_calls.make(world.approver, world.conversation.pk, key, arguments)
+        world.work()
+        world.deliver(minutes=2)
+
+    reply()
+    conversations.mark_read(world.customer, world.conversation.pk)
+    make("get_order", order_id="A-1")
+    assert mailbox == []
+    make("add_note", text="x")
+    assert "to confirm it" in only(mailbox).get_content()
 
 
 def test_what_the_customer_does_and_the_first_of_two_clicks_are_no_news(world, mailbox):
