@@ -12,7 +12,7 @@ from django.db import connection, transaction
 from django.http import HttpRequest
 from django.test.utils import CaptureQueriesContext
 
-from chat.actions import messaging
+from chat.actions import approvals, messaging
 from chat.live.consumers import ChatPage
 from chat.runtime import events
 from tests.support.scripted import calls, fail, say
@@ -20,7 +20,7 @@ from tests.support.waiting import until
 
 LOOK = calls(("get_order", {"order_id": "A-1"}), ("get_order", {"order_id": "A-2"}), text="Wait")
 REFUND = calls(("refund", {"order_id": "A-1", "amount": 20}))
-REGIONS = ["title", "items", "draft", "state", "buttons"]
+REGIONS = ["title", "items", "draft", "state", "buttons", "handoff", "addressee"]
 
 
 class Tree(HTMLParser):
@@ -116,7 +116,13 @@ def story(world):
     yield
     world.turn(REFUND)
     yield
+    approvals.ask(world.approver, world.waiting_call().pk, "Why?")
+    yield
+    world.send("It broke.")
+    yield
     world.turn(say("Meanwhile"), say("Refunded."))
+    yield
+    approvals.ask(world.approver, world.waiting_call().pk, "When?")
     yield
     world.approve()
     yield
