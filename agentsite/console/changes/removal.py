@@ -11,7 +11,7 @@ from audit import log
 from chat.calls import call_state, results
 from chat.engine import turn_state
 from chat.exceptions import NotFound
-from chat.models import Call, CallStatus, Conversation, Handoff, Scenario
+from chat.models import Call, CallStatus, Conversation, Scenario
 from chat.providers import selection
 from chat.scenarios import store
 from tools_admin.catalog import mentions, plans, removal
@@ -53,8 +53,6 @@ def in_chats(thing: Thing) -> Iterator[Dependant]:
             yield Dependant(
                 None, _("Conversations that can be read but not continued: %d.") % count
             )
-        if count := Handoff.objects.filter(agent=thing, closed_at=None).count():
-            yield Dependant(None, _("Open hand-offs, which are closed: %d.") % count)
     elif ids := removal.ids_of(removal.tools_going_with(thing)):
         for scenario in Scenario.objects.exclude(agent=None):
             expected = [call["tool"] for call in scenario.content.get("expect") or []]

@@ -112,14 +112,16 @@ def test_a_holder_who_loses_the_right_loses_the_conversation(world, ann, taken, 
     assert Handoff.objects.get().status == "waiting"
 
 
-@pytest.mark.parametrize("is_removed", [False, True])
-def test_hand_offs_are_closed_once_nobody_could_come(world, ann, taken, is_removed):
-    if is_removed:
-        found = removal.dependants(agent := Agent.objects.get())
-        assert "Open hand-offs, which are closed: 1." in [one.what for one in found]
-        removal.remove(log.COMMAND_LINE, agent, removal.digest_of(found))
-    else:
-        world.set_agent(handoff=[])
+def test_hand_offs_are_closed_once_nobody_could_come(world, ann, taken):
+    world.set_agent(handoff=[])
     sweeper.return_left_handoffs()
     assert Handoff.objects.get().status == "closed"
     assert world.last_text == "Staff can no longer be reached from this conversation."
+
+
+def test_an_agent_is_removed_only_after_its_hand_offs_and_names_nobody_then(world, ann, taken):
+    agent = Agent.objects.get()
+    assert removal.dependants(agent)[0].blocks
+    ann.press("release")
+    removal.remove(log.COMMAND_LINE, agent, removal.digest_of(removal.dependants(agent)))
+    assert not agent.handoff_groups.exists()
