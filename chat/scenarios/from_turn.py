@@ -49,11 +49,11 @@ def content_of(turn: Turn) -> dict[str, Any]:
 
 def put_to_the_model(messages: QuerySet[Message]) -> list[Message]:
     """Of those sent while it was silent, it answers only the last, when it is handed back."""
-    said = messages.filter(role__in=["user", "assistant", "staff"]).defer("reasoning", "replay")
+    said = messages.filter(role__in=["user", "assistant", "staff"], about=None)
     silent = set(said.filter(turn__steps=0, turn__status="done").values_list("pk", flat=True))
     return [
         message
-        for message, following in pairwise([*said, None])
+        for message, following in pairwise([*said.defer("reasoning", "replay"), None])
         if message and message.role == "user"
         if message.pk not in silent or (following and following.role == "assistant")
     ]

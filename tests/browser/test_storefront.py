@@ -55,7 +55,6 @@ def test_a_visitor_whom_the_model_fails_talks_to_a_person(demo, sign_in):
     staff = demo.add_user("ann", "--staff", "--group", SUPPORT)
     shop = sign_in(demo, "demo-approver").context.new_page()
     chat = shop.frame_locator("iframe")
-    shop.add_init_script("document.ariaNotify = (text) => (window.heard ??= []).push(text)")
     shop.goto("/shop/")
     button(shop, "Ask the assistant").click()
     wait_until_live(chat)
@@ -71,6 +70,7 @@ def test_a_visitor_whom_the_model_fails_talks_to_a_person(demo, sign_in):
     shop.reload()
     shop.evaluate("void Agentsite.on('unread', (isUnread) => (window.isUnread = isUnread))")
     wait_until_live(chat)
+    chat.locator("body").evaluate("() => { document.ariaNotify = null }")  # It leaves no trace.
     [waiting] = staff.get("/inbox")["items"]
     path = f"/conversations/{waiting['conversation']}"
     staff.post(f"{path}/take")
@@ -80,7 +80,7 @@ def test_a_visitor_whom_the_model_fails_talks_to_a_person(demo, sign_in):
     shop.locator("#launcher").click()
     expect(chat.locator("#handoff")).to_have_text("You are talking to ann")
     expect(chat.locator(".message.staff")).to_have_text("<b>Yes</b>, **two**.")
-    assert "ann: <b>Yes</b>, **two**." in chat.locator("body").evaluate("() => heard")
+    expect(chat.locator("#announcer p").last).to_have_text("ann: <b>Yes</b>, **two**.")
     chat.locator("#text").fill("Thank you")
     chat.locator("#text").press("Enter")
     expect(chat.locator(".user").last).to_have_text("Thank you")
