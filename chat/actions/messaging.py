@@ -160,10 +160,10 @@ def send_message(
         turn_state.record(
             "message.sent", user, turn, status, text=text, **{k: v for k, v in more.items() if v}
         )
-        if conversation.title in {"", conversation.handoff_status and title_before_any_message()}:
+        if not (was_listed := conversation.title) or was_listed == title_before_any_message():
             conversation.change(title=as_title(text, TITLE_LENGTH))
             events.title_changed(conversation)
-            if conversation.handoff_status:  # It is in the list already, under the other title.
+            if was_listed:
                 events.list_changed(user.pk)
 
 

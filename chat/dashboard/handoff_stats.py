@@ -33,12 +33,14 @@ def daily_endings(first: date) -> tuple[dict[date, Counter[str]], int]:
     rows = sample.values_list(
         "active_at",
         Subquery(Turn.objects.filter(**own).order_by("-pk").values("status")[:1]),
-        Exists(Handoff.objects.filter(**own)) | Exists(Message.objects.filter(**own, role="staff")),
+        Exists(Handoff.objects.filter(**own)),
+        Exists(Message.objects.filter(**own, role="staff")),
     )
     endings: dict[date, Counter[str]] = defaultdict(Counter)
-    for active_at, status, had_a_person in rows:
+    for active_at, status, was_handed_off, heard_from_staff in rows:
         if status and status not in OPEN_TURN:
             without = "failed" if status == TurnStatus.FAILED else "alone"
+            had_a_person = was_handed_off or heard_from_staff
             endings[active_at.date()]["person" if had_a_person else without] += 1
     return endings, one_in
 

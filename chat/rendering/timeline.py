@@ -255,12 +255,12 @@ class Timeline:
         turn, conversation, status = self.turn, self.conversation, status_after(self.turn)
         open_calls = [(one.pk, one.status) for one in self.out_of_sight]
         state = [turn and (turn.status, turn.progress), conversation.is_unread, open_calls]
-        facts = {"title": conversation.title, "state": state}
+        facts: dict[str, Any] = {"title": conversation.title, "state": state}
         facts["buttons"] = [status == "running", bool(self.question)]
         facts["handoff"] = [self.standing]
         facts["addressee"] = [self.question and (self.question, conversation.is_with_staff)]
-        context = {"conversation": conversation, "turn": turn, "out_of_sight": self.out_of_sight}
-        context["question"] = self.question
+        context: dict[str, Any] = {"conversation": conversation, "turn": turn}
+        context |= {"out_of_sight": self.out_of_sight, "question": self.question}
         names = [name for name in facts if self.shown.get(name) != facts[name]]
         self.shown |= facts
         return {
