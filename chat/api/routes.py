@@ -246,7 +246,7 @@ def approve(request: Any, id: UUID, body: Approval) -> Any:
     The user is shown the comment. `awaiting` is there if the call still waits for someone.
     """
     awaiting = approvals.approve(request.auth, id, body.digest, body.arguments, body.comment or "")
-    return Approved(awaiting=awaiting or None)
+    return {"awaiting": awaiting or None}
 
 
 @router.post("/approvals/{uuid:id}/ask", response=Accepted, tags=["Approvals"])

@@ -65,6 +65,7 @@ def turn_for(conversation: Conversation) -> Turn:
 
 def answer(conversation: Conversation, question: Message, text: str, key: str, page: str) -> None:
     """The model is not asked, and whatever runs or waits goes on."""
+    assert question.about_id
     call, turn = conversation.calls.get(pk=question.about_id), turn_for(conversation)
     turn_state.add_message(turn, "user", text, about_id=call.pk, key=key, page=page)
     turn_state.record("message.sent", call.user, turn, "to_staff", text=text)
