@@ -32,11 +32,13 @@ def make_safe(made_at: datetime) -> dict[str, int]:
 
 
 def unfinished_conversations() -> QuerySet[Conversation]:
-    """Those that could go on without a new message: by themselves, at a click, or on Retry."""
+    """Those that could go on with no new message: alone, at a click, on Retry, or with staff."""
     last_turn = Turn.objects.filter(conversation=OuterRef("pk")).order_by("-pk")
     with_open_calls = Call.objects.filter(status__in=OPEN_CALL).values("conversation")
     return Conversation.objects.alias(status=Subquery(last_turn.values("status")[:1])).filter(
-        Q(status__in=[*OPEN_TURN, "failed", "stopped"]) | Q(pk__in=with_open_calls)
+        Q(status__in=[*OPEN_TURN, "failed", "stopped"])
+        | Q(pk__in=with_open_calls)
+        | ~Q(handoff_status="")
     )
 
 

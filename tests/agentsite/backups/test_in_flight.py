@@ -10,7 +10,7 @@ from agentsite.accounts import tokens
 from agentsite.backups import dump, in_flight
 from audit import chain, log
 from audit.models import Event
-from chat.actions import approvals, erasure, messaging
+from chat.actions import approvals, erasure, handoffs, messaging
 from chat.exceptions import Conflict
 from tests.support.scripted import calls, fail, say
 from tests.support.service import Answer
@@ -82,6 +82,18 @@ def test_a_retry_makes_no_change_without_a_warned_click(world, client, had_stopp
     world.new_conversation()
     world.turn(calls(("add_note", {"text": "Another"})))
     assert world.statuses == ["done"]
+
+
+def test_a_hand_back_makes_no_change_without_a_click(world):
+    world.set_catalog(add_note={"rules": [{"then": "run"}]}, support={"handoff": ["user:approver"]})
+    handoffs.ask_for_a_person(world.customer, key := world.conversation.pk)
+    handoffs.take(world.approver, key)
+    world.send("Add a note")
+    assert restore(world) == (0, 1)
+    world.model.script(calls(NOTE))
+    handoffs.release(world.approver, key)
+    world.work()
+    assert (world.waiting_call().awaiting, world.service.changes) == ("user", [])
 
 
 def test_staff_are_warned_of_what_the_model_goes_on_to_ask_for(world, client):
