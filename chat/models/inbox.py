@@ -4,6 +4,7 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from chat.models import Conversation, Handoff, Message, Presence, approval_queue
@@ -49,9 +50,10 @@ def note_presence(staff: User) -> None:
 
 
 def last_exchanged(field: str) -> Subquery:
-    """Of the latest message between a hand-off's user and staff."""
+    """Of the latest message between a hand-off's user and staff, up to when it was closed."""
     said = Message.objects.filter(conversation=OuterRef("conversation"), superseded_at=None)
     said = said.filter(role__in=["user", "staff"]).exclude(text="")
+    said = said.filter(created_at__lte=Coalesce(OuterRef("closed_at"), "created_at"))
     return Subquery(said.order_by("-pk").values(field)[:1])
 
 

@@ -73,6 +73,13 @@ def test_a_row_has_the_reason_and_then_the_last_message_and_a_mark(world, ann, b
     assert [inbox.count_needing(one.user) for one in (ann, bob)] == [0, 1]
 
 
+def test_a_closed_row_shows_nothing_that_was_said_afterwards(world, ann, taken):
+    ann.press("reply", text="Goodbye")
+    ann.press("release")
+    world.turn(say("Noted."), text="Just between us")
+    assert "Staff: Goodbye" in ann.reads(f"{INBOX}?tab=closed")
+
+
 def test_only_staff_in_handoff_have_an_inbox_and_count_as_there(world, ann, client):
     client.force_login(world.approver)
     assert client.get(INBOX).status_code == 403
