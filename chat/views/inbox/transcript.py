@@ -10,6 +10,7 @@ from audit import masking
 from audit.lib.text import from_json, to_json
 from chat.calls import display, for_staff
 from chat.models import Call, CallStatus, Conversation, Message, StaffNote, approval_queue
+from chat.notifications.staff import deciders
 from chat.rendering import markdown, timeline
 from chat.rendering.fragments import django_template
 from chat.rendering.patches import Fragments
@@ -88,6 +89,8 @@ def status_of(call: Call) -> str:
 
 
 def why_not(call: Call) -> str:
+    if call.awaiting == "staff" and call.made_by_id and not deciders(call).exists():
+        return _("Its maker cannot approve this, and the tool has no other approver.")
     if call.status == CallStatus.REJECTED:
         last = call.decisions.filter(approved=False).select_related("actor").last()
         if not last or last.role == "user":

@@ -129,6 +129,13 @@ def test_whoever_made_it_has_no_say_in_it(world, ann, client, settings):
     assert ann.user.pk not in told
 
 
+def test_its_maker_is_told_when_nobody_else_could_approve(world, ann):
+    refund(ann)
+    assert "no other approver" not in ann.reads()
+    world.approver.groups.clear()
+    assert "no other approver" in ann.reads()
+
+
 def test_only_its_maker_takes_back_a_waiting_call(world, ann, bob):
     refund(ann)
     button = f"withdraw/{world.waiting_call().pk}"
