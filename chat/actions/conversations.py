@@ -53,9 +53,9 @@ def delete(user: User, conversation_id: UUID) -> None:
                 _("Something here is still open. Stop or withdraw it, or wait for it to end.")
             )
         messaging.refuse_if_with_staff(conversation)
+        conversation.change(is_deleted=True, for_training=False)
         if handoff := handoff_state.open_in(conversation):
             handoff_state.close(user, handoff)
-        conversation.change(is_deleted=True, for_training=False)
         log.record(
             "conversation.deleted",
             user,

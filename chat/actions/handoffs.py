@@ -127,7 +127,10 @@ def release(staff: User, conversation_id: UUID) -> None:
     with locked_for(staff, conversation_id) as conversation:
         if handoff := handoff_state.open_in(conversation):
             refuse_if_anothers(staff, handoff)
-            handoff_state.close(staff, handoff)
+            if conversation.is_with_staff:
+                handoff_state.close(staff, handoff)
+            else:
+                handoff_state.close(staff, handoff, handoff_state.LEFT_TO_THE_ASSISTANT)
 
 
 def pass_on(staff: User, conversation_id: UUID, colleague: User | None) -> None:

@@ -37,6 +37,9 @@ NOBODY_IS_THERE = gettext_noop(
     "their reply will be here when you come back."
 )
 BACK_WITH_THE_ASSISTANT = gettext_noop("You are talking to the assistant again.")
+LEFT_TO_THE_ASSISTANT = gettext_noop(
+    "Staff have left this conversation to the assistant. You can ask for a person again."
+)
 NO_STAFF_ANY_MORE = gettext_noop("Staff can no longer be reached from this conversation.")
 
 
@@ -102,13 +105,17 @@ def put_back(actor: log.Actor, handoff: Handoff) -> None:
 
 
 def close(actor: log.Actor, handoff: Handoff, notice: str = BACK_WITH_THE_ASSISTANT) -> None:
-    """The assistant has it again, and answers if the user's last message is still open."""
-    conversation, was_taken = handoff.conversation, handoff.status == Status.TAKEN
+    """The assistant has it again, and answers a last message that staff have left open."""
+    conversation = handoff.conversation
     handoff.closed_at = timezone.now()
     move(handoff, Status.CLOSED, "handoff.closed", actor)
     last = last_turn(handoff)
     tell(last, notice)
-    if was_taken and last.status == TurnStatus.DONE and awaits_reply(conversation):
+    if conversation.is_deleted:
+        return
+    if actor.pk != conversation.user_id:
+        turn_state.mark_unread(conversation)
+    if handoff.holder_id and last.status == TurnStatus.DONE and awaits_reply(conversation):
         same = {"language": last.language, "time_zone": last.time_zone}
         turn_state.begin(conversation, last, conversation.agent.live, started_by_user=True, **same)
 

@@ -113,12 +113,45 @@ def test_the_model_is_silent_and_then_knows_what_was_said(world, helper):
     ]
 
 
-def test_a_message_that_staff_left_open_is_answered_when_it_is_handed_back(world, helper):
+@pytest.mark.parametrize("how", ["handed back", "closed in the inbox", "given up", "deleted"])
+def test_a_message_that_staff_left_open_is_answered_in_the_end(world, helper, how):
     key = taken_by(world, helper)
     world.turn(say("By Friday."), text="When?")
-    handoffs.release(helper, key)
+    if how != "handed back":
+        handoffs.pass_on(helper, key, None)
+    if how == "given up":
+        handoffs.stop_waiting(world.customer, key)
+    elif how == "deleted":
+        conversations.delete(world.customer, key)
+    else:
+        handoffs.release(helper, key)
     world.work()
-    assert world.last_text == "By Friday."
+    assert (world.last_text == "By Friday.") == (how != "deleted")
+
+
+def test_the_user_learns_that_nobody_is_coming(world, helper):
+    handoffs.ask_for_a_person(world.customer, world.conversation.pk)
+    handoffs.release(helper, world.conversation.pk)
+    world.conversation.refresh_from_db()
+    assert "Staff have left this conversation to the assistant" in world.last_text
+    assert world.conversation.is_unread
+
+
+def test_an_answer_under_way_ends_when_a_person_takes_over(world, helper):
+    handoffs.ask_for_a_person(world.customer, key := world.conversation.pk)
+
+    def answer_too_late(body):
+        handoffs.take(helper, key)
+        threads.release_connection()
+        return calls(("get_order", {"order_id": "A-1"}), text="Let me look.")
+
+    world.model.respond_with(answer_too_late)
+    world.send()
+    world.work()
+    world.let_leases_lapse()
+    world.work()
+    assert (len(world.model.requests), world.statuses) == (1, [])
+    assert world.last_text == "helper has joined the conversation."
 
 
 @pytest.mark.parametrize("approved_first", [False, True])
