@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from allauth.account.signals import password_changed, password_reset
+from allauth.account.signals import password_changed
 from allauth.mfa.models import Authenticator
-from django.db.models.signals import post_delete, post_save, pre_delete
+from django.db.models.signals import post_delete, post_save, pre_delete, pre_save
 from django.dispatch import receiver
 
 from agentsite.messengers import links, transport
@@ -21,7 +21,16 @@ def end_with_staff_status(instance: User, created: bool, update_fields: Any, **_
         links.end_for(instance, "no longer active staff")
 
 
-@receiver([password_changed, password_reset])
+@receiver(pre_save, sender=User)
+def end_with_password_set(instance: User, update_fields: Any, **_: Any) -> None:
+    """By a link or an administrator. A save of that field alone may be only a stronger hash."""
+    may_have_links = instance.pk and instance.is_active and instance.is_staff
+    replaced = User.objects.filter(pk=instance.pk).exclude(password=instance.password)
+    if may_have_links and not update_fields and replaced.exists():
+        end_with_password(instance)
+
+
+@receiver(password_changed)
 def end_with_password(user: User, **_: Any) -> None:
     links.end_for(user, "new password")
 

@@ -4,7 +4,6 @@ from contextlib import nullcontext
 from typing import Any
 
 from allauth.account.adapter import get_adapter
-from allauth.account.signals import password_reset
 from allauth.account.utils import perform_login
 from allauth.core import ratelimit
 from django import forms
@@ -82,5 +81,4 @@ class SetPassword(PasswordResetConfirmView):
     def form_valid(self, form: Any) -> HttpResponse:
         user = form.save()
         log.record("user.password_set", user, user.username)
-        password_reset.send(User, request=self.request, user=user)
         return sign_in_as(self.request, user)

@@ -113,9 +113,12 @@ def change_password(user):
 
 def test_a_link_ends_with_whatever_ends_other_ways_in(world, telegram):
     user, by = world.approver, log.COMMAND_LINE
+    admin, page = signed_in(world, roles.ADMINISTRATORS), f"/admin/tools_admin/user/{user.pk}"
+    new = dict.fromkeys(["password1", "password2"], "a third long phrase")
     for end in [
         lambda: change_password(user),
         lambda: use_link(Client(), password_links.password_link(user)),
+        lambda: admin.post(f"{page}/password/", new),
         lambda: TOTP.activate(user, generate_totp_secret()),
         lambda: mfa.remove(by, user),
         lambda: people.change_user(by, user, is_staff=False),
@@ -128,7 +131,7 @@ def test_a_link_ends_with_whatever_ends_other_ways_in(world, telegram):
         assert Link.objects.exists()
         end()
         assert not Link.objects.exists()
-    assert len(world.events("user.messenger_unlinked")) == 7
+    assert len(world.events("user.messenger_unlinked")) == 8
 
 
 def test_erasing_a_person_takes_their_account_out_of_the_log(world, telegram):
