@@ -13,7 +13,7 @@ from django.utils.translation import gettext_noop
 from audit import log
 from audit.lib.text import storable, to_json
 from chat.actions import handoffs
-from chat.calls import call_state, connecting, decided, display, gate, questions, results
+from chat.calls import call_state, connecting, decided, display, for_staff, gate, questions, results
 from chat.calls.history import STORED
 from chat.engine import staff_questions, turn_state
 from chat.exceptions import Conflict, Forbidden, Invalid, NotFound
@@ -148,7 +148,9 @@ def ask_user_to_confirm(call: Call) -> None:
         return
     with translation.override(turn.language):
         opening = f"{display.title_of_call(call)}: {decided.why_back_with_user(call)}"
-        lines = [opening, *map(str, decided.changes(call)), _("Confirm or decline it on its card.")]
+        # The inbox shows notices, and a short or reworded value cannot be found there to be masked.
+        changes = decided.changes(call, without=for_staff.sensitive_names(call))
+        lines = [opening, *map(str, changes), _("Confirm or decline it on its card.")]
     turn_state.add_message(turn, "notice", "\n".join(lines))
     turn_state.mark_unread(call.conversation)
 

@@ -1,5 +1,6 @@
 """What people made of a request, for its user: what was changed, and what staff said."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,7 +37,7 @@ def edits(call: Call) -> list[dict[str, Any]]:
     ]
 
 
-def changes(call: Call) -> list[Change]:
+def changes(call: Call, without: Container[str] = ()) -> list[Change]:
     return [
         Change(
             display.argument_label(call, one["name"]),
@@ -44,6 +45,7 @@ def changes(call: Call) -> list[Change]:
             display.argument_value(call, one["name"], one["after"]),
         )
         for one in edits(call)
+        if one["name"] not in without
     ]
 
 

@@ -89,6 +89,14 @@ def test_an_approver_is_told_where_an_edit_leads_before_making_it(world, staff, 
     assert world.events("approval.edited") == []
 
 
+def test_the_notice_of_an_edit_has_no_sensitive_value_since_the_inbox_shows_it(world):
+    world.set_catalog(refund=SMALL_ONES | {"sensitive": ["amount"]})
+    world.turn(calls(REFUND))
+    world.approve(edited={"order_id": "A-2", "amount": 18})
+    assert ("A-1 → A-2" in world.last_text, "18" in world.last_text) == (True, False)
+    assert "<bdi>90</bdi> → <bdi>18</bdi>" in card(world.waiting_call())
+
+
 def test_a_confirmation_that_an_approval_let_through_outlasts_thanks(world):
     world.turn(calls(REFUND, NOTE))
     world.approve()
