@@ -26,6 +26,7 @@ The backup cannot tell what happened after it was made. Before you let people in
   Websites have the secrets that they had then, even one that has leaked since. Change them again.
   Deactivations and changes to rights, rules and tools are undone. Make them again.
   People and conversations that were erased since are back. Erase them again.
+  Customers who have stopped their mail since get it again. The links that stop it still work.
   Limits and budgets do not count what was used since, so they allow that much more.
   Changes asked for since are in neither the chats nor the audit log. Look in the real systems.
 """

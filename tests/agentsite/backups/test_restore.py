@@ -52,7 +52,7 @@ def lose_and_restore(site, *options):
 
 
 class Before:
-    """A refund that waits, and one of every way in."""
+    """A refund that waits with a question, and one of every way in."""
 
     def __init__(self, site, model, service):
         site.import_catalog(catalogs.shop(service.url))
@@ -65,11 +65,16 @@ class Before:
         model.script(calls(("refund", {"order_id": "A-1", "amount": 20})), say("It is paid."))
         self.conversation = self.customer.say("Refund A-1")
         self.customer.wait_for(self.conversation, "waiting")
+        [request] = self.approver.get("/approvals")["items"]
+        self.approver.post(f"/approvals/{request['id']}/ask", text="Why?")
 
     def use_everything(self, site):
         assert is_signed_in(self.browser)
         assert is_signed_in(signed_in_with(site, self.code))
         assert sets_a_password(site, self.invitation)
+        self.customer.post(f"/conversations/{self.conversation}/messages", text="It broke.")
+        [request] = self.approver.get("/approvals")["items"]
+        assert [one["answer"] for one in request["questions"]] == ["It broke."]
         self.approver.approve_the_only_request()
         self.customer.wait_for(self.conversation, "idle")
 
@@ -95,7 +100,7 @@ def test_nothing_that_was_used_since_the_backup_works_again(site, model, service
     assert len(service.changes) == 1
     counts = [line.rpartition(": ")[2] for line in printed.splitlines() if line[-1:].isdigit()]
     assert counts == ["1", "1", "0", "1", "2", "1", "0", "0"]
-    for unknowable in ["Passwords", "Deactivations", "erased", "Limits"]:
+    for unknowable in ["Passwords", "Deactivations", "erased", "stopped their mail", "Limits"]:
         assert unknowable in printed
     assert "intact" in site.run("audit", "verify").stdout
 
