@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from email.utils import formataddr
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.mail import EmailMessage
@@ -15,7 +16,7 @@ from django.utils.translation import gettext_lazy
 from chat.models import Conversation, Notification
 from chat.models.notifications import Kind
 from chat.notifications import contacts, mail
-from chat.notifications.transport import Obsolete, Receipt, Target, Transport
+from chat.notifications.transport import Obsolete, Postponed, Receipt, Target, Transport
 from chat.runtime import site_url
 from tools_admin.models import User
 
@@ -49,8 +50,10 @@ class CustomerMail(Transport):
         assert conversation
         person, rows = conversation.user, unseen_in(conversation)
         news = [row for row in rows if not row.receipt]
-        if notification not in news[:1] or not contacts.would_reach(person):
+        if notification not in news or not contacts.would_reach(person):
             raise Obsolete
+        if notification != news[0]:  # That one has to find this one here when its turn comes.
+            raise Postponed
         kinds, has_had_one = [Kind(row.kind) for row in news], len(news) < len(rows)
         if has_had_one and set(kinds) == {Kind.MESSAGE}:
             raise Obsolete
@@ -82,16 +85,20 @@ def unseen_in(conversation: Conversation) -> list[Notification]:
     if conversation.is_deleted or not conversation.is_unread:
         return []
     rows = rows_of(conversation).exclude(due_at=None, created_at__lt=long_ago())
-    if said := conversation.last_said():
+    if said := conversation.messages.filter(role="user").last():
         rows = rows.filter(created_at__gt=said.created_at)
     return list(rows.order_by("created_at", "pk"))
 
 
 def link_to(conversation: Conversation, person: User) -> str:
     """A website's person can sign in nowhere but there."""
-    if person.website:
-        return person.website.settings.chat_page.replace("{conversation}", str(conversation.pk))
-    return site_url.of_site() + reverse("conversation", args=[conversation.pk])
+    if not person.website:
+        return site_url.of_site() + reverse("conversation", args=[conversation.pk])
+    page = person.website.settings.chat_page
+    if "{conversation}" in page:
+        return page.replace("{conversation}", str(conversation.pk))
+    parts, for_the_widget = urlsplit(page), f"agentsite_chat={conversation.pk}"
+    return parts._replace(query=f"{parts.query}&{for_the_widget}".lstrip("&")).geturl()
 
 
 def letter_to(person: User, conversation: Conversation, kinds: list[Kind]) -> EmailMessage:

@@ -17,7 +17,7 @@ from audit.lib import sql
 from chat.models import Failure, Notification
 from chat.models.notifications import ABOUT_A_REQUEST
 from chat.notifications import staff
-from chat.notifications.transport import TRANSPORTS, Obsolete, Receipt, Undelivered
+from chat.notifications.transport import TRANSPORTS, Obsolete, Postponed, Receipt, Undelivered
 from chat.runtime import process
 from tools_admin.lib import threads
 
@@ -85,6 +85,8 @@ def deliver(notification: Notification) -> bool:
     except Obsolete:
         with transaction.atomic():
             row_of(notification).delete()
+    except Postponed:
+        process.update(row_of(notification), tries=notification.tries - 1)
     except Undelivered as failure:
         retry_or_give_up(notification, failure)
         return False
@@ -99,7 +101,7 @@ def attempt(notification: Notification) -> Receipt | None:
         if not (transport and (notification.receipt or staff.is_still_true(notification))):
             raise Obsolete
         return transport.send(notification)
-    except (Obsolete, Undelivered):
+    except (Obsolete, Postponed, Undelivered):
         raise
     except Exception as error:
         # A row that cannot be sent must come to an end too. Not the error's message, which can

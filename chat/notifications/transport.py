@@ -48,7 +48,7 @@ class Transport(ABC):
 
     @abstractmethod
     def send(self, notification: Notification) -> Receipt | None:
-        """Deliver it, or raise `Undelivered`, or `Obsolete` if there is no longer any point.
+        """Deliver it, or raise `Undelivered`, `Postponed`, or `Obsolete` if there is no point now.
 
         Call `threads.release_connection` between reading the database and using the network.
 
@@ -60,6 +60,10 @@ class Transport(ABC):
 
 class Obsolete(Exception):
     """The notification is dropped, and nothing is logged."""
+
+
+class Postponed(Exception):
+    """It is looked at again in a few minutes, and this was no try."""
 
 
 TRANSPORTS: dict[str, Transport] = {}

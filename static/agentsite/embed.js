@@ -23,6 +23,9 @@
   let tab = read("sessionStorage") ?? {};
   const save = (changes) => write("localStorage", Object.assign(saved, changes));
   const saveTab = (changes) => write("sessionStorage", Object.assign(tab, changes));
+  // A mail's link names a conversation. That waits for its person to sign in, and a reload does not open it again.
+  const linked = /[?&]agentsite_chat=([\w-]+)/.exec(location.search)?.[1];
+  if (linked && linked !== tab.linked) saveTab({ linked, wanted: `/chat/${linked}/`, isOpen: true });
 
   const listeners = new EventTarget();
   const emit = (name, detail) => listeners.dispatchEvent(new CustomEvent(name, { detail }));
@@ -125,7 +128,7 @@
     isBusy = retry.hidden = true;
     notice.textContent = words.loading;
     try {
-      if (source === undefined && saved.person !== saved.visitor?.person) await wait(IDENTIFY_MS);
+      if (source === undefined && (tab.wanted || saved.person !== saved.visitor?.person)) await wait(IDENTIFY_MS);
       const token = (typeof source === "function" ? await Promise.race([source(), tooLate()]) : await source) || undefined;
       if (ours !== round) return;
       let next = !token && saved.visitor;
@@ -163,6 +166,7 @@
       save({ path: null, watched: {}, ...(before?.person === next.person && before), before: isSignedIn ? null : saved.visitor ? before : { person, path, watched } });
     }
     if (tab.person !== next.person) saveTab({ person: next.person, path: saved.path, drafts: {} });
+    if (isSignedIn && tab.wanted) saveTab({ path: tab.wanted, wanted: null });
     save({ person: next.person, visitor: isSignedIn ? null : next });
     session = { ...next, since: Date.now() };
     clearTimeout(timer);

@@ -158,6 +158,24 @@ def test_a_decision_marks_the_closed_launcher_on_a_later_page(shop, visit):
     expect(page.locator("iframe")).to_be_visible()
 
 
+def test_a_mails_link_opens_its_conversation_in_another_browser(shop, visit):
+    page = visit(who := someone())
+    talk(shop, opened(page), "From my desk")
+    key = page.frames[1].evaluate("place.address").split("/")[2]
+    link = f"{shop.host.url}/?agentsite_chat={key}"
+    phone = visit(who, link, **PHONE)
+    expect(chat_in(phone).locator(".user")).to_have_text("From my desk")
+    button(chat_in(phone), "Close").first.click()
+    phone.reload()
+    expect(phone.locator("#launcher")).to_have_attribute("aria-expanded", "false")
+
+    later = visit("", link)
+    later.evaluate("(who) => (localStorage.who = who)", who)
+    later.get_by_role("link", name="Other").click()
+    expect(chat_in(later).locator(".user")).to_have_text("From my desk")
+    expect(chat_in(visit(someone(), link)).locator(".greeting")).to_be_visible()
+
+
 def test_a_visitor_signs_in_and_the_next_person_sees_nothing_of_them(shop, visit):
     page = visit()
     talk(shop, chat := opened(page), "From before", "Hello, visitor.")

@@ -70,6 +70,21 @@ def test_replies_are_one_mail_until_the_customer_has_been_back(world, mailbox, r
     ] * 4
 
 
+def test_a_decision_is_not_lost_behind_a_reply_that_is_being_tried_again(world, mailbox, reply):
+    world.turn(calls(REFUND))
+    reply()
+    world.deliver(minutes=2)
+    assert only(mailbox)
+    reply()
+    world.approve()
+    mailbox.refusal = "451 Later"
+    world.deliver(minutes=2)
+    mailbox.refusal = ""
+    world.deliver(minutes=2)
+    assert "was approved" in only(mailbox).get_content()
+    assert not Notification.objects.exclude(due_at=None).exists()
+
+
 def test_whoever_has_seen_it_or_answered_gets_none(world, mailbox, reply):
     reply()
     conversations.mark_read(world.customer, world.conversation.pk)
@@ -145,6 +160,11 @@ def test_an_approvers_question_is_a_message(world, mailbox):
     world.deliver(minutes=2)
     assert only(mailbox)["Subject"] == "Agentsite: you have a new message"
     assert "Private" not in mailbox.raw
+    for answer in ["This.", "That."]:  # Whoever has answered has been back.
+        world.send(answer)
+        approvals.ask(world.approver, world.waiting_call().pk, "And?")
+        world.deliver(minutes=2)
+        assert only(mailbox)
 
 
 def test_a_change_that_staff_make_is_news_and_a_look_up_is_not(world, mailbox, reply):
@@ -173,8 +193,16 @@ def test_what_the_customer_does_and_the_first_of_two_clicks_are_no_news(world, m
     assert not Notification.objects.exists()
 
 
-def test_a_websites_person_is_mailed_in_its_name_and_sent_to_it(world, mailbox, reply):
-    websites.set_website(world, title="Лавка, Inc.", chat_url="https://shop.example/{conversation}")
+@pytest.mark.parametrize(
+    ("page", "link"),
+    [
+        ("/{conversation}", "/%s"),
+        ("/help", "/help?agentsite_chat=%s"),
+        ("/?a=1#/help", "/?a=1&agentsite_chat=%s#/help"),
+    ],
+)
+def test_a_websites_person_is_mailed_in_its_name_and_sent_to_it(world, mailbox, reply, page, link):
+    websites.set_website(world, title="Лавка, Inc.", chat_url=f"https://shop.example{page}")
     world.new_conversation(
         websites.Session(websites.signed(email=ADDRESS, email_verified=True)).user
     )
@@ -186,7 +214,7 @@ def test_a_websites_person_is_mailed_in_its_name_and_sent_to_it(world, mailbox, 
     assert mail["From"].addresses[0].display_name == "Лавка, Inc."
     assert mail["Subject"].strip() == "Лавка, Inc.: у вас новое сообщение"
     assert re.findall(r"http\S+", mail.get_content()) == [
-        f"https://shop.example/{world.conversation.pk}",
+        "https://shop.example" + link % world.conversation.pk,
         mail["List-Unsubscribe"].strip(" <>"),
     ]
 
