@@ -8,10 +8,14 @@ const here = keyOf(place.address.split("?")[0]);
 
 // `sent` is the message on its way. `edit` is the message being edited, and the draft it displaced.
 // `passedOver` is the approver's question that the user has chosen not to answer for now.
-const draft = { text: "", sent: null, edit: null, passedOver: null, ...JSON.parse(place.storage.getItem(here)) };
+// `meantFor` is the request whose question the text was begun in answer to, if any.
+const draft = { text: "", sent: null, edit: null, passedOver: null, meantFor: "", ...JSON.parse(place.storage.getItem(here)) };
 // After a reload, the server is only asked whether it has the message. Sending it is up to the user.
 let isMeant = false;
 let socket = null;
+// Until then a press of Send is the second half of a double click on one that was held back.
+let heldUntil = 0;
+const HOLD_MS = 700;
 
 function save() {
   draft.text = box.value;
@@ -24,6 +28,8 @@ function showAddressee() {
   const { dataset } = document.getElementById("addressee");
   if (dataset.question && dataset.question === draft.passedOver) form.elements.to.value = "assistant";
 }
+
+const answering = () => (form.elements.to?.value === "staff" ? document.getElementById("addressee").dataset.about : "");
 
 function complain(text) {
   document.getElementById("alert").textContent = text;
@@ -82,8 +88,16 @@ function submit(event) {
   if (length > form.dataset.limit) {
     return complain(form.dataset.tooLong.replace("%(limit)s", form.dataset.limit).replace("%(length)s", length));
   }
+  if (performance.now() < heldUntil) return;
+  // A question has come or gone while they were typing.
+  if (!draft.edit && draft.meantFor !== answering()) {
+    draft.meantFor = answering();
+    heldUntil = performance.now() + HOLD_MS;
+    save();
+    return complain(draft.meantFor ? form.dataset.asked : form.dataset.unasked);
+  }
   const key = draft.sent?.text === text ? draft.sent.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
-  // It goes where the page says, even if a question has just come or gone.
+  // It goes where the page says, even if the server knows of a newer question.
   const to = (!draft.edit && form.elements.to?.value) || "assistant";
   draft.sent = { key, text, replaces: draft.edit?.id, to };
   isMeant = true;
@@ -98,8 +112,10 @@ if (form) {
   box.addEventListener("input", () => {
     // What is being corrected must not go out by itself when the connection comes back.
     if (draft.sent && !box.value.startsWith(draft.sent.text)) isMeant = false;
+    if (!draft.text.trim()) draft.meantFor = answering();
     save();
   });
+  form.addEventListener("input", () => (heldUntil = 0));
   form.addEventListener("submit", submit);
   box.addEventListener("keydown", (event) => {
     if (event.isComposing || event.keyCode === 229) return; // Safari ends a composition before its Enter.
@@ -126,6 +142,7 @@ if (isConversation) {
   form.addEventListener("change", ({ target }) => {
     if (target.name !== "to") return;
     draft.passedOver = target.value === "assistant" ? target.closest("#addressee").dataset.question : null;
+    draft.meantFor = answering();
     save();
   });
   document.addEventListener("htmx:wsOpen", (event) => {
