@@ -98,7 +98,7 @@ def with_own_names(definition: Definition, given: dict[str, Any]) -> dict[str, A
 
 def converted(schema: Any, value: Any) -> Any:
     """Read "5" as 5 and the like, where the schema allows no other reading and nothing is lost."""
-    if not isinstance(schema, dict):
+    if not isinstance(schema, dict) or validator.is_out_of_time():  # Validation then refuses it.
         return value
     types = schemas.types_of(schema)
     if isinstance(value, str) and types and "string" not in types:

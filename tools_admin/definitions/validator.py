@@ -47,8 +47,13 @@ def time_limit() -> Iterator[None]:
         checking.reset(token)
 
 
+def is_out_of_time() -> bool:
+    current = checking.get()
+    return bool(current and time.thread_time() > current.deadline)
+
+
 def check_time() -> None:
-    if (current := checking.get()) and time.thread_time() > current.deadline:
+    if is_out_of_time():
         raise patterns.Undecided
 
 

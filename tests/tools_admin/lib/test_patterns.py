@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.documents import taking, tool
-from tools_admin.definitions import arguments, schemas
+from tools_admin.definitions import arguments, schemas, validator
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError
 from tools_admin.lib import patterns
@@ -102,6 +102,13 @@ def test_all_the_checks_of_one_call_share_their_time():
     many = {"items": {"allOf": [{"minimum": -number} for number in range(300)]}}
     assert not refusal(many, [1] * 10)
     assert refusal(many, [1] * 60_000)
+
+
+def test_converting_stops_when_a_calls_time_is_up(monkeypatch):
+    monkeypatch.setattr(validator, "ALL_CHECKS", -1)
+    with validator.time_limit():
+        assert arguments.converted({"items": {"allOf": [{"type": "integer"}]}}, ["5"]) == ["5"]
+    assert "took too long" in refusal({"type": "integer"}, "5")
 
 
 @pytest.mark.parametrize(
