@@ -7,12 +7,13 @@ RUSSIAN := agentsite/locale/ru/LC_MESSAGES/django
 run: .venv/ready
 	@exec $(BIN)/agentsite serve --demo $(ARGS)
 
+# Three at once, since many tests spend their time waiting for a server or a browser.
 test: .venv/ready-dev
-	$(BIN)/pytest -n 2 -m "not services and not slow"
+	$(BIN)/pytest -n 3 -m "not services and not slow"
 
 # The database tests again on PostgreSQL, whole sites as several processes, and the slow tests.
 test-postgresql: .venv/ready-dev
-	AGENTSITE_TEST_ON_POSTGRESQL=1 $(BIN)/pytest -n 2 -m "django_db or services or slow"
+	AGENTSITE_TEST_ON_POSTGRESQL=1 $(BIN)/pytest -n 3 -m "django_db or services or slow"
 
 # ARGS names parts to run alone, and ARGS=--help lists them. See docs/performance.md.
 bench: .venv/ready-dev

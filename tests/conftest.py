@@ -1,10 +1,12 @@
 import pytest
+from django.core.management.commands import flush
 from django.db import connection
 from django.utils import translation
 
 from tests.support.scripted import ScriptedModel
 from tests.support.service import Service
 from tests.support.site import ONE_PROCESS, SEVERAL, Site
+from tests.support.snapshot import OF_THE_SCHEMA
 from tools_admin.sources.mcp import pool
 
 
@@ -16,15 +18,19 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(autouse=True, scope="session")
-def emptying_by_delete():
-    """After each test, PostgreSQL takes far longer to truncate the tables than to delete rows."""
+def emptying_quickly():
+    """After each test, delete rows, and keep those that only change with the schema.
+
+    Truncating the tables, and making the permissions again, took longer than most tests.
+    """
 
     def sql_flush(operations, style, tables, **options):
-        return [f"DELETE FROM {operations.quote_name(table)};" for table in tables]
+        emptied = [table for table in tables if table not in OF_THE_SCHEMA]
+        return [f"DELETE FROM {operations.quote_name(table)};" for table in emptied]
 
     with pytest.MonkeyPatch.context() as patch:
-        if connection.vendor == "postgresql":
-            patch.setattr(type(connection.ops), "sql_flush", sql_flush)
+        patch.setattr(type(connection.ops), "sql_flush", sql_flush)
+        patch.setattr(flush, "emit_post_migrate_signal", lambda *arguments: None)
         yield
 
 

@@ -1,12 +1,9 @@
 """The engine in this process, with Celery's queue in the test's hands, so races can be staged."""
 
 import json
-import sqlite3
 from collections import deque
 from datetime import timedelta
 
-from django.contrib.contenttypes.models import ContentType
-from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
@@ -19,6 +16,7 @@ from chat.models import Call, Failure, Notification, Turn, status_after
 from chat.notifications import delivery
 from chat.runtime import dispatch
 from tests.support import catalogs
+from tests.support.snapshot import Snapshot
 from tools_admin.access import people, roles
 from tools_admin.catalog import importer
 from tools_admin.lib import threads
@@ -32,7 +30,7 @@ TASKS = {
 
 
 class World:
-    # On SQLite, the first world is kept and copied, which is much quicker than building each.
+    # The first world is kept and copied, which is much quicker than building each.
     snapshot = None
 
     def __init__(self, folder, model, service):
@@ -51,14 +49,10 @@ class World:
         self.add_user("customer", "customers", customer_id="C-1")
         self.add_user("approver", roles.APPROVERS, staff=True)
         self.set_catalog()
-        if connection.vendor == "sqlite":
-            World.snapshot = sqlite3.connect(":memory:")
-            connection.connection.backup(World.snapshot)
+        World.snapshot = Snapshot()
 
     def restore(self):
-        connection.ensure_connection()
-        World.snapshot.backup(connection.connection)
-        ContentType.objects.clear_cache()
+        World.snapshot.restore()
         self.import_catalog({"sources": catalogs.shop(self.service.url)["sources"]})
 
     def add_user(self, name, *groups, staff=False, **attributes):

@@ -24,12 +24,16 @@ def refund_in_flight(world):
     return working
 
 
-@contextmanager
-def another_writer(monkeypatch):
-    monkeypatch.setitem(connection.settings_dict["OPTIONS"], "timeout", 0.05)
+def shorten_the_wait(monkeypatch):
+    """For the connections that are opened from now on."""
+    monkeypatch.setitem(connection.settings_dict["OPTIONS"], "timeout", 0.5)
     monkeypatch.setattr(
         "agentsite.server.sqlite.base.spare", {str(connection.settings_dict["NAME"]): []}
     )
+
+
+@contextmanager
+def another_writer():
     other = sqlite3.connect(connection.settings_dict["NAME"])
     other.execute("BEGIN IMMEDIATE")
     yield
@@ -38,8 +42,9 @@ def another_writer(monkeypatch):
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL waits for a lock for ever")
 def test_an_answer_is_saved_once_another_writer_has_let_go(world, monkeypatch, caplog):
+    shorten_the_wait(monkeypatch)
     working = refund_in_flight(world)
-    with another_writer(monkeypatch):
+    with another_writer():
         world.service.released.set()
         until(lambda: "waiting for the database" in caplog.text)
     working.result(10)
