@@ -9,6 +9,14 @@ from tests.support.site import Site
 
 expect.set_options(timeout=20_000)
 
+# The address bar's pop-ups are pages, and drawing them for each window takes most of its CPU.
+OFF = ["WebUIOmniboxPopup", "WebUIOmniboxAimPopup"]
+# Our list replaces Playwright's. These of its own call other hosts, or get in the way of a test.
+OFF += ["NetworkTimeServiceQuerying", "OptimizationHints", "PreconnectToSearch", "AimEnabled"]
+OFF += ["HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "MediaRouter", "PaintHolding"]
+OFF += ["AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "LensOverlay"]
+OFF += ["ThirdPartyStoragePartitioning"]
+
 # Thrown, so that it is reported like any other error of the page.
 REPORT_VIOLATIONS = """document.addEventListener("securitypolicyviolation", (event) => {
     const place = `${location.pathname} (${event.sourceFile}:${event.lineNumber})`;
@@ -21,9 +29,8 @@ def chromium():
     names = ["chromium", "chromium-browser", "google-chrome"]
     path = next(filter(None, map(shutil.which, names)), None) or needs.missing("needs Chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=path, args=["--test-third-party-cookie-phaseout"]
-        )
+        options = ["--test-third-party-cookie-phaseout", f"--disable-features={','.join(OFF)}"]
+        yield playwright.chromium.launch(executable_path=path, args=options)
 
 
 @pytest.fixture
