@@ -212,7 +212,7 @@ def test_axe_finds_nothing_serious(demo, model, sign_in, theme, locale, width):
     page = sign_in(demo, "demo-customer", color_scheme=theme, locale=locale, viewport=viewport)
     assert_accessible(page)
     page.locator("[data-opens=abilities]").click()
-    expect(page.locator(".abilities p")).to_have_count(8)
+    expect(page.locator(".abilities p")).to_have_count(9)
     assert_accessible(page)
     page.keyboard.press("Escape")
 
