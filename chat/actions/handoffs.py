@@ -33,12 +33,16 @@ def ask_for_a_person(user: User, conversation_id: UUID) -> None:
         if not (version and version.has_handoff):
             raise Conflict(_("This assistant cannot hand a conversation to a person."))
         handoff_limits.check_asking(conversation)
-        turn = conversation.last_turn() or turn_state.without_model(
-            conversation, None, **messaging.locale_now()
-        )
+        turn = turn_to_begin_in(conversation)
         if not conversation.title:
             conversation.change(title=messaging.title_before_any_message())
         handoff_state.begin(user, turn, "user")
+
+
+def turn_to_begin_in(conversation: Conversation) -> Turn:
+    """A hand-off can come before any message, and so before any turn."""
+    last = conversation.last_turn()
+    return last or turn_state.without_model(conversation, None, **messaging.locale_now())
 
 
 def start_with_a_person(user: User, agent_name: str) -> Conversation:
@@ -111,9 +115,7 @@ def refuse_if_anothers(staff: User, handoff: Handoff) -> None:
 
 def take(staff: User, conversation_id: UUID) -> None:
     with locked_for(staff, conversation_id) as conversation:
-        turn = conversation.last_turn() or turn_state.without_model(
-            conversation, None, **messaging.locale_now()
-        )
+        turn = turn_to_begin_in(conversation)
         handoff = handoff_state.begin(staff, turn, "staff")
         refuse_if_anothers(staff, handoff)
         if handoff.status != HandoffStatus.TAKEN:

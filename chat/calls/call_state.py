@@ -2,7 +2,7 @@
 
 import uuid
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
@@ -100,9 +100,14 @@ def wait_for_connection(call: Call) -> None:
     begin_wait(call, AWAITING_AUTH, "connection.requested", {"source": str(call.source)})
 
 
+def wait_end() -> datetime:
+    """When a wait for a person expires, if it begins now."""
+    return timezone.now() + timedelta(hours=settings.AGENTSITE_APPROVAL_HOURS)
+
+
 def begin_wait(call: Call, awaited: str, event: str, facts: dict[str, Any]) -> None:
     before, call.awaiting = call.status, awaited
-    call.expires_at = timezone.now() + timedelta(hours=settings.AGENTSITE_APPROVAL_HOURS)
+    call.expires_at = wait_end()
     transition(call, Status.WAITING, event, **facts)
     if not call.is_simulated:
         staff.ask_to_decide(call)

@@ -4,9 +4,6 @@ Both are messages whose `about` is the call. A question is open while no answer 
 and its request waits for staff, so nothing has to close it when the request ends.
 """
 
-from datetime import timedelta
-
-from django.conf import settings
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext_noop
@@ -77,7 +74,7 @@ def answer(conversation: Conversation, question: Message, text: str, key: str, p
 
 def keep_waiting(call: Call) -> None:
     """Give whoever is to reply the whole time again, and show them what was said."""
-    call.expires_at = timezone.now() + timedelta(hours=settings.AGENTSITE_APPROVAL_HOURS)
+    call.expires_at = call_state.wait_end()
     call_state.transition(call, CallStatus.WAITING)
     staff.put_off_reminder(call)
     events.conversation_changed(call.conversation_id)
