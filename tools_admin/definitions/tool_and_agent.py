@@ -209,6 +209,8 @@ class AgentDefinition(Strict):
     after: dict[str, str] = {}
     max_steps: Annotated[int, Field(ge=1, le=100)] = 10
     max_tries: Annotated[int, Field(ge=1, le=100)] = 3
+    # Whether its users may attach files. Written only when set, so that other digests stay.
+    attachments: Annotated[bool, Field(exclude_if=operator.not_)] = False
 
     @model_validator(mode="before")
     @classmethod

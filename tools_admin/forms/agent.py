@@ -32,6 +32,7 @@ class AgentForm(forms.Form):
     max_tries = forms.IntegerField(
         label=_("Tries at the same mistake or call"), min_value=1, max_value=100
     )
+    attachments = forms.BooleanField(label=_("Users may attach files"), required=False)
     require_call = forms.BooleanField(label=_("It must start by calling a tool"), required=False)
     first_tool = forms.ChoiceField(label=_("It must start with this tool"), required=False)
     prefetch = forms.MultipleChoiceField(
@@ -85,7 +86,7 @@ class AgentForm(forms.Form):
         ]
 
     def definition(self) -> AgentDefinition:
-        data, content = self.cleaned_data, self.base.model_dump()
+        data, content = self.cleaned_data, dict(self.base)
         content |= {
             key: data[key] for key in self.changed_data if languages.field_of(key) in content
         }
