@@ -19,6 +19,7 @@ PAUSES: dict[str, list[float]] = {
     "mistake": [0, 0],
     "markup": [0],
     "overflow": [0],
+    "blind": [0],
 }
 LONGEST_PAUSE = 60
 # With a fallback at hand, nobody should wait long for a model that is down.

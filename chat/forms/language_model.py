@@ -53,6 +53,7 @@ class ModelForm(forms.ModelForm):
     max_tokens = forms.IntegerField(label=_("Longest reply"), required=False, min_value=16)
     ask_for_usage = yes_or_no(_("Ask for token counts"))
     can_force_call = yes_or_no(_("Can be made to call a tool"))
+    sees = yes_or_no(_("Sees pictures"))
     # Not a field of `Meta`, or a new default would clash with the one that it replaces.
     is_default = forms.BooleanField(
         label=_("Default for agents that name no model"), required=False

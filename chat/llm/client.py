@@ -174,7 +174,9 @@ class Endpoint:
         except ModelError as error:
             failure = error
         except http_errors.Refusal as refusal:
-            failure = http_errors.explain(refusal, self.secrets, has_model_name=bool(self.model))
+            failure = http_errors.explain(
+                refusal, self.secrets, bool(self.model), bool(request.images)
+            )
         except openai.APIConnectionError as error:
             is_silent = isinstance(error.__cause__, httpx2.ReadTimeout)
             failure = (errors.SILENT if is_silent else errors.UNREACHABLE).error()

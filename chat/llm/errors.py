@@ -97,6 +97,7 @@ NO_API = Problem(gettext_noop("The model's address does not serve this API."), "
 BAD_CALL = Problem(
     gettext_noop("The model wrote something that its provider could not accept."), "mistake"
 )
+NO_PICTURES = Problem(gettext_noop("The model did not accept a picture."), "blind")
 OUTAGE = Problem(gettext_noop("The model's provider is having trouble."), "outage")
 REFUSED = Problem(gettext_noop("The model's provider refused the request."), "refused")
 

@@ -23,6 +23,7 @@ SAYS_TOO_LONG = re.compile(
 )
 SAYS_FILTERED = re.compile(r"content.(filter|policy|management)|data_inspection_failed")
 SAYS_BAD_CALL = re.compile(r"tool_use_failed|json_validate_failed|output_parse_failed")
+SAYS_NO_PICTURES = re.compile(r"image|\bvision|multi.?modal|content must be a string")
 # An error inside a stream may have only a name for the status that it would have had.
 STATUS_BY_NAME = {
     "rate_limit": 429,
@@ -74,8 +75,13 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
         return None
 
 
-def explain(refusal: Refusal, secrets: Sequence[str], has_model_name: bool) -> ModelError:
+def explain(
+    refusal: Refusal, secrets: Sequence[str], has_model_name: bool, has_images: bool = False
+) -> ModelError:
     problem = problem_of(refusal)
+    is_vague = problem in (errors.REFUSED, errors.OUTAGE, errors.NO_API, errors.NOT_FOUND)
+    if has_images and is_vague and SAYS_NO_PICTURES.search(refusal.message.lower()):
+        problem = errors.NO_PICTURES
     if problem == errors.KEY_REFUSED:  # Its words are the likeliest to hold a part of the key.
         return problem.error()
     if not has_model_name and problem in (errors.NOT_FOUND, errors.REFUSED):

@@ -16,6 +16,7 @@ class Options:
     max_tokens: int | None = None
     ask_for_usage: bool | None = None
     can_force_call: bool | None = None
+    sees: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Preset:
     response_format: Literal["json_schema", "json_object", "none"] = "json_schema"
     takes_reasoning_back: bool = True
     may_be_ollama: bool = False
+    # Whether the provider's usual models take pictures.
+    sees: bool = False
     # The rest concerns Chat Completions alone.
     token_limit_field: str = "max_tokens"
     ask_for_usage: bool = True
@@ -56,6 +59,7 @@ PROVIDERS = [
         hint=gettext_noop("Leave the temperature empty for reasoning models, which may refuse it."),
         docs_url="https://platform.openai.com/docs/api-reference/responses",
         domains=("api.openai.com",),
+        sees=True,
         api="responses",
         token_limit_field="max_completion_tokens",
     ),
@@ -75,6 +79,7 @@ PROVIDERS = [
             "cognitiveservices.azure.com",
             "services.ai.azure.com",
         ),
+        sees=True,
         api="responses",
         token_limit_field="max_completion_tokens",
     ),
@@ -123,6 +128,7 @@ PROVIDERS = [
         hint=gettext_noop("Use an API key from Google AI Studio."),
         docs_url="https://ai.google.dev/gemini-api/docs/openai",
         domains=("generativelanguage.googleapis.com",),
+        sees=True,
         stand_in_signature="skip_thought_signature_validator",
     ),
     Preset(
@@ -137,6 +143,7 @@ PROVIDERS = [
         ),
         docs_url="https://platform.claude.com/docs/en/api/openai-sdk",
         domains=("api.anthropic.com",),
+        sees=True,
         response_format="none",
     ),
     Preset(

@@ -1,5 +1,6 @@
 """What the loop needs from a language model, in no provider's format."""
 
+import base64
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -49,11 +50,44 @@ class PastCall:
 
 
 @dataclass(frozen=True)
+class Image:
+    """A picture for a model that sees. Until it has its `content`, a body holds only its hash."""
+
+    sha256: str
+    media_type: str
+    content: bytes = field(default=b"", repr=False)
+
+    @property
+    def encoded(self) -> str:
+        return base64.b64encode(self.content).decode() if self.content else f"sha256:{self.sha256}"
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.encoded}" if self.content else self.encoded
+
+
+@dataclass(frozen=True)
+class File:
+    """A file of the conversation. `facts` is what the model is told, with a document's text.
+
+    Under "file" they have the name by which a call refers to it.
+    """
+
+    facts: dict[str, Any]
+    image: Image | None = None
+
+
+@dataclass(frozen=True)
 class UserMessage:
     """`page` is one line from a website, on where the user was. It is not the user's words."""
 
     text: str
     page: str = ""
+    files: Sequence[File] = ()
+
+    @property
+    def images(self) -> list[Image]:
+        return [one.image for one in self.files if one.image]
 
 
 @dataclass(frozen=True)
@@ -78,6 +112,7 @@ class Note:
     """The application's own words to the model, such as what was done in a part left out."""
 
     text: str
+    files: Sequence[File] = ()
 
 
 Entry = UserMessage | AssistantMessage | Outcome | Note
@@ -95,6 +130,11 @@ class Request:
     tools: Sequence[ToolSpec] = ()
     must_call: str | bool = False
     schema: dict[str, Any] | None = None
+
+    @property
+    def images(self) -> list[Image]:
+        with_files = (entry for entry in self.history if isinstance(entry, UserMessage | Note))
+        return [one.image for entry in with_files for one in entry.files if one.image]
 
     @cached_property
     def bodies(self) -> dict[object, dict[str, Any]]:
@@ -143,6 +183,7 @@ Cause = Literal[
     "mistake",  # The model wrote nothing, or something that its provider could not accept.
     "markup",  # It wrote a call as text.
     "overflow",  # The request is longer than its window.
+    "blind",  # It was sent a picture that it does not take.
     "refused",  # This endpoint will not serve it: the key, the quota, the address or the request.
     "final",  # Nor should another be asked: a content filter, a limit of size.
 ]

@@ -1,5 +1,7 @@
 """Trying a model out with a made-up tool, to tell an administrator what works."""
 
+import hashlib
+import io
 import time
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,6 +11,8 @@ from chat.llm.lenient_json import as_object, dump, parse
 from chat.llm.null_listener import NullListener
 from chat.llm.protocol import (
     AssistantMessage,
+    File,
+    Image,
     Model,
     ModelError,
     PastCall,
@@ -20,6 +24,7 @@ from chat.llm.protocol import (
     UserMessage,
 )
 from chat.llm.translation import gettext_noop
+from chat.billing import spending
 from chat.providers import unwatched
 
 TOTAL_SECONDS = 120
@@ -40,6 +45,8 @@ INSTRUCTIONS = "You help people find parcels. Look them up, and answer in one fu
 QUESTION = UserMessage(f"Which locker is parcel {PARCEL} in?")
 # It invites no call, so a call shows that the demand for one was obeyed.
 GREETING = UserMessage("Good morning!")
+NUMBER_IN_PICTURE = "584"
+PICTURE_TOKENS = 100
 
 Level = Literal["works", "warning", "fails"]
 
@@ -89,8 +96,11 @@ class Result:
     steps: list[tuple[int, int, Usage]] = field(default_factory=list)
 
 
-def run(model: Model) -> Result:
-    """Test the model with three requests at most, none of which is retried."""
+def run(model: Model, sees: bool | None = None) -> Result:
+    """Test the model with four requests at most, none of which is retried.
+
+    `sees` is what its settings say about pictures. Without it, none is sent.
+    """
     prober = Prober(model)
     try:
         prober.try_round_trip()
@@ -98,6 +108,8 @@ def run(model: Model) -> Result:
         prober.note("fails", error.sentence, advice_for(error), error.said)
     else:
         prober.try_forced_call()
+        if sees is not None:
+            prober.try_picture(sees)
     return prober.result
 
 
@@ -176,9 +188,32 @@ class Prober:
             sentence = gettext_noop("It ignored the demand to call a tool.")
             self.note("warning", sentence, ABOUT_FORCING)
 
+    def try_picture(self, is_said_to_see: bool) -> None:
+        """A model that neither sees nor is said to has nothing wrong with it."""
+        try:
+            said = self.ask(Request("", [picture_question()]))[0].text
+        except ModelError as error:
+            if error.cause in ("outage", "throttled", "silent") and is_said_to_see:
+                sentence = gettext_noop("Whether it sees pictures is not known.")
+                self.note("warning", sentence, error.sentence, error.said)
+                return
+            sees, said = False, error.said
+        else:
+            sees = NUMBER_IN_PICTURE in said
+        if sees and is_said_to_see:
+            self.note("works", gettext_noop("It sees pictures."))
+        elif sees:
+            advice = gettext_noop("Turn “Sees pictures” on.")
+            self.note("warning", gettext_noop("It sees pictures, but is not sent any."), advice)
+        elif is_said_to_see:
+            advice = gettext_noop("Turn “Sees pictures” off.")
+            self.note("warning", gettext_noop("It did not see a picture."), advice, quote(said))
+
     def ask(self, request: Request) -> tuple[Reply, int]:
         """The reply, and in how many pieces its text came."""
         sent, listener = len(dump(self.model.body_for(request))), NullListener()
+        for image in request.images:
+            sent += PICTURE_TOKENS * spending.CHARACTERS_A_TOKEN - len(image.encoded)
 
         def charge(usage: Usage, received: int) -> None:
             self.result.steps.append((sent, received, usage))
@@ -188,6 +223,20 @@ class Prober:
                 raise errors.TOO_SLOW.error(usage=Usage() if listener.length else None)
 
         return unwatched.ask(self.model, request, listener, charge, check_time), listener.pieces
+
+
+def picture_question() -> UserMessage:
+    import PIL.Image  # Slow to import.
+    import PIL.ImageDraw
+
+    picture, written = PIL.Image.new("RGB", (336, 224), "white"), io.BytesIO()
+    draw = PIL.ImageDraw.Draw(picture)
+    draw.text((168, 112), NUMBER_IN_PICTURE, "black", anchor="mm", font_size=140)
+    picture.save(written, "JPEG")
+    content = written.getvalue()
+    image = Image(hashlib.sha256(content).hexdigest(), "image/jpeg", content)
+    files = [File({"file": "locker.jpg"}, image)]
+    return UserMessage("Which number is in this picture? Answer in digits.", files=files)
 
 
 def is_right(call: ToolCall) -> bool:

@@ -36,6 +36,8 @@ class Choice:
     # Changes whenever the same name may give different answers.
     identity: str = ""
     longest_reply: int = 0
+    # Whether it is sent pictures. One that is not is told that they are attached.
+    sees: bool = False
 
     @property
     def is_built_in(self) -> bool:
@@ -95,7 +97,11 @@ def stored(row: LanguageModel) -> Choice:
     options = presets.Options(**row.options)
     opener = partial(connect, row.base_url, key, row.model, row.preset, options)
     identity, longest = digest([row.base_url, row.model, row.options]), options.max_tokens or 0
-    return Choice(row.name, "console", opener, row.window, prices, row.preset, identity, longest)
+    usual = presets.PRESETS.get(row.preset, presets.PRESETS["other"])
+    sees = usual.sees if options.sees is None else options.sees
+    return Choice(
+        row.name, "console", opener, row.window, prices, row.preset, identity, longest, sees
+    )
 
 
 def from_environment(model: str) -> Choice:
@@ -111,6 +117,7 @@ def from_environment(model: str) -> Choice:
         None,
         preset.key,
         digest([address, model]),
+        sees={"yes": True, "no": False}.get(settings.AGENTSITE_MODEL_SEES, preset.sees),
     )
 
 

@@ -109,7 +109,7 @@ def tried(request: Any, choice: selection.Choice, proof: str = "", **details: st
     log.record("model.tested", request.user, choice.name, details)
     threads.release_connection()
     try:
-        done = probe.run(choice.connect())
+        done = probe.run(choice.connect(), None if choice.is_built_in else choice.sees)
     except ModelError as error:
         return render(request, "models/trial.html", {"problem": retries.explain(error, choice)})
     for sent, received, usage in done.steps:

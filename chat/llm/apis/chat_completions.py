@@ -74,7 +74,9 @@ def describe(tool: ToolSpec) -> Json:
 
 def render(message: Message, preset: Preset) -> Iterator[Json]:
     if isinstance(message, UserMessage):
-        yield {"role": "user", "content": message.text}
+        images = [{"type": "image_url", "image_url": {"url": one.url}} for one in message.images]
+        parts = [{"type": "text", "text": message.text}, *images]
+        yield {"role": "user", "content": parts if images else message.text}
         return
     said = {"role": "assistant", "content": message.text or None}
     if preset.needs_reasoning_field:

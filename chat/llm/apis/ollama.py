@@ -98,7 +98,8 @@ one_tool = chat_completions.one_tool
 
 def render(message: Message) -> Iterator[Json]:
     if isinstance(message, UserMessage):
-        yield {"role": "user", "content": message.text}
+        images = [one.encoded for one in message.images]
+        yield {"role": "user", "content": message.text, **({"images": images} if images else {})}
         return
     said = {"role": "assistant", "content": message.text}
     calls = [

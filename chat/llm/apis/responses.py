@@ -66,7 +66,12 @@ def describe(tool: ToolSpec) -> Json:
 
 def render(message: Message) -> Iterator[Json]:
     if isinstance(message, UserMessage):
-        yield {"role": "user", "content": message.text}
+        images = [
+            {"type": "input_image", "image_url": one.url, "detail": "auto"}
+            for one in message.images
+        ]
+        parts = [{"type": "input_text", "text": message.text}, *images]
+        yield {"role": "user", "content": parts if images else message.text}
         return
     calls = iter(message.calls)
     for item in output_of(message):

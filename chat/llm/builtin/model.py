@@ -44,6 +44,9 @@ class BuiltInModel:
     def body_for(self, request: Request) -> dict[str, Any]:
         """What the prompts are made from. It stands in for a body, since nothing is sent."""
         history = [{"kind": type(entry).__name__, **asdict(entry)} for entry in request.history]
+        for entry in history:
+            if not entry.get("files"):
+                entry.pop("files", None)
         body: dict[str, Any] = {"model": self.repo}
         if request.schema is None:
             body |= {"tools": list(map(asdict, request.tools)), "history": history}
