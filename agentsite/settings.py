@@ -33,6 +33,7 @@ AGENTSITE_MCP_SESSIONS = env.count("AGENTSITE_MCP_SESSIONS", 32)
 AGENTSITE_MCP_IDLE_SECONDS = env.number("AGENTSITE_MCP_IDLE_SECONDS", 600)
 AGENTSITE_METRICS_TOKEN = env.token("AGENTSITE_METRICS_TOKEN")
 AGENTSITE_MESSAGES_PER_MINUTE = env.count("AGENTSITE_MESSAGES_PER_MINUTE", 30)
+AGENTSITE_FILES_MB_PER_USER = env.count("AGENTSITE_FILES_MB_PER_USER", 500)
 AGENTSITE_APPROVAL_HOURS = env.number("AGENTSITE_APPROVAL_HOURS", 24)
 AGENTSITE_HANDOFF_MINUTES = env.number("AGENTSITE_HANDOFF_MINUTES", 10)
 AGENTSITE_VISITOR_HANDOFFS_PER_HOUR = env.count("AGENTSITE_VISITOR_HANDOFFS_PER_HOUR", 100)
@@ -183,6 +184,14 @@ else:
     database.setdefault("OPTIONS", {}).update(pool={"min_size": 1, "max_size": 10})
     database["OPTIONS"].setdefault("connect_timeout", 5)
 DATABASES = {"default": database}
+
+STORAGES = {
+    "default": {
+        "BACKEND": "django.core.files.storage.FileSystemStorage",
+        "OPTIONS": {"location": AGENTSITE_DATA_DIR / "files"},
+    },
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
 
 REDIS_URL = env.text("REDIS_URL")
 # A process that also serves the pages has time for half as many. More would slow them all.

@@ -17,6 +17,14 @@ class Conflict(Refused):
     status = 409
 
 
+class TooBig(Refused):
+    status = 413
+
+
+class Unsupported(Refused):
+    status = 415
+
+
 class Invalid(Refused):
     status = 422
 
@@ -27,3 +35,7 @@ class TooFast(Refused):
     def __init__(self, message: str, retry_after: int) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+class Unavailable(Refused):
+    status = 503

@@ -1,7 +1,7 @@
 """What a user does to a conversation. The page, the socket and the API all come through here."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, timedelta
 from typing import Any, Literal
@@ -16,11 +16,12 @@ from django.utils.translation import gettext as _
 from audit import log
 from audit.lib import instances, sql
 from audit.lib.text import storable
+from chat.attachments import limits, sending
 from chat.billing import handoff_limits, visitor_limits
 from chat.calls import call_state, connecting, decided
 from chat.engine import rewind, staff_questions, structured_output, turn_state
 from chat.exceptions import Conflict, Invalid, NotFound, TooFast
-from chat.models import OPEN_TURN, Conversation, Turn, TurnStatus
+from chat.models import OPEN_TURN, Attachment, Conversation, Turn, TurnStatus
 from chat.notifications import staff
 from chat.runtime import events, locks
 from tools_admin.access import rights
@@ -95,9 +96,9 @@ def start_with_message(
     return conversation
 
 
-def cleaned(text: str) -> str:
+def cleaned(text: str, may_be_empty: bool = False) -> str:
     text = storable(text).replace("\r\n", "\n").strip()
-    if not text:
+    if not (text or may_be_empty):
         raise Invalid(_("Write a message first."))
     if len(text) > MAX_MESSAGE_LENGTH:
         raise Invalid(too_long() % {"limit": MAX_MESSAGE_LENGTH, "length": len(text)})
@@ -124,11 +125,15 @@ def send_message(
     replaces: int | None = None,
     page: str = "",
     to: Addressee = None,
+    attachments: Sequence[UUID | str] = (),
 ) -> None:
     """With a `schema`, the answer is an object that fits it. `replaces` is a message to edit.
 
     `page` is what a website says of the page that the user is on. Unless `to` says otherwise, a
     plain message answers an approver's open question if there is one.
+
+    `attachments` are the ids of files that were added to this conversation and not yet sent. With
+    files, the text may be empty. An edit keeps the files of the message that it corrects.
     """
     page = as_page(page)
     schema = None if schema is None else structured_output.checked(schema)
@@ -140,9 +145,12 @@ def send_message(
             return
         if staff_questions.has_key(conversation, key):
             return
-        text, is_plain = cleaned(text), replaces is None and not schema
+        files = sending.chosen(user, conversation, attachments)
+        earlier_files = sending.of_message(conversation, replaces)
+        text = cleaned(text, may_be_empty=bool(files or earlier_files))
+        is_plain = replaces is None and not schema
         if is_plain and to != "assistant" and (question := staff_questions.open_in(conversation)):
-            return staff_questions.answer(conversation, question, text, key, page)
+            return staff_questions.answer(conversation, question, text, key, page, files)
         if to == "staff":
             raise Conflict(_("Staff are no longer waiting for an answer, so that was not sent."))
         last = conversation.last_turn()
@@ -151,20 +159,34 @@ def send_message(
             refuse_if_with_staff(conversation)
         if replaces is not None:
             make_way_for_edit(user, conversation, last, replaces)
+            # If the old message has to stay, its files stay on it.
+            if (
+                earlier_files
+                and not conversation.attachments.shown().filter(message=replaces).exists()
+            ):
+                files = [*earlier_files, *files]
+                limits.check_count(len(files))
         elif last and last.status == TurnStatus.WAITING:
             move_on_from(last, user)
         turn = begin_turn(user, conversation, last, is_message=not schema, schema=schema, key=key)
-        turn_state.add_message(turn, "user", text, is_edit=replaces is not None, page=page)
-        more = {"schema": schema, "replaces": replaces, "page": page}
+        message = turn_state.add_message(
+            turn, "user", text, is_edit=replaces is not None, page=page
+        )
+        sending.send_with(conversation, message, files)
+        more = {"schema": schema, "replaces": replaces, "page": page, **sending.for_the_log(files)}
         status = "" if turn.is_working else "to_staff"
         turn_state.record(
             "message.sent", user, turn, status, text=text, **{k: v for k, v in more.items() if v}
         )
         if not (was_listed := conversation.title) or was_listed == title_before_any_message():
-            conversation.change(title=as_title(text, TITLE_LENGTH))
+            conversation.change(title=title_from(text, files or earlier_files))
             events.title_changed(conversation)
             if was_listed:
                 events.list_changed(user.pk)
+
+
+def title_from(text: str, files: list[Attachment]) -> str:
+    return as_title(text or ", ".join(one.name for one in files), TITLE_LENGTH)
 
 
 def title_before_any_message() -> str:
@@ -181,7 +203,9 @@ def make_way_for_edit(
             last, TurnStatus.DONE, "The user edited their message before this could run.", user
         )
     rewind.before_edit(conversation, question)
-    if conversation.title == as_title(question.text, TITLE_LENGTH):
+    if conversation.title == title_from(
+        question.text, sending.of_message(conversation, question.pk)
+    ):
         conversation.change(title="")
         events.list_changed(user.pk)
 

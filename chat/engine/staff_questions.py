@@ -8,9 +8,10 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
+from chat.attachments import sending
 from chat.calls import call_state
 from chat.engine import handoff_state, turn_state
-from chat.models import Call, CallStatus, Conversation, Message, Turn, TurnStatus
+from chat.models import Attachment, Call, CallStatus, Conversation, Message, Turn, TurnStatus
 from chat.notifications import staff
 from chat.runtime import events
 
@@ -60,12 +61,22 @@ def turn_for(conversation: Conversation) -> Turn:
     return last
 
 
-def answer(conversation: Conversation, question: Message, text: str, key: str, page: str) -> None:
+def answer(
+    conversation: Conversation,
+    question: Message,
+    text: str,
+    key: str,
+    page: str,
+    files: list[Attachment],
+) -> None:
     """The model is not asked, and whatever runs or waits goes on."""
     assert question.about_id
     call, turn = conversation.calls.get(pk=question.about_id), turn_for(conversation)
-    turn_state.add_message(turn, "user", text, about_id=call.pk, key=key, page=page)
-    turn_state.record("message.sent", call.user, turn, "to_staff", text=text)
+    message = turn_state.add_message(turn, "user", text, about_id=call.pk, key=key, page=page)
+    sending.send_with(conversation, message, files)
+    turn_state.record(
+        "message.sent", call.user, turn, "to_staff", text=text, **sending.for_the_log(files)
+    )
     handoff_state.tell(turn, gettext_noop("Your answer has been passed to staff."))
     call_state.record("approval.answered", call.user, call, text=text)
     keep_waiting(call)

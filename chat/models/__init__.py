@@ -1,3 +1,4 @@
+from chat.models.attachments import Attachment
 from chat.models.budgets import Budget, BudgetWarning
 from chat.models.calls import (
     DUE_CALL,

@@ -43,6 +43,8 @@ class Conversation(models.Model):
     handoff_status = models.CharField(max_length=10, default="")
     # Whether an approver has ever asked its user something, so that a turn need not look.
     has_staff_questions = models.BooleanField(default=False)
+    # Whether a file has ever been sent or returned in it, so that a turn need not look.
+    has_attachments = models.BooleanField(default=False)
     # Gone for its user. The rows stay, since limits and the audit log's traces count on them.
     is_deleted = models.BooleanField(default=False)
     # How often messages have been superseded, by which an open page knows to start afresh.

@@ -1,0 +1,69 @@
+"""Adding a file for a message to come, and removing it. `messaging.send_message` sends it."""
+
+from uuid import UUID
+
+from django.utils.translation import gettext as _
+
+from audit import log
+from chat.actions import messaging
+from chat.attachments import limits, sending, store
+from chat.billing import visitor_limits
+from chat.exceptions import Conflict, NotFound, TooBig, Unsupported
+from chat.models import Attachment, Conversation
+from chat.runtime import locks
+from tools_admin.lib import threads
+from tools_admin.models import User
+
+
+def add(user: User, conversation_id: UUID, name: str, content: bytes) -> Attachment:
+    """Read a file and keep it, unsent. This may take seconds: call it in no transaction.
+
+    Raises `Refused`, whose status is 403 (the agent takes no files), 404, 413 (a limit on size or
+    count), 415 (another format, broken or encrypted), 429 or 503 (the storage).
+    """
+    conversation = messaging.conversation_of(user, conversation_id)
+    check(user, conversation, len(content))
+    threads.release_connection()
+    try:
+        file = store.prepare(store.read(user, name, content))
+    except (TooBig, Unsupported):
+        record_refusal(user, conversation_id, len(content))
+        raise
+    with messaging.locked_for(user, conversation_id) as conversation:
+        locks.lock_user(user.pk)
+        if user.is_visitor:
+            visitor_limits.lock(user.network)
+        check(user, conversation, file.size)  # Other uploads may have come meanwhile.
+        store.save(conversation, file)
+        store.record("file.added", user, user, file)
+    return file
+
+
+def check(user: User, conversation: Conversation, size: int) -> None:
+    sending.check_allowed(user, conversation)
+    limits.check_size(size)
+    limits.check_rate(user)
+    limits.check_room(user, conversation, size)
+
+
+def record_refusal(user: User, conversation_id: UUID, size: int) -> None:
+    with messaging.locked_for(user, conversation_id):
+        log.record(
+            "file.refused",
+            user,
+            "",
+            {"size": size},
+            user=user.username,
+            conversation=conversation_id,
+        )
+
+
+def remove(user: User, conversation_id: UUID, attachment_id: UUID) -> None:
+    """Only until it is sent: after that an approval may rest on it."""
+    with messaging.locked_for(user, conversation_id) as conversation:
+        if not (file := conversation.attachments.filter(pk=attachment_id).first()):
+            raise NotFound(_("There is no such file."))
+        if file.message_id or file.call_id:
+            raise Conflict(_("A file that has been sent cannot be removed."))
+        store.record("file.removed", user, user, file)
+        file.delete()
