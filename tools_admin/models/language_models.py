@@ -22,7 +22,21 @@ def price_field(label: Any) -> Any:
     )
 
 
-class LanguageModel(Removable):
+class HasKey(models.Model):
+    encrypted_key = models.TextField()
+
+    class Meta:
+        abstract = True
+
+    def read_key(self) -> str:
+        """Raises `InvalidToken` if the encryption key has been replaced."""
+        return cipher().decrypt(self.encrypted_key).decode() if self.encrypted_key else ""
+
+    def set_key(self, key: str) -> None:
+        self.encrypted_key = cipher().encrypt(key.encode()).decode() if key else ""
+
+
+class LanguageModel(HasKey, Removable):
     """A model at an endpoint, which agents refer to by name. Prices are for a million tokens."""
 
     name = models.CharField(_("name"), max_length=64)
@@ -30,7 +44,6 @@ class LanguageModel(Removable):
     former_names = JSONText(default=list, editable=False)
     preset = models.CharField(max_length=20)
     base_url = models.CharField(_("Address"), max_length=500)
-    encrypted_key = models.TextField()
     model = models.CharField(_("Model"), max_length=200, blank=True)
     window = models.PositiveIntegerField(
         _("Context window, in tokens"),
@@ -60,10 +73,3 @@ class LanguageModel(Removable):
 
     def __str__(self) -> str:
         return self.name
-
-    def read_key(self) -> str:
-        """Raises `InvalidToken` if the encryption key has been replaced."""
-        return cipher().decrypt(self.encrypted_key).decode() if self.encrypted_key else ""
-
-    def set_key(self, key: str) -> None:
-        self.encrypted_key = cipher().encrypt(key.encode()).decode() if key else ""
