@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("tools_admin", "0010_decide_in_messengers"),
+        ("tools_admin", "0011_files"),
     ]
 
     operations = [
