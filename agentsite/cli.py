@@ -19,6 +19,7 @@ usage: agentsite COMMAND [--help]
   catalog     Import, export or lint the catalog; rename or remove things in it
   openapi     Make tools from an API document
   mcp         Read an MCP server's tools
+  documents   Load, list or remove the documents that a source searches
   scenarios   Import, run or export scenarios
   ask         Have one turn in the terminal
   audit       Verify, export or erase from the audit log

@@ -30,6 +30,7 @@ urlpatterns = [
     path("shop/", include("agentsite.demo.urls")),
     path("admin/catalog/", include("tools_admin.urls")),
     path("admin/catalog/", include("agentsite.console.changes.urls")),
+    path("admin/catalog/", include("agentsite.documents.urls")),
     path("admin/websites/", include("agentsite.console.websites.urls")),
     path("admin/audit/", include("audit.urls")),
     path("admin/usage/", admin.site.admin_view(spend.page), name="spend"),

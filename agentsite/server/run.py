@@ -16,6 +16,7 @@ from django.conf import settings
 from django.core.management import CommandError
 
 from agentsite.celery import app
+from agentsite.documents import tasks as documents
 from agentsite.server import backpressure, heartbeat, shutdown
 from agentsite.websites import cleanup
 from chat import sweeper
@@ -43,7 +44,7 @@ def start_worker() -> None:
         shutdown.before_draining.append(leave_tasks_to_others)
         threading.Thread(target=heartbeat.beat_until_draining, daemon=True).start()
     threading.Thread(target=work, daemon=True).start()
-    jobs = [cleanup.sweep, mcp_sessions.close_unwanted]
+    jobs = [cleanup.sweep, documents.sweep, mcp_sessions.close_unwanted]
     threading.Thread(target=sweeper.sweep_forever, args=jobs, daemon=True).start()
     sweeper.resend_queued()
     warm_up()

@@ -78,6 +78,8 @@ def of_message(message: Message) -> Content:
         content["page"] = message.page
     if message.about_id:
         content["about"] = message.about_id
+    if message.citations:
+        content["citations"] = message.citations
     if message.data is not None:
         content["data"] = message.data
     return content

@@ -49,6 +49,16 @@ class Agents(Schema):
     items: list[AgentView]
 
 
+class CitationView(Schema):
+    number: int
+    mark: str
+    source: str
+    document: str
+    heading: str
+    page: int | None
+    text: str
+
+
 class MessageView(Schema):
     id: int
     role: Literal["user", "assistant", "staff", "notice"]
@@ -57,6 +67,7 @@ class MessageView(Schema):
     author: str | None = None
     page: str | None = None
     about: UUID | None = None
+    citations: list[CitationView] | None = None
     data: dict[str, Any] | None = None
 
 

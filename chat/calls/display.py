@@ -10,7 +10,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from audit.lib.text import as_text
-from chat.calls import results
+from chat.calls import citations, results
 from chat.models import MOVING_CALL, Call, in_words
 from chat.toolset import ask_for_a_person
 from tools_admin.access import policy
@@ -201,5 +201,9 @@ def result_rows(call: Call) -> tuple[Row, ...]:
     if ask_for_a_person.was_called(call):  # Its result is advice for the model.
         return (Row("", _("Result"), _("Staff have been asked.")),)
     value = results.value_of(call)
+    if citations.is_a_search(call):  # How to cite is for the model.
+        passages = citations.passages_of(call)
+        shown = [{key: part for key, part in one.items() if key != "cite"} for one in passages]
+        value = shown or _("No passage fits that.")
     value = value if isinstance(value, dict | list) else {_("Result"): value}
     return rows_of(value, None, labels_of(definition_of(call)).words, count())

@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 
 from audit import log, masking
 from audit.lib import instances, sql
-from chat.calls import call_state, display, questions, results
+from chat.calls import call_state, citations, display, questions, results
 from chat.engine import failure_notice, rewind
 from chat.exceptions import NotFound
 from chat.models import MOVING_CALL, Call, CallStatus, Conversation, Message, Turn
@@ -157,6 +157,8 @@ def add_message(turn: Turn, role: str, text: str, **fields: Any) -> Message:
         Message, conversation_id=turn.conversation_id, role=role, text=text, **fields
     )
     message.turn = turn
+    if role == "assistant":
+        message.citations = citations.find(turn.conversation_id, text)
     instances.insert(message)
     events.message_added(message)
     return message

@@ -187,6 +187,8 @@ class Message(models.Model):
     replay = JSONText(default=dict)
     # The answer as an object, if the turn had a schema.
     data = JSONText(null=True)
+    # Of an answer: the retrieved passages that it cites. See `chat.calls.citations`.
+    citations = JSONText(default=list)
     # Of an outcome: the call as the model is told of it. `text` says the same to the user.
     news = JSONText(default=dict)
     # Of a user's message: it corrects the one before.

@@ -16,8 +16,8 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext
 
 from audit.lib.invisible_chars import plainly
-from chat.calls import decided, display, provenance
-from chat.rendering import markdown
+from chat.calls import citations, decided, display, provenance
+from chat.rendering import markdown, sources
 from chat.rendering.question_form import QuestionForm, answer_rows
 from tools_admin.definitions.connection import parse_address
 
@@ -48,6 +48,9 @@ JINJA.filters.update(
     date=date,
     plainly=plainly,
     markdown=markdown.with_copy_buttons,
+    with_citations=sources.with_buttons,
+    as_plain_text=citations.as_plain_text,
+    place=citations.place_of,
     phrase=display.phrase,
     call_title=display.title_of_call,
     why_not=display.why_not,

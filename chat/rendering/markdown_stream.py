@@ -11,7 +11,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from chat.llm.reply_filter import LONGEST_ANSWER
-from chat.rendering import markdown
+from chat.rendering import markdown, sources
 
 LONGEST_BLOCK = 1000
 LONGEST_OPENING = 400
@@ -81,7 +81,7 @@ class Writing:
         self.last, self.is_continued = opening + self.last[length:], is_cut
 
     def html_of(self, text: str) -> SafeString:
-        html = markdown.render(text)
+        html = sources.without_marks(markdown.render(text))
         return format_html('<div class="continued">{}</div>', html) if self.is_continued else html
 
 

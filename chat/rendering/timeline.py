@@ -232,6 +232,7 @@ class Timeline:
             role=event["role"],
             text=event["text"],
             is_edit=event["is_edit"],
+            citations=event.get("citations", []),
             created_at=datetime.fromisoformat(event["created_at"]),
         )
         message.author_name = event["author"]

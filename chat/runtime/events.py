@@ -7,7 +7,7 @@ two processes may cross, so a subscriber that is in doubt reads the database.
 import threading
 import time
 from collections.abc import Callable
-from typing import Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 from uuid import UUID
 from weakref import WeakKeyDictionary
 
@@ -28,6 +28,7 @@ class MessageAdded(TypedDict):
     author: str
     is_edit: bool
     created_at: str
+    citations: NotRequired[list[dict[str, Any]]]
 
 
 class MessageRated(TypedDict):
@@ -134,6 +135,8 @@ def message_added(message: Message) -> None:
         is_edit=message.is_edit,
         created_at=message.created_at.isoformat(),
     )
+    if message.citations:
+        event["citations"] = message.citations
     on_commit(topic_of(message.conversation_id), event)
 
 

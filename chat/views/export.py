@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit.lib.text import to_json
-from chat.calls import decided, display
+from chat.calls import citations, decided, display
 from chat.models import Call, Conversation, Message
 from chat.rendering.timeline import with_authors
 
@@ -34,6 +34,7 @@ def as_json(conversation: Conversation) -> str:
             ],
         }
         | ({"page": message.page} if message.page else {})
+        | ({"citations": message.citations} if message.citations else {})
         | ({"author": message.author_name} if message.author_id else {})
         for message, calls in said_in(conversation)
     ]
@@ -48,12 +49,21 @@ def as_markdown(conversation: Conversation) -> str:
         if message.text and message.role in speakers:
             when = f"{timezone.localtime(message.created_at):%Y-%m-%d %H:%M %Z}"
             who = " · ".join(filter(None, [message.author_name, speakers[message.role]]))
-            parts += [f"## {who} · {when}", message.text]
+            parts += [f"## {who} · {when}", text_of(message)]
+            for line, one in zip(
+                citations.as_lines(message.citations), message.citations, strict=True
+            ):
+                parts.append(quoted(f"{line}\n\n{one['text']}"))
             parts += [quoted(_("Page: %s") % message.page)] if message.page else []
         elif message.text:
             parts.append(quoted(message.text))
         parts += [quoted(in_words(call)) for call in calls]
     return "\n\n".join(parts) + "\n"
+
+
+def text_of(message: Message) -> str:
+    is_answer = message.role == "assistant"
+    return citations.numbered(message.text, message.citations) if is_answer else message.text
 
 
 def in_words(call: Call) -> str:

@@ -7,6 +7,7 @@ from datetime import timedelta
 from django.db.models import F
 from django.utils import timezone
 
+from agentsite.documents import tasks as document_tasks
 from audit import log
 from audit.models import Event
 from chat import sweeper, tasks
@@ -26,6 +27,7 @@ TASKS = {
     dispatch.RUN_TURN: tasks.run_turn,
     dispatch.RUN_CALL: tasks.run_call,
     dispatch.REHEARSE: tasks.rehearse,
+    dispatch.INDEX_DOCUMENTS: document_tasks.index_documents,
 }
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from tools_admin.catalog import (
     import_groups,
     import_websites,
     model_names,
+    own_tools,
     plans,
     source_hints,
     sources,
@@ -102,8 +104,9 @@ def import_file(actor: log.Actor, path: Path) -> Report:
 
 def import_sections(actor: log.Actor, sections: Sections, plan: plans.Plan) -> Report:
     # Previews come after the tools, because they may name one from further down the file.
-    passes = [
+    passes: list[tuple[str, Callable[[log.Actor, dict[str, Any]], list[str]]]] = [
         ("source", import_source),
+        ("source", partial(import_own_tool, sections.tools or [])),
         ("tool", import_tool),
         ("tool", import_preview),
         ("agent", import_agent),
@@ -145,6 +148,16 @@ def import_source(actor: log.Actor, entry: dict[str, Any]) -> list[str]:
     return [] if name == source.name else [f"name (now {name})"]
 
 
+def import_own_tool(
+    tools: list[dict[str, Any]], actor: log.Actor, entry: dict[str, Any]
+) -> list[str]:
+    """An export spells the tool out, perhaps under another name, and needs no second one."""
+    is_spelt_out = any(one.get("source") == entry["name"] and "target" in one for one in tools)
+    if not is_spelt_out and (source := sources.called(entry["name"])):
+        own_tools.bring(actor, source)
+    return []
+
+
 def adopt_source_names(entries: Entries) -> None:
     """In a file that has both the present name of a source and a former one, that is a new one."""
     plan, names = plans.current(), [str(entry.get("name")) for entry in entries or []]
@@ -175,13 +188,13 @@ def defaults_of(*shapes: type[BaseModel]) -> dict[str, Any]:
 
 
 def found_tool(entry: ToolEntry) -> tuple[Tool, dict[str, Any]]:
-    """The tool that an entry is about and, for a Python tool, what its code says."""
+    """The tool that an entry is about and, for a Python tool or a source's own, its defaults."""
     content = {"name": entry.name, **(entry.model_extra or {})}
     tool = called(Tool, entry.name)
     if isinstance(parameters := content.get("parameters"), dict):
         schemas.check(schemas.upgraded(parameters), "parameters")
-    if content.get("source"):
-        return tool, {}
+    if (defaults := own_tools.defaults(tool, content)) or content.get("source"):
+        return tool, defaults
     Definition.model_validate({"description": "", **content})  # Names a mistyped `source`.
     if function := content.get("function"):
         tool = plans.current().first(Tool, "function", function) or tool

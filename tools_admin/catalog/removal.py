@@ -91,6 +91,8 @@ def dependants(thing: Thing) -> Iterator[Dependant]:
             yield Dependant(
                 None, _("People's connected accounts, whose tokens are wiped: %d.") % count
             )
+        if count := thing.documents.count():
+            yield Dependant(None, _("Documents, which are deleted: %d.") % count)
         for tool in Tool.objects.filter(draft__source=thing).exclude(published__source=thing):
             yield Dependant(tool, _("Its draft uses this source. Change that first."), True)
         for tool in tools_going_with(thing).only("name").order_by("name"):

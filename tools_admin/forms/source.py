@@ -95,6 +95,10 @@ class SourceForm(forms.Form):
         initial["based_on"] = state_of(source)
         super().__init__(data, initial=initial, use_required_attribute=False)
         self.is_new = source is None
+        self.has_connection = not any(
+            kind.page for kind in registry.KINDS if kind.name == self["kind"].data
+        )
+        self.fields["base_url"].required = self.has_connection
         self.fields["name"].disabled = self.fields["kind"].disabled = not self.is_new
         if auth.get(secret_field(stored.auth)):
             self.fields["secret"].widget.attrs["placeholder"] = _("Stored. Leave empty to keep it.")
@@ -119,6 +123,8 @@ class SourceForm(forms.Form):
 
     def connection(self) -> Connection:
         data = self.cleaned_data
+        if not self.has_connection:
+            return Connection(kind=data["kind"])
         content = {"kind": data["kind"], "base_url": self.address(), "auth": self.auth_content()}
         content["max_concurrent_calls"] = data["max_concurrent_calls"] or 0
         return Connection.model_validate(

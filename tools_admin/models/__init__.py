@@ -9,6 +9,7 @@ from tools_admin.models.catalog import (
     parse_tool,
 )
 from tools_admin.models.credentials import Authorization, Credential, Registration
+from tools_admin.models.documents import Document, DocumentPart
 from tools_admin.models.embeddings import EmbeddingModel, EmbeddingState
 from tools_admin.models.encryption import cipher
 from tools_admin.models.language_models import LanguageModel

@@ -52,6 +52,8 @@ class Kind(ABC):
     key = "target"
     # Whether its tools are listed by an OpenAPI document, and not by `propose`.
     reads_documents = False
+    # The name of the console's page for such a source, if it has no connection to edit.
+    page = ""
 
     @abstractmethod
     def run(self, asked: Call) -> tuple[Any, bool]:
@@ -70,6 +72,10 @@ class Kind(ABC):
     def check_connection(self, connection: Connection) -> None:
         """Raise `CatalogError` for a connection that could not be used. Never quote a value."""
         connections.check(connection)
+
+    def own_tool(self, source: str) -> Definition | None:
+        """The tool that a source of this name has from the start, with no review."""
+        return None
 
     def propose(self, access: Access) -> list[Proposal]:
         """Ask the service for all of its tools."""

@@ -15,7 +15,7 @@ from audit import log
 from audit.views import console_page
 from tools_admin import execute
 from tools_admin.access import controls
-from tools_admin.catalog import plans, sources, sync_sources, versions
+from tools_admin.catalog import own_tools, plans, sources, sync_sources, versions
 from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError, SecretNeeded
@@ -33,6 +33,8 @@ from tools_admin.views.editor import REFUSALS, in_words
 def page(request: Any, pk: int | None = None) -> HttpResponse:
     controls.require(request.user, "change_source")
     source = None if pk is None else get_object_or_404(Source, pk=pk)
+    if source and (own_page := registry.kind_of(source).page):
+        return redirect(own_page, source.pk)
     press = request.POST.get("press", "")
     form = SourceForm(request.POST if press == "save" else None, source)
     context: dict[str, Any] = {"source": source, "form": form}
@@ -69,7 +71,9 @@ def save(actor: Any, form: SourceForm) -> Source:
     with log.exclusive():
         if form.cleaned_data["based_on"] != state_of(Source.objects.filter(name=name).first()):
             raise CatalogError(_("Someone else changed this source meanwhile. Reload the page."))
-        return sources.save(actor, name, form.connection(), form.values())
+        source = sources.save(actor, name, form.connection(), form.values())
+        own_tools.bring(actor, source)
+        return source
 
 
 def must_connect_first(user: Any, source: Source) -> bool:

@@ -12,6 +12,7 @@ from agentsite.server import startup
 from audit import sealer
 from audit.lib.text import to_json
 from chat.actions import answers, messaging
+from chat.calls import citations
 from chat.engine import runner
 from chat.exceptions import Conflict
 from chat.models import CallStatus, Conversation, Turn
@@ -53,7 +54,8 @@ class Command(SiteCommand):
 
     def show(self, conversation: Conversation) -> None:
         for message in conversation.messages.filter(role="assistant").prefetch_related("calls"):
-            lines = [message.text] if message.text else []
+            text = citations.as_plain_text(message.text, message.citations)
+            lines = [text] if message.text else []
             for call in message.calls.all():
                 lines.append(f"[{call.status}] {call.name} {to_json(call.arguments)}")
             self.say(*lines)

@@ -30,7 +30,7 @@ class Command(SiteCommand):
 
     def handle(self, *, source: str, username: str | None, **options: Any) -> None:
         found = sources.called(source)
-        if not found or registry.kind_of(found).reads_documents:
+        if not found or (kind := registry.kind_of(found)).reads_documents or kind.page:
             raise CommandError(f"There is no MCP source called {source}.")
         user = User.objects.filter(username=username, is_active=True).first()
         if username and not user:

@@ -11,8 +11,8 @@ from audit.lib.text import from_json, to_json
 from chat.calls import display, for_staff
 from chat.models import Call, CallStatus, Conversation, Message, StaffNote, approval_queue
 from chat.notifications.staff import deciders
-from chat.rendering import markdown, timeline
-from chat.rendering.fragments import django_template
+from chat.rendering import markdown, sources, timeline
+from chat.rendering.fragments import django_template, fragment
 from chat.rendering.patches import Fragments
 from tools_admin.models import User
 
@@ -58,8 +58,10 @@ def notes_between(conversation: Conversation, first: int, end: int) -> list[Staf
 
 def said(message: Message, mask: masking.Mask) -> SafeString:
     text = for_staff.text_of(message, mask)
-    shown = markdown.render(text) if message.role == "assistant" else text
-    return django_template("inbox/message.html", message=message, text=shown)
+    is_answer = message.role == "assistant"
+    shown = sources.with_buttons(markdown.render(text), message) if is_answer else text
+    cited = fragment("sources", message=message) if message.citations else ""
+    return django_template("inbox/message.html", message=message, text=shown, sources=cited)
 
 
 def card(staff: User, call: Call, mask: masking.Mask, may_decide: bool) -> SafeString:

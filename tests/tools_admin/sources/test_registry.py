@@ -107,7 +107,7 @@ def test_an_export_imports_again_and_changes_nothing(world, queue):
 @pytest.mark.parametrize(
     ("source", "changes", "said"),
     [
-        ({"kind": "qeue"}, {}, "kind: Input should be 'http' or 'mcp' or 'queue'"),
+        ({"kind": "qeue"}, {}, "kind: Input should be 'http' or 'mcp' or 'documents' or 'queue'"),
         ({"base_url": "main"}, {}, "start it with queue://"),
         ({}, {"target": {}}, "target: a tool of this kind needs one"),
         ({}, {"target": {"topik": "a"}}, "topik: this key is not known"),

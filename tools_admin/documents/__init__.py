@@ -1,0 +1,1 @@
+"""The documents of a source: taking them in, indexing them and removing them."""
