@@ -24,6 +24,7 @@ from tools_admin.models import Source, ToolVersion, User
 from tools_admin.sources import places, questions
 from tools_admin.sources.base import Call, Context
 from tools_admin.sources.registry import kind_of
+from tools_admin.sources.returned_files import Returned
 
 Status = Literal[
     "done", "failed", "unknown", "invalid", "denied", "rejected", "cancelled", "expired"
@@ -50,6 +51,8 @@ class Result:
     detail: str = ""
     # It failed for want of the user's own credential, and changed nothing.
     is_not_connected: bool = False
+    # The files that came with `value`, if any did.
+    returned: Returned | None = None
 
 
 def in_doubt(definition: Definition, error: str, detail: str = "") -> Result:
@@ -93,7 +96,8 @@ def run(
         return in_doubt(definition, "The tool hit an internal error.", traceback.format_exc())
     if cut:
         value = {"note": f"Only the first {MAX_BYTES:,} bytes were read.", "beginning": value}
-    return Result("done", value)
+    returned = asked.returned
+    return Result("done", value, returned=returned if returned.files or returned.whole else None)
 
 
 def run_within_timeout(version: ToolVersion, user: User, arguments: dict[str, Any]) -> Result:

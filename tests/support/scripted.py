@@ -150,7 +150,9 @@ def violations_in(body):
             yield "a system message that is not the first message"
         if message.get("tool_calls") == []:
             yield "tool_calls is empty"
-        is_empty = not (message.get("content") or "").strip() and not message.get("tool_calls")
+        if message["role"] != "user" and isinstance(message.get("content"), list):
+            yield "parts in a message that is not the user's"
+        is_empty = not str(message.get("content") or "").strip() and not message.get("tool_calls")
         if message["role"] == "assistant" and is_empty:
             yield "an empty assistant turn"
     if any(len(each) > LONGEST_CALL_ID for each in ids):

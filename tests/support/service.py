@@ -60,7 +60,8 @@ class Service:
 def decoded(body, content_type):
     if "urlencoded" in content_type:
         return parse_qs(body.decode(), keep_blank_values=True)
-    return json.loads(body or "null") if "json" in content_type or not body else body.decode()
+    is_json = "json" in content_type or not body
+    return json.loads(body or "null") if is_json else body.decode(errors="replace")
 
 
 class _Handler(BaseHTTPRequestHandler):

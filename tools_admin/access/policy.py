@@ -95,6 +95,7 @@ def execution_digest(
     arguments: dict[str, Any],
     bound: dict[str, Any],
     runs_as: dict[str, Any] | None = None,
+    files: dict[str, str] | None = None,
 ) -> str:
     """Return what an approval binds to: what is sent, where, and as whom. Rewording keeps it."""
     definition, source = version.definition, version.source
@@ -110,5 +111,6 @@ def execution_digest(
             "arguments": arguments,
             "bound": bound,
             **({"runs_as": runs_as} if runs_as else {}),
+            **({"files": files} if files else {}),
         }
     )

@@ -1,24 +1,34 @@
 """A tool's arguments, checked and completed for one user: all that is needed to run it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 from django.utils.translation import gettext as _
 
+from audit.lib.text import to_json
 from tools_admin.access import explain, policy, rights
-from tools_admin.definitions import arguments
+from tools_admin.definitions import arguments, tool_files
 from tools_admin.definitions.tool_and_agent import Definition, digest
 from tools_admin.models import ToolVersion, User
 from tools_admin.sources import identity
 
 
+class KnownFile(Protocol):
+    name: str
+    sha256: str
+
+
 @dataclass(frozen=True)
 class ToolRequest:
+    """`files` has the hash of each file that the arguments refer to, by its id."""
+
     version: ToolVersion
     arguments: dict[str, Any]
     bound: dict[str, Any]
     user: User
+    files: dict[str, str] = field(default_factory=dict)
 
     @property
     def values(self) -> dict[str, Any]:
@@ -27,25 +37,58 @@ class ToolRequest:
     @cached_property
     def digest(self) -> str:
         runs_as = identity.for_digest(self.version.source, self.user)
-        return policy.execution_digest(self.version, self.arguments, self.bound, runs_as)
+        return policy.execution_digest(
+            self.version, self.arguments, self.bound, runs_as, self.files
+        )
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.version.tool_id, self.version.definition, self.arguments)
+        return fingerprint(
+            self.version.tool_id, self.version.definition, self.arguments, self.files
+        )
 
 
-def checked(version: ToolVersion, user: User, given: dict[str, Any]) -> ToolRequest:
-    """Validate the arguments and add the bound ones, or raise `BadArguments`."""
+def checked(
+    version: ToolVersion,
+    user: User,
+    given: dict[str, Any],
+    known: Mapping[str, KnownFile] | None = None,
+) -> ToolRequest:
+    """Validate the arguments and add the bound ones, or raise `BadArguments`.
+
+    `known` has the files that they may refer to. It is None for a request that is only shown.
+    """
     valid = arguments.validated(version.definition, given)
+    files = {} if known is None else hashes(version.definition, valid, known)
     if (bound := rights.bound_values(user, version.definition)) is None:
         message = _("%s lacks an attribute that this tool is bound to.") % user
         raise arguments.BadArguments(message, "bound")
     for holds, sentence in explain.source_needs(user, version.source) if version.source else []:
         if not holds:
             raise arguments.BadArguments(f"{user}: {sentence}", "bound")
-    return ToolRequest(version, valid, bound, user)
+    return ToolRequest(version, valid, bound, user, files)
 
 
-def fingerprint(tool: int | None, definition: Definition, given: dict[str, Any]) -> str:
-    """Equal for requests that mean the same."""
+def hashes(
+    definition: Definition, given: dict[str, Any], known: Mapping[str, KnownFile]
+) -> dict[str, str]:
+    """Of each file that the arguments refer to. Raises `BadArguments` if one is not `known`."""
+    named = tool_files.ids_in(given, definition.file_arguments)
+    for wrong in (one for one in named if one not in known):
+        right = ", ".join(f"{key} ({to_json(one.name)})" for key, one in known.items())
+        choices = f"Its files are: {right}." if known else "It has no files yet."
+        message = f"This conversation has no file {arguments.shortened(wrong)}. {choices}"
+        raise arguments.BadArguments(message, "file")
+    return {one: known[one].sha256 for one in named}
+
+
+def fingerprint(
+    tool: int | None,
+    definition: Definition,
+    given: dict[str, Any],
+    files: Mapping[str, str] | None = None,
+) -> str:
+    """Equal for requests that mean the same. A file counts by its content, in any conversation."""
+    if files:
+        given = tool_files.replaced(given, definition.file_arguments, files.get)
     return digest([tool, arguments.canonical(definition, given)])

@@ -7,7 +7,7 @@ from typing import Any
 from django.utils.translation import gettext
 
 from audit.lib.text import as_text
-from tools_admin.definitions import arguments, names, schemas
+from tools_admin.definitions import arguments, names, schemas, tool_files
 from tools_admin.definitions.http_target import check_request, is_header_value, is_path_value
 from tools_admin.definitions.schemas import APPLIES_TO, NUMERIC
 from tools_admin.definitions.tool_and_agent import (
@@ -42,8 +42,9 @@ def checked(definition: Definition) -> Definition:
     fixed = {name: checked_constant(definition, name) for name in definition.fixed}
     definition = definition.model_copy(update={"fixed": fixed})
     check_parameters(definition)
-    if definition.request:
-        check_request(definition.request, definition.parameters, definition.hidden)
+    check_files(definition)
+    if request := definition.request:
+        check_request(request, definition.parameters, definition.hidden, definition.file_arguments)
     for number, rule in enumerate(definition.rules, 1):
         try:
             check_rule(definition, rule)
@@ -89,6 +90,27 @@ def check_parameters(definition: Definition) -> None:
             raise CatalogError(
                 gettext("bound.%s: write user.username, user.email or user.ATTRIBUTE") % name
             )
+
+
+def check_files(definition: Definition) -> None:
+    if not (definition.request or definition.function):
+        return
+    files = definition.file_arguments
+    for name, schema in definition.parameters["properties"].items():
+        if name not in files and holds_a_file(schema):
+            raise CatalogError(
+                gettext("%s: a file must be an argument of its own, or an item of a list") % name
+            )
+        if name in files and (name in definition.hidden or schema.get("default")):
+            raise CatalogError(gettext("%s: a file cannot be bound, fixed or a default") % name)
+
+
+def holds_a_file(schema: Any) -> bool:
+    if not isinstance(schema, dict):
+        return False
+    inner: list[Any] = []
+    schemas.map_parts(schema, inner.append)
+    return schema.get("format") == tool_files.FORMAT or any(map(holds_a_file, inner))
 
 
 def checked_constant(definition: Definition, name: str) -> Any:

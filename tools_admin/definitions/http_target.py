@@ -14,6 +14,8 @@ PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 JSON = "application/json"
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
+# For a body that is one file: it goes under its own type.
+ANY_TYPE = "*/*"
 IDEMPOTENCY_KEY = "Idempotency-Key"
 WEB_ADDRESS = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+(;[ -~]*)?", re.ASCII)
@@ -114,7 +116,9 @@ def is_path_value(text: str) -> bool:
     return bool(WEB_ADDRESS.match(text)) or all(re.split(r"[/\\;]", text))
 
 
-def check_request(request: HttpRequest, parameters: dict[str, Any], hidden: list[str]) -> None:
+def check_request(
+    request: HttpRequest, parameters: dict[str, Any], hidden: list[str], files: list[str]
+) -> None:
     if not request.path.startswith("/") or re.search(r"[?#\x00-\x1f\x7f]", request.path):
         raise CatalogError(gettext("request.path: start it with /, and leave out ? and #"))
     if set(PLACEHOLDER.sub("", request.path)) & {"{", "}"}:
@@ -135,8 +139,27 @@ def check_request(request: HttpRequest, parameters: dict[str, Any], hidden: list
     own = request.idempotency_header
     if own and not is_free_header(own) and own.lower() != IDEMPOTENCY_KEY.lower():
         raise CatalogError(gettext("request.idempotency_header: %s cannot carry the key") % own)
-    check_body(request)
+    if not (request.whole_body in files and request.content_type == ANY_TYPE):
+        check_body(request)
     check_places(request, arguments)
+    for name in files:
+        check_file(request, name, parameters["properties"][name])
+
+
+def check_file(request: HttpRequest, name: str, schema: dict[str, Any]) -> None:
+    if name == request.whole_body:
+        is_one = schema.get("type") == "string"
+        fits = is_one and not (request.body or is_form(request.content_type))
+    else:
+        fits = bare_type(request.content_type) == MULTIPART and not request.whole_body
+    if not fits or request.places(name) != ["body"] or name in request.styles:
+        raise CatalogError(
+            gettext(
+                "%(name)s: a file goes in a body whose content_type is %(multipart)s, "
+                "or one file is the whole_body"
+            )
+            % {"name": name, "multipart": MULTIPART}
+        )
 
 
 def check_body(request: HttpRequest) -> None:

@@ -18,7 +18,7 @@ from pydantic import (
 
 from audit.lib import numbers
 from audit.lib.text import to_json
-from tools_admin.definitions import names
+from tools_admin.definitions import names, tool_files
 from tools_admin.definitions.base import Strict
 from tools_admin.definitions.http_target import HttpRequest
 from tools_admin.lib import languages
@@ -155,6 +155,12 @@ class Definition(Strict):
         return schema
 
     @property
+    def file_arguments(self) -> list[str]:
+        """Those that take a file or a list of them. Only HTTP and Python tools have any."""
+        properties = self.parameters["properties"] if self.request or self.function else {}
+        return [name for name, part in properties.items() if tool_files.takes_files(part)]
+
+    @property
     def aliases(self) -> dict[str, str]:
         """What the model calls each argument whose own name a provider would refuse."""
         return names.replacements(self.argument_names, "argument")
@@ -175,6 +181,8 @@ class Definition(Strict):
     def model_parameters(self) -> Schema:
         """`offered_parameters` as the model is shown them: legal names, with the originals."""
         schema, aliases = self.offered_parameters, self.aliases
+        for name in schema["properties"].keys() & self.file_arguments:
+            schema["properties"][name] = tool_files.with_hint(schema["properties"][name])
         for name, original in ({name: name for name in aliases} | self.foreign_names).items():
             if name in schema["properties"]:
                 schema["properties"][name] = names.with_hint(schema["properties"][name], original)

@@ -1,7 +1,7 @@
 """A tool's arguments as form fields, and back."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from audit.lib.text import as_text
@@ -15,24 +15,31 @@ class Field:
     text: str
     choices: dict[str, Any]
     label: str
+    # For an argument that takes files: their names, by their ids.
+    files: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def key(self) -> str:
         return f"argument.{self.name}"
 
     @property
-    def options(self) -> list[str]:
-        return list(self.choices)
+    def options(self) -> list[tuple[str, str]]:
+        return [(text, self.files.get(text, text)) for text in self.choices]
 
 
-def fields(definition: Definition, arguments: Mapping[str, Any]) -> Iterator[Field]:
+def fields(
+    definition: Definition, arguments: Mapping[str, Any], files: Mapping[str, str] | None = None
+) -> Iterator[Field]:
     for name, schema in definition.offered_parameters["properties"].items():
         values = schema.get(
             "enum", [True, False] if schemas.types_of(schema) == {"boolean"} else []
         )
+        its_files = files if files and name in definition.file_arguments else {}
+        if its_files and schema.get("type") == "string":
+            values = list(its_files)
         text = as_text(arguments[name]) if name in arguments else ""
         label = definition.original_names.get(name, name)
-        yield Field(name, text, {as_text(value): value for value in values}, label)
+        yield Field(name, text, {as_text(value): value for value in values}, label, its_files)
 
 
 def typed_in(
@@ -40,13 +47,13 @@ def typed_in(
 ) -> dict[str, Any]:
     """A field that was not touched keeps its exact value. An emptied one is left out."""
     arguments = dict(before)
-    for field in fields(definition, before):
-        typed = form.get(field.key, field.text).replace("\r\n", "\n")
-        if typed.splitlines() == field.text.splitlines():  # Browsers rewrite line breaks.
+    for one in fields(definition, before):
+        typed = form.get(one.key, one.text).replace("\r\n", "\n")
+        if typed.splitlines() == one.text.splitlines():  # Browsers rewrite line breaks.
             continue
         if not typed.strip():
-            arguments.pop(field.name, None)
+            arguments.pop(one.name, None)
         else:
             # Validation turns "5" into 5 and the like, or says why it cannot.
-            arguments[field.name] = field.choices.get(typed, typed.strip())
+            arguments[one.name] = one.choices.get(typed, typed.strip())
     return arguments

@@ -8,7 +8,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from audit.lib.text import as_text, to_json
-from tools_admin.definitions import arguments, schemas
+from tools_admin.definitions import arguments, schemas, tool_files
 from tools_admin.definitions.http_target import HttpRequest
 from tools_admin.definitions.tool_and_agent import Definition, Schema
 from tools_admin.forms.fields import Lines, Text, as_number
@@ -20,6 +20,8 @@ TYPES: dict[str, tuple[Any, Schema]] = {
     "boolean": (_("yes or no"), {"type": "boolean"}),
     "strings": (_("list of text"), {"type": "array", "items": {"type": "string"}}),
     "integers": (_("list of whole numbers"), {"type": "array", "items": {"type": "integer"}}),
+    "file": (_("file"), tool_files.SCHEMA),
+    "files": (_("list of files"), {"type": "array", "items": tool_files.SCHEMA}),
 }
 RANGES = {"string": ("minLength", "maxLength"), "array": ("minItems", "maxItems")}
 SHOWN = {"type", "description", "enum", "format", "examples", "example", "title"}
@@ -37,9 +39,14 @@ REWORDABLE = {"description", "values", "example"}
 
 def type_of(part: Schema) -> str:
     """Its key in TYPES, or "" for one that the form cannot make."""
-    plain = {"type": part.get("type")}
+
+    def outline(one: Schema) -> Schema:
+        is_file = one.get("format") == tool_files.FORMAT
+        return {"type": one.get("type"), **({"format": tool_files.FORMAT} if is_file else {})}
+
+    plain = outline(part)
     if plain["type"] == "array" and isinstance(part.get("items"), dict):
-        plain["items"] = {"type": part["items"].get("type")}
+        plain["items"] = outline(part["items"])
     return next((key for key, (_, schema) in TYPES.items() if schema == plain), "")
 
 
@@ -103,7 +110,7 @@ class ParameterForm(forms.Form):
             "required": name in definition.parameters.get("required", []),
             "description": part.get("description", ""),
             "values": list(self.known_values),
-            "format": part.get("format", ""),
+            "format": "" if type_of(part) == "file" else part.get("format", ""),
             "example": as_text(next(iter(part.get("examples", [])), part.get("example", ""))),
             "least": as_text(part.get(least, "")),
             "most": as_text(part.get(most, "")),
@@ -199,6 +206,8 @@ class ParameterForm(forms.Form):
             part, changed, known = deepcopy(TYPES[data["type"]][1]), set(self.fields), {}
         least, most = range_of(part)
         plain = {"description": "description", "format": "format", "least": least, "most": most}
+        if data["type"] == "file":  # Its format is what makes it one.
+            del plain["format"]
         for key, keyword in plain.items():
             if key in changed:
                 put(part, keyword, data[key])

@@ -7,7 +7,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from tools_admin.catalog.wording_only import TOOL_FIELDS
-from tools_admin.definitions.http_target import HttpRequest
+from tools_admin.definitions.http_target import JSON, MULTIPART, HttpRequest
 from tools_admin.definitions.tool_and_agent import Definition, without_dangling_names
 from tools_admin.forms.fields import EFFECTS, Lines, Text, choices
 from tools_admin.forms.labels import LabelsForm
@@ -86,4 +86,15 @@ class ToolForm(forms.Form):
             row.apply(content)
         for form in self.labels:
             form.apply(content["labels"])
-        return Definition.model_validate(without_dangling_names(content))
+        return with_room_for_files(Definition.model_validate(without_dangling_names(content)))
+
+
+def with_room_for_files(definition: Definition) -> Definition:
+    """JSON cannot hold a file, so a body that is given one becomes a multipart form."""
+    request = definition.request
+    if not (request and definition.file_arguments) or request.whole_body:
+        return definition
+    if request.content_type not in {JSON, ""}:
+        return definition
+    as_form = request.model_copy(update={"content_type": MULTIPART})
+    return definition.model_copy(update={"request": as_form})

@@ -1,7 +1,7 @@
 """What every kind of source provides. To add one, subclass `Kind` and list it in `registry`."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from django.utils.translation import gettext
@@ -13,6 +13,7 @@ from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError
 from tools_admin.sources import questions
+from tools_admin.sources.returned_files import Returned
 
 if TYPE_CHECKING:  # Modules of Python tools may be imported before Django is set up.
     from tools_admin.models import User
@@ -31,11 +32,14 @@ class Call:
     # The tool's `Source`, or None for a Python tool.
     source: Any
     definition: Definition
+    # Those that take files hold each as a `File`.
     arguments: dict[str, Any]
     context: Context
     max_bytes: int
     approvers: tuple[str, ...] = ()
     ask: questions.Ask = questions.nobody_to_ask
+    # Where the kind puts the files of its answer.
+    returned: Returned = field(default_factory=Returned)
 
     def access(self) -> Access:
         """The source's connection, for this call and its user."""

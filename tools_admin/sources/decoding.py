@@ -18,10 +18,18 @@ TEXT = re.compile(
 )
 
 
+def type_of(response: httpx2.Response) -> str:
+    return bare_type(response.headers.get("content-type", "")[:TYPE_LENGTH]) or "text/plain"
+
+
+def is_text(response: httpx2.Response) -> bool:
+    return bool(TEXT.fullmatch(type_of(response)))
+
+
 def read(response: httpx2.Response, body: bytes, *, cut: bool) -> Any:
     """JSON and XML say how they are encoded, so their parsers get the bytes."""
-    kind = bare_type(response.headers.get("content-type", "")[:TYPE_LENGTH]) or "text/plain"
-    if not TEXT.fullmatch(kind):
+    kind = type_of(response)
+    if not is_text(response):
         return Note(f"({len(body):,} bytes of {kind}, which cannot be shown as text)")
     charset = response.charset_encoding and response.encoding
     if not cut and ("json" in kind or not charset):

@@ -60,6 +60,9 @@ def attempt(
     shown["runs_as"] = runs_as.in_words(version.source, user)
     if not definition.is_read:
         return shown
+    if request.arguments.keys() & definition.file_arguments:
+        said = _("It was not run: files come from a conversation, so try this in a chat.")
+        return shown | {"alert": said}
     if user != actor and store.is_personal(version.source):
         raise CatalogError(_("This would use their own credential. Try it as yourself."))
     if not actor.has_perm("tools_admin.grant"):

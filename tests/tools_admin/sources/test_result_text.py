@@ -102,9 +102,8 @@ def test_a_spreadsheet_is_not_text(world):
         archive.writestr("xl/workbook.xml", "<workbook/>")
     body = file.getvalue()
     for kind in [XLSX, "application/vnd.oasis.opendocument.text", "application/zip; name=a.xml"]:
-        bare = kind.partition(";")[0]
         told = from_http(world, body, kind)
-        assert told == f"({len(body)} bytes of {bare}, which cannot be shown as text)"
+        assert (told["bytes"], "text" in told) == (len(body), False)
 
 
 def test_bytes_that_do_not_decode_are_said_to_be_so(world):

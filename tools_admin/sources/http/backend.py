@@ -7,13 +7,16 @@ from typing import Any
 import httpx2
 from django.utils.translation import gettext_lazy as _
 
+from tools_admin import readers
+from tools_admin.definitions import tool_files
 from tools_admin.definitions.connection import Access, Connection
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import InDoubt, TryAgain, Unavailable
 from tools_admin.models import Source
 from tools_admin.sources import answers, credentials, decoding, identity, statuses, transport
 from tools_admin.sources.base import Call, Kind
-from tools_admin.sources.http import endpoints, impersonation, outgoing, pool
+from tools_admin.sources.http import downloads, endpoints, impersonation, outgoing, pool
+from tools_admin.sources.returned_files import Returned
 
 
 class Http(Kind):
@@ -24,16 +27,23 @@ class Http(Kind):
         key, plan = asked.context.idempotency_key, asked.definition.request
         assert plan
         endpoints.check(asked.source, plan, outgoing.path_of(plan, asked.arguments))
-        return call(asked.access(), asked.definition, asked.arguments, key, asked.max_bytes)
+        return call(
+            asked.access(), asked.definition, asked.arguments, key, asked.max_bytes, asked.returned
+        )
 
     def describe(self, source: Source, definition: Definition, arguments: dict[str, Any]) -> str:
         return describe(source.connection, definition, arguments)
 
 
 def call(
-    access: Access, definition: Definition, arguments: dict[str, Any], key: str, max_bytes: int
+    access: Access,
+    definition: Definition,
+    arguments: dict[str, Any],
+    key: str,
+    max_bytes: int,
+    returned: Returned | None = None,
 ) -> tuple[Any, bool]:
-    """Return the service's answer, and whether it was cut at `max_bytes`."""
+    """Return the answer, and whether it was cut at `max_bytes`. A file goes to `returned`."""
     started = time.monotonic()
     secrets, is_change = [], not definition.is_read
     for _attempt in range(2):
@@ -48,6 +58,11 @@ def call(
         is_refused = response.status_code == 401
         if not (is_refused and credentials.refused(access, headers, is_change=is_change)):
             break
+    if body and returned and downloads.is_file(response, definition):
+        file = downloads.file_in(response, body, definition)
+        if not decoding.is_text(response):
+            return answers.passed_on(returned.add(file, secrets), [])
+        returned.add_whole(file, secrets)
     cut = len(body) > max_bytes
     answer = decoding.read(response, body[:max_bytes], cut=cut) if body else ""
     if not response.is_success:
@@ -60,6 +75,9 @@ def call(
 def describe(connection: Connection, definition: Definition, arguments: dict[str, Any]) -> str:
     """The request that `call` would send, as text. Give it the connection as it is stored."""
     headers = credentials.shown_headers(connection)
+    arguments = tool_files.replaced(
+        arguments, definition.file_arguments, lambda name: tool_files.File(name, "[its bytes]")
+    )
     request = outgoing.build(connection.base_url, headers, definition, arguments, "[one per call]")
     lines = [f"{request.method} {request.url}"]
     lines += [f"{name}: {value}" for name, value in request.headers.items()]
@@ -87,6 +105,8 @@ def exchange(
                 # The server had closed the kept connection. This opens a new one.
                 response = transport.send(client, built, follow=True)
             with closing(response):
+                if downloads.is_file(response, definition):
+                    max_bytes = max(max_bytes, readers.MAX_BYTES)
                 return response, transport.read(response, max_bytes)
     except httpx2.InvalidURL:
         raise TryAgain("The arguments are too long to fit in an address.") from None

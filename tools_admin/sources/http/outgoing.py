@@ -8,6 +8,7 @@ import httpx2
 
 from audit.lib.text import as_text, to_json
 from tools_admin.definitions.http_target import (
+    ANY_TYPE,
     IDEMPOTENCY_KEY,
     JSON,
     MULTIPART,
@@ -24,6 +25,7 @@ from tools_admin.definitions.http_target import (
     is_path_value,
 )
 from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.definitions.tool_files import File
 from tools_admin.exceptions import TryAgain
 from tools_admin.sources.http import styles
 
@@ -138,12 +140,9 @@ def body_of(definition: Definition, arguments: dict[str, Any]) -> tuple[bytes | 
     if not (members or plan.rest_in_body):
         return None, ""
     if bare_type(kind) == MULTIPART:
-        parts = [
-            (field.name, (None, field.text, JSON if field.is_json else None))
-            for field in fields(definition, arguments, "body", str)
-        ]
-        encoded = httpx2.Request("POST", "/", files=parts)
-        return encoded.read(), encoded.headers.get("Content-Type", "")
+        return multipart(definition, members)
+    if isinstance(file := members.get(plan.whole_body), File):
+        return file.content, file.media_type if kind in {JSON, ANY_TYPE} else kind
     if is_form(kind):
         pairs = fields(definition, arguments, "body", styles.percent_encoded)
         return urlencoded(pairs).encode(), kind
@@ -153,3 +152,21 @@ def body_of(definition: Definition, arguments: dict[str, Any]) -> tuple[bytes | 
     for name in members:
         check_own(definition, "body", name, plan.wire_name(name))
     return to_json({plan.wire_name(name): value for name, value in members.items()}).encode(), kind
+
+
+def multipart(definition: Definition, members: dict[str, Any]) -> tuple[bytes, str]:
+    """Files come last, since some servers want every other field before them."""
+    plan, files = definition.request, definition.file_arguments
+    assert plan
+    others = {name: value for name, value in members.items() if name not in files}
+    parts: list[tuple[str, tuple[str | None, str | bytes, str | None]]] = [
+        (field.name, (None, field.text, JSON if field.is_json else None))
+        for field in fields(definition, others, "body", str)
+    ]
+    parts += [
+        (plan.wire_name(name), (file.name, file.content, file.media_type))
+        for name in files
+        for file in styles.items_of(members.get(name))
+    ]
+    encoded = httpx2.Request("POST", "/", files=parts)
+    return encoded.read(), encoded.headers.get("Content-Type", "")

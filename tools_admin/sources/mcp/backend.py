@@ -17,7 +17,13 @@ class Mcp(Kind):
 
         access, key = asked.access(), asked.context.idempotency_key
         return client.call(
-            access, asked.definition, asked.arguments, key, asked.max_bytes, asked.ask
+            access,
+            asked.definition,
+            asked.arguments,
+            key,
+            asked.max_bytes,
+            asked.ask,
+            asked.returned,
         )
 
     def check_connection(self, connection: Connection) -> None:

@@ -17,6 +17,7 @@ from tools_admin.sources.answers import passed_on
 from tools_admin.sources.mcp import failures, proposals, resources, results, rounds
 from tools_admin.sources.mcp.exchange import Exchange
 from tools_admin.sources.mcp.wire import Wire
+from tools_admin.sources.returned_files import Returned
 
 MAX_TOOLS = 2000
 MAX_PAGES = 200
@@ -70,8 +71,9 @@ def call(
     key: str,
     max_bytes: int,
     ask: questions.Ask = questions.nobody_to_ask,
+    returned: Returned | None = None,
 ) -> tuple[Any, bool]:
-    """Return the tool's answer, and whether it was cut at `max_bytes`."""
+    """Return the answer, and whether it was cut at `max_bytes`. Files go to `returned`."""
     exchange = Exchange(
         access, definition.timeout, max_bytes + ENVELOPE_BYTES, is_read=definition.is_read, ask=ask
     )
@@ -88,6 +90,8 @@ def call(
         raise InDoubt("The MCP server's answer was too long to tell how the call ended.")
     if definition.remote == resources.REMOTE:
         result = resources.as_tool_result(result)
+    if returned and not (is_cut or definition.keep or result.get("isError")):
+        result = results.without_files(result, definition, exchange.secrets, returned)
     answer = results.answer_in(result, definition, exchange.secrets)
     # What was sent within the cap stays whole, though it may grow when it is written again.
     cap = max_bytes if is_cut or exchange.wire.bytes_left < ENVELOPE_BYTES else None

@@ -1,15 +1,59 @@
 """From the result of an MCP call to the JSON data that the model is given."""
 
+import base64
+from dataclasses import dataclass
 from typing import Any
+from urllib.parse import unquote
 
 from audit.lib.text import as_text, to_json
 from tools_admin.definitions.result_fields import Note
 from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.definitions.tool_files import BYTES, File
 from tools_admin.exceptions import InDoubt, TryAgain
 from tools_admin.lib import text_data
-from tools_admin.sources import answers
+from tools_admin.sources import answers, returned_files
 
 NOTHING = Note("(The tool returned nothing.)")
+
+
+@dataclass(frozen=True)
+class TakenOut:
+    """A block that held a file."""
+
+    stand_in: Any
+
+
+def without_files(
+    result: dict[str, Any],
+    definition: Definition,
+    secrets: list[str],
+    returned: returned_files.Returned,
+) -> dict[str, Any]:
+    """Move images, sounds and blobs to `returned`."""
+    if not isinstance(content := result.get("content"), list):
+        return result
+    blocks = [
+        TakenOut(returned.add(file, secrets)) if (file := file_in(block, definition)) else block
+        for block in content
+    ]
+    return result | {"content": blocks}
+
+
+def file_in(block: Any, definition: Definition) -> File | None:
+    match block:
+        case {"type": "image" | "audio", "data": str(encoded)}:
+            facts = block
+        case {"resource": {"blob": str(encoded)} as facts}:
+            pass
+        case _:
+            return None
+    try:
+        content = base64.b64decode("".join(encoded.split()), validate=True)
+    except ValueError:
+        return None
+    kind = as_text(facts.get("mimeType") or BYTES)
+    name = returned_files.name_for(unquote(as_text(facts.get("uri"))), definition.name, kind)
+    return File(name, content, kind) if content else None
 
 
 def answer_in(result: dict[str, Any], definition: Definition, secrets: list[str]) -> Any:
@@ -57,6 +101,8 @@ def as_part(value: Any) -> Any:
 
 def shown(block: Any) -> Any:
     match block:
+        case TakenOut(stand_in):
+            return stand_in
         # Not by `type`, which may come after the point where a long result was cut.
         case {"text": str(text)} | {"resource": {"text": str(text)}}:
             return text_data.from_json(text)

@@ -1,11 +1,13 @@
 """What an operation takes, in one shape for Swagger 2.0 and OpenAPI 3."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils.translation import gettext, gettext_lazy
 
+from tools_admin.definitions import tool_files
 from tools_admin.definitions.http_target import (
+    ANY_TYPE,
     FORM,
     JSON,
     MULTIPART,
@@ -18,14 +20,13 @@ from tools_admin.definitions.http_target import (
     is_json,
 )
 from tools_admin.exceptions import CatalogError
-from tools_admin.sources.openapi import keywords
+from tools_admin.sources.openapi import keywords, uploads
 from tools_admin.sources.openapi.all_of import Merger, choices_of
 from tools_admin.sources.openapi.refs import Node, Spec, listed, mapping, string
 from tools_admin.sources.openapi.security import is_credential
 
-BYTES = "application/octet-stream"
 COLLECTION_STYLES = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimited"}
-UPLOAD = gettext_lazy("it uploads a file, which a model cannot supply")
+UPLOAD = gettext_lazy("it takes a file in a form that is not multipart")
 
 PLACES = {one.lower(): one for one in ["path", "query", "header", "cookie", "body", "formData"]}
 
@@ -39,6 +40,8 @@ class Input:
     schema: Any
     required: bool
     style: Style | None = None
+    # Then `schema` is ours, and not the document's.
+    is_file: bool = False
 
 
 # A content type, or "" if there is no body, and what goes into the body.
@@ -121,7 +124,8 @@ def body_of(merger: Merger, operation: Node, parameters: list[Node]) -> Body:
             return request_body(merger, parameter | {"content": content})
     fields = [as_input(merger, one, "body") for one in parameters if one["in"] == "formData"]
     kinds = set(map(bare_type, consumes))
-    kind = MULTIPART if MULTIPART in kinds and FORM not in kinds else FORM
+    has_file = any(uploads.schema_for(merger, one.schema) for one in fields)
+    kind = MULTIPART if has_file or (MULTIPART in kinds and FORM not in kinds) else FORM
     return (kind, sendable(merger, fields, kind)) if fields else ("", [])
 
 
@@ -130,11 +134,15 @@ def request_body(merger: Merger, body: Node) -> Body:
     if not content:
         return "", []
     offered = min(content, key=preference)
+    if bare_type(offered) == FORM:
+        offered = next((one for one in content if uploads.is_upload(merger, one, content)), offered)
     media = mapping(content[offered])
     kind = JSON if "*" in offered and preference(offered) < 2 else offered
     node = merger.flat(media.get("schema"))
-    if is_file(merger, node):
-        raise CatalogError(str(UPLOAD))
+    if uploads.is_raw(merger, offered, node):
+        schema = uploads.described(tool_files.SCHEMA, body if body.get("description") else node)
+        is_one_type = len(content) == 1 and not ("*" in offered or is_form(offered))
+        return offered if is_one_type else ANY_TYPE, [Input("", "body", schema, True, is_file=True)]
     if not (is_json(kind) or is_form(kind)):
         if not kind.startswith("text/") and keywords.types_of(node) != ["string"]:
             raise CatalogError(
@@ -147,9 +155,12 @@ def request_body(merger: Merger, body: Node) -> Body:
     for name, part in merger.writable(node).items():
         encoding = mapping(mapping(media.get("encoding")).get(name))
         style = field_style(merger, encoding, part, kind)
+        if bare_type(kind) == MULTIPART:
+            part = uploads.as_meant(merger, name, part, encoding)
         members.append(Input(name, "body", part, name in required, style))
     members = sendable(merger, members, kind)
-    if node.get("properties") and not mapping(node.get("additionalProperties")):
+    is_fixed = node.get("properties") and not mapping(node.get("additionalProperties"))
+    if is_fixed or any(one.is_file for one in members):
         return kind, members
     # A list, a map or a choice of shapes has no fixed fields to be arguments.
     whole = node | ({"properties": {m.name: m.schema for m in members}} if members else {})
@@ -183,19 +194,17 @@ def field_style(merger: Merger, encoding: Node, schema: Any, kind: str) -> Style
     return style_of(merger, encoding, schema, "body") if is_styled else None
 
 
-def is_file(merger: Merger, schema: Any) -> bool:
-    node = merger.merged(schema)
-    return any(
-        one.get("type") == "file"
-        or one.get("format") == "binary"
-        or (one.get("contentMediaType") == BYTES and "contentEncoding" not in one)
-        for one in (node, merger.merged(node.get("items")))
-    )
-
-
 def sendable(merger: Merger, fields: list[Input], kind: str) -> list[Input]:
-    """Without credentials, and without files if the operation can do without them."""
-    files = [one for one in fields if is_form(kind) and is_file(merger, one.schema)]
+    """Without credentials. A form that cannot carry files is sent without, if it can do without."""
+    if bare_type(kind) == MULTIPART:
+        fields = [
+            replace(one, schema=file, style=None, is_file=True)
+            if (file := uploads.schema_for(merger, one.schema))
+            else one
+            for one in fields
+        ]
+    is_plain_form = bare_type(kind) == FORM
+    files = [one for one in fields if is_plain_form and uploads.schema_for(merger, one.schema)]
     if files and (len(files) == len(fields) or any(one.required for one in files)):
         raise CatalogError(str(UPLOAD))
     place = "form" if is_form(kind) else "body"

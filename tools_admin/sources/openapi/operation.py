@@ -40,7 +40,9 @@ def definition_of(
     arguments = named([*inputs.outside_body(merger, path, others), *in_body])
     required = [name for name, one in arguments.items() if one.required]
     nodes = {name: one.schema for name, one in arguments.items()}
-    schema = {"type": "object", "properties": schemas.within_budget(merger, nodes, required)}
+    files = {name: one.schema for name, one in arguments.items() if one.is_file}
+    properties = schemas.within_budget(merger, nodes, required) | files
+    schema = {"type": "object", "properties": properties}
     is_read = method in {"GET", "HEAD"}
     definition = Definition(
         name=name,
@@ -61,7 +63,7 @@ def named(found: list[Input]) -> dict[str, Input]:
     arguments: dict[str, Input] = {}
     as_written = {one.name for one in found}
     for one in found:
-        name = names.legal(one.name or "body", "argument")
+        name = names.legal(one.name or ("file" if one.is_file else "body"), "argument")
         taken = {*arguments, *(as_written - {one.name})}
         if name in taken:
             name = f"{one.place}_{name}" if one.name else "request_body"

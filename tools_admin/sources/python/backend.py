@@ -17,6 +17,7 @@ from audit.lib import numbers
 from audit.lib.text import leaves
 from tools_admin.definitions import names, schemas
 from tools_admin.definitions.tool_and_agent import Definition, Effect, Schema
+from tools_admin.definitions.tool_files import File
 from tools_admin.exceptions import (
     CatalogError,
     TryAgain,
@@ -28,6 +29,7 @@ from tools_admin.exceptions import (
 from tools_admin.lib import json_input
 from tools_admin.sources import answers, decoding
 from tools_admin.sources.base import Call, Context, Kind
+from tools_admin.sources.returned_files import Returned
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # For each thread's pooled connection, its like outside the pool.
@@ -38,9 +40,9 @@ class Python(Kind):
     name, label, key = "python", "Python", "function"
 
     def run(self, asked: Call) -> tuple[Any, bool]:
-        returned = call(asked.definition, asked.arguments, asked.context)
-        json_input.check_depth(returned)
-        return answers.passed_on(returned, asked.definition.keep, max_bytes=asked.max_bytes)
+        answer = call(asked.definition, asked.arguments, asked.context, asked.returned)
+        json_input.check_depth(answer)
+        return answers.passed_on(answer, asked.definition.keep, max_bytes=asked.max_bytes)
 
     def check(self, definition: Definition) -> None:
         check_accepts(definition)
@@ -165,6 +167,9 @@ def check_accepts(definition: Definition) -> None:
     for name in found.definition.parameters.get("required", []):
         if name not in [*definition.parameters.get("required", []), *definition.hidden]:
             raise CatalogError(gettext("the function cannot do without %s") % name)
+    differing = {*definition.file_arguments} ^ {*found.definition.file_arguments}
+    for name in sorted(differing & {*definition.argument_names}):
+        raise CatalogError(gettext("%s must be a file in both the tool and its function") % name)
     for name, schema in properties.items():
         items = schema.get("items")
         listed = [[value] for value in items.get("enum", [])] if isinstance(items, dict) else []
@@ -181,7 +186,12 @@ def check_accepts(definition: Definition) -> None:
                     ) from None
 
 
-def call(definition: Definition, arguments: dict[str, Any], context: Context) -> Any:
+def call(
+    definition: Definition,
+    arguments: dict[str, Any],
+    context: Context,
+    returned: Returned | None = None,
+) -> Any:
     if not (found := find(definition.function)):
         raise Unavailable("This tool's code is not installed on the server.")
     # Pydantic gives a compiled pattern to Python's `re`, which can take for ever to say no.
@@ -196,7 +206,8 @@ def call(definition: Definition, arguments: dict[str, Any], context: Context) ->
     check_nothing_rounded(arguments, parsed.model_dump(warnings=False))
     values = {name: getattr(parsed, field) for field, name in found.names.items()}
     with outside_the_pool():
-        return as_json_data(found.function(**values, **dict.fromkeys(found.context_names, context)))
+        answer = found.function(**values, **dict.fromkeys(found.context_names, context))
+        return as_json_data(answer, returned or Returned())
 
 
 def check_nothing_rounded(given: dict[str, Any], parsed: dict[str, Any]) -> None:
@@ -225,11 +236,12 @@ def outside_the_pool() -> Iterator[None]:
         own.close()
 
 
-def as_json_data(returned: Any) -> Any:
-    if isinstance(returned, bytes):
-        return decoding.decoded(returned, "utf-8")
-    return to_jsonable_python(
-        returned,
-        inf_nan_mode="strings",
-        fallback=lambda value: list(value) if isinstance(value, Iterable) else str(value),
-    )
+def as_json_data(answer: Any, returned: Returned) -> Any:
+    def stand_in(value: Any) -> Any:
+        if isinstance(value, File):
+            return returned.add(value)
+        return list(value) if isinstance(value, Iterable) else str(value)
+
+    if isinstance(answer, bytes):
+        return decoding.decoded(answer, "utf-8")
+    return to_jsonable_python(answer, inf_nan_mode="strings", fallback=stand_in)

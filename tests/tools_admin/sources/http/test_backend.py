@@ -103,7 +103,6 @@ def test_only_so_many_bytes_are_read(service):
         (b"", "application/json", {"http_status": 200}),
         (b'\xef\xbb\xbf{"a": 1}', "application/json", {"a": 1}),
         ("привет".encode("cp1251"), "text/plain; charset=windows-1251", "привет"),
-        (b"\x89PNG", "image/png", "(4 bytes of image/png, which cannot be shown as text)"),
         (b'["secret\\/key", "k=secret%2Fkey"]', "application/json", ["[hidden]", "k=[hidden]"]),
         (b'[1234567, "london"]', "application/json", ["[hidden]", "london"]),
     ],

@@ -10,6 +10,7 @@ from tests.support.documents import sent
 from tests.support.needs import public_data
 from tools_admin.definitions import schemas
 from tools_admin.definitions.connection import Access, Connection
+from tools_admin.definitions.tool_files import File
 from tools_admin.sources import openapi
 from tools_admin.sources.http import backend as http_backend
 from tools_admin.sources.openapi.schemas import BUDGET
@@ -28,9 +29,13 @@ def tools(proposals):
     return {one.key: one.definition for one in proposals if one.definition}
 
 
-def test_only_uploads_are_left_out(proposals, tools):
-    assert (len(proposals), len(tools)) == (298, 295)
-    assert all("uploads a file" in one.problem for one in proposals if not one.definition)
+def test_every_operation_is_imported(proposals, tools):
+    assert (len(proposals), len(tools)) == (298, 298)
+    assert {key: one.file_arguments for key, one in tools.items() if one.file_arguments} == {
+        "POST /pet/{petId}/uploadImage": ["file"],
+        "POST /collections/{collection_name}/snapshots/upload": ["snapshot"],
+        "POST /collections/{collection_name}/shards/{shard_id}/snapshots/upload": ["snapshot"],
+    }
 
 
 def check_acceptable(schema):
@@ -54,7 +59,8 @@ def test_every_argument_of_every_operation_reaches_the_service(service, tools):
     access = Access(connection=Connection(base_url=service.url))
     for key, definition in tools.items():
         given = {name: f"v{n}v" for n, name in enumerate(definition.parameters["properties"])}
-        http_backend.call(access, definition, given, "key-1", 1000)
+        files = {name: File("a.bin", given[name]) for name in definition.file_arguments}
+        http_backend.call(access, definition, given | files, "key-1", 1000)
         request = service.ledger[-1]
         assert re.fullmatch(re.sub(r"\{.*?\}", r"v\\d+v", key), f"{request.method} {request.path}")
         wire = f"{request.path} {request.raw_query} {request.headers} {request.body}"

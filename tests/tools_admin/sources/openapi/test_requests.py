@@ -152,8 +152,7 @@ def test_credentials_and_reserved_headers_are_not_arguments():
 @pytest.mark.parametrize(
     ("operation", "reason"),
     [
-        (taking(FILE, "image/png"), "uploads a file"),
-        (taking({"properties": {"f": FILE}}, "multipart/form-data"), "uploads a file"),
+        (taking({"properties": {"f": FILE}}, "application/x-www-form-urlencoded"), "not multipart"),
         (taking(COLOUR, "application/xml"), "its body is application/xml"),
         (taking({"$ref": "#/nowhere"}), "#/nowhere, which is not in the document"),
         ({"parameters": [{"$ref": "#/paths/~1things/post/parameters/0"}]}, "in a circle"),
