@@ -17,7 +17,7 @@ tools:
           address: Адрес, delivery_address: Адрес доставки, now_at: Где сейчас, arrives_on: Прибудет,
           delivered_on: Доставлен, refunded: Возвращено, reference: Номер операции, amount: Сумма,
           reason: Причина, query: Запрос, topic: Тема, page: Страница, policy: Условия, products: Товары,
-          name: Название, price: Цена, in_stock: В наличии, reviews: Отзывы,
+          name: Название, price: Цена, in_stock: В наличии, reviews: Отзывы, photo: Фото,
           damaged: повреждён, wrong_item: не тот товар, not_as_described: не соответствует описанию,
           changed_mind: больше не нужен, other: другое, returns: возврат, shipping: доставка,
           warranty: гарантия, payment: оплата, processing: собирается, shipped: отправлен,
@@ -135,3 +135,4 @@ agents:
       - email_receipt
     grants: ["group:Demo customers", "group:visitors"]
     handoff: ["group:Demo support"]
+    attachments: true

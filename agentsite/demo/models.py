@@ -56,6 +56,8 @@ class Refund(models.Model):
     order = models.ForeignKey(Order, models.CASCADE, related_name="refunds")
     amount = models.DecimalField(max_digits=8, decimal_places=2)
     reason = models.CharField(max_length=100)
+    # A real shop would keep the photo itself.
+    photo_sha256 = models.CharField(max_length=64, default="")
     idempotency_key = models.CharField(max_length=64, unique=True)
 
     def __str__(self) -> str:

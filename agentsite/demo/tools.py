@@ -7,7 +7,7 @@ from django.db import transaction
 from pydantic import Field
 
 from agentsite.demo.models import Email, Order, Product, Refund
-from agentsite.tools import Context, TryAgain, tool
+from agentsite.tools import Context, File, TryAgain, tool
 
 OrderId = Annotated[str, Field(pattern="^A-[0-9]+$", description="Order number, such as A-1024.")]
 # Plain strings with a list of values, not Literal, so that staff can add to the list.
@@ -161,6 +161,7 @@ def refund_order(
     # Required, so that rules can test it: "the whole order" would be a sum that they never see.
     amount: Annotated[float, Field(ge=0.01, le=100_000)],
     reason: Reason = "other",
+    photo: File | None = None,
 ) -> dict[str, str]:
     """Refunds all or part of an order that has been shipped or delivered.
 
@@ -170,14 +171,21 @@ def refund_order(
     Args:
         amount: In dollars, such as 19.99. For a whole order, its total less earlier refunds.
         reason: Why the customer wants the refund.
+        photo: A photo of the damage, if the customer has attached one.
     """
+    if photo and not photo.media_type.startswith("image/"):
+        raise TryAgain("That file is not a photo. Give a picture, or leave it out.")
     with transaction.atomic():
         order = own_order(customer, order_id, lock=True)
         refund = Refund.objects.filter(idempotency_key=context.idempotency_key).first()
         refund = refund or order.refunds.create(
-            amount=refundable(order, amount), reason=reason, idempotency_key=context.idempotency_key
+            amount=refundable(order, amount),
+            reason=reason,
+            photo_sha256=photo.sha256 if photo else "",
+            idempotency_key=context.idempotency_key,
         )
-    return {"order": order_id, "refunded": dollars(refund.amount), "reference": str(refund)}
+    facts = {"order": order_id, "refunded": dollars(refund.amount), "reference": str(refund)}
+    return facts | ({"photo": photo.name} if photo else {})
 
 
 def refundable(order: Order, amount: float) -> Decimal:
