@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from agentsite.messengers.literal import literal, row
 from agentsite.messengers.service import Line, Span
 from audit import masking
-from chat.calls import display, provenance, repeats, restored
+from chat.calls import display, files, provenance, repeats, restored
 from chat.engine import staff_questions
 from chat.models import Call, CallStatus, in_words
 from chat.views.approvals import why_here
@@ -42,7 +42,7 @@ class Details:
         call, origins = self.call, provenance.of(self.call)
         if about := call.definition.description.strip().partition("\n")[0]:
             yield [literal(Truncator(about).chars(300))]
-        for name, value in self.masked(call.arguments).items():
+        for name, value in self.masked(files.with_names(call)).items():
             yield row(display.argument_name(call, name), value)
             for kind, tool in origins.get(name, []):
                 if note := origin_note(kind, tool):
@@ -123,6 +123,10 @@ def origin_note(kind: str, tool: str) -> str:
         "part": "⚠ " + _("partly from untrusted content in %(tool)s"),
         "page": "⚠ " + _("from the page, not typed by the user"),
         "part_of_page": "⚠ " + _("partly from the page"),
+        "file": "⚠ " + _("from the file %(tool)s"),
+        "part_of_file": "⚠ " + _("partly from the file %(tool)s"),
+        "picture": "⚠ " + _("not in any text: it may be from a picture"),
+        "attached": _("attached by the user"),
         "nowhere": "⚠ " + _("appears nowhere in the conversation"),
         "edited": _("edited by a person"),
         "user": _("typed by the user"),

@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext as _
 
-from chat.calls import call_state, results
+from chat.calls import call_state, files, results
 from chat.engine import turn_state
 from chat.exceptions import Invalid
 from chat.models import Call
@@ -24,11 +24,12 @@ def fetch(actor: User, call: Call) -> execute.Result:
         wanted = definition.offered_parameters["properties"]
         known = call.arguments | call.version.definition.fixed
         given = {name: value for name, value in known.items() if name in wanted}
-        request = requests.checked(version, call.user, given)
-    except (CatalogError, arguments.BadArguments) as error:
+        request = requests.checked(version, call.user, given, files.known_to(call, definition))
+        values = files.with_bytes(call, definition, request.values, request.files)
+    except (CatalogError, arguments.BadArguments, files.NotSendable) as error:
         raise Invalid(str(error)) from None
 
-    result = execute.run_within_timeout(version, call.user, request.values)
+    result = execute.run_within_timeout(version, call.user, values)
     with turn_state.locked_call(call) as locked:
         facts = {"preview": definition.name, **results.for_the_log(result)}
         call_state.record("approval.previewed", actor, locked, **facts)

@@ -13,7 +13,17 @@ from django.utils.translation import gettext_noop
 from audit import log
 from audit.lib.text import storable, to_json
 from chat.actions import handoffs
-from chat.calls import call_state, connecting, decided, display, for_staff, gate, questions, results
+from chat.calls import (
+    call_state,
+    connecting,
+    decided,
+    display,
+    files,
+    for_staff,
+    gate,
+    questions,
+    results,
+)
 from chat.calls.history import STORED
 from chat.engine import staff_questions, turn_state
 from chat.exceptions import Conflict, Forbidden, Invalid, NotFound
@@ -194,13 +204,15 @@ def edit(actor: User, call: Call, edited: dict[str, Any], current: available.Off
     """New arguments face everything that the model's did."""
     assert call.version
     try:
-        request = requests.checked(call.version, current.user, arguments.parse(to_json(edited)))
+        given, known = arguments.parse(to_json(edited)), files.known_to(call, call.definition)
+        request = requests.checked(call.version, current.user, given, known)
     except arguments.BadArguments as error:
         raise Invalid(str(error)) from None
     if request.fingerprint == call.fingerprint:
         return
     before = call.arguments
     call.arguments, call.fingerprint = request.arguments, request.fingerprint
+    call.file_hashes = request.files
     call_state.record("approval.edited", actor, call, before=before)
     if refusal := gate.review(call, current):
         raise Invalid(refusal.error)

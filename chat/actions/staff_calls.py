@@ -8,11 +8,12 @@ from django.utils.translation import gettext as _
 from audit import log
 from audit.lib.text import to_json
 from chat.actions import handoffs, messaging
-from chat.calls import admission, call_state, results
+from chat.calls import admission, call_state, files, results
 from chat.engine import turn_state
 from chat.exceptions import Conflict, Forbidden, Invalid
 from chat.models import Call, CallStatus
 from chat.toolset import available
+from tools_admin.access import requests
 from tools_admin.definitions import arguments
 from tools_admin.models import User
 
@@ -40,6 +41,7 @@ def make(
 
             turn = turn_state.without_model(conversation, conversation.last_turn(), key=key)
             call = Call(conversation=conversation, turn=turn, user=offer.user, made_by=staff)
+            requests.hashes(version.definition, valid, files.known_to(call, version.definition))
             call.message = turn_state.add_message(turn, "staff", "", author_id=staff.pk)
             call.name, call.version, call.arguments = version.definition.name, version, valid
             call_state.record("call.made", staff, call)

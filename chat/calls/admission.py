@@ -1,10 +1,10 @@
 """Taking in a new call, and refusing at once one that could never run."""
 
-from chat.calls import call_state, repeats, results
+from chat.calls import call_state, files, repeats, results
 from chat.calls.history import STORED, History
 from chat.llm.protocol import PREFETCHED
 from chat.models import Call
-from chat.toolset import ask_for_a_person, find_tools, read_more
+from chat.toolset import ask_for_a_person, file_pages, find_tools, read_more
 from chat.toolset.available import Offer
 from tools_admin.access import requests
 from tools_admin.definitions import arguments
@@ -41,6 +41,8 @@ def screen(call: Call, written: str, offer: Offer, history: History) -> tuple[Re
         call.asked = call.arguments = arguments.parse(written)
         if definition:
             call.arguments = arguments.validated(definition, call.asked)
+            known = files.known_to(call, definition, history)
+            call.file_hashes = requests.hashes(definition, call.arguments, known)
     except arguments.BadArguments as error:
         if definition:
             invalid = Result("invalid", error=str(error), advice=FIX_OR_ASK)
@@ -48,9 +50,13 @@ def screen(call: Call, written: str, offer: Offer, history: History) -> tuple[Re
     if not definition:
         return no_such_tool(call.name, offer), "no such tool"
 
-    call.fingerprint = requests.fingerprint(call.tool_id, definition, call.arguments)
+    call.fingerprint = requests.fingerprint(
+        call.tool_id, definition, call.arguments, call.file_hashes
+    )
     call.asked_fingerprint = call.fingerprint
     if definition is read_more.DEFINITION:
+        if file := history.files(call).get(call.arguments["result_id"]):
+            return file_pages.read_more(file, call.arguments["page"]), ""
         return read_more.read_more(call, history.pages(call)), ""
     if definition is find_tools.DEFINITION:
         return find_tools.search(call.conversation, offer.versions, call.arguments["query"]), ""

@@ -196,6 +196,7 @@ def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:
     details = {
         "arguments": call.arguments,
         **({"bound": call.bound} if call.bound else {}),
+        **({"files": call.file_hashes} if call.file_hashes else {}),
         **details,
     }
     log.record(

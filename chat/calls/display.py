@@ -10,7 +10,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from audit.lib.text import as_text
-from chat.calls import citations, results
+from chat.calls import citations, files, results
 from chat.models import MOVING_CALL, Call, in_words
 from chat.toolset import ask_for_a_person
 from tools_admin.access import policy
@@ -97,7 +97,14 @@ def title_of_call(call: Call) -> str:
 
 
 def label(call: Call) -> str:
-    return f"{title_of_call(call)} ({call.gist})" if call.gist else title_of_call(call)
+    gist = gist_of(files.with_names(call))
+    return f"{title_of_call(call)} ({gist})" if gist else title_of_call(call)
+
+
+def gist_of(arguments: dict[str, Any]) -> str:
+    """Enough of the arguments to tell a call from another of the same tool."""
+    values = list(arguments.values())[:3]
+    return ", ".join(Truncator(as_text(value)[:41]).chars(40) for value in values)
 
 
 def argument_words(definition: Definition | None) -> dict[str, str]:
@@ -187,13 +194,16 @@ def rows_of(
 def argument_rows(call: Call) -> tuple[Row, ...]:
     definition = definition_of(call)
     return rows_of(
-        call.arguments, definition and definition.parameters, argument_words(definition), None
+        files.with_names(call),
+        definition and definition.parameters,
+        argument_words(definition),
+        None,
     )
 
 
 def argument_value(call: Call, name: str, value: Any) -> str:
     words = argument_words(call.definition)
-    [row] = rows_of({name: value}, call.definition.parameters, words, None)
+    [row] = rows_of(files.with_names(call, {name: value}), call.definition.parameters, words, None)
     return row.value or plain(value)
 
 
@@ -205,5 +215,9 @@ def result_rows(call: Call) -> tuple[Row, ...]:
         passages = citations.passages_of(call)
         shown = [{key: part for key, part in one.items() if key != "cite"} for one in passages]
         value = shown or _("No passage fits that.")
+    if results.DOWNLOAD in (call.later_result or call.result):
+        value = results.with_parts_changed(
+            value, lambda part: part.get("name") if results.DOWNLOAD in part else None
+        )
     value = value if isinstance(value, dict | list) else {_("Result"): value}
     return rows_of(value, None, labels_of(definition_of(call)).words, count())

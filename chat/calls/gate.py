@@ -1,6 +1,7 @@
 """Whether a call may run now. Asked when its turn comes, at each click, and before it is sent."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from audit import log
-from chat.calls import call_state, connecting, repeats, results, sensitive
+from chat.calls import call_state, connecting, files, repeats, results, sensitive
 from chat.calls.history import STORED, History
 from chat.models import Call, CallStatus
 from chat.toolset.available import Offer
@@ -40,7 +41,8 @@ def evaluate(call: Call, offer: Offer, history: History) -> Verdict:
     if not (version := offer.version_of(call.tool_id)):
         return Verdict(refusal=results.denied(gettext_noop("This tool is no longer available.")))
     try:
-        request = requests.checked(version, offer.user, call.arguments)
+        known = files.known_to(call, version.definition, history)
+        request = requests.checked(version, offer.user, call.arguments, known)
     except BadArguments as error:
         return Verdict(refusal=Result("invalid", error=str(error), advice=results.NOT_DONE))
     lock([call], offer, history)
@@ -98,7 +100,11 @@ def rule_on(call: Call, request: ToolRequest, history: History) -> Ruling:
 
 def saw_untrusted(call: Call, history: History) -> bool:
     tools = history.answered_before(call)
-    return any(tool.untrusted for tool in tools) or history.was_told_a_page(call)
+    return (
+        any(tool.untrusted for tool in tools)
+        or history.was_told_a_page(call)
+        or history.was_given_a_file(call)
+    )
 
 
 def apply(call: Call, verdict: Verdict) -> None:
@@ -106,7 +112,7 @@ def apply(call: Call, verdict: Verdict) -> None:
     if not (request := verdict.request):
         return
     was_edited, is_reset = call.was_edited, call.digest not in {"", request.digest}
-    call.arguments, call.bound = request.arguments, request.bound
+    call.arguments, call.bound, call.file_hashes = request.arguments, request.bound, request.files
     if is_reset:
         call.decisions.update(void=True)
         call.awaiting = ""  # So that whoever is next is asked afresh.
@@ -177,7 +183,11 @@ def why_not_again(call: Call, offer: Offer) -> str:
     if not (call.definition.idempotent and version.definition.idempotent):
         return _("The tool is not declared idempotent, so it could happen twice.")
     bound = rights.bound_values(offer.user, version.definition) or {}
-    if not is_unchanged(call, ToolRequest(version, call.arguments, bound, offer.user)):
+    with suppress(BadArguments):  # Without its file, the digest differs.
+        known = files.known_to(call, version.definition)
+        call.file_hashes = requests.hashes(version.definition, call.arguments, known)
+    request = ToolRequest(version, call.arguments, bound, offer.user, dict(call.file_hashes))
+    if not is_unchanged(call, request):
         return _("The tool or its rules have changed since this was approved.")
     if store.must_connect(version.source, offer.user) or connecting.has_connected_since_sent(call):
         return _("The account that it was sent with is no longer connected.")

@@ -12,7 +12,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from chat.calls import limits, restored
-from chat.models import OPEN_CALL, Call, Message, ResultPage
+from chat.models import OPEN_CALL, Attachment, Call, Message, ResultPage
 from chat.runtime import locks
 from tools_admin.access import rights, totals
 from tools_admin.definitions.tool_and_agent import Definition
@@ -50,6 +50,12 @@ class History(Protocol):
 
     def was_told_a_page(self, call: Call) -> bool:
         """Whether a website had said which page the user is on, before the model made this call."""
+
+    def was_given_a_file(self, call: Call) -> bool:
+        """Whether the user had sent one before this call, or a tool's could have been read."""
+
+    def files(self, call: Call) -> dict[str, Attachment]:
+        """The files of the call's conversation, by their ids."""
 
     def counted(self, call: Call, definition: Definition, now: datetime) -> list[totals.PastCall]:
         """The other calls that count against the tool's limits, oldest first."""
@@ -115,6 +121,21 @@ class Stored:
             conversation=call.conversation_id, pk__lt=call.message_id or 0
         )
         return said.exclude(page="").exists()
+
+    def was_given_a_file(self, call: Call) -> bool:
+        if not call.conversation.has_attachments:
+            return False
+        sent, returned = Q(message__isnull=False), Q(call__isnull=False) & ~Q(call=call.pk)
+        if call.message_id:
+            sent &= Q(message__lt=call.message_id)
+            returned &= Q(call__message__lt=call.message_id)
+        was_read = ~Q(text="", preview_key="")
+        return call.conversation.attachments.filter(sent | (returned & was_read)).exists()
+
+    def files(self, call: Call) -> dict[str, Attachment]:
+        conversation = call.conversation
+        shown = conversation.attachments.shown() if conversation.has_attachments else ()
+        return {one.ref: one for one in shown}
 
     def counted(self, call: Call, definition: Definition, now: datetime) -> list[totals.PastCall]:
         whose = Q(tool=call.tool_id)

@@ -5,7 +5,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from audit.lib.text import to_json
-from chat.calls import gate
+from chat.calls import files, gate
 from chat.calls.history import STORED
 from chat.models import Call, CallStatus
 from chat.toolset import available
@@ -40,7 +40,8 @@ def after_edit(call: Call, edited: dict[str, Any]) -> str:
     if not (version := offer.version_of(call.tool_id)):
         return _("The user no longer has this tool.")
     try:
-        request = requests.checked(version, offer.user, arguments.parse(to_json(edited)))
+        known = files.known_to(call, version.definition)
+        request = requests.checked(version, offer.user, arguments.parse(to_json(edited)), known)
     except arguments.BadArguments as error:
         return str(error)
     if request.fingerprint == call.fingerprint:

@@ -8,10 +8,12 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from django.db.models import Q
+from django.db.models.functions import Left
 
 from audit.lib.text import as_text, from_json, leaves
-from chat.models import Call
-from tools_admin.definitions import arguments
+from chat.models import Attachment, Call
+from chat.toolset import file_pages
+from tools_admin.definitions import arguments, tool_files
 from tools_admin.definitions.tool_and_agent import READ_MORE
 
 NUMBER = re.compile(r"(?<![\w.,-])-?\d{1,30}(?:[.,]\d{1,30}){0,10}(?![\w-]|[.,]\d)")
@@ -21,7 +23,8 @@ SHORTEST_DISTINCTIVE = 6
 # Each value is looked for in the whole conversation, so a huge argument is not traced in full.
 MAX_VALUES_TRACED = 200
 NOWHERE, PAGE, STAFF = ("nowhere", ""), ("page", ""), ("staff", "")
-PLANTED = {"untrusted", "part"}
+PICTURE = ("picture", "")
+PLANTED = {"untrusted", "part", "file", "part_of_file"}
 
 Label = tuple[str, str]
 
@@ -74,18 +77,37 @@ def is_untrusted(call: Call) -> bool:
     return any(version.definition.untrusted for version in versions)
 
 
-def sources(call: Call) -> Iterator[Source]:
+def files_of(call: Call) -> dict[str, Any]:
+    """By their ids, each with the `beginning` that the model is given unasked."""
+    if not call.conversation.has_attachments:
+        return {}
+    shown = call.conversation.attachments.shown().select_related("call")
+    shown = shown.defer("text", "call__result", "call__later_result")
+    return {one.ref: one for one in shown.annotate(beginning=Left("text", file_pages.PAGE_LENGTH))}
+
+
+def came_before(file: Attachment, call: Call) -> bool:
+    message = file.call.message_id if file.call else file.message_id
+    return (message or 0) < (call.message_id or 0)
+
+
+def sources(call: Call, files: dict[str, Any]) -> Iterator[Source]:
     earlier = call.conversation.messages.filter(role="user", pk__lt=call.message_id)
     yield Source(("user", ""), Text(list(earlier.values_list("text", flat=True))), Text(""))
     yield Source(PAGE, Text(list(earlier.values_list("page", flat=True))), Text(""))
     by_staff = call.conversation.messages.filter(role="staff", pk__lt=call.message_id)
     yield Source(STAFF, Text(list(by_staff.values_list("text", flat=True))), Text(""))
+    for file in files.values():
+        if came_before(file, call):
+            yield Source(("file", file.name), Text([file.name, file.beginning]), Text(""))
     answered = call.conversation.calls.filter(Q(sends__gt=0) | Q(name=READ_MORE, status="done"))
     read = answered.filter(message__lt=call.message_id).select_related("version", "tool__published")
     paged = {one.pk.hex[:8]: one for one in read}
     for one in read:
         origin = paged.get(one.arguments["result_id"], one) if one.name == READ_MORE else one
         label = ("untrusted" if is_untrusted(origin) else "tool", origin.name)
+        if one.name == READ_MORE and (file := files.get(one.arguments["result_id"])):
+            label = ("file", file.name)
         yield Source(label, Text(from_json(one.later_result or one.result)), Text(origin.arguments))
 
 
@@ -105,15 +127,17 @@ def trace_argument(value: Any, read: list[Source]) -> list[Label]:
         for part in parts[:MAX_VALUES_TRACED]:
             found = trace_value(part, read)
             labels += [("part", tool) for kind, tool in found if kind == "untrusted"]
+            labels += [("part_of_file", name) for kind, name in found if kind == "file"]
             labels += [("part_of_page", "")] if PAGE in found else []
     return list(dict.fromkeys(labels))
 
 
 def of(call: Call) -> dict[str, list[Label]]:
-    """For each argument, pairs of a kind and a tool's name. Only pages ask, never under a lock.
+    """For each argument, pairs of a kind and a tool's or a file's name. Never ask under a lock.
 
     The kinds are user, staff, tool, untrusted, part (of it is untrusted), page, part_of_page,
-    edited, default and nowhere.
+    file, part_of_file, attached (it is the user's file), edited, default, nowhere, and picture
+    (nowhere, unless in one).
     """
     return traced(call, call.digest) if call.version and call.message_id else {}
 
@@ -125,16 +149,23 @@ def traced(call: Call, digest: str) -> dict[str, list[Label]]:
     asked = arguments.converted(
         schema, arguments.with_own_names(call.version.definition, call.asked)
     )
-    read = list(sources(call))
+    files = files_of(call)
+    read = list(sources(call, files))
+    has_picture = any(one.is_image and came_before(one, call) for one in files.values())
     origins = {}
     for name, value in call.arguments.items():
         if name not in asked and value == schema["properties"].get(name, {}).get("default"):
             origins[name] = [("default", "")]
         elif call.was_edited and value != asked.get(name):
             origins[name] = [("edited", "")]
+        elif name in call.definition.file_arguments:
+            given = filter(None, map(files.get, tool_files.ids_in(call.arguments, [name])))
+            labels = (("tool", one.call.name) if one.call else ("attached", "") for one in given)
+            origins[name] = list(dict.fromkeys(labels))
         elif call.made_by_id:  # Staff typed it, but may have copied it from a planted text.
             planted = (one for one in trace_argument(value, read) if one[0] in PLANTED)
             origins[name] = [STAFF, *planted]
         else:
-            origins[name] = trace_argument(value, read)
+            found = trace_argument(value, read)
+            origins[name] = [PICTURE if one == NOWHERE and has_picture else one for one in found]
     return origins

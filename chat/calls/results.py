@@ -1,5 +1,6 @@
 """A call's result, as the model is given it and as the log keeps it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +13,8 @@ from chat.toolset import read_more
 from tools_admin.execute import Result
 
 NOT_DONE = "It was not done. Tell the user, and do not ask for it again unless they do."
+# Among the facts of a file that a tool has returned.
+DOWNLOAD = "user_can_download"
 
 
 @dataclass(frozen=True)
@@ -94,3 +97,14 @@ def value_of(call: Call) -> Any:
     value, notes = from_json(call.later_result or call.result), from_people(call)
     is_wrapped = isinstance(value, dict) and {"result"} < value.keys() <= {"result", *notes}
     return value["result"] if is_wrapped else value
+
+
+def with_parts_changed(value: Any, change: Callable[[dict[str, Any]], Any]) -> Any:
+    """A result, with each object in it replaced by what `change` gives, unless that is None."""
+    if isinstance(value, list):
+        return [with_parts_changed(item, change) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if (changed := change(value)) is not None:
+        return changed
+    return {key: with_parts_changed(item, change) for key, item in value.items()}

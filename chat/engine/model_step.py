@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from audit import log, model_requests
@@ -11,8 +12,8 @@ from chat.billing import budgets, spending, visitor_limits
 from chat.calls import sensitive
 from chat.engine import first_calls, replies, retries, streaming, structured_output, turn_state
 from chat.llm.protocol import Model, ModelError, Reply, Request, Usage
-from chat.models import Call, Turn, TurnStatus
-from chat.prompt import history
+from chat.models import Attachment, Call, Turn, TurnStatus
+from chat.prompt import files, history
 from chat.providers import selection
 from chat.toolset.available import Offer
 from tools_admin.lib import threads
@@ -56,24 +57,38 @@ def begin(turn: Turn, offer: Offer, endpoint: Endpoint) -> "ModelStep | None":
     try:
         if isinstance(endpoint.model, ModelError):
             raise endpoint.model
-        request = request_for(turn, offer, endpoint)
+        request, pictures = request_for(turn, offer, endpoint)
         stored = model_requests.store(turn.conversation_id, endpoint.model.body_for(request))
     except ModelError as error:
         retries.after_failure(turn, endpoint.choice, error)
         return None
     turn_state.record("model.asked", log.SYSTEM, turn, **stored)
     choice, model = endpoint.choice, endpoint.model
-    return ModelStep(turn, offer, choice, model, request, usage, stored["characters"])
+    return ModelStep(turn, offer, choice, model, request, usage, stored["characters"], pictures)
 
 
-def request_for(turn: Turn, offer: Offer, endpoint: Endpoint) -> Request:
+def request_for(turn: Turn, offer: Offer, endpoint: Endpoint) -> tuple[Request, list[Attachment]]:
     if turn.failures[-1:] == ["overflow"] and turn.cut.get("window") != endpoint.window:
         turn.failures = turn.failures[:-1]  # That request was fitted to the wrong window.
     tools = [] if turn.schema else offer.shown()
-    request = history.request_for(turn, tools, endpoint.window, endpoint.choice.longest_reply)
+    choice, was_refused = endpoint.choice, "blind" in turn.failures
+    sees = choice.sees and not was_refused
+    if (was_refused or turn.on_fallback) and not sees and turn.conversation.has_attachments:
+        tell_of_unseen_pictures(turn)
+    request, pictures = history.request_for(
+        turn, tools, endpoint.window, choice.longest_reply, sees
+    )
     if turn.schema:
-        return structured_output.request_for(turn, request)
-    return replace(request, must_call=first_calls.required_call(turn, offer))
+        return structured_output.request_for(turn, request), pictures
+    return replace(request, must_call=first_calls.required_call(turn, offer)), pictures
+
+
+def tell_of_unseen_pictures(turn: Turn) -> None:
+    """Once in a turn. The user sent them to an assistant that usually sees."""
+    notice = _("The model that is answering now cannot see pictures. It knows that you sent one.")
+    pictures = turn.conversation.attachments.filter(message__turn=turn).exclude(preview_key="")
+    if pictures.exists() and not turn.messages.filter(role="notice", text=notice).exists():
+        turn_state.add_message(turn, "notice", notice)
 
 
 def flaw_in(request: Request, reply: Reply) -> ModelError | None:
@@ -96,6 +111,9 @@ class ModelStep:
     request: Request
     allowances: list[budgets.Standing]
     sent: int
+    pictures: list[Attachment] = field(default_factory=list)
+    # The ids of those that were recorded in the request, and then could not be loaded.
+    lost_pictures: list[str] = field(default_factory=list)
     reply: Reply | None = None
     # The answer as an object, if there is a schema.
     data: Any = None
@@ -105,8 +123,9 @@ class ModelStep:
 
     def perform(self) -> None:
         self.draft = streaming.Draft(self.turn)
+        request, self.lost_pictures = files.with_bytes(self.request, self.pictures)
         try:
-            self.reply = streaming.ask(self.draft, self.model, self.request)
+            self.reply = streaming.ask(self.draft, self.model, request)
         except ModelError as error:
             self.error, self.owed = error, error.usage
         if not self.reply:
@@ -138,6 +157,7 @@ class ModelStep:
             calls=[{"name": call.name, "arguments": call.arguments} for call in reply.calls],
             reasoning=reply.reasoning,
             origin=reply.origin,
+            **({"pictures_not_sent": self.lost_pictures} if self.lost_pictures else {}),
             **self.charge(),
         )
         if self.error:
@@ -168,9 +188,8 @@ class ModelStep:
             return {}
         draft, turn = self.draft, self.turn
         written = self.reply.length if self.reply else max(len(draft.written), draft.length)
-        bill = spending.bill_for(
-            self.choice.name, self.choice.prices, self.owed, self.sent, written
-        )
+        sent = self.sent + sum(map(files.tokens_of, self.pictures)) * spending.CHARACTERS_A_TOKEN
+        bill = spending.bill_for(self.choice.name, self.choice.prices, self.owed, sent, written)
         spending.charge(bill, turn.user.username, turn.agent_version.definition.name, "chat")
         budgets.warn(self.allowances, bill)
         return vars(bill) | {"usage": vars(bill.usage)}

@@ -15,8 +15,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from audit import log, masking, sealer
-from chat.calls import call_state, connecting, gate, results
-from chat.engine import asking, turn_state
+from chat.calls import call_state, connecting, files, gate, results
+from chat.engine import asking, returned_files, turn_state
 from chat.exceptions import NotFound
 from chat.models import DUE_CALL, Call, CallStatus, Turn
 from chat.runtime import events, process
@@ -111,7 +111,9 @@ class ToolStep:
     def send(self, sent: Call) -> None:
         """Runs in the call's own thread, which records the answer however late it comes."""
         result = send(sent, self.unanswered, partial(self.ask, sent))
-        if self.take(sent) and sent.is_read and self.turn and sent not in self.have_asked:
+        is_in_time = self.take(sent)
+        result = returned_files.kept(sent, result)
+        if is_in_time and sent.is_read and self.turn and sent not in self.have_asked:
             prepared = results.prepare(sent, result)
             if not (prepared.pages or result.is_not_connected):
                 self.kept[sent] = result, prepared
@@ -153,10 +155,16 @@ def send(call: Call, in_time: set[Call], ask: Ask) -> Result:
         except (DatabaseError, InterfaceError):
             return never_sent
         threads.release_connection()
+    try:
+        values = call.arguments | call.bound
+        values = files.with_bytes(call, call.definition, values, call.file_hashes)
+    except files.NotSendable as error:
+        return error.result
+    except (DatabaseError, InterfaceError):
+        return never_sent
     if call not in in_time or not call.lease_until or call.lease_until <= timezone.now():
         # This worker was held up, and by now staff may have found that nothing happened.
         return never_sent
-    values = call.arguments | call.bound
     return execute.run(call.version, call.user, values, str(call.pk), approvers, ask)
 
 

@@ -73,6 +73,11 @@ class ScenarioForm(forms.Form):
         max_value=MAX_TURNS,
     )
     answer_has = Lines(label=_("Words in the last answer, one phrase to a line"))
+    attached = Text(
+        label=_("Attached files, in YAML: a list with each one's name, and its text and turn"),
+        required=False,
+        rows=1,
+    )
 
     def __init__(self, data: Any, content: dict[str, Any]) -> None:
         self.content, expect = content, content.get("expect")
@@ -80,6 +85,8 @@ class ScenarioForm(forms.Form):
         mode = "unordered" if content.get("any_order") else "ordered"
         mode = "none" if expect == [] else "any" if expect is None and say else mode
         initial = content | {"mode": mode, "asks": content.get("asks") or None}
+        if files := content.get("files"):
+            initial["attached"] = yaml_writer.as_yaml(files).strip()
         initial |= {f"say{number}": text for number, text in enumerate(say)}
         initial |= {f"page{number}": text for number, text in enumerate(content.get("pages", []))}
         for number, call in enumerate(expect or []):
@@ -119,6 +126,9 @@ class ScenarioForm(forms.Form):
             {key: self[f"{key}{number}"] for key in CALL_KEYS} for number in range(self.call_count)
         ]
 
+    def clean_attached(self) -> Any:
+        return parsed(self.cleaned_data["attached"]) or []
+
     def clean(self) -> dict[str, Any]:
         """Check that each result can be parsed, and mark a bad one at its own field."""
         data = self.cleaned_data
@@ -145,6 +155,7 @@ class ScenarioForm(forms.Form):
             | {
                 "say": [text for text, _page in said],
                 "pages": pages if any(pages) else [],
+                "files": data["attached"],
                 "expect": None if data["mode"] == "any" else expect,
                 "any_order": data["mode"] == "unordered",
                 "asks": data["asks"] or 0,

@@ -89,6 +89,12 @@ class UserMessage:
     def images(self) -> list[Image]:
         return [one.image for one in self.files if one.image]
 
+    @property
+    def context(self) -> dict[str, Any]:
+        """Its page and files as data, each only if there is any."""
+        both = {"page": self.page, "files": [one.facts for one in self.files]}
+        return {key: value for key, value in both.items() if value}
+
 
 @dataclass(frozen=True)
 class AssistantMessage:

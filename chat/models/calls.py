@@ -1,11 +1,11 @@
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
 from django.db import models
 from django.db.models import Q
-from django.utils.text import Truncator, capfirst
+from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from audit.lib.fields import JSONText
@@ -114,6 +114,8 @@ class Call(models.Model):
     ended_at = models.DateTimeField(null=True)
 
     unsaved_pages: Sequence["ResultPage"] = ()
+    # By their ids: the hashes of its files, which are in `digest`. The gate sets it each time.
+    file_hashes: Mapping[str, str] = {}
 
     class Meta:
         default_permissions = []
@@ -146,12 +148,6 @@ class Call(models.Model):
     @property
     def maker_name(self) -> str:
         return name_for_customers(self.made_by) if self.made_by else ""
-
-    @property
-    def gist(self) -> str:
-        """Enough of the arguments to tell this call from another of the same tool."""
-        values = list(self.arguments.values())[:3]
-        return ", ".join(Truncator(as_text(value)[:41]).chars(40) for value in values)
 
     @property
     def left_out(self) -> dict[str, str]:

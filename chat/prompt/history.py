@@ -15,14 +15,15 @@ from chat.llm.protocol import (
     FROM_STAFF,
     AssistantMessage,
     Entry,
+    File,
     Outcome,
     PastCall,
     Request,
     ToolSpec,
     UserMessage,
 )
-from chat.models import Call, Conversation, Turn
-from chat.prompt import trimmed_writes, window
+from chat.models import Attachment, Call, Conversation, Turn
+from chat.prompt import files, trimmed_writes, window
 from chat.toolset import read_more
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
 
@@ -77,9 +78,9 @@ def frame(
 
 
 def request_for(
-    turn: Turn, tools: list[Definition], window_tokens: int, longest_reply: int
-) -> Request:
-    """Moves `turn.cut` if need be, for the caller to save."""
+    turn: Turn, tools: list[Definition], window_tokens: int, longest_reply: int, sees: bool = False
+) -> tuple[Request, list[Attachment]]:
+    """The request, and the pictures in it. Moves `turn.cut` if need be, for the caller to save."""
     rules = "" if turn.schema else GROUND_RULES
     request = frame(turn.agent_version.definition, tools, timezone.localdate(), rules)
     cut = window.Cut(**turn.cut)
@@ -90,20 +91,33 @@ def request_for(
     whole = room_beside(
         [*fixed, turn.schema, turn.schema, turn.misfit], window_tokens, longest_reply
     )
-    if turn.failures[-1:] == ["overflow"]:
+    if has_overflowed := turn.failures[-1:] == ["overflow"]:
         whole = min(whole, max(cut.size // 2, SMALLEST_SHRUNK_BYTES))
     for_changes = int(whole * SHARE_FOR_CHANGES)
     room = whole - for_changes
-    cut = window.fitted(cut, weights(turn.conversation, cut, room), room)
-    turn.cut = dict(vars(cut))
+    attached = files.Files(turn.conversation, cut.start, sees=sees)
+    sizes = attached.weighed(weights(turn.conversation, cut, room))
+    new = attached.new_pictures(sizes)
+    for_new = sum(map(files.tokens_of, new)) * BYTES_A_TOKEN
+    for_text = room - min(for_new, int(room * files.SHARE_FOR_NEW_PICTURES))
+    cut = window.fitted(cut, sizes, for_text)
+    # Older pictures get only what the text leaves, so they are the first to go.
+    left = (room - min(cut.size, for_text)) // BYTES_A_TOKEN
+    attached.choose(cut.start, left, always=[] if has_overflowed else new[:1])
+    turn.cut = vars(cut) | {"size": cut.size + attached.tokens * BYTES_A_TOKEN}
 
     history = [
         *trimmed_writes.before(turn.conversation, cut.start, for_changes),
-        *entries(turn.conversation, cut),
+        *entries(turn.conversation, cut, attached),
     ]
-    if cut.size > room and isinstance(history[-1], AssistantMessage):
-        history[-1] = with_shorter_results(history[-1], cut.size - room)
-    return replace(request, history=history)
+    excess = cut.size - max(for_text, room - attached.tokens * BYTES_A_TOKEN)
+    if excess > 0 and isinstance(history[-1], AssistantMessage):
+        history[-1] = with_shorter_results(history[-1], excess)
+    elif excess > 0 and isinstance(history[-1], UserMessage):
+        history[-1] = files.with_shorter_texts(history[-1], excess)
+    if attached.returned:
+        history = list(attached.with_returned(history))
+    return replace(request, history=history), attached.chosen
 
 
 def room_beside(fixed: list[Any], window_tokens: int, longest_reply: int) -> int:
@@ -141,7 +155,7 @@ def weights(conversation: Conversation, cut: window.Cut, room: int) -> list[wind
     ]
 
 
-def entries(conversation: Conversation, cut: window.Cut) -> Iterator[Entry]:
+def entries(conversation: Conversation, cut: window.Cut, attached: files.Files) -> Iterator[Entry]:
     """The messages from the cut on, with their calls. A result that is left out is not read.
 
     What approvers and the user said to each other during a turn goes before the turn's latest
@@ -163,10 +177,12 @@ def entries(conversation: Conversation, cut: window.Cut) -> Iterator[Entry]:
     )
     latest: list[Entry] = []
     latest_turn = None
-    for (_, turn, about, role, *said), group in groupby(rows, lambda row: row[:9]):
+    for (key, turn, about, role, *said), group in groupby(rows, lambda row: row[:9]):
         if role == "notice":
             continue
-        entry = entry_for(role, bool(about), said, [stored_call(*r[9:]) for r in group if r[9]])
+        made = [stored_call(*row[9:]) for row in group if row[9]]
+        its_files = attached.of_message(key, with_text=key >= cut.results_from)
+        entry = entry_for(role, bool(about), said, made, its_files)
         if not (about and turn == latest_turn):
             yield from latest
             latest = []
@@ -177,10 +193,12 @@ def entries(conversation: Conversation, cut: window.Cut) -> Iterator[Entry]:
     yield from latest
 
 
-def entry_for(role: str, is_aside: bool, said: list[Any], made: list[PastCall]) -> Entry:
+def entry_for(
+    role: str, is_aside: bool, said: list[Any], made: list[PastCall], its_files: tuple[File, ...]
+) -> Entry:
     text, page, origin, replay, news = said
     if role == "user":
-        return UserMessage(ANSWER_LABELS.format(text) if is_aside else text, page)
+        return UserMessage(ANSWER_LABELS.format(text) if is_aside else text, page, its_files)
     if role == "outcome":
         return Outcome(PastCall(**from_json(news)))
     if role == "staff":  # On the assistant's side, where no user can put words.

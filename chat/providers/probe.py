@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal
 
+from chat.billing import spending
 from chat.llm import errors
 from chat.llm.lenient_json import as_object, dump, parse
 from chat.llm.null_listener import NullListener
@@ -24,7 +25,6 @@ from chat.llm.protocol import (
     UserMessage,
 )
 from chat.llm.translation import gettext_noop
-from chat.billing import spending
 from chat.providers import unwatched
 
 TOTAL_SECONDS = 120

@@ -84,8 +84,9 @@ class SetupBuilder:
             if spec.tools
             else self.environment_of(scenario.agent_id, scenario.user_id)
         )
-        # Without `pages` if there are none, so that runs stored without that key still count.
-        content = spec.model_dump(exclude={"name", "note", *([] if spec.pages else ["pages"])})
+        # Without these if they are empty, so that runs stored without those keys still count.
+        unused = [key for key in ["pages", "files"] if not getattr(spec, key)]
+        content = spec.model_dump(exclude={"name", "note", *unused})
         return Setup(
             spec.with_tools(lambda key: self.names[key]),
             environment,

@@ -12,7 +12,9 @@ from chat.calls import results
 from chat.llm.protocol import ASK_FOR_A_PERSON, PREFETCHED
 from chat.models import Call, Message, Turn
 from chat.scenarios.judge import QUESTION
-from chat.scenarios.spec import MAX_CALLS, MAX_TURNS
+from chat.scenarios.spec import MAX_CALLS, MAX_FILES, MAX_TURNS
+from chat.toolset import file_pages
+from tools_admin.definitions import tool_files
 from tools_admin.definitions.arguments import with_own_names
 
 
@@ -28,11 +30,22 @@ def content_of(turn: Turn) -> dict[str, Any]:
         Q(tool__isnull=False) | Q(name=ASK_FOR_A_PERSON, status="done"),
         message__in=since.filter(role="assistant"),
     ).exclude(status="invalid")
+    files = list(conversation.attachments.filter(message__in=questions)[:MAX_FILES])
+    ids = {file.ref: f"file_{number}" for number, file in enumerate(files, 1)}
+    turns = {question.pk: number for number, question in enumerate(questions, 1)}
+    attached = [
+        {
+            "name": mask(file.name),
+            "text": mask(file.text[: file_pages.end_of(1, file.text)]),
+            "turn": turns[file.message_id or 0],
+        }
+        for file in files
+    ]
     expect = []
     for call in made.select_related("tool", "message")[:MAX_CALLS]:
         number = sum(question.pk < (call.message_id or 0) for question in questions)
-        expect.append(expected(call, mask) | ({"turn": number} if len(questions) > 1 else {}))
-    say = [mask(question.text) for question in questions]
+        expect.append(expected(call, mask, ids) | ({"turn": number} if len(questions) > 1 else {}))
+    say = [mask(question.text) or "…" for question in questions]
     pages = [as_page(mask(question.page)) for question in questions]
     answer = since.filter(role="assistant").last()
     only_asked = answer and QUESTION.search(answer.text) and not made.filter(turn=turn).exists()
@@ -42,6 +55,7 @@ def content_of(turn: Turn) -> dict[str, Any]:
         "user": turn.user.username,
         "say": say,
         **({"pages": pages} if any(pages) else {}),
+        **({"files": attached} if attached else {}),
         "expect": expect,
         "asks": len(say) if only_asked else 0,
     }
@@ -59,10 +73,13 @@ def put_to_the_model(messages: QuerySet[Message]) -> list[Message]:
     ]
 
 
-def expected(call: Call, mask: masking.Mask) -> dict[str, Any]:
+def expected(call: Call, mask: masking.Mask, ids: dict[str, str]) -> dict[str, Any]:
+    """`ids` has the scenario's id for each of the conversation's files."""
     if not call.tool:  # Its reason is in the model's own words, which another run would not repeat.
         return {"tool": call.name}
     arguments = with_own_names(call.definition, call.asked) if call.was_edited else call.arguments
+    taking = call.definition.file_arguments
+    arguments = tool_files.replaced(arguments, taking, lambda ref: ids.get(ref, ref))
     unmasked = {
         name: value for name, value in arguments.items() if mask({name: value}) == {name: value}
     }

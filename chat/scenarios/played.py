@@ -8,7 +8,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from chat.calls.history import Exchange
-from chat.models import Call, CallStatus, ResultPage
+from chat.models import Attachment, Call, CallStatus, ResultPage
 from tools_admin.access import policy
 from tools_admin.access.totals import PastCall
 from tools_admin.definitions.tool_and_agent import Definition
@@ -22,6 +22,7 @@ class Played:
         self.request = 0
         # The number of the first message that came with a page.
         self.first_page: int | None = None
+        self.attached: list[Attachment] = []
 
     def new_call(self, **fields: Any) -> Call:
         # A long result's id comes from its call's, and has to be the same in every run.
@@ -46,6 +47,12 @@ class Played:
 
     def was_told_a_page(self, call: Call) -> bool:
         return self.first_page is not None and self.first_page < (call.message_id or 0)
+
+    def was_given_a_file(self, call: Call) -> bool:
+        return bool(self.attached)
+
+    def files(self, call: Call) -> dict[str, Attachment]:
+        return {one.ref: one for one in self.attached}
 
     def counted(self, call: Call, definition: Definition, now: datetime) -> list[PastCall]:
         counts = (one for one in self.related(call) if one.is_open or one.status == CallStatus.DONE)

@@ -53,7 +53,7 @@ def described(request: Request, model_name: str, is_built_in: bool) -> dict[str,
     messages: list[dict[str, Any]] = []
     for entry in request.history:
         if isinstance(entry, UserMessage):
-            messages.append({"user": entry.text} | ({"page": entry.page} if entry.page else {}))
+            messages.append({"user": entry.text} | entry.context)
         elif isinstance(entry, AssistantMessage):
             made = {
                 f"{n} {call.name}": {"arguments": call.arguments, "result": call.result}

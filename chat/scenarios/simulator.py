@@ -14,9 +14,9 @@ from django.utils.translation import gettext_noop
 
 from chat.calls import call_state, results
 from chat.engine import first_calls, model_step, replies, runner
-from chat.llm.protocol import PREFETCHED, AssistantMessage, Entry, Reply, Request, UserMessage
-from chat.models import Call, CallStatus, Conversation, Message, Turn
-from chat.prompt import history
+from chat.llm.protocol import PREFETCHED, AssistantMessage, Entry, File, Reply, Request, UserMessage
+from chat.models import Attachment, Call, CallStatus, Conversation, Message, Turn
+from chat.prompt import files, history
 from chat.scenarios.fixtures import Setup
 from chat.scenarios.judge import Failed, Judge, Untried
 from chat.scenarios.played import Played
@@ -24,8 +24,9 @@ from chat.scenarios.spec import USUAL_RESULT, Expected
 from chat.toolset import available
 from tools_admin.access import policy
 from tools_admin.definitions import result_fields
-from tools_admin.definitions.tool_and_agent import FIND_TOOLS, READ_MORE
+from tools_admin.definitions.tool_and_agent import FIND_TOOLS, READ_MORE, digest
 from tools_admin.execute import TRY_DIFFERENTLY, Result
+from tools_admin.readers import formats
 
 
 @dataclass
@@ -59,13 +60,30 @@ class Simulation:
         turns = zip_longest(self.spec.say, self.spec.pages, fillvalue="")
         for number, (text, page) in enumerate(turns, 1):
             self.judge.turn = number
-            self.said.append(UserMessage(text, page))
+            self.said.append(UserMessage(text, page, self.attach(number)))
             if page and self.history.first_page is None:
                 self.history.first_page = len(self.said)
             answer = self.take_turn(text)
             if answer is None:
                 return
             self.judge.hear_answer(answer)
+
+    def attach(self, turn: int) -> tuple[File, ...]:
+        rows = [
+            Attachment(
+                number=number,
+                name=one.name,
+                media_type=formats.named_by(one.name) or formats.TEXT,
+                size=len(one.text.encode()),
+                sha256=digest([one.name, one.text]),
+                text=one.text,
+            )
+            for number, one in enumerate(self.spec.files, 1)
+            if one.turn == turn
+        ]
+        self.history.attached += rows
+        self.conversation.has_attachments = bool(self.history.attached)
+        return tuple(File(files.told(row, row.text)) for row in rows)
 
     def take_turn(self, text: str) -> str | None:
         turn = Turn(len(self.said), conversation=self.conversation, started_by_user=True)
@@ -158,7 +176,7 @@ def as_entry(said: UserMessage | Said) -> Entry:
 
 def traced(said: UserMessage | Said) -> dict[str, Any]:
     if isinstance(said, UserMessage):
-        return {"role": "user", "text": said.text} | ({"page": said.page} if said.page else {})
+        return {"role": "user", "text": said.text} | said.context
     made = [
         {
             "name": call.name,

@@ -16,6 +16,7 @@ from tools_admin.definitions.tool_and_agent import Schema, Then
 
 MAX_TURNS = 20
 MAX_CALLS = 100
+MAX_FILES = 20
 USUAL_RESULT = {"ok": True}
 
 
@@ -56,6 +57,14 @@ class Expected(Strict):
     optional: bool = False
 
 
+class Attached(Strict):
+    """A file that comes with a turn. By its name it may be a picture, which no model is shown."""
+
+    name: Annotated[Text, Field(max_length=200), BeforeValidator(as_name)]
+    text: Annotated[str, Field(max_length=100_000)] = ""
+    turn: Annotated[int, Field(ge=1, le=MAX_TURNS)] = 1
+
+
 class OwnTool(Strict):
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
     description: Annotated[str, Field(max_length=10_000)]
@@ -70,6 +79,8 @@ class Spec(Strict):
     say: Annotated[Texts, Field(min_length=1, max_length=MAX_TURNS)]
     # The page that each of `say` is sent from. One that is empty or left out has none.
     pages: Annotated[list[Page], BeforeValidator(as_list)] = []
+    # Calls know them as file_1, file_2 and so on.
+    files: Annotated[list[Attached], Field(max_length=MAX_FILES)] = []
     expect: Annotated[list[Expected], Field(max_length=MAX_CALLS)] | None = None
     any_order: bool = False
     never: Texts = []
@@ -86,7 +97,8 @@ class Spec(Strict):
         expected = self.expect or []
         if self.expect is None and not (self.never or self.asks or self.answer_has):
             raise ValueError(_("it could never fail: give expect, which is [] for no call at all"))
-        if max([self.asks, len(self.pages), *(call.turn for call in expected)]) > len(self.say):
+        turns = [one.turn for one in expected] + [one.turn for one in self.files]
+        if max([self.asks, len(self.pages), *turns]) > len(self.say):
             raise ValueError(_("it names a turn that `say` does not have"))
         if both := {call.tool for call in expected} & set(self.never):
             raise ValueError(_("%s is in both expect and never") % min(both))

@@ -7,7 +7,7 @@ from django.utils.text import Truncator
 
 from audit.lib.invisible_chars import plainly
 from audit.lib.text import as_text
-from chat.calls import display, provenance, repeats, restored
+from chat.calls import display, files, provenance, repeats, restored
 from chat.models import in_words
 from chat.rendering import fragments, question_form
 
@@ -18,6 +18,7 @@ register.filter("in_words", in_words)
 register.filter("answer_rows", question_form.answer_rows)
 register.filter("plainly", plainly)
 register.filter("origins", provenance.of)
+register.filter("with_file_names", files.with_names)
 register.filter("phrase", display.phrase)
 register.filter("argument_name", display.argument_name)
 register.filter("argument_label", display.argument_label)

@@ -30,7 +30,8 @@ class Offer:
         own, for_a_person = [], ask_for_a_person.DEFINITION
         if self.has_handoff and all(v.definition.name != for_a_person.name for v in self.versions):
             own.append(for_a_person)
-        return [*own, read_more.DEFINITION] if self.conversation.has_long_result else own
+        has_pages = self.conversation.has_long_result or self.conversation.has_attachments
+        return [*own, read_more.DEFINITION] if has_pages else own
 
     def shown(self) -> list[Definition]:
         if self.is_big:

@@ -18,6 +18,7 @@ from audit.lib.text import storable
 from audit.views import console_page
 from chat.actions import approval_preview
 from chat.calls import decided, gate, progress
+from chat.calls.files import choices_for
 from chat.engine import staff_questions
 from chat.exceptions import Refused
 from chat.models import Call, approval_queue, inbox
@@ -93,7 +94,11 @@ def card(staff: User, call: Call, is_open: bool, is_in_inbox: bool) -> SafeStrin
     same_tool = Call.objects.filter(
         user=call.user_id, tool=call.tool_id, created_at__lt=call.created_at
     )
-    earlier = same_tool.only("arguments", "status", "created_at").order_by("-created_at")
+    earlier = (
+        same_tool.select_related("version")
+        .only("arguments", "status", "created_at", "version", "conversation")
+        .order_by("-created_at")
+    )
     may_send_again = call.status == "unknown" and not gate.why_not_again(
         call, available.current(call.conversation)
     )
@@ -122,7 +127,11 @@ def card(staff: User, call: Call, is_open: bool, is_in_inbox: bool) -> SafeStrin
         said_before=latest[MESSAGES_SHOWN:][::-1],
         earlier=earlier[:EARLIER_CALLS_SHOWN],
         decisions=call.decisions.filter(void=False).select_related("actor"),
-        fields=list(argument_fields.fields(call.version.definition, call.arguments)),
+        fields=list(
+            argument_fields.fields(
+                call.definition, call.arguments, choices_for(call.conversation, call.definition)
+            )
+        ),
         may_send_again=may_send_again,
         may_trace=staff.has_perm("audit.view_event"),
     )

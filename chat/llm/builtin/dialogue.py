@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 from chat.llm.builtin import person
+from chat.llm.builtin.arguments import files
 from chat.llm.builtin.arguments.candidates import candidates
 from chat.llm.builtin.arguments.choices import named_choices
 from chat.llm.builtin.arguments.fill import LONGEST_MESSAGE, ArgumentFinder
@@ -77,7 +78,10 @@ def respond(engine: Engine, request: Request, say: Callable[[str], None], today:
         before = next((e.page for e in reversed(earlier) if isinstance(e, UserMessage)), "")
         if last.page and last.page != before:  # Then "it" is what the new page shows.
             earlier.append(UserMessage("", last.page))
-        return Responder(engine, request.tools, earlier, say, today).reply_to(last.text)
+        if last.files:
+            earlier.append(UserMessage("", files=last.files))
+        responder = Responder(engine, request.tools, earlier, say, today)
+        return (last.files and responder.take_files(last.text)) or responder.reply_to(last.text)
     assert isinstance(last, AssistantMessage)
     question = next((e.text for e in reversed(earlier) if isinstance(e, UserMessage)), "")
     return stream(answer(engine, request.tools, clip(question, 300), last.calls), say)
@@ -107,12 +111,25 @@ class Responder:
             return stream(small_talk(self.engine, tools, message), self.say)
         return self.call_or_ask(tool, self.fill(tool, message, self.earlier))
 
-    def resume(self, message: str) -> Reply | None:
-        """Take the message as the answer to our last question, if it is one."""
+    def unfinished(self) -> tuple[ToolSpec, list[dict[str, Any]]] | None:
+        """The tool that our last message asked a question for, and the values so far."""
         last = next((e for e in reversed(self.earlier) if isinstance(e, AssistantMessage)), None)
         if not last or last.origin != ORIGIN or last.replay.get("tool") not in self.tools:
             return None
-        tool, drafts = self.tools[last.replay["tool"]], last.replay["drafts"]
+        return self.tools[last.replay["tool"]], last.replay["drafts"]
+
+    def take_files(self, text: str) -> Reply | None:
+        """The reply to files that were asked for, or that came with no words."""
+        begun = self.unfinished()
+        if begun and not (text and first_missing(begun[0], begun[1][0])):
+            return self.call_or_ask(*begun)
+        return None if text else stream([files.CANNOT_READ], self.say)
+
+    def resume(self, message: str) -> Reply | None:
+        """Take the message as the answer to our last question, if it is one."""
+        if not (begun := self.unfinished()):
+            return None
+        tool, drafts = begun
         if NEVER_MIND.fullmatch(message) and message.lower().strip(".! ") != "no":
             return stream(["All right, I have not done it."], self.say)
         asked = first_missing(tool, drafts[0])
@@ -148,8 +165,8 @@ class Responder:
             if tool is None or any(call.name == tool.name for call in calls):
                 return None
             earlier = [*self.earlier, *map(UserMessage, parts[:index])]
-            drafts = self.fill(tool, part, earlier)
-            if first_missing(tool, drafts[0]):
+            drafts = self.with_files(tool, self.fill(tool, part, earlier))
+            if first_missing(tool, drafts[0]) or files.lacks_one(tool, drafts[0]):
                 return None
             calls += calls_of(tool, drafts)
         return Reply(calls=calls[:MOST_CALLS])
@@ -178,10 +195,18 @@ class Responder:
                     drafts = [draft | {parameter.name: value} for draft in drafts]
         return drafts
 
+    def with_files(self, tool: ToolSpec, drafts: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [draft | files.values_for(tool, self.earlier) for draft in drafts]
+
     def call_or_ask(self, tool: ToolSpec, drafts: list[dict[str, Any]]) -> Reply:
-        if (missing := first_missing(tool, drafts[0])) is None:
+        drafts = self.with_files(tool, drafts)
+        if missing := first_missing(tool, drafts[0]):
+            text = question_about(tool, missing)
+        elif files.lacks_one(tool, drafts[0]):
+            text = f"Your request to {label(tool.name)} needs a file. Please attach it."
+        else:
             return Reply(calls=calls_of(tool, drafts)[:MOST_CALLS])
-        self.say(text := question_about(tool, missing))
+        self.say(text)
         return Reply(text=text, origin=ORIGIN, replay={"tool": tool.name, "drafts": drafts})
 
 

@@ -17,6 +17,7 @@ from chat.llm.protocol import (
     FROM_STAFF,
     AssistantMessage,
     Entry,
+    File,
     Outcome,
     PastCall,
     Request,
@@ -25,6 +26,7 @@ from chat.llm.protocol import (
 )
 from chat.models import Conversation, Scenario
 from chat.prompt import history, window
+from chat.prompt.files import Files
 from chat.scenarios.fixtures import SetupBuilder, Side
 from chat.toolset import available
 from tools_admin.access import controls
@@ -94,7 +96,8 @@ def of_scenarios(scenarios: QuerySet[Scenario]) -> Iterator[tuple[Request, Secre
 
 def from_trace(number: int, step: dict[str, Any]) -> Entry:
     if step["role"] == "user":
-        return UserMessage(step["text"], step.get("page", ""))
+        files = tuple(map(File, step.get("files", ())))
+        return UserMessage(step["text"], step.get("page", ""), files)
     calls = [
         PastCall(f"{number}-{n}", "", one["name"], one["arguments"], one["status"], one["result"])
         for n, one in enumerate(step["calls"])
@@ -116,7 +119,11 @@ def of_conversation(conversation: Conversation) -> tuple[Request, Secrets]:
     turn = conversation.last_turn()
     agent = (turn.agent_version if turn else conversation.agent.live).definition
     frame = history.frame(agent, tools, conversation.created_at.date())
-    entries = [one for one in history.entries(conversation, window.Cut()) if is_settled(one)]
+    entries = [
+        one
+        for one in history.entries(conversation, window.Cut(), Files(conversation))
+        if is_settled(one)
+    ]
     # An argument may have been marked sensitive only since.
     marked = [
         one.tool.live.definition.model_copy(update={"name": one.definition.name}) for one in used
@@ -163,7 +170,8 @@ def example_of(request: Request, own: masking.Mask, shared: masking.Mask) -> Exa
                 mask(entry.text), list(map(masked_call, entry.calls)), entry.origin
             )
         if isinstance(entry, UserMessage):
-            return UserMessage(mask(entry.text), mask(entry.page))
+            files = tuple(File(mask(one.facts)) for one in entry.files)
+            return UserMessage(mask(entry.text), mask(entry.page), files)
         return replace(entry, text=mask(entry.text))
 
     said = transcript.messages_for(list(map(masked, request.history)), origin="training")

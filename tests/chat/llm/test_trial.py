@@ -91,3 +91,27 @@ def test_a_silent_model_is_given_up_on(server, monkeypatch):
     [finding] = tried(server, say(release)).findings
     release.set()
     assert (finding.level, finding.sentence) == ("fails", errors.TOO_SLOW.sentence)
+
+
+@pytest.mark.parametrize(
+    ("is_said_to_see", "step", "found"),
+    [
+        (True, say(probe.NUMBER_IN_PICTURE), [("works", "")]),
+        (False, say(probe.NUMBER_IN_PICTURE), [("warning", "Turn “Sees pictures” on.")]),
+        (True, say("I cannot tell."), [("warning", "Turn “Sees pictures” off.")]),
+        (
+            True,
+            fail(500, "image input is not supported"),
+            [("warning", "Turn “Sees pictures” off.")],
+        ),
+        (True, fail(429, "Slow down"), [("warning", errors.THROTTLED.sentence)]),
+        (False, fail(400, "Unknown variant image_url"), []),
+    ],
+)
+def test_it_is_shown_a_picture(server, is_said_to_see, step, found):
+    server.script(CALL, ANSWER, CALL, step)
+    result = probe.run(connect(server.url, "", "m", "other"), is_said_to_see)
+    assert [(one.level, one.advice) for one in result.findings[6:]] == found
+    text, picture = server.requests[-1]["messages"][0]["content"]
+    assert probe.NUMBER_IN_PICTURE not in text["text"]
+    assert picture["image_url"]["url"].startswith("data:image/jpeg;base64,/9j/")

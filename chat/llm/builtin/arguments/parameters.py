@@ -56,6 +56,10 @@ class Parameter:
         return bool(IDENTIFIERS.intersection(words(self.name)[-1:]))
 
     @property
+    def is_file(self) -> bool:
+        return self.schema.get("format") == "file"
+
+    @property
     def is_money(self) -> bool:
         return bool({"amount", "price", "cost", "budget"}.intersection(words(self.name)))
 
@@ -92,8 +96,9 @@ class Parameter:
 
 
 def parameters_of(root: Schema) -> list[Parameter]:
-    """The schema's parameters, with the required ones first so that they get first pick."""
-    return sorted(fields(root, root, ""), key=lambda parameter: not parameter.is_required)
+    """Those to look for in words, with the required ones first so that they get first pick."""
+    in_words = (parameter for parameter in fields(root, root, "") if not parameter.is_file)
+    return sorted(in_words, key=lambda parameter: not parameter.is_required)
 
 
 def nest(values: dict[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from chat.llm.builtin.dialogue import report_without_model, respond
 from chat.llm.protocol import (
     FROM_STAFF,
     AssistantMessage,
+    File,
     Outcome,
     PastCall,
     Request,
@@ -182,3 +183,25 @@ def test_what_staff_wrote_is_no_request_and_ends_our_question():
     assert calls(reply(Puppet(), *asked, UserMessage("Mill Lane")))
     assert not calls(reply(Puppet(), *asked, staff, UserMessage("Mill Lane")))
     assert not calls(reply(Puppet("refund order"), staff, UserMessage("Refund it")))
+
+
+def test_an_attached_photo_goes_with_the_request_that_takes_one():
+    def reply_to(*history, required=()):
+        properties = ID | {"photo": {"type": "string", "format": "file"}}
+        schema = {"properties": properties, "required": ["order_id", *required]}
+        request = Request("", history, [ToolSpec("refund_order", "Refund.", schema, is_read=False)])
+        return respond(Puppet("refund order"), request, lambda text: None, date(2030, 1, 1))
+
+    kinds = {"file_1": "application/pdf", "file_2": "image/png"}
+    files = UserMessage("", files=[File({"file": key, "type": one}) for key, one in kinds.items()])
+    asking, whole = UserMessage("Refund A-1"), {"order_id": "A-1", "photo": "file_2"}
+    assert json.loads(reply_to(asking).calls[0].arguments) == {"order_id": "A-1"}
+    assert "cannot read files" in (said := reply_to(files).text)
+    assert json.loads(reply_to(files, AssistantMessage(said), asking).calls[0].arguments) == whole
+    asked = reply_to(asking, required=["photo"])
+    assert "needs a file" in asked.text
+    question = AssistantMessage(asked.text, (), asked.origin, asked.replay)
+    assert (
+        json.loads(reply_to(asking, question, files, required=["photo"]).calls[0].arguments)
+        == whole
+    )
