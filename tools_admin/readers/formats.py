@@ -35,6 +35,24 @@ EXTENSIONS = {
     MARKDOWN: (".md", ".markdown"),
     HTML: (".html", ".htm", ".xhtml"),
 }
+TITLES = {
+    JPEG: "JPEG",
+    PNG: "PNG",
+    WEBP: "WebP",
+    HEIC: "HEIC",
+    PDF: "PDF",
+    DOCX: "DOCX",
+    XLSX: "XLSX",
+    CSV: "CSV",
+    TEXT: "TXT",
+    MARKDOWN: "Markdown",
+    HTML: "HTML",
+}
+
+
+def titles(allowed: Collection[str]) -> str:
+    """Such as "PDF, DOCX", for people."""
+    return ", ".join(title for kind, title in TITLES.items() if kind in allowed)
 
 
 def extensions(allowed: Collection[str]) -> list[str]:
@@ -46,3 +64,12 @@ def named_by(name: str) -> str | None:
     """The format that a file's name claims."""
     suffix = PurePosixPath(name).suffix.lower()
     return next((kind for kind, its in EXTENSIONS.items() if suffix in its), None)
+
+
+def true_name(name: str, media_type: str) -> str:
+    """The name with an extension that suits the content, so that a download opens as what it is."""
+    claimed = named_by(name)
+    if claimed == media_type:
+        return name
+    stem = name.rpartition(".")[0] if claimed and media_type != TEXT else name
+    return stem + EXTENSIONS[media_type][0]

@@ -27,7 +27,7 @@ class Read:
     content: bytes
 
     sections: tuple[Section, ...] = ()
-    # Of a PDF: how many pages it has, and which of them are pictures with no text.
+    # Of a PDF: how many pages it has, and which are pictures with no text, or only a stamp.
     pages: int = 0
     scanned_pages: tuple[int, ...] = ()
     # A document that has pictures and no text at all.
@@ -48,7 +48,7 @@ class Read:
         """The whole document for a model, with headings, page numbers, and what is only a scan."""
         if self.is_scan:
             return "[This file is a scan or holds only pictures: it has no text that can be read.]"
-        scan = "[This page is a scan: it has no text that can be read.]"
+        scan = "[This page is a scan or a picture. Any text in the picture cannot be read.]"
         sections = [*self.sections, *(Section(scan, page=page) for page in self.scanned_pages)]
         parts, page, heading = [], None, ""
         for section in sorted(sections, key=lambda one: one.page or 0):

@@ -1,0 +1,123 @@
+import pytest
+
+from tools_admin.readers import ATTACHMENTS, DOCUMENTS, Section, Unreadable, read
+
+RUSSIAN = "Возврат товара возможен в течение 14 дней.\n\nСохраните чек."
+WESTERN = "The café’s “crème brûlée” costs €5.\n\nAsk José Müller."
+TABLE = "item | price\nTea, green | 1.50\nMug | 007"
+
+
+def sections(text, name):
+    return read(text.encode(), name, DOCUMENTS).sections
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((RUSSIAN, one) for one in ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1251"]),
+        (WESTERN, "cp1252"),
+    ],
+)
+def test_text_is_the_same_however_it_was_saved(text, encoding, ending):
+    content = text.replace("\n", ending).encode(encoding)
+
+    found = read(content, "a.txt", ATTACHMENTS)
+
+    assert (found.text, found.content) == (text, content)
+
+
+@pytest.mark.parametrize("content", [RUSSIAN.encode("cp866"), "hello".encode("utf-16-le")])
+def test_another_encoding_is_refused(content):
+    with pytest.raises(Unreadable, match="Save the file as UTF-8"):
+        read(content, "a.txt", ATTACHMENTS)
+
+
+def test_text_that_looks_the_same_is_the_same():
+    assert sections("и\u0306од re\xadfund 14\xa0days\x1a", "a.txt") == (
+        Section("йод refund 14 days"),
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'item,price\n"Tea, green",1.50\nMug,007\n',
+        "item;price\r\nTea, green;1.50\r\nMug;007",
+        "item\tprice\rTea, green\t1.50\rMug\t007\r",
+        "item|price\nTea, green|1.50\nMug|007\n",
+        "\ufeffsep=;\r\nitem;price\r\nTea, green;1.50\r\nMug;007\r\n",
+        '\n,item,price,,\n,,,,\n, "Tea,\ngreen", 1.50,,\n\n,Mug,007,,\n',
+    ],
+)
+def test_a_table_is_the_same_whatever_parts_its_values(text):
+    assert sections(text, "a.csv") == (Section(TABLE),)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Prices, 2026\na;b\n1,5;2,5\n3,5;4,5", "Prices, 2026\na | b\n1,5 | 2,5\n3,5 | 4,5"),
+        ("price\n1,50\n2,75\n", "price\n1,50\n2,75"),
+        ("a;b", "a | b"),
+        ('a,b,c\n5" nail,,x|y\n', 'a | b | c\n5" nail |  | x\\|y'),
+    ],
+)
+def test_values_stay_whole_and_in_their_columns(text, expected):
+    assert sections(text, "a.csv") == (Section(expected),)
+
+
+def test_an_unclosed_quotation_mark_is_named():
+    with pytest.raises(Unreadable, match="starts on line 3 is never closed"):
+        sections('a,b\n1,2\n3,"four\n5,6\n', "a.csv")
+
+
+def test_a_page_keeps_its_structure_and_loses_what_surrounds_it():
+    page = """<!DOCTYPE html><title>Shop</title><style>p {}</style>
+    <nav><a href="/">Home</a></nav><script>alert("x")</script><!-- note -->
+    <h1>Returns</h1><p>Within <b>14</b>
+    days &amp; <a href="https://shop.example/form">by form</a>.<br>Keep the box.
+    <h2>Steps<a class="headerlink">¶</a></h2>
+    <ol start="3"><li><p>Pack<ul><li>Tape<li>Label</ul><li>Send</ol>
+    <h2>Fees</h2>
+    <table><tr><th colspan="2">Where<th>Fee<tr><td rowspan="2">EU<td>North<td>5
+    <tr><td>South<td><p>7<p>net</table>
+    <h2>Call 555 0100</h2><footer>All rights reserved</footer>"""
+
+    assert sections(page, "a.html") == (
+        Section("Within 14 days & by form (https://shop.example/form).\nKeep the box.", "Returns"),
+        Section("3. Pack\n  - Tape\n  - Label\n4. Send", "Returns > Steps"),
+        Section("Where |  | Fee\nEU | North | 5\nEU | South | 7 net", "Returns > Fees"),
+        Section("Call 555 0100", "Returns"),
+    )
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<div>Menu</div><main>Free</main>",
+        "<table><tr><td><table><tr><td>Free</table></table>",
+        "<font>" * 500 + "Free",
+        "<div hidden>Free</div>",
+    ],
+    ids=["main", "layout", "unclosed", "folded"],
+)
+def test_the_text_of_a_page_is_found(body):
+    assert sections(f"<title>Delivery</title>{body}", "a.html") == (Section("Free", "Delivery"),)
+
+
+def test_a_page_that_scripts_draw_has_no_text():
+    with pytest.raises(Unreadable, match="no text"):
+        sections("<title>App</title><div id=app></div><script>draw()</script>", "a.html")
+
+
+def test_markdown():
+    text = (
+        "---\r\ntitle: 'Help'\r\ntags: [a]\r\n---\r\nIntro\r\n\r\n## Fees\r\n- **One**\r\n- Two\r\n"
+        "\r\n| a | b |\r\n|---|---|\r\n| 1 | 2 |\r\n\r\n```\r\n# not a heading\r\n```\r\n"
+    )
+
+    assert sections(text, "a.md") == (
+        Section("Intro", "Help"),
+        Section("- One\n- Two\n\na | b\n1 | 2\n\n# not a heading", "Help > Fees"),
+    )
