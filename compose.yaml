@@ -14,7 +14,7 @@ x-agentsite: &agentsite
     DATABASE_URL: postgresql://agentsite:${POSTGRES_PASSWORD:?set it in .env}@postgres/agentsite
     REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis/0
     AGENTSITE_LOG_FORMAT: ${AGENTSITE_LOG_FORMAT:-json}
-  # One volume for every process, because they must all hold the same keys.
+  # One volume for every process, because they must all hold the same keys and files.
   volumes: ["data:/data"]
   depends_on:
     postgres: {condition: service_healthy}

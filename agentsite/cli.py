@@ -23,7 +23,7 @@ usage: agentsite COMMAND [--help]
   scenarios   Import, run or export scenarios
   ask         Have one turn in the terminal
   audit       Verify, export or erase from the audit log
-  backup      Write the database and the keys to a file
+  backup      Write the database, the keys and stored files to a file
   restore     Make a site from such a file
   rotatekeys  Change the key that signs who is calling
   messengers  Set up or check Slack and Telegram

@@ -11,7 +11,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from agentsite import environment as env
-from agentsite import translations
+from agentsite import storage_config, translations
 from agentsite.accounts import config as accounts
 from agentsite.messengers import config as messengers
 
@@ -186,10 +186,7 @@ else:
 DATABASES = {"default": database}
 
 STORAGES = {
-    "default": {
-        "BACKEND": "django.core.files.storage.FileSystemStorage",
-        "OPTIONS": {"location": AGENTSITE_DATA_DIR / "files"},
-    },
+    "default": storage_config.default_storage(AGENTSITE_DATA_DIR),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 

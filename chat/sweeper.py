@@ -15,7 +15,7 @@ from django.utils.translation import gettext_noop
 
 from audit import log, sealer
 from audit.lib import sql
-from chat.actions import erasure
+from chat.actions import attachments, erasure
 from chat.actions.connections import sweep_waiting_calls
 from chat.calls import call_state, connecting, limits, results
 from chat.engine import handoff_state, tool_step, turn_state
@@ -26,6 +26,7 @@ from chat.runtime import dispatch, process
 from chat.scenarios import runs
 from tools_admin import execute
 from tools_admin.lib import threads
+from tools_admin.storage import loose
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ def sweep_forever(*more_jobs: Callable[[], None]) -> None:
     erasure.left_in_wal.set()  # The last process may have ended before it could empty that.
     jobs = [sealer.seal, sweep, runs.sweep, delivery.send_due, erasure.apply_retention]
     jobs += [limits.forget_old_amounts, erasure.empty_wal, return_left_handoffs, *more_jobs]
-    jobs.append(sweep_waiting_calls)
+    jobs += [sweep_waiting_calls, attachments.remove_abandoned, loose.sweep]
     while not process.stopping.wait(min(2, settings.AGENTSITE_LEASE_SECONDS / 10)):
         for job in jobs:
             try:

@@ -1,3 +1,5 @@
+import uuid
+
 import pytest
 from django.core.management.commands import flush
 from django.db import connection
@@ -68,6 +70,23 @@ def world(transactional_db, settings, monkeypatch, tmp_path, model, service):
     world = World(tmp_path, model, service)
     monkeypatch.setattr("chat.runtime.dispatch.send", lambda *task: world.queue.append(task))
     return world
+
+
+@pytest.fixture
+def files_folder(settings, tmp_path):
+    """An empty storage for this test alone."""
+    from tests.support.stored_files import use_folder
+
+    return use_folder(settings, tmp_path)
+
+
+@pytest.fixture
+def bucket_url(monkeypatch):
+    """An empty folder in a real bucket."""
+    from tests.support import seaweedfs
+
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    return seaweedfs.started().url(uuid.uuid4().hex)
 
 
 @pytest.fixture

@@ -1,14 +1,15 @@
 """Making a backup: gzipped JSON Lines.
 
 The first line is a header. Then, for each table, an object describes it and a list holds each row.
+Stored files come last, if there are any.
 """
 
 import gzip
 import json
 import os
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -19,39 +20,40 @@ from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
-from agentsite.backups import tables
+from agentsite.backups import files, tables
 from agentsite.server import key_check
 from audit import sealer
 from audit.lib.numbers import Exact
 from audit.lib.text import to_json
+from tools_admin.storage import loose
 
 FORMAT = 1
 ENCODER = json.JSONEncoder(default=tables.as_text, separators=(",", ":"))
 
 
-def back_up(path: Path, on_row: Callable[[], Any]) -> int:
-    """Return the number of rows. The file has mode 600, and appears whole or not at all."""
+def back_up(path: Path, on_row: Callable[[], Any]) -> tuple[int, files.Copied]:
+    """Count the rows and files. The backup has mode 600, and appears whole or not at all."""
     if path.exists():
         raise CommandError(f"{path} already exists.")
     if not path.parent.is_dir():
         raise CommandError(f"There is no folder called {path.parent}.")
     sealer.seal()
-    rows = 0
+    rows, copied = 0, files.Copied()
     with (
         tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder,
         tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft,
     ):
-        with gzip.GzipFile("", "wb", 3, draft) as packed, snapshot():
-            for line in lines():
+        with gzip.GzipFile("", "wb", 3, draft) as packed, closing(lines(copied)) as content:
+            for line in content:
                 packed.write(f"{written(line)}\n".encode())
-                if isinstance(line, tuple):
-                    rows += 1
+                rows += isinstance(line, tuple)
+                if not isinstance(line, dict):
                     on_row()
         draft.flush()
         os.fsync(draft.fileno())
         draft.close()
         Path(draft.name).rename(path)
-    return rows
+    return rows, copied
 
 
 def written(line: Any) -> str:
@@ -81,16 +83,27 @@ def snapshot() -> Iterator[None]:
         yield
 
 
-def lines() -> Iterator[Any]:
+def lines(copied: files.Copied) -> Generator[Any, None, None]:
+    """Files never change, so they are fetched after the snapshot has ended."""
+    with tempfile.TemporaryFile("w+") as keys:
+        with snapshot():
+            yield from database_lines()
+            keys.writelines(f"{key}\n" for key in loose.named_keys())
+        keys.seek(0)
+        yield from files.lines(map(str.strip, keys), copied)
+    yield {"end": True}
+
+
+def database_lines() -> Iterator[Any]:
     loader = MigrationLoader(connection)
     refuse_if_incomplete(loader)
-    files = [settings.AGENTSITE_DATA_DIR / name for name in key_check.FILES]
+    paths = [settings.AGENTSITE_DATA_DIR / name for name in key_check.FILES]
     yield {
         "agentsite_backup": FORMAT,
         "version": metadata.version("django-agentsite"),
         "made_at": timezone.now(),
         "migrations": loader.graph.leaf_nodes(),
-        "keys": {file.name: file.read_text().strip() for file in files if file.exists()},
+        "keys": {file.name: file.read_text().strip() for file in paths if file.exists()},
     }
     for table, model in tables.models_in(loader.project_state()).items():
         yield {
@@ -99,7 +112,6 @@ def lines() -> Iterator[Any]:
             "last_id": tables.last_id(model),
         }
         yield from tables.rows_of(model)
-    yield {"end": True}
 
 
 def refuse_if_incomplete(loader: MigrationLoader) -> None:

@@ -14,17 +14,19 @@ from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from agentsite.backups import in_flight, revoke_access, tables
+from agentsite.backups import files, in_flight, revoke_access, tables
 from agentsite.backups.dump import FORMAT
 from agentsite.server import key_check, startup
 from audit import log, sealer
 from audit.lib.text import from_json
+from tools_admin.storage import mark
 
 
 @dataclass(frozen=True)
 class Restored:
     made_at: datetime
     ended: dict[str, int]
+    copied: files.Copied
 
 
 def restore(path: Path, on_row: Callable[[], Any], *, is_planned_move: bool) -> Restored:
@@ -35,18 +37,21 @@ def restore(path: Path, on_row: Callable[[], Any], *, is_planned_move: bool) -> 
         raise CommandError(f"{path} is not an Agentsite backup.")
     if header["agentsite_backup"] > FORMAT:
         raise CommandError(f"This backup needs Agentsite {header['version']} or later.")
+    copied = files.Copied()
     # SQLite can change its schema in a transaction only if foreign keys were switched off before.
     with (
         startup.one_process_at_a_time(),
+        files.taken_from(lines, copied) as rest,
         connection.constraint_checks_disabled(),
         transaction.atomic(),
     ):
         refuse_to_overwrite(header["keys"])
-        load(lines, tables_as_they_were(header), on_row)
+        load(rest, tables_as_they_were(header), on_row)
         migrate_to_this_version()
         key_check.use(header["keys"])
         key_check.check()
         sealer.seal()  # First, since this database would give out the same temporary numbers.
+        mark.renew(log.COMMAND_LINE)
         facts = {"made_at": header["made_at"], "planned_move": is_planned_move}
         made_at, site_keys, ended = datetime.fromisoformat(header["made_at"]), header["keys"], {}
         if not is_planned_move:
@@ -55,7 +60,7 @@ def restore(path: Path, on_row: Callable[[], Any], *, is_planned_move: bool) -> 
         log.record("site.restored", log.COMMAND_LINE, "", facts | ended)
         sealer.seal()
         key_check.save(site_keys)
-    return Restored(made_at, ended)
+    return Restored(made_at, ended, copied)
 
 
 def lines_of(path: Path) -> Iterator[Any]:

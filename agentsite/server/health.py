@@ -12,6 +12,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError, connection, transaction
 from django.http import HttpRequest, JsonResponse
 
+from agentsite.server import storage_check
 from audit.models import Head
 from chat.runtime import process
 
@@ -40,7 +41,10 @@ def ready(request: HttpRequest) -> JsonResponse:
         return not_ready("Redis cannot be reached")
     if not can_write():
         return not_ready("the database cannot be written to: its disk is full, or it is read-only")
-    return JsonResponse({"status": "ok"})
+    if (problem := storage_check.problem()) == storage_check.NOT_SHARED:
+        return not_ready(problem)
+    # A storage that is down is down for every machine, and chats work without it.
+    return JsonResponse({"status": "ok"} | ({"files": problem} if problem else {}))
 
 
 def can_write() -> bool:

@@ -1,18 +1,26 @@
 """Adding a file for a message to come, and removing it. `messaging.send_message` sends it."""
 
+from contextlib import suppress
+from datetime import timedelta
 from uuid import UUID
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit import log
+from audit.lib import sql
 from chat.actions import messaging
 from chat.attachments import limits, sending, store
 from chat.billing import visitor_limits
+from chat.engine import turn_state
 from chat.exceptions import Conflict, NotFound, TooBig, Unsupported
 from chat.models import Attachment, Conversation
 from chat.runtime import locks
 from tools_admin.lib import threads
 from tools_admin.models import User
+
+UNSENT_FOR = timedelta(hours=24)
+REMOVED_IN_ONE_SWEEP = 50
 
 
 def add(user: User, conversation_id: UUID, name: str, content: bytes) -> Attachment:
@@ -67,3 +75,17 @@ def remove(user: User, conversation_id: UUID, attachment_id: UUID) -> None:
             raise Conflict(_("A file that has been sent cannot be removed."))
         store.record("file.removed", user, user, file)
         file.delete()
+
+
+def remove_abandoned() -> None:
+    """A job of the sweeper: remove the files that were never sent."""
+    long_ago = timezone.now() - UNSENT_FOR
+    is_due = "message_id IS NULL AND call_id IS NULL AND created_at < %s"
+    if not sql.exists("chat_attachment", is_due, sql.time(long_ago)):
+        return
+    due = Attachment.objects.unsent().filter(created_at__lt=long_ago)
+    for key in set(due.values_list("conversation", flat=True)[:REMOVED_IN_ONE_SWEEP]):
+        with suppress(NotFound), turn_state.locked(key) as conversation:
+            for file in due.filter(conversation=key):
+                store.record("file.removed", log.SYSTEM, conversation.user, file)
+                file.delete()

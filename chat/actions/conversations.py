@@ -54,6 +54,7 @@ def delete(user: User, conversation_id: UUID) -> None:
             )
         messaging.refuse_if_with_staff(conversation)
         conversation.change(is_deleted=True, for_training=False)
+        conversation.attachments.all().delete()  # Nobody can open them any more.
         if handoff := handoff_state.open_in(conversation):
             handoff_state.close(user, handoff)
         log.record(

@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from audit import log
 from audit.lib import instances, sql
 from audit.lib.text import storable
-from chat.attachments import limits, sending
+from chat.attachments import sending
 from chat.billing import handoff_limits, visitor_limits
 from chat.calls import call_state, connecting, decided
 from chat.engine import rewind, staff_questions, structured_output, turn_state
@@ -159,13 +159,8 @@ def send_message(
             refuse_if_with_staff(conversation)
         if replaces is not None:
             make_way_for_edit(user, conversation, last, replaces)
-            # If the old message has to stay, its files stay on it.
-            if (
-                earlier_files
-                and not conversation.attachments.shown().filter(message=replaces).exists()
-            ):
-                files = [*earlier_files, *files]
-                limits.check_count(len(files))
+            files = sending.with_those_kept(conversation, earlier_files, files)
+            cleaned(text, may_be_empty=bool(files))
         elif last and last.status == TurnStatus.WAITING:
             move_on_from(last, user)
         turn = begin_turn(user, conversation, last, is_message=not schema, schema=schema, key=key)
@@ -179,7 +174,7 @@ def send_message(
             "message.sent", user, turn, status, text=text, **{k: v for k, v in more.items() if v}
         )
         if not (was_listed := conversation.title) or was_listed == title_before_any_message():
-            conversation.change(title=title_from(text, files or earlier_files))
+            conversation.change(title=title_from(text, files))
             events.title_changed(conversation)
             if was_listed:
                 events.list_changed(user.pk)

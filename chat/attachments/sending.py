@@ -41,6 +41,16 @@ def of_message(conversation: Conversation, message_id: int | None) -> list[Attac
     return list(conversation.attachments.filter(message=message_id))
 
 
+def with_those_kept(
+    conversation: Conversation, earlier: list[Attachment], added: list[Attachment]
+) -> list[Attachment]:
+    """The files of an edit. If the message that it corrects has had to stay, so do its files."""
+    if earlier and not conversation.attachments.shown().filter(pk=earlier[0].pk).exists():
+        limits.check_count(len(earlier) + len(added))
+        return [*earlier, *added]
+    return added
+
+
 def send_with(conversation: Conversation, message: Message, files: list[Attachment]) -> None:
     if files:
         conversation.attachments.filter(pk__in=[one.pk for one in files]).update(message=message)

@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
-from django.http import Http404, HttpResponse, JsonResponse
+from django.http import Http404, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.text import slugify
@@ -22,7 +22,7 @@ from chat.providers import selection
 from chat.rendering import sidebar, timeline
 from chat.rendering.fragments import fragment
 from chat.rendering.patches import joined
-from chat.views import export
+from chat.views import export, export_archive
 from tools_admin.access import rights
 from tools_admin.catalog.agents import renamed_from
 from tools_admin.models import Agent, User
@@ -148,10 +148,12 @@ def abilities(request: Any) -> HttpResponse:
 
 
 @private
-def download(request: Any, id: UUID, format: str) -> HttpResponse:
+def download(request: Any, id: UUID, format: str) -> HttpResponseBase:
     found = own(request, id)
+    name = f"{slugify(found.title, allow_unicode=True) or 'conversation'}.{format}"
+    if format == "zip":
+        return export_archive.response(found, name)
     if format not in export.FORMATS:
         raise Http404
     write, kind = export.FORMATS[format]
-    name = f"{slugify(found.title, allow_unicode=True) or 'conversation'}.{format}"
     return attachment(write(found), name, f"{kind}; charset=utf-8")

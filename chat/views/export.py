@@ -1,24 +1,59 @@
 """A conversation as a file for its user to keep."""
 
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import Any
 
 from django.utils import timezone
+from django.utils.text import get_valid_filename
 from django.utils.translation import gettext as _
 
 from audit.lib.text import to_json
 from chat.calls import citations, decided, display
-from chat.models import Call, Conversation, Message
+from chat.models import Attachment, Call, Conversation, Message
 from chat.rendering.timeline import with_authors
 
+# At four bytes a letter, a name still fits the 255 bytes that most file systems allow.
+STEM_LENGTH, ENDING_LENGTH = 50, 10
 
-def said_in(conversation: Conversation) -> Iterator[tuple[Message, list[Call]]]:
+
+def files_in(conversation: Conversation) -> list[Attachment]:
+    return list(conversation.attachments.shown()) if conversation.has_attachments else []
+
+
+def path_of(file: Attachment) -> str:
+    """In the archive. Its number keeps it apart from its namesakes, and from names such as CON."""
+    name = PurePosixPath(file.name)
+    short = f"{file.number}-{name.stem[:STEM_LENGTH]}{name.suffix[:ENDING_LENGTH]}"
+    return f"files/{get_valid_filename(short).rstrip('.')}"
+
+
+def as_data(files: list[Attachment]) -> dict[str, Any]:
+    described = [
+        {
+            "name": one.name,
+            "path": path_of(one),
+            "type": one.media_type,
+            "size": one.size,
+            "sha256": one.sha256,
+        }
+        for one in files
+    ]
+    return {"files": described} if files else {}
+
+
+def said_in(conversation: Conversation) -> Iterator[tuple[Message, list[Call], list[Attachment]]]:
+    """Each message, its calls, and the files that came with either."""
+    files = files_in(conversation)
     made: dict[int | None, list[Call]] = {}
     for call in conversation.calls.select_related("version").defer("result", "later_result"):
         made.setdefault(call.message_id, []).append(call)
     said = conversation.messages.filter(superseded_at=None).defer("reasoning", "replay")
     for message in with_authors(said):
-        yield message, made.get(message.pk, [])
+        calls = made.get(message.pk, [])
+        keys = {call.pk for call in calls}
+        own = [one for one in files if one.message_id == message.pk or one.call_id in keys]
+        yield message, calls, own
 
 
 def as_json(conversation: Conversation) -> str:
@@ -36,7 +71,8 @@ def as_json(conversation: Conversation) -> str:
         | ({"page": message.page} if message.page else {})
         | ({"citations": message.citations} if message.citations else {})
         | ({"author": message.author_name} if message.author_id else {})
-        for message, calls in said_in(conversation)
+        | as_data(files)
+        for message, calls, files in said_in(conversation)
     ]
     content = {"title": conversation.title, "agent": conversation.agent.name, "messages": messages}
     return to_json(content, indent=2) + "\n"
@@ -45,8 +81,9 @@ def as_json(conversation: Conversation) -> str:
 def as_markdown(conversation: Conversation) -> str:
     speakers = {"user": _("You"), "assistant": _("Assistant"), "staff": _("Staff")}
     parts = [f"# {conversation.title}"]
-    for message, calls in said_in(conversation):
-        if message.text and message.role in speakers:
+    for message, calls, files in said_in(conversation):
+        is_sent = any(one.message_id for one in files)
+        if (message.text or is_sent) and message.role in speakers:
             when = f"{timezone.localtime(message.created_at):%Y-%m-%d %H:%M %Z}"
             who = " · ".join(filter(None, [message.author_name, speakers[message.role]]))
             parts += [f"## {who} · {when}", text_of(message)]
@@ -58,7 +95,8 @@ def as_markdown(conversation: Conversation) -> str:
         elif message.text:
             parts.append(quoted(message.text))
         parts += [quoted(in_words(call)) for call in calls]
-    return "\n\n".join(parts) + "\n"
+        parts += [quoted(_("File: %s") % f"`{path_of(one)}`") for one in files]
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def text_of(message: Message) -> str:

@@ -24,4 +24,19 @@ class Migration(migrations.Migration):
                 "default_permissions": [],
             },
         ),
+        migrations.CreateModel(
+            name="StorageMark",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(max_length=64)),
+            ],
+            options={
+                "default_permissions": [],
+            },
+        ),
     ]

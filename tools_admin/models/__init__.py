@@ -17,6 +17,6 @@ from tools_admin.models.places import Place
 from tools_admin.models.search_index import Block, Passage, Posting, ToolVector
 from tools_admin.models.signing_keys import SigningKey
 from tools_admin.models.sources import Listing, Source
-from tools_admin.models.stored_files import FileKey, LooseFile
+from tools_admin.models.stored_files import FileKey, LooseFile, StorageMark
 from tools_admin.models.users import User
 from tools_admin.models.websites import Website

@@ -39,3 +39,15 @@ class FileKey(models.CharField):
     def let_go(self, instance: models.Model, **_: Any) -> None:
         if key := getattr(instance, self.attname):
             LooseFile.objects.create(key=key)
+
+
+class StorageMark(models.Model):
+    """One row at most. It names a file by which the site's storage is told from any other."""
+
+    key = models.CharField(max_length=KEY_LENGTH)
+
+    class Meta:
+        default_permissions = []
+
+    def __str__(self) -> str:
+        return self.key

@@ -7,13 +7,15 @@
 
 Bytes stay for as long as a `FileKey` column names them, and backups carry exactly those. So a
 crash or a refusal after `put` needs no cleaning up. They never change: for new content, `put` it,
-and `discard` the old key in the transaction that overwrites it.
+and `discard` the old key in the transaction that overwrites it. Workers delete what is due
+within seconds, and `delete_due` does that at once.
 
 `put`, `get` and `open` may wait on the network, so they are for no transaction and no event loop.
 They raise `StorageError`, whose message is translated and fit for any user.
 """
 
-from tools_admin.storage.content import Missing, StorageError, get, open, put
-from tools_admin.storage.loose import discard
+from tools_admin.storage.content import get, open, put
+from tools_admin.storage.errors import Missing, StorageError
+from tools_admin.storage.loose import delete_due, discard
 
-__all__ = ["Missing", "StorageError", "discard", "get", "open", "put"]
+__all__ = ["Missing", "StorageError", "delete_due", "discard", "get", "open", "put"]

@@ -18,6 +18,7 @@ from audit.search import Search
 from chat.actions import erasure
 from chat.exceptions import Refused
 from chat.models import Scenario
+from tools_admin import storage
 from tools_admin.access import people
 from tools_admin.models import User
 
@@ -94,6 +95,10 @@ class Command(SiteCommand):
         while erasure.left_in_wal.is_set():
             time.sleep(1)
             erasure.empty_wal()
+        try:
+            storage.delete_due()  # No worker may be running to do it.
+        except storage.StorageError:
+            self.say("Their files could not be deleted yet. The site's workers will keep trying.")
         if erased.kept:
             raise CommandError(
                 f"Conversations kept because something in them is still open: {erased.kept}. "

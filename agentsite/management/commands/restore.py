@@ -30,10 +30,14 @@ The backup cannot tell what happened after it was made. Before you let people in
   Limits and budgets do not count what was used since, so they allow that much more.
   Changes asked for since are in neither the chats nor the audit log. Look in the real systems.
 """
+STORAGE_WAS_IN_USE = """\
+  The storage already held this site's files. Any that were added since stay in it, and no erasure
+  will find them. If the old site still uses it, stop here: restore with a storage of its own.
+"""
 
 
 class Command(SiteCommand):
-    help = "Fills an empty database and the data folder from a backup."
+    help = "Fills an empty database, the data folder and the storage from a backup."
 
     def prepare(self) -> None:
         """Skip the usual migration: tables are made as in the backup, and migrated afterwards."""
@@ -56,5 +60,9 @@ class Command(SiteCommand):
         with progress_bar("rows") as bar:
             restored = restore.restore(file, bar.update, is_planned_move=planned_move)
         self.say(f"Restored the site as it was at {restored.made_at:%Y-%m-%d %H:%M:%S} UTC.")
+        if restored.copied.count:
+            self.say(f"Stored files restored: {restored.copied.count:,}.")
         account = AFTER_A_MOVE if planned_move else AFTER_A_RESTORE.format(**restored.ended)
+        if restored.copied.found and not planned_move:
+            account += STORAGE_WAS_IN_USE
         self.say(*account.splitlines())

@@ -9,7 +9,7 @@ from django.core.management import CommandError, CommandParser
 from agentsite.accounts import first_admin, password_links
 from agentsite.demo import load, website
 from agentsite.management.base import SiteCommand
-from agentsite.server import run, shutdown, startup
+from agentsite.server import run, shutdown, startup, storage_check
 from agentsite.server.health import require_redis
 from chat.providers import selection
 from chat.runtime import site_url
@@ -33,6 +33,7 @@ class Command(SiteCommand):
             raise CommandError("A port is a number from 0 to 65535.")
         if settings.REDIS_URL:
             require_redis()
+        storage_check.require_shared()
         startup.load_python_tools()
         if demo:
             load.load()

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.management import CommandError
 
 from agentsite.management.base import SiteCommand
-from agentsite.server import run, shutdown, startup
+from agentsite.server import run, shutdown, startup, storage_check
 from agentsite.server.health import require_redis
 
 logger = logging.getLogger(__name__)
@@ -21,6 +21,7 @@ class Command(SiteCommand):
         if not settings.REDIS_URL:
             raise CommandError("A worker needs REDIS_URL; without it, `serve` does the work.")
         require_redis()
+        storage_check.require_shared()
         startup.load_python_tools()
         shutdown.exit_on_signals()
         run.start_worker()
