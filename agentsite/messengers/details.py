@@ -45,7 +45,9 @@ class Details:
         for name, value in self.masked(files.with_names(call)).items():
             yield row(display.argument_name(call, name), value)
             for kind, tool in origins.get(name, []):
-                if note := origin_note(kind, tool):
+                if kind in {"file", "part_of_file"}:  # Its name is anyone's text.
+                    yield [Span(f"↳ {origin_note(kind, '')}"), literal(self.mask(tool))]
+                elif note := origin_note(kind, tool):
                     yield [Span(f"↳ {note}")]
         for name, value in self.masked(call.bound).items():
             yield row(display.argument_name(call, name), value)

@@ -204,7 +204,7 @@ def edit(actor: User, call: Call, edited: dict[str, Any], current: available.Off
     """New arguments face everything that the model's did."""
     assert call.version
     try:
-        given, known = arguments.parse(to_json(edited)), files.known_to(call, call.definition)
+        given, known = arguments.parse(to_json(edited)), files.for_an_edit(actor, call)
         request = requests.checked(call.version, current.user, given, known)
     except arguments.BadArguments as error:
         raise Invalid(str(error)) from None

@@ -33,6 +33,8 @@ def make(
             if not (version := offer.version_of(tool_id)):
                 raise Forbidden(_("The user does not have this tool."))
             valid = arguments.validated(version.definition, arguments.parse(to_json(given)))
+            known = files.open_to_staff(conversation, version.definition, {})
+            requests.hashes(version.definition, valid, known)
             if earlier := messaging.sent_under(conversation.user, key):
                 made = earlier.calls.get()
                 if (made.tool_id, made.asked) != (tool_id, valid):
@@ -41,7 +43,6 @@ def make(
 
             turn = turn_state.without_model(conversation, conversation.last_turn(), key=key)
             call = Call(conversation=conversation, turn=turn, user=offer.user, made_by=staff)
-            requests.hashes(version.definition, valid, files.known_to(call, version.definition))
             call.message = turn_state.add_message(turn, "staff", "", author_id=staff.pk)
             call.name, call.version, call.arguments = version.definition.name, version, valid
             call_state.record("call.made", staff, call)

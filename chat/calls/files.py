@@ -6,13 +6,15 @@ from typing import Any
 
 from django.utils.translation import gettext_noop
 
-from chat.calls import results
+from chat.calls import for_staff, results
 from chat.calls.history import STORED, History
 from chat.models import Attachment, Call, Conversation
 from tools_admin import storage
 from tools_admin.definitions import tool_files
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.execute import Result
+from tools_admin.forms import argument_fields
+from tools_admin.models import User
 
 UNAVAILABLE = gettext_noop("It was never sent, because its file could not be read from storage.")
 CHANGED = gettext_noop("It was never sent, because its file is not the one that was attached.")
@@ -40,11 +42,33 @@ def names_in(conversation: Conversation) -> dict[str, str]:
     }
 
 
-def choices_for(conversation: Conversation, definition: Definition) -> dict[str, str]:
-    """For a form. Each has its id, since that is what is typed into a list."""
+def open_to_staff(
+    conversation: Conversation, definition: Definition, arguments: dict[str, Any]
+) -> dict[str, Attachment]:
+    """Not those from the user's own account, unless these arguments have them already."""
     if not (definition.file_arguments and conversation.has_attachments):
         return {}
-    return {one.ref: f"{one.name} ({one.ref})" for one in conversation.attachments.shown()}
+    given = tool_files.ids_in(arguments, definition.file_arguments)
+    return {
+        one.ref: one
+        for one in conversation.attachments.shown()
+        if one.ref in given or not (one.call and for_staff.is_private(one.call))
+    }
+
+
+def for_an_edit(actor: User, call: Call) -> dict[str, Attachment]:
+    if actor.pk == call.user_id:
+        return known_to(call, call.definition)
+    return open_to_staff(call.conversation, call.definition, call.arguments)
+
+
+def fields_for(
+    conversation: Conversation, definition: Definition, arguments: dict[str, Any]
+) -> list[argument_fields.Field]:
+    """A form for staff. Each file is shown with its id, since that is what is typed into a list."""
+    files = open_to_staff(conversation, definition, arguments)
+    names = {ref: f"{one.name} ({ref})" for ref, one in files.items()}
+    return list(argument_fields.fields(definition, arguments, names))
 
 
 def with_names(call: Call, arguments: dict[str, Any] | None = None) -> dict[str, Any]:

@@ -40,7 +40,7 @@ def after_edit(call: Call, edited: dict[str, Any]) -> str:
     if not (version := offer.version_of(call.tool_id)):
         return _("The user no longer has this tool.")
     try:
-        known = files.known_to(call, version.definition)
+        known = files.open_to_staff(call.conversation, version.definition, call.arguments)
         request = requests.checked(version, offer.user, arguments.parse(to_json(edited)), known)
     except arguments.BadArguments as error:
         return str(error)

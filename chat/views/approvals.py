@@ -18,7 +18,7 @@ from audit.lib.text import storable
 from audit.views import console_page
 from chat.actions import approval_preview
 from chat.calls import decided, gate, progress
-from chat.calls.files import choices_for
+from chat.calls.files import fields_for
 from chat.engine import staff_questions
 from chat.exceptions import Refused
 from chat.models import Call, approval_queue, inbox
@@ -127,11 +127,7 @@ def card(staff: User, call: Call, is_open: bool, is_in_inbox: bool) -> SafeStrin
         said_before=latest[MESSAGES_SHOWN:][::-1],
         earlier=earlier[:EARLIER_CALLS_SHOWN],
         decisions=call.decisions.filter(void=False).select_related("actor"),
-        fields=list(
-            argument_fields.fields(
-                call.definition, call.arguments, choices_for(call.conversation, call.definition)
-            )
-        ),
+        fields=fields_for(call.conversation, call.definition, call.arguments),
         may_send_again=may_send_again,
         may_trace=staff.has_perm("audit.view_event"),
     )

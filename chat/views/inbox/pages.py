@@ -17,7 +17,7 @@ from django.views.decorators.http import require_safe
 from audit.views import console_page
 from chat.actions import handoffs
 from chat.calls import display
-from chat.calls.files import choices_for
+from chat.calls.files import fields_for
 from chat.exceptions import NotFound
 from chat.models import Conversation, Presence, inbox, name_for_customers, status_after
 from chat.rendering import timeline
@@ -27,7 +27,6 @@ from chat.toolset import available
 from chat.views.inbox import customer, listing, transcript
 from tools_admin.access import rights
 from tools_admin.access.runs_as import acts_as_user
-from tools_admin.forms import argument_fields
 from tools_admin.models import User
 
 
@@ -130,7 +129,7 @@ def call_form(request: Any, found: Conversation) -> HttpResponse:
         context |= {
             "chosen": chosen,
             "about": display.about(tool),
-            "fields": list(argument_fields.fields(tool, {}, choices_for(found, tool))),
+            "fields": fields_for(found, tool, {}),
             "set_by_server": [*tool.bound, *tool.fixed],
             "acts_as_user": acts_as_user(chosen.source),
             "key": uuid.uuid4(),

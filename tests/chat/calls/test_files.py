@@ -188,6 +188,19 @@ def test_staff_can_send_the_customers_file(world):
     assert parts_of(world.service.changes[0])[-1][-1] == photo().content
 
 
+def test_staff_cannot_choose_what_came_from_the_users_own_account(world, monkeypatch):
+    take_files(world, effect="irreversible")
+    named = {"Content-Type": "text/csv", "Content-Disposition": "attachment; filename=pay.csv"}
+    world.service.answer = lambda request: Answer(b"a,b", 200, named)
+    turn_with(world, [photo()], calls(("get_order", {"order_id": "A-1"})), note())
+    staff = signed_in(world, roles.APPROVERS)
+    assert "pay.csv (file_2)" in staff.get("/admin/approvals/").text
+    monkeypatch.setattr("chat.calls.for_staff.acts_as_user", lambda source: True)
+    assert "pay.csv" not in staff.get("/admin/approvals/").text
+    with pytest.raises(Invalid, match=r'Its files are: file_1 \("dent.jpg"\)\.$'):
+        world.approve(edited={"file": "file_2"})
+
+
 @pytest.mark.parametrize(
     ("file", "text", "origin", "tag"),
     [

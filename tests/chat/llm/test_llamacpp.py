@@ -54,6 +54,12 @@ def test_an_overflow(real):
     assert (failure.cause, failure.usage) == ("overflow", None)
 
 
+def test_a_picture_is_refused_as_one(real):
+    with pytest.raises(ModelError) as caught:
+        real.reply(Request("", [probe.picture_question()]), Ears())
+    assert caught.value.cause == "blind"
+
+
 def test_a_wrong_key(url):
     failure = failure_of(connect(url, "wrong", ""), "Hello")
     assert (failure.cause, failure.setting) == ("refused", "key")

@@ -1,10 +1,12 @@
 """Ollama itself, with the smallest model. These run where `ollama` is on the PATH."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from tests.support import llamacpp
+from tests.support.attached import photo, png, turn_with
 from tests.support.ollama import real_ollama
 
 pytestmark = [
@@ -39,3 +41,11 @@ def test_a_short_question_is_answered_and_counted(world):
     (replied,) = world.events("model.replied")
     assert 0 < replied.details["usage"]["input"] < WINDOW
     assert world.conversation.last_turn().cut["window"] == WINDOW
+
+
+def test_a_model_that_is_wrongly_said_to_see_still_answers(world, settings):
+    settings.AGENTSITE_MODEL_SEES = "yes"
+    world.set_agent(attachments=True, tools=[])
+    turn_with(world, [replace(photo(side=8), preview=png())], text="Say hello in one word.")
+    assert [one.details["cause"] for one in world.events("model.failed")] == ["blind"]
+    assert world.status == "idle"
