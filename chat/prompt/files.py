@@ -23,6 +23,7 @@ from chat.models import Attachment, Conversation
 from chat.prompt import window
 from chat.toolset import file_pages
 from tools_admin import storage
+from tools_admin.readers.limits import PREVIEW_SIDE
 
 # Anthropic's rate. Most others charge less.
 PIXELS_A_TOKEN = 750
@@ -45,7 +46,9 @@ RETURNED = (
 
 
 def tokens_of(picture: Attachment) -> int:
-    return max(picture.width * picture.height // PIXELS_A_TOKEN, FEWEST_TOKENS)
+    """Of its scaled copy."""
+    scale = PREVIEW_SIDE / max(picture.width, picture.height, PREVIEW_SIDE)
+    return max(int(picture.width * picture.height * scale**2) // PIXELS_A_TOKEN, FEWEST_TOKENS)
 
 
 def told(file: Attachment, text: str, length: int = 0) -> dict[str, Any]:

@@ -112,6 +112,7 @@ def test_pictures_count_in_a_bill_that_has_to_be_estimated(world):
         return world.events("model.replied")[-1].details["usage"]["input"]
 
     assert billed(1500) - billed(750) == 3000 - 750
+    assert billed(4000) == billed(1568)
 
 
 def test_a_document_is_data_and_is_read_page_by_page(world):
