@@ -14,6 +14,7 @@ from chat.exceptions import Conflict, Invalid, NotFound
 from chat.models import Conversation, Message
 from chat.notifications import customer_mail
 from chat.runtime import events
+from tools_admin.definitions import tool_files
 from tools_admin.models import User
 
 MOST_WORDS_SOUGHT = 8
@@ -54,7 +55,7 @@ def delete(user: User, conversation_id: UUID) -> None:
             )
         messaging.refuse_if_with_staff(conversation)
         conversation.change(is_deleted=True, for_training=False)
-        conversation.attachments.all().delete()  # Nobody can open them any more.
+        delete_files(conversation)
         if handoff := handoff_state.open_in(conversation):
             handoff_state.close(user, handoff)
         log.record(
@@ -67,6 +68,19 @@ def delete(user: User, conversation_id: UUID) -> None:
         events.conversation_changed(conversation.pk)
         events.list_changed(user.pk)
         events.queue_changed()  # A decided card that is open somewhere stops showing it.
+
+
+def delete_files(conversation: Conversation) -> None:
+    """Those that were given to a tool stay, like the other details of a request."""
+    calls = conversation.calls.exclude(version=None) if conversation.has_attachments else []
+    given = {
+        ref
+        for call in calls
+        for ref in tool_files.ids_in(call.arguments, call.definition.file_arguments)
+    }
+    for file in conversation.attachments.all():
+        if file.ref not in given:
+            file.delete()
 
 
 def mark_read(user: User, conversation_id: UUID) -> None:

@@ -39,7 +39,8 @@ def check_room(user: User, conversation: Conversation, size: int) -> None:
         theirs, most = Q(conversation__user__network=user.network), VISITORS_MB
         message = _("Visitors from your network can keep at most %d MB of files. Sign in.")
     else:
-        theirs, most = Q(conversation__user=user), settings.AGENTSITE_FILES_MB_PER_USER
+        theirs = Q(conversation__user=user, conversation__is_deleted=False)
+        most = settings.AGENTSITE_FILES_MB_PER_USER
         message = _("You can keep at most %d MB of files. Delete a conversation that has some.")
     used = Attachment.objects.filter(theirs).aggregate(size=Sum("size", default=0))["size"]
     if used + size > most * MB:

@@ -28,11 +28,13 @@ from chat.exceptions import (
     Unsupported,
 )
 from chat.models import Attachment, Conversation
+from tests.support import attached
 from tests.support.scripted import calls, say
 from tests.support.stored_files import contents_of, sweep_after
 from tools_admin import readers, storage
 from tools_admin.models import User
 
+NOTE = calls(("add_note", {"file": "file_1"}))
 REFUND = calls(("refund", {"order_id": "A-1", "amount": 20}))
 
 
@@ -182,6 +184,15 @@ def test_limits_on_size_and_count(world, monkeypatch, settings, files_folder):
     add(world, b"b" * 600_000)
     storage.delete_due()
     assert contents_of(files_folder) == [b"b" * 600_000]
+
+
+def test_deleting_a_conversation_spares_what_a_tool_was_given(world, files_folder):
+    attached.take_files(world)
+    send(world, "Note it", add(world, b"given"), add(world, b"other"), answer=NOTE)
+    messaging.stop(world.customer, world.conversation.pk)
+    conversations.delete(world.customer, world.conversation.pk)
+    storage.delete_due()
+    assert contents_of(files_folder) == [b"given"]
 
 
 def test_uploads_that_race_do_not_pass_a_limit_together(world, monkeypatch, files_folder):
