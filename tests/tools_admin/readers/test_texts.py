@@ -34,7 +34,7 @@ def test_another_encoding_is_refused(content):
 
 
 def test_text_that_looks_the_same_is_the_same():
-    assert sections("и\u0306од re\xadfund 14\xa0days\x1a", "a.txt") == (
+    assert sections("и\u0306од re\xadfund \x1b[32m14\x1b[0m\xa0da\0ys\x1a", "a.txt") == (
         Section("йод refund 14 days"),
     )
 
@@ -74,7 +74,7 @@ def test_an_unclosed_quotation_mark_is_named():
 
 def test_a_page_keeps_its_structure_and_loses_what_surrounds_it():
     page = """<!DOCTYPE html><title>Shop</title><style>p {}</style>
-    <nav><a href="/">Home</a></nav><script>alert("x")</script><!-- note -->
+    <header>Sign in</header><nav><a href="/">Home</a></nav><script>alert("x")</script><!-- note -->
     <h1>Returns</h1><p>Within <b>14</b>
     days &amp; <a href="https://shop.example/form">by form</a>.<br>Keep the box.
     <h2>Steps<a class="headerlink">¶</a></h2>

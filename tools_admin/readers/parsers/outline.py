@@ -10,12 +10,13 @@ from tools_admin.readers.results import Read, Section
 
 # Control codes, halves of surrogate pairs, and marks that only say where a line may break.
 UNSEEN = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\ud800-\udfff\ufeff\ufffe]")
+TERMINAL_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 MAX_HEADING = 200
 
 
 def tidy(text: str) -> str:
     """One spelling for text that looks the same, so that a search finds it."""
-    text = unicodedata.normalize("NFC", UNSEEN.sub("", text))
+    text = unicodedata.normalize("NFC", UNSEEN.sub("", TERMINAL_COLOURS.sub("", text)))
     text = text.replace("\xa0", " ").replace("\u202f", " ")
     lines = "\n".join(line.rstrip() for line in text.splitlines())
     return re.sub(r"\n{3,}", "\n\n", lines).strip("\n")

@@ -22,7 +22,8 @@ def decode(content: bytes) -> str | None:
         if match is None:
             return None
         text = str(match)
-    return None if BINARY.search(text) else text
+    text, codes = BINARY.subn("", text)
+    return text if codes <= max(1, len(text) // 100) else None  # An export may have stray ones.
 
 
 def parse(text: str) -> Read:

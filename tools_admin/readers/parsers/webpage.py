@@ -13,7 +13,8 @@ from tools_admin.readers.results import Read
 NOT_CONTENT = """
     script, style, noscript, template, svg, canvas, iframe, object, audio, video, select, textarea,
     nav, dialog, [role=navigation], [role=banner], [role=contentinfo], [role=search], a.headerlink,
-    body > footer, body > div > footer, .navbar, .nav, .breadcrumb, .breadcrumbs, #nav, #navigation
+    .navbar, .nav, .breadcrumb, .breadcrumbs, #nav, #navigation,
+    body > header:not(:has(h1)), body > footer, body > div > footer
 """
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 BLOCKS = {
