@@ -1,5 +1,6 @@
 """Loading the demo shop. A second load changes nothing, and undoes nobody's edits."""
 
+from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -10,7 +11,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_noop
 
-from agentsite.demo import website
+from agentsite.demo import help_pages, website
 from agentsite.demo.models import Customer, Order, Product, Refund
 from audit import log
 from audit.models import Event
@@ -68,13 +69,19 @@ def load() -> None:
                 stock_the_shop()
                 open_accounts()
                 importer.import_file(log.SYSTEM, Path(__file__).with_name("catalog.yaml"))
+                help_pages.add_search()
                 scenario_file.import_file(log.SYSTEM, SCENARIOS)
             else:
                 add_handoff()
+                if help_pages.add_search():
+                    # Staff may have removed or renamed what they refer to.
+                    with suppress(CatalogError):
+                        add_scenarios(help_pages.SCENARIOS)
         except CatalogError as error:
             raise CatalogError(
                 f"The demo does not fit this site, so give it its own AGENTSITE_DATA_DIR. {error}"
             ) from None
+    help_pages.add_pages()
 
 
 def add_handoff() -> None:
@@ -90,8 +97,12 @@ def add_handoff() -> None:
     with plans.editing() as plan:
         stored, group = plan.first(Agent, "pk", agent.pk), Group.objects.get(name=SUPPORT)
         plan.set_people(log.SYSTEM, stored, "handoff", {group})
+    add_scenarios([HANDOFF_SCENARIO])
+
+
+def add_scenarios(names: list[str]) -> None:
     entries = reader.read(SCENARIOS, unquoted_values.meant)["scenarios"]
-    wanted = [entry for entry in entries if entry["name"] == HANDOFF_SCENARIO]
+    wanted = [entry for entry in entries if entry["name"] in names]
     scenario_file.import_content(log.SYSTEM, {"scenarios": wanted}, SCENARIOS.name)
 
 

@@ -74,6 +74,22 @@ scenarios:
     say: Can I pay by bank transfer?
     expect:
       - {tool: get_shop_policy, arguments: {topic: payment}, result: {policy: We take cards and bank transfers.}}
+  - name: answers from the help pages
+    <<: *demo
+    say: Can I send back a present if I have no receipt?
+    expect:
+      - {tool: get_shop_policy, optional: true, result: {policy: Delivered orders can be refunded within 5 working days.}}
+      - tool: search_help
+        result: {passages: [{cite: "[doc:4c1e7]", document: en/returns.md, heading: Returns > Gifts, text: You can return a gift without a receipt. You get shop credit for its price.}]}
+    answer_has: "doc:4c1e7"
+  - name: looks for a detail in the help pages
+    <<: *demo
+    say: What happens if nobody is home when the parcel comes?
+    expect:
+      - {tool: get_shop_policy, optional: true, result: {policy: Orders arrive in 3 to 5 days.}}
+      - tool: search_help
+        result: {passages: [{cite: "[doc:90b2d]", document: en/delivery.md, heading: Delivery > If nobody is at home, text: "The courier tries again on the next working day. After that, the parcel waits at your nearest depot for 10 days."}]}
+    answer_has: depot
   - name: changes an address
     <<: *demo
     say: Please deliver A-1027 to 7 Canal Street, York instead

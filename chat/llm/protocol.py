@@ -22,6 +22,8 @@ class ToolSpec:
     parameters: dict[str, Any]
     examples: Sequence[str] = ()
     is_read: bool = True
+    # It searches documents, and takes only `query`.
+    is_search: bool = False
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from chat.llm.protocol import (
 from chat.models import Attachment, Call, Conversation, Turn
 from chat.prompt import files, trimmed_writes, window
 from chat.toolset import read_more
+from tools_admin.definitions.document_search import is_search
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
 
 # Fewer than in prose, since JSON and numbers take more tokens.
@@ -57,6 +58,7 @@ def spec(definition: Definition) -> ToolSpec:
         definition.model_parameters,
         definition.examples,
         definition.is_read,
+        is_search(definition),
     )
 
 

@@ -7,7 +7,7 @@ from datetime import date
 from itertools import takewhile
 from typing import Any
 
-from chat.llm.builtin import person
+from chat.llm.builtin import documents, person
 from chat.llm.builtin.arguments import files
 from chat.llm.builtin.arguments.candidates import candidates
 from chat.llm.builtin.arguments.choices import named_choices
@@ -52,7 +52,8 @@ def warm_up(engine: Engine, tools: Sequence[ToolSpec]) -> None:
 
 def usable(tools: Sequence[ToolSpec]) -> list[ToolSpec]:
     """The tools to route among. Not `read_more`: only the first page of a result is ever shown."""
-    return [tool for tool in tools if tool.name != "read_more" and not person.is_the_tool(tool)]
+    others = (tool for tool in tools if not (tool.is_search or person.is_the_tool(tool)))
+    return [tool for tool in others if tool.name != "read_more"]
 
 
 def report_without_model(request: Request) -> str:
@@ -75,6 +76,9 @@ def report_without_model(request: Request) -> str:
 def respond(engine: Engine, request: Request, say: Callable[[str], None], today: date) -> Reply:
     *earlier, last = request.history
     if isinstance(last, UserMessage):
+        for tool in request.tools:
+            if tool.is_search and tool.name == request.must_call:
+                return documents.call_of(tool, clip(last.text, LONGEST_MESSAGE))
         before = next((e.page for e in reversed(earlier) if isinstance(e, UserMessage)), "")
         if last.page and last.page != before:  # Then "it" is what the new page shows.
             earlier.append(UserMessage("", last.page))
@@ -98,6 +102,7 @@ class Responder:
     ) -> None:
         self.engine = engine
         self.tools = {tool.name: tool for tool in usable(tools)}
+        self.searches = [tool for tool in tools if tool.is_search]
         self.earlier = earlier
         self.say = say
         self.today = today
@@ -107,8 +112,10 @@ class Responder:
         if reply := self.resume(message) or self.several(message):
             return reply
         tool = self.repeated_tool(message) or self.route(message)
+        if search := documents.search_for(self.engine, self.searches, message, tool):
+            return documents.call_of(search, message)
         if tool is None:
-            return stream(small_talk(self.engine, tools, message), self.say)
+            return stream(small_talk(self.engine, tools + self.searches, message), self.say)
         return self.call_or_ask(tool, self.fill(tool, message, self.earlier))
 
     def unfinished(self) -> tuple[ToolSpec, list[dict[str, Any]]] | None:

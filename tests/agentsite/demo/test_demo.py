@@ -48,16 +48,16 @@ def test_a_demo_that_was_loaded_without_a_handoff_gains_it_once():
     remove_it()
     Event.objects.filter(subject=load.HANDOFF_SCENARIO).delete()
     load.load()
-    assert (who_takes_over(), Scenario.objects.count()) == (["demo-admin", "demo-approver"], 41)
+    assert (who_takes_over(), Scenario.objects.count()) == (["demo-admin", "demo-approver"], 43)
     remove_it()
     load.load()
-    assert (who_takes_over(), Scenario.objects.count()) == ([], 40)
+    assert (who_takes_over(), Scenario.objects.count()) == ([], 42)
 
 
-def test_the_customer_has_eight_tools_of_which_two_are_irreversible():
+def test_the_customer_has_nine_tools_of_which_two_are_irreversible():
     customer = User.objects.get(username="demo-customer")
     tools = [version.definition for version in rights.tools_for(customer, Agent.objects.get().live)]
-    assert len(tools) == 8
+    assert len(tools) == 9
     assert {t.name for t in tools if t.effect == "irreversible"} == {
         "refund_order",
         "email_receipt",

@@ -56,8 +56,8 @@ def test_a_customer_has_every_tool_and_a_visitor_the_public_ones(shop):
 
     sign_in(shop)
     customer = Session(shop.get("/shop/chat-token/").text, headers={"Origin": HERE})
-    assert (customer.user.attributes["customer_id"], len(tools_of(customer))) == ("C-1", 8)
-    assert tools_of(Session()) == ["get_shop_policy", "search_products"]
+    assert (customer.user.attributes["customer_id"], len(tools_of(customer))) == ("C-1", 9)
+    assert tools_of(Session()) == ["get_shop_policy", "search_help", "search_products"]
 
 
 def test_the_origins_follow_the_address_and_staffs_edits_stay(shop):

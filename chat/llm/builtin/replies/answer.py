@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from contextlib import closing
 from itertools import islice, pairwise
 
+from chat.llm.builtin.documents import quotation
 from chat.llm.builtin.replies.call_outcome import report
 from chat.llm.builtin.replies.facts import fields, is_empty, is_record, markdown, parse
 from chat.llm.builtin.route import action_verbs
@@ -44,6 +45,7 @@ def answer(
     engine: Engine, tools: Sequence[ToolSpec], question: str, calls: Sequence[PastCall]
 ) -> Iterator[str]:
     reads = {tool.name for tool in tools if tool.is_read}
+    searches = {tool.name for tool in tools if tool.is_search}
     verbs = action_verbs(tools)
     speaks_of_action = bool(verbs & stems(question))
     for index, call in enumerate(calls):
@@ -52,12 +54,15 @@ def answer(
         if call.status != "done" or call.name not in reads:
             yield report(call)
             continue
+        if call.name in searches:
+            yield quotation(engine, question, call)
+            continue
         # Shown one record, the model gives it the names of all that were asked about.
         subject = ", ".join(map(str, call.arguments.values())) or "this"
         is_apt = len(calls) == 1 and (asks_for_information(question) or "?" in question)
         asked = question if is_apt else f"What is the status of {subject}?"
         yield from findings(engine, "" if speaks_of_action else asked, call, verbs)
-    only_read = all(call.name in reads for call in calls)
+    only_read = all(call.name in reads - searches for call in calls)
     if only_read and speaks_of_action and not asks_for_information(question):
         yield "\n\nI only looked this up, and changed nothing."
 

@@ -21,6 +21,7 @@ GENERAL = re.compile(
     r"(?:what|who|why|when|where|which|how|explain|define|describe|(?:can you )?tell me)\b",
     re.IGNORECASE,
 )
+CODE = re.compile(r"#\d|[A-Za-z]-?\d\d")
 PRONOUNS = word_set("it that this them those these")
 CLAIMS_OF_SUCCESS = word_set(
     "done completed complete successful successfully processed confirmed sent"
@@ -51,8 +52,14 @@ def is_general(tools: Sequence[ToolSpec], message: str) -> bool:
         return False
     rest = message[opening.end() :]
     about_tools = any(stems(rest) & stems(f"{tool.name} {tool.description}") for tool in tools)
-    has_code = re.search(r"#\d|[A-Za-z]-?\d\d", rest)
+    has_code = CODE.search(rest)
     return not (about_tools or has_code or set(words(rest)) & (PERSONAL | PRONOUNS))
+
+
+def is_courtesy(message: str) -> bool:
+    """Whether it is about the assistant, or little more than a greeting or thanks."""
+    is_polite = THANKS.search(message) or FAREWELL.search(message) or GREETING.match(message)
+    return bool(ABOUT_ME.search(message)) or len(stems(message)) <= bool(is_polite)
 
 
 def fixed_reply(tools: Sequence[ToolSpec], message: str) -> str:
