@@ -2,13 +2,15 @@ import pytest
 from django.apps import apps
 from django.contrib.auth.models import Group
 
-from agentsite.demo import load
+from agentsite.demo import help_pages, load
 from agentsite.demo.models import Order
+from audit import log
 from audit.models import Event
 from chat.models import Scenario
 from tools_admin import execute
 from tools_admin.access import rights, roles
-from tools_admin.models import Agent, Tool, User
+from tools_admin.catalog import removal
+from tools_admin.models import Agent, Document, Source, Tool, User
 
 pytestmark = pytest.mark.django_db
 
@@ -52,6 +54,27 @@ def test_a_demo_that_was_loaded_without_a_handoff_gains_it_once():
     remove_it()
     load.load()
     assert (who_takes_over(), Scenario.objects.count()) == ([], 42)
+
+
+def test_a_demo_that_was_loaded_without_help_pages_gains_them_once():
+    def remove_them():
+        source = Source.objects.get(name="help")
+        Scenario.objects.filter(name__in=help_pages.SCENARIOS).delete()
+        removal.remove(log.SYSTEM, source)
+
+    def what_it_has():
+        documents = Document.objects.filter(source__removed_at=None)
+        tools = Agent.objects.get().live.definition.tools
+        return len(tools), documents.count(), Scenario.objects.count()
+
+    assert what_it_has() == (9, 6, 43)
+    remove_them()
+    Event.objects.filter(subject="help").delete()
+    load.load()
+    assert what_it_has() == (9, 6, 43)
+    remove_them()
+    load.load()
+    assert what_it_has() == (8, 0, 41)
 
 
 def test_the_customer_has_nine_tools_of_which_two_are_irreversible():
