@@ -20,11 +20,11 @@ def give_source(world, **tool):
 
 
 def read_in_process(monkeypatch):
-    """A real reader takes a process for each file. This one takes a heading from the first line."""
+    """A real reader needs a process. This one takes a heading from the first line."""
 
     def read(content, name, allowed, owner=None):
         if content == b"broken":
-            raise readers.Unreadable("It is damaged.")
+            raise readers.Unreadable("no_text")
         heading, _, text = content.decode().partition("\n")
         return readers.Read("text/plain", name, content, (readers.Section(text, heading),))
 

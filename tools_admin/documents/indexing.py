@@ -38,6 +38,10 @@ class LeaseLost(Exception):
     """The document was replaced, removed, or given to another worker."""
 
 
+class NoText(Exception):
+    """The file was read, and has only pictures. The message is for people."""
+
+
 class Stopped(Exception):
     """This process is ending."""
 
@@ -118,6 +122,8 @@ def attempt(document: Document, is_stopping: Callable[[], bool]) -> None:
         raise
     except readers.Unreadable as error:
         (try_later if error.is_busy else fail)(document, str(error))
+    except NoText as error:
+        fail(document, str(error))
     except storage.StorageError as error:
         try_later(document, str(error))
     except LeaseLost:
@@ -134,11 +140,11 @@ def read(document: Document) -> readers.Read:
     threads.release_connection()
     found = readers.read(content, document.name, readers.DOCUMENTS | readers.IMAGES, owner=__name__)
     if found.is_image:
-        raise readers.Unreadable(library.picture_refusal())
+        raise NoText(library.picture_refusal())
     if found.is_scan:
-        raise readers.Unreadable(_("It is a scan or holds only pictures, so it has no text."))
+        raise NoText(_("It is a scan or holds only pictures, so it has no text."))
     if not found.sections:
-        raise readers.Unreadable(_("It has no text."))
+        raise readers.Unreadable("no_text")
     return found
 
 

@@ -77,7 +77,7 @@ def respond(engine: Engine, request: Request, say: Callable[[str], None], today:
     *earlier, last = request.history
     if isinstance(last, UserMessage):
         for tool in request.tools:
-            if tool.is_search and tool.name == request.must_call:
+            if tool.is_search and tool.name == request.must_call and last.text:
                 return documents.call_of(tool, clip(last.text, LONGEST_MESSAGE))
         before = next((e.page for e in reversed(earlier) if isinstance(e, UserMessage)), "")
         if last.page and last.page != before:  # Then "it" is what the new page shows.

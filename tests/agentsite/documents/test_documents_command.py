@@ -48,7 +48,7 @@ def test_a_second_run_takes_what_changed_and_prunes_when_asked(source, tmp_path,
     write(folder, {"ru/b.txt": "A\nTwo", "bad.txt": "broken"})
     (folder / "c.txt").unlink()
     assert run("add", "help", folder, fails="Some files were not read")[5:] == [
-        f"Not read {folder}/bad.txt: It is damaged.",
+        f"Not read {folder}/bad.txt: The file has no text in it.",
         "Replaced ru/b.txt: 1 passage.",
         "help: 0 added, 1 replaced, 1 unchanged, 0 removed, 5 skipped, 1 not read.",
     ]

@@ -40,7 +40,7 @@ def test_upload_search_replace_and_remove(world, page):
     assert upload(page, "new.txt", "broken", replaces="a.txt") == {"outcome": "replaced"}
     help_pages.index()
     listing = page.client.get(f"{page.url}list/")
-    assert "It is damaged. Its earlier version is still searched." in words(listing)
+    assert "The file has no text in it. Its earlier version is still searched." in words(listing)
     assert "every 1s" not in listing.text
     assert "Documents: 0." in post(page, "remove", document=Document.objects.get().pk)
     assert post(page, "search", query="day") == "No passage fits that."

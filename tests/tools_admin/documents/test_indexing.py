@@ -72,7 +72,7 @@ def test_a_replacement_that_cannot_be_read_leaves_the_old_one(source):
         add(source, "a.txt", text)
         index()
     document = Document.objects.get()
-    assert (document.status, document.note) == ("failed", "It is damaged.")
+    assert (document.status, document.note) == ("failed", "The file has no text in it.")
     assert texts(source, "days") == ["You have 30 days."]
 
 

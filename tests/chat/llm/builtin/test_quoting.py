@@ -48,7 +48,9 @@ def reply(route, *history, **more):
     ],
 )
 def test_only_questions_for_the_documents_are_searched(message, route, is_searched):
-    made = [(one.name, json.loads(one.arguments)) for one in reply(route, UserMessage(message)).calls]
+    made = [
+        (one.name, json.loads(one.arguments)) for one in reply(route, UserMessage(message)).calls
+    ]
     assert (("search_help", {"query": message}) in made) == is_searched
 
 
