@@ -9,7 +9,7 @@ from tools_admin.search import Piece
 
 # In characters. Five of the longest fit one page of a tool's result.
 SHORTEST, LONGEST = 250, 1200
-LONGEST_HEADING, LONGEST_HEADER_ROW = 200, 300
+LONGEST_HEADING, LONGEST_HEADER = 200, 300
 
 PARAGRAPH, LINE, WORD = re.compile(r"\n\s*\n"), re.compile(r"\n"), re.compile(r"\s")
 # Not after an initial, and not before a small letter, as in "e.g. this".
@@ -20,15 +20,21 @@ GAPS_ON_A_PAGE = [PARAGRAPH, SENTENCE, LINE, WORD]
 
 
 def pieces_of(read: Read) -> Iterator[Piece]:
-    """No passage spans two sections. Each passage of a table starts with the table's first row."""
+    """No passage spans two sections. Each passage of a table starts with the table's header."""
     is_table = read.media_type in {formats.CSV, formats.XLSX}
     for section in read.sections:
-        text, header = without_control_codes(section.text), ""
-        if is_table and 0 < (end := text.find("\n", 0, LONGEST_HEADER_ROW)) < len(text) - 1:
-            header, text = text[: end + 1], text[end + 1 :]
+        text = without_control_codes(section.text)
+        header = header_of(text) if is_table else ""
+        text = text.removeprefix(header)
         heading = shortened(without_control_codes(section.heading))
         for part in cut(text, LONGEST - len(header), GAPS_ON_A_PAGE if section.page else GAPS):
             yield Piece(header + part, heading, section.page)
+
+
+def header_of(table: str) -> str:
+    """Its first row of several cells, with any title above that. Empty if that is too long."""
+    end = table.find("\n", max(table.find(" | "), 0), LONGEST_HEADER)
+    return table[: end + 1]
 
 
 def shortened(heading: str) -> str:

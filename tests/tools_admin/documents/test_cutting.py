@@ -36,7 +36,7 @@ def test_sections_stay_apart_and_keep_their_place():
 
 
 def test_each_passage_of_a_table_names_its_columns():
-    rows = [f"Town {number}. North,{number}" for number in range(300)]
-    pieces = cut(Section("\n".join(["town,days", *rows])), kind=formats.CSV)
-    assert {one.text.partition("\n")[0] for one in pieces} == {"town,days"}
-    assert [row for one in pieces for row in one.text.split("\n")[1:]] == rows
+    rows = [f"Town {number}. North | {number}" for number in range(300)]
+    pieces = cut(Section("\n".join(["Delivery times", "town | days", *rows])), kind=formats.CSV)
+    assert all(one.text.startswith("Delivery times\ntown | days\n") for one in pieces)
+    assert [row for one in pieces for row in one.text.split("\n")[2:]] == rows
