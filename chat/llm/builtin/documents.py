@@ -18,7 +18,7 @@ from chat.llm.protocol import PastCall, Reply, ToolCall, ToolSpec
 NOT_FOUND = "I looked in the documents, and found nothing that answers that."
 POLITE_ORDER = re.compile(r"\b(?:can|could|would|will) you\b|\bplease\b", re.IGNORECASE)
 MOST_SENTENCES, LONGEST_QUOTE = 3, 600
-# Chosen on the tuning requests: the least `closeness` of a general question to a search that has
+# The least `closeness` of a general question to a search that has
 # examples, and the least similarity of a passage to a question that it answers.
 ON_ITS_SUBJECT = 3.0
 ANSWERS = 0.25
