@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
@@ -39,6 +40,12 @@ def number(name: str, default: float) -> float:
 
 def count(name: str, default: int) -> int:
     return max(1, int(number(name, default)))
+
+
+def price(name: str) -> str:
+    if not re.fullmatch(r"([0-9]{1,6}(\.[0-9]{1,6})?)?", text(name)):
+        raise ImproperlyConfigured(f"{name} must be a price such as 0.02, not “{text(name)}”.")
+    return text(name)
 
 
 def choice(name: str, choices: list[str], default: str) -> str:

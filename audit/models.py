@@ -134,6 +134,7 @@ class Spend(models.Model):
     class Purpose(models.TextChoices):
         CHAT = "chat", _("Conversations")
         LAB = "lab", _("Scenarios and tests")
+        SEARCH = "find", _("Embeddings")
 
     day = models.DateField(db_index=True)
     purpose = models.CharField(max_length=4, choices=Purpose)

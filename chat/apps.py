@@ -7,10 +7,13 @@ class ChatConfig(AppConfig):
     verbose_name = _("Chat")
 
     def ready(self) -> None:
+        from chat.billing import embeddings
         from chat.notifications import customer_mail, mail, transport, webhooks, website_webhook
         from chat.scenarios.publish_gate import ScenarioGate
         from tools_admin.catalog import versions
+        from tools_admin.search import embedder
 
+        embedder.used.connect(embeddings.charge)
         versions.gate = ScenarioGate()
         transport.register(mail.StaffMail())
         transport.register(webhooks.StaffWebhook())

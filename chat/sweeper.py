@@ -26,6 +26,7 @@ from chat.runtime import dispatch, process
 from chat.scenarios import runs
 from tools_admin import execute
 from tools_admin.lib import threads
+from tools_admin.search import backlog
 from tools_admin.storage import loose
 
 logger = logging.getLogger(__name__)
@@ -46,6 +47,7 @@ def sweep_forever(*more_jobs: Callable[[], None]) -> None:
     jobs = [sealer.seal, sweep, runs.sweep, delivery.send_due, erasure.apply_retention]
     jobs += [limits.forget_old_amounts, erasure.empty_wal, return_left_handoffs, *more_jobs]
     jobs += [sweep_waiting_calls, attachments.remove_abandoned, loose.sweep]
+    jobs.append(start_embedding)
     while not process.stopping.wait(min(2, settings.AGENTSITE_LEASE_SECONDS / 10)):
         for job in jobs:
             try:
@@ -54,6 +56,11 @@ def sweep_forever(*more_jobs: Callable[[], None]) -> None:
                 logger.exception("The sweep failed")
                 connections.close_all()
         threads.release_connection()
+
+
+def start_embedding() -> None:
+    if backlog.is_due():
+        dispatch.on_commit(dispatch.EMBED, 0)
 
 
 def resend_queued() -> None:

@@ -9,6 +9,7 @@ from chat.engine import runner, tool_step
 from chat.runtime import dispatch, process
 from chat.runtime.fair_share import shares
 from chat.scenarios import worker
+from tools_admin.search import backlog
 
 
 def task(name: str) -> Callable[[Callable[[str], None]], Any]:
@@ -43,6 +44,11 @@ def run_turn(key: str) -> None:
         while turn and (shares.free_threads() <= 1 or process.draining.is_set()):
             dispatch.send(dispatch.RUN_TURN, str(turn))
             turn = shares.next_turn() if process.draining.is_set() else None
+
+
+@task(dispatch.EMBED)
+def embed(key: str) -> None:
+    backlog.work(process.draining.is_set)
 
 
 @task(dispatch.RUN_CALL)

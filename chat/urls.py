@@ -3,6 +3,7 @@ from django.urls import include, path
 
 from chat.live import consumers, inbox
 from chat.views import approvals, buttons, chat, rules, tool_usage
+from chat.views import embedding_model as embeddings
 from chat.views import language_models as models
 
 for_staff = admin.site.admin_view
@@ -38,6 +39,21 @@ urlpatterns = [
     path("admin/approvals/<uuid:id>/preview/", for_staff(approvals.fresh_facts), name="preview"),
     path("admin/approvals/<uuid:id>/outlook/", for_staff(approvals.outlook), name="outlook"),
     path("admin/models/", for_staff(models.listing), name="models"),
+    path("admin/models/embeddings/", for_staff(embeddings.edit), name="embedding_model"),
+    path(
+        "admin/models/embeddings/status/",
+        for_staff(embeddings.show_status),
+        name="embedding_status",
+    ),
+    path(
+        "admin/models/embeddings/test/", for_staff(embeddings.try_form), name="test_embedding_model"
+    ),
+    path("admin/models/embeddings/again/", for_staff(embeddings.start_again), name="embed_again"),
+    path(
+        "admin/models/embeddings/remove/",
+        for_staff(embeddings.remove),
+        name="remove_embedding_model",
+    ),
     path("admin/models/new/", for_staff(models.edit), name="model"),
     path("admin/models/<int:pk>/", for_staff(models.edit), name="model"),
     path("admin/models/new/test/", for_staff(models.try_form), name="test_model"),

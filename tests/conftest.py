@@ -63,6 +63,17 @@ def service():
 
 
 @pytest.fixture
+def embeddings(transactional_db, settings):
+    from tests.support.embeddings import Embeddings
+
+    with Embeddings() as server:
+        settings.AGENTSITE_EMBEDDING_BASE_URL = f"{server.url}/v1"
+        settings.AGENTSITE_EMBEDDING_MODEL = "synonyms"
+        settings.AGENTSITE_EMBEDDING_SECONDS = 30
+        yield server
+
+
+@pytest.fixture
 def world(transactional_db, settings, monkeypatch, tmp_path, model, service):
     from tests.support.world import World
 

@@ -22,6 +22,7 @@ from agentsite.websites import cleanup
 from chat import sweeper
 from chat.engine.warm_up import warm_up
 from tools_admin.lib import threads
+from tools_admin.search import passages
 from tools_admin.sources.mcp import pool as mcp_sessions
 
 
@@ -48,6 +49,7 @@ def start_worker() -> None:
     threading.Thread(target=sweeper.sweep_forever, args=jobs, daemon=True).start()
     sweeper.resend_queued()
     warm_up()
+    passages.warm_up()
     threads.release_connection()
     gc.freeze()
 

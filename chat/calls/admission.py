@@ -59,7 +59,8 @@ def screen(call: Call, written: str, offer: Offer, history: History) -> tuple[Re
             return file_pages.read_more(file, call.arguments["page"]), ""
         return read_more.read_more(call, history.pages(call)), ""
     if definition is find_tools.DEFINITION:
-        return find_tools.search(call.conversation, offer.versions, call.arguments["query"]), ""
+        query = call.arguments["query"]
+        return find_tools.search(call.conversation, offer.versions, query, offer.meanings), ""
     if definition is ask_for_a_person.DEFINITION:
         why_not = offer.why_no_person
         return results.denied(why_not) if why_not else ask_for_a_person.RESULT, ""

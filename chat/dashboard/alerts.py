@@ -17,6 +17,7 @@ from chat.dashboard import formatting
 from chat.models import BudgetWarning, Call, Handoff, HandoffStatus, Turn, approval_queue, inbox
 from tools_admin.access import rights
 from tools_admin.models import Agent, Tool, User
+from tools_admin.search import embedder
 
 NAMES_SHOWN = 5
 LONG_IN_THE_QUEUE = timedelta(minutes=1)
@@ -94,6 +95,13 @@ def model_errors(staff: User) -> Iterator[Item]:
     events = Event.objects.filter(kind="model.failed", at__gte=hours_ago(1))
     title = _("Model errors in the last hour")
     return of_events("urgent", title, _("The trace shows what the server said."), events)
+
+
+def embedding_errors(staff: User) -> Iterator[Item]:
+    endpoint = embedder.current()
+    if endpoint and (problems := embedder.problems(endpoint)):
+        title, link = _("Search is going without the embedding model"), url("embedding_model")
+        yield Item("soon", title, len(problems), " ".join(problems), link)
 
 
 def unknown_outcomes(staff: User) -> Iterator[Item]:
@@ -216,6 +224,7 @@ def budgets(staff: User) -> Iterator[Item]:
 CHECKS: list[tuple[Callable[[User], Iterator[Item]], str | None]] = [
     (stuck_turns, "audit.view_event"),
     (model_errors, "audit.view_event"),
+    (embedding_errors, "tools_admin.change_languagemodel"),
     (budgets, "chat.change_budget"),
     (unknown_outcomes, None),
     (failing_tools, "tools_admin.view_tool"),

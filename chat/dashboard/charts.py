@@ -77,6 +77,11 @@ def estimates_note(total: report.Row) -> str:
 
 
 def cost(days: list[date], chat: list[report.Row], lab: list[report.Row]) -> Chart:
+    series = {"main": str(Spend.Purpose.CHAT.label), "second": str(Spend.Purpose.LAB.label)}
+    uses, embeddings = [chat, lab], daily_spend(days, Spend.Purpose.SEARCH)
+    if any(row["steps"] for row in embeddings):
+        series["third"] = str(Spend.Purpose.SEARCH.label)
+        uses.append(embeddings)
     points = [
         Point(
             day,
@@ -84,10 +89,9 @@ def cost(days: list[date], chat: list[report.Row], lab: list[report.Row]) -> Cha
             [cost_of(row) for row in rows],
             is_incomplete=any(row["unpriced"] for row in rows),
         )
-        for day, *rows in zip(days, chat, lab, strict=True)
+        for day, *rows in zip(days, *uses, strict=True)
     ]
-    total = report.total_of(chat + lab)
-    series = {"main": str(Spend.Purpose.CHAT.label), "second": str(Spend.Purpose.LAB.label)}
+    total = report.total_of(chat + lab + embeddings)
     axis = Axis(lambda value: formatting.number(value / BILLION), finest=1000)
     if_empty = _("No model was used.")
     if total["steps"]:

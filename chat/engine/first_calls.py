@@ -37,7 +37,7 @@ def choose_tools(agent: AgentDefinition, offer: Offer, said: Callable[[], str]) 
     named = [offer.version_of(int(key)) for key in [agent.first_tool, *agent.after] if key]
     chosen = list(filter(None, named))
     if not offer.conversation.shortlist:
-        chosen = find_tools.first(offer.versions, chosen, said())
+        chosen = find_tools.first(offer.versions, chosen, said(), offer.meanings)
     find_tools.add(offer.conversation, chosen)
 
 

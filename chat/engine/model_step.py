@@ -15,6 +15,7 @@ from chat.llm.protocol import Model, ModelError, Reply, Request, Usage
 from chat.models import Attachment, Call, Turn, TurnStatus
 from chat.prompt import files, history
 from chat.providers import selection
+from chat.toolset import find_tools
 from chat.toolset.available import Offer
 from tools_admin.lib import threads
 
@@ -135,6 +136,9 @@ class ModelStep:
             self.data, self.error = structured_output.examine(self.turn, self.reply)
         else:
             self.error = flaw_in(self.request, self.reply)
+        if self.offer.is_big and not self.error:
+            queries = find_tools.queries_in(self.reply.calls)
+            find_tools.look_up(self.offer.meanings, queries, self.offer.user.username)
 
     def save(self) -> list[Call]:
         """Record and bill what came of the request, and return the calls that it made."""

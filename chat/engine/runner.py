@@ -1,7 +1,7 @@
 """Working on a turn until it ends or needs a person.
 
 Each transaction saves what the last step brought, and prepares the next. Between two of them
-comes the one thing that needs the network: asking the model, or running tools.
+comes the one thing that needs the network: asking the model, running tools, or embedding a query.
 """
 
 import logging
@@ -19,18 +19,20 @@ from django.utils.translation import gettext as _
 from audit.lib import instances, sql
 from chat.calls import call_state, gate, results
 from chat.calls.history import STORED, History
-from chat.engine import first_calls, loop, model_step, turn_state
+from chat.engine import first_calls, loop, model_step, tool_search_step, turn_state
 from chat.engine.model_step import Endpoint, ModelStep
 from chat.engine.tool_step import ToolStep
 from chat.exceptions import NotFound
 from chat.models import Call, CallStatus, Turn, TurnStatus
 from chat.runtime import process
 from chat.runtime.fair_share import shares
-from chat.toolset import available
+from chat.toolset import available, find_tools
 from tools_admin.definitions.tool_and_agent import AgentDefinition
 from tools_admin.models import AgentVersion, User
 
 logger = logging.getLogger(__name__)
+
+Step = ModelStep | ToolStep | tool_search_step.ToolSearchStep
 
 
 def run_turn(turn_id: int) -> None:
@@ -72,6 +74,7 @@ class Runner:
         # The turn's calls, for as long as nobody else can have changed them.
         is_new = not (turn.steps or turn.agent_version.definition.prefetch)
         self.calls: list[Call] | None = [] if is_new else None
+        self.meanings: find_tools.Meanings = {}
 
     def run(self) -> None:
         try:
@@ -96,7 +99,7 @@ class Runner:
             raise turn_state.LeaseLost
         return turn
 
-    def claim(self) -> ModelStep | ToolStep | None:
+    def claim(self) -> Step | None:
         turn, endpoint = self.turn, model_step.connect(self.turn)
         # A turn that is overdue or taken over may kill its worker in this very transaction. Its
         # claim is committed by itself, so that the next death is counted.
@@ -108,7 +111,7 @@ class Runner:
         self.lease = turn.lease
         return step
 
-    def take(self, step: ModelStep | ToolStep | None) -> ModelStep | ToolStep | None:
+    def take(self, step: Step | None) -> Step | None:
         """Perform the step, and in one transaction save it and prepare the next."""
         try:
             if step:
@@ -144,7 +147,7 @@ class Runner:
             turn_state.requeue(turn)
         raise turn_state.LeaseLost
 
-    def advance(self, endpoint: Endpoint | None) -> ModelStep | ToolStep | None:
+    def advance(self, endpoint: Endpoint | None) -> Step | None:
         """Do all that needs no network, and return what does."""
         turn = self.turn
         if process.stopping.is_set():
@@ -153,6 +156,10 @@ class Runner:
         if self.calls is None:
             self.calls = list(turn.calls.select_related("version"))
         offer, agent = available.current(turn.conversation), turn.agent_version.definition
+        offer.meanings.update(self.meanings)
+        if searching := tool_search_step.needed(turn, offer):
+            self.meanings = searching.meanings
+            return searching
         self.calls += first_calls.prefetch(turn, offer)
         for call in self.calls:
             call.conversation, call.user = turn.conversation, turn.user

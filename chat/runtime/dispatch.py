@@ -11,6 +11,7 @@ logger = logging.getLogger(__name__)
 
 RUN_TURN = "agentsite.run_turn"
 RUN_CALL = "agentsite.run_call"
+EMBED = "agentsite.embed"
 REHEARSE = "agentsite.rehearse"
 INDEX_DOCUMENTS = "agentsite.index_documents"
 # Celery would otherwise prepare for a result, and describe the arguments for monitors.

@@ -21,7 +21,7 @@ from chat.scenarios.fixtures import Setup
 from chat.scenarios.judge import Failed, Judge, Untried
 from chat.scenarios.played import Played
 from chat.scenarios.spec import USUAL_RESULT, Expected
-from chat.toolset import available
+from chat.toolset import available, find_tools
 from tools_admin.access import policy
 from tools_admin.definitions import result_fields
 from tools_admin.definitions.tool_and_agent import FIND_TOOLS, READ_MORE, digest
@@ -91,6 +91,8 @@ class Simulation:
         calls: list[Call] = []
         while True:
             offer = self.current_offer()
+            if offer.is_big and not self.conversation.shortlist:
+                find_tools.look_up(offer.meanings, [text])
             first_calls.choose_tools(self.agent, offer, lambda: text)
             if not (turn.steps or calls) and (
                 reads := first_calls.opening_reads(self.agent, offer)
@@ -145,6 +147,8 @@ class Simulation:
 
     def admit(self, turn: Turn, reply: Reply, offer: available.Offer) -> list[Call]:
         self.said.append(said := Said(reply))
+        if offer.is_big:
+            find_tools.look_up(offer.meanings, find_tools.queries_in(reply.calls))
         message = Message(len(self.said), turn=turn, origin=reply.origin)
         said.calls = replies.admit_calls(message, reply, offer, self.history, self.history.new_call)
         for call in said.calls:

@@ -1,15 +1,15 @@
 """Which tools a conversation has right now."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from chat.models import Conversation
 from chat.providers import selection
 from chat.toolset import ask_for_a_person, find_tools, read_more
 from tools_admin.access import rights
-from tools_admin.catalog import relevance
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
 from tools_admin.models import ToolVersion, User
+from tools_admin.search import tools as tool_search
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Offer:
     has_handoff: bool = False
     # Why a person cannot be asked for just now. It is looked into only when the model asks.
     why_no_person: str = ""
+    meanings: find_tools.Meanings = field(default_factory=dict)
 
     @property
     def own_tools(self) -> list[Definition]:
@@ -66,7 +67,7 @@ def current(conversation: Conversation) -> Offer:
 
 
 def is_long(versions: list[ToolVersion]) -> bool:
-    return len(versions) > relevance.MAX_OFFERED
+    return len(versions) > tool_search.MAX_OFFERED
 
 
 def unlocked(

@@ -78,13 +78,8 @@ def save(actor: log.Actor, form: ModelForm) -> None:
                 "model.changed", actor, old.name, {"is_default": True}, {"is_default": False}
             )
     row.save()
-    key = None
-    if form.cleaned_data["key"]:
-        key = "set"
-    elif form.cleaned_data["has_no_key"]:
-        key = "removed"
     kind, before = ("model.created", {}) if is_new else ("model.changed", form.before)
-    log.record_change(kind, actor, row.name, before, facts_of(row) | {"key": key})
+    log.record_change(kind, actor, row.name, before, facts_of(row) | {"key": form.key_change()})
 
 
 @require_POST

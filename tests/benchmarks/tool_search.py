@@ -1,6 +1,6 @@
 """How often the right tool is among those first offered, and how long choosing takes.
 
-AGENTSITE_TEST_DATA=... python -m tests.benchmarks.tool_search
+AGENTSITE_TEST_DATA=... python -m tests.benchmarks.tool_search [--url URL --model MODEL]
 
 The English requests and answers are the Berkeley Function Calling Leaderboard's (Apache-2.0,
 https://github.com/ShishirPatil/gorilla).
@@ -14,11 +14,13 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from tools_admin.catalog import relevance
+from tests.benchmarks import search_setup
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.lib import stemming
+from tools_admin.search import backlog, embedder, vectors
+from tools_admin.search import tools as search
 
-OFFERED = relevance.MAX_OFFERED - 1
+OFFERED = search.MAX_OFFERED - 1
 REQUESTS = Path(__file__).parent / "requests"
 
 
@@ -52,34 +54,58 @@ def russian(part):
     return tools, list(yaml.load(REQUESTS / "search-russian-requests.yaml")[part].items())
 
 
-def share_found(tools, requests, limit):
+def cosines_for(tools, requests):
+    """For each request, its cosine with each tool, or None if there is no embedding model."""
+    if not (endpoint := embedder.current()):
+        return [None] * len(requests)
+    texts, size = [search.text_of(tool) for tool in tools], endpoint.batch_size
+    batches = (
+        backlog.embedded(endpoint, texts[at : at + size]) for at in range(0, len(texts), size)
+    )
+    stored = [vector for batch in batches for vector in batch]
+    return [
+        vectors.cosines(embedder.meaning_of(endpoint, text).vector, stored) for text, _ in requests
+    ]
+
+
+def share_found(tools, requests, limit, cosines=None):
     return statistics.mean(
-        right in [tools[position].name for position in relevance.rank(tools, text, limit)]
-        for text, right in requests
+        right in [tools[position].name for position in search.rank(tools, text, limit, near)]
+        for (text, right), near in zip(requests, cosines or [None] * len(requests), strict=True)
     )
 
 
-def milliseconds(tools, text):
+def milliseconds(tools, text, cosines):
     start = time.perf_counter()
-    relevance.rank(tools, text, OFFERED)
+    search.rank(tools, text, OFFERED, cosines)
     return (time.perf_counter() - start) * 1000
 
 
-def report(title, tools, requests):
+def report(title, tools, requests, parts):
+    cosines = cosines_for(tools, requests)
     stemming.stem.cache_clear()
-    cold = milliseconds(tools, requests[0][0])
-    times = [milliseconds(tools, text) for text, _ in requests]
-    print(f"{title}: {len(tools)} tools, {len(requests)} requests")
-    for limit in [1, 5, OFFERED]:
-        print(f"  in the first {limit}: {share_found(tools, requests, limit):.1%}")
+    cold = milliseconds(tools, requests[0][0], cosines[0])
+    times = [
+        milliseconds(tools, text, near) for (text, _), near in zip(requests, cosines, strict=True)
+    ]
+    print(f"{title}: {len(tools)} tools")
+    for name, part in parts.items():
+        shares = ", ".join(
+            f"first {limit}: {share_found(tools, requests[part], limit, cosines[part]):.1%}"
+            for limit in [1, 5, OFFERED]
+        )
+        print(f"  {name}, {len(requests[part])} requests: {shares}")
     median, slow = statistics.median(times), statistics.quantiles(times, n=100)[-1]
-    print(f"  ms a query: median {median:.1f}, 99th percentile {slow:.1f}, cold {cold:.0f}")
+    print(f"  ms to rank: median {median:.1f}, 99th percentile {slow:.1f}, cold {cold:.0f}")
 
 
 if __name__ == "__main__":
+    search_setup.start()
     if data := os.environ.get("AGENTSITE_TEST_DATA"):
-        report("BFCL", *bfcl(Path(data) / "bfcl"))
+        halves = {"all": slice(None), "tuning": slice(0, None, 2), "unseen": slice(1, None, 2)}
+        report("BFCL", *bfcl(Path(data) / "bfcl"), halves)
     else:
         print("BFCL: skipped, since AGENTSITE_TEST_DATA is not set")
-    for part in ["tuning", "unseen"]:
-        report(f"Russian, {part}", *russian(part))
+    (tools, tuning), (_, unseen) = russian("tuning"), russian("unseen")
+    parts = {"tuning": slice(len(tuning)), "unseen": slice(len(tuning), None)}
+    report("Russian", tools, tuning + unseen, parts)

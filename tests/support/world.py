@@ -24,6 +24,7 @@ from tools_admin.lib import threads
 from tools_admin.models import LanguageModel, User
 
 TASKS = {
+    dispatch.EMBED: tasks.embed,
     dispatch.RUN_TURN: tasks.run_turn,
     dispatch.RUN_CALL: tasks.run_call,
     dispatch.REHEARSE: tasks.rehearse,

@@ -7,11 +7,11 @@ from functools import lru_cache
 
 from django.utils.translation import gettext
 
-from tools_admin.catalog.relevance import MAX_OFFERED
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.lib import stemming
 from tools_admin.lint.finding import Finding
 from tools_admin.lint.parse import vocabulary
+from tools_admin.search.tools import MAX_OFFERED
 
 SYNONYMS = {
     **dict.fromkeys(["fetch", "retrieve", "read", "lookup", "show", "view"], "get"),

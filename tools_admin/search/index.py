@@ -4,25 +4,32 @@ A change rewrites only the rows of its own terms in its own blocks, so it costs 
 of any size.
 """
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
-import numpy as np
 from django.db import connection, transaction
 
-from tools_admin.models import Block, Passage, Posting, Source
+from audit.lib import sql
+from tools_admin.models import Block, Passage, Source
 from tools_admin.search import words
+from tools_admin.search.lazy import np
+
+T = TypeVar("T")
 
 BLOCK_SIZE = 2048
 # Of one byte order, so that a backup can move to any machine.
-NUMBER = np.dtype("<u2")
+NUMBER = "<u2"
 LARGEST = 2**16 - 1
 IN_ONE_STATEMENT = 500
 
-SAVE_POSTING = """INSERT INTO tools_admin_posting (block_id, term, entries) VALUES (%s, %s, %s)
+SAVE_POSTINGS = """INSERT INTO tools_admin_posting (block_id, term, entries) VALUES {}
 ON CONFLICT (block_id, term) DO UPDATE SET entries = excluded.entries"""
+READ_POSTINGS = "SELECT term, entries FROM tools_admin_posting WHERE block_id = %s AND term IN ({})"
 DELETE_POSTING = "DELETE FROM tools_admin_posting WHERE block_id = %s AND term = %s"
 MOVE_PASSAGE = "UPDATE tools_admin_passage SET position = %s WHERE id = %s"
 
@@ -127,8 +134,7 @@ def append(block: Block, document: int, prepared: Prepared, positions: list[int]
         passages.append(Passage(title=prepared.title, terms=" ".join(counts), **where, **said))
     Passage.objects.bulk_create(passages, IN_ONE_STATEMENT)
     before = dict(postings(block, added))
-    rows = [(block.pk, term, before.get(term, b"") + packed(added[term])) for term in sorted(added)]
-    run_for_each(SAVE_POSTING, rows)
+    save_postings(block, {term: before.get(term, b"") + packed(added[term]) for term in added})
     save(block, lengths, block.used + len(positions))
 
 
@@ -138,14 +144,13 @@ def take_out(block: Block, passages: list[Passage]) -> None:
     if not lengths.any():
         block.delete()
         return
-    for start in range(0, len(passages), IN_ONE_STATEMENT):
-        keys = [one.pk for one in passages[start : start + IN_ONE_STATEMENT]]
+    for keys in batches([one.pk for one in passages]):
         Passage.objects.filter(pk__in=keys).delete()
     left = {}
     for term, entries in postings(block, {term for one in passages for term in one.terms.split()}):
         pairs = unpacked(entries).reshape(-1, 2)
         left[term] = pairs[lengths[pairs[:, 0]] > 0].tobytes()
-    run_for_each(SAVE_POSTING, [(block.pk, term, rest) for term, rest in left.items() if rest])
+    save_postings(block, {term: rest for term, rest in left.items() if rest})
     run_for_each(DELETE_POSTING, [(block.pk, term) for term, rest in left.items() if not rest])
     save(block, lengths, block.used)
 
@@ -155,11 +160,20 @@ def save(block: Block, lengths: np.ndarray, used: int) -> None:
 
 
 def postings(block: Block, terms: Collection[str]) -> Iterator[tuple[str, bytes]]:
-    listed = list(terms)
-    for start in range(0, len(listed), IN_ONE_STATEMENT):
-        some = listed[start : start + IN_ONE_STATEMENT]
-        found = Posting.objects.filter(block=block, term__in=some).values_list("term", "entries")
+    for some in batches(sorted(terms)):
+        found = sql.rows(READ_POSTINGS.format(", ".join(["%s"] * len(some))), block.pk, *some)
         yield from ((term, bytes(entries)) for term, entries in found)
+
+
+def save_postings(block: Block, entries: dict[str, bytes]) -> None:
+    """In SQL, since the ORM takes several times as long to prepare a row as to write it."""
+    for terms in batches(sorted(entries)):
+        values = [value for term in terms for value in (block.pk, term, entries[term])]
+        sql.run(SAVE_POSTINGS.format(", ".join(["(%s, %s, %s)"] * len(terms))), *values)
+
+
+def batches(items: list[T]) -> list[list[T]]:
+    return [items[at : at + IN_ONE_STATEMENT] for at in range(0, len(items), IN_ONE_STATEMENT)]
 
 
 def run_for_each(statement: str, rows: list[tuple]) -> None:

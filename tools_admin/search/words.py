@@ -1,11 +1,12 @@
 """Matching by words: BM25 over stems."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
 
-import numpy as np
-
 from tools_admin.lib import stemming
+from tools_admin.search.lazy import np
 
 # BM25's k1 and b, at their usual values.
 SATURATION = 1.5

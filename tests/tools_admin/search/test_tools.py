@@ -5,9 +5,9 @@ import pytest
 
 from tests.benchmarks import tool_search
 from tests.support.needs import public_data
-from tools_admin.catalog import relevance
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.lib import stemming
+from tools_admin.search import tools as search
 
 
 def tool(name, description, properties=None, **more):
@@ -27,7 +27,7 @@ TOOLS = [
 
 
 def found(text, limit=19):
-    return [TOOLS[position].name for position in relevance.rank(TOOLS, text, limit)]
+    return [TOOLS[position].name for position in search.rank(TOOLS, text, limit)]
 
 
 @pytest.mark.parametrize(
@@ -55,28 +55,28 @@ def test_nothing_is_found_without_a_word_that_the_model_would_see(text):
 
 
 def test_an_empty_catalog_has_no_matches():
-    assert relevance.rank([], "order", 5) == []
+    assert search.rank([], "order", 5) == []
 
 
 def test_the_limit_keeps_the_best_and_ties_keep_their_order():
     assert found("cancel order", limit=1) == ["cancel_order"]
     same = [tool("ship", "Ships a parcel.") for _ in range(5)]
-    assert relevance.rank(same, "parcel", 3) == [0, 1, 2]
+    assert search.rank(same, "parcel", 3) == [0, 1, 2]
 
 
 def test_positions_are_those_of_the_subset_given():
-    assert relevance.rank(TOOLS, "money", 5) == [1]
-    assert relevance.rank(TOOLS[1:], "money", 5) == [0]
+    assert search.rank(TOOLS, "money", 5) == [1]
+    assert search.rank(TOOLS[1:], "money", 5) == [0]
 
 
 def test_a_discarded_definition_is_forgotten():
     old = tool("ship", "Ships a parcel.")
     key = id(old)
-    assert relevance.rank([old], "parcel", 1) == [0]
-    assert key in relevance.DOCUMENTS
+    assert search.rank([old], "parcel", 1) == [0]
+    assert key in search.DOCUMENTS
     del old
     gc.collect()
-    assert key not in relevance.DOCUMENTS
+    assert key not in search.DOCUMENTS
 
 
 def test_threads_agree_with_a_single_caller():
@@ -84,8 +84,8 @@ def test_threads_agree_with_a_single_caller():
     texts = [text for text, _ in requests]
     stemming.stem.cache_clear()
     with ThreadPoolExecutor(8) as pool:
-        together = list(pool.map(lambda text: relevance.rank(tools, text, 19), texts))
-    assert together == [relevance.rank(tools, text, 19) for text in texts]
+        together = list(pool.map(lambda text: search.rank(tools, text, 19), texts))
+    assert together == [search.rank(tools, text, 19) for text in texts]
 
 
 def test_the_right_bfcl_tool_is_among_those_first_offered():
