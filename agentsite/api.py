@@ -17,10 +17,11 @@ from ninja.security import HttpBearer
 
 from agentsite.accounts import api as users
 from agentsite.accounts import tokens
+from agentsite.server import admission
 from agentsite.websites import cors
 from agentsite.websites.api import router as sessions
 from audit.lib.text import to_json
-from chat.api import connections, handoffs
+from chat.api import attachments, connections, handoffs
 from chat.api.routes import router
 from chat.api.stream import Bearer
 from chat.exceptions import Refused, TooFast
@@ -84,6 +85,7 @@ api = Api(
 )
 api.add_decorator(refusing_unknown_parameters)
 api.add_router("", router)
+api.add_router("", attachments.router)
 api.add_router("", handoffs.router)
 api.add_router("", connections.router)
 api.add_router("", sessions)
@@ -105,7 +107,7 @@ def unavailable(request: HttpRequest, error: Any) -> HttpResponse:
 
 @api.exception_handler(RequestDataTooBig)
 def too_big(request: HttpRequest, error: Any) -> HttpResponse:
-    return JsonResponse({"detail": "The request's body is too large."}, status=413)
+    return admission.too_big()
 
 
 @csrf_exempt

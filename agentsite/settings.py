@@ -147,6 +147,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "audit.middleware.record_refusals",
+    "agentsite.server.admission.middleware",
 ]
 # A form has a dozen fields for each parameter, and one for each user that is granted a tool.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 50_000

@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 
 from chat.live import consumers, inbox
-from chat.views import approvals, buttons, chat, rules, tool_usage
+from chat.views import approvals, buttons, chat, files, rules, tool_usage
 from chat.views import embedding_model as embeddings
 from chat.views import language_models as models
 
@@ -17,6 +17,10 @@ urlpatterns = [
     path("chat/<uuid:id>/", chat.conversation, name="conversation"),
     path("chat/<uuid:id>/before/<int:message_id>/", chat.earlier_messages, name="earlier"),
     path("chat/<uuid:id>/export.<str:format>", chat.download, name="export"),
+    path("chat/for-files/", files.prepare, name="prepare_for_files"),
+    path("chat/<uuid:id>/files/", files.attach, name="attach"),
+    path("chat/<uuid:id>/files/<uuid:file_id>/", files.one, name="file"),
+    path("chat/<uuid:id>/files/<uuid:file_id>/preview/", files.preview, name="file_preview"),
     path("chat/<uuid:id>/stop/", buttons.stop, name="stop"),
     path("chat/<uuid:id>/retry/", buttons.retry, name="retry"),
     path("chat/<uuid:id>/person/", buttons.ask_for_a_person, name="ask_for_a_person"),

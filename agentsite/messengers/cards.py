@@ -10,6 +10,7 @@ from agentsite.messengers.details import Details
 from agentsite.messengers.literal import row
 from agentsite.messengers.models import Card
 from agentsite.messengers.service import Button, Line, Message, Service, Span
+from chat.actions import fetching
 from chat.calls import progress
 from chat.models import Call, approval_queue
 from chat.runtime import site_url
@@ -50,10 +51,12 @@ def message_for(service: Service, card: Card, headline: str, *, fits: bool = Tru
     if is_open and details.hides_more:
         lines.append([Span(_("Part of it is masked here. Decide it in the console."))])
     elif is_open:
-        buttons = [
-            Button(_("Approve"), button_data(service, card, APPROVE), is_approval=True),
-            Button(_("Reject"), button_data(service, card, REJECT), is_approval=False),
-        ]
+        buttons = [Button(_("Reject"), button_data(service, card, REJECT), is_approval=False)]
+        if fetching.sent_by(call):
+            lines.append([Span(_("It sends a file. Look at that and approve it in the console."))])
+        else:
+            approve = Button(_("Approve"), button_data(service, card, APPROVE), is_approval=True)
+            buttons.insert(0, approve)
     return replace(brief, lines=lines, buttons=buttons, has_arguments=True)
 
 

@@ -89,7 +89,9 @@ class Details:
         for question, answer in staff_questions.of(self.call):
             yield row(_("Staff asked"), self.mask(question.text))
             if answer:
-                yield row(_("The user answered"), self.mask(answer.text))
+                yield row(
+                    _("The user answered"), self.mask(answer.text) or _("Sent files, with no text.")
+                )
             else:
                 yield warning(_("The user has not answered yet."))
 

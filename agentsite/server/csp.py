@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 
 STRICT = (
     "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; "
-    "img-src 'self' data:"
+    "img-src 'self' data: blob:"
 )
 # Unfold's Alpine.js compiles its attributes with eval, and its templates have inline styles.
 CONSOLE = f"{STRICT}; script-src 'self' 'unsafe-eval'; style-src 'self' 'unsafe-inline'"

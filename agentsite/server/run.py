@@ -60,6 +60,7 @@ def serve(host: str, port: int, on_listening: Callable[[int], None]) -> None:
     from daphne.endpoints import build_endpoint_description_strings
 
     from agentsite.asgi import application
+    from agentsite.server import request_bodies
 
     class Server(server.Server):
         async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
@@ -77,12 +78,14 @@ def serve(host: str, port: int, on_listening: Callable[[int], None]) -> None:
     def ready() -> None:
         if problems:
             raise CommandError(f"Cannot listen on {host}:{port}: {problems[0]}.")
+        request_bodies.install(site.http_factory)
         on_listening(bound[0])
         gc.freeze()
 
     bound: list[int] = []
     problems: list[str] = []
     endpoints = build_endpoint_description_strings(host=host, port=port)
-    Server(
+    site = Server(
         shutdown.watching(application), endpoints, signal_handlers=False, ready_callable=ready
-    ).run()
+    )
+    site.run()

@@ -89,7 +89,7 @@ def middleware(respond: View) -> View:
         patch_vary_headers(response, ["Origin"])
         if is_allowed:
             response["Access-Control-Allow-Origin"] = origin
-            response["Access-Control-Expose-Headers"] = "Retry-After"
+            response["Access-Control-Expose-Headers"] = "Retry-After, Content-Disposition"
         return response
 
     return with_cors

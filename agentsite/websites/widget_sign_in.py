@@ -23,6 +23,7 @@ PAGES |= {"stop", "retry", "regenerate", "rate", "rename", "delete"}
 PAGES |= {"approve", "reject", "withdraw", "answer"}
 PAGES |= {"ask_for_a_person", "stop_waiting"}
 PAGES |= {"connections", "disconnect"}
+PAGES |= {"prepare_for_files", "attach", "file", "file_preview"}
 
 
 def person_of(token: str) -> User | None:

@@ -1,5 +1,6 @@
 """Conversations, messages and calls as JSON data, the same in an answer and in the event stream."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import timedelta
 from functools import cached_property
@@ -12,7 +13,17 @@ from django.utils.translation import gettext as _
 
 from audit import masking
 from chat.calls import decided, display, for_staff, results
-from chat.models import Call, Conversation, Handoff, HandoffStatus, Message, Turn, status_after
+from chat.models import (
+    Attachment,
+    Call,
+    Conversation,
+    Handoff,
+    HandoffStatus,
+    Message,
+    Turn,
+    status_after,
+)
+from chat.rendering import files
 from chat.rendering.waiting import standing_of
 from chat.runtime import site_url
 from tools_admin.definitions.auth import UserToken
@@ -82,7 +93,11 @@ def of_message(message: Message) -> Content:
         content["citations"] = message.citations
     if message.data is not None:
         content["data"] = message.data
-    return content
+    return content | of_files(message.shown_files)
+
+
+def of_files(shown: Sequence[Attachment]) -> Content:
+    return {"attachments": list(map(files.as_data, shown))} if shown else {}
 
 
 def of_call(call: Call) -> Content:
@@ -114,7 +129,7 @@ def of_call(call: Call) -> Content:
         error := _(call.error) if call.status == "failed" and call.error else display.why_not(call)
     ):
         content["error"] = error
-    return content | decided.as_data(call)
+    return content | decided.as_data(call) | of_files(call.shown_files)
 
 
 class Reader:
@@ -143,7 +158,7 @@ class StaffReader(Reader):
 
     def call(self, call: Call) -> Content:
         content, shown = of_call(call), for_staff.masked(call, self.mask)
-        private = ["result", "error"] if for_staff.is_private(call) else []
+        private = ["result", "error", "attachments"] if for_staff.is_private(call) else []
         for key in ["question", "connect", *private]:
             content.pop(key, None)
         if changes := content.get("changes"):

@@ -9,6 +9,7 @@ from chat.api import content
 from chat.api.position import Draft, Position, checksum
 from chat.exceptions import NotFound
 from chat.models import OPEN_CALL, Call, Conversation, Message, Turn
+from chat.rendering import files
 from chat.rendering.timeline import calls_of, with_authors
 from chat.runtime.events import TextWritten
 
@@ -66,7 +67,7 @@ class Feed:
         """
         query = f"""
             SELECT rewinds, EXISTS (SELECT 1 FROM chat_call WHERE message_id = said.id),
-                talk.agent_id, handoff_status,
+                talk.agent_id, handoff_status, has_attachments,
                 {instances.columns(Turn, "turn")}, {instances.columns(Message, "said")}
             FROM chat_conversation talk
             LEFT JOIN chat_turn turn
@@ -79,12 +80,14 @@ class Feed:
         rows = sql.rows(query, self.position.place[0], self.conversation.hex, self.user_id)
         if not rows:
             raise NotFound  # It has been deleted, erased, or carried over to someone else.
-        start = 4 + len(instances.table_of(Turn).names)
-        [turn] = instances.load_each([Turn], rows[0][4:])
+        start = 5 + len(instances.table_of(Turn).names)
+        [turn] = instances.load_each([Turn], rows[0][5:])
         if turn:
             known = {"agent_id": rows[0][2], "handoff_status": rows[0][3], "user_id": self.user_id}
             turn.conversation = instances.new(Conversation, id=self.conversation, **known)
         messages = with_authors(instances.load(Message, row[start:]) for row in rows if row[start])
+        if rows[0][4]:
+            files.load(self.conversation, messages)
         return rows[0][0], turn, messages, {row[start] for row in rows if row[1]}
 
     def in_doubt(self) -> set[int]:
@@ -108,7 +111,7 @@ class Feed:
         position.place = (message.pk, 0)
         if is_answer or (message.role == "user" and not message.about_id):
             position.draft = Draft()
-        if message.text:
+        if message.is_shown:
             yield self.event("message", self.reader.message(message))
 
     def of_calls(self, calls: list[Call]) -> Events:

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from ninja import Header, Query, Router, Status
 
 from audit.lib.text import storable
-from chat.actions import answers, approvals, conversations, handoffs, messaging
+from chat.actions import answers, approvals, conversations, fetching, handoffs, messaging
 from chat.api import content, paging
 from chat.api.shapes import (
     Accepted,
@@ -32,6 +32,8 @@ from chat.calls import display, repeats, restored
 from chat.engine import staff_questions
 from chat.exceptions import Invalid
 from chat.models import Call, Conversation, Turn, approval_queue
+from chat.models.conversations import SHOWN
+from chat.rendering import files
 from chat.rendering.timeline import with_authors
 from tools_admin.access import rights, runs_as
 from tools_admin.models import User
@@ -69,6 +71,7 @@ def list_agents(request: Any) -> Any:
                 "title": display.agent_title(agent.live.definition),
                 "starters": display.starters(agent.live.definition),
                 "handoff": agent.live.has_handoff,
+                "attachments": agent.live.definition.attachments,
             }
             for agent in rights.agents_for(request.auth)
         ]
@@ -104,14 +107,15 @@ def read_conversation(request: Any, id: UUID) -> Any:
     conversation = opened_by(request.auth, id)
     # Read first, so that the rest is at least as new: "idle" never comes without the answer.
     turn = conversation.last_turn()
-    messages = conversation.messages.filter(superseded_at=None).exclude(text="")
+    said = conversation.messages.filter(SHOWN, superseded_at=None)
     calls = list(conversation.calls.select_related("version"))
+    messages = with_authors(said.defer("reasoning", "replay", "news"))
+    if conversation.has_attachments:
+        files.load(conversation.pk, messages, calls)
     is_own = conversation.user_id == request.auth.pk
     reader = content.Reader() if is_own else content.StaffReader(conversation.pk)
     return content.of_conversation(conversation, turn) | {
-        "messages": list(
-            map(reader.message, with_authors(messages.defer("reasoning", "replay", "news")))
-        ),
+        "messages": list(map(reader.message, messages)),
         "calls": list(map(reader.call, calls)),
     }
 
@@ -157,9 +161,12 @@ def send_message(request: Any, id: UUID, body: NewMessage) -> Any:
             key=body.key,
             page=body.page,
             to=body.to,
+            attachments=body.attachments,
         )
     elif body.answer_schema is not None or body.page:
         raise Invalid(_("A message from staff has no `schema` or `page`."))
+    elif body.attachments:
+        raise Invalid(_("A message from staff has no files."))
     else:
         handoffs.reply(request.auth, id, body.text, body.key)
     return Status(202, Accepted())
@@ -204,9 +211,16 @@ def list_approvals(request: Any) -> Any:
             | (answer_in(call) if call.is_asking else {})
             | identity_of(call)
             | questions_about(call)
-            for call in waiting.select_related("user", "version__source")
+            | files_with(call)
+            for call in waiting.select_related("user", "version__source", "conversation")
         ]
     }
+
+
+def files_with(call: Call) -> dict[str, Any]:
+    if not (call.conversation.has_attachments and (shown := fetching.on_card(call))):
+        return {}
+    return content.of_files(shown) | {"sends": [one.pk for one in fetching.sent_by(call)]}
 
 
 def identity_of(call: Call) -> dict[str, str]:

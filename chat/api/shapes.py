@@ -32,6 +32,7 @@ class NewMessage(Body):
     key: str = ""
     page: str = ""
     to: Literal["staff", "assistant"] | None = None
+    attachments: list[UUID] = []
 
 
 class Accepted(Schema):
@@ -43,6 +44,7 @@ class AgentView(Schema):
     title: str
     starters: list[str]
     handoff: bool
+    attachments: bool
 
 
 class Agents(Schema):
@@ -59,6 +61,17 @@ class CitationView(Schema):
     text: str
 
 
+class AttachmentView(Schema):
+    id: UUID
+    ref: str
+    name: str
+    media_type: str
+    size: int
+    sha256: str
+    has_preview: bool
+    notice: str | None = None
+
+
 class MessageView(Schema):
     id: int
     role: Literal["user", "assistant", "staff", "notice"]
@@ -69,6 +82,7 @@ class MessageView(Schema):
     about: UUID | None = None
     citations: list[CitationView] | None = None
     data: dict[str, Any] | None = None
+    attachments: list[AttachmentView] | None = None
 
 
 class QuestionView(Schema):
@@ -123,6 +137,7 @@ class CallView(Schema):
     connect: HowToConnect | None = None
     digest: str | None = None
     question: QuestionView | None = None
+    attachments: list[AttachmentView] | None = None
     changes: list[ChangeView] | None = None
     comment: str | None = None
 
@@ -202,6 +217,8 @@ class ApprovalView(Schema):
     question: str | None = None
     answer: dict[str, Any] | None = None
     questions: list[StaffQuestionView] | None = None
+    attachments: list[AttachmentView] | None = None
+    sends: list[UUID] | None = None
 
 
 class Approvals(Schema):

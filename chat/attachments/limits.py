@@ -22,12 +22,20 @@ VISITORS_MB = 100
 
 def check_size(size: int) -> None:
     if size > readers.MAX_BYTES:
-        raise TooBig(_("A file can be at most %d MB.") % (readers.MAX_BYTES // MB))
+        raise TooBig(too_big())
+
+
+def too_big() -> str:
+    return _("A file can be at most %d MB.") % (readers.MAX_BYTES // MB)
 
 
 def check_count(in_one_message: int) -> None:
     if in_one_message > FILES_A_MESSAGE:
-        raise TooBig(_("A message can have at most %d files.") % FILES_A_MESSAGE)
+        raise TooBig(too_many())
+
+
+def too_many() -> str:
+    return _("A message can have at most %d files.") % FILES_A_MESSAGE
 
 
 def check_room(user: User, conversation: Conversation, size: int) -> None:

@@ -33,6 +33,7 @@ class Frame(BaseModel):
     page: Any = ""
     replaces: int | None = None
     to: messaging.Addressee = None
+    attachments: list[str] = []
     seen: bool = False
 
     @field_validator("text", "page")
@@ -125,6 +126,7 @@ class ChatPage(HomePage):
                     replaces=said.replaces,
                     page=said.page,
                     to=said.to,
+                    attachments=said.attachments,
                 )
             has_it, alert = (
                 said.text is not None or messaging.has_arrived(user, self.id, said.key),

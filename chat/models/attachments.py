@@ -66,6 +66,9 @@ class Attachment(models.Model):
     height = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
 
+    # For its user, while it is being shown: what the assistant will not get from it.
+    notice = ""
+
     objects = WithoutText.from_queryset(Attachments)()
 
     class Meta:

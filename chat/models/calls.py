@@ -116,6 +116,9 @@ class Call(models.Model):
     unsaved_pages: Sequence["ResultPage"] = ()
     # By their ids: the hashes of its files, which are in `digest`. The gate sets it each time.
     file_hashes: Mapping[str, str] = {}
+    # While it is being shown: the files that it returned, and those that it waits to send.
+    shown_files: Sequence[Any] = ()
+    files_to_send: Sequence[Any] = ()
 
     class Meta:
         default_permissions = []

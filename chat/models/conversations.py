@@ -1,4 +1,5 @@
 import uuid
+from collections.abc import Sequence
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -201,6 +202,9 @@ class Message(models.Model):
     superseded_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
+    # Its attachments, while it is being shown.
+    shown_files: Sequence[Any] = ()
+
     class Meta:
         default_permissions = []
         ordering = ["pk"]
@@ -213,9 +217,18 @@ class Message(models.Model):
     def __str__(self) -> str:
         return f"{self.role} message {self.pk}"
 
+    @property
+    def is_shown(self) -> bool:
+        """A user's message with no text has files. Anyone else's only holds calls."""
+        return bool(self.text) or self.role == "user"
+
     @cached_property
     def author_name(self) -> str:
         return name_for_customers(self.author) if self.role == "staff" and self.author else ""
+
+
+# `Message.is_shown`, for a query.
+SHOWN = ~Q(text="") | Q(role="user")
 
 
 def name_for_customers(staff: User) -> str:

@@ -8,6 +8,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from chat.models import Conversation, Handoff, Message, Presence, approval_queue
+from chat.models.conversations import SHOWN
 from tools_admin.access import rights
 from tools_admin.models import Agent, User
 
@@ -52,7 +53,7 @@ def note_presence(staff: User) -> None:
 def last_exchanged(field: str) -> Subquery:
     """Of the latest message between a hand-off's user and staff, up to when it was closed."""
     said = Message.objects.filter(conversation=OuterRef("conversation"), superseded_at=None)
-    said = said.filter(role__in=["user", "staff"]).exclude(text="")
+    said = said.filter(SHOWN, role__in=["user", "staff"])
     said = said.filter(created_at__lte=Coalesce(OuterRef("closed_at"), "created_at"))
     return Subquery(said.order_by("-pk").values(field)[:1])
 

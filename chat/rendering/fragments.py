@@ -4,11 +4,13 @@ They are Jinja templates, which take a fraction of the time of Django's. Whole p
 and include these with the tag `fragment`.
 """
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 import jinja2
 from django.conf import settings
+from django.template.defaultfilters import filesizeformat
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import dateformat, timezone
@@ -17,6 +19,7 @@ from django.utils.translation import gettext
 
 from audit.lib.invisible_chars import plainly
 from chat.calls import citations, decided, display, provenance
+from chat.models import Attachment
 from chat.rendering import markdown, sources
 from chat.rendering.question_form import QuestionForm, answer_rows
 from tools_admin.definitions.connection import parse_address
@@ -28,6 +31,13 @@ def fragment(name: str, /, **context: Any) -> SafeString:
 
 def django_template(path: str, /, **context: Any) -> SafeString:
     return mark_safe(render_to_string(path, context).strip())
+
+
+def file_list(
+    files: Sequence[Attachment], marked: Sequence[Attachment] = (), for_staff: bool = False
+) -> SafeString:
+    """`marked` are those that a request sends."""
+    return fragment("files", files=files, marked=marked, for_staff=for_staff)
 
 
 def url(name: str, *arguments: object) -> str:
@@ -43,9 +53,15 @@ JINJA = jinja2.Environment(
     autoescape=True,
     auto_reload=False,
 )
-JINJA.globals = {"_": gettext, "url": url, "django_template": django_template}
+JINJA.globals = {
+    "_": gettext,
+    "url": url,
+    "django_template": django_template,
+    "file_list": file_list,
+}
 JINJA.filters.update(
     date=date,
+    filesizeformat=filesizeformat,
     plainly=plainly,
     markdown=markdown.with_copy_buttons,
     with_citations=sources.with_buttons,

@@ -15,6 +15,7 @@ from audit.lib import instances, sql
 from chat.calls import repeats
 from chat.engine import staff_questions
 from chat.models import OPEN_CALL, Call, Conversation, Message, Turn, status_after
+from chat.rendering import files
 from chat.rendering.draft import ShownDraft
 from chat.rendering.fragments import fragment
 from chat.rendering.patches import Fragments, joined, swap
@@ -59,32 +60,36 @@ def calls_where(conversation: UUID, condition: Q) -> list[Call]:
 def calls_of(conversation: UUID, messages: set[int]) -> list[Call]:
     """The calls of these messages. It is SQL because every page asks at every change of a call."""
     query = f"""
-        SELECT {instances.columns(Call, "made")}, {instances.columns(ToolVersion, "version")}
+        SELECT (SELECT has_attachments FROM chat_conversation WHERE id = conversation_id),
+            {instances.columns(Call, "made")}, {instances.columns(ToolVersion, "version")}
         FROM chat_call made LEFT JOIN tools_admin_toolversion version ON version.id = version_id
         WHERE conversation_id = %s AND message_id IN ({", ".join(["%s"] * len(messages))})
         ORDER BY message_id, position
     """
-    calls = []
-    for row in sql.rows(query, conversation.hex, *messages):
-        call, call.version = instances.load_each([Call, ToolVersion], row)
+    calls, rows = [], sql.rows(query, conversation.hex, *messages)
+    for row in rows:
+        call, call.version = instances.load_each([Call, ToolVersion], row[1:])
         calls.append(call)
+    if rows and rows[0][0]:
+        files.load(conversation, [], calls)
     return calls
 
 
 def in_order(messages: list[Message], calls: list[Call]) -> Iterator[tuple[Item, Any]]:
-    """Each message that has text and then its calls, with the facts that its HTML can change by."""
+    """Each message that is shown and then its calls, with the facts that its HTML can change by."""
     cards = defaultdict(list)
     for call in calls:
         cards[call.message_id].append(call)
     for message in messages:
-        if message.text:
-            yield message, message.pk not in cards
+        if message.is_shown:
+            yield message, (message.pk not in cards, len(message.shown_files))
         yield from ((call, facts_of(call)) for call in cards[message.pk])
 
 
 def facts_of(call: Call) -> Any:
     warned_of = repeats.earlier_change(call) if call.status == "waiting" else None
-    return call.state, call.expires_at, warned_of and (warned_of.pk, warned_of.status)
+    warning = warned_of and (warned_of.pk, warned_of.status)
+    return call.state, call.expires_at, warning, len(call.shown_files)
 
 
 def key_of(item: Item) -> str:
@@ -94,13 +99,15 @@ def key_of(item: Item) -> str:
 def html_of(item: Item, facts: Any) -> SafeString:
     if isinstance(item, Call):
         return fragment("call", call=item)
-    return fragment("message", message=item, is_answer=facts)
+    return fragment("message", message=item, is_answer=facts[0])
 
 
 def items_between(conversation: Conversation, first: int, end: int) -> Fragments:
     calls = calls_where(conversation.pk, Q(message__gte=first, message__lt=end))
-    found = in_order(messages_between(conversation.pk, first, end), calls)
-    return {key_of(item): html_of(item, facts) for item, facts in found}
+    messages = messages_between(conversation.pk, first, end)
+    if conversation.has_attachments:
+        files.load(conversation.pk, messages, calls)
+    return {key_of(item): html_of(item, facts) for item, facts in in_order(messages, calls)}
 
 
 def is_quick(event: Event) -> bool:
@@ -120,7 +127,8 @@ class Timeline:
 
     def __init__(self, first: int) -> None:
         self.first = first
-        self.rewinds: int | None = None
+        # Its rewinds, and whether it has files. When either changes, it is drawn afresh.
+        self.drawn_for: tuple[int, bool] | None = None
         self.turn: Turn | None = None
         self.turn_at = 0.0
         self.standing: Standing | None = None
@@ -163,6 +171,8 @@ class Timeline:
         calls = calls_where(
             conversation.pk, Q(message__lt=end) & (Q(message__gte=self.calls_from) | lingers)
         )
+        if conversation.has_attachments:
+            files.load(conversation.pk, messages, calls)
         placed = [(call.message_id or 0, call) for call in calls]
         self.calls_from = min((place for place, call in placed if not call.result), default=end)
         self.out_of_sight = [call for place, call in placed if place < self.first and call.is_open]
@@ -178,11 +188,11 @@ class Timeline:
         )
 
     def refresh(self, conversation: Conversation) -> str:
-        if conversation.rewinds == self.rewinds:
+        if (drawn_for := (conversation.rewinds, conversation.has_attachments)) == self.drawn_for:
             new, parts = self.read(conversation)
             if not self.has_gap:
                 return patch(new, parts)
-        self.rewinds = conversation.rewinds
+        self.drawn_for = drawn_for
         self.start_afresh()
         new, parts = self.read(conversation)
         parts["draft"] = self.draft.html()

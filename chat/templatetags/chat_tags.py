@@ -32,6 +32,11 @@ def fragment(context: Any, name: str) -> str:
     return fragments.fragment(name, **context.flatten())
 
 
+@register.simple_tag
+def files_for_staff(shown: Any, marked: Any = ()) -> str:
+    return fragments.file_list(shown, marked, for_staff=True)
+
+
 @register.filter
 def pairs(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
     """A mapping's items. In a template, `mapping.items` could find an argument called "items"."""

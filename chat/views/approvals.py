@@ -16,12 +16,13 @@ from django.views.decorators.http import require_POST
 
 from audit.lib.text import storable
 from audit.views import console_page
-from chat.actions import approval_preview
+from chat.actions import approval_preview, fetching
 from chat.calls import decided, gate, progress
 from chat.calls.files import fields_for
 from chat.engine import staff_questions
 from chat.exceptions import Refused
 from chat.models import Call, approval_queue, inbox
+from chat.models.conversations import SHOWN
 from chat.rendering.fragments import django_template
 from chat.rendering.patches import Fragments, joined
 from chat.toolset import available
@@ -87,7 +88,7 @@ def count_badge(count: int) -> SafeString:
 
 def card(staff: User, call: Call, is_open: bool, is_in_inbox: bool) -> SafeString:
     assert call.version
-    said = call.conversation.messages.filter(pk__lte=call.message_id or 0).exclude(text="")
+    said = call.conversation.messages.filter(SHOWN, pk__lte=call.message_id or 0)
     if call.conversation.is_deleted:
         said = said.none()
     latest = list(said.only("conversation", "role", "text").order_by("-pk")[:MESSAGES_ON_DEMAND])
@@ -105,6 +106,7 @@ def card(staff: User, call: Call, is_open: bool, is_in_inbox: bool) -> SafeStrin
     # As whom a call did run is in the log. The source or the user may have changed since.
     may_yet_run = call.status in {"waiting", "approved"} or may_send_again
     exchanges = [] if call.conversation.is_deleted else staff_questions.of(call)
+    files = fetching.shown_to(staff, call)
     return django_template(
         "approvals/card.html",
         site_name=settings.AGENTSITE_NAME,
@@ -112,6 +114,8 @@ def card(staff: User, call: Call, is_open: bool, is_in_inbox: bool) -> SafeStrin
         is_open=is_open,
         progress="" if is_open else progress.of(call),
         changes=decided.changes(call),
+        files=files,
+        files_to_send=files and fetching.sent_by(call),
         exchanges=exchanges,
         is_with_staff=staff_questions.can_be_asked_about(call),
         answered=sum(bool(answer) for _question, answer in exchanges),

@@ -9,12 +9,14 @@ from django.http import Http404, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.text import slugify
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from audit.lib.text import storable
 from audit.views import attachment
 from chat.actions import connections, handoffs, messaging
+from chat.attachments import limits
 from chat.calls import display
 from chat.exceptions import NotFound, Refused
 from chat.models import Conversation, approval_queue, inbox
@@ -23,6 +25,7 @@ from chat.rendering import sidebar, timeline
 from chat.rendering.fragments import fragment
 from chat.rendering.patches import joined
 from chat.views import export, export_archive
+from tools_admin import readers
 from tools_admin.access import rights
 from tools_admin.catalog.agents import renamed_from
 from tools_admin.models import Agent, User
@@ -44,6 +47,18 @@ def offers_a_person(user: User, agent: Agent) -> bool:
     return bool(version and version.has_handoff)
 
 
+def rules_for_files() -> dict[str, Any]:
+    """So that the page can refuse a file without sending it."""
+    endings = readers.extensions(readers.ATTACHMENTS)
+    return {
+        "accept": ",".join([*sorted(readers.ATTACHMENTS), *endings]),
+        "most_bytes": readers.MAX_BYTES,
+        "most_files": limits.FILES_A_MESSAGE,
+        "too_big": limits.too_big(),
+        "too_many": limits.too_many(),
+    }
+
+
 def page(
     request: Any, template: str, agent: Agent | None, status: int = 200, **context: Any
 ) -> HttpResponse:
@@ -59,6 +74,7 @@ def page(
         "has_handoff": agent and offers_a_person(request.user, agent),
         "limit": messaging.MAX_MESSAGE_LENGTH,
         "too_long": messaging.too_long(),
+        "files": agent and agent.live.definition.attachments and rules_for_files(),
     }
     return render(request, template, context, status=status)
 
@@ -67,7 +83,15 @@ def begun_by(user: User, agent_name: str, form: Any) -> Conversation:
     if "person" in form:
         return handoffs.start_with_a_person(user, agent_name)
     text, key = form.get("text", ""), form.get("key", "")
-    return messaging.start_with_message(user, agent_name, text, key, page=form.get("page", ""))
+    page, files = form.get("page", ""), form.getlist("attachments")
+    if not files:
+        return messaging.start_with_message(user, agent_name, text, key, page=page)
+    try:
+        prepared = UUID(form.get("conversation", ""))
+    except ValueError:
+        raise NotFound(_("There is no such conversation.")) from None
+    messaging.send_message(user, prepared, text, key=key, page=page, attachments=files)
+    return messaging.conversation_of(user, prepared)
 
 
 @login_required

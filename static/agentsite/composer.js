@@ -1,10 +1,15 @@
 // The message box. What was typed stays in it, and in this tab's storage, until the server has it.
+import { Tray } from "./tray.js";
+
 const form = document.querySelector(".composer");
 const box = form?.elements.text;
 const banner = document.getElementById("editing");
 const isConversation = Boolean(document.getElementById("timeline"));
 const keyOf = (path) => `draft ${form?.dataset.owner} ${path}`;
 const here = keyOf(place.address.split("?")[0]);
+// Only if the assistant takes files. Those of a first message are for one assistant.
+const filesKeyOf = (path) => `${keyOf(path)} files ${path === "/" ? form.elements.agent.value : ""}`;
+const tray = document.getElementById("tray") && new Tray(document.getElementById("tray"), filesKeyOf(place.address.split("?")[0]));
 
 // `sent` is the message on its way. `edit` is the message being edited, and the draft it displaced.
 // `passedOver` is the approver's question that the user has chosen not to answer for now.
@@ -12,6 +17,8 @@ const here = keyOf(place.address.split("?")[0]);
 const draft = { text: "", sent: null, edit: null, passedOver: null, meantFor: "", ...JSON.parse(place.storage.getItem(here)) };
 // After a reload, the server is only asked whether it has the message. Sending it is up to the user.
 let isMeant = false;
+// Send has been pressed, and files are still on their way.
+let awaitsFiles = false;
 let socket = null;
 // Until then a press of Send is the second half of a double click on one that was held back.
 let heldUntil = 0;
@@ -21,6 +28,7 @@ function save() {
   draft.text = box.value;
   banner.hidden = !draft.edit;
   form.classList.toggle("sending", Boolean(draft.sent && isMeant));
+  form.classList.toggle("awaits-files", awaitsFiles);
   place.storage.setItem(here, JSON.stringify(draft));
 }
 
@@ -42,7 +50,8 @@ function stopEditing() {
 
 function settle(wasAccepted) {
   if (wasAccepted) {
-    const { text, replaces } = draft.sent;
+    const { text, replaces, attachments = [] } = draft.sent;
+    tray?.forget(attachments);
     if (box.value.startsWith(text)) box.value = box.value.slice(text.length);
     if (draft.edit && replaces) box.value = draft.edit.displaced + box.value;
     document.dispatchEvent(new Event("accepted"));
@@ -59,6 +68,9 @@ async function begin() {
   const body = new FormData(form);
   body.set("key", draft.sent.key);
   body.set("page", place.page);
+  const { attachments } = draft.sent;
+  if (attachments.length) body.set("conversation", tray.conversation);
+  for (const id of attachments) body.append("attachments", id);
   try {
     const response = await place.fetch(place.address, { method: "POST", body, headers: { Accept: "application/json" } });
     if (response.redirected) return place.reload();
@@ -66,6 +78,7 @@ async function begin() {
     settle(Boolean(url));
     if (!url) return complain(refusal);
     place.storage.setItem(keyOf(url), JSON.stringify({ text: box.value }));
+    if (attachments.length) tray.handOver(filesKeyOf(url));
     box.value = "";
     save();
     place.go(url);
@@ -81,14 +94,20 @@ function transmit() {
 }
 
 function submit(event) {
-  event.preventDefault();
+  event?.preventDefault();
   const text = box.value;
   const length = [...text.trim()].length;
-  if (!length || (isMeant && (socket || !isConversation))) return;
+  if (isMeant && (socket || !isConversation)) return;
   if (length > form.dataset.limit) {
     return complain(form.dataset.tooLong.replace("%(limit)s", form.dataset.limit).replace("%(length)s", length));
   }
-  if (performance.now() < heldUntil) return;
+  if (event && performance.now() < heldUntil) return;
+  if (event) tray?.retry();
+  if (event && !length) draft.meantFor = answering();
+  awaitsFiles = Boolean(tray?.isBusy);
+  save();
+  const attachments = tray?.ids ?? [];
+  if (awaitsFiles || !(length || attachments.length || draft.edit?.hasFiles)) return;
   // A question has come or gone while they were typing.
   if (!draft.edit && draft.meantFor !== answering()) {
     draft.meantFor = answering();
@@ -96,10 +115,11 @@ function submit(event) {
     save();
     return complain(draft.meantFor ? form.dataset.asked : form.dataset.unasked);
   }
-  const key = draft.sent?.text === text ? draft.sent.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const isSame = draft.sent?.text === text && `${draft.sent.attachments ?? ""}` === `${attachments}`;
+  const key = isSame ? draft.sent.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
   // It goes where the page says, even if the server knows of a newer question.
   const to = (!draft.edit && form.elements.to?.value) || "assistant";
-  draft.sent = { key, text, replaces: draft.edit?.id, to };
+  draft.sent = { key, text, replaces: draft.edit?.id, to, attachments };
   isMeant = true;
   save();
   if (isConversation) transmit();
@@ -113,6 +133,7 @@ if (form) {
     // What is being corrected must not go out by itself when the connection comes back.
     if (draft.sent && !box.value.startsWith(draft.sent.text)) isMeant = false;
     if (!draft.text.trim()) draft.meantFor = answering();
+    awaitsFiles = false;
     save();
   });
   form.addEventListener("input", () => (heldUntil = 0));
@@ -129,12 +150,28 @@ if (form) {
   });
 }
 
+if (tray) {
+  tray.addEventListener("settled", () => awaitsFiles && submit());
+  // A message never goes by itself without a file that was meant for it.
+  tray.addEventListener("failed", () => {
+    if (awaitsFiles) heldUntil = performance.now() + HOLD_MS;
+    awaitsFiles = false;
+    save();
+  });
+  tray.addEventListener("removed", () => {
+    awaitsFiles = false;
+    if (draft.sent?.attachments?.some((id) => !tray.ids.includes(id))) isMeant = false;
+    save();
+  });
+}
+
 if (isConversation) {
   document.addEventListener("click", ({ target }) => {
     const button = target.closest("[data-edit]");
     if (!button) return;
-    draft.edit = { id: Number(button.dataset.edit), displaced: draft.edit?.displaced ?? box.value };
-    box.value = button.closest(".turn").querySelector(".message").textContent;
+    const turn = button.closest(".turn");
+    draft.edit = { id: Number(button.dataset.edit), displaced: draft.edit?.displaced ?? box.value, hasFiles: Boolean(turn.querySelector(".files")) };
+    box.value = turn.querySelector(".message").textContent;
     save();
     box.focus();
   });

@@ -47,6 +47,11 @@ window.place = {
     if (response.status === REFUSED) refused(token);
     return response;
   },
+  signIn(xhr) {
+    const { token } = host;
+    for (const [name, value] of Object.entries(headers())) xhr.setRequestHeader(name, value);
+    xhr.addEventListener("load", () => xhr.status === REFUSED && refused(token));
+  },
   connect(address) {
     const url = new URL(address);
     url.searchParams.set("language", root.lang);
@@ -126,12 +131,12 @@ document.addEventListener("htmx:beforeOnLoad", (event) => {
   place.go(next);
 });
 
-async function download(address) {
+async function download(address, name) {
   const response = await place.fetch(address);
   if (!response.ok) throw new Error(response.statusText);
   const [, encoded, plain] = /filename\*=utf-8''(.+)|filename="(.+)"/.exec(response.headers.get("Content-Disposition"));
   const href = URL.createObjectURL(await response.blob());
-  Object.assign(document.createElement("a"), { href, download: plain ?? decodeURIComponent(encoded) }).click();
+  Object.assign(document.createElement("a"), { href, download: (name || plain) ?? decodeURIComponent(encoded) }).click();
 }
 
 const complain = () => (document.getElementById("alert").textContent = document.getElementById("offline").dataset.failed);
@@ -144,7 +149,7 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
   // Following even a link within the page would add a step to the website's history.
   if (link.getAttribute("href").startsWith("#")) document.getElementById(link.hash.slice(1))?.focus();
-  else if (link.hasAttribute("download")) download(link.getAttribute("href")).catch(complain);
+  else if (link.hasAttribute("download")) download(link.getAttribute("href"), link.download).catch(complain);
   else place.go(link.getAttribute("href"));
 });
 

@@ -13,6 +13,7 @@ window.place ??= {
   get isHidden() { return document.hidden; },
   storage: sessionStorage,
   fetch: (address, options) => fetch(address, options),
+  signIn: (xhr) => xhr.setRequestHeader("X-CSRFToken", document.querySelector("[name=csrfmiddlewaretoken]").value),
   connect: (address) => new WebSocket(address),
   go: (address) => location.assign(address),
   reload: () => location.reload(),

@@ -11,7 +11,7 @@ from audit.lib.text import from_json, to_json
 from chat.calls import display, for_staff
 from chat.models import Call, CallStatus, Conversation, Message, StaffNote, approval_queue
 from chat.notifications.staff import deciders
-from chat.rendering import markdown, sources, timeline
+from chat.rendering import files, markdown, sources, timeline
 from chat.rendering.fragments import django_template, fragment
 from chat.rendering.patches import Fragments
 from tools_admin.models import User
@@ -24,6 +24,8 @@ def between(
     messages = timeline.messages_between(conversation.pk, first, end)
     made = conversation.calls.filter(message__gte=first, message__lt=end)
     calls = list(made.select_related("version__source", "made_by"))
+    if conversation.has_attachments:
+        files.load(conversation.pk, messages, calls)
     notes = notes_between(conversation, first, end)
     to_decide: set[object] = set()
     if any(call.is_open for call in calls):
@@ -40,7 +42,7 @@ def between(
 
     for message in messages:
         add_notes(message.created_at)
-        if message.text:
+        if message.is_shown:
             items[f"message-{message.pk}"] = said(message, mask)
         for call in calls:
             if call.message_id == message.pk:

@@ -13,6 +13,7 @@ from chat.calls import questions, restored
 from chat.engine import turn_state
 from chat.models import Call, Notification
 from chat.notifications import contacts
+from tests.support import attaching
 from tests.support.scripted import calls, say
 from tests.support.service import Answer
 from tools_admin.access import people, roles
@@ -298,3 +299,15 @@ def test_a_card_is_in_its_readers_language(world, telegram):
     contacts.note(world.approver, language="ru")
     card = ask(world, telegram)
     assert [label.isascii() for label in card.buttons] == [False, False]
+
+
+def test_a_request_that_sends_a_file_is_not_approved_unseen(world, bot):
+    world.set_catalog(refund=ALLOWED | attaching.WITH_A_PHOTO, support=attaching.ALLOWED)
+    bot.link(world.approver)
+    attaching.send(world, attaching.photo(world), steps=[attaching.REFUND])
+    world.deliver()
+    [card] = bot.of(bot.accounts[0])
+    assert list(card.buttons) == ["Reject"]
+    assert "It sends a file. Look at that and approve it in the console." in card.text
+    assert "Nothing was done" in bot.why_not(card, "a" + card.buttons["Reject"][1:])
+    assert world.statuses == ["waiting"]

@@ -8,7 +8,7 @@ STRICT = {
     "base-uri": "'none'",
     "form-action": "'self'",
     "frame-ancestors": "'none'",
-    "img-src": "'self' data:",
+    "img-src": "'self' data: blob:",
 }
 
 

@@ -165,7 +165,7 @@ def test_only_a_websites_pages_call_the_api(world):
 
     refused = ask("nonsense", {"Origin": ORIGIN})
     assert (refused.status_code, refused[allowed]) == (401, ORIGIN)
-    assert refused["Access-Control-Expose-Headers"] == "Retry-After"
+    assert refused["Access-Control-Expose-Headers"] == "Retry-After, Content-Disposition"
     assert "Origin" in refused["Vary"]
     assert ask(signed(), {"Origin": "https://blog.example"}).status_code == 401
 

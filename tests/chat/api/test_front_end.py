@@ -13,7 +13,15 @@ def test_agents_are_the_callers_own_in_their_language(world):
     world.set_agent(title="Help", title_ru="Помощь")
     found = Caller(world.customer).get("/agents", **{"Accept-Language": "ru"}).json()
     assert found == {
-        "items": [{"name": "support", "title": "Помощь", "starters": [], "handoff": False}]
+        "items": [
+            {
+                "name": "support",
+                "title": "Помощь",
+                "starters": [],
+                "handoff": False,
+                "attachments": False,
+            }
+        ]
     }
     assert Caller(world.approver).get("/agents").json() == {"items": []}
 

@@ -15,6 +15,7 @@ from django.test.utils import CaptureQueriesContext
 from chat.actions import approvals, messaging
 from chat.live.consumers import ChatPage
 from chat.runtime import events
+from tests.support import attaching
 from tests.support.scripted import calls, fail, say
 from tests.support.waiting import until
 
@@ -203,3 +204,19 @@ def test_text_of_an_earlier_turn_is_not_shown(world, sent):
     for batch in [*sent, text]:
         page.take(batch)
     assert page.draft == ""
+
+
+@pytest.mark.parametrize("text", ["Look", ""])
+def test_files_appear_on_an_open_page_as_on_a_fresh_one(world, sent, text):
+    attaching.allow_receipts(world)
+    page = Page(world)
+    for steps in [[say("Seen")], [attaching.RECEIPT, say("Here")]]:
+        world.model.script(*steps)
+        ids = [attaching.photo(world).pk]
+        messaging.send_message(world.customer, world.conversation.pk, text, attachments=ids)
+        while sent or world.queue:
+            for event in sent.pop(0) if sent else world.do_one_task() or []:
+                page.take([event])
+        assert page.shows == Page(world).shows
+    names = [one.get("download") for one in page.body.iterfind(".//a[@download]")]
+    assert names == ["damage.jpg", "damage.jpg", "receipt.bin"]
