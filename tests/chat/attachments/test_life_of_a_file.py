@@ -44,7 +44,7 @@ def taking_files(world, files_folder, monkeypatch):
 
     def read(content, name, allowed, owner):
         if b"\0" in content:
-            raise readers.Unreadable("That kind of file cannot be read.")
+            raise readers.Unreadable("no_text")
         return readers.Read("text/plain", name, content, (readers.Section(content.decode()),))
 
     monkeypatch.setattr(readers, "read", read)
