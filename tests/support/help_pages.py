@@ -5,8 +5,8 @@ import hashlib
 from audit import log
 from tests.support import catalogs
 from tools_admin import readers
+from tools_admin.catalog import sources
 from tools_admin.documents import indexing, library
-from tools_admin.models import Source
 from tools_admin.sources.documents import backend
 
 SOURCE = {"name": "help", "kind": "documents"}
@@ -16,7 +16,7 @@ def give_source(world, **tool):
     entry = {"name": "search_help", "grants": catalogs.CUSTOMERS} | tool
     agent = catalogs.shop("")["agents"][0] | {"tools": ["search_help", "get_order"]}
     world.import_catalog({"sources": [SOURCE], "tools": [entry], "agents": [agent]})
-    return Source.objects.get(name="help")
+    return sources.called("help")
 
 
 def read_in_process(monkeypatch):

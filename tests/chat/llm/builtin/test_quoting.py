@@ -39,7 +39,7 @@ def reply(route, *history, **more):
         ("Can I return a gift?", "chat", True),
         ("Can I return a gift?", "refund order", True),
         ("Do you deliver on Sundays?", "chat", True),
-        ("Can I return the gift in A-1?", "refund order", False),
+        ("Can I return the gift in A-1021?", "refund order", False),
         ("Can you return a gift?", "refund order", False),
         ("Where is my order?", "get order", False),
         ("I return gifts a lot", "chat", False),
