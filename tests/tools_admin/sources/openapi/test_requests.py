@@ -120,11 +120,11 @@ def test_a_form(service):
     assert sent(service, definition, given).body == form
 
 
-def test_a_multipart_form_goes_without_its_optional_file(service):
+def test_a_multipart_form_can_go_without_its_optional_file(service):
     definition = tool(taking({"properties": {"note": TEXT, "scan": FILE}}, "multipart/form-data"))
     request = sent(service, definition, {"note": "я"})
     boundary = request.headers.get_param("boundary")
-    assert list(definition.parameters["properties"]) == ["note"]
+    assert list(definition.parameters["properties"]) == ["note", "scan"]
     assert request.body.endswith(f'name="note"\r\n\r\nя\r\n--{boundary}--\r\n')
 
 
