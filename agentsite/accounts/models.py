@@ -1,6 +1,7 @@
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
-from tools_admin.models import User
+from tools_admin.models import Agent, User
 
 
 class Internal(models.Model):
@@ -14,16 +15,32 @@ class Internal(models.Model):
         return f"{self._meta.verbose_name} {self.pk}"
 
 
+class Scope(models.TextChoices):
+    """Where a token works. Neither works where the other does."""
+
+    API = "api", _("The API: everything that its user can do")
+    TOOLS = "tools", _("Tools: for an outside agent, which can never confirm or approve")
+
+
 class Token(Internal):
-    """An API token. Only its hash is kept."""
+    """An API token, a website's session, or a connected OAuth client. Only hashes are kept."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     hash = models.CharField(max_length=64, unique=True)
     name = models.CharField(max_length=60, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     last_used_at = models.DateTimeField(null=True)
-    # Only a website's session has one.
+    # A token that a person made has none.
     expires_at = models.DateTimeField(null=True, db_index=True)
+    scope = models.CharField(max_length=10, choices=Scope, default=Scope.API.value)
+
+    # The rest is a connected client's. Its `hash` is of its newest access token.
+    agent = models.ForeignKey(Agent, models.CASCADE, null=True, related_name="+")
+    client_id = models.TextField(blank=True)
+    refreshed_at = models.DateTimeField(null=True)
+    refresh_hash = models.CharField(max_length=64, blank=True)
+    # The hash of the part that all its refresh tokens share, by which a used one is known.
+    family = models.CharField(max_length=64, null=True, blank=True, unique=True)
 
 
 class PasswordLink(Internal):

@@ -1,11 +1,14 @@
+"""Bearer tokens: making, finding and revoking them."""
+
 import hashlib
 import secrets
+from dataclasses import dataclass
 from datetime import timedelta
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agentsite.accounts.models import Token
+from agentsite.accounts.models import Scope, Token
 from audit import log
 from audit.lib import instances, sql
 from chat.exceptions import Forbidden
@@ -16,6 +19,24 @@ from tools_admin.models import User
 NOTE_USE_EVERY = timedelta(hours=1)
 # For each user, of those made on the account page or through the API.
 MAX_TOKENS = 50
+# How long a connected client's access token works.
+ACCESS_LASTS = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Who has come to the gateway."""
+
+    user: User
+    # The same for as long as the token or the connection lasts, through every refresh.
+    client_id: str
+    # Text from the user or the client, of at most 60 characters.
+    client_name: str
+    # The agent that the user consented to. A token that a person made has None, and is for all.
+    agent_name: str | None
+
+    def is_for(self, agent_name: str) -> bool:
+        return self.agent_name in (None, agent_name)
 
 
 def hashed(token: str) -> str:
@@ -27,13 +48,16 @@ def new() -> str:
     return f"ags_{secrets.token_urlsafe(32)}"
 
 
-def issue(actor: log.Actor, user: User, name: str = "") -> str:
+def issue(actor: log.Actor, user: User, name: str = "", scope: str = Scope.API) -> str:
     if user.website_id:
         raise Forbidden(_("A website's people get sessions from it, and no API tokens."))
     token = new()
     with log.locked():
-        user.tokens.create(hash=hashed(token), name=name)
-        log.record("token.issued", actor, user.username, {"name": name} if name else None)
+        user.tokens.create(hash=hashed(token), name=name, scope=scope)
+        details = ({"name": name} if name else {}) | (
+            {} if scope == Scope.API else {"scope": scope}
+        )
+        log.record("token.issued", actor, user.username, details or None)
     return token
 
 
@@ -52,22 +76,43 @@ def revoke_all(actor: log.Actor, user: User) -> None:
 
 
 def find(token: str) -> Token | None:
-    """The token's row with its user, if it works now. It is SQL because every request asks."""
-    query = f"""
-        SELECT {instances.columns(Token, "token")}, {instances.columns(User, "owner")}
-        FROM accounts_token token JOIN tools_admin_user owner ON owner.id = token.user_id
-        WHERE hash = %s AND owner.is_active
-    """
-    if not (rows := sql.rows(query, hashed(token))):
-        return None
-    row, row.user = instances.load_each([Token, User], rows[0])
-    now = timezone.now()
-    if row.expires_at and row.expires_at <= now:
-        return None
-    if not row.last_used_at or now - row.last_used_at > NOTE_USE_EVERY:
-        instances.update(Token, {"last_used_at": now}, id=row.pk)
-    return row
+    """The row of a token of scope `api`, with its user, if it works now."""
+    return look_up(token, Scope.API)[0]
 
 
 def owner_of(token: str) -> User | None:
     return row.user if (row := find(token)) else None
+
+
+def caller_of(token: str, agent_name: str | None = None) -> Caller | None:
+    """Whose token of scope `tools` this is, if it works now and for this agent.
+
+    It is synchronous, and one statement. Answer None with a 401 and `oauth.addresses.challenge`.
+    Where the agent is known only later, from a body or a stored call, leave it out here and ask
+    `Caller.is_for` then.
+    """
+    row, consented = look_up(token, Scope.TOOLS)
+    if not row or (row.agent_id and not consented):
+        return None
+    caller = Caller(row.user, f"token:{row.pk}", row.name or f"Token {row.pk}", consented)
+    return caller if agent_name is None or caller.is_for(agent_name) else None
+
+
+def look_up(token: str, scope: Scope) -> tuple[Token | None, str | None]:
+    """A working token's row, and its agent's name. It is SQL because every request asks."""
+    query = f"""
+        SELECT {instances.columns(Token, "token")}, {instances.columns(User, "owner")}, agent.name
+        FROM accounts_token token JOIN tools_admin_user owner ON owner.id = token.user_id
+        LEFT JOIN tools_admin_agent agent ON agent.id = token.agent_id AND agent.removed_at IS NULL
+        WHERE hash = %s AND token.scope = %s AND owner.is_active
+    """
+    if not (rows := sql.rows(query, hashed(token), scope.value)):
+        return None, None
+    row, row.user = instances.load_each([Token, User], rows[0])
+    now = timezone.now()
+    ends = row.refreshed_at + ACCESS_LASTS if row.refreshed_at else row.expires_at
+    if ends and ends <= now:
+        return None, None
+    if not row.last_used_at or now - row.last_used_at > NOTE_USE_EVERY:
+        instances.update(Token, {"last_used_at": now}, id=row.pk)
+    return row, rows[0][-1]

@@ -5,6 +5,7 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from agentsite.accounts import mfa, password_links, tokens
+from agentsite.accounts.models import Scope
 from agentsite.management.base import SiteCommand
 from audit import log
 from tools_admin.access import people, roles
@@ -20,11 +21,16 @@ class Command(SiteCommand):
         parser.add_argument("--attr", action="append", default=[], metavar="KEY=VALUE")
         parser.add_argument("--staff", action="store_true", help="may open the console")
         parser.add_argument("--token", action="store_true", help="print a new API token last")
+        parser.add_argument(
+            "--scope", choices=Scope.values, help="the token's: tools is for the gateway alone"
+        )
         parser.add_argument("--revoke-tokens", action="store_true", help="end earlier API tokens")
         parser.add_argument("--remove-two-step", action="store_true", help="for a lost device")
         parser.add_argument("--deactivate", action="store_true", help="end all of their access")
 
     def handle(self, **options: Any) -> None:
+        if options["scope"] and not options["token"]:
+            raise CommandError("--scope is the scope of a new token, so it needs --token.")
         # Otherwise a mistyped name would make a new user, and leave the real one's access as it is.
         takes_away = options["deactivate"] or options["remove_two_step"] or options["revoke_tokens"]
         name = User.normalize_username(options["name"])
@@ -60,4 +66,5 @@ class Command(SiteCommand):
         if options["revoke_tokens"]:
             tokens.revoke_all(log.COMMAND_LINE, user)
         if options["token"]:
-            self.say("API token, shown only now:", tokens.issue(log.COMMAND_LINE, user))
+            token = tokens.issue(log.COMMAND_LINE, user, scope=options["scope"] or Scope.API)
+            self.say("API token, shown only now:", token)
