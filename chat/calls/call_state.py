@@ -197,6 +197,7 @@ def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:
         "arguments": call.arguments,
         **({"bound": call.bound} if call.bound else {}),
         **({"files": call.file_hashes} if call.file_hashes else {}),
+        **(client_of(call) if call.via else {}),
         **details,
     }
     log.record(
@@ -210,3 +211,11 @@ def record(kind: str, actor: log.Actor, call: Call, **details: Any) -> None:
         turn=call.turn_id,
         call=call.pk,
     )
+
+
+def client_of(call: Call) -> dict[str, str]:
+    return {
+        "gateway": call.via,
+        "client": call.client_name,
+        "client_id": call.conversation.client_id,
+    }

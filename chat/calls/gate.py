@@ -99,6 +99,8 @@ def rule_on(call: Call, request: ToolRequest, history: History) -> Ruling:
 
 
 def saw_untrusted(call: Call, history: History) -> bool:
+    if call.via:  # Nobody here can see what an outside agent has read.
+        return True
     tools = history.answered_before(call)
     return (
         any(tool.untrusted for tool in tools)

@@ -5,6 +5,7 @@ from chat.models.calls import (
     MOVING_CALL,
     OPEN_CALL,
     Call,
+    CallKey,
     CallStatus,
     Check,
     Decision,

@@ -46,7 +46,7 @@ class Call(models.Model):
     """One use of a tool, from the request to its outcome.
 
     Its conversation is what it is locked, masked and erased with. A turn and a message give it
-    a place in that conversation's transcript, and a call can do without them.
+    a place in that conversation's transcript. A call through the gateway has neither.
     """
 
     Status = CallStatus
@@ -57,7 +57,7 @@ class Call(models.Model):
     )
     turn = models.ForeignKey(Turn, models.CASCADE, null=True, related_name="calls")
     message = models.ForeignKey(Message, models.CASCADE, null=True, related_name="calls")
-    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    user = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
     # A member of staff who made it for the user, and so cannot approve it.
     made_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     position = models.PositiveSmallIntegerField(default=0)
@@ -126,6 +126,8 @@ class Call(models.Model):
         indexes = [
             models.Index(fields=["conversation", "message"]),
             models.Index(fields=["status"]),
+            models.Index(fields=["user", "status"]),
+            models.Index(fields=["user", "created_at"], condition=Q(turn=None), name="by_gateway"),
             models.Index(fields=["tool", "ended_at"]),
             models.Index(fields=["user", "tool", "-created_at"]),
             models.Index(fields=["tool", "-created_at"]),
@@ -151,6 +153,15 @@ class Call(models.Model):
     @property
     def maker_name(self) -> str:
         return name_for_customers(self.made_by) if self.made_by else ""
+
+    @property
+    def via(self) -> str:
+        """How it came through the gateway: "mcp" or "api". Empty for a chat's."""
+        return "" if self.turn_id else self.conversation.via
+
+    @property
+    def client_name(self) -> str:
+        return self.conversation.client_name if self.via else ""
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -260,6 +271,23 @@ class Call(models.Model):
 
 def in_words(name: str) -> str:
     return capfirst(name.replace("_", " ").replace("-", " ").strip()) or "?"
+
+
+class CallKey(models.Model):
+    """A key under which a call was asked for. One that was asked for again can have several."""
+
+    user = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    key = models.CharField(max_length=200)
+    call = models.ForeignKey(Call, models.CASCADE, related_name="+")
+    # Of the agent, the tool and the arguments that came with the key.
+    digest = models.CharField(max_length=64)
+
+    class Meta:
+        default_permissions = []
+        constraints = [models.UniqueConstraint("user", "key", name="one_call_a_key")]
+
+    def __str__(self) -> str:
+        return f"Key {self.pk}"
 
 
 class ResultPage(models.Model):

@@ -29,6 +29,8 @@ OPEN_TURN: list[str] = [*WORKING_TURN, TurnStatus.WAITING]
 
 
 class Conversation(models.Model):
+    """A chat or, if `via` is set, a stretch of one outside client's calls, with no messages."""
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     user = models.ForeignKey(User, models.PROTECT, related_name="conversations")
     agent = models.ForeignKey(Agent, models.PROTECT)
@@ -50,6 +52,11 @@ class Conversation(models.Model):
     is_deleted = models.BooleanField(default=False)
     # How often messages have been superseded, by which an open page knows to start afresh.
     rewinds = models.PositiveIntegerField(default=0)
+    # Of the gateway's: "mcp" or "api", and the client. Its name is the client's own word.
+    via = models.CharField(max_length=3, default="")
+    client_id = models.TextField(default="")
+    client_name = models.TextField(default="")
+    calls_made = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
     active_at = models.DateTimeField(auto_now_add=True)
 

@@ -124,6 +124,11 @@ def topic_of_user(user_id: int) -> str:
     return f"user.{user_id}"
 
 
+def topic_of_call(call_id: UUID) -> str:
+    """Only for a call through the gateway. A chat's are told of under their conversation."""
+    return f"call.{call_id}"
+
+
 def message_added(message: Message) -> None:
     event = MessageAdded(
         type="message_added",
@@ -154,6 +159,8 @@ def call_changed(call: Call) -> None:
             status=str(call.status),
         )
         on_commit(topic_of(call.conversation_id), event)
+    elif not call.turn_id:
+        on_commit(topic_of_call(call.pk), Changed(type="conversation_changed"))
 
 
 def turn_changed(turn: Turn) -> None:

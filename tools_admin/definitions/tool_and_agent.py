@@ -219,6 +219,8 @@ class AgentDefinition(Strict):
     max_tries: Annotated[int, Field(ge=1, le=100)] = 3
     # Whether its users may attach files. Written only when set, so that other digests stay.
     attachments: Annotated[bool, Field(exclude_if=operator.not_)] = False
+    # Whether outside agents may call its tools, over MCP or the API. Also written only when set.
+    gateway: Annotated[bool, Field(exclude_if=operator.not_)] = False
 
     @model_validator(mode="before")
     @classmethod

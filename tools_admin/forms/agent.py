@@ -33,6 +33,9 @@ class AgentForm(forms.Form):
         label=_("Tries at the same mistake or call"), min_value=1, max_value=100
     )
     attachments = forms.BooleanField(label=_("Users may attach files"), required=False)
+    gateway = forms.BooleanField(
+        label=_("Outside agents may call its tools, over MCP or the API"), required=False
+    )
     require_call = forms.BooleanField(label=_("It must start by calling a tool"), required=False)
     first_tool = forms.ChoiceField(label=_("It must start with this tool"), required=False)
     prefetch = forms.MultipleChoiceField(
