@@ -5,6 +5,7 @@ from django.urls import include, path, re_path
 
 from agentsite.accounts.views.mail import set_language
 from agentsite.api import api, not_found
+from agentsite.console import clients
 from agentsite.server import branding, health, metrics
 from agentsite.websites import widget
 from chat.views import spend
@@ -31,6 +32,11 @@ urlpatterns = [
     path("admin/catalog/", include("tools_admin.urls")),
     path("admin/catalog/", include("agentsite.console.changes.urls")),
     path("admin/catalog/", include("agentsite.documents.urls")),
+    path(
+        "admin/catalog/agent/<int:pk>/clients/",
+        admin.site.admin_view(clients.page),
+        name="agent_clients",
+    ),
     path("admin/websites/", include("agentsite.console.websites.urls")),
     path("admin/audit/", include("audit.urls")),
     path("admin/usage/", admin.site.admin_view(spend.page), name="spend"),

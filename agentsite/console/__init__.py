@@ -1,1 +1,1 @@
-"""The console's menu, its pages for websites, and its theme's untranslated strings."""
+"""The console's menu, its pages for websites and clients, and its theme's untranslated strings."""

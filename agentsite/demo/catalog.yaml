@@ -135,4 +135,5 @@ agents:
       - email_receipt
     grants: ["group:Demo customers", "group:visitors"]
     handoff: ["group:Demo support"]
+    gateway: true
     attachments: true

@@ -1,17 +1,7 @@
-// A website's page in the console: the Copy buttons, and making a large logo fit.
-const LOGO_PIXELS = 84; // Three times the size at which it is shown, and small enough even for a photograph.
+// A website's page in the console: making a large logo fit.
+import "./copy.js";
 
-document.addEventListener("click", async ({ target }) => {
-  if (!target.dataset.copied) return;
-  const text = target.previousElementSibling;
-  // Without HTTPS there is no clipboard, and the text is left selected.
-  getSelection().selectAllChildren(text);
-  if (!navigator.clipboard) return;
-  await navigator.clipboard.writeText(text.textContent);
-  target.dataset.label ??= target.textContent;
-  target.textContent = target.dataset.copied;
-  setTimeout(() => (target.textContent = target.dataset.label), 2000);
-});
+const LOGO_PIXELS = 84; // Three times the size at which it is shown, and small enough even for a photograph.
 
 document.querySelector("[name=upload]").addEventListener("change", async ({ target }) => {
   const [file] = target.files;
