@@ -58,7 +58,14 @@ class Event(models.Model):
         verbose_name_plural = _("audit events")
         default_permissions = ["view"]
         # The dashboard counts and samples events from this index alone, without reading their rows.
-        indexes = [models.Index(fields=["kind", "at", "status", "number"])]
+        indexes = [
+            models.Index(fields=["kind", "at", "status", "number"]),
+            models.Index(
+                fields=["kind", "at", "status"],
+                condition=models.Q(turn=None, call__isnull=False),
+                name="of_the_gateway",
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"#{self.number} {self.kind} {self.subject}"

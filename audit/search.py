@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from audit import labels, sealer
+from audit import clients, labels, sealer
 from audit.models import Event
 
 STATUSES = {key: label for key, label in labels.STATUSES.items() if key not in {"on", "off"}}
@@ -19,6 +19,11 @@ class Search(forms.Form):
     user = forms.CharField(label=_("User"), required=False)
     tool = forms.CharField(label=_("Tool"), required=False)
     status = forms.ChoiceField(label=_("Status"), required=False, choices={"": "", **STATUSES})
+    origin = forms.ChoiceField(
+        label=_("Calls from"),
+        required=False,
+        choices={"": "", "chat": _("Chat"), "gateway": _("Gateway")},
+    )
     since = forms.DateField(
         label=_("From"), required=False, widget=forms.DateInput({"type": "date"})
     )
@@ -40,6 +45,7 @@ class Search(forms.Form):
             "user": lambda name: Q(actor=name) | Q(user=name) | Q(subject=name, call=None),
             "tool": lambda name: Q(subject=name),
             "status": lambda status: Q(status=status),
+            "origin": {"chat": clients.OF_THE_CHAT, "gateway": clients.OF_THE_GATEWAY}.__getitem__,
             "since": lambda day: Q(at__gte=datetime.combine(day, time.min, zone)),
             "until": lambda day: Q(at__lte=datetime.combine(day, time.max, zone)),
             "conversation": lambda key: Q(conversation=key),

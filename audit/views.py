@@ -13,7 +13,7 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 
-from audit import chain, export, log, model_requests, sealer
+from audit import chain, clients, export, log, model_requests, sealer
 from audit.models import Event
 from audit.search import Search
 
@@ -51,13 +51,16 @@ def events(request: Any) -> HttpResponse:
     if len(rows) > EVENTS_A_PAGE:
         older, farthest = rows.pop().number + 1, None
     context = {"search": search, "events": rows, "older": older, "farthest": farthest}
+    context["clients"] = clients.of(rows)
     return console_page(request, "audit/events.html", _("Audit log"), **context)
 
 
 def event(request: Any, number: int) -> HttpResponse:
     found = get_object_or_404(Event, number=number)
     title = _("Event %(number)d: %(kind)s") % {"number": number, "kind": found.kind}
-    return console_page(request, "audit/event.html", title, event=found)
+    return console_page(
+        request, "audit/event.html", title, event=found, clients=clients.of([found])
+    )
 
 
 def model_request(request: Any, number: int) -> HttpResponse:

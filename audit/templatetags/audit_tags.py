@@ -9,7 +9,9 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from audit import labels
+from audit.lib.invisible_chars import plainly
 from audit.lib.text import as_text, to_json
+from audit.models import Event
 
 register = template.Library()
 register.filter("as_text", as_text)
@@ -30,6 +32,15 @@ def status_label(status: str) -> str:
 @register.filter
 def actor_label(actor: str) -> str:
     return str(labels.ACTORS.get(actor, actor))
+
+
+@register.filter
+def client_among(event: Event, clients: dict[Any, dict[str, str]]) -> SafeString | str:
+    """A label for an event of the gateway's, given `audit.clients.of`."""
+    if not (found := clients.get(event.conversation)):
+        return ""
+    name = found["client"] and plainly(found["client"])
+    return format_html("{} ({}) <bdi>{}</bdi>", _("Gateway"), found["via"], name)
 
 
 @register.filter(expects_localtime=True)

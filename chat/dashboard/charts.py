@@ -16,9 +16,9 @@ from audit.models import Spend
 from chat.billing import report
 from chat.billing.amounts import marked, money, quantity
 from chat.billing.spending import BILLION
-from chat.dashboard import daily_stats, formatting, handoff_stats, plot
+from chat.dashboard import daily_stats, formatting, gateway_stats, handoff_stats, plot
 from chat.dashboard.plot import Axis, Point
-from chat.models import inbox
+from chat.models import OPEN_CALL, CallStatus, inbox
 from tools_admin.models import User
 
 
@@ -163,6 +163,32 @@ def tool_failures(days: list[date]) -> Chart:
     )
 
 
+def calls_by_origin(days: list[date]) -> Chart:
+    # An unknown call is counted once it has been settled.
+    endings = [status for status in CallStatus.values if status not in OPEN_CALL]
+    every = daily_stats.daily_counts(days, ["call.ended"], endings)
+    outside = daily_stats.daily_counts(days, ["call.ended"], endings, of_the_gateway=True)
+    points = []
+    for day in days:
+        counts = [(every[day] - outside[day]).total(), outside[day].total()]
+        points.append(Point(day, [*counts], [quantity(count) for count in counts]))
+    legend = {"main": _("Chat"), "second": _("Gateway")}
+    total, clients = (
+        sum(one.total() for one in every.values()),
+        gateway_stats.busiest_clients(days[0]),
+    )
+    return Chart(
+        title=_("Calls"),
+        figure=quantity(total),
+        about=_("Through the gateway: %s") % quantity(sum(one.total() for one in outside.values())),
+        headings=list(legend.values()),
+        plot=plot.bars(points, list(legend), Axis()) if total else None,
+        if_empty=_("No tool was called."),
+        legend=legend,
+        definition=_("The busiest outside agents: %s") % ", ".join(clients) if clients else "",
+    )
+
+
 def of_waits(
     days: list[date],
     waits: dict[date, list[float]],
@@ -286,6 +312,8 @@ def seen_by(staff: User, period: int) -> list[Chart]:
         chat, lab = daily_spend(days, "chat"), daily_spend(days, "lab")
         charts += [cost(days, chat, lab), cache_hits(days, chat)]
     if audits or staff.has_perm("tools_admin.view_tool"):
+        if gateway_stats.is_in_use(first):
+            charts.append(calls_by_origin(days))
         charts.append(tool_failures(days))
     if audits or staff.has_perm("chat.view_queue"):
         charts.append(time_to_approval(days))

@@ -17,7 +17,9 @@ def start_of(day: date) -> datetime:
     return datetime.combine(day, time.min, UTC)
 
 
-def daily_counts(days: list[date], kinds: list[str], wanted: list[str]) -> dict[date, Counter[str]]:
+def daily_counts(
+    days: list[date], kinds: list[str], wanted: list[str], *, of_the_gateway: bool = False
+) -> dict[date, Counter[str]]:
     """How many events of these kinds had each wanted status.
 
     A day is one stretch of the index, whereas grouping by date would sort every event. This is
@@ -28,6 +30,8 @@ def daily_counts(days: list[date], kinds: list[str], wanted: list[str]) -> dict[
     one_day = (
         f"SELECT %s, {columns} FROM audit_event WHERE kind IN ({marks}) AND at >= %s AND at < %s"
     )
+    if of_the_gateway:  # These have an index of their own.
+        one_day += ' AND turn IS NULL AND "call" IS NOT NULL'
     values: list[Any] = []
     for index, day in enumerate(days):
         bounds = [start_of(day), start_of(day + timedelta(days=1))]

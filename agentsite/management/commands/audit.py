@@ -22,7 +22,14 @@ from tools_admin import storage
 from tools_admin.access import people
 from tools_admin.models import User
 
-FILTERS = {"user": "NAME", "tool": "NAME", "status": "STATUS", "since": "DATE", "until": "DATE"}
+FILTERS = {
+    "user": "NAME",
+    "tool": "NAME",
+    "status": "STATUS",
+    "origin": "chat|gateway",
+    "since": "DATE",
+    "until": "DATE",
+}
 
 
 def head(text: str) -> tuple[int, str]:
