@@ -2,7 +2,8 @@ from django.contrib import admin
 from django.urls import include, path
 
 from chat.live import consumers, inbox
-from chat.views import approvals, buttons, chat, files, rules, tool_usage
+from chat.live import outside_calls as live_calls
+from chat.views import approvals, buttons, chat, files, outside_calls, rules, tool_usage
 from chat.views import embedding_model as embeddings
 from chat.views import language_models as models
 
@@ -29,6 +30,8 @@ urlpatterns = [
     path("chat/<uuid:id>/rate/", buttons.rate, name="rate"),
     path("chat/<uuid:id>/rename/", buttons.rename, name="rename"),
     path("chat/<uuid:id>/delete/", buttons.delete, name="delete"),
+    path("calls/", outside_calls.listing, name="outside_calls"),
+    path("calls/<uuid:id>/", outside_calls.one, name="outside_call"),
     path("calls/<uuid:id>/approve/", buttons.approve, name="approve"),
     path("calls/<uuid:id>/reject/", buttons.reject, name="reject"),
     path("calls/<uuid:id>/ask/", buttons.ask, name="ask"),
@@ -70,6 +73,8 @@ urlpatterns = [
 socket_patterns = [
     path("ws/chat/", consumers.HomePage.as_asgi()),
     path("ws/chat/<uuid:id>/", consumers.ChatPage.as_asgi()),
+    path("ws/chat/calls/", live_calls.ListPage.as_asgi()),
+    path("ws/chat/calls/<uuid:id>/", live_calls.CallPage.as_asgi()),
     path("ws/approvals/", consumers.QueuePage.as_asgi()),
     path("ws/approvals/<uuid:id>/", consumers.QueuePage.as_asgi()),
     path("ws/inbox/", inbox.InboxPage.as_asgi()),

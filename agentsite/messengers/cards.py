@@ -40,7 +40,8 @@ def message_for(service: Service, card: Card, headline: str, *, fits: bool = Tru
     if not Call.objects.filter(approval_queue.overseen_by(staff), pk=call.pk).exists():
         return Message(call.title, link, [[Span(_("This is no longer yours to decide."))]])
     is_open = card.digest == call.digest and waits_for(staff, call)
-    brief = Message(headline if is_open else call.title, link, list(standing(card)))
+    client = [row(_("Outside agent"), call.client_name)] if call.via else []
+    brief = Message(headline if is_open else call.title, link, [*client, *standing(card)])
     if not is_allowed(call):
         return brief
     if not fits:

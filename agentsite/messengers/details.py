@@ -71,7 +71,8 @@ class Details:
 
     def facts(self) -> Iterator[Line]:
         call = self.call
-        yield row(_("On behalf of") if call.made_by else _("Asked by"), call.user.username)
+        role = _("In the name of") if call.via else _("Asked by")
+        yield row(_("On behalf of") if call.made_by else role, call.user.username)
         if call.made_by:
             yield row(_("Made by"), call.made_by.username)
         if not call.awaiting:

@@ -208,6 +208,7 @@ def list_approvals(request: Any) -> Any:
                 "digest": call.digest,
             }
             | ({"warning": warning} if (warning := warning_for(call)) else {})
+            | ({"client": call.client_name} if call.via else {})
             | (answer_in(call) if call.is_asking else {})
             | identity_of(call)
             | questions_about(call)

@@ -213,6 +213,7 @@ class ApprovalView(Schema):
     arguments: dict[str, Any]
     digest: str
     warning: str | None = None
+    client: str | None = None
     runs_as: str | None = None
     question: str | None = None
     answer: dict[str, Any] | None = None

@@ -1,12 +1,13 @@
 """What staff read. Arguments and messages are left out: mail and chat rooms leak."""
 
+import re
 from dataclasses import dataclass
 
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from chat.models import Notification
+from chat.models import Call, Notification
 from chat.models.notifications import Kind
 from chat.runtime import site_url
 
@@ -29,11 +30,20 @@ class Wording:
     link: str
 
 
+def who_asked(call: Call) -> str:
+    if not call.via:
+        return _("Asked by %s.") % call.user.username
+    # A client names itself, and mail readers and chat rooms would make links of its punctuation.
+    client = " ".join(re.findall(r"[^\W_]+", call.client_name))
+    words = _("Asked by the outside agent “%(client)s”, in the name of %(user)s.")
+    return words % {"client": client, "user": call.user.username}
+
+
 def of(notification: Notification) -> Wording:
     """In the active language."""
     site, kind = site_url.of_site(), Kind(notification.kind)
     if call := notification.call:
-        lines = [_("Asked by %s.") % call.user.username]
+        lines = [who_asked(call)]
         if kind != Kind.UNKNOWN:
             lines.append(_("It expires at %s UTC.") % f"{call.expires_at:%Y-%m-%d %H:%M}")
         link = site + reverse("request", args=[call.pk])

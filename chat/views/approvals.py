@@ -143,6 +143,8 @@ def why_here(call: Call) -> str:
         number = int(call.basis.removeprefix("rule "))
         rule = rule_text.describe(call.version.definition.rules[number - 1])
         return _("Rule %(number)d: %(rule)s") % {"number": number, "rule": rule}
+    if call.basis == "untrusted" and call.via:
+        return _("An outside agent may have read untrusted content.")
     if call.basis == "untrusted":
         return _("The conversation holds untrusted content.")
     if call.basis == "repeat":

@@ -19,7 +19,7 @@ from chat.actions import connections, handoffs, messaging
 from chat.attachments import limits
 from chat.calls import display
 from chat.exceptions import NotFound, Refused
-from chat.models import Conversation, approval_queue, inbox
+from chat.models import Conversation, approval_queue, inbox, outside_calls
 from chat.providers import selection
 from chat.rendering import sidebar, timeline
 from chat.rendering.fragments import fragment
@@ -68,6 +68,7 @@ def page(
         "agent": agent,
         "website": website and website.settings,
         "has_connections": website and connections.listed(request.user),
+        "has_outside_calls": not website and outside_calls.of(request.user).exists(),
         "has_queue": has_queue,
         "queue_count": has_queue and approval_queue.open_to(request.user).count(),
         "is_built_in": agent and selection.named(agent.live.definition.model).is_built_in,

@@ -13,7 +13,7 @@ function save() {
 // The page follows to its end, but a long form is read from its beginning.
 function showBeginning(form) {
   const scroller = form.closest(".scroller");
-  if (!scroller || !document.getElementById("to-end").hidden) return;
+  if (!scroller || !document.getElementById("to-end")?.hidden) return;
   const above = scroller.getBoundingClientRect().top - form.parentElement.getBoundingClientRect().top;
   if (above > 0) scroller.scrollBy(0, -above);
 }

@@ -13,7 +13,7 @@ from chat.calls import questions, restored
 from chat.engine import turn_state
 from chat.models import Call, Notification
 from chat.notifications import contacts
-from tests.support import attaching
+from tests.support import attaching, outside
 from tests.support.scripted import calls, say
 from tests.support.service import Answer
 from tools_admin.access import people, roles
@@ -311,3 +311,14 @@ def test_a_request_that_sends_a_file_is_not_approved_unseen(world, bot):
     assert "It sends a file. Look at that and approve it in the console." in card.text
     assert "Nothing was done" in bot.why_not(card, "a" + card.buttons["Reject"][1:])
     assert world.statuses == ["waiting"]
+
+
+def test_a_card_names_an_outside_agent_and_claims_nothing_of_the_user(world, bot):
+    world.set_catalog(refund=ALLOWED)
+    bot.link(world.approver)
+    outside.call(world, *REFUND)
+    world.deliver()
+    [card] = bot.of(bot.accounts[0])
+    lines = card.text.splitlines()
+    assert {f"Outside agent: {outside.NAME}", "In the name of: customer"} <= set(lines)
+    assert [line for line in lines if line.startswith("↳")] == ["↳ set by the server"]

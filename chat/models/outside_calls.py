@@ -1,0 +1,32 @@
+"""The calls that a user's outside agents have made through the gateway, as that user sees them."""
+
+from django.db.models import Q, QuerySet
+
+from chat.models import OPEN_CALL, Call, CallStatus
+from tools_admin.models import User
+
+MOST_OPEN, MOST_ENDED = 100, 30
+
+
+def of(user: User) -> QuerySet[Call]:
+    """Even if the agent or its gateway has been closed since."""
+    own = Call.objects.filter(user=user, turn=None)
+    return own.select_related("conversation", "version__source")
+
+
+def needs_its_user(call: Call) -> bool:
+    return call.awaiting != "staff" and (call.status == CallStatus.WAITING or call.is_asking)
+
+
+def still_open(user: User) -> list[Call]:
+    """Newest first, as in `lately_ended`."""
+    return newest(user, Q(status__in=OPEN_CALL), MOST_OPEN)
+
+
+def lately_ended(user: User) -> list[Call]:
+    return newest(user, ~Q(status__in=OPEN_CALL), MOST_ENDED)
+
+
+def newest(user: User, condition: Q, count: int) -> list[Call]:
+    found = of(user).filter(condition).defer("result", "later_result", "late_answer")
+    return list(found.order_by("-created_at")[:count])
