@@ -10,15 +10,21 @@ from channels.sessions import CookieMiddleware
 from django.conf import settings
 from django.core.asgi import get_asgi_application
 from django.http.request import split_domain_port, validate_host
-from django.urls import re_path
+from django.template import engines
+from django.urls import re_path, reverse
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentsite.settings")
 pages = get_asgi_application()
 
 # These need the apps that the line above loads.
+import agentsite.celery  # noqa: E402, F401
 from agentsite.server.api_handler import ApiHandler  # noqa: E402
 from agentsite.websites.widget_sign_in import with_token  # noqa: E402
 from chat.urls import socket_patterns  # noqa: E402
+
+# Commands leave these unloaded, but no visitor should wait for them.
+reverse("landing")
+engines.all()
 
 api = ApiHandler()
 refuse = WebsocketDenier.as_asgi()

@@ -1,14 +1,14 @@
 """The `agentsite` command, which `manage.py` also is."""
 
+import atexit
 import gc
 import os
 import sys
-from importlib import metadata
 
 import django
 from django.core.exceptions import ValidationError
 from django.core.management import execute_from_command_line, get_commands
-from django.db import OperationalError
+from django.db import OperationalError, connections
 
 OVERVIEW = """\
 usage: agentsite COMMAND [--help]
@@ -38,13 +38,13 @@ def main() -> None:
     if arguments in ([], ["-h"], ["--help"]):
         return print(OVERVIEW)
     if arguments[0] in {"version", "--version"}:
+        from importlib import metadata
+
         return print(metadata.version("django-agentsite"))
     if arguments[0] in {"createsuperuser", "changepassword"}:
         sys.exit("That would bypass the audit log; use `agentsite adduser` instead.")
-    # At the default, start-up keeps stopping to look for garbage among the imports.
-    gc.set_threshold(50_000)
     try:
-        django.setup()
+        set_up()
         if arguments[0] not in [*get_commands(), "help"]:
             sys.exit(f"There is no command called {arguments[0]}; see `agentsite --help`.")
         execute_from_command_line(["agentsite", *arguments])
@@ -56,6 +56,17 @@ def main() -> None:
         if "--traceback" in arguments:
             raise
         sys.exit(in_one_line(error))
+
+
+def set_up() -> None:
+    """Load Django without searching its modules for garbage, now or at exit: that is slow."""
+    gc.disable()
+    django.setup()
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
+    atexit.register(gc.freeze)
+    atexit.register(connections.close_all)
 
 
 def in_one_line(error: Exception) -> str:

@@ -109,7 +109,7 @@ CSRF_COOKIE_NAME = "agentsite_csrf"
 INSTALLED_APPS = [
     "agentsite",
     "unfold",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # urls.py loads the console's pages.
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -200,6 +200,7 @@ STORAGES = {
 }
 
 REDIS_URL = env.text("REDIS_URL")
+TASK_APP = "agentsite.celery.app"
 # A process that also serves the pages has time for half as many. More would slow them all.
 CELERY_WORKER_CONCURRENCY = env.count("AGENTSITE_WORKER_THREADS", 128 if REDIS_URL else 64)
 CELERY_TASK_IGNORE_RESULT = True

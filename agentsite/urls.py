@@ -11,6 +11,8 @@ from agentsite.websites import widget
 from chat.views import spend
 from tools_admin.views import jwks
 
+admin.autodiscover()
+
 handler500 = branding.server_error
 urlpatterns = [
     path("api/", api.urls),  # First, since a turn can begin there.

@@ -1,10 +1,11 @@
 import uuid
 
 import pytest
-from django.core.management.commands import flush
+from django.core.management.commands import flush, migrate
 from django.db import connection
 from django.utils import translation
 
+from agentsite.server import schema
 from tests.support.scripted import ScriptedModel
 from tests.support.service import Service
 from tests.support.site import ONE_PROCESS, SEVERAL, Site
@@ -17,6 +18,20 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "world" in item.fixturenames:
             item.add_marker(pytest.mark.django_db(transaction=True))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def tables_as_on_a_new_site():
+    """test_schema.py shows that migrating step by step makes the same, in many times as long."""
+    handle = migrate.Command.handle
+
+    def create_first(*arguments, **options):
+        schema.create_if_empty()
+        return handle(*arguments, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(migrate.Command, "handle", create_first)
+        yield
 
 
 @pytest.fixture(autouse=True, scope="session")

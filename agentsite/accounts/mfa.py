@@ -3,13 +3,11 @@
 import base64
 import secrets
 
-import qrcode
 from allauth.core import context
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.mfa.base.forms import AuthenticateForm
 from allauth.mfa.models import Authenticator
 from cryptography.fernet import InvalidToken
-from qrcode.image.svg import SvgPathImage
 
 from agentsite.accounts import throttle
 from audit import log
@@ -33,6 +31,9 @@ class TwoStepAdapter(DefaultMFAAdapter):
 
     def build_totp_svg(self, url: str) -> str:
         """Without an XML declaration, to go straight into the page."""
+        import qrcode  # It is slow to import.
+        from qrcode.image.svg import SvgPathImage
+
         return qrcode.make(url, image_factory=SvgPathImage).to_string(encoding="unicode")
 
 

@@ -51,7 +51,8 @@ def password_link(user: User, *, is_requested: bool = False) -> str:
         link = user.password_links.create(is_requested=is_requested, nonce=secrets.token_hex(16))
     key = urlsafe_base64_encode(str(user.pk).encode())
     token = Signer(link.nonce).make_token(user)
-    return site_url.of_site() + reverse("set_password", args=[key, token])
+    # `reverse` would make `adduser` load every page of the site.
+    return f"{site_url.of_site()}/accounts/password/{key}/{token}/"
 
 
 def sign_up_link(email: str) -> str:

@@ -16,7 +16,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from agentsite.backups import files, in_flight, revoke_access, tables
 from agentsite.backups.dump import FORMAT
-from agentsite.server import key_check, startup
+from agentsite.server import key_check, schema, startup
 from audit import log, sealer
 from audit.lib.text import from_json
 from tools_admin.storage import mark
@@ -97,7 +97,8 @@ def tables_as_they_were(header: dict[str, Any]) -> dict[str, Any]:
             f"This backup needs the migration {'.'.join(lacking[0])}: use Agentsite "
             f"{header['version']} or later, with the same AGENTSITE_APPS."
         )
-    return tables.models_in(executor.migrate(targets))
+    schema.create_at_once(executor.loader, targets)
+    return tables.models_in(MigrationExecutor(connection).migrate(targets))
 
 
 def load(lines: Iterator[Any], models: dict[str, Any], on_row: Callable[[], Any]) -> None:

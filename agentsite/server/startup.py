@@ -5,14 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import psycopg
 from django.conf import settings
-from django.core.management import call_command
 from django.db import OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
-from agentsite.server import key_check
+from agentsite.server import key_check, schema
 from chat.billing import budgets
 from tools_admin.access import roles, sensitive_attributes
 from tools_admin.catalog import sync_python, sync_sources
@@ -22,9 +19,7 @@ TRY_LOCK = f"SELECT pg_try_advisory_xact_lock({0xA6E27})"
 
 def prepare(*, check_keys: bool) -> None:
     with one_process_at_a_time():
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, interactive=False)
+        schema.migrate()
         if check_keys:
             key_check.check()
             roles.ensure_roles()
@@ -47,6 +42,8 @@ def one_process_at_a_time() -> Iterator[None]:
                 cursor.execute("PRAGMA journal_mode=WAL")
             yield
         return
+    import psycopg  # It is slow to import.
+
     try:  # Outside the pool, which would retry for half a minute and then hide the cause.
         own = psycopg.connect(**connection.get_connection_params())
     except psycopg.OperationalError as error:

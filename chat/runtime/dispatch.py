@@ -4,8 +4,9 @@ import logging
 from typing import Any
 from uuid import UUID
 
-from celery import current_app
+from django.conf import settings
 from django.db import transaction
+from django.utils.module_loading import import_string
 
 logger = logging.getLogger(__name__)
 
@@ -19,8 +20,9 @@ OPTIONS: dict[str, Any] = {"retry": False, "ignore_result": True, "argsrepr": ""
 
 
 def send(task: str, key: str, delay: float = 0) -> None:
+    app = import_string(settings.TASK_APP)  # Celery is slow to import, and few commands use it.
     try:
-        current_app.send_task(task, [key], countdown=delay or None, **OPTIONS)
+        app.send_task(task, [key], countdown=delay or None, **OPTIONS)
     except Exception as error:
         logger.warning("The broker took no task, so the sweeper will send it again: %s", error)
 

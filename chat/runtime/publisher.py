@@ -15,8 +15,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
-import redis
-import redis.asyncio
 from django.conf import settings
 
 from audit.lib.text import json_bytes
@@ -90,6 +88,8 @@ def connect(library: Any, timeout: float | None) -> Any:
 
 
 async def relay_forever() -> None:
+    import redis.asyncio  # It is slow to import.
+
     while True:
         try:
             async with connect(redis.asyncio, None) as client, client.pubsub() as line:
@@ -106,6 +106,8 @@ async def relay_forever() -> None:
 
 
 def publish_forever() -> None:
+    import redis
+
     client, name = connect(redis, PATIENCE_SECONDS), channel()
     while True:
         batches = [backlog.get(), *(backlog.get() for _ in range(backlog.qsize()))]

@@ -24,6 +24,7 @@ AGENTSITE = Path(sys.executable).with_name("agentsite")
 ONE_PROCESS, SEVERAL = "one process", "postgresql and redis"
 # A site whose first command is one of these is given a copy of a migrated, empty database.
 BEGINNINGS = {"serve", "worker", "adduser", "catalog", "openapi", "mcp", "scenarios"}
+MIGRATE = "from agentsite.server import schema; schema.migrate()"
 
 
 @cache
@@ -82,7 +83,7 @@ class Site:
         if not folder.exists():
             new = Site(self.folder / "schema", None)
             new.folder.mkdir()
-            new.run("migrate")
+            new.python(MIGRATE)
             shutil.move(new.data, folder)
         self.data.mkdir(mode=0o700, parents=True)
         shutil.copy(folder / "db.sqlite3", self.data)
@@ -94,7 +95,7 @@ class Site:
                 server.execute(f"DROP DATABASE {self.database}")
                 server.execute(f"CREATE DATABASE {self.database} TEMPLATE {folder.name}")
             else:
-                self.run("migrate")
+                self.python(MIGRATE)
                 server.execute(f"CREATE DATABASE {folder.name} TEMPLATE {self.database}")
 
     def __enter__(self):
@@ -118,6 +119,10 @@ class Site:
         )
         assert not check or done.returncode == 0, done.stderr
         return done
+
+    def python(self, code):
+        """What the code prints, when it is run with the site's settings."""
+        return self.run("shell", "--no-imports", "--command", code).stdout
 
     def spawn(self, *arguments):
         self.skip_migrating(arguments[0])

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from typing import Annotated, Self
 
 import httpx2
-import jwt
 from django.utils.translation import gettext
 from pydantic import Field
 
@@ -121,6 +120,8 @@ def checked(written: WebsiteSettings) -> WebsiteSettings:
 
 
 def check_secret(key: str, secret: str) -> None:
+    import jwt  # It is slow to import.
+
     if PLACEHOLDER.fullmatch(secret):
         problem = gettext("%s: this looks like a variable; in a file, write one as ${NAME}")
         raise CatalogError(problem % key)

@@ -1,5 +1,6 @@
 """SQLite with this process's writers in a queue. Left to poll, some starve while others pass."""
 
+import atexit
 import threading
 from collections import defaultdict
 from contextlib import suppress
@@ -13,6 +14,14 @@ writer = threading.Lock()
 # Opening a connection reads the whole schema, and Django opens one for each request and task.
 spare: dict[str, list[Any]] = defaultdict(list)
 MOST_SPARE = 16
+
+
+@atexit.register
+def close_spare() -> None:
+    """Closing the last connection moves what is in the write-ahead log into the database's file."""
+    for connections in spare.values():
+        while connections:
+            connections.pop().close()
 
 
 class Cursor(base.SQLiteCursorWrapper):
