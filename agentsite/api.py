@@ -1,6 +1,5 @@
 """The HTTP API's frame: token authentication, exact JSON and error responses."""
 
-import logging
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -17,6 +16,8 @@ from ninja.security import HttpBearer
 
 from agentsite.accounts import api as users
 from agentsite.accounts import tokens
+from agentsite.gateway import api as gateway
+from agentsite.gateway import visits
 from agentsite.server import admission
 from agentsite.websites import cors
 from agentsite.websites.api import router as sessions
@@ -26,8 +27,6 @@ from chat.api.routes import router
 from chat.api.stream import Bearer
 from chat.exceptions import Refused, TooFast
 from tools_admin.lib import json_input
-
-logger = logging.getLogger(__name__)
 
 
 class TokenAuth(HttpBearer):
@@ -85,6 +84,7 @@ api = Api(
 )
 api.add_decorator(refusing_unknown_parameters)
 api.add_router("", router)
+api.add_router("", gateway.router)
 api.add_router("", attachments.router)
 api.add_router("", handoffs.router)
 api.add_router("", connections.router)
@@ -98,11 +98,14 @@ def refused(request: HttpRequest, refusal: Any) -> HttpResponse:
     return JsonResponse({"detail": str(refusal)}, status=refusal.status, headers=headers)
 
 
+@api.exception_handler(gateway.NoToolsToken)
+def no_tools_token(request: HttpRequest, error: Any) -> HttpResponse:
+    return visits.unauthorized(request, None)
+
+
 @api.exception_handler(OperationalError)
 def unavailable(request: HttpRequest, error: Any) -> HttpResponse:
-    logger.error("The database did not answer: %s", error)
-    detail = "The database is busy or cannot be reached."
-    return JsonResponse({"detail": detail}, status=503, headers={"Retry-After": "5"})
+    return admission.unavailable(error)
 
 
 @api.exception_handler(RequestDataTooBig)

@@ -48,7 +48,7 @@ async def pages_behind_proxy(scope: Any, receive: Any, send: Any) -> None:
     """
     if settings.SECURE_SSL_REDIRECT:
         scope = scope | {"scheme": "https"}
-    if scope["path"].startswith("/api/"):
+    if scope["path"].startswith(("/api/", "/mcp/")):
         return await api(scope, receive, send)
     # Daphne cancels a request whose caller has left, and Django would then never give its
     # database connection back to the pool.

@@ -6,6 +6,7 @@ from django.urls import include, path, re_path
 from agentsite.accounts.views.mail import set_language
 from agentsite.api import api, not_found
 from agentsite.console import clients
+from agentsite.gateway import endpoint
 from agentsite.server import branding, health, metrics
 from agentsite.websites import widget
 from chat.views import spend
@@ -15,7 +16,8 @@ admin.autodiscover()
 
 handler500 = branding.server_error
 urlpatterns = [
-    path("api/", api.urls),  # First, since a turn can begin there.
+    re_path(r"^mcp/(?P<agent_name>[^/]+)/?$", endpoint.view),
+    path("api/", api.urls),  # Early, since a turn can begin there.
     path("", include("chat.urls")),
     path("language/", set_language, name="set_language"),
     path("logo", branding.logo),

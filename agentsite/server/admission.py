@@ -1,5 +1,6 @@
 """Saying whether a request's body is wanted, before it has come: see `request_bodies`."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -10,12 +11,20 @@ from django.urls import is_valid_path
 
 from chat.views import uploads
 
+logger = logging.getLogger(__name__)
+
 # The names of the views that answer for themselves, through `uploads.receive`.
 UPLOADS = {"attach", "add_attachment"}
 
 
 def too_big() -> HttpResponse:
     return JsonResponse({"detail": "The request's body is too large."}, status=413)
+
+
+def unavailable(error: Exception) -> HttpResponse:
+    logger.error("The database did not answer: %s", error)
+    detail = "The database is busy or cannot be reached."
+    return JsonResponse({"detail": detail}, status=503, headers={"Retry-After": "5"})
 
 
 def middleware(respond: Callable[[Any], HttpResponse]) -> Callable[[Any], HttpResponse]:

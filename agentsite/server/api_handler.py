@@ -5,15 +5,32 @@ loop, and keeps it until the response ends. For an event stream that is hours.
 """
 
 import asyncio
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
 
 from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler, get_script_prefix
-from django.http import HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase
 from django.urls import set_script_prefix
 
 from tools_admin.lib import threads
+
+T = TypeVar("T")
+
+
+class HandOver(HttpResponse):
+    """A view's way to leave a request to an ASGI application, which is given the body again."""
+
+    def __init__(self, application: Callable[..., Awaitable[None]], body: bytes) -> None:
+        super().__init__()
+        self.application = application
+        self.unread = [{"type": "http.request", "body": body}]
+
+    async def run(self, scope: Any, receive: Any, send: Any) -> None:
+        async def again() -> Any:
+            return self.unread.pop() if self.unread else await receive()
+
+        await self.application(scope, again, send)
 
 
 class ApiHandler(ASGIHandler):
@@ -28,6 +45,8 @@ class ApiHandler(ASGIHandler):
         except RequestAborted:
             return
         response = await in_thread(self.respond, scope, body)
+        if isinstance(response, HandOver):
+            return await response.run(scope, receive, send)
         if not response.streaming:
             return await self.send_response(response, send)
         sending = asyncio.create_task(self.send_response(response, send))
@@ -52,6 +71,6 @@ class ApiHandler(ASGIHandler):
             return response
 
 
-async def in_thread(work: Callable[..., HttpResponseBase], *arguments: Any) -> HttpResponseBase:
+async def in_thread(work: Callable[..., T], *arguments: Any) -> T:
     """The work goes on, and gives back its database connection, even if the caller leaves."""
     return await asyncio.shield(asyncio.wrap_future(threads.in_background(work, *arguments)))

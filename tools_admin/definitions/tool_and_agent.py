@@ -31,7 +31,9 @@ Schema = dict[str, Any]
 # The application's own tools: one pages through a long result, one searches a big catalog.
 READ_MORE = "read_more"
 FIND_TOOLS = "find_tools"
-OWN_TOOLS = frozenset({READ_MORE, FIND_TOOLS})
+# With this one an MCP client waits for a call.
+WAIT = "agentsite_wait"
+OWN_TOOLS = frozenset({READ_MORE, FIND_TOOLS, WAIT})
 # The keys of a definition that say what a tool calls. Each tool has the one of its source's kind.
 TARGET_KEYS = ["request", "remote", "function", "target"]
 MAX_RULES = 50

@@ -1,0 +1,1 @@
+"""The MCP server. Importing any of it loads the SDK."""
