@@ -102,6 +102,8 @@ if AGENTSITE_URL:
         SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Whether MCP servers' providers can fetch the site's description of itself from AGENTSITE_URL.
 AGENTSITE_CLIENT_DOCUMENT = env.choice("AGENTSITE_CLIENT_DOCUMENT", ["on", "off"], "on") == "on"
+# Whether the site can fetch MCP clients' descriptions of themselves. If not, they register.
+AGENTSITE_FETCH_CLIENTS = env.choice("AGENTSITE_FETCH_CLIENTS", ["on", "off"], "on") == "on"
 # Cookies ignore ports, so Django's usual names would clash with other projects on localhost.
 SESSION_COOKIE_NAME = "agentsite_session"
 CSRF_COOKIE_NAME = "agentsite_csrf"

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from ninja import Field, Query, Router, Schema, Status
 
 from agentsite.accounts import tokens
-from agentsite.accounts.models import Token
+from agentsite.accounts.models import Scope, Token
 from audit import log
 from audit.lib.text import map_strings, storable
 from chat.api import paging
@@ -72,11 +72,14 @@ class Users(Schema):
 
 class NewToken(Body):
     name: str = Field("", max_length=60)
+    scope: Scope = Scope.API
 
 
 class TokenView(Schema):
     id: int
     name: str
+    scope: Scope
+    agent: str | None
     created_at: Time
     last_used_at: Time | None
     expires_at: Time | None
@@ -153,7 +156,8 @@ def user_content(user: User) -> dict[str, Any]:
 def token_content(token: Token) -> dict[str, Any]:
     times = {name: getattr(token, name) for name in ["created_at", "last_used_at", "expires_at"]}
     written = {name: moment and moment.isoformat() for name, moment in times.items()}
-    return {"id": token.pk, "name": token.name, **written}
+    agent = token.agent.name if token.agent else None
+    return {"id": token.pk, "name": token.name, "scope": token.scope, "agent": agent, **written}
 
 
 @router.get("/users", response=Users)
@@ -215,9 +219,10 @@ def change_user(request: Any, id: int, body: UserChange) -> Any:
 
 @router.get("/users/{int:id}/tokens", response=Tokens)
 def list_tokens(request: Any, id: int, query: Query[paging.PageQuery]) -> Any:
-    """Newest first. One with `expires_at` is a website's session."""
+    """Newest first. One with `agent` is a connected client; any other that expires, a session."""
     permit(request, "change_user")
-    found, following = paging.page(request, query, user_of(id).tokens.all(), "created_at")
+    rows = user_of(id).tokens.select_related("agent")
+    found, following = paging.page(request, query, rows, "created_at")
     return {"items": list(map(token_content, found)), "next": following}
 
 
@@ -232,7 +237,8 @@ def issue_token(request: Any, response: HttpResponse, id: int, body: NewToken | 
             raise Invalid(_("This user is not active."))
         if user.tokens.count() >= tokens.MAX_TOKENS:
             raise Conflict(_("This user has %d tokens. Revoke one first.") % tokens.MAX_TOKENS)
-        token = tokens.issue(request.auth, user, storable(body.name) if body else "")
+        body = body or NewToken()
+        token = tokens.issue(request.auth, user, storable(body.name), body.scope)
         row = user.tokens.get(hash=tokens.hashed(token))
     response["Cache-Control"] = "no-store"
     return Status(201, token_content(row) | {"token": token})

@@ -1,6 +1,7 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from agentsite.accounts.oauth import clients
 from tools_admin.models import Agent, User
 
 
@@ -18,8 +19,8 @@ class Internal(models.Model):
 class Scope(models.TextChoices):
     """Where a token works. Neither works where the other does."""
 
-    API = "api", _("The API: everything that its user can do")
-    TOOLS = "tools", _("Tools: for an outside agent, which can never confirm or approve")
+    API = "api", _("The API: all that you can do")
+    TOOLS = "tools", _("Tools only: an outside agent")
 
 
 class Token(Internal):
@@ -37,10 +38,17 @@ class Token(Internal):
     # The rest is a connected client's. Its `hash` is of its newest access token.
     agent = models.ForeignKey(Agent, models.CASCADE, null=True, related_name="+")
     client_id = models.TextField(blank=True)
+    redirect_uri = models.TextField(blank=True)
+    code_challenge = models.CharField(max_length=43, blank=True)
+    # None until the client has exchanged its code.
     refreshed_at = models.DateTimeField(null=True)
     refresh_hash = models.CharField(max_length=64, blank=True)
     # The hash of the part that all its refresh tokens share, by which a used one is known.
     family = models.CharField(max_length=64, null=True, blank=True, unique=True)
+
+    @property
+    def returns_to(self) -> str:
+        return clients.place_of(self.redirect_uri)
 
 
 class PasswordLink(Internal):

@@ -5,9 +5,11 @@ from allauth.mfa.models import Authenticator
 from django.db.models.signals import post_save
 from django.dispatch import receiver
 
+from agentsite.accounts import tokens
 from agentsite.accounts.models import Token
 from audit import log
 from chat.runtime import events
+from tools_admin.access import people
 from tools_admin.models import User, Website
 
 
@@ -16,6 +18,13 @@ def recheck_sockets(instance: User, created: bool, update_fields: Any, **_: Any)
     """On the model, so that no way of deactivating someone or changing a password misses it."""
     if not created and update_fields != {"last_login"}:
         events.access_changed(instance.pk)
+
+
+@receiver(people.password_set)
+def disconnect_clients(actor: log.Actor, user: User, **_: Any) -> None:
+    """Whoever knew the old password may have connected one."""
+    for row in user.tokens.exclude(agent=None):
+        tokens.revoke(actor, row, "new password")
 
 
 @receiver(post_save, sender=Website)

@@ -17,7 +17,7 @@ from tools_admin.models import User
 
 # Noting every use would turn each read of the API into a write.
 NOTE_USE_EVERY = timedelta(hours=1)
-# For each user, of those made on the account page or through the API.
+# For each user, of those made on the account page, through the API or by consent.
 MAX_TOKENS = 50
 # How long a connected client's access token works.
 ACCESS_LASTS = timedelta(hours=1)
@@ -61,10 +61,12 @@ def issue(actor: log.Actor, user: User, name: str = "", scope: str = Scope.API) 
     return token
 
 
-def revoke(actor: log.Actor, token: Token) -> None:
+def revoke(actor: log.Actor, token: Token, why: str = "") -> None:
     with log.locked():
         if token.delete()[0]:
-            log.record("token.revoked", actor, token.user.username, {"name": token.name})
+            kind = "client.revoked" if token.agent_id else "token.revoked"
+            details = {"name": token.name} | ({"why": why} if why else {})
+            log.record(kind, actor, token.user.username, details)
             events.access_changed(token.user_id)
 
 

@@ -7,6 +7,7 @@ from django.contrib import admin
 from django.urls import path
 from django.views.generic import RedirectView
 
+from agentsite.accounts.oauth import consent, endpoints
 from agentsite.accounts.oidc import views as oidc
 from agentsite.accounts.views import account, console, erase, mail, passwords, sign_in, sign_up
 
@@ -41,6 +42,12 @@ urlpatterns = [
     path("accounts/me/two-step/off/", account.RemoveTwoStep.as_view(), name="mfa_deactivate_totp"),
     path("accounts/me/codes/", show_codes, name="mfa_view_recovery_codes"),
     path("accounts/me/codes/new/", replace_codes, name="mfa_generate_recovery_codes"),
+    path(".well-known/oauth-protected-resource/mcp/<agent_name>", endpoints.resource_metadata),
+    path(".well-known/oauth-authorization-server", endpoints.server_metadata),
+    path("oauth/authorize", consent.page, name="oauth_authorize"),
+    path("oauth/register", endpoints.register, name="oauth_register"),
+    path("oauth/token", endpoints.token, name="oauth_token"),
+    path("oauth/revoke", endpoints.revoke, name="oauth_revoke"),
     # allauth's names for pages above.
     path("accounts/login/", sign_in_page, name="account_login"),
     path("accounts/me/", account.page, name="mfa_index"),

@@ -22,20 +22,18 @@ def end_all() -> dict[str, int]:
     """End sessions, tokens, recovery codes, keys, connections and messengers. Return the counts."""
     codes = Authenticator.objects.filter(type=Authenticator.Type.RECOVERY_CODES)
     now = timezone.now()
-    sessions = [
-        Session.objects.filter(expire_date__gt=now),
-        Token.objects.filter(expires_at__gt=now),
-    ]
+    of_websites = Token.objects.filter(agent=None).exclude(expires_at=None)
+    sessions = [Session.objects.filter(expire_date__gt=now), of_websites.filter(expires_at__gt=now)]
     counts = {
         "sessions": sum(rows.count() for rows in sessions),
-        "tokens": Token.objects.filter(expires_at=None).count(),
+        "tokens": Token.objects.count() - of_websites.count(),
         "recovery_codes": codes.delete()[0],
         # A refresh token that has been rotated since would end its grant if it were sent again.
         "connections": store.lose_all(),
         "messengers": links.end_all(log.COMMAND_LINE, "restored from a backup"),
     }
     Session.objects.all().delete()
-    Token.objects.exclude(expires_at=None).delete()  # Websites' sessions: too many to list.
+    of_websites.delete()  # Too many to list.
     for user in User.objects.filter(pk__in=Token.objects.values("user")):
         tokens.revoke_all(log.COMMAND_LINE, user)
     keys.revoke_all(log.COMMAND_LINE)

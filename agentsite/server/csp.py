@@ -18,6 +18,9 @@ def middleware(respond: Callable[[HttpRequest], HttpResponse]) -> Callable[..., 
         policy = CONSOLE if request.path_info.startswith("/admin/") else STRICT
         if origins := getattr(response, "frame_ancestors", None):
             policy = policy.replace("ancestors 'none'", f"ancestors {' '.join(origins)}")
+        # Browsers hold every redirect after a form to this rule, another site's own too.
+        if getattr(response, "form_leads_away", False):
+            policy = policy.replace("form-action 'self'; ", "")
         response.headers.setdefault("Content-Security-Policy", policy)
         # Looking up the host of a link that a model wrote would tell that host something.
         response.headers.setdefault("X-DNS-Prefetch-Control", "off")

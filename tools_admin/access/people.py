@@ -9,6 +9,7 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
+from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
 from audit import log
@@ -19,6 +20,8 @@ from tools_admin.models import User
 
 # The lock under which a name or an address that was found free stays so. Take it before a user's.
 NEW_ACCOUNTS = "new accounts"
+# Sent with `actor` and `user`, in the transaction that gives a user a new password.
+password_set = Signal()
 
 
 def snapshot(subject: User | Group) -> dict[str, Any]:

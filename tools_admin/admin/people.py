@@ -131,6 +131,7 @@ class UserAdmin(PeopleAdmin, auth_admin.UserAdmin):
             response = super().user_change_password(request, id, form_url)
             if request.method == "POST" and response.status_code == 302:
                 log.record("user.password_set", request.user, str(user))
+                people.password_set.send(None, actor=request.user, user=user)
             return response
 
     @action(description=_("Invite someone"), permissions=["change"])

@@ -44,8 +44,8 @@ class Migration(migrations.Migration):
             name="scope",
             field=models.CharField(
                 choices=[
-                    ("api", "The API: everything that its user can do"),
-                    ("tools", "Tools: for an outside agent, which can never confirm or approve"),
+                    ("api", "The API: all that you can do"),
+                    ("tools", "Tools only: an outside agent"),
                 ],
                 default="api",
                 max_length=10,

@@ -1,6 +1,6 @@
 """The addresses by which clients know the authorization server and what it protects."""
 
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from django.conf import settings
 from django.http.request import split_domain_port, validate_host
@@ -25,6 +25,12 @@ def issuer(host: str) -> str:
 
 def path_of(agent_name: str) -> str:
     return f"/mcp/{quote(agent_name, safe='')}"
+
+
+def agent_in(resource: str, issuer: str) -> str:
+    """The name in a resource indicator (RFC 8707), or nothing if that is not one of this site's."""
+    start, _, name = resource.removesuffix("/").rpartition("/")
+    return unquote(name) if f"{start}/".lower() == issuer.lower() + path_of("") else ""
 
 
 def challenge(host: str, agent_name: str | None, *, had_token: bool) -> str:

@@ -11,13 +11,15 @@ from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from agentsite.accounts import mfa, password_links, tokens
+from agentsite.accounts.models import Scope
+from agentsite.accounts.oauth import grants
 from audit import log
 from chat.actions import connections
 from chat.notifications import contacts
@@ -30,6 +32,7 @@ class TokenForm(forms.Form):
         max_length=60,
         widget=forms.TextInput({"autocomplete": "off"}),
     )
+    scope = forms.ChoiceField(label=_("What it is for"), choices=Scope.choices, required=False)
 
 
 @never_cache
@@ -43,13 +46,15 @@ def page(request: Any) -> HttpResponse:
     if form.is_valid():
         with people.locked(user):
             if user.tokens.count() < tokens.MAX_TOKENS:
-                new_token, form = tokens.issue(user, user, form.cleaned_data["name"]), TokenForm()
+                name, scope = form.cleaned_data["name"], form.cleaned_data["scope"] or Scope.API
+                new_token, form = tokens.issue(user, user, name, scope), TokenForm()
             else:
                 form.add_error("name", _("You have too many tokens. Revoke one first."))
     context = {
         "form": form,
         "new_token": new_token,
-        "tokens": user.tokens.order_by("-pk"),
+        "tokens": user.tokens.filter(agent=None).order_by("-pk"),
+        "clients": grants.of_user(user),
         "connections": connections.listed(user),
         "uses_provider": password_links.uses_provider(user),
         "can_be_mailed": bool(settings.AGENTSITE_EMAIL_URL and user.email),
@@ -63,7 +68,8 @@ def page(request: Any) -> HttpResponse:
 @require_POST
 @login_required
 def revoke_token(request: Any, id: int) -> HttpResponse:
-    tokens.revoke(request.user, get_object_or_404(request.user.tokens, pk=id))
+    if token := request.user.tokens.filter(pk=id).first():  # A double click finds none.
+        tokens.revoke(request.user, token)
     messages.success(request, _("The token is revoked."))
     return redirect("account")
 
@@ -88,6 +94,11 @@ class ChangePassword(RecordedChange, PasswordChangeView):
     template_name = "accounts/change_password.html"
     event = "user.password_set"
     message = _("Your password is changed, and your other devices are signed out.")
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        with people.locked(self.request.user):
+            people.password_set.send(None, actor=self.request.user, user=self.request.user)
+            return super().form_valid(form)
 
 
 @method_decorator(never_cache, name="dispatch")

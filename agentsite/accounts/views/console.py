@@ -13,6 +13,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from agentsite.accounts import mail, mfa, password_links, tokens
+from agentsite.accounts.oauth import grants
 from audit import log
 from audit.views import console_page
 from chat.actions import connections
@@ -98,6 +99,11 @@ def access(request: Any, id: int) -> HttpResponse:
         else:
             messages.warning(request, connections.NOT_CONFIRMED)
         return redirect(request.path)
+    if (key := request.POST.get("revoke", "")).isdecimal():
+        if token := person.tokens.filter(pk=key[:20]).first():
+            tokens.revoke(request.user, token)
+        messages.success(request, _("The token is revoked."))
+        return redirect(request.path)
     match request.POST.get("do"):
         case "link" if password_links.works_for(person):
             log.record("user.link_issued", request.user, person.username)
@@ -117,5 +123,6 @@ def access(request: Any, id: int) -> HttpResponse:
         person=person,
         uses_provider=password_links.uses_provider(person),
         connections=store.of_user(person),
+        tokens=[*grants.of_user(person), *person.tokens.filter(expires_at=None).order_by("-pk")],
         has_two_step=mfa.is_on(person),
     )

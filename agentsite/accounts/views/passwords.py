@@ -81,4 +81,5 @@ class SetPassword(PasswordResetConfirmView):
     def form_valid(self, form: Any) -> HttpResponse:
         user = form.save()
         log.record("user.password_set", user, user.username)
+        people.password_set.send(None, actor=user, user=user)
         return sign_in_as(self.request, user)

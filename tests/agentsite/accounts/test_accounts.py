@@ -306,7 +306,8 @@ def test_users_manage_their_own_tokens(client, boss, customer, django_assert_num
         with django_assert_num_queries(queries):
             assert tokens.owner_of(token) == customer
     revoke = f"/accounts/me/tokens/{customer.tokens.get().pk}/revoke/"
-    assert boss.post(revoke).status_code == 404
+    boss.post(revoke)
+    assert tokens.owner_of(token) == customer
     client.post(revoke)
     assert tokens.owner_of(token) is None
     assert actors_of("token.issued") == actors_of("token.revoked") == ["customer"]
