@@ -15,7 +15,7 @@ from django.utils.translation import gettext_noop
 
 from audit import log, sealer
 from audit.lib import sql
-from chat.actions import attachments, erasure
+from chat.actions import attachments, erasure, gateway_conversations
 from chat.actions.connections import sweep_waiting_calls
 from chat.calls import call_state, connecting, limits, results
 from chat.engine import handoff_state, tool_step, turn_state
@@ -47,7 +47,7 @@ def sweep_forever(*more_jobs: Callable[[], None]) -> None:
     jobs = [sealer.seal, sweep, runs.sweep, delivery.send_due, erasure.apply_retention]
     jobs += [limits.forget_old_amounts, erasure.empty_wal, return_left_handoffs, *more_jobs]
     jobs += [sweep_waiting_calls, attachments.remove_abandoned, loose.sweep]
-    jobs.append(start_embedding)
+    jobs += [gateway_conversations.clear_old_files, start_embedding]
     while not process.stopping.wait(min(2, settings.AGENTSITE_LEASE_SECONDS / 10)):
         for job in jobs:
             try:

@@ -13,10 +13,9 @@ from agentsite.websites import identity, members
 from audit import log
 from audit.lib import sql
 from audit.lib.digests import keyed_digest
-from audit.models import Event
 from chat.actions import carry_over
-from chat.billing import visitor_limits
-from chat.exceptions import Forbidden, TooFast
+from chat.billing import rates, visitor_limits
+from chat.exceptions import Forbidden
 from chat.runtime import events
 from tools_admin.models import User, Website
 
@@ -84,11 +83,7 @@ def holding(website: Website) -> Iterator[Website]:
 
 def make_room(person: User) -> None:
     """The rate is counted in the log, since a session that has ended leaves no row."""
-    minute_ago = timezone.now() - timedelta(minutes=1)
-    recent = Event.objects.filter(kind="sign_in.done", at__gt=minute_ago, actor=person.username)
-    if recent.count() >= MOST_A_MINUTE:
-        message = _("That is more than %(limit)d in a minute. Try again in %(seconds)d s.")
-        raise TooFast(message % {"limit": MOST_A_MINUTE, "seconds": 60}, 60)
+    rates.check_events(MOST_A_MINUTE, "sign_in.done", person)
     if oldest := list(
         person.tokens.order_by("-pk").values_list("pk", flat=True)[MOST_AT_ONCE - 1 :]
     ):

@@ -234,7 +234,8 @@ def reject(
         if call.is_asking:
             questions.answer(actor, call, Answer("decline"))
         else:
-            call_state.end(call, results.rejected_by(call.awaiting, comment), actor)
+            declined = results.rejected_by(call.awaiting, comment, is_chat=not call.via)
+            call_state.end(call, declined, actor)
 
 
 def decline_to_connect(actor: User, call: Call, comment: str) -> None:

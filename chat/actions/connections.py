@@ -3,20 +3,19 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from audit import log
 from audit.lib import sql
-from audit.models import Event
+from chat.billing import rates
 from chat.calls import call_state, connecting
 from chat.engine import turn_state
-from chat.exceptions import Invalid, NotFound, TooFast
+from chat.exceptions import Invalid, NotFound
 from chat.runtime import locks
 from tools_admin.access import rights
 from tools_admin.exceptions import CannotConnect
@@ -84,11 +83,7 @@ def finish(user: User, state: str, params: Mapping[str, str]) -> None:
 
 
 def give_token(user: User, source: Source, token: str) -> None:
-    minute_ago = timezone.now() - timedelta(minutes=1)
-    recent = Event.objects.filter(kind="account.connected", at__gt=minute_ago, actor=user.username)
-    if recent.count() >= TOKENS_A_MINUTE:
-        message = _("That is more than %(limit)d in a minute. Try again in %(seconds)d s.")
-        raise TooFast(message % {"limit": TOKENS_A_MINUTE, "seconds": 60}, 60)
+    rates.check_events(TOKENS_A_MINUTE, "account.connected", user)
     with refusing():
         store.save_token(user, source, token)
     resume_calls(user, source)

@@ -11,7 +11,7 @@ from audit.lib.text import storable
 from chat.actions import approvals, erasure, messaging
 from chat.engine import handoff_state, turn_state
 from chat.exceptions import Conflict, Invalid, NotFound
-from chat.models import Conversation, Message
+from chat.models import Attachment, Conversation, Message
 from chat.notifications import customer_mail
 from chat.runtime import events
 from tools_admin.definitions import tool_files
@@ -70,17 +70,18 @@ def delete(user: User, conversation_id: UUID) -> None:
         events.queue_changed()  # A decided card that is open somewhere stops showing it.
 
 
-def delete_files(conversation: Conversation) -> None:
-    """Those that were given to a tool stay, like the other details of a request."""
+def delete_files(conversation: Conversation) -> list[Attachment]:
+    """Return what went. Those that were given to a tool stay, like a request's other details."""
     calls = conversation.calls.exclude(version=None) if conversation.has_attachments else []
     given = {
         ref
         for call in calls
         for ref in tool_files.ids_in(call.arguments, call.definition.file_arguments)
     }
-    for file in conversation.attachments.all():
-        if file.ref not in given:
-            file.delete()
+    gone = [file for file in conversation.attachments.all() if file.ref not in given]
+    for file in gone:
+        file.delete()
+    return gone
 
 
 def mark_read(user: User, conversation_id: UUID) -> None:

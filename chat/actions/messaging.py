@@ -1,9 +1,7 @@
 """What a user does to a conversation. The page, the socket and the API all come through here."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, timedelta
 from typing import Any, Literal
 from uuid import UUID
 
@@ -14,33 +12,33 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from audit import log
-from audit.lib import instances, sql
+from audit.lib import instances
 from audit.lib.text import storable
 from chat.attachments import sending
-from chat.billing import handoff_limits, visitor_limits
+from chat.billing import handoff_limits, rates, visitor_limits
 from chat.calls import call_state, connecting, decided
 from chat.engine import rewind, staff_questions, structured_output, turn_state
-from chat.exceptions import Conflict, Invalid, NotFound, TooFast
+from chat.exceptions import Conflict, Invalid, NotFound
 from chat.models import OPEN_TURN, Attachment, Conversation, Turn, TurnStatus
+from chat.models.conversations import CHATS
 from chat.notifications import staff
 from chat.runtime import events, locks
 from tools_admin.access import rights
 from tools_admin.catalog import agents
 from tools_admin.definitions.tool_and_agent import Schema
-from tools_admin.models import User
+from tools_admin.models import Agent, User
 
 MAX_MESSAGE_LENGTH = 32_000
 MAX_KEY_LENGTH = 64
 MAX_PAGE_LENGTH = 500
 TITLE_LENGTH, LONGEST_TITLE = 60, 100
 CONVERSATIONS_PER_MINUTE = 600
-MINUTE = timedelta(minutes=1)
 
 Addressee = Literal["staff", "assistant"] | None
 
 
 def conversation_of(user: User, conversation_id: UUID) -> Conversation:
-    found = Conversation.objects.filter(pk=conversation_id, is_deleted=False).first()
+    found = Conversation.objects.filter(CHATS, pk=conversation_id).first()
     if found and found.user_id == user.pk:
         return found
     if found:
@@ -52,20 +50,26 @@ def conversation_of(user: User, conversation_id: UUID) -> Conversation:
 def locked_for(user: User, conversation_id: UUID) -> Iterator[Conversation]:
     """Lock a conversation that is this user's own."""
     with turn_state.locked(conversation_id) as conversation:
-        if is_theirs := conversation.user_id == user.pk and not conversation.is_deleted:
+        if is_theirs := conversation.user_id == user.pk and conversation.is_chat:
             yield conversation
     if not is_theirs:
         conversation_of(user, conversation_id)  # It refuses, and records that.
 
 
-def start_conversation(user: User, agent_name: str) -> Conversation:
+def agent_named(user: User, agent_name: str) -> Agent:
     agent = rights.agents_for(user).filter(name=storable(agent_name)).first()
     agent = agent or rights.agents_for(user).filter(name=agents.renamed_from(agent_name)).first()
     if not agent:
         raise NotFound(_("You have no assistant of that name."))
+    return agent
+
+
+def start_conversation(user: User, agent_name: str) -> Conversation:
+    agent = agent_named(user, agent_name)
     limit = max(CONVERSATIONS_PER_MINUTE, settings.AGENTSITE_MESSAGES_PER_MINUTE)
     # It was last active after it was begun, and that column has an index.
-    check_rate(user, "chat_conversation WHERE active_at > %(since)s", limit)
+    begun = "chat_conversation WHERE active_at > %(since)s AND user_id = %(user)s"
+    rates.check(limit, begun, user=user.pk)
     visitor_limits.check_new_conversation(user)
     return instances.insert(Conversation(user=user, agent=agent, is_free_of_secrets=True))
 
@@ -237,7 +241,8 @@ def begin_turn(
     conversation.user, version = rights.with_agent(user.pk, conversation.agent_id)
     if not version:
         raise NotFound(_("This assistant is no longer available to you."))
-    check_rate(user, "chat_turn WHERE started_by_user", settings.AGENTSITE_MESSAGES_PER_MINUTE)
+    sent = "chat_turn WHERE started_by_user AND user_id = %(user)s"
+    rates.check(settings.AGENTSITE_MESSAGES_PER_MINUTE, sent, user=user.pk)
     is_for_staff = handoff_limits.is_for_staff_alone(conversation)
     if is_for_staff and not is_message:
         raise Conflict(_("The assistant cannot answer now. Staff will see what you write."))
@@ -259,19 +264,6 @@ def locale_now() -> dict[str, str]:
 def refuse_if_with_staff(conversation: Conversation) -> None:
     if conversation.is_with_staff:
         raise Conflict(_("That cannot be done while you are talking to a member of staff."))
-
-
-def check_rate(user: User, begun: str, per_minute: int) -> None:
-    """`begun` is a table and a condition on its rows, in SQL."""
-    minute_ago = timezone.now() - MINUTE
-    query = f"""
-        SELECT created_at FROM {begun} AND user_id = %(user)s AND created_at > %(since)s
-        ORDER BY created_at DESC LIMIT 1 OFFSET {per_minute - 1:d}
-    """
-    for (oldest,) in sql.rows(query, user=user.pk, since=sql.time(minute_ago)):
-        seconds = math.ceil((oldest.replace(tzinfo=UTC) - minute_ago).total_seconds())
-        message = _("That is more than %(limit)d in a minute. Try again in %(seconds)d s.")
-        raise TooFast(message % {"limit": per_minute, "seconds": seconds}, seconds)
 
 
 def retry(user: User, conversation_id: UUID) -> None:

@@ -32,7 +32,7 @@ from chat.calls import display, repeats, restored
 from chat.engine import staff_questions
 from chat.exceptions import Invalid
 from chat.models import Call, Conversation, Turn, approval_queue
-from chat.models.conversations import SHOWN
+from chat.models.conversations import CHATS, SHOWN
 from chat.rendering import files
 from chat.rendering.timeline import with_authors
 from tools_admin.access import rights, runs_as
@@ -82,7 +82,7 @@ def list_agents(request: Any) -> Any:
 def list_conversations(request: Any, query: Query[ConversationFilter]) -> Any:
     """The caller's own, newest first."""
     last = Turn.objects.filter(conversation=OuterRef("pk")).order_by("-pk").values("status")[:1]
-    own = request.auth.conversations.filter(is_deleted=False).select_related("agent")
+    own = request.auth.conversations.filter(CHATS).select_related("agent")
     if query.agent is not None:
         own = own.filter(agent__name=storable(query.agent))
     found, following = paging.page(request, query, own.annotate(last=Subquery(last)), "created_at")

@@ -14,6 +14,8 @@ from tools_admin.models import User
 MB = 1024 * 1024
 FILES_A_MESSAGE = 10
 FILES_A_CONVERSATION = 100
+# An outside client cannot start a new one, and makes hundreds of calls in each.
+FILES_A_CLIENTS_CONVERSATION = 1000
 UPLOADS_AN_HOUR = 120
 # For all the visitors from one network address, since anyone can become a new one.
 VISITORS_UPLOADS_AN_HOUR = 20
@@ -40,9 +42,10 @@ def too_many() -> str:
 
 def check_room(user: User, conversation: Conversation, size: int) -> None:
     """For one more file of this size, whether it is uploaded or returned by a tool."""
-    if conversation.attachments.count() >= FILES_A_CONVERSATION:
+    room = FILES_A_CLIENTS_CONVERSATION if conversation.via else FILES_A_CONVERSATION
+    if conversation.attachments.count() >= room:
         message = _("A conversation can have at most %d files. Start a new one.")
-        raise TooBig(message % FILES_A_CONVERSATION)
+        raise TooBig(message % room)
     if user.is_visitor:
         theirs, most = Q(conversation__user__network=user.network), VISITORS_MB
         message = _("Visitors from your network can keep at most %d MB of files. Sign in.")

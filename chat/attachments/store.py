@@ -73,8 +73,9 @@ def prepare(file: readers.Read) -> Attachment:
 
 
 def save(conversation: Conversation, file: Attachment) -> None:
-    """The conversation must be locked."""
-    last = conversation.attachments.aggregate(last=Max("number", default=0))["last"]
+    """The conversation must be locked. A client's old id must not come to mean a new file."""
+    earlier = Attachment.objects.filter(conversation__in=conversation.with_forerunners())
+    last = earlier.aggregate(last=Max("number", default=0))["last"]
     file.conversation, file.number = conversation, last + 1
     file.save(force_insert=True)
 

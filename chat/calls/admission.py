@@ -17,7 +17,11 @@ FIX_OR_ASK = "Correct the call. If you lack a value, ask the user for it; do not
 
 def admit(call: Call, written: str, offer: Offer, history: History = STORED) -> None:
     """Queue the call, or end it with the reason. `written` is its arguments, as JSON text."""
-    result, mistake = screen(call, written, offer, history)
+    take_in(call, *screen(call, written, offer, history), history)
+
+
+def take_in(call: Call, result: Result | None, mistake: str, history: History) -> None:
+    """The rest of `admit`, given what `screen` has found."""
     if not (result or call.is_read):
         history.lock(call.user_id)
     if not result:
@@ -69,10 +73,14 @@ def screen(call: Call, written: str, offer: Offer, history: History) -> tuple[Re
 
 def no_such_tool(name: str, offer: Offer) -> Result:
     """Only the audit log can tell a forbidden tool from one that does not exist."""
+    if needed := offer.locked.get(name):
+        first = Tool.with_removed.get(pk=needed).name
+        error = f"{name} can be used only after {first} has succeeded."
+        return Result("denied", error=error, advice=f"Call {first} first.", detail="locked")
     names = ", ".join(tool.name for tool in offer.shown()) or "none"
     return Result(
         "denied",
         error=f"There is no tool called {arguments.shortened(name)}.",
-        advice=f"Your tools are: {names}.",
+        advice="List your tools again." if offer.conversation.via else f"Your tools are: {names}.",
         detail="not permitted" if Tool.objects.filter(name=name).exists() else "does not exist",
     )

@@ -5,7 +5,7 @@ A history only finds the rows. What follows from them is written once, in `gate`
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Protocol
 
 from django.db.models import Q
@@ -17,6 +17,11 @@ from chat.runtime import locks
 from tools_admin.access import rights, totals
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.models import ToolVersion, User, parse_tool
+
+# For how long after a change has ended the same one, through the gateway, is taken for a retry.
+JUST_NOW = timedelta(minutes=15)
+# Not what was refused on sight.
+ENDED_BY_SOMEONE = ["done", "failed", "rejected", "expired", "cancelled"]
 
 
 @dataclass(frozen=True)
@@ -79,8 +84,8 @@ class Stored:
             locks.lock_tool(tool)
 
     def exchange(self, call: Call) -> Exchange:
-        if not call.message_id:
-            return Exchange(0, 0, call.created_at or timezone.now())
+        if not call.message_id:  # We cannot see when an outside agent's user last wrote.
+            return Exchange(0, 0, (call.created_at or timezone.now()) - JUST_NOW)
         messages = Message.objects.filter(conversation=call.conversation_id, about=None)
         asked = messages.filter(role="user", is_edit=False, pk__lt=call.message_id)
         request, at = asked.values_list("pk", "created_at").last() or (0, timezone.now())
@@ -96,6 +101,9 @@ class Stored:
             late = Q(pk__in=exchange.announced) | Q(has_news=True)
             here &= Q(message__gt=exchange.request) | late
         wanted = here | Q(status__in=OPEN_CALL) | Q(ended_at__gte=exchange.asked_at, sends__gt=0)
+        if call.via:
+            ended = Q(status__in=ENDED_BY_SOMEONE, ended_at__gte=exchange.asked_at)
+            wanted = Q(status__in=OPEN_CALL) | ended
         others = Call.objects.filter(wanted, user=call.user_id, tool=call.tool_id)
         return list(others.exclude(pk=call.pk).defer("result", "late_answer"))
 
@@ -155,8 +163,11 @@ class Stored:
         return restored.is_marked(call.conversation)
 
     def pages(self, call: Call) -> Sequence[ResultPage]:
-        key = call.arguments["result_id"]
-        pages = ResultPage.objects.filter(call__conversation=call.conversation_id, key=key)
+        whose = Q(call__conversation=call.conversation_id)
+        if call.via:  # As far as the user's clients can fetch the calls themselves.
+            agent = call.conversation.agent_id
+            whose = Q(call__user=call.user_id, call__turn=None, call__conversation__agent=agent)
+        pages = ResultPage.objects.filter(whose, key=call.arguments["result_id"])
         return list(pages.order_by("number").defer("content"))
 
 

@@ -87,6 +87,7 @@ def earlier_change(call: Call, history: History = STORED) -> Call | None:
 
     That is one whose outcome is in doubt, in any conversation; or one that the user has not
     written since, if it ended late, ran in an earlier try, or the user did not start this turn.
+    Through the gateway, it is also the same call, if that has just ended.
     Of several, it is the most alike of those that may have happened.
     """
     if call.is_read:
@@ -96,8 +97,13 @@ def earlier_change(call: Call, history: History = STORED) -> Call | None:
     def counts(other: Call) -> bool:
         if other.is_open and other.sends:
             return True
-        if other.conversation_id != call.conversation_id:
+        if call.via:
+            is_same = call.fingerprint in (other.fingerprint, other.asked_fingerprint)
             is_late = other.sends and other.later_result
+            return bool(is_same or is_late) and other.created_at < call.created_at
+        if other.conversation_id != call.conversation_id:
+            # The chat's model hears nothing of what was done through the gateway.
+            is_late = other.sends and (other.later_result or not other.turn_id)
             return bool(is_late and other.ended_at and other.ended_at >= exchange.asked_at)
         if call.turn and not call.turn.started_by_user and other.then:
             return True

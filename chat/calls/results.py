@@ -36,8 +36,9 @@ def held_back_by(blocker: Call) -> Result:
     )
 
 
-def rejected_by(role: str, comment: str = "") -> Result:
-    error = "Declined in the chat." if role == "user" else "Staff declined this."
+def rejected_by(role: str, comment: str = "", *, is_chat: bool = True) -> Result:
+    by_user = "Declined in the chat." if is_chat else "The user declined this."
+    error = by_user if role == "user" else "Staff declined this."
     return Result(
         "rejected", error=error + (f" Reason: {comment}" if comment else ""), advice=NOT_DONE
     )

@@ -11,11 +11,16 @@ from audit import log, masking
 from audit.lib import instances
 from audit.lib.text import as_text, leaves, storable
 from audit.lib.value_search import UNMISTAKABLE_LENGTH
-from chat.llm.protocol import Reply, ToolCall
+from chat.llm.protocol import Reply
 from chat.models import Call, Conversation, Turn
 from chat.toolset.available import Offer
 from tools_admin.definitions import arguments
-from tools_admin.definitions.tool_and_agent import FIND_TOOLS, READ_MORE, Definition
+from tools_admin.definitions.tool_and_agent import (
+    FIND_TOOLS,
+    READ_MORE,
+    AgentDefinition,
+    Definition,
+)
 from tools_admin.models import Tool, parse_tool
 
 # A name and its value in broken JSON. It starts only after punctuation, and never backtracks.
@@ -61,32 +66,42 @@ def note(conversation: UUID, values: Any) -> None:
     log.note_sensitive(conversation, values)
 
 
+def values_of(call: Call) -> dict[str, list[Any]]:
+    """By name, its sensitive values as they were asked for and as they would be sent."""
+    if not ((definition := definition_of(call)) and (names := definition.sensitive_names)):
+        return {}
+    given = [call.asked, call.arguments, call.bound]
+    return {name: [one.get(name) for one in given] for name in names}
+
+
 def note_call(call: Call) -> None:
-    if (definition := definition_of(call)) and (names := definition.sensitive_names):
-        given = [call.asked, call.arguments, call.bound]
-        note(call.conversation_id, {name: [one.get(name) for one in given] for name in names})
+    if values := values_of(call):
+        note(call.conversation_id, values)
 
 
 def note_reply(turn: Turn, reply: Reply, offer: Offer) -> None:
     """Call it before the reply is logged."""
     for asked in reply.calls:
-        if asked.name not in {FIND_TOOLS, READ_MORE} and (
-            values := sensitive_in(turn, asked, offer)
-        ):
-            note(turn.conversation_id, [{name: value} for name, value in values])
+        note_asked(asked.name, asked.arguments, turn.agent_version.definition, offer)
 
 
-def sensitive_in(turn: Turn, asked: ToolCall, offer: Offer) -> Pairs:
+def note_asked(name: str, written: str, agent: AgentDefinition, offer: Offer) -> None:
+    """Call it before a call that may be malformed is logged. `written` is its arguments."""
+    if name not in {FIND_TOOLS, READ_MORE} and (pairs := sensitive_in(name, written, agent, offer)):
+        note(offer.conversation.pk, [{key: value} for key, value in pairs])
+
+
+def sensitive_in(tool_name: str, written: str, agent: AgentDefinition, offer: Offer) -> Pairs:
     """The call's sensitive values, even if it misnames things or its arguments cannot be read."""
-    tool, unreadable = offer.called(asked.name)[0] or tool_called(storable(asked.name)), []
+    tool, unreadable = offer.called(tool_name)[0] or tool_called(storable(tool_name)), []
     try:
-        given = list(arguments.parse(asked.arguments).items())
+        given = list(arguments.parse(written).items())
     except arguments.BadArguments:
-        raw = storable(asked.arguments)
+        raw = storable(written)
         given = pairs_in(raw) or [("", one.strip()) for one in NAMELESS_VALUE.findall(raw)]
         unreadable = [("arguments", raw)]
     if not tool:
-        tools = tools_of(turn)
+        tools = tools_of(agent)
         declared = {name for one in tools for name in declared_by(one)}
         names = {name for one in tools for name in one.sensitive_names}
         found = named(given, names)
@@ -96,7 +111,7 @@ def sensitive_in(turn: Turn, asked: ToolCall, offer: Offer) -> Pairs:
     names, declared = set(tool.sensitive_names), declared_by(tool)
     found = [pair for pair in given if pair[0] in names and pair[1] not in (None, "")]
     if stray := [pair for pair in given if pair[0] not in declared]:
-        names |= {name for one in tools_of(turn) for name in one.sensitive_names}
+        names |= {name for one in tools_of(agent) for name in one.sensitive_names}
         found += named(stray, names)
         seen = arguments.with_own_names(tool, dict(found))
         if set(tool.sensitive) - set(tool.hidden) - seen.keys():
@@ -119,8 +134,8 @@ def values_in(value: Any, name: str) -> Iterator[tuple[str, Any]]:
         yield from (is_object and pairs_in(leaf)) or [(key, leaf)]
 
 
-def tools_of(turn: Turn) -> list[Definition]:
-    tools = Tool.with_removed.filter(pk__in=turn.agent_version.definition.tools)
+def tools_of(agent: AgentDefinition) -> list[Definition]:
+    tools = Tool.with_removed.filter(pk__in=agent.tools)
     return [parse_tool(text) for text in tools.values_list("published__text", flat=True)]
 
 

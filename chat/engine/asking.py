@@ -45,7 +45,8 @@ def show(sent: Call, question: Question) -> bool:
             call_state.record("call.asked", log.SYSTEM, call, error=problem)
             return False
         questions.put(call, stored)
-        turn_state.mark_unread(call.conversation)
+        if call.turn_id:
+            turn_state.mark_unread(call.conversation)
     return True
 
 

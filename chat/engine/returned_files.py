@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 from typing import Any
 
+from django.urls import reverse
 from django.utils import translation
 
 from chat.attachments import store
@@ -11,6 +12,7 @@ from chat.calls import results
 from chat.engine import turn_state
 from chat.exceptions import Refused
 from chat.models import Attachment, Call
+from chat.runtime import site_url
 from chat.toolset import file_pages
 from tools_admin import readers
 from tools_admin.definitions.tool_files import File
@@ -52,7 +54,7 @@ def keep(sent: Call, file: File, *, is_the_answer: bool = False) -> dict[str, An
                 row = store.prepare(readers.Read(kind, file.name, file.content))
             else:
                 row = store.prepare_returned(sent.user, file.name, file.content)
-            return facts_of(saved(sent, row))
+            return facts_of(saved(sent, row), is_for_client=bool(sent.via))
     except Refused as refusal:
         why = str(refusal)
     except Exception:
@@ -73,8 +75,10 @@ def saved(sent: Call, row: Attachment) -> Attachment:
     return row
 
 
-def facts_of(file: Attachment) -> dict[str, Any]:
+def facts_of(file: Attachment, *, is_for_client: bool) -> dict[str, Any]:
     facts = file_pages.named(file) | {results.DOWNLOAD: True}
-    if file.is_image:
+    if is_for_client:  # Its user has no chat that shows the file.
+        facts["link"] = site_url.of_site() + reverse("file", args=[file.conversation_id, file.pk])
+    elif file.is_image:
         return facts | {"picture": PICTURE}
     return facts | (file_pages.page(file, file.text) if file.text else {"note": UNREAD})

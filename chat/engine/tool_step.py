@@ -7,7 +7,6 @@ import time
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from uuid import UUID
 
 from django.db import DatabaseError, InterfaceError, InternalError, OperationalError, connections
@@ -51,15 +50,21 @@ class ToolStep:
         self.deadlines: dict[Call, float] = {}
         self.have_asked: set[Call] = set()
         self.kept: dict[Call, tuple[Result, results.Prepared]] = {}
+        # Each call whose own thread has saved its answer, as it then was.
+        self.saved: dict[Call, Call] = {}
 
     def perform(self) -> None:
         """Run the calls side by side, and return when each has answered, asked or timed out."""
+        self.watch(self.begin(QUICK_SECONDS), is_worker=True)
+
+    def begin(self, seconds: float) -> dict[Future[None], Call]:
+        """Send each call in a thread of its own, and give them so long to answer."""
         began = time.monotonic()
         self.deadlines = {call: began + call.definition.timeout for call in self.started}
         pending = {threads.in_background(self.send, call): call for call in self.started}
         threads.release_connection()
-        wait(pending, min(QUICK_SECONDS, *(call.definition.timeout for call in self.started)))
-        self.watch(pending, is_worker=True)
+        wait(pending, min(seconds, *(call.definition.timeout for call in self.started)))
+        return pending
 
     def watch(self, pending: dict[Future[None], Call], *, is_worker: bool) -> None:
         renewed = time.monotonic()
@@ -118,7 +123,7 @@ class ToolStep:
             if not (prepared.pages or result.is_not_connected):
                 self.kept[sent] = result, prepared
                 return
-        save_patiently(sent, result)
+        self.saved[sent] = save_patiently(sent, result)
 
     def save(self) -> list[Call]:
         """Call it while holding the turn, whose running reads nobody else can have changed."""
@@ -168,12 +173,12 @@ def send(call: Call, in_time: set[Call], ask: Ask) -> Result:
     return execute.run(call.version, call.user, values, str(call.pk), approvers, ask)
 
 
-def save_patiently(sent: Call, result: Result) -> None:
+def save_patiently(sent: Call, result: Result) -> Call:
     """Try until the database takes it, since the tool will not give this answer twice."""
     unsaved.add(sent)
     try:
-        prepared = None
-        for tries in count():
+        prepared, tries = None, 0
+        while True:
             try:
                 prepared = prepared or results.masked_ahead(sent, results.prepare(sent, result))
                 return save(sent, result, prepared)
@@ -181,12 +186,13 @@ def save_patiently(sent: Call, result: Result) -> None:
                 if not tries:
                     logger.warning("A tool's answer is waiting for the database: %s", error)
                 connections.close_all()
-                time.sleep(min(SHORTEST_PAUSE * (1 + tries), LONGEST_PAUSE))
+                tries += 1
+                time.sleep(min(SHORTEST_PAUSE * tries, LONGEST_PAUSE))
     finally:
         unsaved.discard(sent)
 
 
-def save(sent: Call, result: Result, prepared: results.Prepared) -> None:
+def save(sent: Call, result: Result, prepared: results.Prepared) -> Call:
     try:
         with turn_state.locked_call(sent) as call:
             if not call.is_running_as(sent):
@@ -194,10 +200,12 @@ def save(sent: Call, result: Result, prepared: results.Prepared) -> None:
             elif not connecting.wait_again(call, result):
                 call_state.end(call, result, prepared=prepared)
             turn_state.resume_after(call)
+        return call
     except NotFound:  # Erased meanwhile. That it happened is still on record.
         facts = {"answer": {"status": result.status}}
         name = User.objects.get(pk=sent.user_id).username  # The person may have been erased too.
         log.record("call.answered_late", log.SYSTEM, sent.name, facts, user=name, call=sent.pk)
+        return sent
 
 
 def note_late_answer(call: Call, result: Result, prepared: results.Prepared) -> None:
@@ -239,3 +247,17 @@ def run_alone(call_id: UUID) -> None:
         if not gate.start(call, available.current(call.conversation)):
             return turn_state.resume_after(call)
     ToolStep([call]).perform()
+
+
+def run_here(started: Call, seconds: float) -> Call:
+    """Send a running call from this process, with no queue, and return it as it is in a while.
+
+    If it takes longer, a thread keeps its time and its lease. If the process dies, that lapses.
+    """
+    step = ToolStep([started])
+    [future] = step.begin(seconds)
+    if future.done():
+        future.result()
+    else:
+        threads.in_background(step.watch_alone, future, started)
+    return step.saved.get(started, started)

@@ -22,7 +22,7 @@ from chat.models import MOVING_CALL, Call, CallStatus, Conversation, Message, Tu
 from chat.models import TurnStatus as Status
 from chat.prompt import history
 from chat.runtime import dispatch, events, process
-from tools_admin.models import AgentVersion
+from tools_admin.models import AgentVersion, Source, ToolVersion, User
 
 logger = logging.getLogger("chat.turns")  # Documented, so it does not follow the module.
 
@@ -55,11 +55,31 @@ def locked(conversation_id: UUID) -> Iterator[Conversation]:
         yield found[0]
 
 
+def stored_call(key: UUID) -> Call | None:
+    """With its user, its tool's version and that one's source."""
+    query = f"""
+        SELECT {instances.columns(Call, "made")}, {instances.columns(User, "asker")},
+            {instances.columns(ToolVersion, "version")}, {instances.columns(Source, "source")}
+        FROM chat_call made JOIN tools_admin_user asker ON asker.id = made.user_id
+        LEFT JOIN tools_admin_toolversion version ON version.id = made.version_id
+        LEFT JOIN tools_admin_source source ON source.id = version.source_id
+        WHERE made.id = %s
+    """
+    for row in sql.rows(query, key.hex):
+        call, user, version, source = instances.load_each([Call, User, ToolVersion, Source], row)
+        call.user, call.version = user, version
+        if version:
+            version.source = source
+        return call
+    return None
+
+
 @contextmanager
 def locked_call(call: Call) -> Iterator[Call]:
     """Yields the call as it is now, which may not be as it was when `call` was read."""
     with locked(call.conversation_id) as conversation:
-        current = Call.objects.select_related("user", "version__source").get(pk=call.pk)
+        if not (current := stored_call(call.pk)):
+            raise Call.DoesNotExist
         current.conversation, conversation.user = conversation, current.user
         yield current
 

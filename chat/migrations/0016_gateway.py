@@ -59,12 +59,26 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="call",
-            index=models.Index(fields=["user", "status"], name="chat_call_user_id_c01cf9_idx"),
+            index=models.Index(
+                fields=["user", "status", "tool", "ended_at"], name="chat_call_user_id_6ffaf0_idx"
+            ),
         ),
         migrations.AddIndex(
             model_name="call",
             index=models.Index(
                 condition=models.Q(("turn", None)), fields=["user", "created_at"], name="by_gateway"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(
+                condition=models.Q(
+                    ("has_attachments", True),
+                    ("is_deleted", False),
+                    models.Q(("via", ""), _negated=True),
+                ),
+                fields=["active_at"],
+                name="with_a_clients_files",
             ),
         ),
         migrations.AddField(

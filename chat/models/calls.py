@@ -126,7 +126,7 @@ class Call(models.Model):
         indexes = [
             models.Index(fields=["conversation", "message"]),
             models.Index(fields=["status"]),
-            models.Index(fields=["user", "status"]),
+            models.Index(fields=["user", "status", "tool", "ended_at"]),
             models.Index(fields=["user", "created_at"], condition=Q(turn=None), name="by_gateway"),
             models.Index(fields=["tool", "ended_at"]),
             models.Index(fields=["user", "tool", "-created_at"]),

@@ -1,5 +1,6 @@
 import uuid
 from collections.abc import Sequence
+from datetime import timedelta
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -26,6 +27,8 @@ class TurnStatus(StrEnum):
 
 WORKING_TURN = [TurnStatus.QUEUED, TurnStatus.RUNNING]
 OPEN_TURN: list[str] = [*WORKING_TURN, TurnStatus.WAITING]
+# For how long an outside client's calls have a bearing on its later ones.
+CLIENT_MEMORY = timedelta(days=1)
 
 
 class Conversation(models.Model):
@@ -66,10 +69,20 @@ class Conversation(models.Model):
             models.Index(fields=["user", "-active_at"]),
             models.Index(fields=["active_at"]),
             models.Index(fields=["user", "-created_at"]),
+            models.Index(
+                fields=["active_at"],
+                condition=Q(has_attachments=True, is_deleted=False) & ~Q(via=""),
+                name="with_a_clients_files",
+            ),
         ]
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def is_chat(self) -> bool:
+        """Whether its user can open it."""
+        return not (self.is_deleted or self.via)
 
     @property
     def is_with_staff(self) -> bool:
@@ -81,6 +94,14 @@ class Conversation(models.Model):
             setattr(self, name, value)
         if not self._state.adding:
             instances.save(self, list(fields))
+
+    def with_forerunners(self) -> "models.QuerySet[Conversation]":
+        """Itself and, of the gateway's, those in which its client had called in the day before."""
+        if not self.via:
+            return Conversation.objects.filter(pk=self.pk)
+        same = {"agent": self.agent_id, "via": self.via, "client_id": self.client_id}
+        since = self.created_at - CLIENT_MEMORY
+        return Conversation.objects.filter(user=self.user_id, active_at__gt=since, **same)
 
     def last_said(self) -> "Message | None":
         """The user's latest message, other than an answer to an approver."""
@@ -97,6 +118,10 @@ class Conversation(models.Model):
         if turn := next(iter(latest), None):
             turn.conversation = self
         return turn
+
+
+# `Conversation.is_chat`, for a query.
+CHATS = Q(is_deleted=False, via="")
 
 
 class Turn(models.Model):

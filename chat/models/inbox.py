@@ -8,7 +8,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from chat.models import Conversation, Handoff, Message, Presence, approval_queue
-from chat.models.conversations import SHOWN
+from chat.models.conversations import CHATS, SHOWN
 from tools_admin.access import rights
 from tools_admin.models import Agent, User
 
@@ -31,7 +31,7 @@ def conversations_for(staff: User) -> QuerySet[Conversation]:
     handed_off = Exists(Handoff.objects.filter(conversation=OuterRef("pk")))
     to_decide = Q(pk__in=approval_queue.open_to(staff).values("conversation"))
     theirs = Conversation.objects.filter(agent__in=rights.agents_taken_over_by(staff))
-    return theirs.filter(handed_off | to_decide, is_deleted=False).exclude(user=staff)
+    return theirs.filter(handed_off | to_decide, CHATS).exclude(user=staff)
 
 
 def openable(staff: User, conversations: list[UUID]) -> set[UUID]:

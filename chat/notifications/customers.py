@@ -15,12 +15,11 @@ def tell(kind: Kind, conversation: Conversation, call: Call | None = None) -> No
 
 def tell_of(call: Call, kind: Kind) -> None:
     """Its user may have left long ago. An open page marks the conversation read again."""
-    if call.is_simulated:
+    if call.is_simulated or call.via:  # An outside agent asks for itself.
         return
-    if call.turn_id:
-        call.conversation.change(is_unread=True)
-        events.conversation_changed(call.conversation_id)
-        events.list_changed(call.user_id)
+    call.conversation.change(is_unread=True)
+    events.conversation_changed(call.conversation_id)
+    events.list_changed(call.user_id)
     tell(kind, call.conversation, call)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from chat.models import Conversation
+from chat.models import Call, CallStatus, Conversation
 from chat.providers import selection
 from chat.toolset import ask_for_a_person, find_tools, read_more
 from tools_admin.access import rights
@@ -25,13 +25,16 @@ class Offer:
     # Why a person cannot be asked for just now. It is looked into only when the model asks.
     why_no_person: str = ""
     meanings: find_tools.Meanings = field(default_factory=dict)
+    # By the name of each tool that waits for another to succeed first: that one's id.
+    locked: dict[str, int] = field(default_factory=dict)
 
     @property
     def own_tools(self) -> list[Definition]:
         own, for_a_person = [], ask_for_a_person.DEFINITION
         if self.has_handoff and all(v.definition.name != for_a_person.name for v in self.versions):
             own.append(for_a_person)
-        has_pages = self.conversation.has_long_result or self.conversation.has_attachments
+        talk = self.conversation
+        has_pages = talk.has_long_result or talk.has_attachments or talk.via
         return [*own, read_more.DEFINITION] if has_pages else own
 
     def shown(self) -> list[Definition]:
@@ -51,29 +54,46 @@ class Offer:
         return next((tool for tool in own if tool.name == name), None), None
 
 
-def current(conversation: Conversation) -> Offer:
-    """Read afresh every time, so that an edit or a revoked right counts at once."""
+def current(conversation: Conversation, named: str | None = None) -> Offer:
+    """Read afresh every time, so that an edit or a revoked right counts at once.
+
+    With `named`, it has none of the catalog's tools but that one.
+    """
     user, agent = rights.with_agent(conversation.user_id, conversation.agent_id)
-    if not agent:
+    if not agent or (conversation.via and not rights.has_gateway(user, agent)):
         return Offer(conversation, user, has_agent=False, versions=[])
-    definition, versions = agent.definition, rights.tools_for(user, agent)
-    if definition.after:
-        needed = map(int, definition.after.values())
-        succeeded = conversation.calls.filter(status="done", tool__in=needed)
-        versions = unlocked(definition, versions, succeeded.values_list("tool", flat=True))
+    definition, versions = agent.definition, rights.tools_for(user, agent, named=named)
+    locked = {}
+    if needs := needed_first(definition, versions):
+        done = {tool for tool in set(needs.values()) if has_succeeded(conversation, tool)}
+        locked = {name: tool for name, tool in needs.items() if tool not in done}
+        versions = unlocked(definition, versions, done)
+    if conversation.via:  # An outside agent does its own searching, and has no inbox.
+        return Offer(conversation, user, True, versions, locked=locked)
     # The built-in model narrows a long list by itself, and cannot search.
     is_big = is_long(versions) and not selection.named(definition.model).is_built_in
     return Offer(conversation, user, True, versions, is_big, agent.has_handoff)
+
+
+def has_succeeded(conversation: Conversation, tool: int) -> bool:
+    made = Call.objects.filter(conversation__in=conversation.with_forerunners())
+    return made.filter(tool=tool, status=CallStatus.DONE).exists()
 
 
 def is_long(versions: list[ToolVersion]) -> bool:
     return len(versions) > tool_search.MAX_OFFERED
 
 
+def needed_first(agent: AgentDefinition, versions: list[ToolVersion]) -> dict[str, int]:
+    """By a tool's name, the id of the one that must succeed before it."""
+    waiting = (one for one in versions if str(one.tool_id) in agent.after) if agent.after else ()
+    return {one.definition.name: int(agent.after[str(one.tool_id)]) for one in waiting}
+
+
 def unlocked(
     agent: AgentDefinition, versions: list[ToolVersion], done: Iterable[int | None]
 ) -> list[ToolVersion]:
     """Without the tools that wait for another to succeed first."""
-    succeeded = set(map(str, done))
-    locked = {tool for tool, needed in agent.after.items() if needed not in succeeded}
-    return [one for one in versions if str(one.tool_id) not in locked]
+    succeeded = set(done)
+    locked = {name for name, tool in needed_first(agent, versions).items() if tool not in succeeded}
+    return [one for one in versions if one.definition.name not in locked]

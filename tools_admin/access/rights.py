@@ -78,10 +78,19 @@ def with_agent(user: int, agent: int) -> tuple[User, AgentVersion | None]:
     return instances.load(User, values), version
 
 
+def has_gateway(user: User, agent: AgentVersion) -> bool:
+    """Whether outside agents may use it for a user who has it. Never for a website's person."""
+    return agent.definition.gateway and not user.website_id
+
+
 def tools_for(
-    user: User, agent: AgentVersion, tried: ToolVersion | None = None
+    user: User, agent: AgentVersion, tried: ToolVersion | None = None, *, named: str | None = None
 ) -> list[ToolVersion]:
-    """Those of the agent's tools that this user can call: live, but for a version being `tried`."""
+    """Those of the agent's tools that this user can call: live, but for a version being `tried`.
+
+    With `named`, only the one of that name, which spares reading a big catalog.
+    """
+    name = [] if named is None else [named]
     listed = ", ".join(str(int(key)) for key in agent.definition.tools or ["0"])
     query = f"""
         SELECT {instances.columns(ToolVersion, "version")}, {instances.columns(Source, "source")}
@@ -89,10 +98,10 @@ def tools_for(
         JOIN tools_admin_tool tool ON tool.published_id = version.id
         LEFT JOIN tools_admin_source source ON source.id = version.source_id
         WHERE tool.id IN ({listed}) AND (tool.enabled OR tool.id = %s)
-        AND tool.id IN ({GRANTED_TOOLS})
+        AND tool.id IN ({GRANTED_TOOLS}) {"AND tool.name = %s" if name else ""}
     """
     versions = []
-    for row in sql.rows(query, tried.tool_id if tried else 0, *[user.pk] * 3):
+    for row in sql.rows(query, tried.tool_id if tried else 0, *[user.pk] * 3, *name):
         live, live.source = instances.load_each([ToolVersion, Source], row)
         versions.append(tried if tried and tried.tool_id == live.tool_id else live)
     usable = [one for one in versions if bound_values(user, one.definition) is not None]

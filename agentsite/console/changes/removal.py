@@ -12,6 +12,7 @@ from chat.calls import call_state, results
 from chat.engine import turn_state
 from chat.exceptions import NotFound
 from chat.models import Call, CallStatus, Conversation, Scenario
+from chat.models.conversations import CHATS
 from chat.providers import selection
 from chat.scenarios import store
 from tools_admin.catalog import mentions, plans, removal
@@ -45,7 +46,7 @@ def in_chats(thing: Thing) -> Iterator[Dependant]:
     if isinstance(thing, Agent):
         for scenario in thing.scenarios.all():
             yield Dependant(scenario, _("It is deleted, with its results."))
-        conversations = Conversation.objects.filter(agent=thing, is_deleted=False)
+        conversations = Conversation.objects.filter(CHATS, agent=thing)
         if count := conversations.exclude(handoff_status="").count():
             said = _("Conversations that staff must first close in the inbox: %d.")
             yield Dependant(None, said % count, True)

@@ -7,6 +7,7 @@ from audit import masking
 from audit.lib.text import as_text
 from chat.calls import for_staff
 from chat.models import Call, Conversation
+from chat.models.conversations import CHATS
 from chat.rendering.fragments import django_template
 from tools_admin.access import rights, sensitive_attributes
 from tools_admin.models import User
@@ -38,7 +39,7 @@ def panel(staff: User, conversation: Conversation) -> SafeString:
 def earlier_calls(staff: User, conversation: Conversation) -> list[Call]:
     """In the user's other conversations, with the agents that this person takes over from."""
     others = conversation.user.conversations.exclude(pk=conversation.pk).filter(
-        agent__in=rights.agents_taken_over_by(staff), is_deleted=False
+        CHATS, agent__in=rights.agents_taken_over_by(staff)
     )
     made = Call.objects.filter(conversation__in=others).exclude(version=None)
     made = made.select_related("version").defer("result", "later_result", "late_answer")

@@ -1,27 +1,354 @@
 """Calls from outside agents, which have no turn."""
 
+import asyncio
 import json
+import threading
+from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.db.backends.signals import connection_created
+from django.db.models import F
 
-from chat.actions import gateway
+from audit import log
+from audit.models import Event, Secret
+from chat import sweeper
+from chat.actions import answers, approvals, erasure, gateway, gateway_conversations, messaging
+from chat.calls import repeats
+from chat.engine import tool_step
+from chat.exceptions import Conflict, Invalid, NotFound, TooFast
+from chat.models import Attachment, Call, CallKey, Conversation, Message, Notification, Turn
+from chat.runtime import process
+from tests.chat.calls.test_questions import add_tool, tool  # noqa: F401
+from tests.support import personal
+from tests.support.attached import parts_of, take_files
+from tests.support.caller import Caller
+from tests.support.scripted import calls, say
+from tests.support.service import Answer
+from tests.support.waiting import until
+from tools_admin import execute
+from tools_admin.lib import threads
+from tools_admin.sources import questions
 
-CLAUDE = gateway.Client("1", "Claude", "mcp")
+CLAUDE, SCRIPT = gateway.Client("1", "Claude", "mcp"), gateway.Client("2", "Script", "api")
 ORDER = {"order_id": "A-1"}
 REFUND = {"order_id": "A-1", "amount": 20}
+OPEN = {"gateway": True}
 
 
 @pytest.fixture(autouse=True)
-def gateway_on(world):
-    world.set_agent(gateway=True)
+def gateway_on(world, monkeypatch):
+    monkeypatch.setattr(gateway, "PROMPT_SECONDS", 30)
+    world.set_agent(**OPEN)
 
 
-def call(world, tool, arguments, key="", client=CLAUDE):
-    return gateway.call(world.customer, client, "support", tool, json.dumps(arguments), key)
+@pytest.fixture
+def slow(world, monkeypatch):
+    """Reads hang until the service is released."""
+    monkeypatch.setattr(gateway, "PROMPT_SECONDS", 0)
+    world.service.hang()
+    yield
+    world.service.released.set()
+    until(lambda: not (Call.objects.filter(status="running") or process.busy_threads))
+
+
+def call(world, name, arguments, key="", client=CLAUDE):
+    return gateway.call(world.customer, client, "support", name, json.dumps(arguments), key)
+
+
+def told(world, made):
+    return gateway.outcome(gateway.get(world.customer, made.pk))
+
+
+def approve(world, made, actor=None, edited=None):
+    approvals.approve(actor or world.approver, made.pk, made.digest, edited)
+    world.work()
+    return told(world, made)
+
+
+def let_pass(**time):
+    gone = timedelta(**time)
+    Conversation.objects.update(created_at=F("created_at") - gone, active_at=F("active_at") - gone)
+    Call.objects.update(created_at=F("created_at") - gone, ended_at=F("ended_at") - gone)
 
 
 def test_a_call_passes_the_same_checks_as_the_chats(world):
-    asked = [("get_order", ORDER), ("get_order", {"order_id": "one"}), ("wipe", {})]
-    made = [gateway.outcome(call(world, *one)) for one in [*asked, ("refund", REFUND)]]
+    asked = [("get_order", ORDER), ("get_order", ORDER | {"customer": "C-2"})]
+    asked += [("wipe_accounts", {}), ("refund", REFUND)]
+    made = [gateway.outcome(call(world, *one)) for one in asked]
     assert [one.status for one in made] == ["done", "invalid", "denied", "waiting"]
     assert (made[0].result, world.service.ledger[0].query) == ({"ok": True}, {"customer": ["C-1"]})
+    assert (made[3].awaiting, made[3].link, made[3].is_over) == ("staff", "", False)
+    names = [one.name for one in gateway.tools(world.customer, "support")]
+    assert names == ["add_note", "get_order", "refund", "send_mail"]
+    for event in Event.objects.exclude(call=None):
+        assert {"gateway": "mcp", "client": "Claude"}.items() <= event.details.items()
+    with pytest.raises(NotFound):
+        gateway.get(world.approver, made[0].id)
+    with pytest.raises(NotFound):
+        gateway.call(world.approver, CLAUDE, "support", "get_order", "{}")
+
+
+@pytest.mark.parametrize("http_status", [200, 500])
+def test_a_change_is_approved_and_sent_once_and_starts_no_turn(world, http_status):
+    world.service.answer = lambda request: Answer({}, http_status)
+    made = call(world, "refund", REFUND)
+    approvals.approve(world.approver, made.pk, made.digest)
+    world.queue.clear()
+    world.let_leases_lapse()
+    sweeper.resend_queued()
+    world.work()
+    if http_status == 500:
+        again = call(world, "refund", REFUND)
+        assert (again.pk, "Do not retry" in gateway.outcome(again).text) == (made.pk, True)
+        approvals.settle(world.approver, made.pk, again.case, happened=True)
+    assert (told(world, made).status, len(world.service.ledger)) == ("done", 1)
+    assert (Turn.objects.count(), Message.objects.count(), world.model.requests) == (0, 0, [])
+    assert not Notification.objects.filter(kind__startswith="call.")
+
+
+def test_its_conversation_is_no_chat_and_a_chats_call_is_not_the_gateways(world):
+    key = call(world, "refund", REFUND).conversation_id
+    api = Caller(world.customer)
+    assert [one["id"] for one in api.get("/conversations").json()["items"]] == [
+        str(world.conversation.pk)
+    ]
+    assert api.get(f"/conversations/{key}").status_code == 404
+    with pytest.raises(NotFound):
+        messaging.send_message(world.customer, key, "Hello")
+    world.turn(calls(("send_mail", {"text": "Hi"})))
+    with pytest.raises(NotFound):
+        gateway.get(world.customer, world.waiting_call().pk)
+    assert call(world, "send_mail", {"text": "Hi"}).error == repeats.DUPLICATE.error
+
+
+def test_what_the_rules_would_run_needs_its_user_and_a_retry_is_flagged(world):
+    world.set_catalog(support=OPEN, refund={"effect": "write", "rules": [{"then": "run"}]})
+    first = call(world, "refund", REFUND)
+    waiting = gateway.outcome(first)
+    assert (first.basis, waiting.awaiting, repeats.warning(first)) == ("untrusted", "user", "")
+    assert waiting.result["link"] == waiting.link
+    assert waiting.link.endswith(f"/calls/{first.pk}/")
+    assert call(world, "refund", REFUND | {"amount": 20.0}, client=SCRIPT).pk == first.pk
+    assert approve(world, first, world.customer).status == "done"
+
+    second = call(world, "refund", REFUND, client=SCRIPT)
+    assert (second.awaiting, repeats.earlier_change(second)) == ("user", first)
+    assert repeats.earlier_change(call(world, "refund", REFUND | {"amount": 5})) is None
+    approvals.reject(world.customer, second.pk)
+    assert told(world, second).result["error"] == "The user declined this."
+    let_pass(minutes=16)
+    assert repeats.earlier_change(call(world, "refund", REFUND)) is None
+    assert len(world.service.ledger) == 1
+
+
+def test_a_retry_finds_a_call_that_an_approver_has_edited(world):
+    world.set_catalog(support=OPEN, refund={"rules": [{"then": "two_staff"}]})
+    made = call(world, "refund", REFUND)
+    edited = approve(world, made, edited=REFUND | {"amount": 5})
+    assert edited.result["arguments"]["amount"] == 5
+    assert call(world, "refund", REFUND).pk == made.pk
+
+
+def test_a_key_keeps_its_call(world):
+    read = call(world, "get_order", ORDER, "r")
+    assert (call(world, "get_order", ORDER, "r").pk, len(world.service.ledger)) == (read.pk, 1)
+    made = call(world, "refund", REFUND, "a")
+    assert call(world, "refund", REFUND, "b").pk == made.pk
+    approve(world, made)
+    reordered = dict(reversed(REFUND.items()))
+    assert {call(world, "refund", reordered, key, SCRIPT).pk for key in "ab"} == {made.pk}
+    for other in [("refund", REFUND | {"amount": 21}), ("send_mail", REFUND)]:
+        with pytest.raises(Conflict):
+            call(world, *other, "a")
+    for key in ["k" * 201, "\0"]:
+        with pytest.raises(Invalid):
+            call(world, "get_order", ORDER, key)
+
+
+@pytest.mark.parametrize("key", ["", "k"])
+def test_the_same_call_from_several_clients_at_once_is_one(world, key):
+    together = threading.Barrier(4, timeout=30)
+
+    def send(number):
+        together.wait()
+        return call(world, "refund", REFUND, key, gateway.Client(str(number % 2), "", "api")).pk
+
+    sent = [threads.in_background(send, number) for number in range(4)]
+    assert {one.result(30) for one in sent} == {Call.objects.get().pk}
+
+
+def test_a_total_is_shared_with_the_chat(world):
+    limit = {"then": "run", "up_to": {"sum": "amount", "total": 50, "hours": 24}}
+    world.set_catalog(support=OPEN, refund={"effect": "write", "rules": [limit, {"then": "deny"}]})
+    world.turn(calls(("refund", REFUND)), say("Done."))
+    made = [call(world, "refund", REFUND | {"amount": amount}) for amount in (31, 25)]
+    assert [one.status for one in made] == ["denied", "waiting"]
+    world.turn(calls(("refund", REFUND | {"amount": 6})), say("No."))
+    assert world.statuses == ["done", "denied"]
+
+
+def test_a_users_clients_share_a_rate_and_a_number_of_waiting_calls(world, settings, monkeypatch):
+    settings.AGENTSITE_CALLS_PER_MINUTE = 2
+    monkeypatch.setattr(gateway, "MOST_WAITING", 1)
+    made = call(world, "refund", REFUND)
+    with pytest.raises(TooFast, match="waiting for a person"):
+        call(world, "send_mail", {"text": "Hi"}, "k")
+    assert call(world, "get_order", ORDER, "k", SCRIPT).status == "done"
+    with pytest.raises(TooFast, match="more than 2 in a minute"):
+        call(world, "get_order", ORDER)
+    assert (call(world, "refund", REFUND).pk, Call.objects.count()) == (made.pk, 2)
+
+
+def test_a_slow_read_goes_on_by_itself_and_can_be_waited_for(world, slow, monkeypatch):
+    monkeypatch.setattr(gateway, "MOST_RUNNING", 1)
+    monkeypatch.setattr(gateway, "LOOK_SECONDS", 3600)
+    monkeypatch.setattr("chat.runtime.publisher.socket_loop", None)
+    made = call(world, "get_order", ORDER)
+    assert (made.status, call(world, "get_order", ORDER).pk) == ("running", made.pk)
+    with pytest.raises(TooFast, match="running"):
+        call(world, "get_order", {"order_id": "A-2"})
+
+    def is_over_or_else_release(seen):
+        if seen is not made:
+            world.service.released.set()
+        return gateway.is_over(seen)
+
+    async def wait():
+        assert (await gateway.wait(world.customer, made, 0)).status == "running"
+        return await gateway.wait(world.customer, made, 3600, is_over_or_else_release)
+
+    ended = threads.in_background(asyncio.run, wait()).result(30)
+    assert (gateway.outcome(ended).result, len(world.service.ledger)) == ({"ok": True}, 1)
+
+
+def test_a_slow_read_times_out(world, slow, monkeypatch):
+    late = execute.Result("done", "late")
+    monkeypatch.setattr(execute, "run", lambda *_: world.service.released.wait(30) and late)
+    world.set_catalog(support=OPEN, get_order={"timeout": 0.05})
+    made = call(world, "get_order", ORDER)
+    until(lambda: told(world, made).is_over)
+    assert "did not answer" in told(world, made).text
+    world.service.released.set()
+    until(lambda: world.events("call.answered_late"))
+
+
+def test_a_read_whose_process_died_is_run_by_a_worker(world, monkeypatch):
+    monkeypatch.setattr(tool_step, "run_here", lambda started, seconds: started)
+    made = call(world, "get_order", ORDER)
+    world.let_leases_lapse()
+    world.work()
+    assert (told(world, made).status, len(world.service.ledger)) == ("done", 1)
+
+
+@pytest.mark.parametrize("change", [{"gateway": False}, {"grants": []}, {"tools": []}])
+def test_what_is_withdrawn_while_a_call_waits_stops_it(world, change):
+    made = call(world, "refund", REFUND)
+    world.set_agent(**OPEN | change)
+    with pytest.raises(Conflict, match="no longer available"):
+        approvals.approve(world.approver, made.pk, made.digest)
+    assert (Call.objects.get().status, world.service.ledger) == ("denied", [])
+    if "tools" not in change:
+        for ask in [lambda: told(world, made), lambda: call(world, "get_order", ORDER)]:
+            with pytest.raises(NotFound):
+                ask()
+
+
+def test_a_call_waits_for_its_user_to_connect(world):
+    personal.with_auth(world)
+    made = call(world, "get_order", ORDER)
+    waiting = gateway.outcome(made)
+    assert (waiting.awaiting, waiting.link) == ("auth", gateway.link_to(made))
+    assert call(world, "get_order", ORDER).pk == made.pk
+    personal.connect(world)
+    world.work()
+    assert (told(world, made).status, personal.tokens_sent(world)) == ("done", ["first-token"])
+
+
+def test_a_tools_question_goes_to_the_user(world, tool, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(gateway, "PROMPT_SECONDS", 0)
+    add_tool(world, effect="read")
+    world.set_agent(tools=["book"], **OPEN)
+    made = call(world, "book", {})
+    until(lambda: told(world, made).link)
+    asked = gateway.get(world.customer, made.pk)
+    assert (gateway.outcome(asked).awaiting, gateway.is_at_rest(asked)) == ("answer", True)
+    given = questions.Answer("accept", {"seats": 2})
+    answers.answer(world.customer, made.pk, asked.question["id"], given)
+    until(lambda: told(world, made).is_over)
+    assert (told(world, made).result, tool.answers) == ({"action": "accept"}, [given])
+
+
+def test_pages_order_and_masking_outlast_a_conversation(world, monkeypatch):
+    monkeypatch.setattr(gateway_conversations, "MOST_CALLS", 2)
+    after = {"after": {"send_mail": "get_order"}}
+    world.set_catalog(support=OPEN | after, get_order={"sensitive": ["order_id"]})
+    secret = "A-4111111111"
+    world.service.answer = lambda request: [secret, *range(9000)]
+    assert "only after get_order" in call(world, "send_mail", {"text": "Hi"}).error
+    first = gateway.outcome(call(world, "get_order", {"order_id": secret})).result
+    more = call(world, "read_more", {"result_id": first["result_id"], "page": 2})
+    assert gateway.outcome(more).result["result"][0] == first["result"][-1] + 1
+    assert call(world, "get_order", ORDER).conversation_id == more.conversation_id
+    assert call(world, "send_mail", {"text": "Hi"}).status == "waiting"
+    assert call(world, "send_mail", {"text": "Hey"}, client=SCRIPT).status == "denied"
+    assert call(world, "get_order", {"orderId": "A-5222222222"}).status == "invalid"
+    assert Conversation.objects.filter(via="mcp").count() == 3
+    logged = json.dumps([one.details for one in Event.objects.exclude(call=None)])
+    assert ("4111111111" in logged, "5222222222" in logged) == (False, False)
+
+
+def test_a_returned_file_has_a_link_goes_to_another_tool_and_is_cleared(world, client):
+    take_files(world)
+    world.set_agent(**OPEN)
+    headers = {"Content-Type": "application/zip", "Content-Disposition": "attachment"}
+    content = b"PK\x05\x06" + bytes(18)
+    world.service.answer = lambda request: Answer(content, 200, headers)
+    given, other = (gateway.outcome(call(world, "get_order", ORDER)).result for _ in range(2))
+    client.force_login(world.customer)
+    assert b"".join(client.get(other["link"], HTTP_HOST="testserver")) == content
+    world.service.reset()
+    approve(world, call(world, "add_note", {"file": given["file"]}), world.customer)
+    assert parts_of(world.service.changes[0])[-1][-1] == content
+    gateway_conversations.clear_old_files()
+    assert Attachment.objects.count() == 2
+    let_pass(hours=25)
+    gateway_conversations.clear_old_files()
+    assert [one.ref for one in Attachment.objects.all()] == [given["file"]]
+
+
+def test_retention_removes_a_busy_clients_old_calls(world, settings):
+    settings.AGENTSITE_RETENTION_DAYS = 2
+    world.set_catalog(support=OPEN, get_order={"sensitive": ["order_id"]})
+    for day in range(4):
+        let_pass(hours=25)
+        call(world, "get_order", {"order_id": f"A-{day}"}, key=str(day))
+    erasure.apply_retention()
+    assert sorted(CallKey.objects.values_list("key", flat=True)) == ["2", "3"]
+    assert erasure.erase_user(log.SYSTEM, world.customer) == (2, 0)
+    assert (Call.objects.count(), Secret.objects.count()) == (0, 0)
+
+
+def test_a_read_fits_its_budget(world):
+    made = []
+
+    def count(execute, sql, *rest):
+        made.append(sql)
+        return execute(sql, *rest)
+
+    def watch(connection, **_):
+        if count not in connection.execute_wrappers:
+            connection.execute_wrappers.append(count)
+
+    call(world, "get_order", ORDER)
+    connection_created.connect(watch)
+    try:
+        with connection.execute_wrapper(count):
+            assert gateway.outcome(call(world, "get_order", ORDER)).status == "done"
+    finally:
+        connection_created.disconnect(watch)
+    statements = [sql for sql in made if not sql.startswith("BEGIN")]
+    # PostgreSQL also locks the user, and takes each transaction's two rows of the log at once.
+    most = 15 if connection.vendor == "postgresql" else 16
+    assert len(statements) <= most, "\n".join(sql[:150] for sql in statements)
+    assert not world.queue
