@@ -10,6 +10,7 @@ Either can raise `Refused`, with the reason. What is prepared and never saved is
 
 import hashlib
 import unicodedata
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from django.db.models import Max
@@ -22,6 +23,7 @@ from chat.models import Attachment, Call, Conversation
 from chat.models.attachments import NAME_LENGTH
 from tools_admin import readers, storage
 from tools_admin.models import User
+from tools_admin.readers import formats
 
 UNKNOWN_TYPE = "application/octet-stream"
 LONGEST_ENDING = 12
@@ -87,6 +89,9 @@ def prepare_returned(user: User, name: str, content: bytes) -> Attachment:
         file = read(user, name, content)
     except Refused:
         file = readers.Read(UNKNOWN_TYPE, name, content)
+    # A calendar's entry or JSON is read as plain text, but opens only under its own ending.
+    if file.media_type == formats.TEXT and PurePosixPath(plain_name(name)).suffix:
+        file = replace(file, name=name)
     return prepare(file)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tools_admin.definitions.result_fields import Note
-from tools_admin.definitions.tool_files import File
+from tools_admin.definitions.tool_files import BYTES, File
 from tools_admin.readers import MAX_BYTES
 from tools_admin.readers.limits import MB
 
@@ -56,4 +56,5 @@ def name_for(said: str, tool: str, media_type: str) -> str:
     last = said.replace("\\", "/").rpartition("/")[2]
     if mimetypes.guess_type(last)[0]:
         return last
-    return tool + (mimetypes.guess_extension(media_type) or "")
+    ending = None if media_type == BYTES else mimetypes.guess_extension(media_type)
+    return tool + (ending or "")

@@ -6,6 +6,7 @@ import pytest
 
 from agentsite.tools import File
 from chat.calls import display
+from chat.models import Attachment
 from tests.support import catalogs
 from tests.support.attached import parts_of, png, take_files
 from tests.support.results import from_http, from_mcp, from_python, told
@@ -59,6 +60,13 @@ def test_a_documents_text_is_told_and_is_untrusted(world):
     ]
     world.turn(calls(("add_note", {"text": "GB-77123"})))
     assert world.waiting_call().basis == "untrusted"
+
+
+def test_text_keeps_its_tools_name_and_is_named_by_its_content_if_it_has_none(world):
+    download(world, b"Two plates", "application/octet-stream")
+    from_python(world, File("visit.ics", "BEGIN:VCALENDAR"))
+    names = Attachment.objects.order_by("created_at").values_list("name", flat=True)
+    assert list(names) == ["get_order.txt", "visit.ics"]
 
 
 def test_what_cannot_be_read_is_still_a_download_and_can_go_to_another_tool(world):
