@@ -17,7 +17,7 @@ from audit import log
 from audit.models import Event
 from chat.scenarios.formats import scenario_file, unquoted_values
 from tools_admin.access import people, roles
-from tools_admin.catalog import importer, plans, sync_python
+from tools_admin.catalog import importer, plans, sync_python, versions
 from tools_admin.exceptions import CatalogError
 from tools_admin.files import reader
 from tools_admin.models import Agent, User
@@ -73,6 +73,7 @@ def load() -> None:
                 scenario_file.import_file(log.SYSTEM, SCENARIOS)
             else:
                 add_handoff()
+                allow_attachments()
                 if help_pages.add_search():
                     # Staff may have removed or renamed what they refer to.
                     with suppress(CatalogError):
@@ -98,6 +99,14 @@ def add_handoff() -> None:
         stored, group = plan.first(Agent, "pk", agent.pk), Group.objects.get(name=SUPPORT)
         plan.set_people(log.SYSTEM, stored, "handoff", {group})
     add_scenarios([HANDOFF_SCENARIO])
+
+
+def allow_attachments() -> None:
+    """Once, so that its refund can carry a photo. Its versions know if staff turned that off."""
+    agent = Agent.objects.filter(name=website.AGENT).first()
+    if agent and not any(one.definition.attachments for one in agent.versions.all()):
+        with_them = agent.live.definition.model_copy(update={"attachments": True})
+        versions.publish_untried(log.SYSTEM, agent, with_them, "With attachments")
 
 
 def add_scenarios(names: list[str]) -> None:

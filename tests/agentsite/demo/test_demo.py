@@ -9,7 +9,7 @@ from audit.models import Event
 from chat.models import Scenario
 from tools_admin import execute
 from tools_admin.access import rights, roles
-from tools_admin.catalog import removal
+from tools_admin.catalog import removal, versions
 from tools_admin.models import Agent, Document, Source, Tool, User
 
 pytestmark = pytest.mark.django_db
@@ -75,6 +75,22 @@ def test_a_demo_that_was_loaded_without_help_pages_gains_them_once():
     remove_them()
     load.load()
     assert what_it_has() == (8, 0, 41)
+
+
+def test_a_demo_that_was_loaded_without_attachments_gains_them_once():
+    def turn_them_off():
+        agent = Agent.objects.get()
+        without = agent.live.definition.model_copy(update={"attachments": False})
+        versions.publish_untried(log.SYSTEM, agent, without, "")
+        return agent
+
+    agent = turn_them_off()
+    agent.versions.update(text=agent.live.text)
+    load.load()
+    assert Agent.objects.get().live.definition.attachments
+    turn_them_off()
+    load.load()
+    assert not Agent.objects.get().live.definition.attachments
 
 
 def test_the_customer_has_nine_tools_of_which_two_are_irreversible():
