@@ -67,11 +67,16 @@ def shown_to(staff: User, call: Call) -> list[Attachment]:
 
 
 def on_card(call: Call) -> list[Attachment]:
-    """The files that a request would send, and then the others that its user has sent."""
+    """The files that a request would send, and then the others that its user sent until it ended.
+
+    What they send later is no business of its approvers, who are not shown later messages either.
+    """
     own = sent_by(call)
     if call.conversation.is_deleted:
         return own
     others = call.conversation.attachments.shown().filter(call=None)
+    if call.ended_at and not call.is_open:
+        others = others.filter(message__created_at__lte=call.ended_at)
     return own + [one for one in others if one not in own]
 
 

@@ -86,6 +86,7 @@ def test_approvers_see_the_files_of_a_request_and_nobody_else_does(world):
     world.model.script(say("Declined."))
     approvals.reject(world.approver, world.waiting_call().pk, "")
     world.work()
+    attaching.send(world, files[2], text="Now for something else")
     assert fetchable(approver, *files) == ["file_1", "file_2"]
     conversations.delete(world.customer, world.conversation.pk)
     assert (fetchable(customer, *files), fetchable(approver, *files)) == ([], ["file_1"])
