@@ -151,6 +151,14 @@ if (form) {
 }
 
 if (tray) {
+  // With files, a starter is sent as if it had been typed, so that they go with it.
+  document.getElementById("starters")?.addEventListener("submit", (event) => {
+    const { name, value } = event.submitter;
+    if (name !== "text" || !tray.items.length) return;
+    event.stopPropagation();
+    if (!box.value.startsWith(value)) box.value = `${value}\n${box.value}`.trim();
+    submit(event);
+  });
   tray.addEventListener("settled", () => awaitsFiles && submit());
   // A message never goes by itself without a file that was meant for it.
   tray.addEventListener("failed", () => {

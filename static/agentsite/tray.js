@@ -96,6 +96,7 @@ export class Tray extends EventTarget {
     for (let item; (item = this.items.find((one) => !one.id && !one.why)); ) {
       await this.#upload(item).catch((failure) => this.items.includes(item) && this.#fail(item, failure));
       this.#changed();
+      if (item.why) item.row.scrollIntoView({ block: "nearest" });
     }
     this.#isUploading = false;
     this.dispatchEvent(new Event("settled"));

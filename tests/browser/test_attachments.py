@@ -41,7 +41,8 @@ def shop(tmp_path_factory):
         with site, Host(site.start().url) as host:
             website = {"name": "shop", "origins": [host.url], "secret": "${SHOP_SECRET}"}
             website |= {"agents": ["support"], "groups": ["customers"]}
-            catalog = catalogs.shop(host.url, support=attaching.ALLOWED | {"tools": []})
+            support = attaching.ALLOWED | {"tools": [], "starters": ["Look at this"]}
+            catalog = catalogs.shop(host.url, support=support)
             site.import_catalog(catalog | {"websites": [website]})
             site.model, site.host = model, host
             yield site
@@ -102,7 +103,7 @@ def test_files_are_attached_in_the_chat_and_in_the_widget(shop, chromium):
         chat = page.frame_locator("iframe")
         wait_until_live(chat)
         chat.locator("#picker").set_input_files([PHOTO, NOTES])
-        button(chat, "Send").click()
+        button(chat, "Look at this").dblclick()
         expect(chat.locator(".assistant")).to_have_text("Seen.")
         expect(chat.locator(".thumb img")).to_have_js_property("naturalWidth", 60)
         with page.expect_download() as saved:
