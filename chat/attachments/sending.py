@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from chat.attachments import limits
 from chat.exceptions import Forbidden, Invalid, NotFound
-from chat.models import Attachment, Conversation, Message
+from chat.models import OPEN_CALL, Attachment, Conversation, Message
 from chat.runtime import events
 from tools_admin.access import rights
 from tools_admin.models import User
@@ -57,6 +57,8 @@ def send_with(conversation: Conversation, message: Message, files: list[Attachme
         conversation.attachments.filter(pk__in=[one.pk for one in files]).update(message=message)
         conversation.change(has_attachments=True)
         events.conversation_changed(conversation.pk)  # A message's own event has no files.
+        if conversation.calls.filter(status__in=OPEN_CALL).exists():
+            events.queue_changed()  # Their cards show these.
 
 
 def for_the_log(files: list[Attachment]) -> dict[str, Any]:

@@ -30,3 +30,13 @@ function nameSelects() {
 }
 // jQuery may call back after the page has loaded, and does so in the order asked.
 window.addEventListener("load", () => window.django?.jQuery?.(nameSelects));
+
+// A form stays as it is while the page changes around it, so it is told of files that came since.
+document.addEventListener("htmx:wsAfterMessage", () => {
+  for (const select of document.querySelectorAll("select[data-files]")) {
+    for (const file of (select.closest(".request") ?? document).querySelectorAll(".file")) {
+      const { name, ref } = file.dataset;
+      if (![...select.options].some(({ value }) => value === ref)) select.add(new Option(`${name} (${ref})`, ref));
+    }
+  }
+});

@@ -17,6 +17,8 @@ class Field:
     label: str
     # For an argument that takes files: their names, by their ids.
     files: Mapping[str, str] = field(default_factory=dict)
+    # It is then chosen among them, even while there are none.
+    is_one_file: bool = False
 
     @property
     def key(self) -> str:
@@ -34,12 +36,14 @@ def fields(
         values = schema.get(
             "enum", [True, False] if schemas.types_of(schema) == {"boolean"} else []
         )
-        its_files = files if files and name in definition.file_arguments else {}
-        if its_files and schema.get("type") == "string":
+        has_files = files is not None and name in definition.file_arguments
+        its_files = files if files and has_files else {}
+        if is_one_file := has_files and schema.get("type") == "string":
             values = list(its_files)
         text = as_text(arguments[name]) if name in arguments else ""
         label = definition.original_names.get(name, name)
-        yield Field(name, text, {as_text(value): value for value in values}, label, its_files)
+        choices = {as_text(value): value for value in values}
+        yield Field(name, text, choices, label, its_files, is_one_file)
 
 
 def typed_in(

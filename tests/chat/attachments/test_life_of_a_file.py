@@ -156,6 +156,14 @@ def test_an_approvers_question_can_be_answered_with_a_file(world):
     assert world.statuses == ["waiting"]
 
 
+def test_an_open_queue_hears_of_a_file_that_is_sent_while_a_request_waits(world, monkeypatch):
+    world.turn(REFUND)
+    file, heard = add(world), []
+    monkeypatch.setattr("chat.runtime.events.queue_changed", lambda: heard.append("changed"))
+    messaging.send_message(world.customer, world.conversation.pk, "", attachments=[file.pk])
+    assert heard == ["changed"]
+
+
 def test_files_go_along_when_a_conversation_is_carried_over(world):
     message, unsent = send(world, "See", add(world)), add(world)
     person = world.add_user("person", "customers")

@@ -71,7 +71,7 @@ def test_approvers_see_the_files_of_a_request_and_nobody_else_does(world):
     world.turn(attaching.REFUND)
 
     card = approver.get("/admin/approvals/").text
-    listed = re.findall(r'<li class="(file[^"]*)">.*?<bdi>(.*?)</bdi>', card, re.DOTALL)
+    listed = re.findall(r'<li class="(file[^"]*)".*?<bdi>(.*?)</bdi>', card, re.DOTALL)
     assert listed == [("file marked", "damage.jpg"), ("file", "&lt;b&gt;.txt")]
     assert "Goes with this request" in customer.get(f"/chat/{world.conversation.pk}/").text
     [item] = Caller(world.approver).get("/approvals").json()["items"]
