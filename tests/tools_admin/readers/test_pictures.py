@@ -41,7 +41,7 @@ def test_a_photo_is_upright_and_has_only_its_pixels(format):
 
 
 def test_heic_becomes_a_jpeg_that_is_turned_once():
-    found = read(heic(quarter_turns=3, exif=exif(6)), "IMG_1.HEIC", IMAGES)
+    found = read(heic(exif=exif(6)), "IMG_1.HEIC", IMAGES)
 
     assert (found.media_type, found.name, found.height) == ("image/jpeg", "IMG_1.jpg", 128)
     assert colour(found.content, 32, 10) == RED

@@ -5,14 +5,14 @@ from contextlib import suppress
 from io import BytesIO
 from typing import Any
 
-import pi_heif
+import pillow_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, ImageStat
 
 from tools_admin.readers import formats, limits
 from tools_admin.readers.refusals import Unreadable
 from tools_admin.readers.results import Read
 
-pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 Image.MAX_IMAGE_PIXELS = None  # `opened` has a lower limit.
 
 # An MPO is a JPEG with more pictures after it, as many cameras write.
