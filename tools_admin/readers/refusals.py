@@ -31,7 +31,10 @@ UNSUPPORTED = {
     "cut": _("The %(format)s file is cut short: its end is missing. Save or download it again."),
     "broken": _("The %(format)s file is damaged and cannot be read. Save or download it again."),
     "entities": _("The file declares XML entities or a DTD, which are not accepted."),
-    "encoding": _("The encoding of the text cannot be told for sure. Save the file as UTF-8."),
+    "encoding": _(
+        "The file is not in UTF-8 and does not say what encoding it has, so letters could be "
+        "misread. Save it as UTF-8: in Excel, choose “CSV UTF-8” or .xlsx."
+    ),
     "quote": _("A quotation mark in the row that starts on line %(line)s is never closed."),
     "crashed": _("The program that reads files stopped on this one, which may be damaged."),
 }

@@ -3,7 +3,6 @@ import pytest
 from tools_admin.readers import ATTACHMENTS, DOCUMENTS, Section, Unreadable, read
 
 RUSSIAN = "Возврат товара возможен в течение 14 дней.\n\nСохраните чек."
-WESTERN = "The café’s “crème brûlée” costs €5.\n\nAsk José Müller."
 TABLE = "item | price\nTea, green | 1.50\nMug | 007"
 
 
@@ -13,24 +12,40 @@ def sections(text, name):
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        *((RUSSIAN, one) for one in ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1251"]),
-        (WESTERN, "cp1252"),
-    ],
+    ("mark", "encoding"),
+    [("", "utf-8"), ("\ufeff", "utf-8"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be")],
 )
-def test_text_is_the_same_however_it_was_saved(text, encoding, ending):
-    content = text.replace("\n", ending).encode(encoding)
+def test_text_is_the_same_however_it_was_saved(mark, encoding, ending):
+    content = (mark + RUSSIAN).replace("\n", ending).encode(encoding)
 
     found = read(content, "a.txt", ATTACHMENTS)
 
-    assert (found.text, found.content) == (text, content)
+    assert (found.text, found.content) == (RUSSIAN, content)
 
 
-@pytest.mark.parametrize("content", [RUSSIAN.encode("cp866"), "hello".encode("utf-16-le")])
-def test_another_encoding_is_refused(content):
-    with pytest.raises(Unreadable, match="Save the file as UTF-8"):
-        read(content, "a.txt", ATTACHMENTS)
+@pytest.mark.parametrize(
+    ("text", "encoding", "name"),
+    [
+        ("id,name\n1,José", "cp1252", "a.csv"),
+        ("id,name\n1,Josй", "cp1251", "a.csv"),  # The same bytes.
+        (RUSSIAN, "cp866", "a.txt"),
+        (RUSSIAN, "cp1251", "a.json"),
+        (RUSSIAN, "utf-16-le", "a.md"),
+        (f"<p>{RUSSIAN}", "cp1251", "a.html"),
+        (f"<meta charset=utf-8><img alt='{RUSSIAN}'>", "cp1251", "a.html"),
+        ("<p>Hello", "utf-16-le", "a.html"),
+    ],
+)
+def test_an_encoding_is_never_guessed(text, encoding, name):
+    with pytest.raises(Unreadable, match="does not say what encoding it has"):
+        read(text.encode(encoding), name, DOCUMENTS)
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-8", "utf-16"])
+def test_a_page_may_name_its_encoding(encoding):
+    page = "<meta http-equiv=Content-Type content='text/html; charset=windows-1251'><p>Возврат"
+
+    assert read(page.encode(encoding), "a.htm", DOCUMENTS).text == "Возврат"
 
 
 def test_text_that_looks_the_same_is_the_same():

@@ -61,9 +61,9 @@ def text_format(text: str, claimed: str | None, allowed: Collection[str]) -> str
     return claimed if claimed in KINDS_OF_TEXT and claimed in allowed else formats.TEXT
 
 
-def why_unknown(claimed: str | None, allowed: Collection[str]) -> Unreadable:
+def why_unknown(content: bytes, claimed: str | None, allowed: Collection[str]) -> Unreadable:
     """For a file that has no known signature and is not text."""
-    if claimed in KINDS_OF_TEXT:
+    if claimed in KINDS_OF_TEXT or not (claimed or b"\0" in content):
         return Unreadable("encoding")
     if claimed in allowed:
         return Unreadable("broken", format=formats.TITLES[claimed])

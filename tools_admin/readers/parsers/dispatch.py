@@ -28,8 +28,10 @@ def parse(content: bytes, claimed: str | None, allowed: Collection[str]) -> Read
         kind = detection.binary_format(content, claimed)
         if kind is None and (text := plain.decode(content)) is not None:
             source, kind = text, detection.text_format(text, claimed, allowed)
+    if kind is None and claimed == formats.HTML and claimed in allowed:
+        kind = claimed  # A page can name its encoding, which its parser then uses.
     if kind is None:
-        raise detection.why_unknown(claimed, allowed)
+        raise detection.why_unknown(content, claimed, allowed)
     if kind not in allowed:
         title = formats.TITLES.get(kind, kind)
         raise Unreadable("not_allowed", format=title, formats=formats.titles(allowed))

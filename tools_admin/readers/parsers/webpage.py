@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from tools_admin.readers import formats
 from tools_admin.readers.parsers.outline import Outline, one_line
+from tools_admin.readers.refusals import Unreadable
 from tools_admin.readers.results import Read
 
 # `hidden` and `aria-hidden` stay: a help page keeps its folded answers so.
@@ -26,8 +27,10 @@ BLOCKS = {
 MAX_SPAN = 1000
 
 
-def parse(text: str) -> Read:
-    page = LexborHTMLParser(text)
+def parse(source: str | bytes) -> Read:
+    page = LexborHTMLParser(source, encoding=True)
+    if isinstance(source, bytes) and (b"\0" in source or "\ufffd" in (page.html or "")):
+        raise Unreadable("encoding")
     main = page.css("main, [role=main]")
     root = main[0] if len(main) == 1 else page.body
     walker = Walker()
