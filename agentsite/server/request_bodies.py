@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from daphne.http_protocol import WebRequest
+from twisted.web.http import HTTPChannel
 
 from chat.views.uploads import EXPECTED_LENGTH, GO_ON
 
@@ -22,7 +23,19 @@ DISCARDING_SECONDS = 30
 ABOUT_THE_BODY = {b"content-length", b"content-type", b"transfer-encoding"}
 
 
+class Channel(HTTPChannel):
+    """Twisted would tell a request its method and path only once its body has come."""
+
+    def lineReceived(self, line: bytes) -> None:
+        known = len(self.requests)
+        super().lineReceived(line)
+        if len(self.requests) > known:
+            self.requests[-1].first_line = line
+
+
 class AskingRequest(WebRequest):
+    first_line: bytes
+
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments, parsePOSTFormSubmission=False)
         self.room, self.received = TAKEN_UNASKED, 0
@@ -59,7 +72,8 @@ class AskingRequest(WebRequest):
         self.asking = asyncio.ensure_future(self.hear(self.scope(length), room, is_awaited))
 
     def scope(self, length: int) -> dict[str, Any]:
-        path, _, query = self.channel._path.partition(b"?")
+        method, target, _version = self.first_line.split()
+        path, _, query = target.partition(b"?")
         headers = [
             (name.lower(), value)
             for name, values in self.requestHeaders.getAllRawHeaders()
@@ -68,7 +82,7 @@ class AskingRequest(WebRequest):
         ]
         return {
             "type": "http",
-            "method": self.channel._command.decode("latin-1"),
+            "method": method.decode("latin-1"),
             "path": unquote(path.decode("latin-1")),
             "query_string": query,
             "headers": headers,
@@ -126,4 +140,4 @@ def install(factory: Any) -> None:
         protocol.requestFactory = AskingRequest
         return protocol
 
-    factory.buildProtocol = build_asking
+    factory.protocol, factory.buildProtocol = Channel, build_asking
