@@ -48,6 +48,7 @@ def sweep_forever(*more_jobs: Callable[[], None]) -> None:
     jobs += [limits.forget_old_amounts, erasure.empty_wal, return_left_handoffs, *more_jobs]
     jobs += [sweep_waiting_calls, attachments.remove_abandoned, loose.sweep]
     jobs += [gateway_conversations.clear_old_files, start_embedding]
+    jobs.append(attachments.erase_unused_conversations)
     while not process.stopping.wait(min(2, settings.AGENTSITE_LEASE_SECONDS / 10)):
         for job in jobs:
             try:

@@ -4,12 +4,13 @@ from contextlib import suppress
 from datetime import timedelta
 from uuid import UUID
 
+from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit import log
 from audit.lib import sql
-from chat.actions import messaging
+from chat.actions import erasure, messaging
 from chat.attachments import limits, sending, store
 from chat.billing import visitor_limits
 from chat.engine import turn_state
@@ -21,6 +22,15 @@ from tools_admin.models import User
 
 UNSENT_FOR = timedelta(hours=24)
 REMOVED_IN_ONE_SWEEP = 50
+
+
+def start_conversation(user: User, agent_name: str) -> Conversation:
+    """For the files of a first message. Until that is sent, it is not listed."""
+    with transaction.atomic():
+        conversation = messaging.start_conversation(user, agent_name)
+        sending.check_allowed(user, conversation)
+        conversation.change(is_for_files=True)
+    return conversation
 
 
 def add(user: User, conversation_id: UUID, name: str, content: bytes) -> Attachment:
@@ -89,3 +99,13 @@ def remove_abandoned() -> None:
             for file in due.filter(conversation=key):
                 store.record("file.removed", log.SYSTEM, conversation.user, file)
                 file.delete()
+
+
+def erase_unused_conversations() -> None:
+    """A job of the sweeper: those that were begun for files, once nothing is left in them."""
+    long_ago = timezone.now() - UNSENT_FOR
+    is_old = "is_for_files AND title = '' AND created_at < %s"
+    if sql.exists("chat_conversation", is_old, sql.time(long_ago)):
+        old = Conversation.objects.filter(is_for_files=True, title="", created_at__lt=long_ago)
+        unused = old.filter(attachments=None, messages=None, handoffs=None)
+        erasure.erase(log.SYSTEM, unused, erasure.ERASED_IN_ONE_SWEEP)

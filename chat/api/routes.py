@@ -83,6 +83,7 @@ def list_conversations(request: Any, query: Query[ConversationFilter]) -> Any:
     """The caller's own, newest first."""
     last = Turn.objects.filter(conversation=OuterRef("pk")).order_by("-pk").values("status")[:1]
     own = request.auth.conversations.filter(CHATS).select_related("agent")
+    own = own.exclude(is_for_files=True, title="")
     if query.agent is not None:
         own = own.filter(agent__name=storable(query.agent))
     found, following = paging.page(request, query, own.annotate(last=Subquery(last)), "created_at")

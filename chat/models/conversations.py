@@ -51,6 +51,8 @@ class Conversation(models.Model):
     has_staff_questions = models.BooleanField(default=False)
     # Whether a file has ever been sent or returned in it, so that a turn need not look.
     has_attachments = models.BooleanField(default=False)
+    # Begun by a page for the files of a first message. If that never comes, it is swept away.
+    is_for_files = models.BooleanField(default=False)
     # Gone for its user. The rows stay, since limits and the audit log's traces count on them.
     is_deleted = models.BooleanField(default=False)
     # How often messages have been superseded, by which an open page knows to start afresh.
@@ -73,6 +75,9 @@ class Conversation(models.Model):
                 fields=["active_at"],
                 condition=Q(has_attachments=True, is_deleted=False) & ~Q(via=""),
                 name="with_a_clients_files",
+            ),
+            models.Index(
+                fields=["created_at"], condition=Q(is_for_files=True, title=""), name="only_files"
             ),
         ]
 

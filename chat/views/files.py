@@ -5,14 +5,12 @@ from functools import wraps
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
 from django.http import HttpResponse, JsonResponse
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from chat.actions import attachments, fetching, messaging
-from chat.attachments import sending
+from chat.actions import attachments, fetching
 from chat.attachments.store import UNKNOWN_TYPE
 from chat.exceptions import Refused
 from chat.views import uploads
@@ -64,10 +62,7 @@ def saying_why_not(view: View) -> View:
 @require_POST
 @saying_why_not
 def prepare(request: Any) -> HttpResponse:
-    """Begin a conversation for the files of a first message. Until that, it is not listed."""
-    with transaction.atomic():
-        conversation = messaging.start_conversation(request.user, request.POST.get("agent", ""))
-        sending.check_allowed(request.user, conversation)
+    conversation = attachments.start_conversation(request.user, request.POST.get("agent", ""))
     return JsonResponse({"id": conversation.pk}, status=201)
 
 

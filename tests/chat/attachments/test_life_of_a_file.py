@@ -260,6 +260,23 @@ def test_files_that_were_never_sent_are_removed_after_a_day(world, files_folder)
     assert [one.actor for one in world.events("file.removed")] == ["(system)"]
 
 
+def test_a_conversation_that_was_begun_only_for_files_goes_after_them(world):
+    user, agent = world.customer, world.conversation.agent.name
+    _empty, abandoned, sent, waiting = (
+        attachments.start_conversation(user, agent).pk for _ in range(4)
+    )
+    files = {one: attachments.add(user, one, "a.txt", b"a") for one in [abandoned, sent]}
+    messaging.send_message(user, sent, "", attachments=[files[sent].pk])
+    for model in [Attachment, Conversation]:
+        model.objects.update(created_at=timezone.now() - timedelta(hours=25))
+    attachments.add(user, waiting, "a.txt", b"recent")
+    recent = attachments.start_conversation(user, agent).pk
+    attachments.remove_abandoned()
+    attachments.erase_unused_conversations()
+    left = set(user.conversations.values_list("pk", flat=True))
+    assert left == {world.conversation.pk, sent, waiting, recent}
+
+
 def with_a_returned_file(world, name, content):
     world.turn(calls(("get_order", {"order_id": "A-1"})), say("Here."))
     file = store.prepare_returned(world.customer, name, content)
