@@ -1,5 +1,3 @@
-import uuid
-
 import pytest
 from django.core.management.commands import flush, migrate
 from django.db import connection
@@ -104,15 +102,6 @@ def files_folder(settings, tmp_path):
     from tests.support.stored_files import use_folder
 
     return use_folder(settings, tmp_path)
-
-
-@pytest.fixture
-def bucket_url(monkeypatch):
-    """An empty folder in a real bucket."""
-    from tests.support import seaweedfs
-
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    return seaweedfs.started().url(uuid.uuid4().hex)
 
 
 @pytest.fixture

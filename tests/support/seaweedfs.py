@@ -1,16 +1,11 @@
-"""A real S3 server on loopback.
+"""A real S3 server on loopback, with one bucket."""
 
-One server serves the whole test process, and each test has a folder of its own in one bucket.
-"""
-
-import atexit
 import json
 import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import ExitStack
-from functools import cache
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
@@ -21,7 +16,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from tests.support import needs
 from tests.support.waiting import until
 
-KEY, SECRET, BUCKET = "agentsite", "not/a+real-secret", "files"
+KEY, SECRET, BUCKET, FOLDER = "agentsite", "not/a+real-secret", "files", "site/"
 PARTS = ["master", "volume", "filer", "s3"]
 
 
@@ -50,7 +45,7 @@ class SeaweedFS:
         command = [program, "-logtostderr", "server", *(f"-{k}={v}" for k, v in options.items())]
         with (self.folder / "log").open("w") as log:
             self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
-        atexit.register(self.stop)
+        self.url = f"http://{KEY}:{quote(SECRET, safe='')}@{self.host}/{BUCKET}/{FOLDER}"
         self.client = boto3.client(
             "s3",
             endpoint_url=f"http://{self.host}",
@@ -59,6 +54,8 @@ class SeaweedFS:
             region_name="us-east-1",
             config=Config(defaults_mode="standard", retries={"total_max_attempts": 1}),
         )
+
+    def make_bucket(self):
         until(lambda: self.does(self.client.create_bucket), 120)
         until(lambda: self.does(self.client.put_object, Key="ready", Body=b"yes"), 120)
 
@@ -74,14 +71,10 @@ class SeaweedFS:
         self.process.wait()
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def url(self, folder):
-        return f"http://{KEY}:{quote(SECRET, safe='')}@{self.host}/{BUCKET}/{folder}"
-
-    def keys_under(self, url):
+    def keys(self):
         """Those of files, without the storage's mark."""
-        folder = url.rpartition("/")[2] + "/"
-        found = self.client.list_objects_v2(Bucket=BUCKET, Prefix=folder).get("Contents", [])
-        keys = {one["Key"].removeprefix(folder) for one in found}
+        found = self.client.list_objects_v2(Bucket=BUCKET, Prefix=FOLDER).get("Contents", [])
+        keys = {one["Key"].removeprefix(FOLDER) for one in found}
         return {key for key in keys if not key.startswith("marks/")}
 
 
@@ -93,6 +86,11 @@ def free_ports(names):
         return {name: one.getsockname()[1] for name, one in sockets.items()}
 
 
-@cache
-def started():
-    return SeaweedFS(shutil.which("weed") or needs.missing("needs SeaweedFS: put weed on PATH"))
+@contextmanager
+def running():
+    server = SeaweedFS(shutil.which("weed") or needs.missing("needs SeaweedFS: put weed on PATH"))
+    try:
+        server.make_bucket()
+        yield server
+    finally:
+        server.stop()

@@ -9,8 +9,6 @@ from django.core.management import CommandError, call_command
 
 from agentsite.backups import dump, files, restore
 from chat.models import Attachment
-from tests.support import seaweedfs
-from tests.support.site import Site
 from tests.support.stored_files import contents_of, use_folder
 from tools_admin import storage
 
@@ -77,20 +75,3 @@ def test_a_lost_file_is_reported_and_one_that_was_just_erased_is_not(world, file
     with pytest.raises(CommandError, match=rf"can be restored, but lacks .* \(1\): {lost.key}"):
         call_command("backup", tmp_path / "backup")
     assert list(restore.lines_of(tmp_path / "backup"))[-2:] == ["a2VwdA==", {"end": True}]
-
-
-@pytest.mark.services
-def test_from_a_folder_to_a_bucket_and_back(world, files_folder, tmp_path, bucket_url):
-    contents = [b"\x00one", b"\xff" + os.urandom(2_000_000)]
-    keys = {one.key for one in stored(world, *contents)}
-    storage.put(b"an orphan")
-    dump.back_up(tmp_path / "first.backup", lambda: None)
-
-    in_bucket = Site(tmp_path, None, AGENTSITE_STORAGE_URL=bucket_url)
-    assert "Stored files restored: 2." in in_bucket.run("restore", "first.backup").stdout
-    assert seaweedfs.started().keys_under(bucket_url) == keys
-    assert "2 stored files" in in_bucket.run("backup", "second.backup").stdout
-
-    in_folder = Site(tmp_path, None, AGENTSITE_DATA_DIR=str(tmp_path / "third"))
-    in_folder.run("restore", "second.backup")
-    assert contents_of(tmp_path / "third" / "files") == contents

@@ -55,7 +55,7 @@ class Before:
     """A refund that waits with a question, and one of every way in."""
 
     def __init__(self, site, model, service):
-        site.import_catalog(catalogs.shop(service.url))
+        site.import_catalog(catalogs.shop(service.url, support={"attachments": True}))
         self.customer = site.add_user("customer", "--group=customers", "--attr=customer_id=C-1")
         self.approver = site.add_user("approver", "--group=Approvers", "--staff")
         self.invitation = link_in(site.run("adduser", "newcomer").stdout)
@@ -107,8 +107,11 @@ def test_nothing_that_was_used_since_the_backup_works_again(site, model, service
 
 def test_a_planned_move_keeps_everything(site, model, service):
     before = Before(site, model, service)
+    client, files = before.customer.client, f"/api/conversations/{before.conversation}/attachments"
+    file = client.post(site.url + files, files={"file": ("bill.txt", b"Invoice 17")}).json()
     site.kill()
-    site.run("backup", "site.backup")
+    assert "1 stored files" in site.run("backup", "site.backup").stdout
     assert "Never start the old site again" in lose_and_restore(site, "--planned-move")
+    assert client.get(f"{site.url}{files}/{file['id']}").content == b"Invoice 17"
     before.use_everything(site)
     assert len(service.changes) == 1

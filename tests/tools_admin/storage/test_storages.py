@@ -12,6 +12,7 @@ from django.core.management import call_command
 from django.db import transaction
 
 from agentsite import storage_config
+from agentsite.backups import files
 from agentsite.server import storage_check
 from chat.models import Attachment
 from tests.support import seaweedfs
@@ -141,24 +142,42 @@ def test_a_bucket_that_is_down_stops_only_files(
     assert "hush" not in caplog.text
 
 
+@pytest.fixture
+def bucket(monkeypatch):
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    with seaweedfs.running() as server:
+        yield server
+
+
 @pytest.mark.services
-def test_a_real_bucket(world, settings, bucket_url, monkeypatch, caplog):
+def test_from_a_folder_to_a_real_bucket_and_back(
+    world, files_folder, settings, tmp_path, monkeypatch, caplog, bucket
+):
+    def move(use, place):
+        backup = list(files.lines(loose.named_keys(), files.Copied()))
+        use(settings, place)
+        with files.taken_from(iter([*backup, {"end": True}]), files.Copied()) as rest:
+            assert list(rest) == [{"end": True}]
+        call_command("acceptstorage")
+
     for name in ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]:
         monkeypatch.setenv(name, "of-another-program")
-    use_bucket(settings, bucket_url)
-    content = os.urandom(9_000_000)
-    file = named(world, storage.put(content))
-    assert storage.get(file.key) == content
-    assert seaweedfs.started().keys_under(bucket_url) == {file.key}
+    content = os.urandom(2_000_000)
+    large = named(world, storage.put(content))
+    move(use_bucket, bucket.url)
+    file = named(world, storage.put(b"one"), 2)
+    assert (storage.get(file.key), bucket.keys()) == (b"one", {large.key, file.key})
     file.delete()
     storage.delete_due()
-    assert seaweedfs.started().keys_under(bucket_url) == set()
+    assert bucket.keys() == {large.key}
     with pytest.raises(storage.Missing):
         storage.open(file.key)
+    move(use_folder, tmp_path / "other")
+    assert contents_of(tmp_path / "other" / "files") == [content]
 
-    use_bucket(settings, bucket_url + "-other")
+    use_bucket(settings, bucket.url)
     assert storage_check.ask() == storage_check.NOT_SHARED
-    use_bucket(settings, bucket_url.replace("real-secret", "right-secret"))
+    use_bucket(settings, bucket.url.replace("real-secret", "right-secret"))
     with pytest.raises(storage.StorageError, match="not working"):
         storage.put(b"one")
     assert "403" in caplog.text
