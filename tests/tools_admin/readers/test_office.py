@@ -6,10 +6,12 @@ import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from openpyxl import Workbook
+from openpyxl.styles.numbers import BUILTIN_FORMATS
 
 from tests.support.sample_files import halves, picture, repacked, saved, word, workbook
-from tools_admin.readers import DOCUMENTS, Section, Unreadable, read
+from tools_admin.readers import DOCUMENTS, Section, Unreadable, limits, read
 from tools_admin.readers.parsers.cell_values import shown
+from tools_admin.readers.parsers.dispatch import parse
 
 SHEET = "xl/worksheets/sheet1.xml"
 MORNING = datetime.datetime.fromisoformat("2026-03-01 09:30")
@@ -122,6 +124,12 @@ def test_every_sheet_is_read():
         (0.125, "0.0%", "12.5%"),
         (1234.5, "#,##0.00\\ [$€-407]", "1,234.50 €"),
         (-1234.5, '_("$"* #,##0.00_);[Red]_("$"* \\(#,##0.00\\)', "-$1,234.50"),
+        (-5, '0.00" Dr";0.00" Cr"', "-5.00 Cr"),
+        (-5, "0.00;-0.00", "-5.00"),
+        (-1e-13, "0.00", "0.00"),
+        (1234.5, BUILTIN_FORMATS[44], "1,234.50"),
+        ("one_x000D_two", "General", "one two"),
+        (datetime.time(0, 18), "mm:ss", "00:18:00"),
         (1234567, '#,##0,"k"', "1,235k"),
         (3, 'General" kg"', "3 kg"),
         (1.5, "# ?/?", "1.5"),
@@ -154,11 +162,12 @@ def test_a_far_cell_and_a_wrong_stated_size_do_no_harm():
     assert sections(content)[0].text == "near\n | far"
 
 
-def test_a_zip_bomb_is_refused():
-    bomb = repacked(word("Hello"), "word/document.xml", lambda xml: xml + b" " * 101 * 2**20)
+def test_a_zip_bomb_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", limits.MB)
+    bomb = repacked(workbook(), SHEET, lambda xml: xml + b" " * limits.MB)
 
-    with pytest.raises(Unreadable, match="more than 100 MB when unpacked") as refusal:
-        sections(bomb)
+    with pytest.raises(Unreadable, match="more than 1 MB when unpacked") as refusal:
+        parse(bomb, None, DOCUMENTS)
     assert refusal.value.is_too_big
 
 

@@ -45,6 +45,15 @@ def test_what_was_typed_into_a_form_is_read():
     assert "W-1017" in read(pdf(lines("Order:"), more=[field], **form), "a.pdf", DOCUMENTS).text
 
 
+def test_what_was_typed_onto_a_page_is_read():
+    note = "<</Type /Annot /Subtype /FreeText /Rect [50 600 250 620] /AP <</N 4 0 R>> >>"
+    drawn = "BT /F 10 Tf 2 5 Td (W-1017) Tj ET"
+    look = f"<</Subtype /Form /BBox [0 0 200 20] /Length {len(drawn)}>>\nstream\n{drawn}\nendstream"
+    content = pdf(lines("Order:"), more=[note, look], on_page="/Annots [3 0 R]")
+
+    assert "W-1017" in read(content, "a.pdf", DOCUMENTS).text
+
+
 def test_a_password_is_named():
     lock = f"<</Filter /Standard /V 1 /R 2 /P -4 /O <{'11' * 32}> /U <{'22' * 32}>>>"
 

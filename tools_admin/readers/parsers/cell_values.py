@@ -5,12 +5,19 @@ import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
 
+from openpyxl.styles.numbers import BUILTIN_FORMATS
+
 TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|General|.', re.IGNORECASE | re.DOTALL)
 DIGITS = ("0", "#", "?")
+SIGNS = ("-", "(", ")")
 EXACT = Context(prec=400, rounding=ROUND_HALF_UP)
+# How Excel stores a carriage return or another control code.
+ESCAPED_CODE = re.compile("_x00[01][0-9A-F]_")
+# openpyxl has "Accounting" without its semicolons. Its currency depends on who opens the file.
+MENDED = {BUILTIN_FORMATS[44]: "#,##0.00"}
 
 
-def shown(value: object, number_format: str | None) -> str:
+def shown(value: object, number_format: str) -> str:
     if value is None:
         return ""
     if isinstance(value, bool):
@@ -18,16 +25,16 @@ def shown(value: object, number_format: str | None) -> str:
     if isinstance(value, int | float):
         # Excel keeps 15 digits, which hides the noise in 0.1 + 0.2.
         exact = Decimal(value if isinstance(value, int) else f"{value:.15g}")
-        return number(exact, number_format or "General")
+        return number(exact, MENDED.get(number_format, number_format))
     if isinstance(value, datetime.datetime):
-        has_time = "h" in sections(number_format or "h")[0] or "H" in (number_format or "")
+        has_time = {"h", "H"} & set(sections(number_format)[0])
         return f"{value.date()} {clock(value.time())}" if has_time else str(value.date())
     if isinstance(value, datetime.time):
-        return clock(value)
+        return value.isoformat("seconds") if "ss" in number_format.lower() else clock(value)
     if isinstance(value, datetime.timedelta):
         minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
         return f"{'-' if value.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return str(value)
+    return ESCAPED_CODE.sub(" ", str(value))
 
 
 def clock(time: datetime.time) -> str:
@@ -51,7 +58,9 @@ def number(value: Decimal, number_format: str) -> str:
 
     Fractions, exponents and formats with conditions give the plain number.
     """
-    tokens = sections(number_format)[0]
+    tokens, *others = sections(number_format)
+    if value < 0 and others and set(others[0]) & set(DIGITS):
+        tokens = [token for token in others[0] if literal(token) not in SIGNS]
     places = [at for at, token in enumerate(tokens) if token in DIGITS]
     if not places or {"/", "E", "e"} & set(tokens) or re.search(r"\[[<>=]", number_format):
         plain = f"{value:f}" if -20 < value.adjusted() < 30 else str(value)
@@ -64,8 +73,9 @@ def number(value: Decimal, number_format: str) -> str:
     value = value.scaleb(2 * tokens.count("%"), EXACT)
     while after[:1] == [","]:  # In thousands.
         value, after = value.scaleb(-3, EXACT), after[1:]
-    text = "".join([*map(literal, before), digits(abs(value), pattern), *map(literal, after)])
-    return ("-" if value < 0 else "") + text.strip()
+    figure = digits(abs(value), pattern)
+    text = "".join([*map(literal, before), figure, *map(literal, after)])
+    return ("-" if value < 0 and figure.strip("0.") else "") + text.strip()
 
 
 def digits(value: Decimal, pattern: list[str]) -> str:

@@ -49,11 +49,12 @@ def opened(content: bytes) -> pdfium.PdfDocument:
 
 
 def filled_in(document: pdfium.PdfDocument, index: int) -> pdfium.PdfPage:
-    """The page with what was typed into its form as part of its text."""
-    if document.formenv:
-        page = document[index]
-        page.flatten()
-        page.close()
+    """The page with what was typed into its form, or onto it, as part of its text."""
+    page = document[index]
+    if not raw.FPDFPage_GetAnnotCount(page):
+        return page
+    raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
+    page.close()
     return document[index]
 
 

@@ -56,7 +56,7 @@ class Book:
             if self.places > MAX_PLACES:
                 raise Unreadable("cells", limit=limits.MAX_CELLS)
             cells = [(at, cell) for at, cell in enumerate(row) if cell is not EMPTY_CELL]
-            texts = [(at, shown(cell.value, cell.number_format)) for at, cell in cells]
+            texts = [(at, shown(cell.value, cell.number_format or "General")) for at, cell in cells]
             if empty := [at for at, cell in cells if cell.value is None and cell.data_type == "n"]:
                 formula_rows = formula_rows or rows_of(self.formulas[sheet.title])
                 formulas = next(islice(formula_rows, number - passed - 1, None))
