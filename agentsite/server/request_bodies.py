@@ -65,6 +65,10 @@ class AskingRequest(WebRequest):
             return self.channel.loseConnection()
         if self.asking:  # It is too late for that, and the request itself will be judged.
             self.transport.resumeProducing()
+        if self.requestHeaders.hasHeader(b"Transfer-Encoding"):
+            # Django takes a form of no stated length for an empty one.
+            self.requestHeaders.removeHeader(b"Transfer-Encoding")
+            self.requestHeaders.setRawHeaders(b"Content-Length", [b"%d" % self.received])
         super().requestReceived(*request_line)
 
     def ask(self, length: int, room: int, is_awaited: bool = False) -> None:

@@ -135,5 +135,9 @@ def test_a_body_that_is_not_wanted_is_refused_before_it_is_sent(shop):
     assert chunked.startswith("HTTP/1.1 413")
     assert answer("/accounts/login/", fitting).startswith("HTTP/1.1 413")
     assert answer("/admin/catalog/", fitting).startswith("HTTP/1.1 302")
+    form = user.client.build_request("POST", shop.url, files={"file": NOTES["buffer"]})
+    kind = {"Content-Type": form.headers["Content-Type"]}
+    streamed = user.client.post(shop.url + path, content=iter([form.read()]), headers=kind)
+    assert (streamed.status_code, streamed.json()["size"]) == (201, len(NOTES["buffer"]))
     whole = user.client.post(shop.url + path, files={"file": bytes(30_000_000)})
     assert (whole.status_code, whole.json()) == (413, {"detail": "A file can be at most 20 MB."})
