@@ -1,12 +1,12 @@
 """Ollama itself, with the smallest model. These run where `ollama` is on the PATH."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
-from chat.llm.client import connect
-from chat.providers import probe
 from tests.support import llamacpp
+from tests.support.attached import photo, png, turn_with
 from tests.support.ollama import real_ollama
 
 pytestmark = [
@@ -43,7 +43,9 @@ def test_a_short_question_is_answered_and_counted(world):
     assert world.conversation.last_turn().cut["window"] == WINDOW
 
 
-def test_a_picture_is_dropped_in_silence_which_only_the_trial_finds(address):
-    prober = probe.Prober(connect(address, "", "smol", "ollama"))
-    prober.try_picture(is_said_to_see=True)
-    assert [one.sentence for one in prober.result.findings] == ["It did not see a picture."]
+def test_a_model_that_is_wrongly_said_to_see_still_answers(world, settings):
+    """Ollama does not refuse the picture. It drops it."""
+    settings.AGENTSITE_MODEL_SEES = "yes"
+    world.set_agent(attachments=True, tools=[])
+    turn_with(world, [replace(photo(side=8), preview=png())], text="Say hello in one word.")
+    assert (world.status, len(world.events("model.asked"))) == ("idle", 1)
