@@ -5,7 +5,7 @@ import threading
 
 from chat.runtime import dispatch, process
 from chat.tasks import task
-from tools_admin.documents import library
+from tools_admin.documents import indexing, library
 from tools_admin.lib import threads
 
 logger = logging.getLogger(__name__)
@@ -28,8 +28,6 @@ def work_until_done() -> None:
         return process.draining.is_set() or process.stopping.is_set()
 
     try:
-        from tools_admin.documents import indexing  # It loads NumPy.
-
         with process.busy():
             while not is_stopping() and indexing.do_next(is_stopping=is_stopping):
                 pass

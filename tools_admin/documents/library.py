@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from audit import log
 from audit.lib import sql
 from audit.lib.text import storable
-from tools_admin import readers, storage
+from tools_admin import readers, search, storage
 from tools_admin.access.controls import require
 from tools_admin.exceptions import CatalogError
 from tools_admin.lib import languages
@@ -122,8 +122,6 @@ def remove(actor: log.Actor, document: Document) -> None:
 
 
 def take_out(part: DocumentPart) -> None:
-    from tools_admin import search  # It loads NumPy.
-
     with locked(part.source_id):
         search.remove(part.source, part.pk)
         DocumentPart.objects.filter(pk=part.pk).delete()

@@ -58,7 +58,8 @@ class Document(models.Model):
 class DocumentPart(models.Model):
     """As many passages as one short transaction can write. The index knows them by this id.
 
-    One that has no document is still to be taken out of the index.
+    One that has no document is still to be taken out of the index. Searches pass over those, and
+    over pending ones, so they never find two versions of a document.
     """
 
     source = models.ForeignKey(Source, models.CASCADE, related_name="+", db_index=False)

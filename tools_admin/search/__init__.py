@@ -9,7 +9,7 @@ A passage is a row of `tools_admin.models.Passage`: read it freely, and write it
 Vectors follow by themselves, in the background. Rights and the audit log are the caller's business.
 """
 
-from tools_admin.search.index import Piece, Prepared, prepare, put, remove, remove_all
+from tools_admin.search.index import Piece, Prepared, prepare, put, remove
 from tools_admin.search.passages import Found, search
 
-__all__ = ["Found", "Piece", "Prepared", "prepare", "put", "remove", "remove_all", "search"]
+__all__ = ["Found", "Piece", "Prepared", "prepare", "put", "remove", "search"]

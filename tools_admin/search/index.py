@@ -6,6 +6,7 @@ of any size.
 
 from __future__ import annotations
 
+import struct
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -107,13 +108,6 @@ def remove(source: Source, document: int) -> None:
     put(source, document, Prepared("", [], []))
 
 
-def remove_all(source: Source) -> None:
-    """Empty the index. Outside a transaction it commits block by block, so that nobody waits."""
-    for key in list(Block.objects.filter(source=source).values_list("pk", flat=True)):
-        with locked(source.pk):
-            Block.objects.filter(pk=key).only("pk").delete()
-
-
 def block_with_room(source: Source) -> Block:
     last = Block.objects.filter(source=source).defer("sketch").order_by("pk").last()
     if last and last.used < BLOCK_SIZE:
@@ -183,7 +177,7 @@ def run_for_each(statement: str, rows: list[tuple]) -> None:
 
 
 def packed(numbers: list[int]) -> bytes:
-    return np.array(numbers, NUMBER).tobytes()
+    return struct.pack(f"<{len(numbers)}H", *numbers)
 
 
 def unpacked(stored: bytes | memoryview) -> np.ndarray:

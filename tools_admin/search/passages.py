@@ -6,7 +6,7 @@ Block after block, each place has a position in one long array, which is what ge
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -43,14 +43,18 @@ class Found:
     problem: str = ""
 
 
-def search(source: Source, query: str, limit: int, user: str = "") -> Found:
+def search(
+    source: Source, query: str, limit: int, user: str = "", hidden: Iterable[int] = ()
+) -> Found:
     """It may wait a moment for the embedding model, so call it outside any transaction.
 
     That is charged to the username `user`. If the model fails, words alone decide.
+    The documents in `hidden` count as absent. It is read after the index, so give a lazy query.
     """
     query = query[:QUERY_LENGTH]
     meaning, problem = meaning_for(source, query, user)
     index = Index(source)
+    index.hide(list(hidden))
     scores = index.by_words(query)
     if meaning:
         near = index.near(meaning)
@@ -93,8 +97,13 @@ class Index:
         rows = list(blocks.values_list("pk", "lengths", "sketch_space", "sketch_digest"))
         self.keys = [row[0] for row in rows]
         self.starts = {key: number * BLOCK_SIZE for number, key in enumerate(self.keys)}
-        self.lengths = unpacked(b"".join(row[1] for row in rows))
+        self.lengths = unpacked(b"".join(row[1] for row in rows)).copy()
         self.sketched = [(key, space, digest) for key, _, space, digest in rows]
+
+    def hide(self, documents: list[int]) -> None:
+        if documents:
+            rows = Passage.objects.filter(document__in=documents).values_list("block", "place")
+            self.lengths[[self.starts[key] + at for key, at in rows if key in self.starts]] = 0
 
     def by_words(self, query: str) -> np.ndarray:
         terms = list(dict.fromkeys(words.terms(query)))[:MOST_TERMS]

@@ -98,6 +98,20 @@ def test_a_long_document_stays_whole_while_a_killed_replacement_is_taken_over(so
     assert (Document.objects.get().passages, DocumentPart.objects.count()) == (7, 4)
 
 
+def test_a_search_finds_one_version_of_a_long_document_at_every_step(source, monkeypatch):
+    def look():
+        seen.append({text[:3] for text in texts(source, "6 5 4 old new")})
+
+    seen = []
+    add(source, "a.txt", long_text("old"))
+    index()
+    on_each_write(monkeypatch, look)
+    add(source, "a.txt", long_text("new"))
+    while indexing.do_next():
+        look()
+    assert seen == [{"old"}] * 4 + [{"new"}] * 4
+
+
 def test_a_worker_whose_file_was_replaced_meanwhile_writes_no_more(source, monkeypatch):
     add(source, "a.txt", long_text("old"))
 

@@ -46,7 +46,7 @@ def test_a_source_has_only_its_own_passages(source):
     put(source, 1, "Public refunds.")
     put(other, 1, "Secret refunds.")
     assert texts_found(source, "secret refunds") == ["Public refunds."]
-    search.remove_all(source)
+    search.remove(source, 1)
     assert texts_found(source, "refunds") == []
     assert texts_found(other, "refunds") == ["Secret refunds."]
 

@@ -2,13 +2,15 @@
 
 from typing import Any
 
+from django.db.models import Q
 from django.utils.translation import gettext, gettext_lazy
 
+from tools_admin import search
 from tools_admin.definitions import document_search, schemas
 from tools_admin.definitions.connection import Connection
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError
-from tools_admin.models import Passage, Source
+from tools_admin.models import DocumentPart, Passage, Source
 from tools_admin.sources import answers
 from tools_admin.sources.base import Call, Kind
 
@@ -53,12 +55,9 @@ class Documents(Kind):
 
 def find(source: Source, query: str, user: str) -> tuple[list[dict[str, Any]], str]:
     """The best passages as the model gets them, and for administrators, what went wrong."""
-    from tools_admin import search  # It loads NumPy.
-
-    # While a long document is being replaced, a passage can be there twice.
-    found = search.search(source, query, 2 * MOST_PASSAGES, user)
-    distinct = {(one.title, one.heading, one.page, one.text): one for one in found.passages}
-    return [shown(source, one) for one in distinct.values()][:MOST_PASSAGES], found.problem
+    parts = DocumentPart.objects.filter(Q(is_pending=True) | Q(document=None), source=source)
+    found = search.search(source, query, MOST_PASSAGES, user, parts.values_list("pk", flat=True))
+    return [shown(source, one) for one in found.passages], found.problem
 
 
 def shown(source: Source, passage: Passage) -> dict[str, Any]:
