@@ -11,6 +11,7 @@ urlpatterns = [
         ("", views.page, "documents"),
         ("list/", views.listing, "documents_list"),
         ("upload/", views.upload, "documents_upload"),
+        ("<int:number>/", views.download, "documents_download"),
         ("remove/", views.remove, "documents_remove"),
         ("search/", views.try_search, "documents_search"),
     ]

@@ -3,16 +3,17 @@
 from pathlib import PurePosixPath
 from typing import Any
 
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Case, Count, Q, Sum, When
 from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from audit import log
 from audit.lib.text import storable
-from audit.views import console_page
+from audit.views import attachment, console_page
 from chat.runtime import dispatch
 from tools_admin import readers, storage
 from tools_admin.catalog import own_tools, removal
@@ -101,6 +102,19 @@ def upload(request: Any, pk: int) -> HttpResponse:
         return JsonResponse({"detail": str(error)}, status=status)
     dispatch.on_commit(dispatch.INDEX_DOCUMENTS, source.pk)
     return JsonResponse({"outcome": outcome})
+
+
+@require_safe
+def download(request: Any, pk: int, number: int) -> HttpResponse:
+    document = get_object_or_404(opened(pk).documents, pk=number)
+    try:
+        content = storage.get(document.key)
+    except storage.StorageError as error:
+        messages.error(request, str(error))
+        return redirect("documents", pk)
+    with log.locked():
+        library.record("downloaded", request.user, document)
+    return attachment(content, PurePosixPath(document.name).name, "application/octet-stream")
 
 
 @require_POST

@@ -8,7 +8,7 @@ import logging
 import threading
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
@@ -174,11 +174,10 @@ def index(document: Document, found: readers.Read, is_stopping: Callable[[], boo
         library.record("indexed", log.SYSTEM, document, "done", passages=count)
 
 
-@contextmanager
-def ending(document: Document, status: str, note: str, **fields: Any) -> Iterator[None]:
-    with changing(document, status=status, note=note, key="", lease=None, due_at=None, **fields):
-        storage.discard(document.key)
-        yield
+def ending(
+    document: Document, status: str, note: str, **fields: Any
+) -> AbstractContextManager[None]:
+    return changing(document, status=status, note=note, lease=None, due_at=None, **fields)
 
 
 def fail(document: Document, why: str) -> None:

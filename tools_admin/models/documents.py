@@ -23,7 +23,6 @@ class Document(models.Model):
     name = models.CharField(max_length=NAME_LENGTH)
     sha256 = models.CharField(max_length=64)
     size = models.PositiveIntegerField()
-    # The file is kept only until it has been read.
     key = FileKey()
     # It came through the console, so no folder says whether it is still wanted.
     is_uploaded = models.BooleanField(default=False)

@@ -46,13 +46,23 @@ def test_upload_search_replace_and_remove(world, page):
     assert post(page, "search", query="day") == "No passage fits that."
 
 
+def test_the_original_can_be_downloaded_and_never_runs_as_a_page(world, page):
+    upload(page, "a.html", "Returns\n<script>alert(1)</script>")
+    help_pages.index()
+    got = page.client.get(f"{page.url}{Document.objects.get().pk}/")
+    assert got.content == b"Returns\n<script>alert(1)</script>"
+    assert got["Content-Type"] == "application/octet-stream"
+    assert got["Content-Disposition"] == 'attachment; filename="a.html"'
+    assert len(world.events("document.downloaded")) == 1
+
+
 def test_refusals_name_their_cause(world, page, monkeypatch):
     assert upload(page, "photo.JPG", "x") == {"detail": "A picture has no text to search."}
     assert "same format: .pdf" in upload(page, "a.txt", "x", replaces="a.pdf")["detail"]
     monkeypatch.setattr(readers, "MAX_BYTES", 2**20)
     assert upload(page, "a.txt", "x" * (2**20 + 1)) == {"detail": "A document can be at most 1 MB."}
     editor = signed_in(world, roles.CATALOG_EDITORS)
-    for action in ["", "list/", "upload/", "remove/", "search/"]:
+    for action in ["", "list/", "upload/", "1/", "remove/", "search/"]:
         assert editor.post(page.url + action).status_code == 403
     assert not Document.objects.exists()
 

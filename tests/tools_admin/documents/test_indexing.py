@@ -8,6 +8,7 @@ from agentsite.console.changes import removal
 from audit import log
 from tests.support import help_pages
 from tests.support.help_pages import add, index, sha256, texts
+from tests.support.stored_files import contents_of
 from tools_admin import search, storage
 from tools_admin.documents import indexing, library
 from tools_admin.models import Document, DocumentPart, Passage
@@ -39,7 +40,7 @@ def on_each_write(monkeypatch, hook):
     monkeypatch.setattr(search, "prepare", lambda *given: hook() or prepare(*given))
 
 
-def test_every_change_is_logged_with_its_hash(world, source):
+def test_every_change_is_logged_with_its_hash(world, source, files_folder):
     assert [add(source, "a.txt", OLD), add(source, "a.txt", OLD)] == ["added", "unchanged"]
     index()
     assert add(source, "a.txt", NEW) == "replaced"
@@ -47,10 +48,13 @@ def test_every_change_is_logged_with_its_hash(world, source):
     index()
     assert texts(source, "days") == ["You have 60 days."]
     document = Document.objects.get()
-    assert document.key == ""
+    storage.delete_due()
+    assert contents_of(files_folder) == [NEW.encode()]
     library.remove(log.COMMAND_LINE, document)
     library.remove(log.COMMAND_LINE, document)
     assert (texts(source, "days"), Passage.objects.count(), library.has_work()) == ([], 0, False)
+    storage.delete_due()
+    assert contents_of(files_folder) == []
     logged = {
         kind: [event.details["sha256"] for event in world.events(f"document.{kind}")]
         for kind in ["added", "replaced", "indexed", "removed"]
