@@ -12,7 +12,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from chat.calls import results
-from chat.models import Call, CallStatus
+from chat.models import Call, CallStatus, Message
 from tools_admin.definitions.document_search import MARK_DIGITS, MARK_PREFIX, is_search
 
 # `number`, `mark`, `source`, `document`, `heading`, `page` and `text`.
@@ -85,6 +85,12 @@ def numbered(text: str, citations: list[Citation]) -> str:
     return replaced(text, citations, lambda one: f"[{one['number']}]")
 
 
+def text_of(message: Message) -> str:
+    """Only in an answer are marks taken for citations."""
+    is_answer = message.role == "assistant"
+    return numbered(message.text, message.citations) if is_answer else message.text
+
+
 def place_of(citation: Citation) -> str:
     page = citation["page"] and _("page %(page)s") % {"page": citation["page"]}
     return " · ".join(filter(None, [citation["heading"], citation["document"], page]))
@@ -94,6 +100,6 @@ def as_lines(citations: list[Citation]) -> Iterator[str]:
     return (f"[{one['number']}] {place_of(one)}" for one in citations)
 
 
-def as_plain_text(text: str, citations: list[Citation]) -> str:
+def as_plain_text(message: Message) -> str:
     """With numbers for marks, and a list of what they stand for."""
-    return "\n\n".join(filter(None, [numbered(text, citations), "\n".join(as_lines(citations))]))
+    return "\n\n".join(filter(None, [text_of(message), "\n".join(as_lines(message.citations))]))

@@ -8,6 +8,7 @@ from django.db.models import OuterRef, Q, Subquery
 
 from audit.lib import sql
 from chat.actions import conversations
+from chat.calls import citations
 from tools_admin.models import User
 
 CONVERSATIONS_A_PAGE = 40
@@ -54,6 +55,7 @@ def found(user: User, patterns: list[str], start: int) -> list[Any]:
 
 def excerpt(text: str | None, patterns: list[str]) -> tuple[str, str, str] | None:
     """The first word sought, with what stands before and after it."""
+    text = text and citations.numbered(text, [])
     if not (text and (match := re.search(patterns[0], text))):
         return None
     start = max(match.start() - CONTEXT // 2, 0)

@@ -91,7 +91,8 @@ def card(staff: User, call: Call, is_open: bool, is_in_inbox: bool) -> SafeStrin
     said = call.conversation.messages.filter(SHOWN, pk__lte=call.message_id or 0)
     if call.conversation.is_deleted:
         said = said.none()
-    latest = list(said.only("conversation", "role", "text").order_by("-pk")[:MESSAGES_ON_DEMAND])
+    said = said.only("conversation", "role", "text", "citations")
+    latest = list(said.order_by("-pk")[:MESSAGES_ON_DEMAND])
     same_tool = Call.objects.filter(
         user=call.user_id, tool=call.tool_id, created_at__lt=call.created_at
     )

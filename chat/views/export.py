@@ -86,7 +86,7 @@ def as_markdown(conversation: Conversation) -> str:
         if (message.text or is_sent) and message.role in speakers:
             when = f"{timezone.localtime(message.created_at):%Y-%m-%d %H:%M %Z}"
             who = " · ".join(filter(None, [message.author_name, speakers[message.role]]))
-            parts += [f"## {who} · {when}", text_of(message)]
+            parts += [f"## {who} · {when}", citations.text_of(message)]
             for line, one in zip(
                 citations.as_lines(message.citations), message.citations, strict=True
             ):
@@ -97,11 +97,6 @@ def as_markdown(conversation: Conversation) -> str:
         parts += [quoted(in_words(call)) for call in calls]
         parts += [quoted(_("File: %s") % f"`{path_of(one)}`") for one in files]
     return "\n\n".join(filter(None, parts)) + "\n"
-
-
-def text_of(message: Message) -> str:
-    is_answer = message.role == "assistant"
-    return citations.numbered(message.text, message.citations) if is_answer else message.text
 
 
 def in_words(call: Call) -> str:

@@ -54,8 +54,7 @@ class Command(SiteCommand):
 
     def show(self, conversation: Conversation) -> None:
         for message in conversation.messages.filter(role="assistant").prefetch_related("calls"):
-            text = citations.as_plain_text(message.text, message.citations)
-            lines = [text] if message.text else []
+            lines = [citations.as_plain_text(message)] if message.text else []
             for call in message.calls.all():
                 lines.append(f"[{call.status}] {call.name} {to_json(call.arguments)}")
             self.say(*lines)

@@ -3,11 +3,12 @@
 import json
 
 import pytest
+from django.template.loader import render_to_string
 from django.test import Client
 
 from chat.api import content, shapes
 from chat.calls import citations
-from chat.rendering import timeline
+from chat.rendering import sidebar, timeline
 from chat.rendering.markdown_stream import Writing
 from chat.runtime import publisher
 from chat.views import export
@@ -46,7 +47,7 @@ def test_a_citation_is_everywhere_as_it_was_retrieved(world, source, mark, monke
 
     answer, client = world.conversation.messages.last(), Client()
     client.force_login(world.customer)
-    drawn = timeline.html_of(answer, True)
+    drawn = timeline.html_of(answer, (True, 0))
     assert drawn in live.apply([one for one in sent if one["type"] in timeline.CHANGES])
     assert drawn in client.get(f"/chat/{world.conversation.pk}/").text
     for html in [drawn, transcript.said(answer, str)]:
@@ -54,6 +55,11 @@ def test_a_citation_is_everywhere_as_it_was_retrieved(world, source, mark, monke
         assert "You have 30 days. &lt;script&gt;" in html
         assert "Or a year." in html
         assert "doc:" not in html
+
+    on_a_card = render_to_string("approvals/said.html", {"said": [answer]})
+    assert "Thirty days [1]. Or a year.\n\n[1] Returns · returns.txt" in on_a_card
+    [listed] = sidebar.listed(world.customer, "thirty")["past"]
+    assert "".join(listed.excerpt) == "Thirty days. Or a year."
 
     cited = [{"number": 1, "mark": mark, "source": "help", "page": None} | passage]
     assert shapes.MessageView(**content.of_message(answer)).model_dump()["citations"] == cited
