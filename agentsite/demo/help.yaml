@@ -15,7 +15,9 @@ tools:
       - Can I return a gift without a receipt?
       - Do you deliver to other countries?
       - What happens if I miss the courier?
-      - Is rust or wear covered?
-      - Who pays to send it back?
+      - Does the warranty cover rust or wear?
+      - Is return postage free?
+      - How many days do I have for a return?
+      - How soon is a repair done?
     untrusted: false  # The shop wrote every word of them.
     grants: ["group:Demo customers", "group:visitors"]

@@ -18,9 +18,11 @@ from chat.llm.protocol import PastCall, Reply, ToolCall, ToolSpec
 NOT_FOUND = "I looked in the documents, and found nothing that answers that."
 POLITE_ORDER = re.compile(r"\b(?:can|could|would|will) you\b|\bplease\b", re.IGNORECASE)
 MOST_SENTENCES, LONGEST_QUOTE = 3, 600
-# The least `closeness` of a general question to a search that has
-# examples, and the least similarity of a passage to a question that it answers.
+# The least `closeness` of a general question to a search that has examples.
 ON_ITS_SUBJECT = 3.0
+# By how much it must be closer than the tool that the router chose, which weighed more evidence.
+CLEARLY_CLOSER = 1.2
+# The least similarity of a passage to a question that it answers.
 ANSWERS = 0.25
 
 
@@ -36,7 +38,7 @@ def search_for(
     scores = [closeness(engine, search, message) for search in searches]
     best = searches[scores.index(max(scores))]
     if routed:
-        return best if max(scores) > closeness(engine, routed, message) else None
+        return best if max(scores) > closeness(engine, routed, message) + CLEARLY_CLOSER else None
     is_off_subject = best.examples and is_general([], message) and max(scores) < ON_ITS_SUBJECT
     return None if is_off_subject else best
 
