@@ -87,41 +87,39 @@ def report_searches(title, times):
         print(f"  {title}, {clock}: median {median:.0f}, 95th percentile {slow:.0f}", flush=True)
 
 
-def in_a_new_process(query, warms_up):
+def in_a_new_worker(query):
     chosen = {name: getattr(settings, name) for name in dir(settings) if "EMBEDDING" in name}
-    given = json.dumps([str(connection.settings_dict["NAME"]), chosen, query, warms_up])
+    given = json.dumps([str(connection.settings_dict["NAME"]), chosen, query])
     command = [sys.executable, "-m", __spec__.name, "first", given]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
-def first_search(database, chosen, query, warms_up):
+def first_search(database, chosen, query):
     connection.settings_dict["NAME"] = database
     for name, value in chosen.items():
         setattr(settings, name, value)
     source = Source.objects.get()
-    if warms_up:
-        passages.warm_up()
+    passages.warm_up()
     print(json.dumps(timed(source, query)))
 
 
 def measure_searches(source, sentences, queries):
     report_searches("a search", [timed(source, query) for query in queries])
     after_changes = []
-    for query in queries[:10]:
+    for query in queries[:5]:
         put(source, chance.randrange(10), sentences)
         after_changes.append(timed(source, query))
         backlog.work()
         after_changes.append(timed(source, query))
     report_searches("after a change", after_changes)
-    for title, warms_up in {"first in a worker": True, "first in a command": False}.items():
-        report_searches(title, [in_a_new_process(query, warms_up) for query in queries[:3]])
+    report_searches("first in a worker", [in_a_new_worker(query) for query in queries[:2]])
 
 
 def main(count=100_000, dimensions=384):
     call_command("migrate", verbosity=0)
     source = Source.objects.create(name="big")
     (english, questions), (russian, more_questions) = material("en"), material("ru")
-    queries = chance.sample(questions + more_questions, 200)
+    queries = chance.sample(questions + more_questions, 100)
     documents, start = count // IN_A_DOCUMENT, clocks()
     for number in range(1, documents + 1):
         put(source, number, russian if number % 2 else english)

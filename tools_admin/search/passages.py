@@ -8,10 +8,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext as _
 
 from tools_admin.models import Block, Passage, Posting, Source
@@ -26,6 +25,10 @@ QUERY_LENGTH = 2000
 MOST_TERMS = 64
 # So many of the best by words, and of the nearest by their sketches, are compared exactly.
 BY_WORDS, BY_SKETCH = 100, 300
+
+# A join, since a long OR takes several times as long to build and to plan.
+AT_PLACES = """SELECT id FROM (VALUES {}) AS wanted CROSS JOIN tools_admin_passage
+WHERE block_id = wanted.column1 AND place = wanted.column2"""
 
 # By source and digest. A source's entry is replaced at each search, so none is ever stale.
 SKETCHES: dict[int, dict[str, Sketch]] = {}
@@ -156,8 +159,8 @@ class Index:
         return [found[position] for position in positions if position in found]
 
     def at(self, positions: list[int]) -> QuerySet[Passage]:
-        places = defaultdict(list)
-        for position in positions:
-            places[self.keys[position // BLOCK_SIZE]].append(position % BLOCK_SIZE)
-        each = [Q(block=key, place__in=some) for key, some in places.items()]
-        return Passage.objects.filter(reduce(or_, each)) if each else Passage.objects.none()
+        if not positions:
+            return Passage.objects.none()
+        values = [n for at in positions for n in (self.keys[at // BLOCK_SIZE], at % BLOCK_SIZE)]
+        query = AT_PLACES.format(", ".join(["(%s, %s)"] * len(positions)))
+        return Passage.objects.filter(pk__in=RawSQL(query, values))
