@@ -138,9 +138,7 @@ def attempt(document: Document, is_stopping: Callable[[], bool]) -> None:
 def read(document: Document) -> readers.Read:
     content = storage.get(document.key)
     threads.release_connection()
-    found = readers.read(content, document.name, readers.DOCUMENTS | readers.IMAGES, owner=__name__)
-    if found.is_image:
-        raise NoText(library.picture_refusal())
+    found = readers.read(content, document.name, readers.DOCUMENTS, owner=__name__)
     if found.is_scan:
         raise NoText(_("It is a scan or holds only pictures, so it has no text."))
     if not found.sections:
