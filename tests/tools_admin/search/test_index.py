@@ -87,7 +87,7 @@ def test_after_any_changes_the_order_is_that_of_ranking_the_texts_afresh(source,
 
 
 @pytest.mark.parametrize(("language", "least"), [("en", 0.97), ("ru", 0.95)])
-def test_the_right_xquad_paragraph_is_in_the_first_three(source, language, least):
+def test_the_xquad_passage_with_the_answer_is_in_the_first_three(source, language, least):
     questions = passage_search.load(source, public_data("xquad"), language)
     assert len(questions) == 632
     assert passage_search.share(passage_search.ranks(source, questions), 3) >= least
