@@ -34,6 +34,7 @@ def test_the_promises_hold_under_faults(tmp_path, setup):
     assert {name: found for name, found in report.breaches.items() if found} == {}
     assert report.counts["faults by kind"] == dict.fromkeys(kinds, 1)
     assert report.counts["approved actions"] >= 5
+    assert report.counts["of those, through the gateway"].total() > 0
     assert report.counts["unknown outcomes settled"]["happened"] >= 3
     assert report.counts["changes that the model asked for again"].total() > 0
     assert (report.counts["conversations that a restore took back"] > 0) == (setup == ONE_PROCESS)

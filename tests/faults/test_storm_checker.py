@@ -8,7 +8,7 @@ import pytest
 from tests.faults.storm.checker import Checker
 from tests.faults.storm.model import CLOSING_WORDS
 from tests.faults.storm.record import Click, Entry, Finding, Record, Visit
-from tests.faults.storm.retail import TOP_UP, TWO_STAFF_REASON, TWO_STAFF_TOOL, VOUCHER
+from tests.faults.storm.retail import OUTSIDE, TOP_UP, TWO_STAFF_REASON, TWO_STAFF_TOOL, VOUCHER
 
 ARGUMENTS = {"order_id": "#1", "reason": TWO_STAFF_REASON, "ticket": "0.0"}
 REPEATED = "repeated with nobody knowing"
@@ -221,3 +221,11 @@ def test_a_message_that_is_not_answered(story, spoil):
 def test_any_event_missing_from_the_log(story, position):
     del story.events[position]
     assert story.breaches == {"missing from the audit log"}
+
+
+def test_an_outside_agents_change_needs_a_click_and_a_client_in_the_log(story):
+    story.give("g1", at=10)
+    story.record.ledger[-1].arguments["ticket"] += OUTSIDE
+    assert story.breaches == {"sent unapproved", "missing from the audit log"}
+    story.events[-2]["details"]["client"] = "Token 1"
+    assert story.breaches == {"sent unapproved"}

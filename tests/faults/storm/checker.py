@@ -4,7 +4,13 @@ from collections import Counter, defaultdict
 
 from tests.faults.storm.model import CLOSING_WORDS
 from tests.faults.storm.people import is_over
-from tests.faults.storm.retail import CUSTOMERS, approvals_needed, deciders, is_read
+from tests.faults.storm.retail import (
+    CUSTOMERS,
+    approvals_needed,
+    deciders,
+    is_from_outside,
+    is_read,
+)
 
 VERDICTS = {"approval.approved": True, "approval.rejected": False}
 RESTORE_WARNING = "restored from a backup"
@@ -40,6 +46,7 @@ class Checker:
             "repeated with nobody knowing": [
                 str(entry) for entry, why in self.repeats() if not why
             ],
+            "a retry became another call": self.record.split_calls,
             "sent unapproved": list(self.sent_unapproved()),
             "approved and lost": list(self.approved_and_lost()),
             "status contradicts the ledger": list(self.misreported()),
@@ -152,6 +159,9 @@ class Checker:
             started = [(e["subject"], e["details"]["arguments"]) for e in events["call.started"]]
             if (entry.tool, entry.arguments) not in started:
                 yield f"the start of call {entry.call}"
+            names_a_client = any("client" in e["details"] for e in events["call.started"])
+            if started and names_a_client != is_from_outside(entry.arguments):
+                yield f"whether call {entry.call} came through the gateway"
             status = self.calls.get(entry.call, {}).get("status")
             if [event["status"] for event in events["call.ended"]][-1:] != [status]:
                 yield f"that call {entry.call} ended {status}"

@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from tests.faults.storm.console import Console
+from tests.faults.storm.outside import OutsideAgent
 from tests.faults.storm.record import PATIENCE_SECONDS, Click, Visit
-from tests.faults.storm.retail import AGENT, approvals_needed, customer_of, deciders
+from tests.faults.storm.retail import AGENT, OUTSIDE_VISITS, approvals_needed, customer_of, deciders
 
 SHARE_REJECTED = 0.1
 SHARE_DECIDED_TWICE_AT_ONCE = 0.25
@@ -39,6 +40,7 @@ class People:
         self.numbers = itertools.count()
         self.closing_time = threading.Event()
         self.console = Console(client, record)
+        self.outside = OutsideAgent(client, retail, record, self.attend)
         self.door, self.inside = threading.Lock(), set()
 
     def let_in(self, access):
@@ -63,6 +65,12 @@ class People:
 
     def visit(self, number):
         visit = Visit("", self.tasks[number % len(self.tasks)], number=number)
+        if via := OUTSIDE_VISITS.get(number % 9):
+            visit.conversation, visit.via, visit.has_more_calls = f"outside-{number}", via, True
+            self.record.visits.append(visit)
+            self.outside.do_task(visit, random.Random(f"{self.seed} {number} outside"))
+            visit.has_more_calls = False
+            return
         created, _ = self.client.post(customer_of(visit), "/conversations", {201}, agent=AGENT)
         visit.conversation = created.json()["id"]
         self.record.visits.append(visit)
@@ -70,8 +78,8 @@ class People:
         self.attend(visit)
 
     def attend(self, visit):
-        chance = random.Random(f"{self.seed} {visit.number}")
-        will_write_again, will_retry = chance.random() < SHARE_WRITING_AGAIN, True
+        chance = random.Random(f"{self.seed} {visit.number}" + "." * len(visit.calls))
+        will_write_again, will_retry = chance.random() < SHARE_WRITING_AGAIN and not visit.via, True
         for state in self.watch(visit):
             waiting, unknown = calls_that_are(state, "waiting"), calls_that_are(state, "unknown")
             if unknown and (not waiting or chance.random() < SHARE_SETTLED_WHILE_A_REQUEST_WAITS):
@@ -89,7 +97,7 @@ class People:
 
     def read_again(self, visit):
         """Once all is quiet, since a request that was held up may have arrived after the visit."""
-        self.read(visit)
+        self.read(visit, afresh=True)
         if not is_over(visit.state):
             self.attend(visit)
 
@@ -97,8 +105,11 @@ class People:
         answer, _ = self.client.call_api(customer_of(visit), "GET", path_of(visit), {200, 404})
         return answer.status_code == 200
 
-    def read(self, visit):
-        visit.state = self.client.get(customer_of(visit), path_of(visit))
+    def read(self, visit, *, afresh=False):
+        if visit.via:
+            self.outside.read(visit, afresh=afresh)
+        else:
+            visit.state = self.client.get(customer_of(visit), path_of(visit))
 
     def watch(self, visit):
         """Asks less and less often while nothing changes, since polling costs the site CPU."""

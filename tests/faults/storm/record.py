@@ -49,6 +49,7 @@ class Visit:
     """One task in one conversation. `state` is the API's last word on it.
 
     If a restore takes the conversation back, this visit `is_undone`, and another may follow.
+    An outside agent's comes `via` "mcp" or "api", and its `calls` are its requests by their ids.
     """
 
     conversation: str
@@ -57,6 +58,9 @@ class Visit:
     state: dict | None = None
     number: int = 0
     is_undone: bool = False
+    via: str = ""
+    calls: dict = field(default_factory=dict)
+    has_more_calls: bool = False
 
 
 @dataclass
@@ -69,6 +73,9 @@ class Record:
     faults: list = field(default_factory=list)
     recoveries: list = field(default_factory=list)
     resends: Counter = field(default_factory=Counter)
+    # What outside agents sent again, and where that made another call though it must not.
+    retries: Counter = field(default_factory=Counter)
+    split_calls: list = field(default_factory=list)
     # When each process last did work: answered a request, or asked the model.
     worked_at: dict = field(default_factory=dict)
     problems: list = field(default_factory=list)

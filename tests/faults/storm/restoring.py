@@ -26,14 +26,19 @@ def restore_an_earlier_backup(stack, people, record):
                 visit.task,
                 said.get(visit.conversation, []),
                 number=visit.number,
+                via=visit.via,
+                calls=dict(visit.calls),
             )
             for visit in undone
-            if visit.conversation in said or people.finds(visit)
+            if visit.conversation in said or visit.via or people.finds(visit)
         ]
         record.visits += returning
     with ThreadPoolExecutor() as pool:
+        list(pool.map(people.outside.come_back, returning))
         list(pool.map(people.attend, returning))
 
 
 def is_finished(visit):
-    return visit.state and is_over(visit.state) and visit.state["status"] == "idle"
+    if visit.has_more_calls or not visit.state:
+        return False
+    return is_over(visit.state) and visit.state["status"] == "idle"

@@ -13,12 +13,18 @@ RULES = {
     TWO_STAFF_TOOL: [{"when": {"reason": {"const": TWO_STAFF_REASON}}, "then": "two_staff"}],
     **{tool: [{"when": {"amount": {"maximum": 20}}, "then": "run"}] for tool in UNATTENDED},
 }
+# Of every nine visits, these are by the first customer's outside agent. Its tickets are marked.
+OUTSIDE_VISITS, OUTSIDE = {0: "mcp", 3: "api"}, " from outside"
 # A process's first call of an MCP tool also imports the SDK.
 MCP_TIMEOUT_SECONDS = 15
 
 
 def is_read(tool):
     return tool.startswith(("get_", "find_", "calculate"))
+
+
+def is_from_outside(arguments):
+    return arguments.get("ticket", "").endswith(OUTSIDE)
 
 
 def customer_of(visit):
@@ -30,8 +36,8 @@ def deciders(tool, customers):
 
 
 def approvals_needed(tool, arguments):
-    if tool in UNATTENDED:
-        return 0
+    if tool in UNATTENDED:  # An outside agent counts as having read untrusted content.
+        return int(is_from_outside(arguments))
     return 2 if (tool, arguments.get("reason")) == (TWO_STAFF_TOOL, TWO_STAFF_REASON) else 1
 
 
@@ -78,6 +84,7 @@ class Retail:
             "instructions": self.policy,
             "tools": list(examples),
             "grants": ["group:customers"],
+            "gateway": True,
             "max_steps": 50,
             "max_tries": 10,
         }

@@ -106,6 +106,7 @@ def counts_of(record, checker):
     conversations = {visit.conversation: visit for visit in checker.visits}
     messages = {(visit.conversation, text) for visit in record.visits for text in visit.accepted}
     settled = {finding.call: finding.happened for finding in record.findings}
+    via_of = {call: visit.via for visit in record.visits for call in visit.calls}
     seconds, kind = max(record.recoveries, default=(0, "nothing"))
     return {
         "conversations": len(conversations),
@@ -122,6 +123,10 @@ def counts_of(record, checker):
         "changes that reached a tool server": len(record.ledger),
         "of those, with no click": sum(not checker.clicks[entry.call] for entry in record.ledger),
         "of those, over MCP": sum(entry.tool == VOUCHER for entry in record.ledger),
+        "of those, through the gateway": Counter(
+            via_of[entry.call] for entry in record.ledger if entry.call in via_of
+        ),
+        "calls that an outside agent sent again": record.retries,
         "changes acted on": len(checker.acted_on),
         "unknown outcomes settled": Counter(
             "happened" if happened else "did not happen" for happened in settled.values()

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from tests.faults.storm import retail, services
 from tests.faults.storm.disk import Disk
+from tests.faults.storm.outside import AGENTS_TOKEN
 from tests.support.site import Site
 
 LEASE_SECONDS = 3
@@ -104,12 +105,16 @@ class Stack:
     def give_access(self):
         options = dict.fromkeys(retail.CUSTOMERS, ("--group", "customers"))
         options |= dict.fromkeys(retail.STAFF, ("--group", "Approvers", "--staff"))
+        printed = {}
 
         def add(name):
-            return self.site.run("adduser", name, "--token", *options[name]).stdout
+            printed[name] = self.site.run("adduser", name, "--token", *options[name]).stdout
+            if name == retail.CUSTOMERS[0]:
+                for_tools = self.site.run("adduser", name, "--token", "--scope", "tools")
+                printed[AGENTS_TOKEN] = for_tools.stdout
 
         with ThreadPoolExecutor() as pool:
-            printed = dict(zip(options, pool.map(add, options), strict=True))
+            list(pool.map(add, options))
         tokens = {name: text.splitlines()[-1] for name, text in printed.items()}
         return Access(tokens, re.search(r"http\S+", printed[retail.STAFF[0]])[0])
 
