@@ -18,6 +18,7 @@ test-postgresql: .venv/ready-dev
 # ARGS names parts to run alone, and ARGS=--help lists them. See docs/performance.md.
 bench: .venv/ready-dev
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	-@$(MAKE) --no-print-directory --silent .venv/litellm/ready
 	POSTGRES_FSYNC=on bash -c 'source .ci/services && $(BIN)/python -m tests.benchmarks.speed $(ARGS)'
 
 # Needs AGENTSITE_TEST_DATA, and PostgreSQL and Redis installed. See docs/faults.md.
@@ -63,3 +64,10 @@ $(BIN)/python:
 	@echo "Installing the pinned packages and test tools into .venv ..."
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@ .venv/ready
+
+# A peer of the gateway in `make bench`, which goes on without it. Its pins would clash with ours.
+.venv/litellm/ready: | $(BIN)/python
+	@echo "Installing LiteLLM into .venv/litellm ..."
+	$(BIN)/python -m venv .venv/litellm
+	.venv/litellm/bin/python -m pip install --quiet 'litellm[proxy]==1.108.22'
+	@touch $@

@@ -10,10 +10,19 @@ import sys
 import time
 import traceback
 
-from tests.benchmarks.speed import embedding, extras, inbox, mcp_sessions, report, rig, targets
+from tests.benchmarks.speed import (
+    embedding,
+    extras,
+    gateway_reads,
+    inbox,
+    mcp_sessions,
+    report,
+    rig,
+    targets,
+)
 
 # After memory is read, and before the last part imports its big catalog.
-OTHERS = [*embedding.PARTS, *mcp_sessions.PARTS, *inbox.PARTS]
+OTHERS = [*embedding.PARTS, *mcp_sessions.PARTS, *gateway_reads.PARTS, *inbox.PARTS]
 WITH_TARGETS = [*targets.PARTS[:-1], *OTHERS, targets.PARTS[-1]]
 PARTS = {part.__name__: part for part in [*WITH_TARGETS, *extras.PARTS]}
 

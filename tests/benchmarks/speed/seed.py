@@ -43,6 +43,9 @@ def person(agent, earlier):
             for one in earlier_messages(earlier)
         )
     user.tokens.create(hash=tokens.hashed(token := f"ags_{uuid.uuid4().hex}"))
+    tools_token = f"ags_{uuid.uuid4().hex}"
+    if getattr(conversation.agent.live.definition, "gateway", False):
+        user.tokens.create(hash=tokens.hashed(tools_token), scope="tools")
     client = Client()
     client.force_login(user)
     first = conversation.messages.order_by("-pk").values_list("pk", flat=True)[29:30].first() or 0
@@ -51,6 +54,7 @@ def person(agent, earlier):
         "path": f"/ws/chat/{conversation.pk}/?message={first}",
         "cookie": f"{settings.SESSION_COOKIE_NAME}={client.session.session_key}",
         "token": token,
+        "tools_token": tools_token,
     }
 
 
