@@ -5,7 +5,9 @@ from datetime import datetime
 from django.utils import translation
 from django.utils.translation import gettext as _
 
+from audit.models import Event
 from chat.models import Call, Conversation, Turn
+from chat.models.conversations import CLIENT_MEMORY
 
 ORIGIN = "restore"
 
@@ -27,8 +29,19 @@ def is_marked(conversation: Conversation) -> bool:
     return conversation.messages.filter(role="notice", origin=ORIGIN).exists()
 
 
+def follows_a_restore(call: Call) -> bool:
+    """A client may be sending again what was done after the backup. Its key was lost with that."""
+    lately = Event.objects.filter(kind="site.restored", at__gt=call.created_at - CLIENT_MEMORY)
+    return any(not one.details["planned_move"] for one in lately.select_related("payload"))
+
+
 def warning(call: Call) -> str:
-    """What a change's card says in a marked conversation. Empty in any other."""
+    """What a change's card says in a marked conversation, or through the gateway for a day."""
+    if call.via and not call.is_read and follows_a_restore(call):
+        return _(
+            "The site has just been restored from a backup, so this may already have been done. "
+            "Check before you agree."
+        )
     if call.is_read or not is_marked(call.conversation):
         return ""
     return _(
