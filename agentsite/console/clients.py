@@ -47,7 +47,8 @@ def steps_by_client(site: str, agent: str) -> dict[str, list[Step]]:
                 url,
             ),
             Step(
-                _("Otherwise put this in %s. It needs Node.js.") % "claude_desktop_config.json",
+                _("Otherwise put this in %s. It needs Node.js, and fetches the package mcp-remote.")
+                % "claude_desktop_config.json",
                 config("mcpServers", command="npx", args=bridge),
             ),
         ],

@@ -8,7 +8,7 @@ NAME = "<b>Clawd</b> evil.example"
 REFUND = ("refund", {"order_id": "A-1", "amount": 20})
 
 
-def call(world, tool, arguments, via="mcp"):
-    world.set_agent(gateway=True)
+def call(world, tool, arguments, via="mcp", **agent):
+    world.set_agent(gateway=True, **agent)
     client = gateway.Client("token:1", NAME, via)
     return gateway.call(world.customer, client, "support", tool, json.dumps(arguments))

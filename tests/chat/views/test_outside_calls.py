@@ -5,17 +5,19 @@ import json
 from django.test import Client
 from django.utils.html import escape
 
-from audit import export
+from audit import export, log
 from audit.search import Search
 from chat.actions import gateway
 from chat.dashboard import charts
 from chat.live.outside_calls import CallPage
 from chat.models import Notification
 from chat.notifications import staff_wording
-from tests.support import outside
+from tests.chat.calls.test_questions import add_tool, tool  # noqa: F401
+from tests.support import outside, personal
 from tests.support.forms import words
 from tests.support.outside import NAME, REFUND
 from tests.support.scripted import calls, say
+from tests.support.waiting import until
 from tools_admin.access import roles
 
 NOTE, ORDER = ("add_note", {"text": "Ring first"}), ("get_order", {"order_id": "A-1"})
@@ -49,6 +51,34 @@ def test_its_user_confirms_behind_the_link_and_follows_the_outcome(world):
     assert 'data-status="done"' in patch
     assert patch in user.get(path).text
     assert len(world.service.ledger) == 1
+
+
+def test_its_user_is_asked_there_to_connect_an_account(world):
+    personal.with_auth(world)
+    path, user = f"/calls/{outside.call(world, *ORDER).pk}/", browser_of(world.customer)
+    assert all(part in user.get(path).text for part in [escape(NAME), "data-connects"])
+    assert "Waiting for you" in user.get("/calls/").text
+    user.post(f"{path}reject/")
+    assert 'data-status="rejected"' in user.get(path).text
+
+
+def test_its_user_answers_the_tools_question_there(world, tool):  # noqa: F811
+    add_tool(world, effect="read")
+    call, user = outside.call(world, "book", {}, tools=["book"]), browser_of(world.customer)
+    path = f"/calls/{call.pk}/"
+    until(lambda: "Needs your answer" in user.get("/calls/").text)
+    assert all(part in user.get(path).text for part in [escape(NAME), "How &lt;many&gt;?"])
+    call.refresh_from_db()
+    user.post(f"{path}answer/", {"question": call.question["id"], "answer-0": "2"})
+    until(lambda: 'data-status="done"' in user.get(path).text)
+    assert tool.answers[0].content == {"seats": 2}
+
+
+def test_a_card_warns_that_a_restore_may_have_lost_the_same_call(world):
+    path, user = f"/calls/{outside.call(world, *NOTE).pk}/", browser_of(world.customer)
+    for is_planned in [True, False]:
+        log.record("site.restored", log.COMMAND_LINE, "", {"planned_move": is_planned})
+        assert ("restored from a backup" in user.get(path).text) != is_planned
 
 
 def test_a_chats_call_has_no_such_page(world):
