@@ -27,7 +27,7 @@ from audit.lib.text import from_json, storable, to_json
 from chat.actions import gateway_conversations, messaging
 from chat.actions.gateway_conversations import Client
 from chat.billing import rates
-from chat.calls import admission, gate, results, sensitive
+from chat.calls import admission, call_state, gate, results, sensitive
 from chat.calls.history import STORED
 from chat.engine import tool_step, turn_state
 from chat.exceptions import Conflict, Invalid, NotFound, TooFast
@@ -186,8 +186,9 @@ def make(offer: available.Offer, tool: str, written: str) -> Call | UUID:
     conversation.change(calls_made=conversation.calls_made + 1, active_at=timezone.now())
     if not new.fingerprint:
         sensitive.note_asked(tool, written, conversation.agent.live.definition, offer)
-    admission.take_in(new, result, mistake, STORED)
-    if new.is_due:
+    if result := result or admission.as_a_repeat(new, STORED):
+        call_state.end(new, result, mistake=mistake)
+    else:  # It waits for no other call, so it is first saved as the gate leaves it.
         gate.start(new, offer)
         check_room(new, others)
     return new

@@ -6,7 +6,8 @@ new one every so often, so that nothing grows with its history and retention can
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from itertools import islice
+from typing import Any, Literal
 from uuid import UUID
 
 from django.utils import timezone
@@ -24,6 +25,8 @@ from chat.models.conversations import CLIENT_MEMORY
 from tools_admin.models import Agent, User
 
 MOST_CALLS = 500
+# Each value to be masked makes every later call a little slower.
+MOST_SECRETS, CALLS_WHOSE_SECRETS_CARRY_OVER = 100, 25
 CLEARED_IN_ONE_SWEEP = 20
 
 
@@ -44,29 +47,35 @@ def current(user: User, client: Client, agent_name: str) -> UUID | None:
         WHERE talk.user_id = %s AND talk.created_at > %s AND calls_made < %s
         AND via = %s AND client_id = %s AND client_name = %s
         AND agent.name = %s AND agent.removed_at IS NULL
+        AND (SELECT COUNT(*) FROM audit_secret WHERE conversation = talk.id) < %s
         ORDER BY talk.created_at DESC LIMIT 1
     """
     since = sql.time(timezone.now() - CLIENT_MEMORY)
     who = client.via, client.id, client.name
-    found = sql.rows(query, user.pk, since, MOST_CALLS, *who, storable(agent_name))
+    found = sql.rows(query, user.pk, since, MOST_CALLS, *who, storable(agent_name), MOST_SECRETS)
     return UUID(str(found[0][0])) if found else None
 
 
 def begin(user: User, client: Client, agent: Agent) -> UUID:
-    """What the client's calls in the last one gave as sensitive is masked in this one too."""
+    """What the client has lately given as sensitive is masked in this one too."""
     who = {"via": client.via, "client_id": client.id, "client_name": client.name}
     new = Conversation(user=user, agent=agent, is_free_of_secrets=True, **who)
     new.created_at = timezone.now()
-    last = new.with_forerunners().order_by("active_at").last()
-    values = []
-    if last and not last.is_free_of_secrets:
-        made = last.calls.exclude(version=None).select_related("version")
-        values = list(map(sensitive.values_of, made.defer("result", "later_result")))
+    values = latest_secrets(new.with_forerunners().order_by("created_at").last())
     with log.transaction_of(new.pk):
         instances.insert(new)
-        if any(values):
+        if values:
             sensitive.note(new.pk, values)
     return new.pk
+
+
+def latest_secrets(last: Conversation | None) -> list[dict[str, list[Any]]]:
+    """Taken from its calls, so that a value is not handed on for ever, past its retention."""
+    if not last or last.is_free_of_secrets:
+        return []
+    made = last.calls.exclude(version=None).order_by("-created_at").select_related("version")
+    given = filter(None, map(sensitive.values_of, made.defer("result", "later_result")))
+    return list(islice(given, CALLS_WHOSE_SECRETS_CARRY_OVER))
 
 
 def clear_old_files() -> None:

@@ -17,21 +17,21 @@ FIX_OR_ASK = "Correct the call. If you lack a value, ask the user for it; do not
 
 def admit(call: Call, written: str, offer: Offer, history: History = STORED) -> None:
     """Queue the call, or end it with the reason. `written` is its arguments, as JSON text."""
-    take_in(call, *screen(call, written, offer, history), history)
-
-
-def take_in(call: Call, result: Result | None, mistake: str, history: History) -> None:
-    """The rest of `admit`, given what `screen` has found."""
-    if not (result or call.is_read):
-        history.lock(call.user_id)
-    if not result:
-        result = repeats.already_decided(call, history)
-    if not (result or call.is_read) and history.has_open_duplicate(call, call.fingerprint):
-        result = repeats.DUPLICATE
-    if result:
+    result, mistake = screen(call, written, offer, history)
+    if result := result or as_a_repeat(call, history):
         call_state.end(call, result, mistake=mistake)
     else:
         call_state.enqueue(call)
+
+
+def as_a_repeat(call: Call, history: History) -> Result | None:
+    """The refusal of a screened call, if the same one is open or has just been decided."""
+    if not call.is_read:
+        history.lock(call.user_id)
+    if result := repeats.already_decided(call, history):
+        return result
+    is_open = not call.is_read and history.has_open_duplicate(call, call.fingerprint)
+    return repeats.DUPLICATE if is_open else None
 
 
 def screen(call: Call, written: str, offer: Offer, history: History) -> tuple[Result | None, str]:

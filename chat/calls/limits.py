@@ -31,9 +31,10 @@ def past_calls(
     columns = ["ended_at", "user", "arguments", "pool", "version"]
     # A call that is queued behind another has not been ruled on, and holds nothing yet.
     still_open = Q(status__in=OPEN_CALL) & (~Q(then="") | Q(sends__gt=0))
-    # In one query, so that a call that ends meanwhile is not missed.
-    counts = still_open | Q(status=CallStatus.DONE, ended_at__gte=since)
-    rows = calls.filter(which, counts).order_by().values_list("status", "then", *columns)
+    # In one query, so that a call that ends meanwhile is not missed. Each half has its index.
+    own = calls.filter(which).order_by().values_list("status", "then", *columns)
+    done = own.filter(status=CallStatus.DONE, ended_at__gte=since)
+    rows = own.filter(still_open).union(done, all=True)
     found = [
         PastCall(
             at if status == CallStatus.DONE else now,

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from chat.models import Call, CallStatus, Conversation
+from chat.models.conversations import CLIENT_MEMORY
 from chat.providers import selection
 from chat.toolset import ask_for_a_person, find_tools, read_more
 from tools_admin.access import rights
@@ -76,8 +77,9 @@ def current(conversation: Conversation, named: str | None = None) -> Offer:
 
 
 def has_succeeded(conversation: Conversation, tool: int) -> bool:
-    made = Call.objects.filter(conversation__in=conversation.with_forerunners())
-    return made.filter(tool=tool, status=CallStatus.DONE).exists()
+    done = Call.objects.filter(user=conversation.user_id, tool=tool, status=CallStatus.DONE)
+    lately = done.filter(ended_at__gt=conversation.created_at - CLIENT_MEMORY)
+    return lately.filter(conversation__in=conversation.with_forerunners()).exists()
 
 
 def is_long(versions: list[ToolVersion]) -> bool:

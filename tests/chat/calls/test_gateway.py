@@ -349,6 +349,6 @@ def test_a_read_fits_its_budget(world):
         connection_created.disconnect(watch)
     statements = [sql for sql in made if not sql.startswith("BEGIN")]
     # PostgreSQL also locks the user, and takes each transaction's two rows of the log at once.
-    most = 15 if connection.vendor == "postgresql" else 16
+    most = 14 if connection.vendor == "postgresql" else 15
     assert len(statements) <= most, "\n".join(sql[:150] for sql in statements)
     assert not world.queue
