@@ -226,8 +226,7 @@ class Endpoint:
         self, must_call: str | bool, tools: Sequence[ToolSpec]
     ) -> tuple[Sequence[ToolSpec], Json | str]:
         """The tools to offer, and the `tool_choice`."""
-        can_force = self.options.can_force_call
-        if not (self.preset.forced_call != "none" if can_force is None else can_force):
+        if not self.preset.can_force_call(self.options):
             raise errors.CANNOT_FORCE.error()
         allowed = [tool for tool in tools if must_call in (True, tool.name)]
         if not allowed:

@@ -36,6 +36,8 @@ class Preset:
     api: Literal["chat", "responses"] = "chat"
     # The most that `tool_choice` can demand: a tool by its name, or only some tool.
     forced_call: Literal["named", "required", "none"] = "named"
+    # Whether a grammar holds a forced call's arguments to the tool's schema.
+    holds_arguments: bool = False
     response_format: Literal["json_schema", "json_object", "none"] = "json_schema"
     takes_reasoning_back: bool = True
     may_be_ollama: bool = False
@@ -47,6 +49,10 @@ class Preset:
     # For providers that insist on reasoning even in messages that they did not write.
     needs_reasoning_field: bool = False
     stand_in_signature: str = ""
+
+    def can_force_call(self, options: Options) -> bool:
+        chosen = options.can_force_call
+        return self.forced_call != "none" if chosen is None else chosen
 
 
 PROVIDERS = [
@@ -215,6 +221,7 @@ PROVIDERS = [
         docs_url="https://docs.vllm.ai/en/latest/features/tool_calling/",
         needs_key=False,
         is_local=True,
+        holds_arguments=True,
     ),
     Preset(
         key="llamacpp",
@@ -231,6 +238,7 @@ PROVIDERS = [
         needs_model_name=False,
         is_local=True,
         forced_call="required",
+        holds_arguments=True,
     ),
     Preset(
         key="other",

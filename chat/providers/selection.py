@@ -38,6 +38,9 @@ class Choice:
     longest_reply: int = 0
     # Whether it is sent pictures. One that is not is told that they are attached.
     sees: bool = False
+    # Whether it takes `Request.must_call`, and whether a grammar then holds it to the schema.
+    can_force_call: bool = True
+    holds_arguments: bool = False
 
     @property
     def is_built_in(self) -> bool:
@@ -98,9 +101,18 @@ def stored(row: LanguageModel) -> Choice:
     opener = partial(connect, row.base_url, key, row.model, row.preset, options)
     identity, longest = digest([row.base_url, row.model, row.options]), options.max_tokens or 0
     usual = presets.PRESETS.get(row.preset, presets.PRESETS["other"])
-    sees = usual.sees if options.sees is None else options.sees
     return Choice(
-        row.name, "console", opener, row.window, prices, row.preset, identity, longest, sees
+        row.name,
+        "console",
+        opener,
+        row.window,
+        prices,
+        row.preset,
+        identity,
+        longest,
+        sees=usual.sees if options.sees is None else options.sees,
+        can_force_call=usual.can_force_call(options),
+        holds_arguments=usual.holds_arguments,
     )
 
 
@@ -118,6 +130,7 @@ def from_environment(model: str) -> Choice:
         preset.key,
         digest([address, model]),
         sees={"yes": True, "no": False}.get(settings.AGENTSITE_MODEL_SEES, preset.sees),
+        can_force_call=preset.can_force_call(presets.Options()),
     )
 
 
