@@ -2,7 +2,7 @@
 
 from chat.calls import call_state, files, repeats, results
 from chat.calls.history import STORED, History
-from chat.llm.protocol import PREFETCHED
+from chat.llm.protocol import LOOKED_UP, PREFETCHED
 from chat.models import Call
 from chat.toolset import ask_for_a_person, file_pages, find_tools, read_more
 from chat.toolset.available import Offer
@@ -37,7 +37,8 @@ def as_a_repeat(call: Call, history: History) -> Result | None:
 def screen(call: Call, written: str, offer: Offer, history: History) -> tuple[Result | None, str]:
     """Fill in the call. Return its result and kind of mistake, unless a real tool has to run."""
     definition, call.version = offer.called(call.name)
-    if call.version and offer.is_big and call.message and call.message.origin != PREFETCHED:
+    is_chosen = call.message and call.message.origin not in {PREFETCHED, LOOKED_UP}
+    if call.version and offer.is_big and is_chosen:
         find_tools.add(call.conversation, [call.version])
     call.tool_id = call.version.tool_id if call.version else None
     call.is_read = bool(definition and definition.is_read)

@@ -1,6 +1,7 @@
 """One step with the model: the budget, the request, the reply and the bill."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -11,6 +12,7 @@ from audit import log, model_requests
 from chat.billing import budgets, spending, visitor_limits
 from chat.calls import sensitive
 from chat.engine import first_calls, replies, retries, streaming, structured_output, turn_state
+from chat.engine.guards import review
 from chat.llm.protocol import Model, ModelError, Reply, Request, Usage
 from chat.models import Attachment, Call, Turn, TurnStatus
 from chat.prompt import files, history
@@ -81,7 +83,9 @@ def request_for(turn: Turn, offer: Offer, endpoint: Endpoint) -> tuple[Request, 
     )
     if turn.schema:
         return structured_output.request_for(turn, request), pictures
-    return replace(request, must_call=first_calls.required_call(turn, offer)), pictures
+    request = replace(request, must_call=first_calls.required_call(turn, offer))
+    request = review.corrected(request, turn.misfit, offer)
+    return review.after_failures(request, turn.failures), pictures
 
 
 def tell_of_unseen_pictures(turn: Turn) -> None:
@@ -119,6 +123,7 @@ class ModelStep:
     # The answer as an object, if there is a schema.
     data: Any = None
     error: ModelError | None = None
+    verdict: review.Verdict | None = None
     # What the model has used, as far as is known, and is not yet billed.
     owed: Usage | None = field(default_factory=Usage)
 
@@ -139,6 +144,12 @@ class ModelStep:
         if self.offer.is_big and not self.error:
             queries = find_tools.queries_in(self.reply.calls)
             find_tools.look_up(self.offer.meanings, queries, self.offer.user.username)
+        if not (self.error or self.request.schema):
+            turn, agent = self.turn, self.turn.agent_version.definition
+            whole = partial(history.whole, turn.conversation)
+            self.verdict = review.of_reply(
+                self.reply, self.request, turn.misfit, self.offer, whole, agent, turn.steps + 1
+            )
 
     def save(self) -> list[Call]:
         """Record and bill what came of the request, and return the calls that it made."""
@@ -168,6 +179,10 @@ class ModelStep:
             retries.after_failure(turn, self.choice, self.error)
             return []
         turn.steps, turn.failures, turn.takeovers = turn.steps + 1, [], 0
+        if verdict := self.verdict:
+            turn.misfit = verdict.misfit
+            if verdict.facts:
+                return self.put_right(verdict)
         if reply.calls:
             turn_state.save_progress(turn)
             return replies.store(turn, reply, self.offer, self.data)
@@ -175,6 +190,14 @@ class ModelStep:
         turn_state.transition(turn, TurnStatus.DONE)
         turn_state.announce_late_outcomes(turn)
         return []
+
+    def put_right(self, verdict: review.Verdict) -> list[Call]:
+        """Go on with a reply that is not taken as it came."""
+        turn_state.save_progress(self.turn)
+        turn_state.record("model.corrected", log.SYSTEM, self.turn, **verdict.facts)
+        if verdict.give_up:
+            turn_state.fail(self.turn, _(review.KEPT_INVENTING))
+        return replies.store(self.turn, verdict.reply, self.offer) if verdict.reply else []
 
     def rescue(self) -> None:
         """Bill a reply that was stopped or could not be saved, since the provider does too."""

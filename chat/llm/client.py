@@ -11,12 +11,12 @@ from typing import Protocol
 import httpx2
 import openai
 
-from chat.llm import connections, errors, http_errors, sse
+from chat.llm import connections, errors, http_errors, sse, wanted_calls
 from chat.llm.apis import chat_completions, ollama, responses
 from chat.llm.lenient_json import Json, dump, storable
 from chat.llm.null_listener import NullListener
 from chat.llm.presets import PRESETS, Options, Preset, preset_for
-from chat.llm.protocol import Listener, Model, ModelError, Reply, Request, ToolSpec
+from chat.llm.protocol import Listener, Model, ModelError, Reply, Request, ToolSpec, WantedCall
 from chat.llm.reply_filter import ReplyBuilder
 from chat.llm.transcript import Message, asking_for, messages_for
 
@@ -168,9 +168,13 @@ class Endpoint:
         return self.api is ollama and (is_cut or failure.cause == "overflow")
 
     def reply(self, request: Request, listener: Listener) -> Reply:
-        draft, server = ReplyBuilder(listener), self.recognise_ollama()
+        server = self.recognise_ollama()
+        held_to = self.held_to(request)
+        names = [] if held_to else [tool.name for tool in request.tools]
+        draft = ReplyBuilder(listener, names, is_shown=not held_to)
         try:
             reply = self.exchange(request, listener, draft)
+            reply = wanted_calls.read(reply, held_to) if held_to else reply
         except ModelError as error:
             failure = error
         except http_errors.Refusal as refusal:
@@ -212,6 +216,12 @@ class Endpoint:
                 demands = self.api.answer_format(self.preset.response_format, request.schema)
         elif request.must_call:
             tools, demands["tool_choice"] = self.forcing(request.must_call, tools)
+        elif wanted := self.held_to(request):
+            history = wanted_calls.asking_for(wanted, history)
+            demands = self.api.answer_format("json_schema", wanted_calls.schema_of(wanted))
+            demands["tool_choice"] = None if self.api is ollama else "none"
+        elif forced := self.forced_by_wish(request):
+            demands["tool_choice"] = self.api.one_tool(forced)
         messages = messages_for(history, self.origin, self.preset.takes_reasoning_back)
         body = {
             "model": self.model or PLACEHOLDER_MODEL,
@@ -221,6 +231,17 @@ class Endpoint:
             **demands,
         }
         return {name: value for name, value in body.items() if value is not None}
+
+    def held_to(self, request: Request) -> WantedCall | None:
+        """The wanted call, if this server has a grammar to hold the answer to it."""
+        return request.wanted if self.preset.holds_arguments or self.api is ollama else None
+
+    def forced_by_wish(self, request: Request) -> str:
+        """The wanted call's tool, if it may be forced, and can be while the tools stay the same."""
+        wanted, preset = request.wanted, self.preset
+        can_name = preset.forced_call != "required" and preset.can_force_call(self.options)
+        is_offered = wanted and any(tool.name == wanted.name for tool in request.tools)
+        return wanted.name if wanted and wanted.may_be_forced and can_name and is_offered else ""
 
     def forcing(
         self, must_call: str | bool, tools: Sequence[ToolSpec]

@@ -8,6 +8,9 @@ from typing import Any, Literal, Protocol
 
 # The origin of calls that the application made before the model was asked.
 PREFETCHED = "prefetched"
+# The origin of a reply that was cut at a value that nobody gave, and the wire id of each look-up
+# that the application added to it.
+LOOKED_UP = "looked up"
 # The origin of what a member of staff wrote or called, which is on the assistant's side.
 FROM_STAFF = "staff"
 ASK_FOR_A_PERSON = "ask_for_a_person"
@@ -127,6 +130,18 @@ Entry = UserMessage | AssistantMessage | Outcome | Note
 
 
 @dataclass(frozen=True)
+class WantedCall:
+    """A call to ask for, with its arguments held to `parameters`, unless the model asks the user.
+
+    It is a wish, which the history's last note also tells: `wanted_calls` has what comes of it.
+    """
+
+    name: str
+    parameters: dict[str, Any]
+    may_be_forced: bool = False
+
+
+@dataclass(frozen=True)
 class Request:
     """One request to a model. `must_call` is a tool's name, or True for any tool.
 
@@ -138,6 +153,7 @@ class Request:
     tools: Sequence[ToolSpec] = ()
     must_call: str | bool = False
     schema: dict[str, Any] | None = None
+    wanted: WantedCall | None = None
 
     @property
     def images(self) -> list[Image]:

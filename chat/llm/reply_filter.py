@@ -3,34 +3,29 @@
 import re
 from collections.abc import Sequence
 
-from chat.llm import errors
+from chat.llm import errors, written_calls
 from chat.llm.lenient_json import Json, as_count, storable, storable_string
 from chat.llm.protocol import Listener, Reply, ToolCall, Usage
 
 LONGEST_ANSWER = 200_000
 THINK, END_THINK = "<think>", "</think>"
-# How model families open a call. In the text, it means that the server failed to parse one.
-CALL_MARKS = (
-    "<tool_call>",
-    "<|tool_call",
-    "<｜tool▁call",
-    "[TOOL_CALLS]",
-    "<function=",
-    "<function_calls>",
-    "<|python_tag|>",
-)
-CALL_MARK = re.compile("|".join(map(re.escape, CALL_MARKS)))
 # An ending that the next piece may turn into a mark, or into a whole surrogate pair.
 UNDECIDED_ENDING = re.compile(
     "(?:{}|[\ud800-\udbff])\\Z".format(
-        "|".join(re.escape(mark[:end]) for mark in CALL_MARKS for end in range(1, len(mark)))
+        "|".join({re.escape(m[:end]) for m in written_calls.MARKS for end in range(1, len(m))})
     )
 )
 NOT_MERE_WORDS = re.compile("[<\\[\ud800-\udfff]")
 
 
 class ReplyBuilder:
-    def __init__(self, listener: Listener) -> None:
+    def __init__(
+        self, listener: Listener, tools: Sequence[str] = (), *, is_shown: bool = True
+    ) -> None:
+        """`tools` names those on offer. Unless `is_shown`, the listener is given no text."""
+        self.tools, self.is_shown = tools, is_shown
+        # Once a mark has been seen in code, others are left for `finish` to judge.
+        self.quotes_marks = False
         self.text = ""
         self.reasoning = ""
         # None until the model has begun to answer. A failure is billed by this too.
@@ -52,6 +47,8 @@ class ReplyBuilder:
         """`unshown` is whatever else came with it, which costs as much."""
         self.listener.wrote(len(piece) + sum(map(len, unshown)))
         self.held += piece
+        if len(self.held) > LONGEST_ANSWER:
+            raise errors.LONG_ANSWER.error()
         self.show(self.stage())
 
     def write_words(self, piece: str) -> None:
@@ -63,17 +60,19 @@ class ReplyBuilder:
         self.show(piece)
 
     def finish(self, calls: Sequence[ToolCall], replay: Json) -> Reply:
-        if self.stage == self.markup and not calls:
-            raise errors.CALL_AS_TEXT.error()
         if self.stage == self.thinking:
-            self.reasoning += self.held
-        elif self.stage != self.markup:
-            self.show(self.held)
+            self.reasoning, self.held = self.reasoning + self.held, ""
+        whole = self.text + storable_string(self.held)
         # Some chat templates open the tag themselves, so only its end shows what was thinking.
-        thought, end, answer = self.text.partition(f"\n{END_THINK}")
-        if end and THINK not in thought:
-            self.reasoning += thought
-            self.text = answer.lstrip()
+        if END_THINK in whole and (end := written_calls.without_code(whole).find(END_THINK)) >= 0:
+            self.reasoning += whole[:end].replace(THINK, "").rstrip()
+            whole = whole[end + len(END_THINK) :].lstrip()
+        if (start := written_calls.start_in(whole, self.tools)) is not None and not calls:
+            raise errors.CALL_AS_TEXT.error()
+        answer = whole[:start]
+        if answer.startswith(self.text):
+            self.show(answer[len(self.text) :])
+        self.text = answer
         if not self.text.strip() and not calls:
             raise errors.EMPTY.error()
         return Reply(
@@ -92,7 +91,7 @@ class ReplyBuilder:
         self.text += piece
         if len(self.text) > LONGEST_ANSWER:
             raise errors.LONG_ANSWER.error()
-        self.listener.text(piece)
+        self.listener.text(piece if self.is_shown else "")
 
     def opening(self) -> str:
         start = self.held.lstrip()
@@ -101,7 +100,7 @@ class ReplyBuilder:
         elif THINK.startswith(start):
             return ""
         else:
-            self.stage = self.answering
+            self.stage = self.first_word
         return self.stage()
 
     def thinking(self) -> str:
@@ -119,14 +118,23 @@ class ReplyBuilder:
         self.held = self.held.lstrip()
         if not self.held:
             return ""
+        self.stage = self.first_word
+        return self.stage()
+
+    def first_word(self) -> str:
+        """A reply that opens as a call does is shown only once it has proved to be an answer."""
+        if written_calls.may_open_a_call(self.held, self.tools):
+            return ""
         self.stage = self.answering
         return self.stage()
 
     def answering(self) -> str:
-        if stop := CALL_MARK.search(self.held):
+        stop = None if self.quotes_marks else written_calls.MARK.search(self.held)
+        if stop and written_calls.is_in_code(self.text + self.held[: stop.start()]):
+            stop, self.quotes_marks = None, True
+        if stop:
             self.stage = self.markup
-        else:
-            stop = UNDECIDED_ENDING.search(self.held)
+        stop = stop or UNDECIDED_ENDING.search(self.held)
         cut = stop.start() if stop else len(self.held)
         shown, self.held = self.held[:cut], self.held[cut:]
         return shown

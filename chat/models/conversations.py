@@ -157,8 +157,9 @@ class Turn(models.Model):
     on_fallback = models.BooleanField(default=False)
     # How much of the history is left out (see `window.Cut`). The next turn starts from this.
     cut = JSONText(default=dict)
-    # The JSON Schema that the answer must fit, if any, and the last answer that did not.
+    # The JSON Schema that the answer must fit, if any.
     schema = JSONText(null=True)
+    # The last answer that did not fit it or, with no schema, a `guards.review.Misfit`.
     misfit = JSONText(default=dict)
     # The answer as far as it has been written, for a page that loads meanwhile.
     draft = models.TextField()

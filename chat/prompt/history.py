@@ -195,6 +195,11 @@ def entries(conversation: Conversation, cut: window.Cut, attached: files.Files) 
     yield from latest
 
 
+def whole(conversation: Conversation) -> Iterator[Entry]:
+    """With nothing left out."""
+    return entries(conversation, window.Cut(), files.Files(conversation))
+
+
 def entry_for(
     role: str, is_aside: bool, said: list[Any], made: list[PastCall], its_files: tuple[File, ...]
 ) -> Entry:

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from audit import masking
 from chat.actions.messaging import as_page
 from chat.calls import results
-from chat.llm.protocol import ASK_FOR_A_PERSON, PREFETCHED
+from chat.llm.protocol import ASK_FOR_A_PERSON, LOOKED_UP, PREFETCHED
 from chat.models import Call, Message, Turn
 from chat.scenarios.judge import QUESTION
 from chat.scenarios.spec import MAX_CALLS, MAX_FILES, MAX_TURNS
@@ -90,7 +90,8 @@ def expected(call: Call, mask: masking.Mask, ids: dict[str, str]) -> dict[str, A
         entry["error"] = mask(call.error)
     if call.then == "deny":
         entry["then"] = "deny"
+    is_prefetched = bool(call.message and call.message.origin == PREFETCHED)
     return entry | {
         "rejected": call.status == "rejected",
-        "optional": bool(call.message and call.message.origin == PREFETCHED),
+        "optional": is_prefetched or call.wire_id == LOOKED_UP,
     }

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from audit.lib.text import to_json
 from chat.billing import spending
 from chat.engine import retries
+from chat.engine.guards import review
 from chat.llm.null_listener import NullListener
 from chat.llm.protocol import Abandoned, ModelError, Reply, Request, Usage
 from chat.models import Attempt
@@ -36,7 +37,8 @@ class LiveModel:
             self.renew_or_abandon()
             try:
                 model = self.environment.choice.connect()
-                reply = unwatched.ask(model, request, NullListener(), charge, self.renew_or_abandon)
+                asked = review.after_failures(request, failures)
+                reply = unwatched.ask(model, asked, NullListener(), charge, self.renew_or_abandon)
             except ModelError as error:
                 pause = retries.pause_after(error, failures)
                 if pause is None or error.cause == "overflow":

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from audit.lib import numbers
 from audit.lib.text import to_json
-from chat.llm.protocol import AssistantMessage, Reply, Request, ToolCall, UserMessage
+from chat.llm.protocol import AssistantMessage, Note, Reply, Request, ToolCall, UserMessage
 from chat.models import Scenario
 from chat.prompt import history
 from chat.scenarios.judge import Failed
@@ -54,6 +54,8 @@ def described(request: Request, model_name: str, is_built_in: bool) -> dict[str,
     for entry in request.history:
         if isinstance(entry, UserMessage):
             messages.append({"user": entry.text} | entry.context)
+        elif isinstance(entry, Note):
+            messages.append({"note": entry.text})
         elif isinstance(entry, AssistantMessage):
             made = {
                 f"{n} {call.name}": {"arguments": call.arguments, "result": call.result}

@@ -14,7 +14,17 @@ from django.utils.translation import gettext_noop
 
 from chat.calls import call_state, results
 from chat.engine import first_calls, model_step, replies, runner
-from chat.llm.protocol import PREFETCHED, AssistantMessage, Entry, File, Reply, Request, UserMessage
+from chat.engine.guards import review
+from chat.llm.protocol import (
+    LOOKED_UP,
+    PREFETCHED,
+    AssistantMessage,
+    Entry,
+    File,
+    Reply,
+    Request,
+    UserMessage,
+)
 from chat.models import Attachment, Call, CallStatus, Conversation, Message, Turn
 from chat.prompt import files, history
 from chat.scenarios.fixtures import Setup
@@ -113,9 +123,8 @@ class Simulation:
             elif self.judge.has_seen_enough:
                 return None
             else:
-                must_call = False if turn.steps else first_calls.first_call(self.agent, offer)
-                reply = self.reply_to(offer, must_call)
-                turn.steps += 1
+                if not (reply := self.reply_in(turn, offer)):
+                    continue
                 calls += self.admit(turn, reply, offer)
                 if not reply.calls:
                     return reply.text
@@ -134,16 +143,22 @@ class Simulation:
         user, has_handoff = self.environment.user, self.environment.has_handoff
         return available.Offer(self.conversation, user, True, versions, is_big, has_handoff)
 
-    def reply_to(self, current: available.Offer, must_call: str | bool) -> Reply:
-        frame = history.frame(self.agent, current.shown(), timezone.localdate())
-        self.last_request = replace(
-            frame, history=list(map(as_entry, self.said)), must_call=must_call
-        )
-        reply = self.ask(self.last_request)
-        if flaw := model_step.flaw_in(self.last_request, reply):
+    def reply_in(self, turn: Turn, offer: available.Offer) -> Reply | None:
+        """Take one step with the model. None means that it is to be asked again."""
+        must_call = False if turn.steps else first_calls.first_call(self.agent, offer)
+        frame = history.frame(self.agent, offer.shown(), timezone.localdate())
+        request = replace(frame, history=list(map(as_entry, self.said)), must_call=must_call)
+        self.last_request = request = review.corrected(request, turn.misfit, offer)
+        reply = self.ask(request)
+        if flaw := model_step.flaw_in(request, reply):
             self.said.append(Said(reply))
             raise Failed(flaw.sentence)
-        return reply
+        turn.steps += 1
+        verdict = review.of_reply(reply, request, turn.misfit, offer, list, self.agent, turn.steps)
+        if verdict.give_up:
+            raise Failed(review.KEPT_INVENTING)
+        turn.misfit = verdict.misfit
+        return verdict.reply
 
     def admit(self, turn: Turn, reply: Reply, offer: available.Offer) -> list[Call]:
         self.said.append(said := Said(reply))
@@ -152,7 +167,7 @@ class Simulation:
         message = Message(len(self.said), turn=turn, origin=reply.origin)
         said.calls = replies.admit_calls(message, reply, offer, self.history, self.history.new_call)
         for call in said.calls:
-            if reply.origin == PREFETCHED:
+            if reply.origin == PREFETCHED or call.wire_id == LOOKED_UP:
                 self.expected[call] = self.judge.hear_prefetch(call)
             elif call.name not in {READ_MORE, FIND_TOOLS}:
                 self.expected[call] = self.judge.hear(call)

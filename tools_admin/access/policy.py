@@ -26,6 +26,7 @@ CLICKS: dict[str, list[str]] = {
 NOT_IN_TARGET = {
     *("name", "description", "examples", "labels", "source", "parameters", "bound", "sensitive"),
     *("idempotent", "untrusted", "sends_out", "clean_errors", "timeout", "rules", "keep"),
+    "lookup",
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from django.utils.translation import gettext
 
 from audit.lib.text import as_text
-from tools_admin.definitions import arguments, names, schemas, tool_files
+from tools_admin.definitions import arguments, lookup_paths, names, schemas, tool_files
 from tools_admin.definitions.http_target import check_request, is_header_value, is_path_value
 from tools_admin.definitions.schemas import APPLIES_TO, NUMERIC
 from tools_admin.definitions.tool_and_agent import (
@@ -43,6 +43,7 @@ def checked(definition: Definition) -> Definition:
     definition = definition.model_copy(update={"fixed": fixed})
     check_parameters(definition)
     check_files(definition)
+    lookup_paths.check(definition)
     if request := definition.request:
         check_request(request, definition.parameters, definition.hidden, definition.file_arguments)
     for number, rule in enumerate(definition.rules, 1):

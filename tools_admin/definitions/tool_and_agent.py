@@ -3,7 +3,7 @@
 import hashlib
 import json
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext
@@ -92,6 +92,8 @@ class Definition(Strict):
     bound: dict[str, str] = {}
     # Arguments that are constants. Like `clean_errors`, it is written only when set.
     fixed: Annotated[dict[str, Any], Field(exclude_if=operator.not_)] = {}
+    # By argument, the read that finds its values: see `lookup_paths`. Written only when set.
+    lookup: Annotated[dict[str, str], Field(exclude_if=operator.not_)] = {}
     sensitive: list[str] = []
     rules: Annotated[list[Rule], Field(max_length=MAX_RULES)] = []
     request: HttpRequest | None = None
@@ -262,6 +264,11 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(numbers.by_value(value), sort_keys=True).encode()).hexdigest()
 
 
+def steps_of(path: str, arguments: Collection[str]) -> list[str]:
+    """The parts of a dotted path into a call. An argument's own name may have a dot."""
+    return [path] if path in arguments else path.split(".")
+
+
 def without_dangling_names(content: dict[str, Any]) -> dict[str, Any]:
     """A tool's content, with mentions of arguments that it no longer has taken out."""
     left = {*content["parameters"]["properties"], *content["bound"], *content.get("fixed", {})}
@@ -272,4 +279,10 @@ def without_dangling_names(content: dict[str, Any]) -> dict[str, Any]:
         for key in ["names", "styles"]:
             request[key] = {name: one for name, one in request[key].items() if name in left}
     sensitive = [name for name in content["sensitive"] if name in left]
-    return content | {"request": request, "sensitive": sensitive}
+    return without_dangling_lookups(content) | {"request": request, "sensitive": sensitive}
+
+
+def without_dangling_lookups(content: dict[str, Any]) -> dict[str, Any]:
+    names, lookup = content["parameters"]["properties"], content.get("lookup", {})
+    kept = {path: tool for path, tool in lookup.items() if steps_of(path, names)[0] in names}
+    return content | {"lookup": kept} if lookup else content

@@ -25,8 +25,7 @@ from chat.llm.protocol import (
     UserMessage,
 )
 from chat.models import Conversation, Scenario
-from chat.prompt import history, window
-from chat.prompt.files import Files
+from chat.prompt import history
 from chat.scenarios.fixtures import SetupBuilder, Side
 from chat.toolset import available
 from tools_admin.access import controls
@@ -119,11 +118,7 @@ def of_conversation(conversation: Conversation) -> tuple[Request, Secrets]:
     turn = conversation.last_turn()
     agent = (turn.agent_version if turn else conversation.agent.live).definition
     frame = history.frame(agent, tools, conversation.created_at.date())
-    entries = [
-        one
-        for one in history.entries(conversation, window.Cut(), Files(conversation))
-        if is_settled(one)
-    ]
+    entries = list(filter(is_settled, history.whole(conversation)))
     # An argument may have been marked sensitive only since.
     marked = [
         one.tool.live.definition.model_copy(update={"name": one.definition.name}) for one in used

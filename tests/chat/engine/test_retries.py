@@ -92,7 +92,10 @@ def test_a_broken_reply_is_dropped_and_the_step_is_tried_again(world, broken):
     assert world.conversation.last_turn().draft == ""
     world.work()
     assert [one.text for one in world.conversation.messages.all()] == ["Hello", "Whole."]
-    assert world.model.bodies[0] == world.model.bodies[1]
+    first, second = world.model.requests
+    if "as text" in second["messages"][-1]["content"]:  # It is told, after the same beginning.
+        del second["messages"][-2:]
+    assert first == second
 
 
 @pytest.mark.parametrize(

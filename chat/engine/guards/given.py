@@ -1,0 +1,87 @@
+"""Whether anyone gave a value: the user, their page or files, staff, or a tool's result.
+
+The model's own words give nothing, and neither do the agent's instructions or a tool's
+description, whose examples are just what a model copies when it has no real value.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from audit.lib.text import as_text, from_json, leaves
+from chat.calls.provenance import Text
+from chat.llm.protocol import (
+    FROM_STAFF,
+    AssistantMessage,
+    Entry,
+    Note,
+    Outcome,
+    PastCall,
+    UserMessage,
+)
+from tools_admin.definitions.tool_and_agent import FIND_TOOLS
+
+# What the application says of a file or a page of a result, whose numbers are nobody's id.
+OUR_OWN_KEYS = {"result_id", "page", "pages", "next", "advice"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """`echo` is what the model gave the tool that said `text`. Coming back, it is no news."""
+
+    text: Text
+    echo: Text | None = None
+
+    def gives(self, value: Any) -> bool:
+        return value in self.text and not (self.echo and value in self.echo)
+
+
+def not_given(values: Iterable[Any], history: Iterable[Entry], lookups: Collection[str]) -> list:
+    """Those of the values that nobody gave. `lookups` names the tools that are meant to find them.
+
+    A value counts as a whole, in any case: 12 is not in A-12, 123 or 12.5, and a-12 is in A-12.
+    """
+    left = list(values)
+    for source in (one for entry in history for one in sources_in(entry, lookups)):
+        if not (left := [value for value in left if not source.gives(value)]):
+            break
+    return left
+
+
+def sources_in(entry: Entry, lookups: Collection[str]) -> Iterator[Source]:
+    if isinstance(entry, UserMessage):
+        yield Source(Text([entry.text, entry.page]))
+    if isinstance(entry, UserMessage | Note):
+        yield Source(Text([[one.facts.get("name"), one.facts.get("text")] for one in entry.files]))
+    elif isinstance(entry, Outcome):
+        yield from results_of(entry.call, lookups)
+    elif isinstance(entry, AssistantMessage):
+        if entry.origin == FROM_STAFF:
+            yield Source(Text([entry.text, [call.arguments for call in entry.calls]]))
+        for call in entry.calls:
+            yield from results_of(call, lookups)
+
+
+def results_of(call: PastCall, lookups: Collection[str]) -> Iterator[Source]:
+    """Only a tool's own words: a refusal is the application's."""
+    if call.status not in {"done", "failed"} or call.name == FIND_TOOLS:
+        return
+    result = from_json(call.result)
+    if isinstance(result, dict) and (call.status == "failed" or "result_id" in result):
+        result = {key: value for key, value in result.items() if key not in OUR_OWN_KEYS}
+    yield Source(Text([result, list(ids_as_keys(result))]), Text(call.arguments))
+    if call.status == "done" and call.name in lookups:
+        # Loan 1 is real although the list was asked for with page 1.
+        asked = {(key, as_text(value)) for key, value in leaves(call.arguments)}
+        echoed = {text for _, text in asked}
+        fields = {(key, as_text(value)) for key, value in leaves(result)} - asked
+        yield Source(Text([text for _, text in fields if text in echoed and text.isdigit()]))
+
+
+def ids_as_keys(value: Any) -> Iterator[str]:
+    """As in {"A-12": {...}}. A key with no digit is taken for the name of a field."""
+    if isinstance(value, dict):
+        yield from (key for key in value if any(map(str.isdigit, key)))
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from ids_as_keys(item)
