@@ -97,9 +97,9 @@ def trace(request: Any, turn: int) -> HttpResponse:
 
 
 def total_of(bills: list[dict[str, Any]]) -> dict[str, Any]:
-    kinds = ["input", "cached", "output", "reasoning"]
+    kinds = ["input", "cached", "cache_written", "output", "reasoning"]
     return {
-        "usage": {kind: sum(bill["usage"][kind] or 0 for bill in bills) for kind in kinds},
+        "usage": {kind: sum(bill["usage"].get(kind) or 0 for bill in bills) for kind in kinds},
         "estimated": any(bill["estimated"] for bill in bills),
         "cost": sum(bill["cost"] or 0 for bill in bills),
         "unpriced": sum(bill["cost"] is None for bill in bills),

@@ -13,6 +13,7 @@ BILLION = 10**9
 CHARACTERS_A_TOKEN = 4
 # More than any window holds. A larger count is an endpoint's mistake, and would overflow a sum.
 MOST_TOKENS = 100_000_000
+TOTALLED = ["input", "cached", "output", "reasoning"]
 # A row of everyone's total that no other transaction holds, or else a new one, so that none waits.
 FREE_SHARD = """COALESCE((
     SELECT shard FROM audit_spend WHERE "user" = '' AND "day" = %(day)s AND purpose = %(purpose)s
@@ -27,11 +28,15 @@ class Prices:
     input: Decimal
     cached: Decimal
     output: Decimal
+    cache_write: Decimal | None = None
 
     def cost_of(self, usage: Usage) -> int:
-        cached = usage.cached or 0
-        fresh, output = (usage.input or 0) - cached, usage.output or 0
-        return round(1000 * (fresh * self.input + cached * self.cached + output * self.output))
+        cached, output = usage.cached or 0, usage.output or 0
+        written = usage.cache_written or 0
+        fresh = (usage.input or 0) - cached - written
+        write_price = self.input if self.cache_write is None else self.cache_write
+        for_input = fresh * self.input + cached * self.cached + written * write_price
+        return round(1000 * (for_input + output * self.output))
 
 
 FREE = Prices(Decimal(), Decimal(), Decimal())
@@ -62,6 +67,9 @@ def bill_for(model: str, prices: Prices | None, said: Usage, sent: int, received
     )
     if usage.cached:
         usage = replace(usage, cached=min(usage.cached, usage.input or 0))
+    if usage.cache_written:
+        uncached = (usage.input or 0) - (usage.cached or 0)
+        usage = replace(usage, cache_written=min(usage.cache_written, uncached))
     return Bill(model, usage, bool(missing), prices.cost_of(usage) if prices else None)
 
 
@@ -72,7 +80,7 @@ def today() -> date:
 
 def charge(bill: Bill, user: str, agent: str, purpose: str) -> None:
     """Add the bill to the user's row for the day, and to the row that is everyone's total."""
-    amounts = {kind: count or 0 for kind, count in vars(bill.usage).items()}
+    amounts = {kind: getattr(bill.usage, kind) or 0 for kind in TOTALLED}
     amounts |= {"steps": 1, "cost": bill.cost or 0}
     amounts |= {"estimated": int(bill.estimated), "unpriced": int(bill.cost is None)}
     key = {"day": str(today()), "purpose": purpose, "agent": agent, "model": bill.model[:200]}

@@ -14,7 +14,7 @@ from tools_admin.catalog import model_names
 from tools_admin.models import LanguageModel
 
 OPTIONS = [option.name for option in fields(Options)]
-PRICES = ["input_price", "cached_price", "output_price"]
+PRICES = ["input_price", "cached_price", "cache_write_price", "output_price"]
 AS_PRESET = _("As the preset says")
 
 
@@ -36,13 +36,19 @@ class ModelForm(EndpointForm):
     api = forms.ChoiceField(
         label=_("API"),
         required=False,
-        choices=[("", AS_PRESET), ("chat", "Chat Completions"), ("responses", "Responses")],
+        choices=[
+            ("", AS_PRESET),
+            ("chat", "Chat Completions"),
+            ("responses", "Responses"),
+            ("messages", "Messages"),
+        ],
     )
     temperature = forms.FloatField(label=_("Temperature"), required=False, min_value=0, max_value=2)
     max_tokens = forms.IntegerField(label=_("Longest reply"), required=False, min_value=16)
     ask_for_usage = yes_or_no(_("Ask for token counts"))
     can_force_call = yes_or_no(_("Can be made to call a tool"))
     sees = yes_or_no(_("Sees pictures"))
+    thinks = yes_or_no(_("Thinks before it answers"))
     # Not a field of `Meta`, or a new default would clash with the one that it replaces.
     is_default = forms.BooleanField(
         label=_("Default for agents that name no model"), required=False
@@ -77,13 +83,15 @@ class ModelForm(EndpointForm):
         if self.preset.needs_key and not row.encrypted_key:
             self.add_error("key", _("This provider needs a key."))
         given = [data.get(name) is not None for name in PRICES]
-        if any(given) and not (given[0] and given[2]):
+        if any(given) and not (given[0] and given[-1]):
             missing = "output_price" if given[0] else "input_price"
             self.add_error(missing, _("Give prices for both input and output, or for neither."))
         if data["is_default"] and not data["enabled"]:
             self.add_error(None, _("The default model cannot be switched off."))
         if (data.get("max_tokens") or 0) >= data.get("window", float("inf")):
             self.add_error("max_tokens", _("This must be less than the context window."))
+        if data.get("thinks") is not None and (data.get("api") or self.preset.api) != "messages":
+            self.add_error("thinks", _("Only the Messages API takes this."))
         row.options = {name: data[name] for name in OPTIONS if data.get(name) not in (None, "")}
         return data
 

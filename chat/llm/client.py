@@ -1,4 +1,4 @@
-"""A model behind an OpenAI-compatible address."""
+"""A model behind an address, in whichever API it speaks."""
 
 import base64
 import time
@@ -12,13 +12,13 @@ import httpx2
 import openai
 
 from chat.llm import connections, errors, http_errors, sse, wanted_calls
-from chat.llm.apis import chat_completions, ollama, responses
+from chat.llm.apis import chat_completions, messages, ollama, responses, schema_subsets
 from chat.llm.lenient_json import Json, dump, storable
 from chat.llm.null_listener import NullListener
 from chat.llm.presets import PRESETS, Options, Preset, preset_for
 from chat.llm.protocol import Listener, Model, ModelError, Reply, Request, ToolSpec, WantedCall
 from chat.llm.reply_filter import ReplyBuilder
-from chat.llm.transcript import Message, asking_for, messages_for
+from chat.llm.transcript import Message, asking_for, asking_to_call, messages_for
 
 # A server that holds one model, such as llama.cpp's, takes any name.
 PLACEHOLDER_MODEL = "default"
@@ -31,6 +31,8 @@ class Api(Protocol):
     """A module that speaks one API. A field that it sets to None is left out of the request."""
 
     PATH: str
+    HEADERS: dict[str, str]
+    ANY_TOOL: Json | str
 
     def settings(self, preset: Preset, options: Options) -> Json: ...
 
@@ -49,7 +51,7 @@ class Api(Protocol):
     def fold(self, events: Iterable[Json], draft: ReplyBuilder) -> Reply: ...
 
 
-APIS: dict[str, Api] = {"chat": chat_completions, "responses": responses}
+APIS: dict[str, Api] = {"chat": chat_completions, "responses": responses, "messages": messages}
 
 
 @lru_cache(maxsize=32)
@@ -179,7 +181,7 @@ class Endpoint:
             failure = error
         except http_errors.Refusal as refusal:
             failure = http_errors.explain(
-                refusal, self.secrets, bool(self.model), bool(request.images)
+                refusal, self.preset, self.secrets, bool(self.model), bool(request.images)
             )
         except openai.APIConnectionError as error:
             is_silent = isinstance(error.__cause__, httpx2.ReadTimeout)
@@ -210,31 +212,38 @@ class Endpoint:
         """What changes from step to step comes last, so that requests share their first bytes."""
         history, tools = request.history, request.tools
         demands: Json = {}
-        if request.schema is not None:
-            history, tools = asking_for(request.schema, history), ()
+        if (schema := request.schema) is not None:
+            history, tools = asking_for(schema, history), ()
+            if self.preset.has_schema_subset:
+                schema = schema_subsets.for_gemini(schema)
             if self.preset.response_format != "none":
-                demands = self.api.answer_format(self.preset.response_format, request.schema)
+                demands = self.api.answer_format(self.preset.response_format, schema)
         elif request.must_call:
             tools, demands["tool_choice"] = self.forcing(request.must_call, tools)
+            if demands["tool_choice"] is None:
+                history = asking_to_call(request.must_call, history)
         elif wanted := self.held_to(request):
             history = wanted_calls.asking_for(wanted, history)
             demands = self.api.answer_format("json_schema", wanted_calls.schema_of(wanted))
             demands["tool_choice"] = None if self.api is ollama else "none"
         elif forced := self.forced_by_wish(request):
             demands["tool_choice"] = self.api.one_tool(forced)
-        messages = messages_for(history, self.origin, self.preset.takes_reasoning_back)
+        if self.preset.has_schema_subset:
+            tools = [replace(t, parameters=schema_subsets.for_gemini(t.parameters)) for t in tools]
+        said = messages_for(history, self.origin, self.preset.takes_reasoning_back)
         body = {
             "model": self.model or PLACEHOLDER_MODEL,
             "stream": True,
             **self.api.settings(self.preset, self.options),
-            **self.api.build(request.instructions, messages, tools, self.preset),
+            **self.api.build(request.instructions, said, tools, self.preset),
             **demands,
         }
         return {name: value for name, value in body.items() if value is not None}
 
     def held_to(self, request: Request) -> WantedCall | None:
         """The wanted call, if this server has a grammar to hold the answer to it."""
-        return request.wanted if self.preset.holds_arguments or self.api is ollama else None
+        has_grammar = self.preset.holds_arguments or self.api is ollama
+        return request.wanted if has_grammar and self.api is not messages else None
 
     def forced_by_wish(self, request: Request) -> str:
         """The wanted call's tool, if it may be forced, and can be while the tools stay the same."""
@@ -245,31 +254,34 @@ class Endpoint:
 
     def forcing(
         self, must_call: str | bool, tools: Sequence[ToolSpec]
-    ) -> tuple[Sequence[ToolSpec], Json | str]:
-        """The tools to offer, and the `tool_choice`."""
-        if not self.preset.can_force_call(self.options):
+    ) -> tuple[Sequence[ToolSpec], Json | str | None]:
+        """The tools to offer, and the `tool_choice`, or None if the call is asked for in words."""
+        can_force = self.preset.can_force_call(self.options)
+        if not can_force and self.preset.forced_call != "in words":
             raise errors.CANNOT_FORCE.error()
         allowed = [tool for tool in tools if must_call in (True, tool.name)]
         if not allowed:
             raise errors.NOTHING_TO_FORCE.error()
+        if not can_force:
+            return tools, None
         if isinstance(must_call, str) and self.preset.forced_call != "required":
             return tools, self.api.one_tool(must_call)
         # Where a tool cannot be named, offering it alone comes to the same.
-        return allowed, "required"
+        return allowed, self.api.ANY_TOOL
 
     def exchange(self, request: Request, listener: Listener, draft: ReplyBuilder) -> Reply:
         listener.text("")
         # Ollama may be recognised by another thread while this one waits for its response.
-        api, events = self.api, sse.Events(listener)
+        api, body, events = self.api, self.body_for(request), sse.Events(listener)
         with connections.Watch(listener, events.seconds_left) as watch:
             # The client's own stream helpers hide [DONE] and choke on what other servers send.
             response = self.client.post(
                 self.path,
-                content=storable(dump(self.body_for(request))).encode(),
+                content=storable(dump(body)).encode(),
                 cast_to=httpx2.Response,
                 stream=True,
                 options={
-                    "headers": {"Authorization": self.authorization},
+                    "headers": {"Authorization": self.authorization, **api.HEADERS},
                     "timeout": sse.timeout(),
                 },
             )
@@ -277,4 +289,4 @@ class Endpoint:
                 reply = api.fold(events.read(response), draft)
                 watch.listener = NullListener()  # The reply is whole, and must not wait for a rest.
                 events.finish()
-                return reply
+                return messages.bound(reply, body) if api is messages else reply

@@ -66,6 +66,9 @@ TOKEN_LIMIT = Problem(
     "final",
 )
 FILTERED = Problem(gettext_noop("The provider's content filter stopped the reply."), "final")
+SAFETY_STOP = Problem(
+    gettext_noop("The model's provider stopped this request under its safety policy."), "final"
+)
 CALL_AS_TEXT = Problem(
     gettext_noop(
         "The model wrote a tool call as text, so it was not run. "

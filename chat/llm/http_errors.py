@@ -9,17 +9,24 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from chat.llm import errors
-from chat.llm.lenient_json import Json, as_object, as_text, dump, storable
+from chat.llm.lenient_json import Json, as_object, as_objects, as_text, dump, storable
+from chat.llm.presets import Preset
 from chat.llm.protocol import ModelError
 
 LONGEST_QUOTE = 300
 
 # Providers share no error codes, so the cause is read from codes and wording alike.
 SAYS_BAD_KEY = re.compile(r"(invalid|incorrect).api.key|api.key.(not.valid|invalid)")
-SAYS_QUOTA = re.compile(r"insufficient.(quota|balance|credit)|credit balance")
+SAYS_QUOTA = re.compile(
+    r"insufficient.(quota|balance|credit)|credit balance|arrearage|free allocated quota"
+    r"|spend_limit_reached|api usage limits|budget limit exceeded"
+)
+SAYS_UNSAFE = re.compile(
+    r'"(misalignment_policy_violation|bio_policy|cyber_policy|refusal)"|(input|prompt) was flagged'
+)
 SAYS_TOO_LONG = re.compile(
-    r"context.(length|window|size)|(prompt|input) (is )?too long|maximum (prompt|model) length"
-    r"|input token count|range of input length|reduce the length of the messages"
+    r"context.(length|window|size|limit)|(prompt|input) (is )?too long|input token count"
+    r"|maximum (prompt|model) length|range of input length|reduce the length of the messages"
 )
 SAYS_FILTERED = re.compile(r"content.(filter|policy|management)|data_inspection_failed")
 SAYS_BAD_CALL = re.compile(r"tool_use_failed|json_validate_failed|output_parse_failed")
@@ -30,6 +37,7 @@ STATUS_BY_NAME = {
     "too_many_requests": 429,
     "resource_exhausted": 429,
     "authentication": 401,
+    "billing": 402,
     "permission": 403,
     "not_found": 404,
     "invalid_": 400,
@@ -45,10 +53,20 @@ class Refusal(Exception):
         error = as_object(outer).get("error") or outer
         fields = as_object(error)
         labels = [fields.get(name) for name in ("code", "status_code", "status", "type")]
-        self.message = as_text(fields.get("message") or fields.get("detail") or error)
+        labels.append(as_object(fields.get("metadata")).get("error_type"))  # OpenRouter
+        labels.append(as_object(fields.get("details")).get("error_code"))  # Anthropic
+        self.message = words_of(error)
         self.codes = dump(labels).lower()
         self.status = status or status_in(self.codes)
         self.retry_after = retry_after
+
+
+def words_of(error: object) -> str:
+    """Mistral and vLLM give a request's flaws as a list, each with its place in the request."""
+    if isinstance(error, dict):
+        return words_of(error.get("message") or error.get("detail"))
+    flaws = (f"{dump(flaw.get('loc'))}: {as_text(flaw.get('msg'))}" for flaw in as_objects(error))
+    return as_text(error) or "; ".join(flaws)
 
 
 def status_in(codes: str) -> int:
@@ -76,9 +94,9 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def explain(
-    refusal: Refusal, secrets: Sequence[str], has_model_name: bool, has_images: bool = False
+    refusal: Refusal, preset: Preset, secrets: Sequence[str], has_model_name: bool, has_images: bool
 ) -> ModelError:
-    problem = problem_of(refusal)
+    problem = problem_of(refusal, preset)
     is_vague = problem in (errors.REFUSED, errors.OUTAGE, errors.NO_API, errors.NOT_FOUND)
     if has_images and is_vague and SAYS_NO_PICTURES.search(refusal.message.lower()):
         problem = errors.NO_PICTURES
@@ -90,11 +108,15 @@ def explain(
     return problem.error(quotable(refusal.message, secrets) or status, refusal.retry_after)
 
 
-def problem_of(refusal: Refusal) -> errors.Problem:
+def problem_of(refusal: Refusal, preset: Preset) -> errors.Problem:
     status, said = refusal.status, f"{refusal.codes} {refusal.message}".lower()
+    is_a_rate = preset.quota_is_a_rate and "insufficient_quota" in said and "free" not in said
     signs = [
+        (errors.SAFETY_STOP, SAYS_UNSAFE.search(said)),  # First: under any status, it is final.
         (errors.REDIRECTED, 300 <= status < 400),
         (errors.KEY_REFUSED, status == 401 or SAYS_BAD_KEY.search(said)),
+        # OpenRouter's 402 names a time when the credit is only held for requests under way.
+        (errors.THROTTLED, is_a_rate or (status == 402 and refusal.retry_after is not None)),
         (errors.QUOTA, status == 402 or SAYS_QUOTA.search(said)),
         (errors.THROTTLED, status == 429 or (not status and re.search("rate.limit", said))),
         (errors.TOO_LONG, status == 413 or SAYS_TOO_LONG.search(said)),

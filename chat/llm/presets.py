@@ -17,6 +17,8 @@ class Options:
     ask_for_usage: bool | None = None
     can_force_call: bool | None = None
     sees: bool | None = None
+    # Only the Messages API takes it.
+    thinks: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,10 @@ class Preset:
     needs_key: bool = True
     needs_model_name: bool = True
     is_local: bool = False
-    api: Literal["chat", "responses"] = "chat"
+    api: Literal["chat", "responses", "messages"] = "chat"
     # The most that `tool_choice` can demand: a tool by its name, or only some tool.
-    forced_call: Literal["named", "required", "none"] = "named"
+    # With "in words" it can demand nothing, but the provider's models make a call when told to.
+    forced_call: Literal["named", "required", "in words", "none"] = "named"
     # Whether a grammar holds a forced call's arguments to the tool's schema.
     holds_arguments: bool = False
     response_format: Literal["json_schema", "json_object", "none"] = "json_schema"
@@ -43,6 +46,12 @@ class Preset:
     may_be_ollama: bool = False
     # Whether the provider's usual models take pictures.
     sees: bool = False
+    # Whether schemas must keep within Gemini's subset.
+    has_schema_subset: bool = False
+    # Whether `insufficient_quota` is its name for a limit on tokens a minute.
+    quota_is_a_rate: bool = False
+    # On Responses, whether encrypted reasoning comes only when it is asked for.
+    ask_for_reasoning: bool = False
     # The rest concerns Chat Completions alone.
     token_limit_field: str = "max_tokens"
     ask_for_usage: bool = True
@@ -52,7 +61,7 @@ class Preset:
 
     def can_force_call(self, options: Options) -> bool:
         chosen = options.can_force_call
-        return self.forced_call != "none" if chosen is None else chosen
+        return self.forced_call in ("named", "required") if chosen is None else chosen
 
 
 PROVIDERS = [
@@ -60,7 +69,7 @@ PROVIDERS = [
         key="openai",
         title="OpenAI",
         base_url="https://api.openai.com/v1",
-        example_model="gpt-5-mini",
+        example_model="gpt-6.1-terra",
         window=128_000,
         hint=gettext_noop("Leave the temperature empty for reasoning models, which may refuse it."),
         docs_url="https://platform.openai.com/docs/api-reference/responses",
@@ -73,7 +82,7 @@ PROVIDERS = [
         key="azure",
         title="Azure OpenAI",
         base_url="https://<resource>.openai.azure.com/openai/v1",
-        example_model="gpt-5-mini",
+        example_model="gpt-6.1-terra",
         window=128_000,
         hint=gettext_noop(
             "Put your resource's name in the address, and give the deployment's name as the model."
@@ -85,6 +94,7 @@ PROVIDERS = [
             "cognitiveservices.azure.com",
             "services.ai.azure.com",
         ),
+        ask_for_reasoning=True,
         sees=True,
         api="responses",
         token_limit_field="max_completion_tokens",
@@ -103,7 +113,6 @@ PROVIDERS = [
         domains=("api.deepseek.com",),
         forced_call="none",
         response_format="json_object",
-        ask_for_usage=False,
         needs_reasoning_field=True,
     ),
     Preset(
@@ -121,7 +130,9 @@ PROVIDERS = [
             "dashscope.aliyuncs.com",
             "dashscope-intl.aliyuncs.com",
             "dashscope-us.aliyuncs.com",
+            "maas.aliyuncs.com",
         ),
+        quota_is_a_rate=True,
         forced_call="none",
         response_format="none",
     ),
@@ -135,6 +146,7 @@ PROVIDERS = [
         docs_url="https://ai.google.dev/gemini-api/docs/openai",
         domains=("generativelanguage.googleapis.com",),
         sees=True,
+        has_schema_subset=True,
         stand_in_signature="skip_thought_signature_validator",
     ),
     Preset(
@@ -144,13 +156,14 @@ PROVIDERS = [
         example_model="claude-opus-5-5",
         window=200_000,
         hint=gettext_noop(
-            "This is Anthropic's OpenAI-compatible API, which it offers mainly for trying models. "
-            "Use a key that belongs to one workspace."
+            "Use a key that belongs to one workspace. Leave the temperature empty: "
+            "newer models refuse it."
         ),
-        docs_url="https://platform.claude.com/docs/en/api/openai-sdk",
+        docs_url="https://platform.claude.com/docs/en/api/messages",
         domains=("api.anthropic.com",),
         sees=True,
-        response_format="none",
+        api="messages",
+        forced_call="in words",
     ),
     Preset(
         key="mistral",
@@ -161,14 +174,13 @@ PROVIDERS = [
         hint=gettext_noop("Many of its models have a larger context window than this default."),
         docs_url="https://docs.mistral.ai/api",
         domains=("mistral.ai",),
-        takes_reasoning_back=False,
         ask_for_usage=False,
     ),
     Preset(
         key="openrouter",
         title="OpenRouter",
         base_url="https://openrouter.ai/api/v1",
-        example_model="openai/gpt-5-mini",
+        example_model="openai/gpt-6.1-terra",
         window=32_768,
         hint=gettext_noop("Choose a model that supports tools, and enter its context window."),
         docs_url="https://openrouter.ai/docs",

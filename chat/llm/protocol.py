@@ -170,13 +170,14 @@ class Request:
 class Usage:
     """Token counts. None means that the endpoint did not say.
 
-    `cached` is part of `input`, and `reasoning` is part of `output`.
+    `cached` and `cache_written` are parts of `input`, and `reasoning` is part of `output`.
     """
 
     input: int | None = None
     cached: int | None = None
     output: int | None = None
     reasoning: int | None = None
+    cache_written: int | None = None
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,12 @@ def asking_for(schema: Json, history: Sequence[Entry]) -> list[Entry]:
     return [*entries, Note(instruction)]
 
 
+def asking_to_call(must_call: str | bool, history: Sequence[Entry]) -> list[Entry]:
+    """The demand for a call in words, for a model that refuses it as `tool_choice`."""
+    which = f"the tool {must_call}" if isinstance(must_call, str) else "one of the tools"
+    return [*history, Note(f"Your next step must be to call {which}. Do not answer before that.")]
+
+
 def messages_for(history: Sequence[Entry], origin: str, with_replay: bool = True) -> list[Message]:
     """The history with roles alternating, legal names, unique ids, and only `origin`'s replay."""
     messages: list[Message] = []

@@ -64,6 +64,7 @@ ADVICE_BY_SENTENCE = {
 # By the parameter that a refusal names. The first that fits counts.
 ADVICE_BY_WORD = {
     "temperature": gettext_noop("Leave “Temperature” empty."),
+    "thinking": gettext_noop("Leave “Thinks before it answers” as the preset says."),
     "stream_options": gettext_noop("Turn “Ask for token counts” off."),
     "_tokens": gettext_noop("Lower “Longest reply”, or leave it empty."),
     "responses": gettext_noop("Try the other “API”."),

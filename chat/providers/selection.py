@@ -96,7 +96,7 @@ def stored(row: LanguageModel) -> Choice:
     prices = None
     if row.input_price is not None and row.output_price is not None:
         cached = row.input_price if row.cached_price is None else row.cached_price
-        prices = Prices(row.input_price, cached, row.output_price)
+        prices = Prices(row.input_price, cached, row.output_price, row.cache_write_price)
     options = presets.Options(**row.options)
     opener = partial(connect, row.base_url, key, row.model, row.preset, options)
     identity, longest = digest([row.base_url, row.model, row.options]), options.max_tokens or 0

@@ -18,6 +18,7 @@ TEMPLATE """<|im_start|>system
 {{ .System }}{{ range .Tools }}
 {{ .Function }}{{ end }}<|im_end|>
 {{ range .Messages }}{{ if ne .Role "system" }}<|im_start|>{{ .Role }}
+{{ if .Thinking }}<think>{{ .Thinking }}</think>{{ end -}}
 {{ .Content }}{{ range .ToolCalls }}<tool_call>
 {"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}
 </tool_call>{{ end }}<|im_end|>

@@ -150,7 +150,8 @@ def violations_in(body):
             yield "a system message that is not the first message"
         if message.get("tool_calls") == []:
             yield "tool_calls is empty"
-        if message["role"] != "user" and isinstance(message.get("content"), list):
+        has_parts = message["role"] != "user" and isinstance(message.get("content"), list)
+        if has_parts and message["content"][0].get("type") != "thinking":
             yield "parts in a message that is not the user's"
         is_empty = not str(message.get("content") or "").strip() and not message.get("tool_calls")
         if message["role"] == "assistant" and is_empty:

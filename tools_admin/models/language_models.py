@@ -51,6 +51,7 @@ class LanguageModel(HasKey, Removable):
     )
     input_price = price_field(_("Input"))
     cached_price = price_field(_("Cached input"))
+    cache_write_price = price_field(_("Cache writes"))
     output_price = price_field(_("Output"))
     # Where it differs from its preset: see `Options` in the adapters.
     options = JSONText(default=dict)

@@ -17,6 +17,8 @@ from chat.llm.reply_filter import ReplyBuilder
 from chat.llm.transcript import Message
 
 PATH = "/chat/completions"
+HEADERS: dict[str, str] = {}
+ANY_TOOL: Json | str = "required"
 
 MORE = ("usage", "error", "x_groq", "finish_reason")
 UNFINISHED = {
@@ -27,10 +29,17 @@ UNFINISHED = {
     "content_filter": errors.FILTERED,
     "safety": errors.FILTERED,
     "sensitive": errors.FILTERED,
+    "recitation": errors.FILTERED,
+    "blocklist": errors.FILTERED,
+    "prohibited_content": errors.FILTERED,
+    "spii": errors.FILTERED,
+    "refusal": errors.SAFETY_STOP,
     "malformed_function_call": errors.BAD_CALL,
+    "unexpected_tool_call": errors.BAD_CALL,
     "network_error": errors.CUT,
     "error": errors.CUT,
     "abort": errors.CUT,
+    "aborted": errors.CUT,
     "insufficient_system_resource": errors.CUT,
 }
 
@@ -78,10 +87,13 @@ def render(message: Message, preset: Preset) -> Iterator[Json]:
         parts = [{"type": "text", "text": message.text}, *images]
         yield {"role": "user", "content": parts if images else message.text}
         return
-    said = {"role": "assistant", "content": message.text or None}
+    said: Json = {"role": "assistant", "content": message.text or None}
     if preset.needs_reasoning_field:
         said["reasoning_content"] = ""
     said |= message.replay.get("message", {})
+    if thoughts := message.replay.get("thoughts"):
+        words = [{"type": "text", "text": message.text}] if message.text else []
+        said["content"] = thoughts + words
     extras = message.replay.get("calls", {})
     if preset.stand_in_signature and not extras:
         signature = {"google": {"thought_signature": preset.stand_in_signature}}
@@ -103,6 +115,7 @@ def render(message: Message, preset: Preset) -> Iterator[Json]:
 def fold(events: Iterable[Json], draft: ReplyBuilder) -> Reply:
     fragments: list[Fragment] = []
     thinking: Json = {}
+    thoughts: list[Json] = []
     ending, has_choices = "", False
     for event in events:
         if event is sse.DONE:
@@ -127,6 +140,7 @@ def fold(events: Iterable[Json], draft: ReplyBuilder) -> Reply:
             labelled = data if choice.get("delta") else {**data, "index": position}
             fragments.append(Fragment.read(labelled))
         keep_thinking(thinking, delta)
+        keep_thoughts(thoughts, delta)
         draft.reasoning += (thought := reasoning_of(delta))
         piece = text_of(delta.get("content")) + as_text(delta.get("refusal"))
         draft.write(piece, thought, *(one.arguments for one in fragments[before:]))
@@ -138,7 +152,7 @@ def fold(events: Iterable[Json], draft: ReplyBuilder) -> Reply:
         raise UNFINISHED[ending].error()
     calls = assemble(fragments)
     made = [ToolCall(call.name, call.arguments, call.id) for call in calls]
-    return draft.finish(made, replay_of(thinking, calls))
+    return draft.finish(made, replay_of(thinking, thoughts, calls))
 
 
 def mere_words(event: Json) -> str:
@@ -169,6 +183,8 @@ def keep_thinking(thinking: Json, delta: Json) -> None:
     """Collect the fields that providers want back on the assistant's message."""
     if isinstance(more := delta.get("reasoning_content"), str):
         thinking["reasoning_content"] = thinking.get("reasoning_content", "") + more
+    if more := as_text(delta.get("reasoning")):
+        thinking["reasoning"] = thinking.get("reasoning", "") + more
     for part in as_objects(delta.get("reasoning_details")):
         details = thinking.setdefault("reasoning_details", [])
         if details and continues(part, details[-1]):
@@ -177,6 +193,18 @@ def keep_thinking(thinking: Json, delta: Json) -> None:
             details[-1] |= {key: value for key, value in part.items() if value} | {words: joined}
         else:
             details.append(dict(part))
+
+
+def keep_thoughts(thoughts: list[Json], delta: Json) -> None:
+    """Collect Mistral's thinking, which is a part of the content and goes back as one."""
+    for part in as_objects(delta.get("content")):
+        if part.get("type") != "thinking":
+            continue
+        if not thoughts or "signature" in thoughts[-1]:
+            thoughts.append({"type": "thinking", "thinking": [{"type": "text", "text": ""}]})
+        thoughts[-1]["thinking"][0]["text"] += text_of(part.get("thinking"))
+        if signature := as_text(part.get("signature")):
+            thoughts[-1]["signature"] = signature
 
 
 def continues(part: Json, last: Json) -> bool:
@@ -188,13 +216,16 @@ def continues(part: Json, last: Json) -> bool:
     )
 
 
-def replay_of(thinking: Json, calls: list[Fragment]) -> Json:
+def replay_of(thinking: Json, thoughts: list[Json], calls: list[Fragment]) -> Json:
+    if thinking.get("reasoning_content") or thinking.get("reasoning_details"):
+        thinking.pop("reasoning", None)  # The same words once more.
     extras = {
         str(position): {"extra_content": call.extra_content}
         for position, call in enumerate(calls)
         if call.extra_content
     }
-    return {key: value for key, value in (("message", thinking), ("calls", extras)) if value}
+    kept = {"message": thinking, "thoughts": thoughts, "calls": extras}
+    return {key: value for key, value in kept.items() if value}
 
 
 def count_usage(draft: ReplyBuilder, event: Json, choice: Json) -> None:
@@ -202,7 +233,8 @@ def count_usage(draft: ReplyBuilder, event: Json, choice: Json) -> None:
     said = as_object(event.get("usage") or choice.get("usage") or groq.get("usage"))
     if not said:
         return
-    cached = as_object(said.get("prompt_tokens_details")).get("cached_tokens")
+    details = as_object(said.get("prompt_tokens_details"))
+    cached = details.get("cached_tokens")
     prompt, output, total = (
         as_count(said.get(f"{n}_tokens")) for n in ["prompt", "completion", "total"]
     )
@@ -211,6 +243,7 @@ def count_usage(draft: ReplyBuilder, event: Json, choice: Json) -> None:
     draft.count(
         input=prompt,
         cached=said.get("prompt_cache_hit_tokens") if cached is None else cached,
+        cache_written=details.get("cache_write_tokens"),
         output=output,
         reasoning=as_object(said.get("completion_tokens_details")).get("reasoning_tokens"),
     )

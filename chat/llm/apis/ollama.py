@@ -19,6 +19,8 @@ from chat.llm.reply_filter import ReplyBuilder
 from chat.llm.transcript import Message
 
 PATH = "/api/chat"
+HEADERS: dict[str, str] = {}
+ANY_TOOL: Json | str = "required"
 GREETING = b"Ollama is running"
 GATEWAY_ERRORS = {502, 503, 504}
 # How long requests wait for a server to say what it is. A later answer serves later requests.
@@ -102,6 +104,8 @@ def render(message: Message) -> Iterator[Json]:
         yield {"role": "user", "content": message.text, **({"images": images} if images else {})}
         return
     said = {"role": "assistant", "content": message.text}
+    if thought := message.replay.get("message", {}).get("reasoning"):
+        said["thinking"] = thought
     calls = [
         {"id": call.wire_id, "function": {"name": call.name, "arguments": call.arguments}}
         for call in message.calls

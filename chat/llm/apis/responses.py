@@ -18,14 +18,17 @@ from chat.llm.reply_filter import ReplyBuilder
 from chat.llm.transcript import Message
 
 PATH = "/responses"
+HEADERS: dict[str, str] = {}
+ANY_TOOL: Json | str = "required"
 
 TEXT_EVENTS = ("response.output_text.delta", "response.refusal.delta")
 LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
+UNENCRYPTED: Json = {"reasoned": True}
 UNFINISHED = {"max_output_tokens": errors.TOKEN_LIMIT, "content_filter": errors.FILTERED}
 
 
 def settings(preset: Preset, options: Options) -> Json:
-    # Encrypted reasoning comes without `include`, and token counts without asking.
+    # Token counts come without asking.
     return {
         "store": False,
         "temperature": options.temperature,
@@ -36,10 +39,16 @@ def settings(preset: Preset, options: Options) -> Json:
 def build(
     instructions: str, messages: Sequence[Message], tools: Sequence[ToolSpec], preset: Preset
 ) -> Json:
+    # A model that does not reason refuses the request for it, so it waits for a sign.
+    asks = preset.ask_for_reasoning and any(
+        isinstance(message, AssistantMessage) and message.replay == UNENCRYPTED
+        for message in messages
+    )
     return {
         "tools": [describe(tool) for tool in tools] or None,
         "instructions": instructions or None,
         "input": [item for message in messages for item in render(message)],
+        "include": ["reasoning.encrypted_content"] if asks else None,
     }
 
 
@@ -155,14 +164,16 @@ def finish(draft: ReplyBuilder, output: list[Json], has_streamed: bool) -> Reply
     ]
     # Reasoning without its encrypted content points at something that was never stored.
     can_replay = all(thought.get("encrypted_content") for thought in thoughts)
-    replay = {"output": [item for item in output if "type" in item]} if can_replay else {}
+    replay = {"output": [item for item in output if "type" in item]} if can_replay else UNENCRYPTED
     return draft.finish(calls, replay)
 
 
 def count_usage(draft: ReplyBuilder, said: Json) -> None:
+    details = as_object(said.get("input_tokens_details"))
     draft.count(
         input=said.get("input_tokens"),
-        cached=as_object(said.get("input_tokens_details")).get("cached_tokens"),
+        cached=details.get("cached_tokens"),
+        cache_written=details.get("cache_write_tokens"),
         output=said.get("output_tokens"),
         reasoning=as_object(said.get("output_tokens_details")).get("reasoning_tokens"),
     )

@@ -20,9 +20,9 @@ from tools_admin.models import LanguageModel
 LOOK = calls(("get_order", {"order_id": "A-1"}))
 
 
-def used(prompt, completion, cached=0, reasoning=0):
+def used(prompt, completion, cached=0, reasoning=0, written=0):
     usage = {"prompt_tokens": prompt, "completion_tokens": completion}
-    usage["prompt_tokens_details"] = {"cached_tokens": cached}
+    usage["prompt_tokens_details"] = {"cached_tokens": cached, "cache_write_tokens": written}
     usage["completion_tokens_details"] = {"reasoning_tokens": reasoning}
     return raw(chunk({"content": "Ok"}, "stop") + event({"choices": [], "usage": usage}))
 
@@ -49,6 +49,15 @@ def test_each_step_is_billed_at_the_price_of_its_time(world):
     assert "0.005" in trace(world, signed_in(world))
 
 
+def test_writes_to_the_cache_cost_as_other_input_unless_they_have_a_price(world):
+    priced(world)
+    world.turn(used(1000, 100, cached=400, written=500))
+    LanguageModel.objects.update(cache_write_price=3)
+    world.turn(used(1000, 100, cached=400, written=500))
+    assert [one.details["cost"] for one in world.events("model.replied")] == [2_400_000, 2_900_000]
+    assert "written to the cache: 500" in trace(world, signed_in(world))
+
+
 def test_unreported_usage_is_an_estimate_and_an_unknown_price_is_not_zero(world):
     world.turn(raw(chunk({"content": "x" * 400}, "stop")))
     row = Spend.objects.get(user="customer")
@@ -63,6 +72,7 @@ def test_unreported_usage_is_an_estimate_and_an_unknown_price_is_not_zero(world)
         (Usage(0, None, 0), Usage(100, None, 10)),
         (Usage(10**30, None, 7), Usage(100, None, 7)),
         (Usage(50, 80, None), Usage(50, 50, 10)),
+        (Usage(50, 30, None, cache_written=40), Usage(50, 30, 10, cache_written=20)),
     ],
 )
 def test_counts_that_cannot_be_true_are_replaced(said, billed):

@@ -21,7 +21,7 @@ def url():
         yield url
 
 
-@pytest.fixture(params=["chat", "responses"])
+@pytest.fixture(params=["chat", "responses", "messages"])
 def real(request, url):
     return connect(url, llamacpp.KEY, "", "llamacpp", Options(request.param, 0, max_tokens=100))
 

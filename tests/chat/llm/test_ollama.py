@@ -27,6 +27,7 @@ def test_a_turn_with_thinking_and_calls(world, ollama):
     assert (world.statuses, world.last_text) == (["done", "done"], "Both\u2028shipped.")
     *_, asked, first, second = ollama.requests[-1]["messages"]
     assert [one["function"] for one in asked["tool_calls"]] == [one["function"] for one in wanted]
+    assert asked["thinking"] == "Hmm."
     assert first["tool_name"] == second["tool_name"] == "get_order"
     assert [one.details["usage"]["output"] for one in world.events("model.replied")] == [3, 2]
 

@@ -5,9 +5,13 @@ from dataclasses import replace
 
 import pytest
 
+from chat.llm.client import connect
+from chat.llm.presets import Options
+from chat.llm.protocol import AssistantMessage, PastCall, Request, ToolSpec, UserMessage
 from tests.support import llamacpp
 from tests.support.attached import photo, png, turn_with
 from tests.support.ollama import real_ollama
+from tests.support.scripted import Ears
 
 pytestmark = [
     pytest.mark.slow,
@@ -49,3 +53,26 @@ def test_a_model_that_is_wrongly_said_to_see_still_answers(world, settings):
     world.set_agent(attachments=True, tools=[])
     turn_with(world, [replace(photo(side=8), preview=png())], text="Say hello in one word.")
     assert (world.status, len(world.events("model.asked"))) == ("idle", 1)
+
+
+@pytest.mark.parametrize("api", ["", "chat"])
+def test_reasoning_that_is_sent_back_reaches_the_model(address, api):
+    model = connect(address, "", "smol", "ollama", Options(api))
+    question = UserMessage("What is the capital of France? Answer in one word.")
+
+    def tokens_with(replay):
+        call = PastCall("key", "a", "atlas", {}, "done", '"Paris"')
+        history = [question, AssistantMessage("", [call], model.origin, replay)]
+        return model.reply(Request("Be brief.", history), Ears()).usage.input
+
+    assert tokens_with({"message": {"reasoning": "Look it up. " * 10}}) > tokens_with({}) + 30
+
+
+def test_its_messages_api(address):
+    model = connect(address, "", "smol", "ollama", Options("messages"))
+    call = PastCall("key", "", "atlas", {"country": "France"}, "done", '"Paris"')
+    history = [UserMessage("What is the capital of France?"), AssistantMessage("", [call])]
+    tools = [ToolSpec("atlas", "Finds a capital.", {"type": "object", "properties": {}})]
+    reply = model.reply(Request("Be brief.\n\nUse one word.", history, tools), Ears())
+    assert "Paris" in reply.text
+    assert 0 < reply.usage.output < reply.usage.input

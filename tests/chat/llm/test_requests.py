@@ -106,9 +106,8 @@ def test_reasoning_and_ids_go_nowhere_else(server):
     assert re.fullmatch("[A-Za-z0-9]{9}", said["tool_calls"][0]["id"])
 
 
-@pytest.mark.parametrize("preset", ["groq", "mistral"])
-def test_reasoning_is_withheld_from_those_that_refuse_it(server, preset):
-    model = connect(server.url, "", "m", preset)
+def test_reasoning_is_withheld_from_those_that_refuse_it(server):
+    model = connect(server.url, "", "m", "groq")
     for writer in (model, connect(server.url, "", "m")):
         said = sent(server, after_thinking(server, writer), model=model)["messages"][2]
         assert "reasoning_content" not in said

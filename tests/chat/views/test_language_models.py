@@ -63,6 +63,7 @@ def test_mistakes_in_the_form_are_named(world, admin):
         ({"base_url": "http://me:secret@127.0.0.1/v1"}, "not kept secret"),
         ({"base_url": "http://127.0.0.1/v1?key=secret"}, "not kept secret"),
         ({"input_price": "1"}, "both input and output"),
+        ({"cache_write_price": "1"}, "both input and output"),
         ({"enabled": None}, "cannot be switched off"),
         ({"window": "100"}, "greater than or equal to 2048"),
     ]:
