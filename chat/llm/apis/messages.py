@@ -29,6 +29,7 @@ from chat.llm.reply_filter import ReplyBuilder
 from chat.llm.transcript import Message
 
 PATH = "/messages"
+# The version after this one refuses a temperature even for the models that take one.
 HEADERS = {"anthropic-version": "2023-06-01"}
 ANY_TOOL: Json | str = {"type": "any"}
 

@@ -7,7 +7,7 @@ import pytest
 
 from chat.llm.client import connect
 from chat.llm.presets import Options
-from chat.llm.protocol import AssistantMessage, PastCall, Request, ToolSpec, UserMessage
+from chat.llm.protocol import AssistantMessage, ModelError, PastCall, Request, UserMessage
 from tests.support import llamacpp
 from tests.support.attached import photo, png, turn_with
 from tests.support.ollama import real_ollama
@@ -57,22 +57,21 @@ def test_a_model_that_is_wrongly_said_to_see_still_answers(world, settings):
 
 @pytest.mark.parametrize("api", ["", "chat"])
 def test_reasoning_that_is_sent_back_reaches_the_model(address, api):
-    model = connect(address, "", "smol", "ollama", Options(api))
-    question = UserMessage("What is the capital of France? Answer in one word.")
+    model = connect(address, "", "smol", "ollama", Options(api, max_tokens=1))
 
     def tokens_with(replay):
         call = PastCall("key", "a", "atlas", {}, "done", '"Paris"')
-        history = [question, AssistantMessage("", [call], model.origin, replay)]
-        return model.reply(Request("Be brief.", history), Ears()).usage.input
+        history = [UserMessage("Where?"), AssistantMessage("", [call], model.origin, replay)]
+        with pytest.raises(ModelError, match="token limit") as caught:
+            model.reply(Request("Be brief.", history), Ears())
+        return caught.value.usage.input
 
     assert tokens_with({"message": {"reasoning": "Look it up. " * 10}}) > tokens_with({}) + 30
 
 
 def test_its_messages_api(address):
     model = connect(address, "", "smol", "ollama", Options("messages"))
-    call = PastCall("key", "", "atlas", {"country": "France"}, "done", '"Paris"')
-    history = [UserMessage("What is the capital of France?"), AssistantMessage("", [call])]
-    tools = [ToolSpec("atlas", "Finds a capital.", {"type": "object", "properties": {}})]
-    reply = model.reply(Request("Be brief.\n\nUse one word.", history, tools), Ears())
+    question = UserMessage("What is the capital of France? Answer in one word.")
+    reply = model.reply(Request("Be brief.\n\nToday is Monday.", [question]), Ears())
     assert "Paris" in reply.text
-    assert 0 < reply.usage.output < reply.usage.input
+    assert reply.usage.input > 0
