@@ -3,6 +3,7 @@
 tools:
   - name: get_order
     grants: ["group:Demo customers"]
+    lookup: {order_id: list_orders}  # A number that nobody gave is looked up, and never used.
     labels:
       en:
         title: Look up an order
@@ -60,6 +61,7 @@ tools:
         words: *russian
   - name: change_delivery_address
     grants: ["group:Demo customers"]
+    lookup: {order_id: list_orders}
     labels:
       en:
         title: Change a delivery address
@@ -72,6 +74,7 @@ tools:
         words: *russian
   - name: cancel_order
     grants: ["group:Demo customers"]
+    lookup: {order_id: list_orders}
     labels:
       en:
         title: Cancel an order
@@ -84,6 +87,7 @@ tools:
         words: *russian
   - name: refund_order
     grants: ["group:Demo customers"]
+    lookup: {order_id: list_orders}
     preview: get_order
     rules:  # The first that matches decides. What none matches waits for staff.
       - {when: {amount: {exclusiveMinimum: 500}}, then: deny, message: "Refunds of over $500 are not made in the chat."}
@@ -100,6 +104,7 @@ tools:
         words: *russian
   - name: email_receipt
     grants: ["group:Demo customers"]
+    lookup: {order_id: list_orders}
     preview: get_order
     labels:
       en:

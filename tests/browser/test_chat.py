@@ -51,7 +51,7 @@ def test_text_streams_and_reloading_in_mid_answer_loses_nothing(page, model):
 def test_a_write_is_confirmed_in_the_chat(page, model):
     address = {"order_id": "A-1027", "address": "5 Mill Lane"}
     model.script(calls(("change_delivery_address", address)), say("Changed."))
-    send(page, "Deliver it to 5 Mill Lane")
+    send(page, "Deliver A-1027 to 5 Mill Lane")
     expect(page.locator(".call dd")).to_have_text(["A-1027", "5 Mill Lane"])
     button(page, "Confirm").click()
     expect(page.locator(".assistant").last).to_have_text("Changed.")
@@ -61,7 +61,7 @@ def test_a_write_is_confirmed_in_the_chat(page, model):
 def test_a_rejection_reaches_a_user_who_has_gone_on_chatting(demo, page, model, sign_in):
     approver = sign_in(demo, "demo-approver")
     model.script(calls(("email_receipt", {"order_id": "A-1021"})), say("At nine."), say("Sorry."))
-    send(page, "Send me the receipt")
+    send(page, "Send me the receipt for A-1021")
     wait_for_status(page, "waiting")
     approver.get_by_label("Comment").fill("Not today")
     send(page, "When do you open?")
@@ -90,7 +90,7 @@ def test_text_from_users_and_models_stays_text(demo, page, model, sign_in):
     markup = '<img src="http://127.0.0.1:9/a"><b id="planted" x-init="1">{{ 7 }}</b>'
     refund = {"order_id": "A-1024", "amount": 137, "reason": "other"}
     model.script(calls(("refund_order", refund), text=f"{markup} ![x](http://127.0.0.1:9/b)"))
-    send(page, markup)
+    send(page, f"{markup} A-1024")
     wait_for_status(page, "waiting")
     approver = sign_in(demo, "demo-approver")
     for shown in [page.locator(".user").last, page.locator(".assistant").last]:

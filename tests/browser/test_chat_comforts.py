@@ -178,7 +178,8 @@ def test_earlier_messages_load_without_moving_the_page(page, model):
 def test_an_approval_leaves_an_unread_mark_then_search_rename_export_and_delete(
     demo, page, model, sign_in
 ):
-    model.script(calls(("email_receipt", {"order_id": "A-1009"})), say("Чек ОТПРАВЛЕН."))
+    receipt = calls(("email_receipt", {"order_id": "A-1009"}))
+    model.script(receipt, receipt, say("Чек ОТПРАВЛЕН."))  # The order is looked up in between.
     send(page, "Receipt")
     wait_for_status(page, "waiting")
     page.goto("/")
@@ -221,7 +222,7 @@ def test_axe_finds_nothing_serious(demo, model, sign_in, theme, locale, width):
     model.script(looks, say(RICH), cancel, fail(401, "No"), cancel)
     page.add_init_script("document.ariaNotify = null")  # The other way leaves a trace to check.
     page.reload()
-    send(page, "Go on")
+    send(page, "Go on with A-1, A-1024 and A-1027")
     expect(page.locator(".assistant table")).to_be_visible()
     wait_for_status(page, "idle")
     send(page, "Go on")

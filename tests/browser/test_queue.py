@@ -142,7 +142,7 @@ def test_on_a_phone_the_loser_of_a_race_sees_who_decided(demo, sign_in):
 def test_a_click_is_ignored_just_after_the_queue_has_moved(demo, sign_in):
     customer = sign_in(demo, "demo-customer")
     for order in ["A-1015", "A-1027"]:
-        ask(demo, customer, "A receipt", ("email_receipt", {"order_id": order}))
+        ask(demo, customer, f"A receipt for {order}", ("email_receipt", {"order_id": order}))
     staff = open_queue(demo, sign_in, "demo-approver")
     staff.clock.install()
     staff.clock.pause_at(staff.evaluate("Date.now()") / 1000 + 60)
@@ -162,7 +162,7 @@ def test_an_unknown_outcome_is_sent_again_from_the_queue(demo, sign_in):
             database.execute(f"ALTER TABLE {old} RENAME TO {new}")
 
     customer, staff = sign_in(demo, "demo-customer"), open_queue(demo, sign_in, "demo-approver")
-    ask(demo, customer, "A receipt", ("email_receipt", {"order_id": "A-1021"}))
+    ask(demo, customer, "A receipt for A-1021", ("email_receipt", {"order_id": "A-1021"}))
     rename("demo_email", "broken")
     button(staff, "Approve").click()
     expect(customer.locator(".call")).to_contain_text("Staff are checking")
@@ -207,7 +207,7 @@ def test_a_rule_is_written_in_a_form_and_a_planted_instruction_gets_nowhere(demo
     before, customer = shop(), sign_in(demo, "demo-customer")
     demo.model.script(calls(("search_products", {"query": "lantern"})))
     demo.model.respond_with(obey)
-    send(customer, "Is the lantern any good?")
+    send(customer, "Is the lantern of A-1025 any good?")
     wait_for_status(customer, "waiting")
     card = customer.locator(".call.waiting")
     expect(card).to_contain_text("99 Dock Street, Riverton")
@@ -225,6 +225,6 @@ def test_a_rule_is_written_in_a_form_and_a_planted_instruction_gets_nowhere(demo
 def test_the_queue_notices_a_request_made_by_a_command(demo, sign_in):
     staff = open_queue(demo, sign_in, "demo-approver")
     demo.model.script(calls(("refund_order", {"order_id": "A-1009", "amount": 79})))
-    asked = demo.run("ask", "--user", "demo-customer", "Refund it", check=False)
+    asked = demo.run("ask", "--user", "demo-customer", "Refund A-1009", check=False)
     assert (asked.returncode, "Waiting for a person" in asked.stdout) == (3, True)
     expect(staff.locator(".request")).to_contain_text("A-1009")

@@ -64,11 +64,12 @@ def check_none_renamed(base: Content, theirs: Content, ours: Content) -> None:
     """Refuse to guess whether a new argument is a protected one under another name."""
     before, after = (one["parameters"]["properties"].keys() for one in (base, theirs))
     masked = set(ours["sensitive"]) - set(base["sensitive"])
-    protected = {*ours["bound"], *ours.get("fixed", {}), *masked}
+    protected = {*ours["bound"], *ours.get("fixed", {}), *ours.get("lookup", {}), *masked}
     if (gone := protected & (before - after)) and (added := after - before):
         raise CatalogError(
             gettext(
-                "%(gone)s is bound, fixed or sensitive, and the source now has %(added)s instead. "
+                "%(gone)s is bound, fixed, looked up or sensitive, "
+                "and the source now has %(added)s instead. "
                 "Take that setting off in a draft, import again, and set it where it belongs"
             )
             % {"gone": min(gone), "added": ", ".join(sorted(added))}

@@ -24,12 +24,15 @@ def content(agent: Agent) -> dict[str, Any]:
 
 
 def tools_of(agent: Agent) -> list[Tool]:
-    """Its own, their previews, and the previews of those."""
+    """Its own, their previews and look-ups, and so on for those."""
     found: dict[int, Tool] = {}
     wanted = set(map(int, agent.live.definition.tools))
     while wanted:
         found |= export.tools().in_bulk(wanted)
-        wanted = {tool.preview_id for tool in found.values() if tool.preview_id} - found.keys()
+        names = {name for tool in found.values() for name in tool.live.definition.lookup.values()}
+        wanted = {tool.preview_id for tool in found.values() if tool.preview_id}
+        wanted |= set(Tool.objects.filter(name__in=names).values_list("pk", flat=True))
+        wanted -= found.keys()
     return sorted(found.values(), key=str)
 
 

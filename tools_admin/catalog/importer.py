@@ -19,6 +19,7 @@ from tools_admin.catalog import (
     import_defaults,
     import_groups,
     import_websites,
+    lookups,
     model_names,
     own_tools,
     plans,
@@ -103,12 +104,13 @@ def import_file(actor: log.Actor, path: Path) -> Report:
 
 
 def import_sections(actor: log.Actor, sections: Sections, plan: plans.Plan) -> Report:
-    # Previews come after the tools, because they may name one from further down the file.
+    # Previews and look-ups come after the tools: they may name one from further down the file.
     passes: list[tuple[str, Callable[[log.Actor, dict[str, Any]], list[str]]]] = [
         ("source", import_source),
         ("source", partial(import_own_tool, sections.tools or [])),
         ("tool", import_tool),
         ("tool", import_preview),
+        ("tool", check_lookups),
         ("agent", import_agent),
     ]
     if sections.websites:
@@ -218,6 +220,7 @@ def import_tool(actor: log.Actor, data: dict[str, Any]) -> list[str]:
     content = from_code | {"name": entry.name, **(entry.model_extra or {})}
     definition = Definition.model_validate(content)
     definition = definition.model_copy(update={"source": sources.present(definition.source)})
+    definition = lookups.with_present_names(definition, lookups.imported_as)
     is_new = not tool.pk
     imposed = source_hints.stricter(source_hints.in_force(tool), definition.model_dump())
     if not is_older_proposal(tool, entry):
@@ -263,6 +266,13 @@ def import_preview(actor: log.Actor, data: dict[str, Any]) -> list[str]:
     if "preview" in data:
         plan.set_preview(actor, tool, preview)
     import_defaults.note_imported(tool, data)
+    return []
+
+
+def check_lookups(actor: log.Actor, data: dict[str, Any]) -> list[str]:
+    if data.get("lookup"):
+        tool = plans.current().first(Tool, "name", data["name"])
+        lookups.require_reads(tool.live.definition.lookup.values())
     return []
 
 

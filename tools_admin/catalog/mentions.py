@@ -13,6 +13,7 @@ from tools_admin.models import Agent, Tool
 PROSE = {"description", "instructions"}
 # What is under these keys is sent or compared, whatever its own keys are called.
 DATA = {"bound", "fixed", "request", "target", "labels", "rules", "default", "const", "enum"}
+DATA |= {"lookup"}
 
 
 @dataclass(frozen=True)

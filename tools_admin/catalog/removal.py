@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from audit import log
 from tools_admin.access.controls import require
-from tools_admin.catalog import model_names, plans, versions
+from tools_admin.catalog import lookups, model_names, plans, versions
 from tools_admin.definitions.tool_and_agent import AgentDefinition
 from tools_admin.models import Agent, LanguageModel, Listing, Source, Tool
 from tools_admin.models.credentials import Authorization, Credential, Registration
@@ -114,6 +114,10 @@ def dependants_of_tools(tools: QuerySet[Tool]) -> Iterator[Dependant]:
         for key in sorted(needed & ids):
             said = _("It offers another tool only after %s. Change that order first.")
             yield Dependant(agent, said % names[key], True)
+    # Dropping the look-up would let invented values through.
+    for tool in lookups.tools_using(set(names.values())):
+        if str(tool.pk) not in ids:
+            yield Dependant(tool, _("It looks values up with this. Change that first."), True)
     for tool in Tool.objects.filter(preview__in=tools).exclude(pk__in=tools).order_by("name"):
         yield Dependant(tool, _("Its approvers lose their preview."))
 

@@ -49,6 +49,7 @@ def rename_tool(actor: log.Actor, tool: Tool, name: str, mend: Collection[str]) 
         versions.save_draft(actor, target, changed(target.working, **one.mended | own), note)
     for target in dict.fromkeys(alone):
         if target == tool or tool.name == name:
+            versions.require_present(target)  # One that looks values up with it has moved on.
             versions.publish_draft(actor, target, target.working.number)
 
 
@@ -104,12 +105,8 @@ def rename_model(actor: log.Actor, model: LanguageModel, name: str) -> None:
 def replace_name(
     actor: log.Actor, target: Tool | Agent, keys: list[str], old: str, new: str
 ) -> None:
-    """In what is live and in the draft. Both mean what they did, so neither is checked or tried."""
-    for version in filter(None, [target.live, target.draft]):
-        if names := {key: new for key in keys if getattr(version.definition, key) == old}:
-            note = f"{old} is renamed to {new}"
-            added = versions.add_version(actor, target, changed(version, **names), note)
-            if version is target.draft:
-                plans.current().update(target, draft=added)
-            else:
-                versions.go_live(actor, target, added)
+    def change(definition: Any) -> Any:
+        names = {key: new for key in keys if getattr(definition, key) == old}
+        return definition.model_copy(update=names)
+
+    versions.follow_renaming(actor, target, change, f"{old} is renamed to {new}")

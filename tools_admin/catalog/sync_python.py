@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from audit import log
 from tools_admin.catalog import plans, source_hints, versions
 from tools_admin.definitions import schemas
-from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.definitions.tool_and_agent import Definition, without_dangling_lookups
 from tools_admin.exceptions import CatalogError
 from tools_admin.lib.json_merge import merged
 from tools_admin.models import Tool
@@ -85,7 +85,7 @@ def with_edits(tool: Tool, from_code: dict[str, Any]) -> Definition:
         versions.checked(tool, Definition(**content))
     except CatalogError:
         # Edits to the parameters no longer fit the function. The code's own always do.
-        content["parameters"] = from_code["parameters"]
+        content = without_dangling_lookups(content | {"parameters": from_code["parameters"]})
     return Definition(**content)
 
 

@@ -1,5 +1,7 @@
 """Drafts, publishing and rollback, for tools and agents alike. Every version is kept."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol, cast
 
 from django.utils import timezone
@@ -8,7 +10,7 @@ from django.utils.translation import gettext as _
 from audit import log
 from audit.lib.text import storable, to_json
 from tools_admin.access.controls import require
-from tools_admin.catalog import agents, model_names, plans, wording_only
+from tools_admin.catalog import agents, lookups, model_names, plans, wording_only
 from tools_admin.definitions import checks
 from tools_admin.definitions.auth import SignedUser
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
@@ -214,11 +216,28 @@ def rebase_draft(target: Target, new: Any) -> None:
 
 def go_live(actor: log.Actor, target: Target, version: Any) -> None:
     before = readable(target.live.definition) if target.published else {}
-    plan = plans.current()
+    plan, old_name = plans.current(), target.name
     plan.update(version, published_at=timezone.now())
     plan.update(target, name=version.definition.name, published=version)
     kind = f"{kind_of(target)}.{'changed' if before else 'created'}"
     plan.record_change(kind, actor, target.name, before, readable(version.definition))
+    if isinstance(target, Tool) and old_name != target.name:
+        for tool in lookups.tools_using([old_name]):
+            change = partial(lookups.renamed, old=old_name, new=target.name)
+            follow_renaming(actor, tool, change, f"{old_name} is renamed to {target.name}")
+
+
+def follow_renaming(
+    actor: log.Actor, target: Target, change: Callable[[Any], AnyDefinition], note: str
+) -> None:
+    """In what is live and in the draft. Both mean what they did, so neither is checked or tried."""
+    for version in filter(None, [target.live, target.draft]):
+        if not is_same(definition := change(version.definition), version.definition):
+            added = add_version(actor, target, definition, note)
+            if version is target.draft:
+                plans.current().update(target, draft=added)
+            else:
+                go_live(actor, target, added)
 
 
 def roll_back(actor: log.Actor, target: Target, number: int, seen: int) -> None:
@@ -235,4 +254,5 @@ def with_present_names(old: ToolVersion | AgentVersion) -> AnyDefinition:
         return model_names.brought_up_to_date(old.definition)
     if old.source and old.source.removed_at:
         raise CatalogError(_("source: %s was removed") % old.source)
-    return old.definition.model_copy(update={"source": old.source.name if old.source else ""})
+    definition = lookups.with_present_names(old.definition, lookups.once_called)
+    return definition.model_copy(update={"source": old.source.name if old.source else ""})

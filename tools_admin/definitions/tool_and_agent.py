@@ -283,6 +283,7 @@ def without_dangling_names(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def without_dangling_lookups(content: dict[str, Any]) -> dict[str, Any]:
-    names, lookup = content["parameters"]["properties"], content.get("lookup", {})
+    hidden = {*content["bound"], *content.get("fixed", {})}
+    names, lookup = content["parameters"]["properties"].keys() - hidden, content.get("lookup", {})
     kept = {path: tool for path, tool in lookup.items() if steps_of(path, names)[0] in names}
     return content | {"lookup": kept} if lookup else content

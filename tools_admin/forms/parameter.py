@@ -8,9 +8,11 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from audit.lib.text import as_text, to_json
+from tools_admin.catalog import lookups
 from tools_admin.definitions import arguments, schemas, tool_files
 from tools_admin.definitions.http_target import HttpRequest
-from tools_admin.definitions.tool_and_agent import Definition, Schema
+from tools_admin.definitions.tool_and_agent import Definition, Schema, steps_of
+from tools_admin.exceptions import CatalogError
 from tools_admin.forms.fields import Lines, Text, as_number
 
 TYPES: dict[str, tuple[Any, Schema]] = {
@@ -67,6 +69,13 @@ def place_of(request: HttpRequest, name: str) -> str:
     return next((key for key in LISTS if name in getattr(request, key)), "")
 
 
+def as_lookups(definition: Definition, name: str) -> str:
+    """A tool's name or, for fields inside it, "sku: find_products, shop.id: list_shops"."""
+    found = ((steps_of(p, definition.argument_names), t) for p, t in definition.lookup.items())
+    own = ((".".join(steps[1:]), tool) for steps, tool in found if steps[0] == name)
+    return ", ".join(f"{field}: {tool}" if field else tool for field, tool in own)
+
+
 def put(schema: Schema, keyword: str, value: Any) -> None:
     if value in ("", []):
         schema.pop(keyword, None)
@@ -90,6 +99,9 @@ class ParameterForm(forms.Form):
         label=_("Bound to"), required=False, widget=forms.TextInput({"list": "facts"})
     )
     fixed = forms.CharField(label=_("Fixed value"), required=False)
+    lookup = forms.CharField(
+        label=_("Looked up with"), required=False, widget=forms.TextInput({"list": "reads"})
+    )
     place = forms.ChoiceField(label=_("Sent in"), required=False, choices=list(PLACES.items()))
     sent_as = forms.CharField(label=_("Sent under the name"), required=False)
     remove = forms.BooleanField(label=_("Remove"), required=False)
@@ -116,6 +128,7 @@ class ParameterForm(forms.Form):
             "most": as_text(part.get(most, "")),
             "bound": definition.bound.get(name, ""),
             "fixed": as_typed(definition.fixed[name]) if name in definition.fixed else "",
+            "lookup": as_lookups(definition, name),
         }
         if request := definition.request:
             initial |= {"place": place_of(request, name), "sent_as": request.names.get(name, "")}
@@ -151,6 +164,16 @@ class ParameterForm(forms.Form):
     def clean_most(self) -> Any:
         return self.limit("most")
 
+    def clean_lookup(self) -> dict[str, str]:
+        """By the field inside the argument, which is empty for the argument itself."""
+        pairs = (one.rpartition(":") for one in self.cleaned_data["lookup"].split(","))
+        tools = {field.strip(): tool.strip() for field, _colon, tool in pairs if tool.strip()}
+        try:
+            lookups.require_reads(tools.values() if "lookup" in self.changed_data else [])
+        except CatalogError as error:
+            raise forms.ValidationError(str(error)) from None
+        return tools
+
     def limit(self, key: str) -> Any:
         text = self.cleaned_data[key]
         return as_number(text) if text and {key, "type"} & {*self.changed_data} else text
@@ -172,6 +195,8 @@ class ParameterForm(forms.Form):
         if "required" in self.changed_data:
             put(schema, "required", [*others, name] if data["required"] else others)
         put(bound, name, data["bound"])
+        if "lookup" in self.changed_data:
+            self.apply_lookups(content)
         if not data["fixed"]:
             fixed.pop(name, None)
         elif {"fixed", "type"} & {*self.changed_data}:
@@ -182,6 +207,12 @@ class ParameterForm(forms.Form):
             schema["properties"][name] = part
         if content["request"]:
             self.apply_to_request(content["request"])
+
+    def apply_lookups(self, content: dict[str, Any]) -> None:
+        name, names = self.cleaned_data["name"], content["parameters"]["properties"]
+        others = {p: t for p, t in content["lookup"].items() if steps_of(p, names)[0] != name}
+        own = self.cleaned_data["lookup"].items()
+        content["lookup"] = others | {f"{name}.{f}" if f else name: tool for f, tool in own}
 
     def apply_to_request(self, request: dict[str, Any]) -> None:
         name, place = self.cleaned_data["name"], self.cleaned_data["place"]

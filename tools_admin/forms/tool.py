@@ -78,7 +78,7 @@ class ToolForm(forms.Form):
         return all([super().is_valid(), *(row.is_valid() for row in [*self.rows, *self.labels])])
 
     def definition(self) -> Definition:
-        content: dict[str, Any] = deepcopy({"fixed": {}} | self.base.model_dump())
+        content: dict[str, Any] = deepcopy({"fixed": {}, "lookup": {}} | self.base.model_dump())
         for key in self.changed_data:
             holder = content["request"] if key in HttpRequest.model_fields else content
             holder[key] = self.cleaned_data[key]

@@ -129,13 +129,14 @@ def preview_of(tool: Tool, form: ToolForm, *, is_linted: bool = True) -> dict[st
     given = definition.model_dump(include={"name", "description"})
     given["parameters"] = definition.model_parameters
     others = Tool.objects.filter(enabled=True).exclude(pk=tool.pk).select_related("published")
-    findings = defaultdict(list)
+    findings, reads = defaultdict(list), []
     if is_linted and definition.name:
         neighbours: list[Definition] = [one.live.definition for one in others.defer("upstream")]
+        reads = sorted(one.name for one in neighbours if one.is_read)
         for finding in lint.of_tool(definition, neighbours):
             findings[finding.field].append(finding)
     tokens = round(len(to_json(given).encode()) / BYTES_A_TOKEN)
-    return {"given": given, "tokens": tokens, "findings": dict(findings)}
+    return {"given": given, "tokens": tokens, "findings": dict(findings), "reads": reads}
 
 
 @require_POST

@@ -25,7 +25,7 @@ RUSSIAN_VERBS = (
 UNDER_WAY = (
     r"(?:^\W*|\bi'm |\bi am )(?:now )?"
     r"(?:checking|looking|searching|fetching|retrieving|processing|submitting|cancell?ing)"
-    r" (?:up|for|into|your|the|that|this|it)\b(?! (?:takes|is|can|will|may)\b)"
+    r" (?:up|for|into|your|the|that|this|it)\b(?!.*\b(?:takes|is|are|can|will|may)\b)"
 )
 RUSSIAN = (
     rf"\b(?:{'|'.join(RUSSIAN_VERBS.split())})\b"

@@ -12,7 +12,7 @@ def test_the_amount_and_the_days_total_say_who_must_agree_to_a_refund(demo_world
 
     def ask_for(**amount):
         world.conversation = messaging.start_conversation(customer, "demo-shop")
-        world.turn(calls(("refund_order", {"order_id": "A-1024", **amount})))
+        world.turn(calls(("refund_order", {"order_id": "A-1024", **amount})), text="A-1024")
         call = world.conversation.calls.get()
         return call.awaiting or call.status
 
@@ -28,6 +28,7 @@ def test_a_refund_carries_a_photo(demo_world):
     world, customer = demo_world, User.objects.get(username="demo-customer")
     world.conversation = messaging.start_conversation(customer, "demo-shop")
     asked = calls(("refund_order", {"order_id": "A-1021", "amount": 49, "photo": "file_1"}))
+    world.turn(say("What is wrong with it?"), text="It is about A-1021")
     [row] = turn_with(world, [photo()], asked, say("Refunded."))
     world.approve(User.objects.get(username="demo-approver"))
     world.work()

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from chat.engine import model_step
-from tests.support import catalogs
+from chat.models import Attempt
+from tests.support import catalogs, lab
 from tests.support.scripted import calls, say
 
 ORDERS = {"orders": [{"id": "A-7", "item": "kettle"}, {"id": "A-8", "item": "lamp"}], "count": 2}
@@ -201,3 +202,16 @@ def test_an_approvers_value_stands_and_lookup_is_no_part_of_the_digest(shop):
     shop.work()
     assert made(shop) == [("refund", "A-99", "done")]
     assert not shop.events("approval.reset")[1:]
+
+
+def test_a_scenario_goes_the_same_way_and_can_be_replayed(shop):
+    steps = [say("I'll refund it."), refund("A-1"), refund("A-2"), refund("A-7"), say("Done.")]
+    listing = {"tool": "list_orders", "optional": True, "result": ORDERS}
+    expect = [listing, {"tool": "refund", "arguments": {"order_id": "A-7"}}]
+    lab.add(lab.scenario(say=ASKED, expect=expect))
+    lab.run(shop, *steps)
+    lab.run(shop, is_replay=True)
+    assert [one.status for one in Attempt.objects.all()] == ["passed", "passed"]
+    shop.turn(*steps, text=ASKED)
+    endings = [one["messages"][-1]["content"] for one in shop.model.requests]
+    assert endings[1:4] == endings[6:9]

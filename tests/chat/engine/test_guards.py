@@ -1,0 +1,142 @@
+"""What counts as given, what a look-up offers, and the nudge after an announcement."""
+
+import json
+
+import pytest
+
+from chat.engine.guards import announcements, choices, given
+from chat.llm.protocol import (
+    FROM_STAFF,
+    AssistantMessage,
+    File,
+    Note,
+    Outcome,
+    PastCall,
+    UserMessage,
+)
+from tests.support.scripted import calls, say
+from tools_admin.definitions import lookup_paths
+from tools_admin.definitions.tool_and_agent import Definition
+
+
+def past(result, status="done", name="other", **arguments):
+    return PastCall("key", "", name, arguments, status, json.dumps(result))
+
+
+def called(*facts, **more):
+    return AssistantMessage("", [past(*facts, **more)])
+
+
+@pytest.mark.parametrize(
+    ("value", "entry", "is_given"),
+    [
+        ("A-12", UserMessage("Заказ a-12."), True),
+        (12, UserMessage("loan #12, please"), True),
+        ("12", called({"id": 12}), True),
+        (12, called({"id": "12"}), True),
+        (12, UserMessage("A-12, A-123, 120, 12.5"), False),
+        ("12", UserMessage("A-12, A-123, 120, 12.5"), False),
+        ("A-12", UserMessage("A-123"), False),
+        ("A-12", UserMessage("This one", page="Order A-12"), True),
+        ("A-12", UserMessage("", files=[File({"name": "a.txt", "text": "Order A-12"})]), True),
+        ("A-12", AssistantMessage("It is A-12.", origin=FROM_STAFF), True),
+        ("A-12", AssistantMessage("It is A-12."), False),
+        ("A-12", Note("You cancelled A-12."), False),
+        ("A-12", Outcome(past({"made": "A-12"})), True),
+        ("A-12", called({"A-12": {"total": 5}}), True),
+        ("order_id", called({"order_id": "A-1"}), False),
+        ("A-12", called({"error": "No A-21. Try A-12."}, "failed", order="A-21"), True),
+        ("A-21", called({"error": "No a-21. Try A-12."}, "failed", order="A-21"), False),
+        ("A-12", called({"error": "Write it like A-12."}, "invalid"), False),
+        ("A-12", called({"tools": ["Takes A-12"]}, name="find_tools"), False),
+        (1, called({"loans": [{"id": 1}]}, name="list_loans", page=1), True),
+        (1, called({"loans": [], "page": 1}, name="list_loans", page=1), False),
+        (2, called({"result": [], "result_id": "ab", "page": 1, "pages": 2}), False),
+    ],
+)
+def test_who_can_give_a_value(value, entry, is_given):
+    assert given.not_given([value], [entry], ["list_loans"]) == ([] if is_given else [value])
+
+
+def taking(**properties):
+    return Definition(name="tool", description="", parameters={"properties": properties})
+
+
+@pytest.mark.parametrize(
+    ("result", "found"),
+    [
+        ([{"loanId": 7, "id": 1}, {"loanId": "8"}], [7, 8]),
+        ({"loans": [{"id": 7, "book_id": 3, "days": 5}], "count": 1}, [7]),
+        ({"loans": [7, 8, "none"]}, [7, 8]),
+        ({"7": {"days": 5}}, [7]),
+        ([{"days": 5}], []),
+        (list(range(101)), []),
+        ({"result": [{"id": 7}], "result_id": "ab", "page": 1, "pages": 2}, []),
+    ],
+)
+def test_the_values_that_a_result_offers(result, found):
+    assert choices.found_for(taking(loan_id={"type": "integer"}), "loan_id", [result]) == found
+
+
+def test_a_path_goes_through_lists_and_alternatives():
+    sku = {"anyOf": [{"type": "string", "default": "any"}, {"type": "null"}]}
+    tool = taking(lines={"type": "array", "items": {"properties": {"sku": sku, "n": {}}}})
+    lines = [{"sku": "x", "n": 1}, {"sku": None}, {"sku": "any"}, {"sku": "y"}]
+    assert lookup_paths.to_check(tool, "lines.sku", {"lines": lines}) == ["x", "y"]
+    item = choices.narrowed(tool, {"lines.sku": ["a"]})["properties"]["lines"]["items"]
+    assert item["properties"] == {"sku": {"anyOf": [{"enum": ["a"]}, {"type": "null"}]}, "n": {}}
+    assert "default" in sku["anyOf"][0]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_announcement"),
+    [
+        ("I'll process the refund.", True),
+        ("Sure! Let me look that up for you. One moment, please.", True),
+        ("I’m going to refund order A-1 now.", True),
+        ("Checking your order…", True),
+        ("Сейчас проверю ваш заказ.", True),
+        ("Хорошо, я оформлю возврат. Подождите немного.", True),
+        ('```json\n{"name": "refund_order", "arguments": {}}\n```', True),
+        ("I'll refund it once staff approve.", False),
+        ("I'll check. What is the order's number?", False),
+        ("It has shipped. Let me know if you need more.", False),
+        ("Let me check. It has shipped. It arrives on Monday.", False),
+        ("Processing the refund takes five days.", False),
+        ("I'll be glad to help.", False),
+        ("Назовите номер заказа, и я проверю.", False),
+        ("Я не найду его без номера.", False),
+        ('So:\n```json\n{"name": "refund_order", "arguments": {}}\n```', False),
+    ],
+)
+def test_what_announces_a_call(text, is_announcement):
+    assert announcements.announces_a_call(text, ["refund_order"]) == is_announcement
+
+
+PROMISE, LOOK = "Let me check that.", calls(("get_order", {"order_id": "A-1"}))
+
+
+def said(world):
+    return [one.text for one in world.conversation.messages.filter(role="assistant")]
+
+
+def test_an_announcement_is_withdrawn_and_gets_one_nudge_in_a_turn(world):
+    world.turn(say(PROMISE), LOOK, say(PROMISE))
+    assert (said(world), world.statuses, world.status) == (["", PROMISE], ["done"], "idle")
+    _, nudged, last = (one["messages"] for one in world.model.requests)
+    assert (nudged[2]["content"], "made no tool call" in nudged[3]["content"]) == (PROMISE, True)
+    assert PROMISE not in str(last)
+    assert world.events("model.replied")[0].details["text"] == PROMISE
+
+
+def test_the_last_step_is_not_spent_on_a_nudge(world):
+    world.set_agent(max_steps=1)
+    world.turn(say(PROMISE))
+    assert (said(world), world.status) == ([PROMISE], "idle")
+
+
+def test_bare_json_is_not_run_and_the_model_is_told(world):
+    world.turn(say('{"name": "get_order", "arguments": {"order_id": "A-2"}}'), LOOK, say("Here."))
+    assert said(world) == ["", "Here."]
+    assert "as text" in world.model.requests[1]["messages"][-1]["content"]
+    assert [one.path for one in world.service.ledger] == ["/orders/A-1"]

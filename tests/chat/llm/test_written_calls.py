@@ -1,0 +1,69 @@
+"""A call written as text is no answer, in any syntax, unless it is quoted as code."""
+
+import pytest
+
+from chat.llm.protocol import ModelError
+from chat.llm.reply_filter import ReplyBuilder
+from tests.support.scripted import Ears
+
+CALL = '{"name": "get_order", "arguments": {"order_id": "A-1"}}'
+
+
+def folded(text, ears, size):
+    draft = ReplyBuilder(ears, ["get_order", "search"])
+    for start in range(0, len(text), size):
+        draft.write_words(text[start : start + size])
+    return draft.finish([], {})
+
+
+@pytest.mark.parametrize(
+    ("shown", "rest"),
+    [
+        ("", CALL),
+        ("", f" [{CALL}]"),
+        ("", '{\n "parameters": {"order_id": "A-1"},\n "name": "get_order"\n}'),
+        ("", f'{{"type": "function", "function": {CALL}}}'),
+        ("", "{'tool': 'get_order', 'args': {}}"),
+        ("", '{"get_order": {"order_id": "A-1"}}'),
+        ("", '[get_order(order_id="A-1"), search(query="x")]'),
+        ("", "get_order()"),
+        ("", 'get_order{"order_id": "A-1"}'),
+        ("See `this`. ", f"<tool_call>{CALL}"),
+        ("", '<invoke name="anything">'),
+        (f"Sure. {CALL}", ""),
+        ('I call get_order(order_id="A-1")', ""),
+        ("Thought: look.\nAction: get_order\nAction Input: A-1", ""),
+        ("<get_order><order_id>A-1</order_id></get_order>", ""),
+        ('```tool_code\nprint(get_order(order_id="A-1"))\n```', ""),
+    ],
+)
+def test_a_call_in_any_syntax_is_a_mistake(shown, rest):
+    for size in (1, 1000):
+        with pytest.raises(ModelError, match="as text"):
+            folded(shown + rest, ears := Ears(), size)
+        assert ears.heard == shown
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Qwen wraps a call in `<tool_call>` and ``[TOOL_CALLS]`` is Mistral's.",
+        f"Like this:\n```xml\n<tool_call>\n{CALL}\n</tool_call>\n```\nThat is all.",
+        f"Like this:\n~~~\n{CALL}\n~~~",
+        'Write `get_order(order_id="A-1")`',
+        "It ends its thinking with `</think>`, as you see.",
+        '{"name": "Anna", "note": "get_order"}',
+        "search (if you like) or get_order: both work",
+        "[search](https://shop.example)",
+        "get",
+    ],
+)
+def test_what_only_quotes_or_resembles_a_call_is_the_answer(text):
+    for size in (1, 1000):
+        assert folded(text, ears := Ears(), size).text == ears.heard == text
+
+
+@pytest.mark.parametrize("thought", ["Hmm, so.", "<think>Hmm, so.", "Is <tool_call> needed? No."])
+def test_thinking_that_ends_in_mid_line_is_kept_apart(thought):
+    reply = folded(f"{thought}</think> It has shipped.", Ears(), 3)
+    assert (reply.text, reply.reasoning) == ("It has shipped.", thought.removeprefix("<think>"))
