@@ -37,8 +37,6 @@ ANY_TOOL: Json | str = {"type": "any"}
 MAX_TOKENS = 32_000
 THINKING = {True: {"type": "adaptive", "display": "summarized"}, False: {"type": "disabled"}}
 BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
-# How many blocks back from a breakpoint the cache is searched.
-LOOKBACK = 20
 THOUGHTS = ("thinking", "redacted_thinking")
 # A delta's field has the name of the block's field that it continues.
 STREAMED_FIELDS = ("text", "thinking", "signature", "partial_json")
@@ -53,7 +51,7 @@ UNFINISHED = {
 
 
 class Prefix:
-    """A running digest of a request, the same with or without breakpoints and pictures' bytes."""
+    """A running digest of a request, the same with or without its pictures' bytes."""
 
     def __init__(self, body: Json) -> None:
         self.hash = hashlib.sha256(storable(dump([body.get("tools"), body.get("system")])).encode())
@@ -63,7 +61,7 @@ class Prefix:
     def add(self, message: Json) -> None:
         # The text that lists a message's files says which pictures they are.
         blocks = [
-            {key: value for key, value in block.items() if key not in ("source", *BREAKPOINT)}
+            {key: value for key, value in block.items() if key != "source"}
             for block in message["content"]
         ]
         self.hash.update(storable(dump(blocks)).encode())
@@ -100,9 +98,6 @@ def build(
         for rendered in render(message, prefix.digest):
             prefix.add(rendered)
             sent.append(rendered)
-    # Many calls at once would put the end of the last request out of the cache's reach.
-    if len(sent) > 2 and len(sent[-2]["content"]) + len(sent[-1]["content"]) >= LOOKBACK:
-        sent[-3]["content"] = with_breakpoint(sent[-3]["content"])
     return body
 
 

@@ -252,9 +252,8 @@ def test_the_trial(claude):
     assert {finding.level for finding in findings} == {"works"}
 
 
-@pytest.mark.parametrize("calls_at_once", [1, 12])
-def test_each_request_reads_the_one_before_from_the_cache(site, claude, calls_at_once):
-    looks = [use("get_order", order_id=f"A-{n}") for n in range(calls_at_once)]
+def test_each_request_reads_the_one_before_from_the_cache(site, claude):
+    looks = [use("get_order", order_id=f"A-{n}") for n in range(2)]
     claude.replies += [[thought("Look."), *looks], [thought("Tell."), text("Shipped.")]]
     site.turn()
     site.turn()

@@ -69,6 +69,8 @@ def test_mistakes_in_the_form_are_named(world, admin):
     ]:
         assert problem in add(admin, world.model.url, **typed)
     assert "needs a key" in Page(admin, "/admin/models/new/?preset=groq").press(name="groq")
+    claude = Page(admin, "/admin/models/new/?preset=anthropic")
+    assert "Only the Messages API" in claude.press(key=KEY, model="m", api="chat", thinks="True")
     assert not LanguageModel.objects.exists()
 
 
