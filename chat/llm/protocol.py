@@ -83,12 +83,22 @@ class File:
 
 
 @dataclass(frozen=True)
+class Stamp:
+    """The user's local time as they sent a message, their zone, and their language's name."""
+
+    time: str
+    time_zone: str
+    language: str
+
+
+@dataclass(frozen=True)
 class UserMessage:
     """`page` is one line from a website, on where the user was. It is not the user's words."""
 
     text: str
     page: str = ""
     files: Sequence[File] = ()
+    stamp: Stamp | None = None
 
     @property
     def images(self) -> list[Image]:

@@ -2,11 +2,20 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from chat.llm.lenient_json import Json, dump, parse
-from chat.llm.protocol import AssistantMessage, Entry, File, Note, Outcome, PastCall, UserMessage
+from chat.llm.protocol import (
+    AssistantMessage,
+    Entry,
+    File,
+    Note,
+    Outcome,
+    PastCall,
+    Stamp,
+    UserMessage,
+)
 
 Message = UserMessage | AssistantMessage
 
@@ -53,7 +62,7 @@ def messages_for(history: Sequence[Entry], origin: str, with_replay: bool = True
     messages: list[Message] = []
     used_ids: set[str] = set()
     previous: Entry | None = None
-    for entry in map(with_files_told, with_pages(history)):
+    for entry in with_stamps(map(with_files_told, with_pages(history))):
         if isinstance(entry, AssistantMessage):
             if not entry.text.strip() and not entry.calls:
                 continue
@@ -81,9 +90,23 @@ def with_pages(history: Sequence[Entry]) -> Iterator[Entry]:
         if isinstance(entry, UserMessage) and entry.page != page:
             page = entry.page
             where = f"{PAGE_LABEL}\n{page}" if page else NO_PAGE_LABEL
-            yield UserMessage(f"{where}\n{OWN_WORDS_LABEL}\n{entry.text}", files=entry.files)
+            yield replace(entry, text=f"{where}\n{OWN_WORDS_LABEL}\n{entry.text}")
         else:
             yield entry
+
+
+def with_stamps(history: Iterable[Entry]) -> Iterator[Entry]:
+    """The history, with a line before each message for what its stamp has that is new."""
+    last = Stamp("", "", "")
+    for entry in history:
+        if not (isinstance(entry, UserMessage) and (stamp := entry.stamp) and stamp != last):
+            yield entry
+            continue
+        facts = [f"Sent {stamp.time}"]
+        facts += [f"time zone {stamp.time_zone}"] if stamp.time_zone != last.time_zone else []
+        facts += [f"app language {stamp.language}"] if stamp.language != last.language else []
+        yield UserMessage(f"[{', '.join(facts)}]\n{entry.text}", files=entry.files)
+        last = stamp
 
 
 def with_files_told(entry: Entry) -> Entry:

@@ -23,7 +23,7 @@ from chat.llm.protocol import (
     UserMessage,
 )
 from chat.models import Attachment, Call, Conversation, Turn
-from chat.prompt import files, trimmed_writes, window
+from chat.prompt import files, stamps, trimmed_writes, window
 from chat.toolset import read_more
 from tools_admin.definitions.document_search import is_search
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
@@ -33,6 +33,7 @@ BYTES_A_TOKEN = 3
 MOST_TOKENS_FOR_THE_ANSWER = 16_000
 SHARE_FOR_CHANGES = 0.15
 MESSAGE_BYTES = 40
+STAMP_BYTES = 35
 CALL_BYTES = 200
 # The labels around a page, and the one that says that it was left.
 PAGE_BYTES = 280
@@ -138,6 +139,7 @@ def weights(conversation: Conversation, cut: window.Cut, room: int) -> list[wind
         f"""
         SELECT said.id, role = 'user' AND about_id IS NULL,
             {text} + {replay} + {news} + {MESSAGE_BYTES}
+                + CASE WHEN role = 'user' THEN {STAMP_BYTES} ELSE 0 END
                 + CASE WHEN page = '' THEN 0 ELSE {page} + {PAGE_BYTES} END
                 + CASE WHEN role = 'staff' OR about_id IS NOT NULL THEN {PAGE_BYTES} ELSE 0 END,
             COALESCE(SUM({asked} + {result} + {CALL_BYTES}), 0),
@@ -166,10 +168,12 @@ def entries(conversation: Conversation, cut: window.Cut, attached: files.Files) 
     rows = sql.rows(
         f"""
         SELECT said.id, said.turn_id, about_id, role, text, page, origin, replay, news,
+            CASE WHEN role = 'user' THEN said.created_at END, turn.time_zone, turn.language,
             made.id, wire_id, name, asked, result_status,
             CASE WHEN said.id >= %s OR {sql.size_of("result")} <= {LONG_RESULT_BYTES}
                 THEN result END
         FROM chat_message said LEFT JOIN chat_call made ON made.message_id = said.id
+        LEFT JOIN chat_turn turn ON role = 'user' AND turn.id = said.turn_id
         WHERE said.conversation_id = %s AND said.id >= %s AND superseded_at IS NULL
         ORDER BY said.id, made.position
         """,
@@ -179,10 +183,10 @@ def entries(conversation: Conversation, cut: window.Cut, attached: files.Files) 
     )
     latest: list[Entry] = []
     latest_turn = None
-    for (key, turn, about, role, *said), group in groupby(rows, lambda row: row[:9]):
+    for (key, turn, about, role, *said), group in groupby(rows, lambda row: row[:12]):
         if role == "notice":
             continue
-        made = [stored_call(*row[9:]) for row in group if row[9]]
+        made = [stored_call(*row[12:]) for row in group if row[12]]
         its_files = attached.of_message(key, with_text=key >= cut.results_from)
         entry = entry_for(role, bool(about), said, made, its_files)
         if not (about and turn == latest_turn):
@@ -203,9 +207,11 @@ def whole(conversation: Conversation) -> Iterator[Entry]:
 def entry_for(
     role: str, is_aside: bool, said: list[Any], made: list[PastCall], its_files: tuple[File, ...]
 ) -> Entry:
-    text, page, origin, replay, news = said
+    text, page, origin, replay, news, *when = said
     if role == "user":
-        return UserMessage(ANSWER_LABELS.format(text) if is_aside else text, page, its_files)
+        if is_aside:
+            return UserMessage(ANSWER_LABELS.format(text), page, its_files)
+        return UserMessage(text, page, its_files, stamps.of(*when))
     if role == "outcome":
         return Outcome(PastCall(**from_json(news)))
     if role == "staff":  # On the assistant's side, where no user can put words.

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.utils.translation import gettext_noop
 
 from chat.calls import call_state, results
@@ -26,7 +26,7 @@ from chat.llm.protocol import (
     UserMessage,
 )
 from chat.models import Attachment, Call, CallStatus, Conversation, Message, Turn
-from chat.prompt import files, history
+from chat.prompt import files, history, stamps
 from chat.scenarios.fixtures import Setup
 from chat.scenarios.judge import Failed, Judge, Untried
 from chat.scenarios.played import Played
@@ -70,7 +70,9 @@ class Simulation:
         turns = zip_longest(self.spec.say, self.spec.pages, fillvalue="")
         for number, (text, page) in enumerate(turns, 1):
             self.judge.turn = number
-            self.said.append(UserMessage(text, page, self.attach(number)))
+            zone, language = timezone.get_current_timezone_name(), translation.get_language()
+            stamp = stamps.of(timezone.now(), zone, language)
+            self.said.append(UserMessage(text, page, self.attach(number), stamp))
             if page and self.history.first_page is None:
                 self.history.first_page = len(self.said)
             answer = self.take_turn(text)

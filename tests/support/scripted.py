@@ -21,6 +21,7 @@ from itertools import pairwise
 LONGEST_WAIT_SECONDS = 30
 LEGAL_TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 LONGEST_CALL_ID = 40
+STAMP = re.compile(r"^\[Sent \w+day .*\]\n", re.MULTILINE)
 EVENT_STREAM = "text/event-stream"
 USAGE = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
 
@@ -65,6 +66,11 @@ def fail(status, message, headers=None):
 
 def raw(body_bytes, status=200, content_type=EVENT_STREAM):
     return Step([body_bytes], status, content_type)
+
+
+def unstamped(content):
+    """A user's message without the lines that say when it was sent."""
+    return STAMP.sub("", content) if isinstance(content, str) else content
 
 
 def event(data):

@@ -17,7 +17,7 @@ import time
 import uuid
 from contextlib import suppress
 
-from tests.support.scripted import chunk, ending
+from tests.support.scripted import chunk, ending, unstamped
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
 OPENING = chunk({"role": "assistant", "content": ""})
@@ -40,9 +40,8 @@ def calling(*wanted):
 
 
 async def pieces(messages, arrived):
-    kind, *numbers = next(one for one in reversed(messages) if one["role"] == "user")[
-        "content"
-    ].split()
+    question = next(one for one in reversed(messages) if one["role"] == "user")
+    kind, *numbers = unstamped(question["content"]).split()
     has_results = messages[-1]["role"] == "tool"
     if kind in READS and not has_results:
         parts = calling((READS[kind], {"order_id": "A-1"}), (READS[kind], {"order_id": "A-2"}))

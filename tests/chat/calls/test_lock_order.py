@@ -14,7 +14,7 @@ from chat.engine import runner
 from chat.models import Turn
 from chat.runtime import locks
 from tests.support import catalogs
-from tests.support.scripted import calls, say
+from tests.support.scripted import calls, say, unstamped
 from tools_admin.lib import threads
 
 pytestmark = pytest.mark.skipif(
@@ -40,7 +40,7 @@ def test_two_users_call_tools_with_shared_limits_in_opposite_orders(
         if (last := body["messages"][-1])["role"] == "tool":
             return say("Done.")
         together.wait()
-        return calls(*((name, {"amount": 1}) for name in last["content"].split()))
+        return calls(*((name, {"amount": 1}) for name in unstamped(last["content"]).split()))
 
     def lock_slowly(tool):
         lock_tool(tool)

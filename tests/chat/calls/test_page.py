@@ -1,5 +1,6 @@
 """What a website says of the user's page is context, and is never trusted."""
 
+from dataclasses import replace
 from datetime import date
 
 from django.urls import reverse
@@ -20,7 +21,7 @@ from chat.scenarios.spec import Spec
 from chat.views import export
 from tests.support import catalogs
 from tests.support.caller import Caller
-from tests.support.scripted import calls, say
+from tests.support.scripted import calls, say, unstamped
 from tools_admin.catalog import agents
 
 NOTE = ("add_note", {"text": "Leave it at the door"})
@@ -31,7 +32,7 @@ def test_the_model_is_told_when_the_page_changes_and_the_prefix_stays(world):
         world.turn(say("Yes."), text="This one?", page=page)
     *_, before, last = (request["messages"] for request in world.model.requests)
     own = f"{transcript.OWN_WORDS_LABEL}\nThis one?"
-    assert [one["content"] for one in last if one["role"] == "user"] == [
+    assert [unstamped(one["content"]) for one in last if one["role"] == "user"] == [
         f"{transcript.PAGE_LABEL}\nOrder A-1\n{own}",
         "This one?",
         f"{transcript.PAGE_LABEL}\nOrder A-2\n{own}",
@@ -85,7 +86,7 @@ def test_after_it_a_change_needs_a_click_in_chats_and_in_their_scenarios(world):
     setup = SetupBuilder(Side()).setup(Scenario.objects.get())
     simulation = Simulation(setup, lambda request: next(replies), narrows=True)
     simulation.play()
-    assert simulation.last_request.history[0] == UserMessage("Note it", "A-1")
+    assert replace(simulation.last_request.history[0], stamp=None) == UserMessage("Note it", "A-1")
     assert simulation.trace()[1]["calls"][0]["then"] == "user"
 
 

@@ -8,7 +8,7 @@ from chat.actions import approvals, messaging
 from chat.engine import runner
 from chat.exceptions import Conflict, Invalid
 from chat.models import Call
-from tests.support.scripted import calls, say
+from tests.support.scripted import calls, say, unstamped
 from tests.support.service import Answer
 from tools_admin.access import roles
 from tools_admin.lib import threads
@@ -134,7 +134,7 @@ def test_a_limit_holds_across_workers(world):
 
     def ask_for_a_refund(body):
         together.wait()
-        return refund(40, body["messages"][-1]["content"])
+        return refund(40, unstamped(body["messages"][-1]["content"]))
 
     world.model.respond_with(ask_for_a_refund)
     for number in range(6):

@@ -1,8 +1,10 @@
 """What counts as given, what a look-up offers, and the nudge after an announcement."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
+from django.utils import timezone, translation
 
 from chat.engine.guards import announcements, choices, given
 from chat.llm.protocol import (
@@ -14,6 +16,7 @@ from chat.llm.protocol import (
     PastCall,
     UserMessage,
 )
+from chat.models import Turn
 from tests.support.scripted import calls, say
 from tools_admin.definitions import lookup_paths
 from tools_admin.definitions.tool_and_agent import Definition
@@ -140,3 +143,22 @@ def test_bare_json_is_not_run_and_the_model_is_told(world):
     assert said(world) == ["", "Here."]
     assert "as text" in world.model.requests[1]["messages"][-1]["content"]
     assert [one.path for one in world.service.ledger] == ["/orders/A-1"]
+
+
+def test_the_time_zone_and_language_are_told_without_changing_what_was_sent(world, monkeypatch):
+    for minute, language in [(0, "en"), (0, "en"), (7, "en"), (7, "ru")]:
+        now = datetime(2030, 1, 1, 21, minute, tzinfo=UTC)
+        monkeypatch.setattr(timezone, "now", lambda now=now: now)
+        with translation.override(language), timezone.override("Europe/Moscow"):
+            world.model.script(say("Yes."))
+            world.send("Hi")
+        Turn.objects.update(not_before=now)
+        world.work()
+    *earlier, last = (one["messages"] for one in world.model.requests)
+    assert all(one == last[: len(one)] for one in earlier)
+    assert [one["content"] for one in last if one["role"] == "user"] == [
+        "[Sent Wednesday 2030-01-02 00:00, time zone Europe/Moscow, app language English]\nHi",
+        "Hi",
+        "[Sent Wednesday 2030-01-02 00:07]\nHi",
+        "[Sent Wednesday 2030-01-02 00:07, app language Russian]\nHi",
+    ]

@@ -10,7 +10,7 @@ from chat.actions import conversations, handoffs, messaging
 from chat.exceptions import Conflict, Invalid, NotFound
 from chat.models import Handoff, Presence
 from chat.prompt.history import STAFF_LABEL
-from tests.support.scripted import calls, say
+from tests.support.scripted import calls, say, unstamped
 from tools_admin.catalog import export
 from tools_admin.lib import threads
 
@@ -106,7 +106,8 @@ def test_the_model_is_silent_and_then_knows_what_was_said(world, helper):
     assert Handoff.objects.get().first_reply_at
 
     world.turn(say("Tomorrow."), text="When?")
-    assert [(one["role"], one["content"]) for one in world.model.requests[0]["messages"][1:]] == [
+    told = world.model.requests[0]["messages"][1:]
+    assert [(one["role"], unstamped(one["content"])) for one in told] == [
         ("user", "My lamp broke"),
         ("assistant", f"{STAFF_LABEL}\nA new one is on its way."),
         ("user", "When?"),

@@ -7,7 +7,7 @@ import pytest
 
 from chat.llm.client import connect
 from chat.llm.presets import Options
-from chat.llm.protocol import ModelError, Request, UserMessage
+from chat.llm.protocol import ModelError, Note, Request, ToolSpec, UserMessage, WantedCall
 from chat.providers import probe
 from tests.support import llamacpp
 from tests.support.scripted import Ears
@@ -47,6 +47,23 @@ def test_the_trial(real):
     result = probe.run(real)
     assert [finding for finding in result.findings if finding.level != "works"] == []
     assert [usage.input > usage.output > 0 for _, _, usage in result.steps] == [True] * 3
+
+
+def test_a_wanted_call_is_held_to_its_values_after_the_cached_tools(url):
+    def taking(order):
+        return {"type": "object", "properties": {"order": order}, "required": ["order"]}
+
+    model, ears = connect(url, llamacpp.KEY, "", "llamacpp", Options(max_tokens=100)), Ears()
+    history = [UserMessage("Refund my kettle")]
+    tools = [ToolSpec("refund", "Refunds an order.", taking({"type": "string"}))]
+    first = model.reply(Request("Help.", history, tools), Ears())
+    wanted = WantedCall("refund", taking({"enum": ["K-77"]}))
+    second = model.reply(Request("Help.", [*history, Note("Again.")], tools, wanted=wanted), ears)
+    assert ([json.loads(one.arguments) for one in second.calls], ears.heard) == (
+        [{"order": "K-77"}],
+        "",
+    )
+    assert second.usage.cached >= first.usage.input - 1
 
 
 def test_an_overflow(real):

@@ -15,7 +15,7 @@ from chat.llm.protocol import File, Image, UserMessage
 from chat.prompt import files
 from chat.toolset import file_pages
 from tests.support.attached import document, photo, turn_with
-from tests.support.scripted import calls, chunk, fail, raw, say
+from tests.support.scripted import calls, chunk, fail, raw, say, unstamped
 from tools_admin import storage
 from tools_admin.readers import Read
 
@@ -34,7 +34,7 @@ def parts(world, kind):
     """Of the user's messages in the last request."""
     said = [one["content"] for one in world.model.requests[-1]["messages"] if one["role"] == "user"]
     every = [part for one in said for part in ([{"text": one}] if isinstance(one, str) else one)]
-    return [part[kind] for part in every if kind in part]
+    return [unstamped(part[kind]) for part in every if kind in part]
 
 
 def listed(world):

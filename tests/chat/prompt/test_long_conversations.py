@@ -13,7 +13,7 @@ from chat.actions import approvals, messaging
 from chat.models import Message, approval_queue
 from chat.prompt import history, window
 from tests.support.prefix import share_repeated
-from tests.support.scripted import calls, fail, say
+from tests.support.scripted import calls, fail, say, unstamped
 
 LOOK = calls(("get_order", {"order_id": "A-1"}))
 TOO_LONG = fail(400, "This model's maximum context length is 4096 tokens.")
@@ -39,7 +39,8 @@ def add_talk(world, messages, length=200):
 
 
 def sent(world, role):
-    return [one["content"] for one in world.model.requests[-1]["messages"] if one["role"] == role]
+    messages = world.model.requests[-1]["messages"]
+    return [unstamped(one["content"]) for one in messages if one["role"] == role]
 
 
 def test_old_results_go_before_anything_that_was_said(world):

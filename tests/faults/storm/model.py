@@ -39,7 +39,7 @@ class Model(StandIn):
 
     def next_step(self, messages):
         opening = next(message["content"] for message in messages if message["role"] == "user")
-        replies = self.retail.replies(*re.match(r"Visit (\d+), task (\w+):", opening).groups())
+        replies = self.retail.replies(*re.search(r"Visit (\d+), task (\w+):", opening).groups())
         if again := change_to_ask_for_again(messages):
             return scripted.calls(again)
         given = sum("tool_calls" in one and not tickets_asked_again(one) for one in messages)

@@ -63,7 +63,7 @@ def test_export_and_import_round_trip_with_secrets_by_reference(world, tmp_path,
     path = tmp_path / "export.yaml"
     path.write_text(yaml_writer.as_yaml(content))
     assert catalogs.TOKEN not in path.read_text()
-    assert content["sources"][0]["headers"] == {"Authorization": "${SOURCE_SHOP_AUTHORIZATION}"}
+    assert content["sources"][-1]["headers"] == {"Authorization": "${SOURCE_SHOP_AUTHORIZATION}"}
 
     before = Event.objects.count()
     importer.import_file(log.COMMAND_LINE, path)
