@@ -73,4 +73,5 @@ def test_export_and_import_round_trip_with_secrets_by_reference(world, tmp_path,
     monkeypatch.setenv("SOURCE_SHOP_AUTHORIZATION", "Bearer new")
     importer.import_file(log.COMMAND_LINE, path)
     assert export.content() == content
-    assert Source.objects.get().access().connection.headers == {"Authorization": "Bearer new"}
+    shop = Source.objects.get(name="shop")
+    assert shop.access().connection.headers == {"Authorization": "Bearer new"}
