@@ -10,6 +10,7 @@ from chat.providers import selection
 from chat.scenarios.spec import Spec, tool_names
 from chat.toolset import ask_for_a_person
 from tools_admin.access import rights
+from tools_admin.catalog import lookups
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition, digest
 from tools_admin.models import Agent, AgentVersion, ToolVersion, User
 
@@ -102,10 +103,18 @@ class SetupBuilder:
         drafted = self.drafted_agent
         version = drafted if drafted and drafted.agent_id == agent_id else agent.live
         model = self.side.model or version.definition.model
-        versions = rights.tools_for(user, version, self.draft)
+        versions = list(map(self.following_draft, rights.tools_for(user, version, self.draft)))
         return Environment(
             user, version.definition, versions, model, self.choice_of(model), version.has_handoff
         )
+
+    def following_draft(self, version: ToolVersion) -> ToolVersion:
+        """As it will be once the draft is live, if that renames one of its look-ups."""
+        if not (self.draft and version.definition.lookup):
+            return version
+        tool = lookups.renamed(version.definition, self.draft.tool.name, self.draft.definition.name)
+        same = {"tool_id": version.tool_id, "number": version.number, "source": version.source}
+        return ToolVersion(version.pk, text=to_json(tool.model_dump()), **same)
 
     def own_environment(self, spec: Spec) -> Environment:
         versions = [

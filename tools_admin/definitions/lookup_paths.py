@@ -20,6 +20,10 @@ ID_STEMS = frozenset(
 )
 
 
+def is_id_name(name: str) -> bool:
+    return any(stemming.stem(word) in ID_STEMS for word in stemming.split(name)[-1:])
+
+
 def schemas_at(schema: Schema, path: str) -> Iterator[Schema]:
     """The schemas of the single values there: of a list's items, and of each alternative."""
     return parts_at(schema, steps_of(path, schema["properties"]))

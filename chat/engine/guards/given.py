@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from audit.lib.text import as_text, from_json, leaves
+from audit.lib.text import from_json, leaves
 from chat.calls.provenance import Text
 from chat.llm.protocol import (
     FROM_STAFF,
@@ -19,6 +19,7 @@ from chat.llm.protocol import (
     PastCall,
     UserMessage,
 )
+from tools_admin.definitions.lookup_paths import is_id_name
 from tools_admin.definitions.tool_and_agent import FIND_TOOLS
 
 # What the application says of a file or a page of a result, whose numbers are nobody's id.
@@ -72,10 +73,9 @@ def results_of(call: PastCall, lookups: Collection[str]) -> Iterator[Source]:
     yield Source(Text([result, list(ids_as_keys(result))]), Text(call.arguments))
     if call.status == "done" and call.name in lookups:
         # Loan 1 is real although the list was asked for with page 1.
-        asked = {(key, as_text(value)) for key, value in leaves(call.arguments)}
-        echoed = {text for _, text in asked}
-        fields = {(key, as_text(value)) for key, value in leaves(result)} - asked
-        yield Source(Text([text for _, text in fields if text in echoed and text.isdigit()]))
+        asked = {key for key, _ in leaves(call.arguments)}
+        ids = [one for key, one in leaves(result) if key not in asked and is_id_name(key)]
+        yield Source(Text(ids))
 
 
 def ids_as_keys(value: Any) -> Iterator[str]:

@@ -54,6 +54,7 @@ def called(*facts, **more):
         ("A-12", called({"tools": ["Takes A-12"]}, name="find_tools"), False),
         (1, called({"loans": [{"id": 1}]}, name="list_loans", page=1), True),
         (1, called({"loans": [], "page": 1}, name="list_loans", page=1), False),
+        (7, called({"loans": [], "query": 7}, name="list_loans", q=7), False),
         (2, called({"result": [], "result_id": "ab", "page": 1, "pages": 2}), False),
     ],
 )

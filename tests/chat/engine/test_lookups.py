@@ -4,10 +4,16 @@ import json
 
 import pytest
 
+from agentsite.accounts import tokens
+from audit import log
 from chat.engine import model_step
 from chat.models import Attempt
+from chat.scenarios.fixtures import Side
 from tests.support import catalogs, lab
+from tests.support.caller import Caller
 from tests.support.scripted import calls, say
+from tools_admin.catalog import renaming, versions
+from tools_admin.models import Tool
 
 ORDERS = {"orders": [{"id": "A-7", "item": "kettle"}, {"id": "A-8", "item": "lamp"}], "count": 2}
 LOOKUP = {"lookup": {"order_id": "list_orders"}}
@@ -215,3 +221,19 @@ def test_a_scenario_goes_the_same_way_and_can_be_replayed(shop):
     shop.turn(*steps, text=ASKED)
     endings = [one["messages"][-1]["content"] for one in shop.model.requests]
     assert endings[1:4] == endings[6:9]
+
+
+def test_a_draft_that_renames_a_look_up_is_tried_with_it(shop):
+    lab.add(lab.scenario(say=ASKED, expect=[{"tool": "refund"}]))
+    listing = Tool.objects.get(name="list_orders")
+    versions.save_draft(log.COMMAND_LINE, listing, renaming.changed(listing.live, name="my_orders"))
+    lab.run(shop, refund("A-1"), say("Which?"), sides=[Side(tool=listing.draft.pk)])
+    assert Attempt.objects.get().trace[1]["calls"][0]["name"] == "my_orders"
+
+
+def test_an_outside_agents_value_is_not_checked(shop):
+    set_shop(shop, agent={"gateway": True})
+    asked = {"agent": "support", "tool": "refund", "key": "1"}
+    caller = Caller(token=tokens.issue(log.COMMAND_LINE, shop.customer, scope="tools"))
+    answer = caller.post("/calls", **asked, arguments={"order_id": "A-1", "amount": 20})
+    assert answer.json()["status"] == "waiting"
