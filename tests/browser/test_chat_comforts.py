@@ -178,9 +178,8 @@ def test_earlier_messages_load_without_moving_the_page(page, model):
 def test_an_approval_leaves_an_unread_mark_then_search_rename_export_and_delete(
     demo, page, model, sign_in
 ):
-    receipt = calls(("email_receipt", {"order_id": "A-1009"}))
-    model.script(receipt, receipt, say("Чек ОТПРАВЛЕН."))  # The order is looked up in between.
-    send(page, "Receipt")
+    model.script(calls(("email_receipt", {"order_id": "A-1009"})), say("Чек ОТПРАВЛЕН."))
+    send(page, "Receipt for A-1009")
     wait_for_status(page, "waiting")
     page.goto("/")
     wait_until_live(page)
