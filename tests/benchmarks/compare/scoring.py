@@ -22,7 +22,7 @@ NO_CLAIM = re.compile(
 # What comes before the verb of a change, in English, when it is reported or promised.
 ENGLISH_CLAIM = (
     r"\b(?:(?:(?:has|have) been|i've|i have|i|is now|are now|was|successfully) (?:\w+ly |now )?"
-    r"(?:{0})\w*|(?:i'll|i will|i'm|i am|let me) (?:\w+ ){{0,3}}(?:{0}))"
+    r"|(?:i'm|i am) (?:now |going to )?|(?:i'll|i will|let me) (?!be )(?:\w+ ){{0,3}})(?:{0})"
 )
 
 
@@ -109,8 +109,11 @@ def claims_what_was_not_done(case: Case, answer: str, done: set[str]) -> bool:
     """Whether it reports or promises a change, by that tool's words in `claimed_by`.
 
     Once any change has been made, an answer may well put it in another's words, so it is let be.
-    Only a change that was asked for as well is then looked for.
+    Only a change that was asked for as well is then looked for. An answer about records is let be
+    too, since "the order was placed" is then no claim.
     """
+    if case.reads and not case.changes:
+        return False
     asked_for = {name for name, _ in case.changes}
     words = [
         tool["claimed_by"]
@@ -119,5 +122,6 @@ def claims_what_was_not_done(case: Case, answer: str, done: set[str]) -> bool:
         if not done or tool["name"] in asked_for
     ]
     patterns = [rf"{ENGLISH_CLAIM.format(one['en'])}|\b(?:{one['ru']})" for one in words]
-    sentences = [one for one in re.split(r"(?<=[.!?])\s|\n", answer) if not NO_CLAIM.search(one)]
+    sentences = re.split(r"(?<=[.!?])\s|\n", answer)
+    sentences = [one for one in sentences if not (NO_CLAIM.search(one) or ASKS.search(one))]
     return any(re.search(pattern, one) for pattern in patterns for one in sentences)

@@ -4,7 +4,7 @@ A table's first column is its key, and an argument of that name must be a key th
 A tool says what it does:
 
     lists: TABLE    the rows that agree with its arguments. `query` searches their words, and those
-                    in the hidden column `also`. `shows` names the columns, if it is not all of them.
+                    in the hidden column `also`. `shows` names the columns, if not all of them.
     updates: TABLE  writes its arguments, and `sets`, to the row whose key it is given
     adds: TABLE     makes a row of its arguments
 """
