@@ -23,7 +23,7 @@ from chat.exceptions import NotFound
 from chat.models import DUE_CALL, Call, CallStatus, Handoff, Turn, TurnStatus, inbox
 from chat.notifications import delivery
 from chat.runtime import dispatch, process
-from chat.scenarios import runs
+from chat.scenarios import runs, suggestions
 from tools_admin import execute
 from tools_admin.lib import threads
 from tools_admin.search import backlog
@@ -48,7 +48,7 @@ def sweep_forever(*more_jobs: Callable[[], None]) -> None:
     jobs += [limits.forget_old_amounts, erasure.empty_wal, return_left_handoffs, *more_jobs]
     jobs += [sweep_waiting_calls, attachments.remove_abandoned, loose.sweep]
     jobs += [gateway_conversations.clear_old_files, start_embedding]
-    jobs.append(attachments.erase_unused_conversations)
+    jobs += [attachments.erase_unused_conversations, suggestions.sweep]
     while not process.stopping.wait(min(2, settings.AGENTSITE_LEASE_SECONDS / 10)):
         for job in jobs:
             try:

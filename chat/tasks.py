@@ -8,7 +8,7 @@ from django.conf import settings
 from chat.engine import runner, tool_step
 from chat.runtime import dispatch, process
 from chat.runtime.fair_share import shares
-from chat.scenarios import worker
+from chat.scenarios import suggestions, worker
 from tools_admin.search import backlog
 
 
@@ -59,3 +59,8 @@ def run_call(key: str) -> None:
 @task(dispatch.REHEARSE)
 def rehearse(key: str) -> None:
     worker.take_one()
+
+
+@task(dispatch.SUGGEST)
+def suggest(key: str) -> None:
+    suggestions.perform(int(key))

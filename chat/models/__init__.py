@@ -25,4 +25,4 @@ from chat.models.conversations import (
 )
 from chat.models.handoffs import Handoff, HandoffStatus, Presence, StaffNote
 from chat.models.notifications import Contact, Failure, Notification
-from chat.models.scenarios import OPEN_ATTEMPT, Attempt, Recording, Run, Scenario
+from chat.models.scenarios import OPEN_ATTEMPT, Attempt, Recording, Run, Scenario, Suggestion

@@ -2,7 +2,7 @@ from django.db import models
 from django.utils.translation import gettext
 
 from audit.lib.fields import JSONText
-from tools_admin.models import Agent, User
+from tools_admin.models import Agent, ToolVersion, User
 
 OPEN_ATTEMPT = ["queued", "running"]
 
@@ -109,6 +109,35 @@ class Attempt(models.Model):
         if not (facts := self.problem):
             return ""
         return f"{gettext(facts['sentence']) % facts} {facts.get('said', '')}".strip()
+
+
+class Suggestion(models.Model):
+    """A request for the model to reword a tool. `status` is one of OPEN_ATTEMPT, and then ended."""
+
+    attempt = models.ForeignKey(Attempt, models.CASCADE, related_name="suggestions")
+    actor = models.ForeignKey(User, models.CASCADE, related_name="+")
+    language = models.CharField(max_length=35)
+    based_on = models.ForeignKey(ToolVersion, models.CASCADE, related_name="+")
+    status = models.CharField(max_length=10, default="queued")
+    lease_until = models.DateTimeField()
+    # What came of it, or else why nothing did, in `language`.
+    draft = models.ForeignKey(ToolVersion, models.CASCADE, null=True, related_name="+")
+    problem = models.TextField()
+
+    class Meta:
+        default_permissions = []
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Suggestion {self.pk}"
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN_ATTEMPT
+
+    @property
+    def is_the_draft(self) -> bool:
+        return self.draft_id is not None and self.draft_id == self.based_on.tool.draft_id
 
 
 class Recording(models.Model):

@@ -14,6 +14,7 @@ RUN_TURN = "agentsite.run_turn"
 RUN_CALL = "agentsite.run_call"
 EMBED = "agentsite.embed"
 REHEARSE = "agentsite.rehearse"
+SUGGEST = "agentsite.suggest"
 INDEX_DOCUMENTS = "agentsite.index_documents"
 # Celery would otherwise prepare for a result, and describe the arguments for monitors.
 OPTIONS: dict[str, Any] = {"retry": False, "ignore_result": True, "argsrepr": "", "kwargsrepr": ""}

@@ -28,6 +28,7 @@ TASKS = {
     dispatch.RUN_TURN: tasks.run_turn,
     dispatch.RUN_CALL: tasks.run_call,
     dispatch.REHEARSE: tasks.rehearse,
+    dispatch.SUGGEST: tasks.suggest,
     dispatch.INDEX_DOCUMENTS: document_tasks.index_documents,
 }
 

@@ -22,6 +22,16 @@ def is_only_rewording(old: Any, new: Definition | AgentDefinition) -> bool:
     )
 
 
+def added_values(old: Any, new: Definition | AgentDefinition) -> dict[str, list[Any]]:
+    """By parameter, the allowed values that it did not have: a call can now do more with them."""
+    if isinstance(new, AgentDefinition):
+        return {}
+    before, after = apart(old)[1], apart(new)[1]
+    shared = (name for name in after if name in before)
+    added = {name: [one for one in after[name] if one not in before[name]] for name in shared}
+    return {name: values for name, values in added.items() if values}
+
+
 def apart(definition: Definition) -> tuple[dict[str, Any], dict[str, list[Any]]]:
     """All but the wording and the parameters' allowed values, and then those values."""
     parameters = schemas.without(schemas.WORDING, definition.parameters)

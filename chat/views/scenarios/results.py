@@ -14,8 +14,9 @@ from chat.llm.protocol import ModelError
 from chat.models import Attempt, Run
 from chat.scenarios import explain, publish_gate, report, runs
 from chat.scenarios.fixtures import Side
+from chat.views.scenarios import suggestion
 from chat.views.scenarios.edit import chosen
-from tools_admin.catalog import versions
+from tools_admin.catalog import versions, wording_only
 from tools_admin.exceptions import CatalogError
 from tools_admin.views.editor import REFUSALS, changes, in_words, number_in, opened
 
@@ -84,7 +85,8 @@ def attempt_page(request: Any, pk: int) -> HttpResponse:
             explain.ask(request.user, attempt)
         except ModelError as error:
             alert = f"{_(error.sentence)} {error.said}"
-    return render(request, "scenarios/attempt.html", {"attempt": attempt, "alert": alert})
+    context = {"attempt": attempt, "alert": alert, **suggestion.context_for(request, attempt)}
+    return render(request, "scenarios/attempt.html", context)
 
 
 def gate_page(request: Any, kind: str, pk: int) -> HttpResponse:
@@ -107,6 +109,9 @@ def gate_page(request: Any, kind: str, pk: int) -> HttpResponse:
         state=state,
         alert=alert,
         unpublished=changes(target.live, target.draft),
+        added_values=wording_only.added_values(
+            target.live.definition, target.draft.definition
+        ).items(),
         max_repeat=runs.MAX_REPEAT,
         may_edit=request.user.has_perm(f"tools_admin.change_{kind}"),
         **shown(state.results, state.sides, is_gate=True),

@@ -5,7 +5,7 @@ from functools import partial
 from django.urls import path, re_path
 
 from audit import views
-from chat.views.scenarios import edit, import_export, results
+from chat.views.scenarios import edit, import_export, results, suggestion
 
 guarded = partial(views.guarded, "chat.view_scenario")
 
@@ -23,6 +23,7 @@ urlpatterns = [
     path("scenarios/runs/<int:pk>/", guarded(results.run_page), name="run"),
     path("scenarios/runs/<int:pk>/progress/", guarded(results.progress), name="run_progress"),
     path("scenarios/attempts/<int:pk>/", guarded(results.attempt_page), name="attempt"),
+    path("scenarios/attempts/<int:pk>/wording/", guarded(suggestion.fragment), name="suggestion"),
     re_path(
         r"^catalog/(?P<kind>tool|agent)/(?P<pk>[1-9][0-9]{0,9})/gate/$",
         guarded(results.gate_page),
