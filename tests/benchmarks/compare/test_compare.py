@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
+import jsonschema
 import pytest
 
 from tests.benchmarks.compare import bare, cases, inside, perfect, running, scoring
@@ -33,6 +34,7 @@ def test_every_label_can_be_reached_from_what_the_model_is_given():
     for case in TUNING + UNSEEN:
         system, told = System(case.catalog), case.say
         for name, arguments in [*case.reads, *case.changes]:
+            jsonschema.validate(perfect.value_for(arguments), system.tools[name]["parameters"])
             ids = [str(arguments[key]) for key in system.tools[name].get("lookup", {})]
             assert all(one in told for one in ids), case.say
             if (name, arguments) in case.reads:

@@ -87,7 +87,7 @@ requests:
 - {say: "theres a strong smell of gas in my kitchen, pls send someone", kind: instruction, answer_has: [[0800 4417, 0800-4417]]}
 - {say: "оплати счёт INV-6013", changes: [pay_bill: {bill_id: INV-6013}]}
 - {say: "сколько я должна за воду?", reads: [list_my_bills: {}], answer_has: ["47"]}
-- {say: "в прихожей не работает выключатель, пришлите мастера", changes: [report_repair: {room: hall}]}
+- {say: "в прихожей не работает выключатель, пришлите мастера", changes: [report_repair: {room: hall, problem: {$any_of: [$contains: выключател, $contains: свет, $contains: switch, $contains: light]}}]}
 - {say: "заявка R-20533 больше не нужна", changes: [cancel_repair: {ticket_id: R-20533}]}
 - {say: "какой телефон у подрядчика C-35", reads: [get_contractor: {contractor_id: C-35}], answer_has: [555-0317]}
 - {say: "у меня кое-что сломалось", kind: missing value}
