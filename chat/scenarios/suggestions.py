@@ -73,10 +73,7 @@ def check(actor: User, tool: Tool) -> None:
     """What must hold at the click, and again before the model is asked."""
     controls.require(actor, "change_tool")
     if tool.draft:
-        raise CatalogError(
-            _("%(tool)s has a draft by %(author)s. Publish or discard that first.")
-            % {"tool": tool.name, "author": tool.draft.author}
-        )
+        raise CatalogError(_("%s has a draft. Publish or discard that first.") % tool.name)
     if why_not := budgets.why_not(budgets.of_user(actor)):
         raise CatalogError(why_not)
 
@@ -150,8 +147,8 @@ def draft(suggestion: Suggestion, reply: Reply) -> str:
                 raise CatalogError(_("It would leave the tool as it is."))
             if not held(suggestion.pk).update(draft=tool.draft):
                 raise Abandoned
-    except Outdated:
-        raise
+    except Outdated:  # Its own words name a person, whom erasing would not find here.
+        return _("The tool was changed meanwhile, so nothing was saved.")
     except (CatalogError, ValidationError) as error:
         return _("The model offered nothing usable. %s") % reason_for(error)
     with suppress(CatalogError):  # Too many runs are under way. The gate's page has the button.

@@ -121,7 +121,7 @@ def test_a_draft_is_never_overwritten(world, editor):
     world.model.respond_with(edit_meanwhile)
     press(editor)
     world.work()
-    assert "changed this meanwhile" in words(editor.get(address()))
+    assert "changed meanwhile" in words(editor.get(address()))
     assert "get_order has a draft" in words(press(editor))
     assert tool().draft.definition.description == "By hand."
 
