@@ -20,6 +20,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from chat.scenarios.formats import bfcl
+from tools_admin.definitions import schemas
 from tools_admin.definitions.tool_and_agent import digest
 
 REQUESTS = Path(__file__).parent.parent / "requests"
@@ -96,8 +97,21 @@ def of_bfcl(folder: Path, each: int, seed: int) -> list[Case]:
         scenarios = bfcl.read(folder / f"BFCL_v4_{part}.json", None)["scenarios"]
         random.Random(seed).shuffle(scenarios)
         for one in scenarios[:each]:
-            tools = [tool | {"effect": "read"} for tool in one["tools"]]
+            tools = [
+                tool | {"effect": "read", "parameters": with_valid_defaults(tool["parameters"])}
+                for tool in one["tools"]
+            ]
             calls = [(call["tool"], call["arguments"]) for call in one["expect"]]
             catalog = Catalog(one["name"], one["instructions"], tools)
             found.append(Case(catalog, one["say"], part, changes=calls))
     return found
+
+
+def with_valid_defaults(part: Any) -> Any:
+    """Some of BFCL's break their own schema, which a catalog refuses. Neither way gets those."""
+    if not isinstance(part, dict):
+        return part
+    part = schemas.map_parts(part, with_valid_defaults)
+    if "default" in part and schemas.violations(part, part["default"]):
+        del part["default"]
+    return part

@@ -31,6 +31,7 @@ from tests.support.service import Answer, Received, Service
 from tools_admin.access import people, roles
 from tools_admin.catalog import importer
 from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.exceptions import CatalogError
 from tools_admin.models import LanguageModel
 
 AGENT = "benchmark"
@@ -68,7 +69,10 @@ class Inside:
             add_model(endpoint)
 
     def play(self, case: Case, without: str = "") -> Turn:
-        self.take_in(case.catalog)
+        try:
+            self.take_in(case.catalog)
+        except CatalogError as error:
+            return Turn(error=str(error))
         system = System(case.catalog)
         turn = Turn(system.ledger)
 
