@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from django.conf import settings
+from django.test import override_settings
 from django.utils import translation
 
 from audit import log
@@ -36,6 +36,7 @@ from tools_admin.models import LanguageModel
 
 AGENT = "benchmark"
 GRANTS = ["group:askers"]
+NO_RATE_LIMITS = {"AGENTSITE_MESSAGES_PER_MINUTE": 10**6, "AGENTSITE_CALLS_PER_MINUTE": 10**6}
 TASKS = {dispatch.RUN_TURN: tasks.run_turn, dispatch.RUN_CALL: tasks.run_call}
 
 
@@ -127,8 +128,7 @@ class Inside:
             stack.enter_context(translation.override(case.language))
             stack.enter_context(patch.object(streaming, "ask", counted))
             stack.enter_context(patch.object(dispatch, "send", send))
-            for limit in ["AGENTSITE_MESSAGES_PER_MINUTE", "AGENTSITE_CALLS_PER_MINUTE"]:
-                stack.enter_context(patch.object(settings, limit, 100_000))
+            stack.enter_context(override_settings(**NO_RATE_LIMITS))
             if without:
                 stack.enter_context(WITHOUT[without]())
             yield
