@@ -2,6 +2,7 @@ import json
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.db.models import Sum
 from django.utils import timezone
 
@@ -116,6 +117,7 @@ def test_what_is_unusable_is_said_and_changes_nothing(world, editor):
 def test_a_draft_is_never_overwritten(world, editor):
     def edit_meanwhile(body):
         edit_by_hand()
+        connection.close()  # This is the scripted model's thread.
         return proposal(MENDED)
 
     world.model.respond_with(edit_meanwhile)
