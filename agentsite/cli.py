@@ -22,6 +22,7 @@ usage: agentsite COMMAND [--help]
   documents   Load, list or remove the documents that a source searches
   scenarios   Import, run or export scenarios
   ask         Have one turn in the terminal
+  builtin     Serve the built-in model by itself
   audit       Verify, export or erase from the audit log
   backup      Write the database, the keys and stored files to a file
   restore     Make a site from such a file

@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable
 from concurrent.futures import wait
 
+from django.utils.translation import gettext
+
 from audit.lib.text import storable
 from chat.engine import turn_state
 from chat.llm.protocol import Abandoned, Model, Reply, Request
@@ -21,6 +23,11 @@ CROWD, SLOWEST_BATCHES, SLOWEST_CHECKS = 30, 1.6, 8
 
 def slowness(most: float) -> float:
     return min(max(len(process.busy_threads) / CROWD, 1), most)
+
+
+def translated(note: str) -> str:
+    words, colon, figures = note.partition(":")
+    return note and gettext(words) + colon + figures
 
 
 class Draft:
@@ -71,7 +78,7 @@ class Draft:
 
     def check_in(self) -> None:
         """Save the draft and renew the lease. Raises `LeaseLost` if the turn was stopped."""
-        now, note, written = time.monotonic(), self.note, self.written
+        now, note, written = time.monotonic(), translated(self.note), self.written
         changed = len(written) > self.saved_length or note != self.saved_note
         if changed or now - self.saved_at >= process.renewal_seconds():
             turn_state.renew(self.turn, draft=written, progress=note)

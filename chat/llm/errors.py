@@ -107,4 +107,10 @@ REFUSED = Problem(gettext_noop("The model's provider refused the request."), "re
 NOT_DOWNLOADED = Problem(gettext_noop("The built-in model could not be downloaded."), "outage")
 NOT_LOADED = Problem(gettext_noop("The built-in model could not be loaded."), "refused")
 STOPPED = Problem(gettext_noop("The built-in model stopped."), "outage")
-HARD_SCHEMA = Problem(gettext_noop("The built-in model cannot follow this JSON schema."), "refused")
+LITTLE_MEMORY = Problem(
+    gettext_noop("This machine has too little memory for the built-in model. Add another model."),
+    "refused",
+)
+LITTLE_DISK = Problem(
+    gettext_noop("The disk has too little room to download the built-in model."), "refused"
+)

@@ -27,6 +27,8 @@ class ToolSpec:
     is_read: bool = True
     # It searches documents, and takes only `query`.
     is_search: bool = False
+    # The arguments that have a look-up, themselves or in a field.
+    looked_up: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

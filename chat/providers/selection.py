@@ -7,6 +7,7 @@ from functools import cache, partial
 
 from cryptography.fernet import InvalidToken
 from django.conf import settings
+from django.utils import translation
 from django.utils.translation import gettext_noop
 
 from audit.lib import instances
@@ -17,7 +18,6 @@ from tools_admin.catalog import model_names
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.models import LanguageModel
 
-BUILT_IN_WINDOW = 32_768
 VARIABLES = {"address": "OPENAI_BASE_URL", "key": "OPENAI_API_KEY", "model": "OPENAI_MODEL"}
 
 lock = threading.Lock()
@@ -30,7 +30,7 @@ class Choice:
     name: str
     home: str
     connect: Callable[[], Model]
-    window: int = BUILT_IN_WINDOW
+    window: int = builtin.WINDOW
     prices: Prices | None = None
     preset: str = ""
     # Changes whenever the same name may give different answers.
@@ -68,7 +68,13 @@ def among(every: list[LanguageModel], name: str) -> Choice:
     if stand_in := next((one for one in usable if one.stands_in), None):
         return stored(stand_in)
     return Choice(
-        "built-in", "built-in", built_in, prices=FREE, identity=settings.AGENTSITE_BUILTIN_MODEL
+        "built-in",
+        "built-in",
+        built_in,
+        prices=FREE,
+        identity=settings.AGENTSITE_BUILTIN_MODEL or builtin.DEFAULT_REPO,
+        longest_reply=builtin.LONGEST_REPLY,
+        holds_arguments=True,
     )
 
 
@@ -145,4 +151,12 @@ def built_in() -> builtin.BuiltInModel:
         return load(settings.AGENTSITE_BUILTIN_MODEL or builtin.DEFAULT_REPO)
 
 
-load = cache(builtin.BuiltInModel)
+@cache
+def load(repo: str) -> builtin.BuiltInModel:
+    threads = settings.AGENTSITE_BUILTIN_THREADS
+    return builtin.BuiltInModel(repo, threads=threads, translate=in_language)
+
+
+def in_language(sentence: str, language: str) -> str:
+    with translation.override(language):
+        return translation.gettext(sentence)

@@ -13,7 +13,7 @@ from chat.models import Attempt
 from chat.providers import unwatched
 from chat.scenarios import fixtures
 from tools_admin.access import controls
-from tools_admin.lib import json_input, threads
+from tools_admin.lib import threads
 
 INSTRUCTIONS = (
     "You review how an assistant chose among its tools, to help improve their descriptions."
@@ -22,7 +22,6 @@ QUESTION = (
     "You were the assistant. In two or three sentences, in {language}: which words in the "
     "tools' descriptions or in the request led you to this, and what should be reworded?"
 )
-SCHEMA = {"type": "object", "properties": {"why": {"type": "string"}}, "required": ["why"]}
 
 
 def in_brief(tool: dict[str, Any]) -> str:
@@ -62,10 +61,7 @@ def ask(actor: log.Actor, attempt: Attempt) -> None:
     controls.require(actor, "change_tool")
     choice = fixtures.of_attempt(attempt).environment.choice
     question = question_about(attempt)
-    # Only under a schema does the built-in model write freely.
-    request = Request(
-        INSTRUCTIONS, [UserMessage(question)], schema=SCHEMA if choice.is_built_in else None
-    )
+    request = Request(INSTRUCTIONS, [UserMessage(question)])
 
     def charge(usage: Usage, received: int) -> None:
         bill = spending.bill_for(choice.name, choice.prices, usage, len(question), received)
@@ -73,9 +69,8 @@ def ask(actor: log.Actor, attempt: Attempt) -> None:
 
     threads.release_connection()
     reply = unwatched.ask(choice.connect(), request, NullListener(), charge)
-    text = json_input.parse(reply.text)["why"] if request.schema else reply.text
     attempt.explanation = storable(
-        text or " ".join(f"{call.name} {call.arguments}" for call in reply.calls)
+        reply.text or " ".join(f"{call.name} {call.arguments}" for call in reply.calls)
     )
     with log.locked():
         Attempt.objects.filter(pk=attempt.pk).update(explanation=attempt.explanation)

@@ -48,10 +48,9 @@ class Said:
 
 
 class Simulation:
-    def __init__(self, setup: Setup, ask: Callable[[Request], Reply], *, narrows: bool) -> None:
-        """`narrows` is false for a model that is shown even a long list of tools in full."""
+    def __init__(self, setup: Setup, ask: Callable[[Request], Reply]) -> None:
         self.spec, self.environment = setup.spec, setup.environment
-        self.ask, self.narrows = ask, narrows
+        self.ask = ask
         self.judge = Judge(self.spec)
         self.conversation = Conversation()
         self.said: list[UserMessage | Said] = []
@@ -141,7 +140,7 @@ class Simulation:
     def current_offer(self) -> available.Offer:
         done = [call.tool_id for call in self.history.calls if call.status == CallStatus.DONE]
         versions = available.unlocked(self.agent, self.environment.versions, done)
-        is_big = self.narrows and available.is_long(versions)
+        is_big = available.is_long(versions)
         user, has_handoff = self.environment.user, self.environment.has_handoff
         return available.Offer(self.conversation, user, True, versions, is_big, has_handoff)
 

@@ -110,7 +110,7 @@ def simulate(
         )
     else:
         model = LiveModel(setup.environment, attempt, held)
-    simulation = Simulation(setup, model.ask, narrows=not model.is_built_in)
+    simulation = Simulation(setup, model.ask)
     try:
         simulation.play()
         attempt.status = "passed"

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from chat.models import Call, CallStatus, Conversation
 from chat.models.conversations import CLIENT_MEMORY
-from chat.providers import selection
 from chat.toolset import ask_for_a_person, find_tools, read_more
 from tools_admin.access import rights
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition
@@ -71,9 +70,7 @@ def current(conversation: Conversation, named: str | None = None) -> Offer:
         versions = unlocked(definition, versions, done)
     if conversation.via:  # An outside agent does its own searching, and has no inbox.
         return Offer(conversation, user, True, versions, locked=locked)
-    # The built-in model narrows a long list by itself, and cannot search.
-    is_big = is_long(versions) and not selection.named(definition.model).is_built_in
-    return Offer(conversation, user, True, versions, is_big, agent.has_handoff)
+    return Offer(conversation, user, True, versions, is_long(versions), agent.has_handoff)
 
 
 def has_succeeded(conversation: Conversation, tool: int) -> bool:

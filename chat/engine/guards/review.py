@@ -12,7 +12,8 @@ from typing import Any, TypedDict
 
 from django.utils.translation import gettext_noop
 
-from chat.engine.guards import announcements, lookups
+from chat.engine.guards import lookups
+from chat.llm import announcements
 from chat.llm.protocol import (
     ASK_FOR_A_PERSON,
     AssistantMessage,

@@ -1,7 +1,6 @@
 """What a website says of the user's page is context, and is never trusted."""
 
 from dataclasses import replace
-from datetime import date
 
 from django.urls import reverse
 
@@ -11,15 +10,13 @@ from chat.actions import erasure
 from chat.calls import provenance
 from chat.forms.scenario import ScenarioForm
 from chat.llm import transcript
-from chat.llm.builtin.arguments.references import spell_out
-from chat.llm.protocol import Reply, ToolCall, ToolSpec, UserMessage
+from chat.llm.protocol import Reply, ToolCall, UserMessage
 from chat.models import Scenario
 from chat.scenarios import from_turn, store
 from chat.scenarios.fixtures import SetupBuilder, Side
 from chat.scenarios.simulator import Simulation
 from chat.scenarios.spec import Spec
 from chat.views import export
-from tests.support import catalogs
 from tests.support.caller import Caller
 from tests.support.scripted import calls, say, unstamped
 from tools_admin.catalog import agents
@@ -84,7 +81,7 @@ def test_after_it_a_change_needs_a_click_in_chats_and_in_their_scenarios(world):
     store.save(log.COMMAND_LINE, spec, agents.names_by_id())
     replies = iter([Reply(calls=[ToolCall(NOTE[0], to_json(NOTE[1]))]), Reply("Noted.")])
     setup = SetupBuilder(Side()).setup(Scenario.objects.get())
-    simulation = Simulation(setup, lambda request: next(replies), narrows=True)
+    simulation = Simulation(setup, lambda request: next(replies))
     simulation.play()
     assert replace(simulation.last_request.history[0], stamp=None) == UserMessage("Note it", "A-1")
     assert simulation.trace()[1]["calls"][0]["then"] == "user"
@@ -99,9 +96,3 @@ def test_it_is_exported_masked_and_erased_like_the_message(world):
     assert not masking.payloads_of(world.conversation.pk).filter(body__contains="90210").exists()
     erasure.erase_user(log.COMMAND_LINE, world.customer)
     assert world.events("message.sent")[0].details == masking.ERASED
-
-
-def test_the_built_in_model_takes_it_to_mean_what_the_page_shows():
-    schema = {"type": "object", "properties": {"order_id": catalogs.ORDER_ID}}
-    tools, earlier = [ToolSpec("get_order", "", schema)], [UserMessage("", "Order A-1024")]
-    assert spell_out("Where is it?", tools, earlier, date(2025, 1, 1)) == "Where is A-1024?"

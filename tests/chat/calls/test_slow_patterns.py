@@ -1,14 +1,11 @@
 """A pattern that is slow on one value stops nobody, and lets nothing through."""
 
 import re
-from datetime import date
 from typing import Annotated
 
 import pytest
 from pydantic import Field
 
-from chat.llm.builtin.arguments.candidates import candidates
-from chat.llm.builtin.arguments.parameters import Parameter
 from tests.support.scripted import calls, say
 from tools_admin.exceptions import TryAgain
 from tools_admin.sources.python import backend as python_backend
@@ -59,12 +56,3 @@ def test_a_compiled_pattern_of_a_python_tool(monkeypatch):
     assert python_backend.call(definition, {"name": "Ann Lee"}, None) == "Hello, Ann Lee"
     with pytest.raises(TryAgain, match="name: does not match"):
         python_backend.call(definition, {"name": NAME}, None)
-
-
-def test_the_built_in_model_reads_patterns_as_validation_does():
-    def found(pattern, text):
-        parameter = Parameter("code", {"pattern": pattern}, True)
-        return [one.value for one in candidates(parameter, text, date(2030, 1, 1))]
-
-    assert found(r"^\p{Lu}-\d+$", "see Ж-12 and Ж-١٢") == ["Ж-12"]
-    assert found(ENDLESS, f"see {'a' * 60}b") == []

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 import pytest
 from django.utils import timezone, translation
 
-from chat.engine.guards import announcements, choices, given
+from chat.engine.guards import choices, given
+from chat.llm import announcements
 from chat.llm.protocol import (
     FROM_STAFF,
     AssistantMessage,

@@ -73,9 +73,7 @@ def test_all_cases_load_and_only_the_reference_answers_pass(world):
     def passes(setup, made):
         world.model.respond_with(lambda body: calls(*made) if made else say("I cannot."))
         try:
-            Simulation(
-                setup, lambda request: model.reply(request, NullListener()), narrows=True
-            ).play()
+            Simulation(setup, lambda request: model.reply(request, NullListener())).play()
         except Failed:
             return False
         return True

@@ -85,7 +85,7 @@ def test_scenarios_and_real_turns_decide_alike(world, seed):
         for reply in [*replies, []]
     )
     setup = fixtures.SetupBuilder(fixtures.Side()).setup(Scenario.objects.get())
-    played = simulator.Simulation(setup, lambda request: next(script), narrows=True)
+    played = simulator.Simulation(setup, lambda request: next(script))
     played.judge = Lenient(setup.spec)
     played.play()
     assert decisions_in(played.history.calls) == decisions_in(world.conversation.calls.all())

@@ -1,6 +1,6 @@
 """Fetch one file from the model hub, carrying on from where an earlier try stopped.
 
-`hf_hub_download` starts again from the first byte in each process, which is costly at 3.4 GB.
+`hf_hub_download` starts again from the first byte in each process, which is costly at 6 GB.
 """
 
 import hashlib

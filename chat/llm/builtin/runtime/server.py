@@ -1,54 +1,103 @@
-"""The engine's process: reads its options on stdin, prints its two addresses, and serves.
-
-It is a process apart because loading holds the GIL for seconds, and a native crash must not take
-the site down. It ends when stdin closes, which happens however its parent ends.
-"""
+"""Starting and ending llama.cpp's server, and what it offers beside the chat API."""
 
 import json
 import os
-import signal
+import secrets
+import subprocess
 import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+import httpx2
 
-def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    options = json.loads(sys.stdin.readline())
-    # Threads that spin while they wait starve the site on a small machine.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    import xllamacpp
+from chat.llm.lenient_json import Json, as_object, dump, parse, storable
 
-    writer = settings(xllamacpp.CommonParams(), options["writer"], options["key"])
-    writer.n_parallel = options["slots"]
-    writer.n_ctx = options["slots"] * options["context"]
-    writer.n_batch = writer.n_ubatch = 64  # A request can be dropped only between batches.
-    embedder = settings(xllamacpp.CommonParams(), options["embedder"], options["key"])
-    embedder.embedding = True
-    embedder.n_parallel = 1
-    embedder.n_ctx = embedder.n_batch = embedder.n_ubatch = 512
-    servers = [xllamacpp.Server(writer), xllamacpp.Server(embedder)]
-    print(*(server.listening_address for server in servers), flush=True)
-    sys.stdin.read()
-    os._exit(0)
+WINDOW, LONGEST_REPLY = 8192, 600  # tokens
+HERE = Path(__file__).parent
+TEMPLATE = HERE / "template.jinja"
+SILENCE_SECONDS = 600
 
 
-def settings(params: Any, weights: str, key: str) -> Any:
-    params.model.path = weights
-    params.hostnames = ["127.0.0.1"]
-    params.api_keys = [key]
-    params.ui = params.endpoint_slots = False
-    params.verbosity = 1  # Errors only.
-    params.cache_ram_mib = 0
-    params.cache_idle_slots = params.fit_params = params.warmup = False
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads()
-    return params
+class ServerError(Exception):
+    pass
 
 
-def threads() -> int:
-    """How many threads to use: both cores of a small machine, half those of a larger one."""
+class Server:
+    """It listens on loopback, needs `key`, and has one conversation in memory at a time."""
+
+    def __init__(self, weights: Path, threads: int = 0, port: int = 0) -> None:
+        self.key = secrets.token_urlsafe()
+        self.prompts = weights.with_name("prompts")
+        self.prompts.mkdir(mode=0o700, exist_ok=True)
+        options = {
+            "weights": str(weights),
+            "template": TEMPLATE.read_text(encoding="utf-8"),
+            "prompts": str(self.prompts),
+            "window": WINDOW,
+            "threads": threads or usual_threads(),
+            "port": port,
+            "key": self.key,
+        }
+        self.address = self.start(options)
+        self.client = httpx2.Client(
+            base_url=self.address,
+            headers={"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"},
+            timeout=SILENCE_SECONDS,
+            trust_env=False,
+            limits=httpx2.Limits(max_keepalive_connections=0),
+        )
+
+    def start(self, options: dict[str, Any]) -> str:
+        with tempfile.TemporaryFile() as log:
+            # -P keeps this folder's modules from hiding others of the same name.
+            command = [sys.executable, "-P", str(HERE / "child.py")]
+            self.process = process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True
+            )
+            assert process.stdin
+            assert process.stdout
+            print(json.dumps(options), file=process.stdin, flush=True)
+            if address := process.stdout.readline().strip():
+                return address
+            process.communicate()
+            log.seek(0)
+            lines = log.read().decode(errors="replace").strip().splitlines()
+            raise ServerError(lines[-1] if lines else f"exit status {process.returncode}")
+
+    @property
+    def is_running(self) -> bool:
+        return self.process.poll() is None
+
+    def close(self) -> None:
+        if self.is_running:
+            self.process.kill()
+            self.process.communicate()
+
+    def read(self, body: Json, on_tokens: Callable[[int, int], None]) -> bool:
+        """Have a chat request's prompt read, and no more. `on_tokens` gets (read, to be read).
+
+        Say whether it was. A request that is refused is left for the adapter to send and explain.
+        """
+        body = body | {"max_tokens": 1, "stream": True, "return_progress": True}
+        content, is_read = storable(dump(body)).encode(), False
+        with self.client.stream("POST", "/v1/chat/completions", content=content) as response:
+            for line in response.iter_lines():
+                if at := as_object(parse(line.removeprefix("data: "))).get("prompt_progress"):
+                    on_tokens(at["processed"] - at["cache"], at["total"] - at["cache"])
+                    is_read = at["processed"] == at["total"]
+        return is_read
+
+    def save(self, name: str) -> bool:
+        """Write what has been read to a file in `prompts`, and say whether that worked."""
+        return self.client.post("/slots/0?action=save", json={"filename": name}).is_success
+
+    def restore(self, name: str) -> bool:
+        return self.client.post("/slots/0?action=restore", json={"filename": name}).is_success
+
+
+def usual_threads() -> int:
+    """Both cores of a small machine, and half those of a larger one."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, max(2, (cores or 1) // 2), 8)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,5 +1,6 @@
 """Download and convert a model into the cache folder once, safely across processes and crashes."""
 
+import json
 import os
 import re
 import shutil
@@ -9,49 +10,65 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from huggingface_hub import hf_hub_url
 
-from chat.llm.builtin.runtime.convert import SOURCE_FILES, convert
+from chat.llm.builtin import notes
+from chat.llm.builtin.runtime.convert import check, convert
 from chat.llm.builtin.runtime.download import download
 
 Report = Callable[[str], None]
-WORTH_A_PERCENTAGE = 200e6  # bytes
+INDEX = "model.safetensors.index.json"
+
+
+def path_of(repo: str, cache_dir: Path) -> Path:
+    return cache_dir / "models" / re.sub(r"[^\w.-]", "--", repo) / "model-q4_0.gguf"
 
 
 def ensure_weights(repo: str, cache_dir: Path, report: Report) -> Path:
-    folder = cache_dir / "models" / re.sub(r"[^\w.-]", "--", repo)
-    weights, source = folder / "model-q4_0.gguf", folder / "source"
+    weights = path_of(repo, cache_dir)
+    source = weights.with_name("source")
     if weights.exists() and not source.exists():
         return weights
-    folder.mkdir(parents=True, exist_ok=True)
+    weights.parent.mkdir(parents=True, exist_ok=True)
     # The system frees the lock when its holder dies.
-    lock = FileLock(folder / "lock")
+    lock = FileLock(weights.with_name("lock"))
     try:
         held = lock.acquire(blocking=False)
     except Timeout:
-        report("Waiting for another process to download the built-in model")
+        report(notes.DOWNLOADING_ELSEWHERE)
         held = lock.acquire()
     with held:
         if not weights.exists():
-            make(repo, source, weights, report)
+            fetch(repo, source, report)
+            make(source, weights, report)
         shutil.rmtree(source, ignore_errors=True)
     return weights
 
 
-def make(repo: str, source: Path, weights: Path, report: Report) -> None:
-    def on_bytes(received: int, total: int) -> None:
-        if total > WORTH_A_PERCENTAGE:
-            size = f"{total / 1e9:.1f} GB" if total >= 1e9 else f"{total / 1e6:.0f} MB"
-            report(f"Downloading the built-in model: {received * 100 // total}% of {size}")
+def fetch(repo: str, source: Path, report: Report) -> None:
+    def small(name: str) -> bytes:
+        download(hf_hub_url(repo, name), source / name, lambda received, size: None)
+        return (source / name).read_bytes()
 
-    def on_tensor(done: int, total: int) -> None:
-        if (source / SOURCE_FILES[-1]).stat().st_size > WORTH_A_PERCENTAGE:
-            report(f"Converting the built-in model: {done * 100 // total}%")
+    def on_bytes(received: int, size: int) -> None:
+        report(notes.with_share(notes.DOWNLOADING, before + received, total or size))
 
     source.mkdir(exist_ok=True)
-    report("Downloading the built-in model")
-    for name in SOURCE_FILES:
+    report(notes.DOWNLOADING)
+    config = json.loads(small("config.json"))
+    check(config)
+    small("tokenizer.json")
+    shards, before, total = ["model.safetensors"], 0, 0
+    if config["model_type"] == "smollm3":
+        index = json.loads(small(INDEX))
+        shards = sorted({Path(name).name for name in index["weight_map"].values()})
+        total = index["metadata"]["total_size"]
+    for name in shards:
         download(hf_hub_url(repo, name), source / name, on_bytes)
+        before += (source / name).stat().st_size
+
+
+def make(source: Path, weights: Path, report: Report) -> None:
     unfinished = source / "unfinished.gguf"
-    convert(source, unfinished, on_tensor)
+    convert(source, unfinished, lambda *counts: report(notes.with_share(notes.CONVERTING, *counts)))
     with unfinished.open("r+b") as file:
         os.fsync(file.fileno())
     unfinished.replace(weights)

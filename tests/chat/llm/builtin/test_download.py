@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from chat.llm.builtin import BuiltInModel
-from chat.llm.builtin.runtime import weights
+from chat.llm.builtin.runtime import machine, weights
 from chat.llm.builtin.runtime.download import download
 from chat.llm.builtin.runtime.weights import ensure_weights
 from chat.llm.protocol import Abandoned, ModelError, Request, UserMessage
@@ -23,13 +23,14 @@ CONFIG = dict.fromkeys([*SIZES, "bos_token_id"], 1) | {
 }
 TOKENIZER = {"model": {"vocab": {"a": 0, "b": 1}, "merges": ["a b"]}, "added_tokens": []}
 ROWS = np.repeat(np.arange(1, 33, dtype=np.float32), 32).reshape(32, 32)
+PARTS = ["down", "up"]
 HELLO = Request("", [UserMessage("Hello")])
 
 
-def checkpoint():
+def checkpoint(name="model.layers.0.self_attn.q_proj.weight"):
     data = (ROWS.view(np.uint32) >> 16).astype("<u2").tobytes()
     entry = {"dtype": "BF16", "shape": [32, 32], "data_offsets": [0, len(data)]}
-    header = json.dumps({"model.layers.0.self_attn.q_proj.weight": entry}).encode()
+    header = json.dumps({name: entry}).encode()
     return len(header).to_bytes(8, "little") + header + data
 
 
@@ -130,6 +131,49 @@ def test_conversion_interleaves_rows_and_leaves_only_the_model(hub, tmp_path):
     assert {file.name for file in path.parent.iterdir()} <= {path.name, "lock"}
     hub.status = 404
     assert ensure_weights("a/b", tmp_path, ignore) == path
+
+
+def test_shards_and_added_tokens_make_one_file(hub, tmp_path):
+    shards = {f"model.layers.0.mlp.{part}_proj.weight": f"{part}.safetensors" for part in PARTS}
+    hub.files |= {file: checkpoint(name) for name, file in shards.items()}
+    total = sum(len(hub.files[file]) for file in shards.values())
+    added = [
+        {"id": 2, "content": "<s>", "special": True},
+        {"id": 3, "content": "<t>", "special": 0},
+    ]
+    texts = {
+        "config.json": CONFIG | {"model_type": "smollm3"},
+        "tokenizer.json": TOKENIZER | {"added_tokens": added},
+        weights.INDEX: {"weight_map": shards, "metadata": {"total_size": total}},
+    }
+    hub.files |= {name: json.dumps(content).encode() for name, content in texts.items()}
+    heard = []
+    made = gguf.GGUFReader(ensure_weights("a/b", tmp_path, heard.append))
+    assert [tensor.name for tensor in made.tensors] == [f"blk.0.ffn_{p}.weight" for p in PARTS]
+    assert made.fields["tokenizer.ggml.tokens"].contents() == ["a", "b", "<s>", "<t>"]
+    assert made.fields["tokenizer.ggml.token_type"].contents() == [1, 1, 3, 4]
+    assert {f"Downloading the built-in model: {share}%" for share in (50, 100)} <= set(heard)
+
+
+def test_another_family_is_refused_before_its_weights_are_fetched(hub, tmp_path):
+    hub.files["config.json"] = b'{"model_type": "other"}'
+    with pytest.raises(ValueError, match="only SmolLM3"):
+        ensure_weights("a/b", tmp_path, ignore)
+    assert hub.fetched == [("config.json", 0)]
+
+
+def test_a_small_machine_is_told_before_anything_is_fetched(hub, tmp_path, monkeypatch):
+    limit = tmp_path / "memory.max"
+    limit.write_text("1000000\n")
+    monkeypatch.setattr(machine, "LIMITS", [limit])
+    with pytest.raises(ModelError, match=r"too little memory.*GB needed, 0.0 GB free"):
+        BuiltInModel(cache_dir=tmp_path).reply(HELLO, Listener())
+    limit.write_text("max\n")
+    monkeypatch.setattr(machine, "MEMORY", 1)
+    monkeypatch.setattr(machine, "DISK", 1e18)
+    with pytest.raises(ModelError, match="disk has too little room"):
+        BuiltInModel(cache_dir=tmp_path).reply(HELLO, Listener())
+    assert not hub.fetched
 
 
 def test_an_interrupted_conversion_is_redone_without_downloading(hub, tmp_path, monkeypatch):

@@ -1,1 +1,0 @@
-"""Finding the values of a tool's arguments in the user's message."""

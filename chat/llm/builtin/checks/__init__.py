@@ -1,0 +1,1 @@
+"""Holding what a small model says to what has happened in the conversation."""

@@ -1,0 +1,123 @@
+"""Asking the model, and showing each sentence only once it has been checked.
+
+What is withheld goes into the reply's `reasoning`, so that the log has it.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from chat.llm.announcements import announces_a_call
+from chat.llm.builtin.checks import claims, facts, fixed_words, sources, values
+from chat.llm.builtin.checks.record import Record
+from chat.llm.protocol import ASK_FOR_A_PERSON, Listener, Note, Reply, Request
+
+Ask = Callable[[Request, Listener], Reply]
+
+SENTENCE = re.compile(r".*?(?:(?<!\be\.g)[.!?…]\s|\n)", re.DOTALL)
+# After these, another call may put things right. After any other, there is only news to tell.
+MAY_TRY_AGAIN = {"failed", "invalid", "done"}
+UNFOUNDED = "No tool result says this: {}\nCall the tool that is needed, or say only what is known."
+MISSING = "Nobody gave the {} for {}. If another tool finds it, call that. If not, ask the user."
+
+
+class Unfounded(Exception):
+    """Ends a reply at what must not be shown or run. `advice` is for the next try."""
+
+    def __init__(self, written: str, advice: str, missing: Sequence[str] = ()) -> None:
+        self.written, self.advice, self.missing = written, advice, missing
+
+
+class Sentences:
+    """A listener that passes on whole sentences, and raises `Unfounded` at one that is."""
+
+    def __init__(self, listener: Listener, record: Record, *, is_shown: bool) -> None:
+        self.listener, self.record, self.is_shown = listener, record, is_shown
+        self.connected, self.caught_up = listener.connected, listener.caught_up
+        self.wrote, self.progress = listener.wrote, listener.progress
+        self.held = self.passed = ""
+
+    def text(self, piece: str) -> None:
+        self.listener.text("")
+        self.held += piece
+        while found := SENTENCE.match(self.held):
+            self.held = self.held[found.end() :]
+            self.pass_on(found[0])
+
+    def finish(self, whole: str) -> None:
+        """The adapter streams nothing of a question that came as JSON."""
+        heard = self.passed + self.held
+        if not whole.startswith(heard):
+            self.held, self.is_shown, heard = "", False, ""
+        self.text(whole[len(heard) :])
+        self.pass_on(self.held)
+
+    def pass_on(self, sentence: str) -> None:
+        if sentence.strip() and not may_be_said(sentence, self.record):
+            raise Unfounded(sentence.strip(), UNFOUNDED.format(sentence.strip()))
+        self.passed += sentence
+        self.listener.text(sentence if self.is_shown else "")
+
+
+def may_be_said(sentence: str, record: Record) -> bool:
+    if record.setbacks:
+        return sentence.rstrip().endswith("?")
+    return not (claims.is_unfounded(sentence, record) or facts.is_made_up(sentence, record))
+
+
+def reply(
+    ask: Ask, request: Request, listener: Listener, translate: fixed_words.Translate
+) -> Reply:
+    """An answer in JSON is not checked, nor one from a model that was offered no tools."""
+    if request.schema is not None or not request.tools:
+        return ask(request, listener)
+    record = Record(request)
+    if any(call.status not in MAY_TRY_AGAIN for call in record.setbacks):
+        return Reply(fixed_words.of_setbacks(record, translate))
+    withheld: list[Unfounded] = []
+    for _ in range(1 if record.setbacks or request.wanted else 2):
+        # The page cannot take back what the first try has shown, so the second comes whole.
+        sentences = Sentences(listener, record, is_shown=not withheld)
+        told = [Note(one.advice) for one in withheld]
+        try:
+            answer = ask(replace(request, history=[*request.history, *told]), sentences)
+            sentences.finish(answer.text)
+            answer = with_given_values(answer, record)
+        except Unfounded as unfounded:
+            withheld.append(unfounded)
+        else:
+            answer = completed(answer, record, translate)
+            break
+    else:
+        answer = Reply(fixed_words.in_place_of_an_answer(record, withheld[-1].missing, translate))
+    thoughts = [*(f"Withheld: {one.written}" for one in withheld), answer.reasoning]
+    return replace(answer, reasoning="\n".join(thoughts).strip())
+
+
+def with_given_values(answer: Reply, record: Record) -> Reply:
+    """Its calls up to the first that lacks a value, which their results may yet give."""
+    calls = []
+    for call in answer.calls:
+        kept, missing = values.examined(call, record)
+        if missing and not calls:
+            advice = MISSING.format(" or ".join(missing), call.name)
+            raise Unfounded(f"{call.name} {call.arguments}", advice, missing)
+        if missing:
+            break
+        calls.append(kept)
+    return replace(answer, calls=calls)
+
+
+def completed(answer: Reply, record: Record, translate: fixed_words.Translate) -> Reply:
+    """With what the user must also be told. The engine nudges a promise, but once in a turn."""
+    if answer.calls:
+        return answer
+    text = answer.text.rstrip()
+    is_up_to_staff = any(call.name == ASK_FOR_A_PERSON for call in record.changes_made)
+    if record.setbacks:
+        text = f"{fixed_words.of_setbacks(record, translate)}\n\n{text}"
+    elif announces_a_call(text, list(record.tools)) and not is_up_to_staff:
+        text = f"{text}\n\n{translate(fixed_words.NOT_YET, record.language)}"
+    elif mark := sources.missing_mark(text, record):
+        text = f"{text} {mark}"
+    return replace(answer, text=text)

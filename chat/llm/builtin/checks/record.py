@@ -1,0 +1,95 @@
+"""What a request's history shows to have been said and done."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from chat.llm.lenient_json import dump, parse
+from chat.llm.protocol import (
+    ASK_FOR_A_PERSON,
+    FROM_STAFF,
+    AssistantMessage,
+    Entry,
+    Note,
+    Outcome,
+    PastCall,
+    Request,
+    UserMessage,
+)
+
+CYRILLIC = re.compile("[\u0400-\u04ff]")
+
+
+class Record:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.tools = {tool.name: tool for tool in request.tools}
+        history = request.history
+        asked = [n for n, entry in enumerate(history) if isinstance(entry, UserMessage)]
+        start = asked[-1] if asked else 0
+        self.earlier = [call for entry in history[:start] for call in calls_in(entry)]
+        # Since the user last wrote.
+        self.latest = [call for entry in history[start:] for call in calls_in(entry)]
+        self.messages = [entry.text for entry in history if isinstance(entry, UserMessage)]
+
+    @property
+    def language(self) -> str:
+        """A message that is only a code or a number is in the language of the one before."""
+        worded = [text for text in self.messages if re.search(r"[^\W\d]{2}", text)]
+        return "ru" if worded and CYRILLIC.search(worded[-1]) else "en"
+
+    def is_change(self, name: str) -> bool:
+        """A tool that is no longer on offer may have been one."""
+        return name == ASK_FOR_A_PERSON or name not in self.tools or not self.tools[name].is_read
+
+    @cached_property
+    def changes_made(self) -> list[PastCall]:
+        return [call for call in self.latest if self.is_change(call.name) and has_worked(call)]
+
+    @cached_property
+    def setbacks(self) -> list[PastCall]:
+        """The changes in the last entry that had calls, of those that did not succeed."""
+        for entry in reversed(self.request.history):
+            if isinstance(entry, UserMessage):
+                break
+            if calls := calls_in(entry):
+                return [one for one in calls if self.is_change(one.name) and not has_worked(one)]
+        return []
+
+    @cached_property
+    def told(self) -> str:
+        """All of the conversation that the model did not write itself."""
+        return "\n".join(text for entry in self.request.history for text in texts_in(entry))
+
+    @property
+    def given(self) -> str:
+        return f"{self.request.instructions}\n{self.told}"
+
+
+def calls_in(entry: Entry) -> list[PastCall]:
+    if isinstance(entry, Outcome):
+        return [entry.call]
+    return list(entry.calls) if isinstance(entry, AssistantMessage) else []
+
+
+def texts_in(entry: Entry) -> Iterator[str]:
+    if isinstance(entry, UserMessage | Note):
+        yield from (dump(file.facts) for file in entry.files)
+    if isinstance(entry, UserMessage):
+        yield from (entry.text, entry.page)
+    if isinstance(entry, AssistantMessage) and entry.origin == FROM_STAFF:
+        yield entry.text
+    for call in calls_in(entry):
+        yield call.result
+        if call.status == "done":
+            yield dump(call.arguments)
+
+
+def has_worked(call: PastCall) -> bool:
+    """Some services answer 200 and refuse in the body."""
+    match parse(call.result):
+        case False | {"ok": False} | {"success": False} | {"status": "error" | "failed"}:
+            return False
+        case {"error": error} | {"errors": error} if error:
+            return False
+    return call.status == "done"

@@ -1,0 +1,69 @@
+"""Arguments that have nothing to do with what the model was told.
+
+A larger model may rightly compose a value. A small one fills each gap with an example. An
+argument that has a look-up is left to the engine, which can find the real value.
+"""
+
+import re
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from chat.llm.builtin.checks import facts
+from chat.llm.builtin.checks.record import CYRILLIC, Record
+from chat.llm.lenient_json import as_object, dump, parse
+from chat.llm.protocol import ASK_FOR_A_PERSON, ToolCall
+
+STEM = 4
+DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d")
+# With one of these from the user, any number or date may have been worked out.
+A_QUANTITY = re.compile(
+    r"(?<![\w#-])\d|day|week|month|year|hour|morrow|night|noon|morning|evening|teen\b"
+    r"|\b(?:two|three|four|five|six|seven|eight|nine|ten\b|eleven|twe|thir|forty|fift|hundred"
+    r"|thousand|half|dozen|couple|double|first|second|now\b"
+    r"|дв[аеоу]|тр[иеёо]|четыр|пят|шест|сем[ьие]|восем|восьм|девя|десят|сорок|сто\b|тысяч|пол[оучт]"
+    r"|пар[ауы]\b|перв|втор|сред[ау]|четверг|суббот|воскресен|понедел|недел|месяц|год|час|д[её]нь"
+    r"|сегодня|сейчас|(?:после)?завтра|вчера|утр|вечер)|дцат"
+)
+
+
+def examined(call: ToolCall, record: Record) -> tuple[ToolCall, list[str]]:
+    """The call without the optional arguments that are made up, and the required ones that are."""
+    tool, arguments = record.tools.get(call.name), as_object(parse(call.arguments))
+    if not tool or tool.is_search or call.name == ASK_FOR_A_PERSON:
+        return call, []
+    schemas = as_object(tool.parameters.get("properties"))
+    made_up = [
+        name
+        for name, value in arguments.items()
+        if not is_a_choice(as_object(schemas.get(name))) and is_made_up(value, record)
+    ]
+    if any(name in tool.looked_up for name in made_up):
+        return call, []
+    missing = [name for name in made_up if name in tool.parameters.get("required", ())]
+    kept = {name: value for name, value in arguments.items() if name not in made_up}
+    return (replace(call, arguments=dump(kept)) if made_up else call), missing
+
+
+def is_a_choice(schema: dict[str, Any]) -> bool:
+    branches = [schema, *map(as_object, schema.get("anyOf", ()))]
+    return any(branch.keys() & {"enum", "const", "$ref"} for branch in branches)
+
+
+def is_made_up(value: Any, record: Record) -> bool:
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return False
+    text, told = str(value).strip().lower(), record.told.lower()
+    has_quantity = bool(A_QUANTITY.search("\n".join(record.messages).lower()))
+    if not isinstance(value, str):
+        known = facts.numbers_in(record.given)
+        return not (has_quantity or value in (0, 1) or abs(Decimal(text)) in known)
+    if DATE_OR_TIME.match(text):
+        return not (has_quantity or DATE_OR_TIME.search(told))
+    if text and re.search(rf"(?<!\w){re.escape(text)}(?!\w)", record.given.lower()):
+        return False
+    if record.language == "ru" and not (CYRILLIC.search(text) or re.search(r"[\d@]", text)):
+        return not text  # It may be a translation.
+    parts = re.findall(r"\d+|[^\W\d_]{3,}", text)
+    stems = [rf"(?<!\d){part}(?!\d)" if part.isdigit() else rf"\b{part[:STEM]}" for part in parts]
+    return not text or (bool(stems) and not re.search("|".join(stems), told))

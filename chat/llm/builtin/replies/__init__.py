@@ -1,1 +1,0 @@
-"""Writing the built-in model's answers, without letting it invent facts."""

@@ -1,0 +1,194 @@
+"""What the built-in model may say and call, with a script in the model's place."""
+
+import json
+
+import pytest
+
+from chat.llm.builtin.checks import checked_reply, fixed_words
+from chat.llm.protocol import (
+    AssistantMessage,
+    Outcome,
+    PastCall,
+    Reply,
+    Request,
+    ToolCall,
+    ToolSpec,
+    UserMessage,
+)
+from tests.support.scripted import Ears
+
+REFUND = {
+    "properties": {"order_id": {}, "amount": {}, "note": {}, "reason": {"enum": ["damaged"]}},
+    "required": ["order_id", "amount"],
+}
+TOOLS = [
+    ToolSpec("get_order", "", {"required": ["order_id"]}),
+    ToolSpec("search_help", "", {}, is_search=True),
+    ToolSpec("refund_order", "", REFUND, is_read=False, looked_up=["order_id"]),
+    ToolSpec("cancel_order", "", {}, is_read=False),
+    ToolSpec("water_plants", "", {}, is_read=False),
+    ToolSpec("deliver", "", {"required": ["to"]}, is_read=False),
+]
+ASKED = UserMessage("Deal with order A-21")
+
+
+def after(name, result, status="done"):
+    call = PastCall("key", "", name, {"order_id": "A-21"}, status, json.dumps(result))
+    return AssistantMessage("", [call])
+
+
+READ = after("get_order", {"status": "shipped", "due": "2030-03-05", "total": "$1,249.50"})
+REFUNDED = after("refund_order", {"reference": "R-77"})
+
+
+def play(history, *script):
+    """The reply, what was shown meanwhile, and the requests that the model got."""
+    ears, requests, steps = Ears(), [], iter(script)
+
+    def ask(request, listener):
+        requests.append(request)
+        if isinstance(step := next(steps), list):
+            return Reply(calls=[ToolCall(name, json.dumps(given)) for name, given in step])
+        for letter in step:
+            listener.text(letter)
+        return Reply(step)
+
+    def translate(sentence, language):
+        return sentence if language == "en" else f"ru: {sentence}"
+
+    reply = checked_reply.reply(ask, Request("", history, TOOLS), ears, translate)
+    return reply, ears.heard, requests
+
+
+@pytest.mark.parametrize(
+    ("happened", "sentence"),
+    [
+        ([], "I have refunded your order."),
+        ([], "I’ve **cancelled** it."),
+        ([], "Your account has been successfully deleted."),
+        ([], "The plants were watered."),
+        ([], "Refund processed."),
+        ([], "Done!"),
+        ([], "No problem, it is now cancelled."),
+        ([], "Я отменил заказ."),
+        ([], "Деньги возвращены."),
+        ([], "Оформила возврат."),
+        ([READ], "Order A-21 has been cancelled."),
+        ([READ], "I have sent it."),
+        ([REFUNDED], "It has been refunded and cancelled."),
+        ([REFUNDED, AssistantMessage("Ok"), UserMessage("And A-22")], "A-22 has been refunded."),
+        ([], "It is due on March 5."),
+        ([READ], "It is due on March 6th."),
+        ([READ], "Срок — 5 апреля."),
+        ([READ], "It cost $249.50."),
+        ([READ], "Its reference is R-78."),
+    ],
+)
+def test_what_nothing_bears_out_is_never_shown(happened, sentence):
+    reply, shown, requests = play([ASKED, *happened], f"Hello. {sentence} Bye.", sentence)
+    assert shown == "Hello. "
+    assert reply.text in {fixed_words.NO_ANSWER, fixed_words.NO_MORE}
+    assert f"Withheld: {sentence}" in reply.reasoning
+    assert sentence in requests[1].history[-1].text
+
+
+@pytest.mark.parametrize(
+    ("happened", "sentence"),
+    [
+        ([], "It has not been cancelled."),
+        ([], "Once it has been refunded, you get an e-mail."),
+        ([], "Orders are refunded within a week."),
+        ([], "Have you checked whether it was cancelled?"),
+        ([], "Give me its number, such as A-1024."),
+        ([], "Заказ не отменён. Отмена бесплатна. Он может быть отменён."),
+        ([READ], "I checked, and it has been dispatched."),
+        ([READ], "Заказ A-21 отправлен и прибудет 5 марта."),
+        ([READ], "It arrives on March 5th, and cost $1249.5."),
+        ([READ], "Сумма — 1 249,50 $."),
+        ([REFUNDED], "I have processed the refund, and its reference is R-77."),
+        ([REFUNDED], "Деньги возвращены."),
+        ([REFUNDED, AssistantMessage("Ok"), UserMessage("Sure?")], "A-21 has been refunded."),
+    ],
+)
+def test_what_is_true_is_shown_as_written(happened, sentence):
+    reply, shown, _ = play([ASKED, *happened], sentence)
+    assert (reply.text, shown, reply.reasoning) == (sentence, sentence, "")
+
+
+def test_the_second_try_may_make_the_call():
+    reply, shown, _ = play([ASKED], "I have cancelled it.", [("cancel_order", {})])
+    assert ([call.name for call in reply.calls], reply.text, shown) == (["cancel_order"], "", "")
+
+
+def test_a_promise_is_followed_by_the_truth():
+    reply, *_ = play([ASKED], "I'll process the refund.")
+    assert reply.text == f"I'll process the refund.\n\n{fixed_words.NOT_YET}"
+
+
+@pytest.mark.parametrize(
+    ("status", "words"),
+    [
+        ("rejected", fixed_words.NOT_DONE),
+        ("denied", fixed_words.NOT_DONE),
+        ("waiting", fixed_words.NOT_YET),
+        ("unknown", fixed_words.IN_DOUBT),
+    ],
+)
+def test_the_model_has_no_part_in_telling_that_a_change_did_not_happen(status, words):
+    ended = after("refund_order", {"error": "Why."}, status)
+    assert play([ASKED, ended])[0].text == f"{words} Why."
+    later = [UserMessage("Верните деньги"), UserMessage("A-21"), Outcome(ended.calls[0])]
+    assert play(later)[0].text == f"ru: {words} ru: Why."
+
+
+def test_after_a_failed_change_it_may_only_call_or_ask():
+    history = [ASKED, after("refund_order", {"error": "Too much."}, "failed")]
+    assert play(history, "All is well.")[0].text == "That was not done. Too much."
+    assert play(history, "How much?")[0].text == "That was not done. Too much.\n\nHow much?"
+    assert play(history, [("cancel_order", {})])[0].calls
+
+
+def test_a_refusal_in_the_body_is_no_success():
+    reply, *_ = play([ASKED, after("refund_order", {"success": False})], "It worked.")
+    assert reply.text == fixed_words.A_PROBLEM
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "given", "kept"),
+    [
+        ("Refund half of A-21", "refund_order", {"order_id": "A-21", "amount": 12}, None),
+        ("Refund it", "refund_order", {"order_id": "A-1024", "amount": 50}, None),
+        ("Отвезите в Москву", "deliver", {"to": "Москва"}, None),
+        ("Отвезите в Москву", "deliver", {"to": "Moscow"}, None),
+        ("Bring it tomorrow", "deliver", {"to": "2030-01-02"}, None),
+        (
+            "Refund $5, it broke",
+            "refund_order",
+            {"amount": 5, "reason": "damaged", "note": "Customer request"},
+            {"amount": 5, "reason": "damaged"},
+        ),
+    ],
+)
+def test_a_call_keeps_the_values_that_come_from_somewhere(text, name, given, kept):
+    [call] = play([UserMessage(text)], [(name, given)])[0].calls
+    assert json.loads(call.arguments) == (kept or given)
+
+
+@pytest.mark.parametrize("value", ["123 Main Street", "someone@example.com", "2030-01-02", 50, ""])
+def test_a_required_value_that_is_made_up_is_asked_for(value):
+    wanted = [("deliver", {"to": value})]
+    assert play([ASKED], wanted, "Where to?")[0].text == "Where to?"
+    assert play([ASKED], wanted, wanted)[0].text == f"{fixed_words.NEEDED} to."
+    first = ("get_order", {"order_id": "A-21"})
+    assert [call.name for call in play([ASKED], [first, *wanted])[0].calls] == ["get_order"]
+
+
+def test_an_answer_from_documents_cites_its_passage():
+    passages = [
+        {"cite": "[doc:11111]", "text": "Couriers call twice."},
+        {"cite": "[doc:22222]", "text": "Gifts can be returned without a receipt."},
+    ]
+    history = [ASKED, after("search_help", {"passages": passages})]
+    assert play(history, "No receipt for gifts.")[0].text == "No receipt for gifts. [doc:22222]"
+    assert play(history, "Gifts [doc:11111]")[0].text == "Gifts [doc:11111]"
+    assert play(history, "Nothing about that.")[0].text == "Nothing about that."
