@@ -120,7 +120,11 @@ tools:
 agents:
   - name: demo-shop
     title: Shop assistant
-    title_ru: Помощник магазина  # The starters stay English, the built-in model's only language.
+    title_ru: Помощник магазина
+    starters_ru:
+      - Где мой заказ A-1024?
+      - Верните $49 за заказ A-1021, он пришёл повреждённым
+      - Отмените заказ A-1027
     instructions: >-
       You help the customers of a small home and outdoor goods shop with their orders.
       Be brief and friendly.

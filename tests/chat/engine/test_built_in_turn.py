@@ -34,6 +34,7 @@ def read(world, settings, monkeypatch, tmp_path):
 
 def test_a_turn_runs_the_loop_on_the_prompt_that_was_warmed(world, read):
     world.service.answer = lambda request: {"status": "shipped"}
+    world.set_catalog(support={"tools": ["refund", "get_order"]})
     warm_up()
     selection.built_in().prepare().result()
     steps = calls(("get_order", {"order_id": "A-1024"})), say("It has shipped.")

@@ -41,9 +41,10 @@ ENGLISH = re.compile(
     r" (?P<verb>\w+ed|sent|set|reset|paid|made|done|frozen?)\b"
     r"|^\W*(?:\w+ ){0,2}?(?P<bare>\w+ed|done|sent)(?: successfully)?[.!]"
 )
+# A verb in the past, or a short participle, which the nouns «отмена» and «замена» are not.
 RUSSIAN = re.compile(
     r"(?P<own>(?:^\W*|\b(?:я|мы) (?:\w+ )?))(?P<verb>[а-я]{3,}(?:л[аи]?|нес))\b"
-    r"|\b(?P<bare>[а-я]{3,}(?:ен|ан|ят|ыт)[аоы]?)\b"
+    r"|\b(?P<bare>[а-я]{3,}(?:(?<!м)ен|ан|ят|ыт)[аоы]?)\b"
 )
 # Before the verb and in its clause, these make it a denial, a condition or a possibility.
 NO_CLAIM = re.compile(

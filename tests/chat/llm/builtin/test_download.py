@@ -139,7 +139,7 @@ def test_shards_and_added_tokens_make_one_file(hub, tmp_path):
     total = sum(len(hub.files[file]) for file in shards.values())
     added = [
         {"id": 2, "content": "<s>", "special": True},
-        {"id": 3, "content": "<t>", "special": 0},
+        {"id": 3, "content": "<t>", "special": False},
     ]
     texts = {
         "config.json": CONFIG | {"model_type": "smollm3"},
