@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from django.core.management.commands import flush, migrate
 from django.db import connection
@@ -16,6 +18,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "world" in item.fixturenames:
             item.add_marker(pytest.mark.django_db(transaction=True))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What is loaded by now stays, and searching it for garbage is slow.
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -41,7 +47,8 @@ def emptying_quickly():
 
     def sql_flush(operations, style, tables, **options):
         emptied = [table for table in tables if table not in OF_THE_SCHEMA]
-        return [f"DELETE FROM {operations.quote_name(table)};" for table in emptied]
+        statements = [f"DELETE FROM {operations.quote_name(table)};" for table in emptied]
+        return statements if connection.vendor == "sqlite" else ["".join(statements)]
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(type(connection.ops), "sql_flush", sql_flush)

@@ -27,5 +27,7 @@ if database["ENGINE"] == "agentsite.server.sqlite":
     database["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Otherwise each test client would begin by reading the size and age of every static file.
+WHITENOISE_AUTOREFRESH = True
 # Never the built-in model by accident. Tests that want an answer point this at a scripted one.
 OPENAI_BASE_URL = "unset"

@@ -5,7 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support import needs
 from tests.support.scripted import ScriptedModel
-from tests.support.site import Site
+from tests.support.site import QUICK_PASSWORDS, Site
 
 expect.set_options(timeout=20_000)
 
@@ -47,7 +47,7 @@ def sign_in(chromium):
         contexts[-1].on("weberror", lambda error: problems.append(str(error.error)))
         contexts[-1].on("request", lambda r: r.url.startswith(site.url) or problems.append(r.url))
         page = contexts[-1].new_page()
-        # Checking a password is slow by design, so a sign-in is reused while it lasts.
+        # A sign-in is reused while it lasts, which saves two pages.
         contexts[-1].add_cookies(site.cookies.get(name, []))
         page.goto("/accounts/")
         if "/login/" in page.url:
@@ -69,7 +69,7 @@ def demo_site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     with (
         ScriptedModel() as model,
-        Site(folder, model.url, AGENTSITE_MESSAGES_PER_MINUTE="1000") as site,
+        Site(folder, model.url, AGENTSITE_MESSAGES_PER_MINUTE="1000", **QUICK_PASSWORDS) as site,
     ):
         site.model = model
         yield site.start("--demo")

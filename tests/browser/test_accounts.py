@@ -12,7 +12,7 @@ from websockets.sync.client import connect
 from tests.support.accounts import PASSWORD, code_for, identity_provider, link_in
 from tests.support.pages import button
 from tests.support.scripted import ScriptedModel
-from tests.support.site import Site
+from tests.support.site import QUICK_PASSWORDS, Site
 
 pytestmark = pytest.mark.slow
 POLICY = "default-src 'self'; form-action 'self'"
@@ -26,6 +26,7 @@ def site(tmp_path_factory):
             "AGENTSITE_OIDC_CLIENT_ID": "agentsite",
             "AGENTSITE_OIDC_CLIENT_SECRET": "secret",
             "AGENTSITE_OIDC_NAME": "Example ID",
+            **QUICK_PASSWORDS,
         }
         with Site(tmp_path_factory.mktemp("site"), model.url, **variables) as site:
             site.provider = provider

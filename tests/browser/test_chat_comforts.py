@@ -14,6 +14,7 @@ from tests.support.pages import (
     wait_until_live,
 )
 from tests.support.scripted import calls, fail, say
+from tests.support.site import QUICK_PASSWORDS
 
 pytestmark = pytest.mark.slow
 AT_THE_END = "s => s.scrollHeight - s.scrollTop - s.clientHeight < 5"
@@ -252,7 +253,7 @@ def test_theme_and_language_are_chosen_and_kept(page):
 
 
 def test_too_many_messages_are_refused_and_kept(site, model, sign_in):
-    site.env["AGENTSITE_MESSAGES_PER_MINUTE"] = "1"
+    site.env |= {"AGENTSITE_MESSAGES_PER_MINUTE": "1", **QUICK_PASSWORDS}
     page = opened(sign_in(site.start("--demo"), "demo-customer"), model)
     for url in [page.url, "/"]:
         page.goto(url)

@@ -20,19 +20,23 @@ from filelock import FileLock
 from tests.support import needs
 from tests.support.waiting import until
 
+ROOT = Path(__file__).parents[2]
 AGENTSITE = Path(sys.executable).with_name("agentsite")
 ONE_PROCESS, SEVERAL = "one process", "postgresql and redis"
 # A site whose first command is one of these is given a copy of a migrated, empty database.
 BEGINNINGS = {"serve", "worker", "adduser", "catalog", "openapi", "mcp", "scenarios"}
+QUICK_PASSWORDS = {
+    "DJANGO_SETTINGS_MODULE": "tests.support.quick_passwords",
+    "PYTHONPATH": str(ROOT),
+}
 MIGRATE = "from agentsite.server import schema; schema.migrate()"
 
 
 @cache
 def schema_name():
     """It changes with any migration, and with the versions of the libraries."""
-    root = Path(__file__).parents[2]
-    files = [*root.glob("[a-z]*/migrations/*.py"), *root.glob("agentsite/*/migrations/*.py")]
-    texts = [file.read_bytes() for file in [*sorted(files), root / "constraints.txt"]]
+    files = [*ROOT.glob("[a-z]*/migrations/*.py"), *ROOT.glob("agentsite/*/migrations/*.py")]
+    texts = [file.read_bytes() for file in [*sorted(files), ROOT / "constraints.txt"]]
     return f"agentsite_schema_{hashlib.sha256(b''.join(texts)).hexdigest()[:16]}"
 
 

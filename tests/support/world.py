@@ -21,7 +21,7 @@ from tests.support.snapshot import Snapshot
 from tools_admin.access import people, roles
 from tools_admin.catalog import importer
 from tools_admin.lib import threads
-from tools_admin.models import LanguageModel, User
+from tools_admin.models import LanguageModel, Source, User
 
 TASKS = {
     dispatch.EMBED: tasks.embed,
@@ -56,7 +56,9 @@ class World:
 
     def restore(self):
         World.snapshot.restore()
-        self.import_catalog({"sources": catalogs.shop(self.service.url)["sources"]})
+        shop = Source.objects.get()
+        moved = shop.connection.model_copy(update={"base_url": self.service.url})
+        Source.objects.update(**Source.columns_for(moved, shop.read_values()))
 
     def add_user(self, name, *groups, staff=False, **attributes):
         return people.save_user(

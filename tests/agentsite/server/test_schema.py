@@ -1,12 +1,9 @@
-from pathlib import Path
-
 import pytest
 from django.db.migrations.loader import MigrationLoader
 
 from agentsite.server import schema
-from tests.support.site import MIGRATE, ONE_PROCESS, SEVERAL, Site
+from tests.support.site import MIGRATE, ONE_PROCESS, ROOT, SEVERAL, Site
 
-ROOT = str(Path(__file__).parents[3])
 DESCRIBE = "from tests.support import schemas; print(*schemas.lines(), sep='\\n')"
 STEP_BY_STEP = "from django.core import management; management.call_command('migrate', verbosity=0)"
 SEEDING = """
@@ -29,7 +26,7 @@ def test_a_new_database_is_what_the_migrations_make_step_by_step(tmp_path, setup
 
     def made_by(code, name):
         variables = {"AGENTSITE_DATA_DIR": str(tmp_path / name), "AGENTSITE_APPS": "own"}
-        with Site(tmp_path, None, setup, PYTHONPATH=ROOT, **variables) as site:
+        with Site(tmp_path, None, setup, PYTHONPATH=str(ROOT), **variables) as site:
             return sorted(site.python(f"{code}; {DESCRIBE}").splitlines())
 
     folder = tmp_path / "own" / "migrations"
