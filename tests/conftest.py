@@ -13,11 +13,14 @@ from tests.support.snapshot import OF_THE_SCHEMA
 from tools_admin.sources.mcp import pool
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if "world" in item.fixturenames:
             item.add_marker(pytest.mark.django_db(transaction=True))
+    yield
+    # The long ones first, so that none is left to run alone at the end.
+    items.sort(key=lambda item: not {"services", "slow"} & {m.name for m in item.iter_markers()})
 
 
 def pytest_collection_finish():

@@ -25,8 +25,11 @@ REPORT_VIOLATIONS = """document.addEventListener("securitypolicyviolation", (eve
 
 
 @pytest.fixture(scope="module")
-def chromium():
+def chromium(request):
+    """Chromium's headless shell if it is there, which shows a page for half the CPU."""
     names = ["chromium", "chromium-browser", "google-chrome"]
+    if not request.node.get_closest_marker("whole_browser"):
+        names.insert(0, "chromium-headless-shell")
     path = next(filter(None, map(shutil.which, names)), None) or needs.missing("needs Chromium")
     with sync_playwright() as playwright:
         options = ["--test-third-party-cookie-phaseout", f"--disable-features={','.join(OFF)}"]

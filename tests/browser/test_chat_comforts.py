@@ -168,9 +168,10 @@ def test_earlier_messages_load_without_moving_the_page(page, model):
     page.reload()
     wait_until_live(page)
     expect(page.locator(".message")).to_have_count(30)
-    oldest = page.get_by_text("Number 2", exact=True)
-    before = oldest.evaluate(
-        "m => (m.closest('.scroller').scrollTop = 0, m.getBoundingClientRect().y)"
+    oldest = page.locator(".message", has_text="Number 2")
+    # Found and measured in one step, since the socket may still replace it with an equal one.
+    before = page.locator(".scroller").evaluate(
+        "s => (s.scrollTop = 0, s.querySelector('.message').getBoundingClientRect().y)"
     )
     expect(page.locator(".message")).to_have_count(36)
     assert abs(oldest.bounding_box()["y"] - before) < 2
@@ -213,7 +214,7 @@ def test_axe_finds_nothing_serious(demo, model, sign_in, theme, locale, width):
     page = sign_in(demo, "demo-customer", color_scheme=theme, locale=locale, viewport=viewport)
     assert_accessible(page)
     page.locator("[data-opens=abilities]").click()
-    expect(page.locator(".abilities p")).to_have_count(9)
+    expect(page.locator(".abilities p")).to_have_count(10)
     assert_accessible(page)
     page.keyboard.press("Escape")
 

@@ -15,6 +15,7 @@ from tests.support.service import Service
 from tests.support.site import Site
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.whole_browser
 PHONE = {"viewport": {"width": 390, "height": 780}, "has_touch": True, "is_mobile": True}
 
 

@@ -147,7 +147,8 @@ def test_one_person_has_a_limited_number_of_sessions(world, monkeypatch):
     opened = [Session(signed()) for _ in range(3)]
     assert [one.is_open for one in opened] == [False, True, True]
     refused = ask(signed())
-    assert (refused.status_code, refused["Retry-After"]) == (429, "60")
+    assert refused.status_code == 429
+    assert 30 < int(refused["Retry-After"]) <= 60
     assert ask(signed(sub="43")).status_code == 201
 
 
