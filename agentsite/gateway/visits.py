@@ -41,7 +41,7 @@ class Visit:
 
     def check_agent(self, name: str) -> None:
         if self.agent_name not in (None, name):
-            raise NotFound(_("You have no assistant of that name."))
+            raise gateway.no_such_agent()
 
     def call(self, agent_name: str, tool: str, arguments: str, key: str = "") -> Call:
         self.check_agent(agent_name)
@@ -53,9 +53,13 @@ class Visit:
             call = gateway.get(self.user, UUID(str(call_id)))
         except ValueError:
             call = None
-        if not call or self.agent_name not in (None, call.conversation.agent.name):
+        if not (call and self.has_agent(call.conversation.agent_id)):
             raise NotFound(_("There is no such call."))
         return call
+
+    def has_agent(self, agent_id: int) -> bool:
+        """Names would not do, since an address can have one that the agent had before."""
+        return not self.agent_name or gateway.agent_for(self.user, self.agent_name).pk == agent_id
 
     def file(self, call_id: UUID | str, file_id: UUID) -> Attachment:
         if not (found := self.get(call_id).attachments.filter(pk=file_id).first()):

@@ -28,8 +28,6 @@ INSTRUCTIONS = (
     f"been done. If it has a link, give that to the user. Then call {WAIT} for the outcome, and "
     "do not send the call again."
 )
-# A tool that runs for longer than this becomes a task, for a client that takes those.
-SECONDS_BEFORE_A_TASK = 1
 # The name of the one question that a client is ever asked.
 LINK = "link"
 
@@ -85,8 +83,9 @@ async def call_tool(context: Context, params: types.CallToolRequestParams) -> An
         raise
     except Refused as refusal:  # A model can act on this one, so it is a result.
         return results.of_refusal(str(refusal))
-    seconds = SECONDS_BEFORE_A_TASK if tasks.are_wanted(context) else visits.USUAL_WAIT_SECONDS
-    return await reply(context, await visit.wait(call, seconds))
+    if not tasks.are_wanted(context):
+        call = await visit.wait(call, visits.USUAL_WAIT_SECONDS)
+    return await reply(context, call)
 
 
 async def reply(context: Context, call: Call, asked: str = "") -> Any:

@@ -31,7 +31,8 @@ def test_a_read_returns_its_result_and_a_key_the_same_call(world, outside):
     assert len(world.service.ledger) == 1
 
 
-def test_a_slow_read_is_waited_for(world, outside):
+def test_a_slow_read_is_waited_for(world, outside, monkeypatch):
+    monkeypatch.setattr(gateway, "PROMPT_SECONDS", 0)
     world.service.hang()
     body = {"agent": "support", "tool": "get_order", "arguments": ORDER}
     answering = outside.begin("POST", "/api/calls", json=body)
