@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+NPM_INSTALL := npm install --no-save --no-package-lock --ignore-scripts --no-audit --no-fund
 RUSSIAN := agentsite/locale/ru/LC_MESSAGES/django
 
-.PHONY: run test test-postgresql bench faults lint mcp-servers pins translations
+.PHONY: run test test-postgresql bench faults lint mcp-servers test-callers pins translations
 
 run: .venv/ready
 	@exec $(BIN)/agentsite serve --demo $(ARGS)
@@ -34,10 +35,18 @@ lint: .venv/ready-dev
 	$(BIN)/agentsite makemigrations --check --dry-run
 	msgfmt --check-format -o - $(RUSSIAN).po | cmp - $(RUSSIAN).mo
 
-# For the tests with the protocol's reference servers. Needs npm.
+# For the tests with the protocol's reference servers and its TypeScript clients. Needs npm.
 mcp-servers: | $(BIN)/python
-	npm install --prefix .venv/mcp-servers --no-save --no-package-lock --ignore-scripts --no-audit --no-fund \
+	$(NPM_INSTALL) --prefix .venv/mcp-servers \
+		$(addprefix @modelcontextprotocol/,client@2.6.0 sdk@1.32.3 ext-tasks@0.2.3) \
 		$(foreach name,everything filesystem memory,@modelcontextprotocol/server-$(name)@2026.8.31)
+
+# The gateway's tests with agent frameworks and MCP's conformance suite. Needs Node.js 22 or later.
+test-callers: .venv/ready-dev mcp-servers
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]' \
+		'fastmcp-slim[client]==4.2.12'
+	$(NPM_INSTALL) --prefix .venv/mcp-conformance @modelcontextprotocol/conformance@0.2.0-alpha.12
+	$(BIN)/pytest tests/agentsite/gateway -m slow
 
 # Needs uv.
 pins:

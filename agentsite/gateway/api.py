@@ -77,6 +77,7 @@ class GatewayCall(Schema):
     advice: str | None = None
     awaiting: Literal["user", "staff", "auth", "answer"] | None = None
     link: str | None = None
+    warning: str | None = None
     attachments: list[AttachmentView] | None = None
 
 
@@ -130,7 +131,7 @@ def as_json(call: Call) -> str:
     if outcome.status == Call.Status.DONE:
         return to_json(shown | {"result": told} | content.of_files(visits.files_of(call)))
     more = {key: told.get(key) for key in ["error", "advice"]}
-    more |= {"awaiting": outcome.awaiting, "link": outcome.link}
+    more |= {"awaiting": outcome.awaiting, "link": outcome.link} | visits.warning_for(call)
     return to_json(shown | {key: value for key, value in more.items() if value})
 
 

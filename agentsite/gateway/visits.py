@@ -14,6 +14,7 @@ from agentsite.accounts.oauth import addresses
 from agentsite.server import shutdown
 from agentsite.server.api_handler import in_thread
 from chat.actions import gateway
+from chat.calls import repeats
 from chat.exceptions import Forbidden, NotFound
 from chat.models import Attachment, Call
 from tools_admin.models import User
@@ -106,6 +107,20 @@ def unauthorized(request: HttpRequest, agent_name: str | None) -> HttpResponse:
     challenge = addresses.challenge(request.get_host(), agent_name, had_token=had_token)
     detail = _("This address needs a working token of scope “tools”.")
     return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": challenge})
+
+
+def warning_for(call: Call) -> dict[str, str]:
+    """For a client that has lost an answer and sent the call again, a way back to the first."""
+    earlier = repeats.earlier_change(call) if call.status == Call.Status.WAITING else None
+    if not (
+        earlier and earlier.via and earlier.conversation.agent_id == call.conversation.agent_id
+    ):
+        return {}
+    return {
+        "warning": f"This may repeat the call {earlier.pk}, whose status is "
+        f"{earlier.public_status}. If you meant that one, ask for its outcome, and tell the user "
+        "that this one is not needed."
+    }
 
 
 def files_of(call: Call) -> list[Attachment]:

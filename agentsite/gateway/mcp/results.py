@@ -35,7 +35,12 @@ def visit_of(context: Context) -> visits.Visit:
 async def of_call(context: Context, call: Call) -> types.CallToolResult:
     """It has no `structuredContent`, in which the SDK would round numbers."""
     outcome = gateway.outcome(call)
-    text = outcome.text if outcome.is_over else to_json(outcome.result | {"next": HOW_TO_WAIT})
+    text = outcome.text
+    if not outcome.is_over:
+        warning = await in_thread(visits.warning_for, call)
+        text = to_json(outcome.result | warning | {"next": HOW_TO_WAIT})
+    elif text.startswith('"'):
+        text = outcome.result
     content: list[types.ContentBlock] = [types.TextContent(text=text)]
     if visits.may_have_files(call):
         content += await in_thread(files.blocks_of, call, context.protocol_version)

@@ -164,6 +164,30 @@ def test_a_tool_waits_for_the_outcome(world, outside):
     assert not visits.waits
 
 
+def test_a_call_sent_again_is_the_same_until_it_ends_and_then_names_the_first(world, outside):
+    first = told(outside.call("refund", REFUND))
+    assert told(outside.call("refund", REFUND)) == first
+    approve(world, world.approver)
+    second = told(outside.call("refund", REFUND))
+    assert (second["status"], len(world.service.changes)) == ("waiting", 1)
+    assert first["call_id"] in second["warning"]
+    assert outside.get(f"/calls/{second['call_id']}").json()["warning"] == second["warning"]
+
+
+def test_text_is_not_quoted(world, outside):
+    world.service.answer = lambda request: 'It has "shipped".'
+    assert outside.call("get_order", ORDER)["content"][0]["text"] == 'It has "shipped".'
+
+
+def test_a_client_that_leaves_cancels_nothing(world, outside):
+    world.service.hang()
+    leaving = outside.begin_message("tools/call", name="get_order", arguments=ORDER)
+    until(lambda: world.service.ledger)
+    leaving.cancel()
+    world.service.released.set()
+    until(lambda: Call.objects.get().status == "done")
+
+
 def test_a_call_is_only_its_users_and_its_agents(world, outside):
     other = catalogs.shop("")["agents"][0] | {"name": "other", "gateway": True}
     world.import_catalog({"agents": [other]})
