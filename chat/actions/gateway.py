@@ -251,7 +251,8 @@ async def wait(
     async with publisher.subscription([events.topic_of_call(call.pk)], lambda event: changed.set()):
         while True:
             changed.clear()
-            call = await asyncio.wrap_future(threads.in_background(get, user, call.pk))
+            reading = asyncio.wrap_future(threads.in_background(get, user, call.pk))
+            call = await asyncio.shield(reading)
             if until(call) or (left := deadline - loop.time()) <= 0:
                 return call
             with suppress(TimeoutError):
