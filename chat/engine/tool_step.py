@@ -30,6 +30,8 @@ logger = logging.getLogger(__name__)
 
 # After this long, each read is saved and shown without waiting for its neighbours.
 QUICK_SECONDS = 0.2
+# For how long an outside agent's read may hold one of a worker's threads.
+WORKERS_WAIT_SECONDS = 2
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.1, 1
 # The calls that have answered this process, and whose answers are not yet in the database.
 unsaved: set[Call] = set()
@@ -246,7 +248,10 @@ def run_alone(call_id: UUID) -> None:
             return
         if not gate.start(call, available.current(call.conversation)):
             return turn_state.resume_after(call)
-    ToolStep([call]).perform()
+    if call.via and call.is_read:  # One user's can fall due by the dozen, as when they connect.
+        run_here(call, WORKERS_WAIT_SECONDS)
+    else:
+        ToolStep([call]).perform()
 
 
 def run_here(started: Call, seconds: float) -> Call:

@@ -258,6 +258,8 @@ def resume_after(call: Call) -> None:
         Call.objects.filter(pk=call.pk).update(lease_until=process.lease_end())
         return dispatch.on_commit(dispatch.RUN_CALL, call.pk)
     if not call.turn_id:
+        if call.expires_at or call.later_result:  # Retention must leave its client time to ask.
+            call.conversation.change(active_at=timezone.now())
         return
     was_awaited = call.has_news or "staff" in call.then or call.status == CallStatus.EXPIRED
     if was_awaited and call.status not in MOVING_CALL:

@@ -28,6 +28,7 @@ from tests.support.service import Answer
 from tests.support.waiting import until
 from tools_admin import execute
 from tools_admin.lib import threads
+from tools_admin.models import Website
 from tools_admin.sources import questions
 
 CLAUDE, SCRIPT = gateway.Client("1", "Claude", "mcp"), gateway.Client("2", "Script", "api")
@@ -39,6 +40,7 @@ OPEN = {"gateway": True}
 @pytest.fixture(autouse=True)
 def gateway_on(world, monkeypatch):
     monkeypatch.setattr(gateway, "PROMPT_SECONDS", 30)
+    monkeypatch.setattr(tool_step, "WORKERS_WAIT_SECONDS", 30)
     world.set_agent(**OPEN)
 
 
@@ -233,11 +235,16 @@ def test_a_slow_read_times_out(world, slow, monkeypatch):
     until(lambda: world.events("call.answered_late"))
 
 
-def test_a_read_whose_process_died_is_run_by_a_worker(world, monkeypatch):
-    monkeypatch.setattr(tool_step, "run_here", lambda started, seconds: started)
-    made = call(world, "get_order", ORDER)
+def test_a_read_whose_process_died_is_run_by_a_worker(world, slow, monkeypatch):
+    with monkeypatch.context() as dying:
+        dying.setattr(tool_step, "run_here", lambda started, seconds: started)
+        made = call(world, "get_order", ORDER)
+    monkeypatch.setattr(tool_step, "WORKERS_WAIT_SECONDS", 0)
     world.let_leases_lapse()
     world.work()
+    assert told(world, made).status == "running"  # And the worker is free.
+    world.service.released.set()
+    until(lambda: told(world, made).is_over)
     assert (told(world, made).status, len(world.service.ledger)) == ("done", 1)
 
 
@@ -327,6 +334,30 @@ def test_retention_removes_a_busy_clients_old_calls(world, settings):
     assert sorted(CallKey.objects.values_list("key", flat=True)) == ["2", "3"]
     assert erasure.erase_user(log.SYSTEM, world.customer) == (2, 0)
     assert (Call.objects.count(), Secret.objects.count()) == (0, 0)
+
+
+def test_retention_leaves_an_outcome_that_took_long(world, settings):
+    settings.AGENTSITE_RETENTION_DAYS = 1
+    made = call(world, "refund", REFUND)
+    let_pass(hours=25)
+    approve(world, made)
+    erasure.apply_retention()
+    assert told(world, made).status == "done"
+
+
+def test_a_websites_person_has_no_gateway(world):
+    website = Website.objects.create(
+        name="shop", config={"origins": ["https://shop.example"], "visitors": True}
+    )
+    website.agents.add(world.conversation.agent)
+    call(world, "get_order", ORDER)
+    world.customer.website = website
+    world.customer.save()
+    assert messaging.agent_named(world.customer, "support")
+    with pytest.raises(NotFound):
+        call(world, "get_order", ORDER)
+    with pytest.raises(NotFound):
+        gateway.tools(world.customer, "support")
 
 
 def test_a_read_fits_its_budget(world):
