@@ -18,6 +18,7 @@ pages = get_asgi_application()
 
 # These need the apps that the line above loads.
 import agentsite.celery  # noqa: E402, F401
+from agentsite.gateway.browsers import with_cors  # noqa: E402
 from agentsite.server.api_handler import ApiHandler  # noqa: E402
 from agentsite.websites.widget_sign_in import with_token  # noqa: E402
 from chat.urls import socket_patterns  # noqa: E402
@@ -48,7 +49,9 @@ async def pages_behind_proxy(scope: Any, receive: Any, send: Any) -> None:
     """
     if settings.SECURE_SSL_REDIRECT:
         scope = scope | {"scheme": "https"}
-    if scope["path"].startswith(("/api/", "/mcp/")):
+    if scope["path"].startswith("/mcp/"):
+        return await with_cors(api)(scope, receive, send)
+    if scope["path"].startswith("/api/"):
         return await api(scope, receive, send)
     # Daphne cancels a request whose caller has left, and Django would then never give its
     # database connection back to the pool.

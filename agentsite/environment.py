@@ -31,6 +31,13 @@ def names(name: str) -> list[str]:
     return text(name).replace(",", " ").split()
 
 
+def origins(name: str) -> list[str]:
+    listed = [one.lower().removesuffix("/") for one in names(name)]
+    if not all(re.fullmatch(r"https?://[\w.:\[\]-]+", one) for one in listed):
+        raise ImproperlyConfigured(f"{name} must look like https://HOST, http://HOST:PORT.")
+    return listed
+
+
 def number(name: str, default: float) -> float:
     with suppress(ValueError):
         if 0 < (value := float(text(name) or default)) < 1e9:

@@ -107,6 +107,7 @@ if AGENTSITE_URL:
 AGENTSITE_CLIENT_DOCUMENT = env.choice("AGENTSITE_CLIENT_DOCUMENT", ["on", "off"], "on") == "on"
 # Whether the site can fetch MCP clients' descriptions of themselves. If not, they register.
 AGENTSITE_FETCH_CLIENTS = env.choice("AGENTSITE_FETCH_CLIENTS", ["on", "off"], "on") == "on"
+AGENTSITE_GATEWAY_ORIGINS = env.origins("AGENTSITE_GATEWAY_ORIGINS")
 # Cookies ignore ports, so Django's usual names would clash with other projects on localhost.
 SESSION_COOKIE_NAME = "agentsite_session"
 CSRF_COOKIE_NAME = "agentsite_csrf"

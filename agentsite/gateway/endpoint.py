@@ -3,6 +3,7 @@
 from functools import partial
 
 import msgspec
+from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -57,7 +58,8 @@ def view(request: HttpRequest, agent_name: str) -> HttpResponse:
 
 
 def admit(request: HttpRequest, agent_name: str) -> HttpResponse:
-    if origin := cors.foreign_origin(request):
+    origin = cors.foreign_origin(request)
+    if origin and origin not in settings.AGENTSITE_GATEWAY_ORIGINS:
         log.record_denial(log.VISITOR, request.path, f"from a page of {origin}")
         raise Forbidden(_("Another site's pages cannot use this address."))
     token = visits.token_in(request)
