@@ -19,7 +19,7 @@ from tools_admin.models import User
 
 ERASED = "[erased]"
 PERSONAL_FIELDS = ["first_name", "last_name", "email", "attributes"]
-ABOUT_AN_ACCOUNT = ("user.", "sign_in.", "token.", "audit.erased")
+ABOUT_AN_ACCOUNT = ("user.", "sign_in.", "token.", "client.", "audit.erased")
 ABOUT_A_BUDGET = {"budget.created", "budget.changed", "budget.removed"}
 # The events of a conversation whose details name someone other than their actor.
 NAMING = ("approval.notified", "conversation.notified", "handoff.passed")

@@ -116,6 +116,7 @@ def access(request: Any, id: int) -> HttpResponse:
             tokens.revoke_all(request.user, person)
             messages.success(request, _("The tokens are revoked."))
             return redirect(request.path)
+    listed = [*grants.of_user(person), *person.tokens.filter(expires_at=None).order_by("-pk")]
     return console_page(
         request,
         "accounts/console/access.html",
@@ -123,6 +124,7 @@ def access(request: Any, id: int) -> HttpResponse:
         person=person,
         uses_provider=password_links.uses_provider(person),
         connections=store.of_user(person),
-        tokens=[*grants.of_user(person), *person.tokens.filter(expires_at=None).order_by("-pk")],
+        tokens=listed,
+        count=person.tokens.count() if person.website_id else len(listed),
         has_two_step=mfa.is_on(person),
     )

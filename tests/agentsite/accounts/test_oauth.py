@@ -13,7 +13,7 @@ from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 
-from agentsite.accounts import first_admin, password_links, tokens
+from agentsite.accounts import erase_person, first_admin, password_links, tokens
 from agentsite.accounts.models import Scope, Token
 from agentsite.accounts.oauth import addresses, clients, documents, grants, protocol
 from agentsite.backups import revoke_access
@@ -190,6 +190,7 @@ def test_a_faulty_or_declined_request_gives_nothing(world, app):
     declined = app.browser.post(app.link(), {"do": "deny"})["Location"]
     assert query_of(declined) == {"error": "access_denied", "state": "a&b", "iss": SITE}
     assert actors_of("client.refused") == ["customer"]
+    assert Client().post("/oauth/token").status_code == 400
     app.browser.handler.enforce_csrf_checks = True
     assert app.browser.post(app.link(), {"do": "allow"}).status_code == 403
     assert not Token.objects.exists()
@@ -209,6 +210,7 @@ def test_an_old_sign_in_is_asked_for_the_password(world, app):
     assert not Token.objects.exists()
     assert app.browser.post(confirm, {"password": PASSWORD}).url == app.link()
     assert works(app.connect())
+    assert app.browser.post("/accounts/logout/", {"next": app.link()}).url == app.link()
 
 
 def test_a_code_works_once_for_its_own_client(world, app):
@@ -309,6 +311,17 @@ def test_every_way_of_ending_a_connection(world, app):
         assert not tokens.caller_of(given["access_token"])
         assert app.refresh(given)["error"] == "invalid_grant"
         rows.update(**on)
+
+
+def test_erasure_leaves_no_client_and_no_name(world, app):
+    app.id = register(BACK, name="Zelda's laptop").json()["client_id"]
+    app.refresh(app.connect())
+    erase_person.erase(log.COMMAND_LINE, world.customer)
+    assert not Token.objects.exists()
+    events = Event.objects.filter(kind__startswith="client.")
+    left = [f"{one.actor} {one.subject} {one.details}" for one in events]
+    assert len(left) == 3
+    assert not re.search("customer|Zelda", str(left))
 
 
 def test_a_client_can_be_the_address_of_its_description(world, app, monkeypatch, settings):
