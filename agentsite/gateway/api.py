@@ -126,8 +126,12 @@ def fetch_returned_file(request: Any, id: UUID, file_id: UUID) -> Any:
 def as_json(call: Call) -> str:
     outcome = gateway.outcome(call)
     told = outcome.result
-    shown = {"id": call.pk, "tool": call.name, "arguments": call.arguments}
-    shown["status"] = outcome.status
+    shown = {
+        "id": call.pk,
+        "tool": call.name,
+        "arguments": call.arguments,
+        "status": outcome.status,
+    }
     if outcome.status == Call.Status.DONE:
         return to_json(shown | {"result": told} | content.of_files(visits.files_of(call)))
     more = {key: told.get(key) for key in ["error", "advice"]}

@@ -51,10 +51,11 @@ class Visit:
 
     def get(self, call_id: UUID | str) -> Call:
         try:
-            call = gateway.get(self.user, UUID(str(call_id)))
+            key = UUID(str(call_id))
         except ValueError:
-            call = None
-        if not (call and self.has_agent(call.conversation.agent_id)):
+            raise NotFound(_("There is no such call.")) from None
+        call = gateway.get(self.user, key)
+        if not self.has_agent(call.conversation.agent_id):
             raise NotFound(_("There is no such call."))
         return call
 

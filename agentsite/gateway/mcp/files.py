@@ -33,9 +33,14 @@ def blocks_of(call: Call, revision: str) -> list[types.ContentBlock]:
             with suppress(Refused):  # The result must not be lost. Reading the link says why.
                 blocks.append(embedded(call, file))
         if is_version_at_least(revision, "2025-06-18"):
-            facts = {"name": file.name, "mime_type": file.media_type, "size": file.size}
-            blocks.append(types.ResourceLink(uri=address_of(file), **facts))
+            blocks.append(link_to(file))
     return blocks
+
+
+def link_to(file: Attachment) -> types.ResourceLink:
+    return types.ResourceLink(
+        uri=address_of(file), name=file.name, mime_type=file.media_type, size=file.size
+    )
 
 
 def embedded(call: Call, file: Attachment) -> types.ContentBlock:

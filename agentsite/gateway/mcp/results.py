@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.utils.translation import gettext_lazy
 from mcp import types
 from mcp.server.context import ServerRequestContext
 
@@ -21,9 +22,9 @@ ABOUT_THE_CALL = "agentsite/call"
 HOW_TO_WAIT = f"To learn how it ends, call {WAIT} with this call_id."
 NO_ERROR = {Call.Status.DONE, Call.Status.WAITING, Call.Status.QUEUED, Call.Status.RUNNING}
 TO_DO = {
-    "user": "“{}” needs your confirmation.",
-    "auth": "“{}” needs you to connect your account.",
-    "answer": "“{}” has a question for you.",
+    "user": gettext_lazy("“%s” needs your confirmation."),
+    "auth": gettext_lazy("“%s” needs you to connect your account."),
+    "answer": gettext_lazy("“%s” has a question for you."),
 }
 
 
@@ -71,7 +72,7 @@ def step_of(call: Call) -> str:
 def invitation(call: Call) -> types.ElicitRequest:
     """Whatever the client answers decides nothing. Only the page behind the link does."""
     outcome = gateway.outcome(call)
-    message = TO_DO[outcome.awaiting].format(display.title_of_call(call))
+    message = TO_DO[outcome.awaiting] % display.title_of_call(call)
     return types.ElicitRequest(
         params=types.ElicitRequestURLParams(message=message, url=outcome.link)
     )
