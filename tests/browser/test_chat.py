@@ -148,7 +148,7 @@ def test_signing_out_is_not_cut_short_when_the_socket_closes_first(demo, page):
 
 def test_a_page_leaves_when_its_sign_in_ends_elsewhere(demo, page):
     page.locator("#abilities").evaluate("dialog => dialog.showModal()")
-    page.locator("form[method=dialog] button").click()
+    page.locator("#abilities form[method=dialog] button").click()
     other_tab = page.context.new_page()
     other_tab.goto("/accounts/me/")
     button(other_tab, "Sign out").click()
