@@ -3,8 +3,10 @@
 Clients time each read by itself, so a server that drips bytes is never late for them.
 """
 
+import math
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Self
@@ -19,15 +21,14 @@ class Deadline:
         self.has_passed = False
         self.sockets: list[socket.socket] = []
         self.lock = threading.Lock()
-        self.timer = threading.Timer(seconds, self.cut)
-        self.timer.daemon = True
+        self.seconds = seconds
 
     def __enter__(self) -> Self:
-        self.timer.start()
+        clock.add(self)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.timer.cancel()
+        clock.remove(self)
         with self.lock:
             while self.sockets:
                 self.sockets.pop().close()
@@ -45,6 +46,44 @@ class Deadline:
             for watched in self.sockets:
                 with suppress(OSError):
                     watched.shutdown(socket.SHUT_RDWR)
+
+
+class Clock:
+    """One thread for all deadlines, which sleeps through those that are met.
+
+    A timer for each would start a thread for every request.
+    """
+
+    def __init__(self) -> None:
+        self.changed = threading.Condition()
+        self.due: dict[Deadline, float] = {}
+        self.wakes_at = math.inf
+        self.thread = threading.Thread(target=self.run, daemon=True)
+
+    def add(self, deadline: Deadline) -> None:
+        with self.changed:
+            self.due[deadline] = at = time.monotonic() + deadline.seconds
+            if not self.thread.ident:
+                self.thread.start()
+            elif at < self.wakes_at:
+                self.changed.notify()
+
+    def remove(self, deadline: Deadline) -> None:
+        with self.changed:
+            self.due.pop(deadline, None)
+
+    def run(self) -> None:
+        with self.changed:
+            while True:
+                now = time.monotonic()
+                for passed in [one for one, at in self.due.items() if at <= now]:
+                    del self.due[passed]
+                    passed.cut()
+                self.wakes_at = min(self.due.values(), default=math.inf)
+                self.changed.wait(min(self.wakes_at - now, threading.TIMEOUT_MAX))
+
+
+clock = Clock()
 
 
 class Client(httpx2.Client):
