@@ -67,8 +67,11 @@ document.addEventListener("htmx:wsBeforeMessage", (event) => {
 
 document.addEventListener("htmx:wsOpen", (event) => {
   document.getElementById("offline").hidden = true;
-  event.target.dataset.live = "true";
+  event.target.dataset.live = "open";
 });
+
+// A socket's first message replaces much of the page.
+document.addEventListener("htmx:wsAfterMessage", () => document.querySelector("[data-live]")?.setAttribute("data-live", "current"));
 
 document.addEventListener("htmx:wsClose", async (event) => {
   const neverOpened = !event.target.dataset.live;

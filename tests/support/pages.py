@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 
 def wait_until_live(page):
-    expect(page.locator("[data-live]")).to_be_attached()
+    expect(page.locator("[data-live=current]")).to_be_attached()
 
 
 def send(page, text):
