@@ -71,7 +71,7 @@ class Users(Schema):
 
 
 class NewToken(Body):
-    name: str = Field("", max_length=60)
+    name: str = Field(default="", max_length=60)
     scope: Scope = Scope.API
 
 

@@ -99,7 +99,7 @@ def earlier_change(call: Call, history: History = STORED) -> Call | None:
             return True
         if call.via:
             is_same = call.fingerprint in (other.fingerprint, other.asked_fingerprint)
-            is_late = other.sends and other.later_result
+            is_late = other.sends and bool(other.later_result)
             return bool(is_same or is_late) and other.created_at < call.created_at
         if other.conversation_id != call.conversation_id:
             # The chat's model hears nothing of what was done through the gateway.

@@ -1,5 +1,7 @@
 """The tool that a source of documents brings, and the marks by which a model cites its results."""
 
+from typing import Any
+
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -8,7 +10,7 @@ from tools_admin.definitions.tool_and_agent import Definition, Labels, digest
 
 TARGET = {"search": "documents"}
 MARK_PREFIX, MARK_DIGITS = "doc:", 5
-QUERY = {
+QUERY: dict[str, Any] = {
     "type": "string",
     "minLength": 1,
     "maxLength": 1000,
@@ -54,7 +56,7 @@ def is_search(definition: Definition) -> bool:
     return definition.target == TARGET
 
 
-def mark_of(source: int, passage: dict[str, object]) -> str:
+def mark_of(source: int, passage: dict[str, Any]) -> str:
     """It follows from the passage alone, so searches need no counter between them.
 
     Unlike a small number, a mark that a model makes up is unlikely to be a real one.

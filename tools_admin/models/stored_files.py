@@ -29,7 +29,7 @@ class FileKey(models.CharField):
     """
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        usual = {"max_length": KEY_LENGTH, "db_index": True, "default": ""}
+        usual: dict[str, Any] = {"max_length": KEY_LENGTH, "db_index": True, "default": ""}
         super().__init__(*args, **usual | options)
 
     def contribute_to_class(self, cls: type[models.Model], *args: Any, **options: Any) -> None:

@@ -10,17 +10,18 @@ from tools_admin.search.lazy import np
 
 # Of one byte order, so that a backup can move to any machine.
 HALF, FLOAT, PLACE, WORD = "<f2", "<f4", "<u2", "<u8"
+Packed = bytes | memoryview
 
 
 def packed(vector: np.ndarray) -> bytes:
     return vector.astype(HALF).tobytes()
 
 
-def matrix(stored: Sequence[bytes]) -> np.ndarray:
+def matrix(stored: Sequence[Packed]) -> np.ndarray:
     return np.frombuffer(b"".join(stored), HALF).reshape(len(stored), -1).astype(FLOAT)
 
 
-def cosines(query: np.ndarray, stored: Sequence[bytes | None]) -> np.ndarray:
+def cosines(query: np.ndarray, stored: Sequence[Packed | None]) -> np.ndarray:
     """It is NaN where there is no vector."""
     found, size = np.full(len(stored), np.nan), len(query) * np.dtype(HALF).itemsize
     if known := {at: one for at, one in enumerate(stored) if one and len(one) == size}:
@@ -50,7 +51,7 @@ class Sketch:
     sides: np.ndarray
 
     @classmethod
-    def of(cls, stored: dict[int, bytes]) -> Self:
+    def of(cls, stored: dict[int, Packed]) -> Self:
         rows = matrix(list(stored.values()))
         centre = rows.mean(axis=0)
         radii = np.linalg.norm(rows - centre, axis=1)

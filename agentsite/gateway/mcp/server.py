@@ -44,10 +44,10 @@ async def answer(
         await manager.handle_request(scope | {"visit": visit, "arguments": written}, receive, send)
 
 
-async def explaining(context: Context, proceed: CallNext) -> HandlerResult:
+async def explaining(ctx: Context, call_next: CallNext) -> HandlerResult:
     """Say why a request was refused. The text of any other error stays in the server's log."""
     try:
-        return await proceed(context)
+        return await call_next(ctx)
     except (MCPError, ValidationError):
         raise
     except Refused as refusal:

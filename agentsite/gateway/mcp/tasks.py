@@ -62,7 +62,7 @@ async def named(context: Context, params: TaskParams) -> Call:
     if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
         raise MCPError(types.METHOD_NOT_FOUND, "Method not found", context.method)
     if not are_wanted(context):
-        needed = {"requiredCapabilities": {"extensions": {EXTENSION: {}}}}
+        needed: dict[str, Any] = {"requiredCapabilities": {"extensions": {EXTENSION: {}}}}
         message = f"The client has not declared {EXTENSION}."
         raise MCPError(types.MISSING_REQUIRED_CLIENT_CAPABILITY, message, needed)
     return await in_thread(results.visit_of(context).get, params.task_id)

@@ -65,6 +65,6 @@ def why_unknown(content: bytes, claimed: str | None, allowed: Collection[str]) -
     """For a file that has no known signature and is not text."""
     if claimed in KINDS_OF_TEXT or not (claimed or b"\0" in content):
         return Unreadable("encoding")
-    if claimed in allowed:
+    if claimed and claimed in allowed:
         return Unreadable("broken", format=formats.TITLES[claimed])
     return Unreadable("unknown", formats=formats.titles(allowed))
