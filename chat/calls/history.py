@@ -100,12 +100,18 @@ class Stored:
         if call.turn and call.turn.started_by_user:
             late = Q(pk__in=exchange.announced) | Q(has_news=True)
             here &= Q(message__gt=exchange.request) | late
-        wanted = here | Q(status__in=OPEN_CALL) | Q(ended_at__gte=exchange.asked_at, sends__gt=0)
+        # Each part has its index. Joined by OR, they would read all that the user ever called.
+        own = Call.objects.filter(user=call.user_id, tool=call.tool_id).order_by().values("pk")
+        wanted = own.filter(status__in=OPEN_CALL)
         if call.via:
-            ended = Q(status__in=ENDED_BY_SOMEONE, ended_at__gte=exchange.asked_at)
-            wanted = Q(status__in=OPEN_CALL) | ended
-        others = Call.objects.filter(wanted, user=call.user_id, tool=call.tool_id)
-        return list(others.exclude(pk=call.pk).defer("result", "late_answer"))
+            ended = own.filter(status__in=ENDED_BY_SOMEONE, ended_at__gte=exchange.asked_at)
+            others = Call.objects.filter(pk__in=wanted.union(ended)).order_by("created_at")
+        else:
+            sent = own.filter(status__in=Call.Status, ended_at__gte=exchange.asked_at, sends__gt=0)
+            in_this = Call.objects.filter(here).order_by().values("pk")
+            others = Call.objects.filter(pk__in=wanted.union(sent, in_this))
+        found = others.exclude(pk=call.pk).defer("result", "late_answer")
+        return [one for one in found if one.tool_id == call.tool_id]
 
     def has_open_duplicate(self, call: Call, fingerprint: str) -> bool:
         same = Call.objects.filter(user=call.user_id, fingerprint=fingerprint, is_read=False)

@@ -1,6 +1,6 @@
 """The calls that a user's outside agents have made through the gateway, as that user sees them."""
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from chat.models import OPEN_CALL, Call, CallStatus
 from tools_admin.models import User
@@ -20,13 +20,16 @@ def needs_its_user(call: Call) -> bool:
 
 def still_open(user: User) -> list[Call]:
     """Newest first, as in `lately_ended`."""
-    return newest(user, Q(status__in=OPEN_CALL), MOST_OPEN)
+    # By their status first, or all that the user ever called would be read in order of time.
+    own = Call.objects.filter(user=user, status__in=OPEN_CALL).order_by()
+    found = shown(Call.objects.filter(pk__in=own.values("pk")).exclude(conversation__via=""))
+    return list(found[:MOST_OPEN])
 
 
 def lately_ended(user: User) -> list[Call]:
-    return newest(user, ~Q(status__in=OPEN_CALL), MOST_ENDED)
+    return list(shown(of(user).exclude(status__in=OPEN_CALL))[:MOST_ENDED])
 
 
-def newest(user: User, condition: Q, count: int) -> list[Call]:
-    found = of(user).filter(condition).defer("result", "later_result", "late_answer")
-    return list(found.order_by("-created_at")[:count])
+def shown(calls: QuerySet[Call]) -> QuerySet[Call]:
+    found = calls.select_related("conversation", "version__source").order_by("-created_at")
+    return found.defer("result", "later_result", "late_answer")
