@@ -17,7 +17,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -43,7 +42,7 @@ from tools_admin.models import Agent, User
 
 # Can always be called. It gives the further pages of a long result, which names it.
 READ_MORE = read_more.DEFINITION
-MAX_KEY_LENGTH = 200
+MAX_KEY_LENGTH, KEYS_A_CALL = 200, 1000
 # For each user, over all their clients and all processes. A running call holds two threads.
 MOST_RUNNING, MOST_WAITING = 64, 50
 # For how long `call` waits for a read.
@@ -141,9 +140,10 @@ def call(
 def conversation_for(user: User, client: Client, agent_name: str) -> UUID:
     if found := gateway_conversations.current(user, client, agent_name):
         return found
-    agent = agent_for(user, agent_name)  # It may have been renamed.
-    found = gateway_conversations.current(user, client, agent.name)
-    return found or gateway_conversations.begin(user, client, agent)
+    agent = agent_for(user, agent_name)
+    if agent.name != agent_name:  # It has been renamed.
+        return conversation_for(user, client, agent.name)
+    return gateway_conversations.begin(user, client, agent)
 
 
 def make_once(offer: available.Offer, tool: str, written: str, key: str) -> Call | UUID:
@@ -160,6 +160,10 @@ def make_once(offer: available.Offer, tool: str, written: str, key: str) -> Call
         return earlier.call_id
     made = make(offer, tool, written)
     call_id = made.pk if isinstance(made, Call) else made
+    # The same call sent again is not held to the rate, and each new key of it takes a row.
+    if made == call_id and CallKey.objects.filter(call=call_id).count() >= KEYS_A_CALL:
+        message = _("This is the call %s, which has too many keys. Ask for it by its id.")
+        raise TooFast(message % call_id, 60)
     instances.insert(
         instances.new(CallKey, user_id=user.pk, key=key, call_id=call_id, digest=asked)
     )
@@ -175,18 +179,20 @@ def make(offer: available.Offer, tool: str, written: str) -> Call | UUID:
     conversation, user = offer.conversation, offer.user
     new = instances.new(Call, name=tool)
     new.conversation, new.user = conversation, user
+    gateway_conversations.bring_files(conversation, written)
     result, mistake = admission.screen(new, written, offer, STORED)
     others = [] if result else open_calls(user)
     for one in others:
         is_same = new.fingerprint in (one.fingerprint, one.asked_fingerprint)
         if is_same and one.agent == conversation.agent_id:
             return UUID(str(one.id))
-    made = "chat_call WHERE turn_id IS NULL AND user_id = %(user)s"
-    rates.check(settings.AGENTSITE_CALLS_PER_MINUTE, made, user=user.pk)
+    rates.check_allowance(user.pk, is_call=True)
     conversation.change(calls_made=conversation.calls_made + 1, active_at=timezone.now())
     if not new.fingerprint:
         sensitive.note_asked(tool, written, conversation.agent.live.definition, offer)
-    if result := result or admission.as_a_repeat(new, STORED):
+    if result and result.status == "done":  # Only `READ_MORE` answers at once.
+        call_state.end(new, result, prepared=gateway_conversations.page_prepared(new, result))
+    elif result := result or admission.as_a_repeat(new, STORED):
         call_state.end(new, result, mistake=mistake)
     else:  # It waits for no other call, so it is first saved as the gate leaves it.
         gate.start(new, offer)

@@ -4,29 +4,33 @@ A client's calls share one, so that what is masked in one call is masked in the 
 new one every so often, so that nothing grows with its history and retention can remove the old.
 """
 
+import re
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
-from typing import Any, Literal
-from uuid import UUID
+from dataclasses import dataclass, replace
+from typing import Literal
+from uuid import UUID, uuid4
 
 from django.utils import timezone
 
-from audit import log
+from audit import log, masking
 from audit.lib import instances, sql
 from audit.lib.text import storable
 from chat.actions import conversations, erasure
-from chat.attachments import store
-from chat.calls import sensitive
+from chat.attachments import limits, store
+from chat.calls import results, sensitive
+from chat.calls.history import STORED
 from chat.engine import turn_state
 from chat.exceptions import NotFound
-from chat.models import Conversation
+from chat.models import Attachment, Call, Conversation
 from chat.models.conversations import CLIENT_MEMORY
+from chat.runtime import locks
+from tools_admin.execute import Result
 from tools_admin.models import Agent, User
 
 MOST_CALLS = 500
 # Each value to be masked makes every later call a little slower.
-MOST_SECRETS, CALLS_WHOSE_SECRETS_CARRY_OVER = 100, 25
+MOST_SECRETS, SECRETS_CARRIED_OVER = 100, 50
+FILE_ID = re.compile(r'"file_([0-9]{1,9})"')
 CLEARED_IN_ONE_SWEEP = 20
 
 
@@ -57,25 +61,55 @@ def current(user: User, client: Client, agent_name: str) -> UUID | None:
 
 
 def begin(user: User, client: Client, agent: Agent) -> UUID:
-    """What the client has lately given as sensitive is masked in this one too."""
+    """One for all the calls that come together. What was lately sensitive is masked here too."""
     who = {"via": client.via, "client_id": client.id, "client_name": client.name}
     new = Conversation(user=user, agent=agent, is_free_of_secrets=True, **who)
     new.created_at = timezone.now()
-    values = latest_secrets(new.with_forerunners().order_by("created_at").last())
+    last = new.with_forerunners().order_by("created_at").last()
+    values = latest_secrets(last) if last and not last.is_free_of_secrets else set()
     with log.transaction_of(new.pk):
+        locks.lock_user(user.pk)
+        if begun := current(user, client, agent.name):
+            return begun
         instances.insert(new)
         if values:
-            sensitive.note(new.pk, values)
+            sensitive.note(new.pk, [{name: value} for name, value in values])
     return new.pk
 
 
-def latest_secrets(last: Conversation | None) -> list[dict[str, list[Any]]]:
+def latest_secrets(last: Conversation) -> set[tuple[str, str]]:
     """Taken from its calls, so that a value is not handed on for ever, past its retention."""
-    if not last or last.is_free_of_secrets:
-        return []
     made = last.calls.exclude(version=None).order_by("-created_at").select_related("version")
-    given = filter(None, map(sensitive.values_of, made.defer("result", "later_result")))
-    return list(islice(given, CALLS_WHOSE_SECRETS_CARRY_OVER))
+    found: set[tuple[str, str]] = set()
+    for call in made.defer("result", "later_result"):
+        found |= masking.secrets_in(sensitive.values_of(call))
+        if len(found) >= SECRETS_CARRIED_OVER:
+            break
+    return found
+
+
+def bring_files(conversation: Conversation, written: str) -> None:
+    """Give it those of the client's earlier files that these arguments name. They share bytes."""
+    if not (numbers := FILE_ID.findall(written)[: limits.FILES_A_CLIENTS_CONVERSATION]):
+        return
+    earlier = conversation.with_forerunners().filter(is_deleted=False)
+    named = Attachment.objects.filter(conversation__in=earlier, number__in=numbers)
+    missing = named.exclude(number__in=conversation.attachments.values("number"))
+    for key in dict(missing.order_by("created_at").values_list("number", "pk")).values():
+        for file in Attachment.objects.with_text().filter(pk=key):
+            file.pk, file.conversation = uuid4(), conversation
+            file.save(force_insert=True)
+            conversation.change(has_attachments=True)
+
+
+def page_prepared(call: Call, page: Result) -> results.Prepared:
+    """The log masks a page as it did the whole, which may have come in another conversation."""
+    whole = STORED.files(call).get(call.arguments["result_id"]) or STORED.pages(call)[0]
+    origin = Call.objects.filter(pk=whole.call_id).values_list("conversation", flat=True).first()
+    prepared = results.prepare(call, page)
+    if origin == call.conversation_id:
+        return prepared
+    return replace(prepared, details=masking.for_the_log(origin, prepared.details))
 
 
 def clear_old_files() -> None:

@@ -241,8 +241,7 @@ def begin_turn(
     conversation.user, version = rights.with_agent(user.pk, conversation.agent_id)
     if not version:
         raise NotFound(_("This assistant is no longer available to you."))
-    sent = "chat_turn WHERE started_by_user AND user_id = %(user)s"
-    rates.check(settings.AGENTSITE_MESSAGES_PER_MINUTE, sent, user=user.pk)
+    rates.check_allowance(user.pk)
     is_for_staff = handoff_limits.is_for_staff_alone(conversation)
     if is_for_staff and not is_message:
         raise Conflict(_("The assistant cannot answer now. Staff will see what you write."))

@@ -16,7 +16,7 @@ from tools_admin.models import Agent
 def load(conversation_id: UUID, messages: Sequence[Message], calls: Sequence[Call] = ()) -> None:
     """Give each its `shown_files`. Call it only for a conversation that `has_attachments`."""
     holders = Q(message__in=[one for one in messages if one.role == "user"]) | Q(call__in=calls)
-    found = list(Attachment.objects.filter(holders))
+    found = list(Attachment.objects.filter(holders, conversation=conversation_id))
     add_notices(conversation_id, [one for one in found if one.message_id])
     for message in messages:
         message.shown_files = [one for one in found if one.message_id == message.pk]

@@ -152,11 +152,14 @@ def test_a_retry_finds_a_call_that_an_approver_has_edited(world):
     assert call(world, "refund", REFUND).pk == made.pk
 
 
-def test_a_key_keeps_its_call(world):
+def test_a_key_keeps_its_call(world, monkeypatch):
+    monkeypatch.setattr(gateway, "KEYS_A_CALL", 2)
     read = call(world, "get_order", ORDER, "r")
     assert (call(world, "get_order", ORDER, "r").pk, len(world.service.ledger)) == (read.pk, 1)
     made = call(world, "refund", REFUND, "a")
     assert call(world, "refund", REFUND, "b").pk == made.pk
+    with pytest.raises(TooFast, match=str(made.pk)):
+        call(world, "refund", REFUND, "c")
     approve(world, made)
     reordered = dict(reversed(REFUND.items()))
     assert {call(world, "refund", reordered, key, SCRIPT).pk for key in "ab"} == {made.pk}
@@ -200,6 +203,18 @@ def test_a_users_clients_share_a_rate_and_a_number_of_waiting_calls(world, setti
     with pytest.raises(TooFast, match="more than 2 in a minute"):
         call(world, "get_order", ORDER)
     assert (call(world, "refund", REFUND).pk, Call.objects.count()) == (made.pk, 2)
+
+
+def test_messages_and_calls_draw_on_one_allowance(world, settings):
+    settings.AGENTSITE_MESSAGES_PER_MINUTE, settings.AGENTSITE_CALLS_PER_MINUTE = 2, 4
+    world.turn(say("Hello."))
+    Turn.objects.update(created_at=F("created_at") - timedelta(seconds=30))
+    assert [call(world, "get_order", ORDER).status for _ in range(2)] == ["done", "done"]
+    for one_more in [lambda: call(world, "get_order", ORDER), lambda: world.turn(say("No."))]:
+        with pytest.raises(TooFast, match=r"share one limit.* in ([12]?\d|30) s"):
+            one_more()
+    Turn.objects.update(created_at=F("created_at") - timedelta(seconds=30))
+    assert call(world, "get_order", ORDER).status == "done"
 
 
 def test_a_slow_read_goes_on_by_itself_and_can_be_waited_for(world, slow, monkeypatch):
@@ -299,6 +314,8 @@ def test_pages_order_and_masking_outlast_a_conversation(world, monkeypatch):
     assert call(world, "get_order", ORDER).conversation_id == more.conversation_id
     assert call(world, "send_mail", {"text": "Hi"}).status == "waiting"
     assert call(world, "send_mail", {"text": "Hey"}, client=SCRIPT).status == "denied"
+    page = {"result_id": first["result_id"], "page": 1}
+    assert secret in call(world, "read_more", page, client=SCRIPT).result
     assert call(world, "get_order", {"orderId": "A-5222222222"}).status == "invalid"
     assert Conversation.objects.filter(via="mcp").count() == 3
     logged = json.dumps([one.details for one in Event.objects.exclude(call=None)])
@@ -322,6 +339,33 @@ def test_a_returned_file_has_a_link_goes_to_another_tool_and_is_cleared(world, c
     let_pass(hours=25)
     gateway_conversations.clear_old_files()
     assert [one.ref for one in Attachment.objects.all()] == [given["file"]]
+
+
+def test_a_file_and_a_retry_with_it_outlast_a_conversation(world, monkeypatch):
+    monkeypatch.setattr(gateway_conversations, "MOST_CALLS", 1)
+    take_files(world)
+    world.set_agent(**OPEN)
+    headers = {"Content-Type": "application/zip", "Content-Disposition": "attachment"}
+    content = b"PK\x05\x06" + bytes(18)
+    world.service.answer = lambda request: Answer(content, 200, headers)
+    note = {"file": gateway.outcome(call(world, "get_order", ORDER)).result["file"]}
+    world.service.reset()
+    assert call(world, "add_note", note, client=SCRIPT).status == "invalid"
+    made = call(world, "add_note", note)
+    assert call(world, "add_note", note).pk == made.pk
+    let_pass(hours=25)
+    gateway_conversations.clear_old_files()
+    approve(world, made, world.customer)
+    assert parts_of(world.service.changes[0])[-1][-1] == content
+
+
+def test_calls_that_find_a_conversation_full_together_share_the_next(world, monkeypatch):
+    monkeypatch.setattr(gateway_conversations, "MOST_CALLS", 1)
+    world.set_catalog(support=OPEN, get_order={"sensitive": ["order_id"]})
+    call(world, "get_order", {"order_id": "A-4111111111"})
+    agent = world.conversation.agent
+    [key] = {gateway_conversations.begin(world.customer, CLAUDE, agent) for _ in range(2)}
+    assert Secret.objects.get(conversation=key).value == "A-4111111111"
 
 
 def test_retention_removes_a_busy_clients_old_calls(world, settings):
