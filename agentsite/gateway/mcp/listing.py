@@ -50,7 +50,8 @@ def as_tool(definition: Definition) -> types.Tool:
         annotations=types.ToolAnnotations(
             read_only_hint=definition.is_read,
             destructive_hint=definition.effect == "irreversible",
-            idempotent_hint=definition.is_read or definition.idempotent,
+            # An `idempotent` change honours a key, but the same arguments again get a new key.
+            idempotent_hint=definition.is_read,
             open_world_hint=definition.untrusted or definition.sends_out,
         ),
     )

@@ -92,7 +92,7 @@ def test_the_list_has_the_users_tools_with_true_hints_and_nothing_bound(world, o
     }
     assert hints == {
         "get_order": ["idempotent", "openWorld", "readOnly"],
-        "add_note": ["idempotent"],
+        "add_note": [],
         "refund": ["destructive"],
         "send_mail": ["destructive", "openWorld"],
         "read_more": ["idempotent", "readOnly"],
