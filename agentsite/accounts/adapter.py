@@ -56,8 +56,11 @@ class AccountAdapter(DefaultAccountAdapter):
         user.save(update_fields=["password"])
 
     def is_safe_url(self, url: str) -> bool:
-        """Only this site. allauth would also allow other ports of an allowed host."""
-        return url_has_allowed_host_and_scheme(url, {self.request.get_host()})
+        """Only this site. allauth would also allow other ports of an allowed host.
+
+        The query is left out: Django refuses a long address, and a request for consent can be one.
+        """
+        return url_has_allowed_host_and_scheme(url.partition("?")[0], {self.request.get_host()})
 
     def get_password_change_redirect_url(self, request: Any) -> str:
         return reverse("account")

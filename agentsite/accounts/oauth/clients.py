@@ -49,7 +49,7 @@ class Client(BaseModel):
 
 def registered(client_id: str) -> Client:
     try:
-        if client_id.startswith(REGISTERED):
+        if re.fullmatch(rf"{REGISTERED}[\w-]+", client_id, re.ASCII):
             spelled = urlsafe_base64_decode(client_id.removeprefix(REGISTERED))
             return Client.model_validate_json(spelled)
     except ValueError:
