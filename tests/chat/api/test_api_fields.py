@@ -27,6 +27,7 @@ def test_every_operation_refuses_an_unknown_field_and_does_nothing(world, waitin
     paths = client.get("/api/openapi.json").json()["paths"]
     posts = [path.removeprefix("/api") for path in paths if "post" in paths[path]]
     posts = [path for path in posts if path.startswith(("/conversations", "/approvals"))]
+    posts.remove("/conversations/{id}/attachments")  # It takes a file, and no JSON.
     assert len(posts) >= 7
     for path in posts:
         action = path.rpartition("/")[2]
