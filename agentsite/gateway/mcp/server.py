@@ -94,6 +94,9 @@ async def reply(context: Context, call: Call, asked: str = "") -> Any:
     # A task would keep the link from a user whose client cannot open one.
     if gateway.is_over(call) or (link and not results.can_open_links(context)):
         return await results.of_call(context, call)
+    # Only a result can tell the model that it may already have what it asks for.
+    if not asked and await in_thread(visits.warning_for, call):
+        return await results.of_call(context, call)
     if tasks.are_wanted(context):
         return tasks.created(context, call)
     if link and (step := results.step_of(call)) != asked:
