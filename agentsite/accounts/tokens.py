@@ -13,6 +13,7 @@ from audit import log
 from audit.lib import instances, sql
 from chat.exceptions import Forbidden
 from chat.runtime import events
+from tools_admin.catalog import agents
 from tools_admin.models import User
 
 # Noting every use would turn each read of the API into a write.
@@ -28,15 +29,22 @@ class Caller:
     """Who has come to the gateway."""
 
     user: User
-    # The same for as long as the token or the connection lasts, through every refresh.
-    client_id: str
+    # Its `Token`, which stays the same through every refresh.
+    row_id: int
     # Text from the user or the client, of at most 60 characters.
     client_name: str
     # The agent that the user consented to. A token that a person made has None, and is for all.
     agent_name: str | None
 
+    @property
+    def client_id(self) -> str:
+        return f"token:{self.row_id}"
+
     def is_for(self, agent_name: str) -> bool:
-        return self.agent_name in (None, agent_name)
+        return self.agent_name is None or agents.is_called(self.agent_name, agent_name)
+
+    def is_revoked(self) -> bool:
+        return not Token.objects.filter(pk=self.row_id, user__is_active=True).exists()
 
 
 def hashed(token: str) -> str:
@@ -96,7 +104,7 @@ def caller_of(token: str, agent_name: str | None = None) -> Caller | None:
     row, consented = look_up(token, Scope.TOOLS)
     if not row or (row.agent_id and not consented):
         return None
-    caller = Caller(row.user, f"token:{row.pk}", row.name or f"Token {row.pk}", consented)
+    caller = Caller(row.user, row.pk, row.name or f"Token {row.pk}", consented)
     return caller if agent_name is None or caller.is_for(agent_name) else None
 
 

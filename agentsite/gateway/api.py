@@ -40,7 +40,7 @@ class ToolsToken(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Visit:
         if not (token and (caller := tokens.caller_of(token))):
             raise NoToolsToken
-        return Visit(caller, token, "api", caller.agent_name)
+        return Visit(caller, "api", caller.agent_name)
 
 
 router = Router(auth=ToolsToken(), tags=["Gateway"])

@@ -72,5 +72,5 @@ def admit(request: HttpRequest, agent_name: str) -> HttpResponse:
     # The SDK takes a while to load, and this thread holds up nobody else.
     from agentsite.gateway.mcp import server
 
-    visit = visits.Visit(caller, token, "mcp", agent_name)
+    visit = visits.Visit(caller, "mcp", agent_name)
     return HandOver(partial(server.answer, visit, arguments), request.body)

@@ -32,7 +32,6 @@ class Visit:
     """`agent_name` is the one agent that it is confined to, by its address or by its token."""
 
     caller: tokens.Caller
-    token: str
     via: Literal["mcp", "api"]
     agent_name: str | None
 
@@ -41,7 +40,7 @@ class Visit:
         return self.caller.user
 
     def check_agent(self, name: str) -> None:
-        if self.agent_name not in (None, name):
+        if not self.caller.is_for(name):
             raise gateway.no_such_agent()
 
     def call(self, agent_name: str, tool: str, arguments: str, key: str = "") -> Call:
@@ -84,7 +83,7 @@ class Visit:
             waits[user.pk] -= 1
             if not waits[user.pk]:
                 del waits[user.pk]
-        if not await in_thread(tokens.caller_of, self.token):
+        if await in_thread(self.caller.is_revoked):
             raise Forbidden(_("The token stopped working while this request waited."))
         return call
 

@@ -38,6 +38,11 @@ def renamed_from(name: str) -> str:
     return last.agent.name if last and is_found else ""
 
 
+def is_called(name: str, given: str) -> bool:
+    """Whether `given` leads to the agent whose name is now `name`."""
+    return given == name or renamed_from(given) == name
+
+
 def names_by_id() -> dict[str, str]:
     if (plan := plans.current()).is_whole:
         return {str(key): tool.name for key, tool in plan.rows(Tool).items()}

@@ -16,6 +16,7 @@ from audit import log
 from chat.actions import gateway
 from chat.exceptions import NotFound
 from tools_admin.access import rights
+from tools_admin.catalog import agents
 from tools_admin.models import Agent, User
 
 # For each connection, in five minutes. Each is an event in the log.
@@ -133,8 +134,8 @@ class Authorization(oauth2.RequestValidator):
 
     def only_agent(self, request: Any) -> Agent:
         """Clients from before June 2025 name no resource."""
-        agents = rights.agents_for(self.user).select_related("published")
-        match [one for one in agents if one.live.definition.gateway]:
+        theirs = rights.agents_for(self.user).select_related("published")
+        match [one for one in theirs if one.live.definition.gateway]:
             case [only]:
                 return only
         why = _("The client does not say which assistant it wants. Give it a token instead.")
@@ -234,7 +235,7 @@ class Exchange(oauth2.RequestValidator):
     def check_target(self, request: Any) -> None:
         assert self.row.agent
         named = request.resource and addresses.agent_in(request.resource, self.issuer)
-        if request.resource and named != self.row.agent.name:
+        if request.resource and not agents.is_called(self.row.agent.name, named):
             raise InvalidTarget("The user consented to another resource.", request=request)
         request.scopes = [Scope.TOOLS.value]
 

@@ -13,14 +13,21 @@ from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 
-from agentsite.accounts import erase_person, first_admin, password_links, tokens
+from agentsite.accounts import config, erase_person, first_admin, password_links, tokens
 from agentsite.accounts.models import Scope, Token
 from agentsite.accounts.oauth import addresses, clients, documents, grants, protocol
 from agentsite.backups import revoke_access
 from agentsite.management.commands import adduser
 from audit import log
 from audit.models import Event
-from tests.support.accounts import NEW_PASSWORD, PASSWORD, actors_of, sign_in, use_link
+from tests.support.accounts import (
+    NEW_PASSWORD,
+    PASSWORD,
+    actors_of,
+    identity_provider,
+    sign_in,
+    use_link,
+)
 from tools_admin.lib import deadline
 from tools_admin.models import Agent, User
 
@@ -176,6 +183,7 @@ def test_consent_gives_a_token_for_one_agents_tools(world, app, django_assert_nu
 def test_a_faulty_or_declined_request_gives_nothing(world, app):
     for changes, error in [
         ({"client_id": "agc_nonsense"}, None),
+        ({"client_id": app.id + "\0" * 4}, None),
         ({"redirect_uri": "https://app.example/"}, None),
         ({"code_challenge": None}, "invalid_request"),
         ({"code_challenge": "\0" * 43}, "invalid_request"),
@@ -211,6 +219,39 @@ def test_an_old_sign_in_is_asked_for_the_password(world, app):
     assert app.browser.post(confirm, {"password": PASSWORD}).url == app.link()
     assert works(app.connect())
     assert app.browser.post("/accounts/logout/", {"next": app.link()}).url == app.link()
+
+
+def test_the_longest_link_outlasts_signing_in(app):
+    addresses = [f"https://app.example/{'a' * 450}{number}" for number in range(3)]
+    app.id = register(BACK, *addresses).json()["client_id"]
+    link, form = app.link(state="s" * 2000), {"username": "customer", "password": PASSWORD}
+    assert Client().post(Client().get(link).url, form).url == link
+
+
+def test_someone_with_no_password_consents_after_the_providers_sign_in(app, settings, monkeypatch):
+    with identity_provider() as provider:
+        variables = {"ISSUER": provider.url, "CLIENT_ID": "a", "CLIENT_SECRET": "b"}
+        for name, value in (variables | {"DEFAULT_GROUPS": "customers"}).items():
+            monkeypatch.setenv(f"AGENTSITE_OIDC_{name}", value)
+        settings.AGENTSITE_OIDC = config.oidc()
+        provider.knows("subject-1")
+        app.browser = Client()
+        page = app.browser.get(app.link(), follow=True)
+        there = app.browser.get(re.search(r'href="(/accounts/oidc/.+?)"', page.text)[1]).url
+        assert app.browser.get(provider.answer(there, sub="subject-1")).url == app.link()
+    assert tokens.caller_of(app.connect()["access_token"]).user.username.startswith("sso-")
+
+
+def test_a_connection_follows_its_agent_and_not_the_name(world, app):
+    given, old = app.connect(), f"{SITE}/mcp/support"
+    Agent.objects.update(name="help")
+    given = app.refresh(given, resource=old)
+    assert works(given)
+    assert works(app.exchange(app.code(), resource=old))
+    world.set_agent(gateway=True)  # Another agent takes the name.
+    assert not works(given)
+    assert app.refresh(given, resource=old)["error"] == "invalid_target"
+    assert tokens.caller_of(given["access_token"], "help")
 
 
 def test_a_code_works_once_for_its_own_client(world, app):

@@ -1,5 +1,7 @@
 """The gateway's operations in the HTTP API."""
 
+import re
+
 from agentsite.accounts import tokens
 from agentsite.gateway import visits
 from audit import log
@@ -87,6 +89,24 @@ def test_a_connected_client_has_only_the_agent_that_its_user_agreed_to(world, ou
     assert outside.post_call("get_order", ORDER).status_code == 404
     assert outside.get(own).status_code == 404
     assert outside.message("tools/list").status_code == 401
+
+
+def test_no_other_operation_takes_their_token(world, outside, client):
+    outside.post_call("add_note", {"text": "Call back"})
+    call = Call.objects.get()
+    bearer = {"Authorization": f"Bearer {outside.token}"}
+    paths = client.get("/api/openapi.json").json()["paths"]
+    others = [
+        (method, re.sub(r"{.*?}", "1" if "/users/" in path else str(call.pk), path))
+        for path, operations in paths.items()
+        for method, operation in operations.items()
+        if operation.get("security") not in (None, [{"ToolsToken": []}])
+    ]
+    assert ("post", f"/api/approvals/{call.pk}/approve") in others
+    for method, path in others:
+        assert client.generic(method.upper(), path, headers=bearer).status_code == 401, path
+    client.post(f"/calls/{call.pk}/approve/", {"digest": call.digest}, headers=bearer)
+    assert Call.objects.get().awaiting == "user"
 
 
 def test_the_reference_shows_them_with_their_token(client):

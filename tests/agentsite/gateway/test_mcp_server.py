@@ -174,6 +174,17 @@ def test_a_call_sent_again_is_the_same_until_it_ends_and_then_names_the_first(wo
     assert outside.get(f"/calls/{second['call_id']}").json()["warning"] == second["warning"]
 
 
+@pytest.mark.parametrize("able", [LINKS, LINKS | TASKS])
+def test_no_link_or_task_hides_that_a_call_may_be_a_repeat(world, outside, able):
+    outside.able = able
+    outside.call("add_note", NOTE)
+    first = Call.objects.get()
+    approve(world, world.customer)
+    second = told(outside.call("add_note", NOTE))
+    assert f"{first.pk}, whose status is done" in second["warning"]
+    assert second["link"]
+
+
 def test_text_is_not_quoted(world, outside):
     world.service.answer = lambda request: 'It has "shipped".'
     assert outside.call("get_order", ORDER)["content"][0]["text"] == 'It has "shipped".'
@@ -206,6 +217,14 @@ def test_a_token_that_is_revoked_while_it_waits_gets_nothing(world, outside):
     tokens.revoke_all(log.COMMAND_LINE, world.customer)
     approve(world, world.approver)
     assert "stopped working" in waiting.result(30).json()["error"]["message"]
+
+
+def test_a_token_that_is_refreshed_while_it_waits_gets_the_outcome(world, outside):
+    outside.call("refund", REFUND)
+    waiting = begin_waiting(outside, Call.objects.get().pk)
+    world.customer.tokens.update(hash=tokens.hashed(tokens.new()))
+    approve(world, world.approver)
+    assert told(waiting.result(30).json()["result"]) == {"ok": True}
 
 
 @pytest.mark.parametrize("cause", ["too many", "stopping"])
