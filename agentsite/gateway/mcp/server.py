@@ -52,7 +52,7 @@ async def explaining(ctx: Context, call_next: CallNext) -> HandlerResult:
         raise
     except Refused as refusal:
         code = types.INVALID_PARAMS if refusal.status < 500 else types.INTERNAL_ERROR
-        uri = (context.params or {}).get("uri")
+        uri = (ctx.params or {}).get("uri")
         raise MCPError(code, str(refusal), uri and {"uri": uri}) from None
     except OperationalError as error:
         logger.error("The database did not answer: %s", error)
