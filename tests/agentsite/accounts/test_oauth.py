@@ -248,7 +248,8 @@ def test_a_connection_follows_its_agent_and_not_the_name(world, app):
     given = app.refresh(given, resource=old)
     assert works(given)
     assert works(app.exchange(app.code(), resource=old))
-    world.set_agent(gateway=True)  # Another agent takes the name.
+    world.set_agent(name="other", gateway=True)
+    Agent.objects.filter(name="other").update(name="support")
     assert not works(given)
     assert app.refresh(given, resource=old)["error"] == "invalid_target"
     assert tokens.caller_of(given["access_token"], "help")
