@@ -174,7 +174,9 @@ class Stored:
             agent = call.conversation.agent_id
             whose = Q(call__user=call.user_id, call__turn=None, call__conversation__agent=agent)
         pages = ResultPage.objects.filter(whose, key=call.arguments["result_id"])
-        return list(pages.order_by("number").defer("content"))
+        # A key is short, and among a client's many results two can share one. The newer counts.
+        found = list(pages.order_by("call__created_at", "number").defer("content"))
+        return [page for page in found if page.call_id == found[-1].call_id]
 
 
 STORED = Stored()

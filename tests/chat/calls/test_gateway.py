@@ -17,7 +17,17 @@ from chat.actions import answers, approvals, erasure, gateway, gateway_conversat
 from chat.calls import repeats
 from chat.engine import tool_step
 from chat.exceptions import Conflict, Invalid, NotFound, TooFast
-from chat.models import Attachment, Call, CallKey, Conversation, Message, Notification, Turn
+from chat.models import (
+    Attachment,
+    Call,
+    CallKey,
+    Conversation,
+    Message,
+    Notification,
+    ResultPage,
+    Turn,
+    outside_calls,
+)
 from chat.runtime import process
 from tests.chat.calls.test_questions import add_tool, tool  # noqa: F401
 from tests.support import personal
@@ -341,6 +351,15 @@ def test_a_returned_file_has_a_link_goes_to_another_tool_and_is_cleared(world, c
     assert [one.ref for one in Attachment.objects.all()] == [given["file"]]
 
 
+def test_two_results_with_one_id_are_not_mixed(world):
+    for start in (0, 1):
+        world.service.answer = lambda request, start=start: list(range(start, 9000))
+        first = gateway.outcome(call(world, "get_order", ORDER)).result
+    ResultPage.objects.update(key=first["result_id"])
+    again = call(world, "read_more", {"result_id": first["result_id"], "page": 1})
+    assert gateway.outcome(again).result == first
+
+
 def test_a_file_and_a_retry_with_it_outlast_a_conversation(world, monkeypatch):
     monkeypatch.setattr(gateway_conversations, "MOST_CALLS", 1)
     take_files(world)
@@ -402,6 +421,22 @@ def test_a_websites_person_has_no_gateway(world):
         call(world, "get_order", ORDER)
     with pytest.raises(NotFound):
         gateway.tools(world.customer, "support")
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="It counts SQLite's steps.")
+def test_a_clients_old_calls_are_not_read_for_a_card_or_the_list(world):
+    made = call(world, "refund", REFUND)
+    same = {name: getattr(made, name) for name in ["conversation", "user", "tool"]}
+    old = {"status": "done", "ended_at": made.created_at - timedelta(days=2)}
+    Call.objects.bulk_create(Call(**same, **old) for _ in range(1000))
+    thousands_of_steps = []
+    connection.connection.set_progress_handler(lambda: thousands_of_steps.append(1), 1000)
+    try:
+        assert repeats.earlier_change(made) is None
+        assert outside_calls.still_open(world.customer) == [made]
+    finally:
+        connection.connection.set_progress_handler(None, 0)
+    assert len(thousands_of_steps) < 2
 
 
 def test_a_read_fits_its_budget(world):
