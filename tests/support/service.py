@@ -30,11 +30,16 @@ class Answer:
 class Service:
     """`answer(request)` returns JSON data or an `Answer`, and may block."""
 
+    def __init__(self, tls=None):
+        self.tls = tls
+
     def __enter__(self):
         self.reset()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.service = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if self.tls:
+            self._server.socket = self.tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if self.tls else 'http'}://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
 

@@ -1,6 +1,8 @@
 import json
 import re
 import socket
+import ssl
+import subprocess
 from base64 import urlsafe_b64encode
 from datetime import timedelta
 from hashlib import sha256
@@ -28,8 +30,10 @@ from tests.support.accounts import (
     sign_in,
     use_link,
 )
+from tests.support.service import Answer, Service
 from tools_admin.lib import deadline
 from tools_admin.models import Agent, User
+from tools_admin.sources import transport
 
 SITE = "http://testserver"
 BACK = "http://127.0.0.1:4100/back"
@@ -401,6 +405,27 @@ def test_a_client_can_be_the_address_of_its_description(world, app, monkeypatch,
     assert "Too many" in app.browser.get(app.link(client_id=f"{DOCUMENT}2")).text
     settings.AGENTSITE_FETCH_CLIENTS = False
     assert "must register" in app.browser.get(app.link()).text
+
+
+def test_a_description_comes_only_from_a_host_with_its_certificate(tmp_path, monkeypatch):
+    making = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -keyout key -out certificate"
+    making += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(making.split(), cwd=tmp_path, check=True, capture_output=True)
+    serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    serving.load_cert_chain(tmp_path / "certificate", tmp_path / "key")
+    trusting = ssl.create_default_context(cafile=tmp_path / "certificate")
+    with Service(serving) as host:
+        address = f"{host.url}/client.json"
+        monkeypatch.setattr(documents, "is_public", lambda name: True)
+        with pytest.raises(clients.Unusable):
+            documents.fetch(address)
+        assert host.ledger == []
+        monkeypatch.setattr(transport, "tls", lambda: trusting)
+        assert json.loads(documents.fetch(address)) == {"ok": True}
+        host.answer = lambda request: Answer(status=302, headers={"Location": "/other"})
+        with pytest.raises(clients.Unusable):
+            documents.fetch(address)
+        assert [one.path for one in host.ledger] == ["/client.json"] * 2
 
 
 def test_a_made_token_works_only_in_its_scope(world, app, client):
