@@ -1,6 +1,7 @@
 """Reading and writing model instances with explicit SQL, in the few places that every turn passes.
 
-Values are converted as their fields would. No model's `save` is called, so it sends no signal.
+Values are converted as their fields would. No model's `save` or `__init__` is called, so no
+signal is sent.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, models, transaction
+from django.db.models.base import ModelState
 from django.utils import timezone
 
 from audit.lib import sql
@@ -85,7 +87,15 @@ def load(model: type[Row], values: Sequence[Any]) -> Row:
     for place, read in table.readers:
         if own[place] is not None:
             own[place] = read(own[place])
-    return model.from_db(DEFAULT_DB_ALIAS, table.names, own)
+    row = made_of(model, dict(zip(table.names, own, strict=True)))
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return row
+
+
+def made_of(model: type[Row], values: dict[str, Any]) -> Row:
+    row = model.__new__(model)
+    vars(row).update(values, _state=ModelState())
+    return row
 
 
 def load_each(wanted: Sequence[type[models.Model]], values: Sequence[Any]) -> list[Any]:
@@ -101,7 +111,9 @@ def new(model: type[Row], **values: Any) -> Row:
     """Make an unsaved instance from attribute names, several times as fast as its class does."""
     defaults = table_of(model).defaults
     fresh = {name: make() for name, make in table_of(model).makers.items() if name not in values}
-    return model(*(defaults | fresh | values).values())
+    if unknown := values.keys() - defaults.keys():
+        raise TypeError(f"{model.__name__} has no column called {', '.join(unknown)}.")
+    return made_of(model, defaults | fresh | values)
 
 
 def select(model: type[Row], rest: str, *values: Any) -> list[Row]:
