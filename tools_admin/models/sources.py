@@ -1,18 +1,33 @@
 """Services that tools call."""
 
 import json
+from functools import lru_cache
 from typing import Any
 
 from cryptography.fernet import InvalidToken
+from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from audit.lib.fields import JSONText
+from audit.lib.text import from_json, to_json
 from tools_admin.definitions.connection import Access, Caller, Connection
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import Unavailable
 from tools_admin.models.encryption import cipher
 from tools_admin.models.removable import Removable, unique_name
+
+
+@lru_cache(maxsize=256)
+def parse_connection(config: str) -> Connection:
+    return Connection.model_validate(from_json(config))
+
+
+@lru_cache(maxsize=256)
+def access_to(config: str, encrypted_values: str, key: str) -> Access:
+    """Kept under all that it is made from, the cipher's key included, so it is never stale."""
+    values = Source(encrypted_values=encrypted_values).read_values()
+    return Access.of(parse_connection(config), values)
 
 
 class Source(Removable):
@@ -37,16 +52,18 @@ class Source(Removable):
     @property
     def connection(self) -> Connection:
         """As it was written, with ${NAME} in place of each secret."""
-        return Connection.model_validate(self.config)
+        return parse_connection(to_json(self.config))
 
     def read_values(self) -> dict[str, str]:
         return json.loads(cipher().decrypt(self.encrypted_values))
 
     def access(self, caller: Caller | None = None) -> Access:
         try:
-            return Access.of(self.connection, self.read_values(), caller)
+            key = settings.AGENTSITE_ENCRYPTION_KEY
+            found = access_to(to_json(self.config), self.encrypted_values, key)
         except InvalidToken:
             raise Unavailable("The service's credentials cannot be decrypted here.") from None
+        return Access(found.connection, list(found.secrets), caller)
 
     @staticmethod
     def columns_for(connection: Connection, values: dict[str, str]) -> dict[str, Any]:
