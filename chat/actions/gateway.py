@@ -48,7 +48,7 @@ MOST_RUNNING, MOST_WAITING = 64, 50
 # For how long `call` waits for a read.
 PROMPT_SECONDS = 1
 # Events can be lost, so a call that is waited for is also read this often.
-LOOK_SECONDS = 3
+LOOK_SECONDS, NEW_READ_LOOK_SECONDS = 3, 0.1
 
 NOT_YET = "It is not done yet."
 ASK_AGAIN = "Then ask for its outcome by its call_id. Do not make the call again."
@@ -261,8 +261,11 @@ async def wait(
             call = await asyncio.shield(reading)
             if until(call) or (left := deadline - loop.time()) <= 0:
                 return call
+            # For twice as long as a read has no events, since a change takes time to commit.
+            is_new = call.is_read and timezone.now() - call.created_at < 2 * events.QUIET_FOR
+            pause = NEW_READ_LOOK_SECONDS if is_new else LOOK_SECONDS
             with suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), min(left, LOOK_SECONDS))
+                await asyncio.wait_for(changed.wait(), min(left, pause))
 
 
 def link_to(call: Call) -> str:

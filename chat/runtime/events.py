@@ -7,16 +7,19 @@ two processes may cross, so a subscriber that is in doubt reads the database.
 import threading
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any, Literal, NotRequired, TypedDict
 from uuid import UUID
 from weakref import WeakKeyDictionary
 
 from django.db import transaction
+from django.utils import timezone
 
 from chat.models import Call, Conversation, Message, Turn
 from chat.runtime import publisher
 
 QUEUE_TOPIC, INBOX_TOPIC = "approvals", "inbox"
+QUIET_FOR = timedelta(seconds=1)
 
 
 class MessageAdded(TypedDict):
@@ -149,6 +152,15 @@ def message_rated(conversation_id: UUID, message_id: int) -> None:
     on_commit(topic_of(conversation_id), MessageRated(type="message_rated", id=message_id))
 
 
+def is_quiet(call: Call) -> bool:
+    """An outside agent's read has no events in its first second, unless it needs a person.
+
+    Most end by then, in sight of their caller. Only a retry waits for one, and it looks often.
+    """
+    needs_nobody = call.is_read and not (call.expires_at or call.question)
+    return needs_nobody and timezone.now() - call.created_at < QUIET_FOR
+
+
 def call_changed(call: Call) -> None:
     if call.conversation_id and call.message_id:
         event = CallChanged(
@@ -159,7 +171,7 @@ def call_changed(call: Call) -> None:
             status=str(call.status),
         )
         on_commit(topic_of(call.conversation_id), event)
-    elif not call.turn_id:
+    elif not (call.turn_id or is_quiet(call)):
         on_commit(topic_of_call(call.pk), Changed(type="conversation_changed"))
 
 

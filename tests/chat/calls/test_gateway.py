@@ -227,7 +227,9 @@ def test_messages_and_calls_draw_on_one_allowance(world, settings):
     assert call(world, "get_order", ORDER).status == "done"
 
 
-def test_a_slow_read_goes_on_by_itself_and_can_be_waited_for(world, slow, monkeypatch):
+@pytest.mark.parametrize("quiet_hours", [0, 1])
+def test_a_slow_read_goes_on_by_itself_and_can_be_waited_for(world, slow, monkeypatch, quiet_hours):
+    monkeypatch.setattr("chat.runtime.events.QUIET_FOR", timedelta(hours=quiet_hours))
     monkeypatch.setattr(gateway, "MOST_RUNNING", 1)
     monkeypatch.setattr(gateway, "LOOK_SECONDS", 3600)
     monkeypatch.setattr("chat.runtime.publisher.socket_loop", None)
