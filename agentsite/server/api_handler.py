@@ -73,4 +73,4 @@ class ApiHandler(ASGIHandler):
 
 async def in_thread(work: Callable[..., T], *arguments: Any) -> T:
     """The work goes on, and gives back its database connection, even if the caller leaves."""
-    return await asyncio.shield(asyncio.wrap_future(threads.in_background(work, *arguments)))
+    return await asyncio.wrap_future(threads.in_background(work, *arguments))

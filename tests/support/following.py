@@ -56,6 +56,10 @@ class Server:
             self.loop.call_soon_threadsafe(self.loop.stop)
             self.thread.join()
             self.loop.run_until_complete(asyncio.sleep(0.01))
+            if left := asyncio.all_tasks(self.loop):
+                for task in left:
+                    task.cancel()
+                self.loop.run_until_complete(asyncio.wait(left, timeout=5))
             self.loop.close()
 
     def follow(self, token, conversation, **headers):

@@ -33,6 +33,7 @@ def in_background(function: Callable[..., T], *arguments: Any) -> Future[T]:
     except IndexError:
         threading.Thread(target=serve, args=[inbox := Inbox()], daemon=True).start()
     future: Future[T] = Future()
+    future.set_running_or_notify_cancel()  # So that one who stops awaiting it cannot cancel it.
     inbox.put((future, partial(function, *arguments)))
     return future
 

@@ -1,6 +1,8 @@
 """Answering MCP's requests. Nothing is kept between two, so any web process can take the next."""
 
+import asyncio
 import logging
+from functools import cache
 from importlib import metadata
 from typing import Any
 
@@ -32,16 +34,33 @@ INSTRUCTIONS = (
 LINK = "link"
 
 
+class Manager(StreamableHTTPSessionManager):
+    """It runs in a task of its own, since Daphne has no lifespan in which to run it."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        super().__init__(server, stateless=True, json_response=True)
+        self.has_started = asyncio.Event()
+        self.task = loop.create_task(self.run_forever())
+
+    async def run_forever(self) -> None:
+        try:
+            async with self.run():
+                self.has_started.set()
+                await asyncio.Future()
+        finally:
+            manager_on.cache_clear()  # The next request starts another.
+
+
+manager_on = cache(Manager)
+
+
 async def answer(
     visit: visits.Visit, written: str | None, scope: Any, receive: Any, send: Any
 ) -> None:
-    """An ASGI application, given who has come and a tool call's arguments as they were written.
-
-    Each request has a manager of its own, since Daphne has no lifespan in which to run one.
-    """
-    manager = StreamableHTTPSessionManager(server, stateless=True, json_response=True)
-    async with manager.run():
-        await manager.handle_request(scope | {"visit": visit, "arguments": written}, receive, send)
+    """An ASGI application, given who has come and a tool call's arguments as they were written."""
+    manager = manager_on(asyncio.get_running_loop())
+    await manager.has_started.wait()
+    await manager.handle_request(scope | {"visit": visit, "arguments": written}, receive, send)
 
 
 async def explaining(ctx: Context, call_next: CallNext) -> HandlerResult:
