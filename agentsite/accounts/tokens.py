@@ -116,7 +116,7 @@ def look_up(token: str, scope: Scope) -> tuple[Token | None, str | None]:
         LEFT JOIN tools_admin_agent agent ON agent.id = token.agent_id AND agent.removed_at IS NULL
         WHERE hash = %s AND token.scope = %s AND owner.is_active
     """
-    if not (rows := sql.rows(query, hashed(token), scope.value)):
+    if not (rows := sql.frequent_rows(query, hashed(token), scope.value)):
         return None, None
     row, row.user = instances.load_each([Token, User], rows[0])
     now = timezone.now()

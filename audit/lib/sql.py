@@ -49,6 +49,19 @@ def rows(sql: str, *values: Any, **named: Any) -> list[Any]:
         return asking.fetchall()
 
 
+def frequent_rows(sql: str, *values: Any, **named: Any) -> list[Any]:
+    """As `rows`, for a query that takes PostgreSQL longer to plan than to run. Its plan is kept.
+
+    One plan must suit all values, and each value's type must follow from where it stands.
+    """
+    database: Any = transaction.get_connection()
+    if is_sqlite() or not (preparing := database.preparing_cursor()):
+        return rows(sql, *values, **named)
+    with preparing:
+        preparing.execute(sql, named or values)
+        return preparing.fetchall()
+
+
 def run(sql: str, *values: Any, **named: Any) -> int:
     """Run a statement that returns no rows, and return how many it changed."""
     # In a transaction, because on SQLite only those wait their turn in order.

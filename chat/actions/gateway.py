@@ -201,12 +201,13 @@ def make(offer: available.Offer, tool: str, written: str) -> Call | UUID:
 
 
 def open_calls(user: User) -> list[Open]:
+    statuses = ", ".join(f"'{status}'" for status in OPEN_CALL)
     query = f"""
         SELECT made.id, status, agent_id, fingerprint, asked_fingerprint
         FROM chat_call made JOIN chat_conversation talk ON talk.id = conversation_id
-        WHERE made.user_id = %s AND status IN ({", ".join(["%s"] * len(OPEN_CALL))}) AND via != ''
+        WHERE made.user_id = %s AND status IN ({statuses}) AND via != ''
     """
-    return [Open(*row) for row in sql.rows(query, user.pk, *map(str, OPEN_CALL))]
+    return [Open(*row) for row in sql.frequent_rows(query, user.pk)]
 
 
 def check_room(new: Call, others: list[Open]) -> None:
@@ -257,8 +258,7 @@ async def wait(
     async with publisher.subscription([events.topic_of_call(call.pk)], lambda event: changed.set()):
         while True:
             changed.clear()
-            reading = asyncio.wrap_future(threads.in_background(get, user, call.pk))
-            call = await asyncio.shield(reading)
+            call = await asyncio.wrap_future(threads.in_background(get, user, call.pk))
             if until(call) or (left := deadline - loop.time()) <= 0:
                 return call
             # For twice as long as a read has no events, since a change takes time to commit.

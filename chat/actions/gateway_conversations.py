@@ -55,8 +55,8 @@ def current(user: User, client: Client, agent_name: str) -> UUID | None:
         ORDER BY talk.created_at DESC LIMIT 1
     """
     since = sql.time(timezone.now() - CLIENT_MEMORY)
-    who = client.via, client.id, client.name
-    found = sql.rows(query, user.pk, since, MOST_CALLS, *who, storable(agent_name), MOST_SECRETS)
+    who = client.via, client.id, client.name, storable(agent_name)
+    found = sql.frequent_rows(query, user.pk, since, MOST_CALLS, *who, MOST_SECRETS)
     return UUID(str(found[0][0])) if found else None
 
 

@@ -65,7 +65,7 @@ def stored_call(key: UUID) -> Call | None:
         LEFT JOIN tools_admin_source source ON source.id = version.source_id
         WHERE made.id = %s
     """
-    for row in sql.rows(query, key.hex):
+    for row in sql.frequent_rows(query, key.hex):
         call, user, version, source = instances.load_each([Call, User, ToolVersion, Source], row)
         call.user, call.version = user, version
         if version:

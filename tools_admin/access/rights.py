@@ -70,7 +70,7 @@ def with_agent(user: int, agent: int) -> tuple[User, AgentVersion | None]:
         LEFT JOIN tools_admin_agentversion version ON version.id = agent.published_id
         WHERE asker.id = %s
     """
-    [(key, text, has_handoff, *values)] = sql.rows(query, agent, *[user] * 4)
+    [(key, text, has_handoff, *values)] = sql.frequent_rows(query, agent, *[user] * 4)
     version = None
     if key:
         version = instances.new(AgentVersion, id=key, agent_id=agent, text=text)
@@ -101,7 +101,7 @@ def tools_for(
         AND tool.id IN ({GRANTED_TOOLS}) {"AND tool.name = %s" if name else ""}
     """
     versions = []
-    for row in sql.rows(query, tried.tool_id if tried else 0, *[user.pk] * 3, *name):
+    for row in sql.frequent_rows(query, tried.tool_id if tried else 0, *[user.pk] * 3, *name):
         live, live.source = instances.load_each([ToolVersion, Source], row)
         versions.append(tried if tried and tried.tool_id == live.tool_id else live)
     usable = [one for one in versions if bound_values(user, one.definition) is not None]

@@ -1,6 +1,11 @@
-"""PostgreSQL with no state kept between transactions, so that it works behind PgBouncer."""
+"""PostgreSQL that works behind PgBouncer: there, no state is kept between transactions."""
 
+import math
+import select
+import time
+from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import psycopg
 from django.conf import settings
@@ -8,6 +13,18 @@ from django.db.backends.postgresql import base
 from psycopg.pq import ExecStatus
 
 IDLE_LIMIT = "idle_in_transaction_session_timeout"
+LATELY_SECONDS = 1
+
+
+@dataclass
+class Known:
+    """What is known of a connection, from one loan to the next."""
+
+    is_direct: bool
+    returned_at: float = -math.inf
+
+
+known: WeakKeyDictionary[psycopg.Connection, Known] = WeakKeyDictionary()
 
 
 def run(connection: psycopg.Connection, statements: str) -> None:
@@ -15,6 +32,32 @@ def run(connection: psycopg.Connection, statements: str) -> None:
     result = connection.pgconn.exec_(statements.encode())
     if result.status not in {ExecStatus.COMMAND_OK, ExecStatus.EMPTY_QUERY}:
         raise psycopg.OperationalError(result.get_error_message())
+
+
+def is_direct(connection: psycopg.Connection) -> bool:
+    """Whether it has a session of its own. A pooler greets its clients with a made-up number."""
+    answer = connection.pgconn.exec_(b"SELECT pg_backend_pid()")
+    is_answered = answer.status == ExecStatus.TUPLES_OK
+    return is_answered and answer.get_value(0, 0) == b"%d" % connection.info.backend_pid
+
+
+def seems_alive(connection: psycopg.Connection) -> bool:
+    """Whether it has just been used, and the server has neither spoken nor hung up since."""
+    if time.monotonic() - known[connection].returned_at > LATELY_SECONDS:
+        return False
+    watcher = select.poll()
+    watcher.register(connection.fileno(), select.POLLIN)
+    return not watcher.poll(0)
+
+
+class PreparingCursor(base.ServerBindingCursor):
+    def execute(self, *arguments: Any, **options: Any) -> Any:
+        """Preparing is on only meanwhile, or psycopg would keep the text of other statements."""
+        before, self.connection.prepare_threshold = self.connection.prepare_threshold, 0
+        try:
+            return super().execute(*arguments, **options)
+        finally:
+            self.connection.prepare_threshold = before
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -27,7 +70,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
         while True:
             found = super().get_new_connection(parameters)
             try:
-                run(found, "")
+                if found not in known:
+                    known[found] = Known(is_direct(found))
+                if not seems_alive(found):
+                    run(found, "")
                 return found
             except psycopg.OperationalError:
                 found.close()
@@ -36,6 +82,19 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 self.pool.putconn(found)
                 if (failures := failures + 1) > self.pool.max_size:
                     raise
+
+    def close(self) -> None:
+        if self.connection:
+            known[self.connection].returned_at = time.monotonic()
+        super().close()
+
+    def preparing_cursor(self) -> Any:
+        """One whose statements' plans the session keeps, or None behind a pooler."""
+        self.ensure_connection()
+        if not known[self.connection].is_direct:
+            return None
+        with self.wrap_database_errors:
+            return self._prepare_cursor(PreparingCursor(self.connection))
 
     def set_autocommit(self, autocommit: bool, *arguments: Any, **options: Any) -> None:
         """Limit each transaction's idle time, or a frozen process would keep its locks for ever."""

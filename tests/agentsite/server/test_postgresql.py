@@ -30,7 +30,19 @@ def test_it_gives_up_on_a_pooler_that_accepts_connections_and_answers_no_query(m
         raise psycopg.OperationalError("query_wait_timeout")
 
     monkeypatch.setattr(base, "run", refuse)
+    monkeypatch.setattr(base, "LATELY_SECONDS", 0)
     with pytest.raises(OperationalError):
         in_another_thread("SELECT 1")
     monkeypatch.undo()
     assert in_another_thread("SELECT 1") == [(1,)]
+
+
+@pytest.mark.parametrize("is_direct", [True, False])
+def test_a_frequent_query_is_prepared_only_in_a_session_of_our_own(monkeypatch, is_direct):
+    connection.ensure_connection()
+    assert base.known[connection.connection].is_direct
+    monkeypatch.setattr(base.known[connection.connection], "is_direct", is_direct)
+    query = f"SELECT %s + 1 AS {is_direct}_sum"
+    assert [sql.frequent_rows(query, n) for n in [1, 2]] == [[(2,)], [(3,)]]
+    kept = "SELECT 1 FROM pg_prepared_statements WHERE statement LIKE %s"
+    assert len(sql.rows(kept, f"%{is_direct}_sum")) == is_direct
