@@ -3,13 +3,14 @@
 from django.db import connection
 from django.db.backends.signals import connection_created
 
-from chat.engine import turn_state
+from chat.engine import tool_step, turn_state
 from tests.support.scripted import calls, say
 
 LOOK = calls(("get_order", {"order_id": "A-1"}), ("get_order", {"order_id": "A-2"}))
 
 
 def test_the_standard_turn_fits_its_budget(world, monkeypatch):
+    monkeypatch.setattr(tool_step, "QUICK_SECONDS", 30)  # Slow reads are saved one by one.
     made, locks, locked = [], [], turn_state.locked
 
     def count(execute, sql, *rest):
