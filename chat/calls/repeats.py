@@ -103,7 +103,7 @@ def earlier_change(call: Call, history: History = STORED) -> Call | None:
             return bool(is_same or is_late) and other.created_at < call.created_at
         if other.conversation_id != call.conversation_id:
             # The chat's model hears nothing of what was done through the gateway.
-            is_late = other.sends and (other.later_result or not other.turn_id)
+            is_late = other.sends and bool(other.later_result or not other.turn_id)
             return bool(is_late and other.ended_at and other.ended_at >= exchange.asked_at)
         if call.turn and not call.turn.started_by_user and other.then:
             return True
