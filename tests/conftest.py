@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from django.core.management.commands import flush, migrate
 from django.db import connection
@@ -11,11 +13,18 @@ from tests.support.snapshot import OF_THE_SCHEMA
 from tools_admin.sources.mcp import pool
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if "world" in item.fixturenames:
             item.add_marker(pytest.mark.django_db(transaction=True))
+    yield
+    # The long ones first, so that none is left to run alone at the end.
+    items.sort(key=lambda item: not {"services", "slow"} & {m.name for m in item.iter_markers()})
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What is loaded by now stays, and searching it for garbage is slow.
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -41,7 +50,8 @@ def emptying_quickly():
 
     def sql_flush(operations, style, tables, **options):
         emptied = [table for table in tables if table not in OF_THE_SCHEMA]
-        return [f"DELETE FROM {operations.quote_name(table)};" for table in emptied]
+        statements = [f"DELETE FROM {operations.quote_name(table)};" for table in emptied]
+        return statements if connection.vendor == "sqlite" else ["".join(statements)]
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(type(connection.ops), "sql_flush", sql_flush)

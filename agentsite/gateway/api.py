@@ -40,7 +40,7 @@ class ToolsToken(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Visit:
         if not (token and (caller := tokens.caller_of(token))):
             raise NoToolsToken
-        return Visit(caller, token, "api", caller.agent_name)
+        return Visit(caller, "api", caller.agent_name)
 
 
 router = Router(auth=ToolsToken(), tags=["Gateway"])
@@ -77,6 +77,7 @@ class GatewayCall(Schema):
     advice: str | None = None
     awaiting: Literal["user", "staff", "auth", "answer"] | None = None
     link: str | None = None
+    warning: str | None = None
     attachments: list[AttachmentView] | None = None
 
 
@@ -125,12 +126,16 @@ def fetch_returned_file(request: Any, id: UUID, file_id: UUID) -> Any:
 def as_json(call: Call) -> str:
     outcome = gateway.outcome(call)
     told = outcome.result
-    shown = {"id": call.pk, "tool": call.name, "arguments": call.arguments}
-    shown["status"] = outcome.status
+    shown = {
+        "id": call.pk,
+        "tool": call.name,
+        "arguments": call.arguments,
+        "status": outcome.status,
+    }
     if outcome.status == Call.Status.DONE:
         return to_json(shown | {"result": told} | content.of_files(visits.files_of(call)))
     more = {key: told.get(key) for key in ["error", "advice"]}
-    more |= {"awaiting": outcome.awaiting, "link": outcome.link}
+    more |= {"awaiting": outcome.awaiting, "link": outcome.link} | visits.warning_for(call)
     return to_json(shown | {key: value for key, value in more.items() if value})
 
 

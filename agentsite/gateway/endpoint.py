@@ -3,6 +3,7 @@
 from functools import partial
 
 import msgspec
+from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -57,7 +58,8 @@ def view(request: HttpRequest, agent_name: str) -> HttpResponse:
 
 
 def admit(request: HttpRequest, agent_name: str) -> HttpResponse:
-    if origin := cors.foreign_origin(request):
+    origin = cors.foreign_origin(request)
+    if origin and origin not in settings.AGENTSITE_GATEWAY_ORIGINS:
         log.record_denial(log.VISITOR, request.path, f"from a page of {origin}")
         raise Forbidden(_("Another site's pages cannot use this address."))
     token = visits.token_in(request)
@@ -70,5 +72,5 @@ def admit(request: HttpRequest, agent_name: str) -> HttpResponse:
     # The SDK takes a while to load, and this thread holds up nobody else.
     from agentsite.gateway.mcp import server
 
-    visit = visits.Visit(caller, token, "mcp", agent_name)
+    visit = visits.Visit(caller, "mcp", agent_name)
     return HandOver(partial(server.answer, visit, arguments), request.body)

@@ -14,6 +14,7 @@ from agentsite.accounts.oauth import addresses
 from agentsite.server import shutdown
 from agentsite.server.api_handler import in_thread
 from chat.actions import gateway
+from chat.calls import repeats
 from chat.exceptions import Forbidden, NotFound
 from chat.models import Attachment, Call
 from tools_admin.models import User
@@ -31,7 +32,6 @@ class Visit:
     """`agent_name` is the one agent that it is confined to, by its address or by its token."""
 
     caller: tokens.Caller
-    token: str
     via: Literal["mcp", "api"]
     agent_name: str | None
 
@@ -40,8 +40,8 @@ class Visit:
         return self.caller.user
 
     def check_agent(self, name: str) -> None:
-        if self.agent_name not in (None, name):
-            raise NotFound(_("You have no assistant of that name."))
+        if not self.caller.is_for(name):
+            raise gateway.no_such_agent()
 
     def call(self, agent_name: str, tool: str, arguments: str, key: str = "") -> Call:
         self.check_agent(agent_name)
@@ -50,12 +50,17 @@ class Visit:
 
     def get(self, call_id: UUID | str) -> Call:
         try:
-            call = gateway.get(self.user, UUID(str(call_id)))
+            key = UUID(str(call_id))
         except ValueError:
-            call = None
-        if not call or self.agent_name not in (None, call.conversation.agent.name):
+            raise NotFound(_("There is no such call.")) from None
+        call = gateway.get(self.user, key)
+        if not self.has_agent(call.conversation.agent_id):
             raise NotFound(_("There is no such call."))
         return call
+
+    def has_agent(self, agent_id: int) -> bool:
+        """Names would not do, since an address can have one that the agent had before."""
+        return not self.agent_name or gateway.agent_for(self.user, self.agent_name).pk == agent_id
 
     def file(self, call_id: UUID | str, file_id: UUID) -> Attachment:
         if not (found := self.get(call_id).attachments.filter(pk=file_id).first()):
@@ -78,7 +83,7 @@ class Visit:
             waits[user.pk] -= 1
             if not waits[user.pk]:
                 del waits[user.pk]
-        if not await in_thread(tokens.caller_of, self.token):
+        if await in_thread(self.caller.is_revoked):
             raise Forbidden(_("The token stopped working while this request waited."))
         return call
 
@@ -102,6 +107,20 @@ def unauthorized(request: HttpRequest, agent_name: str | None) -> HttpResponse:
     challenge = addresses.challenge(request.get_host(), agent_name, had_token=had_token)
     detail = _("This address needs a working token of scope “tools”.")
     return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": challenge})
+
+
+def warning_for(call: Call) -> dict[str, str]:
+    """For a client that has lost an answer and sent the call again, a way back to the first."""
+    earlier = repeats.earlier_change(call) if call.status == Call.Status.WAITING else None
+    if not (
+        earlier and earlier.via and earlier.conversation.agent_id == call.conversation.agent_id
+    ):
+        return {}
+    return {
+        "warning": f"This may repeat the call {earlier.pk}, whose status is "
+        f"{earlier.public_status}. If you meant that one, ask for its outcome, and tell the user "
+        "that this one is not needed."
+    }
 
 
 def files_of(call: Call) -> list[Attachment]:

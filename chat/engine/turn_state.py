@@ -65,7 +65,7 @@ def stored_call(key: UUID) -> Call | None:
         LEFT JOIN tools_admin_source source ON source.id = version.source_id
         WHERE made.id = %s
     """
-    for row in sql.rows(query, key.hex):
+    for row in sql.frequent_rows(query, key.hex):
         call, user, version, source = instances.load_each([Call, User, ToolVersion, Source], row)
         call.user, call.version = user, version
         if version:
@@ -258,6 +258,8 @@ def resume_after(call: Call) -> None:
         Call.objects.filter(pk=call.pk).update(lease_until=process.lease_end())
         return dispatch.on_commit(dispatch.RUN_CALL, call.pk)
     if not call.turn_id:
+        if call.expires_at or call.later_result:  # Retention must leave its client time to ask.
+            call.conversation.change(active_at=timezone.now())
         return
     was_awaited = call.has_news or "staff" in call.then or call.status == CallStatus.EXPIRED
     if was_awaited and call.status not in MOVING_CALL:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.utils.translation import gettext_lazy
 from mcp import types
 from mcp.server.context import ServerRequestContext
 
@@ -21,9 +22,9 @@ ABOUT_THE_CALL = "agentsite/call"
 HOW_TO_WAIT = f"To learn how it ends, call {WAIT} with this call_id."
 NO_ERROR = {Call.Status.DONE, Call.Status.WAITING, Call.Status.QUEUED, Call.Status.RUNNING}
 TO_DO = {
-    "user": "“{}” needs your confirmation.",
-    "auth": "“{}” needs you to connect your account.",
-    "answer": "“{}” has a question for you.",
+    "user": gettext_lazy("“%s” needs your confirmation."),
+    "auth": gettext_lazy("“%s” needs you to connect your account."),
+    "answer": gettext_lazy("“%s” has a question for you."),
 }
 
 
@@ -35,7 +36,12 @@ def visit_of(context: Context) -> visits.Visit:
 async def of_call(context: Context, call: Call) -> types.CallToolResult:
     """It has no `structuredContent`, in which the SDK would round numbers."""
     outcome = gateway.outcome(call)
-    text = outcome.text if outcome.is_over else to_json(outcome.result | {"next": HOW_TO_WAIT})
+    text = outcome.text
+    if not outcome.is_over:
+        warning = await in_thread(visits.warning_for, call)
+        text = to_json(outcome.result | warning | {"next": HOW_TO_WAIT})
+    elif text.startswith('"'):
+        text = outcome.result
     content: list[types.ContentBlock] = [types.TextContent(text=text)]
     if visits.may_have_files(call):
         content += await in_thread(files.blocks_of, call, context.protocol_version)
@@ -66,7 +72,7 @@ def step_of(call: Call) -> str:
 def invitation(call: Call) -> types.ElicitRequest:
     """Whatever the client answers decides nothing. Only the page behind the link does."""
     outcome = gateway.outcome(call)
-    message = TO_DO[outcome.awaiting].format(display.title_of_call(call))
+    message = TO_DO[outcome.awaiting] % display.title_of_call(call)
     return types.ElicitRequest(
         params=types.ElicitRequestURLParams(message=message, url=outcome.link)
     )

@@ -1,6 +1,8 @@
 """Answering MCP's requests. Nothing is kept between two, so any web process can take the next."""
 
+import asyncio
 import logging
+from functools import cache
 from importlib import metadata
 from typing import Any
 
@@ -28,33 +30,48 @@ INSTRUCTIONS = (
     f"been done. If it has a link, give that to the user. Then call {WAIT} for the outcome, and "
     "do not send the call again."
 )
-# A tool that runs for longer than this becomes a task, for a client that takes those.
-SECONDS_BEFORE_A_TASK = 1
 # The name of the one question that a client is ever asked.
 LINK = "link"
+
+
+class Manager(StreamableHTTPSessionManager):
+    """It runs in a task of its own, since Daphne has no lifespan in which to run it."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        super().__init__(server, stateless=True, json_response=True)
+        self.has_started = asyncio.Event()
+        self.task = loop.create_task(self.run_forever())
+
+    async def run_forever(self) -> None:
+        try:
+            async with self.run():
+                self.has_started.set()
+                await asyncio.Future()
+        finally:
+            manager_on.cache_clear()  # The next request starts another.
+
+
+manager_on = cache(Manager)
 
 
 async def answer(
     visit: visits.Visit, written: str | None, scope: Any, receive: Any, send: Any
 ) -> None:
-    """An ASGI application, given who has come and a tool call's arguments as they were written.
-
-    Each request has a manager of its own, since Daphne has no lifespan in which to run one.
-    """
-    manager = StreamableHTTPSessionManager(server, stateless=True, json_response=True)
-    async with manager.run():
-        await manager.handle_request(scope | {"visit": visit, "arguments": written}, receive, send)
+    """An ASGI application, given who has come and a tool call's arguments as they were written."""
+    manager = manager_on(asyncio.get_running_loop())
+    await manager.has_started.wait()
+    await manager.handle_request(scope | {"visit": visit, "arguments": written}, receive, send)
 
 
-async def explaining(context: Context, proceed: CallNext) -> HandlerResult:
+async def explaining(ctx: Context, call_next: CallNext) -> HandlerResult:
     """Say why a request was refused. The text of any other error stays in the server's log."""
     try:
-        return await proceed(context)
+        return await call_next(ctx)
     except (MCPError, ValidationError):
         raise
     except Refused as refusal:
         code = types.INVALID_PARAMS if refusal.status < 500 else types.INTERNAL_ERROR
-        uri = (context.params or {}).get("uri")
+        uri = (ctx.params or {}).get("uri")
         raise MCPError(code, str(refusal), uri and {"uri": uri}) from None
     except OperationalError as error:
         logger.error("The database did not answer: %s", error)
@@ -85,8 +102,9 @@ async def call_tool(context: Context, params: types.CallToolRequestParams) -> An
         raise
     except Refused as refusal:  # A model can act on this one, so it is a result.
         return results.of_refusal(str(refusal))
-    seconds = SECONDS_BEFORE_A_TASK if tasks.are_wanted(context) else visits.USUAL_WAIT_SECONDS
-    return await reply(context, await visit.wait(call, seconds))
+    if not tasks.are_wanted(context):
+        call = await visit.wait(call, visits.USUAL_WAIT_SECONDS)
+    return await reply(context, call)
 
 
 async def reply(context: Context, call: Call, asked: str = "") -> Any:
@@ -94,6 +112,9 @@ async def reply(context: Context, call: Call, asked: str = "") -> Any:
     link = gateway.outcome(call).link
     # A task would keep the link from a user whose client cannot open one.
     if gateway.is_over(call) or (link and not results.can_open_links(context)):
+        return await results.of_call(context, call)
+    # Only a result can tell the model that it may already have what it asks for.
+    if not asked and await in_thread(visits.warning_for, call):
         return await results.of_call(context, call)
     if tasks.are_wanted(context):
         return tasks.created(context, call)

@@ -1,6 +1,8 @@
 import json
 import re
 import socket
+import ssl
+import subprocess
 from base64 import urlsafe_b64encode
 from datetime import timedelta
 from hashlib import sha256
@@ -13,16 +15,25 @@ from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 
-from agentsite.accounts import first_admin, password_links, tokens
+from agentsite.accounts import config, erase_person, first_admin, password_links, tokens
 from agentsite.accounts.models import Scope, Token
 from agentsite.accounts.oauth import addresses, clients, documents, grants, protocol
 from agentsite.backups import revoke_access
 from agentsite.management.commands import adduser
 from audit import log
 from audit.models import Event
-from tests.support.accounts import NEW_PASSWORD, PASSWORD, actors_of, sign_in, use_link
+from tests.support.accounts import (
+    NEW_PASSWORD,
+    PASSWORD,
+    actors_of,
+    identity_provider,
+    sign_in,
+    use_link,
+)
+from tests.support.service import Answer, Service
 from tools_admin.lib import deadline
 from tools_admin.models import Agent, User
+from tools_admin.sources import transport
 
 SITE = "http://testserver"
 BACK = "http://127.0.0.1:4100/back"
@@ -176,6 +187,7 @@ def test_consent_gives_a_token_for_one_agents_tools(world, app, django_assert_nu
 def test_a_faulty_or_declined_request_gives_nothing(world, app):
     for changes, error in [
         ({"client_id": "agc_nonsense"}, None),
+        ({"client_id": app.id + "\0" * 4}, None),
         ({"redirect_uri": "https://app.example/"}, None),
         ({"code_challenge": None}, "invalid_request"),
         ({"code_challenge": "\0" * 43}, "invalid_request"),
@@ -190,6 +202,7 @@ def test_a_faulty_or_declined_request_gives_nothing(world, app):
     declined = app.browser.post(app.link(), {"do": "deny"})["Location"]
     assert query_of(declined) == {"error": "access_denied", "state": "a&b", "iss": SITE}
     assert actors_of("client.refused") == ["customer"]
+    assert Client().post("/oauth/token").status_code == 400
     app.browser.handler.enforce_csrf_checks = True
     assert app.browser.post(app.link(), {"do": "allow"}).status_code == 403
     assert not Token.objects.exists()
@@ -209,6 +222,41 @@ def test_an_old_sign_in_is_asked_for_the_password(world, app):
     assert not Token.objects.exists()
     assert app.browser.post(confirm, {"password": PASSWORD}).url == app.link()
     assert works(app.connect())
+    assert app.browser.post("/accounts/logout/", {"next": app.link()}).url == app.link()
+
+
+def test_the_longest_link_outlasts_signing_in(app):
+    addresses = [f"https://app.example/{'a' * 450}{number}" for number in range(3)]
+    app.id = register(BACK, *addresses).json()["client_id"]
+    link, form = app.link(state="s" * 2000), {"username": "customer", "password": PASSWORD}
+    assert Client().post(Client().get(link).url, form).url == link
+
+
+def test_someone_with_no_password_consents_after_the_providers_sign_in(app, settings, monkeypatch):
+    with identity_provider() as provider:
+        variables = {"ISSUER": provider.url, "CLIENT_ID": "a", "CLIENT_SECRET": "b"}
+        for name, value in (variables | {"DEFAULT_GROUPS": "customers"}).items():
+            monkeypatch.setenv(f"AGENTSITE_OIDC_{name}", value)
+        settings.AGENTSITE_OIDC = config.oidc()
+        provider.knows("subject-1")
+        app.browser = Client()
+        page = app.browser.get(app.link(), follow=True)
+        there = app.browser.get(re.search(r'href="(/accounts/oidc/.+?)"', page.text)[1]).url
+        assert app.browser.get(provider.answer(there, sub="subject-1")).url == app.link()
+    assert tokens.caller_of(app.connect()["access_token"]).user.username.startswith("sso-")
+
+
+def test_a_connection_follows_its_agent_and_not_the_name(world, app):
+    given, old = app.connect(), f"{SITE}/mcp/support"
+    Agent.objects.update(name="help")
+    given = app.refresh(given, resource=old)
+    assert works(given)
+    assert works(app.exchange(app.code(), resource=old))
+    world.set_agent(name="other", gateway=True)
+    Agent.objects.filter(name="other").update(name="support")
+    assert not works(given)
+    assert app.refresh(given, resource=old)["error"] == "invalid_target"
+    assert tokens.caller_of(given["access_token"], "help")
 
 
 def test_a_code_works_once_for_its_own_client(world, app):
@@ -311,6 +359,17 @@ def test_every_way_of_ending_a_connection(world, app):
         rows.update(**on)
 
 
+def test_erasure_leaves_no_client_and_no_name(world, app):
+    app.id = register(BACK, name="Zelda's laptop").json()["client_id"]
+    app.refresh(app.connect())
+    erase_person.erase(log.COMMAND_LINE, world.customer)
+    assert not Token.objects.exists()
+    events = Event.objects.filter(kind__startswith="client.")
+    left = [f"{one.actor} {one.subject} {one.details}" for one in events]
+    assert len(left) == 3
+    assert not re.search("customer|Zelda", str(left))
+
+
 def test_a_client_can_be_the_address_of_its_description(world, app, monkeypatch, settings):
     good = {"client_id": DOCUMENT, "client_name": "Far", "redirect_uris": [BACK]}
     asked, answers, hosts = [], [], ["8.8.8.8", "10.0.0.1"]
@@ -346,6 +405,27 @@ def test_a_client_can_be_the_address_of_its_description(world, app, monkeypatch,
     assert "Too many" in app.browser.get(app.link(client_id=f"{DOCUMENT}2")).text
     settings.AGENTSITE_FETCH_CLIENTS = False
     assert "must register" in app.browser.get(app.link()).text
+
+
+def test_a_description_comes_only_from_a_host_with_its_certificate(tmp_path, monkeypatch):
+    making = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -keyout key -out certificate"
+    making += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(making.split(), cwd=tmp_path, check=True, capture_output=True)
+    serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    serving.load_cert_chain(tmp_path / "certificate", tmp_path / "key")
+    trusting = ssl.create_default_context(cafile=tmp_path / "certificate")
+    with Service(serving) as host:
+        address = f"{host.url}/client.json"
+        monkeypatch.setattr(documents, "is_public", lambda name: True)
+        with pytest.raises(clients.Unusable):
+            documents.fetch(address)
+        assert host.ledger == []
+        monkeypatch.setattr(transport, "tls", lambda: trusting)
+        assert json.loads(documents.fetch(address)) == {"ok": True}
+        host.answer = lambda request: Answer(status=302, headers={"Location": "/other"})
+        with pytest.raises(clients.Unusable):
+            documents.fetch(address)
+        assert [one.path for one in host.ledger] == ["/client.json"] * 2
 
 
 def test_a_made_token_works_only_in_its_scope(world, app, client):

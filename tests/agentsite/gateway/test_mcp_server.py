@@ -92,7 +92,7 @@ def test_the_list_has_the_users_tools_with_true_hints_and_nothing_bound(world, o
     }
     assert hints == {
         "get_order": ["idempotent", "openWorld", "readOnly"],
-        "add_note": ["idempotent"],
+        "add_note": [],
         "refund": ["destructive"],
         "send_mail": ["destructive", "openWorld"],
         "read_more": ["idempotent", "readOnly"],
@@ -164,6 +164,41 @@ def test_a_tool_waits_for_the_outcome(world, outside):
     assert not visits.waits
 
 
+def test_a_call_sent_again_is_the_same_until_it_ends_and_then_names_the_first(world, outside):
+    first = told(outside.call("refund", REFUND))
+    assert told(outside.call("refund", REFUND)) == first
+    approve(world, world.approver)
+    second = told(outside.call("refund", REFUND))
+    assert (second["status"], len(world.service.changes)) == ("waiting", 1)
+    assert first["call_id"] in second["warning"]
+    assert outside.get(f"/calls/{second['call_id']}").json()["warning"] == second["warning"]
+
+
+@pytest.mark.parametrize("able", [LINKS, LINKS | TASKS])
+def test_no_link_or_task_hides_that_a_call_may_be_a_repeat(world, outside, able):
+    outside.able = able
+    outside.call("add_note", NOTE)
+    first = Call.objects.get()
+    approve(world, world.customer)
+    second = told(outside.call("add_note", NOTE))
+    assert f"{first.pk}, whose status is done" in second["warning"]
+    assert second["link"]
+
+
+def test_text_is_not_quoted(world, outside):
+    world.service.answer = lambda request: 'It has "shipped".'
+    assert outside.call("get_order", ORDER)["content"][0]["text"] == 'It has "shipped".'
+
+
+def test_a_client_that_leaves_cancels_nothing(world, outside):
+    world.service.hang()
+    leaving = outside.begin_message("tools/call", name="get_order", arguments=ORDER)
+    until(lambda: world.service.ledger)
+    leaving.cancel()
+    world.service.released.set()
+    until(lambda: Call.objects.get().status == "done")
+
+
 def test_a_call_is_only_its_users_and_its_agents(world, outside):
     other = catalogs.shop("")["agents"][0] | {"name": "other", "gateway": True}
     world.import_catalog({"agents": [other]})
@@ -182,6 +217,14 @@ def test_a_token_that_is_revoked_while_it_waits_gets_nothing(world, outside):
     tokens.revoke_all(log.COMMAND_LINE, world.customer)
     approve(world, world.approver)
     assert "stopped working" in waiting.result(30).json()["error"]["message"]
+
+
+def test_a_token_that_is_refreshed_while_it_waits_gets_the_outcome(world, outside):
+    outside.call("refund", REFUND)
+    waiting = begin_waiting(outside, Call.objects.get().pk)
+    world.customer.tokens.update(hash=tokens.hashed(tokens.new()))
+    approve(world, world.approver)
+    assert told(waiting.result(30).json()["result"]) == {"ok": True}
 
 
 @pytest.mark.parametrize("cause", ["too many", "stopping"])

@@ -17,7 +17,17 @@ from chat.actions import answers, approvals, erasure, gateway, gateway_conversat
 from chat.calls import repeats
 from chat.engine import tool_step
 from chat.exceptions import Conflict, Invalid, NotFound, TooFast
-from chat.models import Attachment, Call, CallKey, Conversation, Message, Notification, Turn
+from chat.models import (
+    Attachment,
+    Call,
+    CallKey,
+    Conversation,
+    Message,
+    Notification,
+    ResultPage,
+    Turn,
+    outside_calls,
+)
 from chat.runtime import process
 from tests.chat.calls.test_questions import add_tool, tool  # noqa: F401
 from tests.support import personal
@@ -28,6 +38,7 @@ from tests.support.service import Answer
 from tests.support.waiting import until
 from tools_admin import execute
 from tools_admin.lib import threads
+from tools_admin.models import Website
 from tools_admin.sources import questions
 
 CLAUDE, SCRIPT = gateway.Client("1", "Claude", "mcp"), gateway.Client("2", "Script", "api")
@@ -39,6 +50,7 @@ OPEN = {"gateway": True}
 @pytest.fixture(autouse=True)
 def gateway_on(world, monkeypatch):
     monkeypatch.setattr(gateway, "PROMPT_SECONDS", 30)
+    monkeypatch.setattr(tool_step, "WORKERS_WAIT_SECONDS", 30)
     world.set_agent(**OPEN)
 
 
@@ -150,11 +162,14 @@ def test_a_retry_finds_a_call_that_an_approver_has_edited(world):
     assert call(world, "refund", REFUND).pk == made.pk
 
 
-def test_a_key_keeps_its_call(world):
+def test_a_key_keeps_its_call(world, monkeypatch):
+    monkeypatch.setattr(gateway, "KEYS_A_CALL", 2)
     read = call(world, "get_order", ORDER, "r")
     assert (call(world, "get_order", ORDER, "r").pk, len(world.service.ledger)) == (read.pk, 1)
     made = call(world, "refund", REFUND, "a")
     assert call(world, "refund", REFUND, "b").pk == made.pk
+    with pytest.raises(TooFast, match=str(made.pk)):
+        call(world, "refund", REFUND, "c")
     approve(world, made)
     reordered = dict(reversed(REFUND.items()))
     assert {call(world, "refund", reordered, key, SCRIPT).pk for key in "ab"} == {made.pk}
@@ -200,7 +215,21 @@ def test_a_users_clients_share_a_rate_and_a_number_of_waiting_calls(world, setti
     assert (call(world, "refund", REFUND).pk, Call.objects.count()) == (made.pk, 2)
 
 
-def test_a_slow_read_goes_on_by_itself_and_can_be_waited_for(world, slow, monkeypatch):
+def test_messages_and_calls_draw_on_one_allowance(world, settings):
+    settings.AGENTSITE_MESSAGES_PER_MINUTE, settings.AGENTSITE_CALLS_PER_MINUTE = 2, 4
+    world.turn(say("Hello."))
+    Turn.objects.update(created_at=F("created_at") - timedelta(seconds=30))
+    assert [call(world, "get_order", ORDER).status for _ in range(2)] == ["done", "done"]
+    for one_more in [lambda: call(world, "get_order", ORDER), lambda: world.turn(say("No."))]:
+        with pytest.raises(TooFast, match=r"share one limit.* in ([12]?\d|30) s"):
+            one_more()
+    Turn.objects.update(created_at=F("created_at") - timedelta(seconds=30))
+    assert call(world, "get_order", ORDER).status == "done"
+
+
+@pytest.mark.parametrize("quiet_hours", [0, 1])
+def test_a_slow_read_goes_on_by_itself_and_can_be_waited_for(world, slow, monkeypatch, quiet_hours):
+    monkeypatch.setattr("chat.runtime.events.QUIET_FOR", timedelta(hours=quiet_hours))
     monkeypatch.setattr(gateway, "MOST_RUNNING", 1)
     monkeypatch.setattr(gateway, "LOOK_SECONDS", 3600)
     monkeypatch.setattr("chat.runtime.publisher.socket_loop", None)
@@ -233,11 +262,16 @@ def test_a_slow_read_times_out(world, slow, monkeypatch):
     until(lambda: world.events("call.answered_late"))
 
 
-def test_a_read_whose_process_died_is_run_by_a_worker(world, monkeypatch):
-    monkeypatch.setattr(tool_step, "run_here", lambda started, seconds: started)
-    made = call(world, "get_order", ORDER)
+def test_a_read_whose_process_died_is_run_by_a_worker(world, slow, monkeypatch):
+    with monkeypatch.context() as dying:
+        dying.setattr(tool_step, "run_here", lambda started, seconds: started)
+        made = call(world, "get_order", ORDER)
+    monkeypatch.setattr(tool_step, "WORKERS_WAIT_SECONDS", 0)
     world.let_leases_lapse()
     world.work()
+    assert told(world, made).status == "running"  # And the worker is free.
+    world.service.released.set()
+    until(lambda: told(world, made).is_over)
     assert (told(world, made).status, len(world.service.ledger)) == ("done", 1)
 
 
@@ -292,6 +326,8 @@ def test_pages_order_and_masking_outlast_a_conversation(world, monkeypatch):
     assert call(world, "get_order", ORDER).conversation_id == more.conversation_id
     assert call(world, "send_mail", {"text": "Hi"}).status == "waiting"
     assert call(world, "send_mail", {"text": "Hey"}, client=SCRIPT).status == "denied"
+    page = {"result_id": first["result_id"], "page": 1}
+    assert secret in call(world, "read_more", page, client=SCRIPT).result
     assert call(world, "get_order", {"orderId": "A-5222222222"}).status == "invalid"
     assert Conversation.objects.filter(via="mcp").count() == 3
     logged = json.dumps([one.details for one in Event.objects.exclude(call=None)])
@@ -317,6 +353,42 @@ def test_a_returned_file_has_a_link_goes_to_another_tool_and_is_cleared(world, c
     assert [one.ref for one in Attachment.objects.all()] == [given["file"]]
 
 
+def test_two_results_with_one_id_are_not_mixed(world):
+    for start in (0, 1):
+        world.service.answer = lambda request, start=start: list(range(start, 9000))
+        first = gateway.outcome(call(world, "get_order", ORDER)).result
+    ResultPage.objects.update(key=first["result_id"])
+    again = call(world, "read_more", {"result_id": first["result_id"], "page": 1})
+    assert gateway.outcome(again).result == first
+
+
+def test_a_file_and_a_retry_with_it_outlast_a_conversation(world, monkeypatch):
+    monkeypatch.setattr(gateway_conversations, "MOST_CALLS", 1)
+    take_files(world)
+    world.set_agent(**OPEN)
+    headers = {"Content-Type": "application/zip", "Content-Disposition": "attachment"}
+    content = b"PK\x05\x06" + bytes(18)
+    world.service.answer = lambda request: Answer(content, 200, headers)
+    note = {"file": gateway.outcome(call(world, "get_order", ORDER)).result["file"]}
+    world.service.reset()
+    assert call(world, "add_note", note, client=SCRIPT).status == "invalid"
+    made = call(world, "add_note", note)
+    assert call(world, "add_note", note).pk == made.pk
+    let_pass(hours=25)
+    gateway_conversations.clear_old_files()
+    approve(world, made, world.customer)
+    assert parts_of(world.service.changes[0])[-1][-1] == content
+
+
+def test_calls_that_find_a_conversation_full_together_share_the_next(world, monkeypatch):
+    monkeypatch.setattr(gateway_conversations, "MOST_CALLS", 1)
+    world.set_catalog(support=OPEN, get_order={"sensitive": ["order_id"]})
+    call(world, "get_order", {"order_id": "A-4111111111"})
+    agent = world.conversation.agent
+    [key] = {gateway_conversations.begin(world.customer, CLAUDE, agent) for _ in range(2)}
+    assert Secret.objects.get(conversation=key).value == "A-4111111111"
+
+
 def test_retention_removes_a_busy_clients_old_calls(world, settings):
     settings.AGENTSITE_RETENTION_DAYS = 2
     world.set_catalog(support=OPEN, get_order={"sensitive": ["order_id"]})
@@ -327,6 +399,46 @@ def test_retention_removes_a_busy_clients_old_calls(world, settings):
     assert sorted(CallKey.objects.values_list("key", flat=True)) == ["2", "3"]
     assert erasure.erase_user(log.SYSTEM, world.customer) == (2, 0)
     assert (Call.objects.count(), Secret.objects.count()) == (0, 0)
+
+
+def test_retention_leaves_an_outcome_that_took_long(world, settings):
+    settings.AGENTSITE_RETENTION_DAYS = 1
+    made = call(world, "refund", REFUND)
+    let_pass(hours=25)
+    approve(world, made)
+    erasure.apply_retention()
+    assert told(world, made).status == "done"
+
+
+def test_a_websites_person_has_no_gateway(world):
+    website = Website.objects.create(
+        name="shop", config={"origins": ["https://shop.example"], "visitors": True}
+    )
+    website.agents.add(world.conversation.agent)
+    call(world, "get_order", ORDER)
+    world.customer.website = website
+    world.customer.save()
+    assert messaging.agent_named(world.customer, "support")
+    with pytest.raises(NotFound):
+        call(world, "get_order", ORDER)
+    with pytest.raises(NotFound):
+        gateway.tools(world.customer, "support")
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="It counts SQLite's steps.")
+def test_a_clients_old_calls_are_not_read_for_a_card_or_the_list(world):
+    made = call(world, "refund", REFUND)
+    same = {name: getattr(made, name) for name in ["conversation", "user", "tool"]}
+    old = {"status": "done", "ended_at": made.created_at - timedelta(days=2)}
+    Call.objects.bulk_create(Call(**same, **old) for _ in range(1000))
+    thousands_of_steps = []
+    connection.connection.set_progress_handler(lambda: thousands_of_steps.append(1), 1000)
+    try:
+        assert repeats.earlier_change(made) is None
+        assert outside_calls.still_open(world.customer) == [made]
+    finally:
+        connection.connection.set_progress_handler(None, 0)
+    assert len(thousands_of_steps) < 2
 
 
 def test_a_read_fits_its_budget(world):
