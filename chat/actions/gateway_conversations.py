@@ -105,7 +105,8 @@ def bring_files(conversation: Conversation, written: str) -> None:
 def page_prepared(call: Call, page: Result) -> results.Prepared:
     """The log masks a page as it did the whole, which may have come in another conversation."""
     whole = STORED.files(call).get(call.arguments["result_id"]) or STORED.pages(call)[0]
-    origin = Call.objects.filter(pk=whole.call_id).values_list("conversation", flat=True).first()
+    origins = Call.objects.values_list("conversation", flat=True)
+    origin = whole.call_id and origins.filter(pk=whole.call_id).first()
     prepared = results.prepare(call, page)
     if origin == call.conversation_id:
         return prepared

@@ -62,7 +62,7 @@ def start(actor: User, attempt: Attempt, tool_id: int) -> None:
         suggestion = attempt.suggestions.create(
             actor=actor,
             based_on=tool.live,
-            language=translation.get_language(),
+            language=translation.get_language() or "en",
             lease_until=process.lease_end(),
         )
         record("wording.asked", actor, suggestion)

@@ -1,11 +1,12 @@
 from decimal import Decimal
+from typing import Any
 from urllib.parse import urlsplit
 
 import django.core.validators
 from django.db import migrations, models
 
 
-def keep_anthropic_models_working(apps, schema_editor):
+def keep_anthropic_models_working(apps: Any, schema_editor: Any) -> None:
     """The preset now speaks Messages, which a proxy may not, and which has a price for writes."""
     for row in apps.get_model("tools_admin", "LanguageModel").objects.filter(preset="anthropic"):
         is_direct = urlsplit(row.base_url).hostname == "api.anthropic.com"

@@ -114,7 +114,8 @@ async def reply(context: Context, call: Call, asked: str = "") -> Any:
     if gateway.is_over(call) or (link and not results.can_open_links(context)):
         return await results.of_call(context, call)
     # Only a result can tell the model that it may already have what it asks for.
-    if not asked and await in_thread(visits.warning_for, call):
+    warning = {} if asked else await in_thread(visits.warning_for, call)
+    if warning:
         return await results.of_call(context, call)
     if tasks.are_wanted(context):
         return tasks.created(context, call)

@@ -50,7 +50,7 @@ def seems_alive(connection: psycopg.Connection) -> bool:
     return not watcher.poll(0)
 
 
-class PreparingCursor(base.ServerBindingCursor):
+class PreparingCursor(psycopg.Cursor[Any]):
     def execute(self, *arguments: Any, **options: Any) -> Any:
         """Preparing is on only meanwhile, or psycopg would keep the text of other statements."""
         before, self.connection.prepare_threshold = self.connection.prepare_threshold, 0
@@ -93,8 +93,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self.ensure_connection()
         if not known[self.connection].is_direct:
             return None
+        wrap = self.make_debug_cursor if self.queries_logged else self.make_cursor
         with self.wrap_database_errors:
-            return self._prepare_cursor(PreparingCursor(self.connection))
+            cursor: Any = PreparingCursor(self.connection)
+            return wrap(cursor)
 
     def set_autocommit(self, autocommit: bool, *arguments: Any, **options: Any) -> None:
         """Limit each transaction's idle time, or a frozen process would keep its locks for ever."""

@@ -10,7 +10,7 @@ from dataclasses import replace
 from chat.llm.announcements import announces_a_call
 from chat.llm.builtin.checks import claims, facts, fixed_words, sources, values
 from chat.llm.builtin.checks.record import Record
-from chat.llm.protocol import ASK_FOR_A_PERSON, Listener, Note, Reply, Request
+from chat.llm.protocol import ASK_FOR_A_PERSON, Listener, Note, Reply, Request, ToolCall
 
 Ask = Callable[[Request, Listener], Reply]
 
@@ -96,7 +96,7 @@ def reply(
 
 def with_given_values(answer: Reply, record: Record) -> Reply:
     """Its calls up to the first that lacks a value, which their results may yet give."""
-    calls = []
+    calls: list[ToolCall] = []
     for call in answer.calls:
         kept, missing = values.examined(call, record)
         if missing and not calls:

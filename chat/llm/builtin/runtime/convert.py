@@ -58,7 +58,8 @@ def convert(source: Path, target: Path, on_tensor: Callable[[int, int], None]) -
             stored = interleave(stored, config["num_attention_heads"])
         elif "k_proj" in name:
             stored = interleave(stored, config["num_key_value_heads"])
-        writer.write_tensor_data(quantise(stored, Kind[tensor.dtype], kind_of(name, tensor.shape)))
+        stored_as = getattr(Kind, tensor.dtype)
+        writer.write_tensor_data(quantise(stored, stored_as, kind_of(name, tensor.shape)))
     writer.close()
 
 
