@@ -13,6 +13,8 @@ BILLION = 10**9
 CHARACTERS_A_TOKEN = 4
 # More than any window holds. A larger count is an endpoint's mistake, and would overflow a sum.
 MOST_TOKENS = 100_000_000
+# What Anthropic and OpenAI charge for input that they write to a cache, as a multiple of its price.
+USUAL_CACHE_WRITE = Decimal("1.25")
 TOTALLED = ["input", "cached", "output", "reasoning"]
 # A row of everyone's total that no other transaction holds, or else a new one, so that none waits.
 FREE_SHARD = """COALESCE((
@@ -34,7 +36,8 @@ class Prices:
         cached, output = usage.cached or 0, usage.output or 0
         written = usage.cache_written or 0
         fresh = (usage.input or 0) - cached - written
-        write_price = self.input if self.cache_write is None else self.cache_write
+        usual = USUAL_CACHE_WRITE * self.input
+        write_price = usual if self.cache_write is None else self.cache_write
         for_input = fresh * self.input + cached * self.cached + written * write_price
         return round(1000 * (for_input + output * self.output))
 

@@ -5,8 +5,10 @@ from typing import Any
 
 from django import forms
 from django.core.validators import RegexValidator
+from django.utils.formats import localize
 from django.utils.translation import gettext_lazy as _
 
+from chat.billing.spending import USUAL_CACHE_WRITE
 from chat.forms.endpoint import EndpointForm, written
 from chat.llm.presets import PRESETS, Options
 from chat.providers import affected_agents, selection
@@ -68,6 +70,8 @@ class ModelForm(EndpointForm):
         self.fields["name"].disabled = bool(row.pk)  # Renaming has a page of its own.
         self.fields["name"].validators.append(RegexValidator(model_names.NAME))
         self.fields["model"].widget.attrs["placeholder"] = self.preset.example_model
+        usual = _("%s times input") % localize(USUAL_CACHE_WRITE)
+        self.fields["cache_write_price"].widget.attrs["placeholder"] = usual
 
     def clean_name(self) -> str:
         name = self.cleaned_data["name"]

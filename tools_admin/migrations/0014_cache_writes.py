@@ -1,4 +1,3 @@
-from decimal import Decimal
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -7,14 +6,12 @@ from django.db import migrations, models
 
 
 def keep_anthropic_models_working(apps: Any, schema_editor: Any) -> None:
-    """The preset now speaks Messages, which a proxy may not, and which has a price for writes."""
+    """The preset now speaks Messages, which a proxy may not, and which takes no temperature over 1."""
     for row in apps.get_model("tools_admin", "LanguageModel").objects.filter(preset="anthropic"):
         is_direct = urlsplit(row.base_url).hostname == "api.anthropic.com"
         if not is_direct or row.options.get("temperature", 0) > 1:
             row.options = {"api": "chat"} | row.options
-        elif row.input_price is not None and "api" not in row.options:
-            row.cache_write_price = row.input_price * Decimal("1.25")
-        row.save(update_fields=["options", "cache_write_price"])
+            row.save(update_fields=["options"])
 
 
 class Migration(migrations.Migration):

@@ -49,12 +49,13 @@ def test_each_step_is_billed_at_the_price_of_its_time(world):
     assert "0.005" in trace(world, signed_in(world))
 
 
-def test_writes_to_the_cache_cost_as_other_input_unless_they_have_a_price(world):
+def test_writes_to_the_cache_cost_a_quarter_more_than_other_input_unless_they_have_a_price(world):
     priced(world)
     world.turn(used(1000, 100, cached=400, written=500))
     LanguageModel.objects.update(cache_write_price=3)
     world.turn(used(1000, 100, cached=400, written=500))
-    assert [one.details["cost"] for one in world.events("model.replied")] == [2_400_000, 2_900_000]
+    assert [one.details["cost"] for one in world.events("model.replied")] == [2_650_000, 2_900_000]
+    assert Spend.objects.get(user="customer").cost == 5_550_000
     assert "written to the cache: 500" in trace(world, signed_in(world))
 
 

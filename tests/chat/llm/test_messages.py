@@ -317,12 +317,10 @@ def test_a_conversation_begun_on_the_compatible_api_goes_on(site, claude):
 
 
 def test_stored_models_move_to_this_api_only_where_it_will_work(world):
-    direct, stored = "https://api.anthropic.com/v1", {"preset": "anthropic", "input_price": 4}
+    direct, stored = "https://api.anthropic.com/v1", {"preset": "anthropic"}
     world.add_model("direct", direct, **stored)
     world.add_model("proxied", "https://proxy.example/v1", **stored)
     world.add_model("hot", direct, options={"temperature": 1.5}, **stored)
     migration = import_module("tools_admin.migrations.0014_cache_writes")
     migration.keep_anthropic_models_working(apps, None)
-    rows = LanguageModel.objects.all()
-    after_it = [(row.options.get("api"), row.cache_write_price) for row in rows]
-    assert after_it == [(None, 5), ("chat", None), ("chat", None)]
+    assert [row.options.get("api") for row in LanguageModel.objects.all()] == [None, "chat", "chat"]
