@@ -216,7 +216,9 @@ class Endpoint:
             history, tools = asking_for(schema, history), ()
             if self.preset.has_schema_subset:
                 schema = schema_subsets.for_gemini(schema)
-            if self.preset.response_format != "none":
+            # Anthropic's compatible API refuses a format that is not strict.
+            is_compatible_api = self.preset.api == "messages" and self.api is not messages
+            if self.preset.response_format != "none" and not is_compatible_api:
                 demands = self.api.answer_format(self.preset.response_format, schema)
         elif request.must_call:
             tools, demands["tool_choice"] = self.forcing(request.must_call, tools)

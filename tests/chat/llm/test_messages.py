@@ -237,6 +237,13 @@ def test_an_answer_is_held_to_a_schema_where_that_forbids_nothing(claude, part, 
     assert json.dumps(schema) in claude.requests[0]["messages"][0]["content"][0]["text"]
 
 
+def test_the_compatible_api_is_sent_a_schema_only_in_words():
+    model = connect("", "key", "m", "anthropic", Options("chat"))
+    body = model.body_for(replace(REQUEST, schema={"type": "object"}))
+    assert "response_format" not in body
+    assert "JSON Schema" in body["messages"][-1]["content"]
+
+
 @pytest.mark.parametrize(
     ("must_call", "choice"), [(True, {"type": "any"}), ("order", {"type": "tool", "name": "order"})]
 )
