@@ -48,7 +48,7 @@ class EndpointForm(forms.ModelForm):
             )
         # People paste the address from a provider's example request.
         path = parts.path.rstrip("/").removesuffix("/chat/completions")
-        path = path.removesuffix("/responses").removesuffix("/embeddings")
+        path = path.removesuffix("/responses").removesuffix("/messages").removesuffix("/embeddings")
         return parts._replace(path=path, fragment="").geturl()
 
     def take_key(self) -> None:

@@ -44,6 +44,12 @@ def test_a_conversation_moves_to_a_model_added_in_the_console(world, admin):
     assert KEY not in json.dumps([kept, LanguageModel.objects.get().encrypted_key])
 
 
+@pytest.mark.parametrize("path", ["/messages", "/responses/"])
+def test_an_address_may_be_pasted_from_an_example_request(world, admin, path):
+    add(admin, world.model.url + path)
+    assert LanguageModel.objects.get().base_url == world.model.url
+
+
 def test_a_stored_key_is_kept_but_never_sent_to_a_new_address(world, admin):
     add(admin, world.model.url)
     edit(admin).press(window="9000")
