@@ -20,6 +20,7 @@ PAUSES: dict[str, list[float]] = {
     "markup": [0],
     "overflow": [0],
     "blind": [0],
+    "stale": [0],
 }
 LONGEST_PAUSE = 60
 # With a fallback at hand, nobody should wait long for a model that is down.
@@ -37,6 +38,8 @@ def pause_after(error: ModelError, earlier: list[str]) -> float | None:
 
 def after_failure(turn: Turn, choice: Choice, error: ModelError, **details: object) -> None:
     pause, fallback = pause_after(error, turn.failures), turn.agent_version.definition.fallback
+    if error.cause == "stale":  # Or every later request of the conversation would be refused too.
+        turn.conversation.messages.update(replay={})
     may_fall_back = fallback and not turn.on_fallback and error.cause != "final"
     if may_fall_back and (pause is None or pause > LONGEST_PAUSE_BEFORE_FALLBACK):
         then, pause = f"fall back to {fallback}", 0

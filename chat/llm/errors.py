@@ -101,6 +101,7 @@ BAD_CALL = Problem(
     gettext_noop("The model wrote something that its provider could not accept."), "mistake"
 )
 NO_PICTURES = Problem(gettext_noop("The model did not accept a picture."), "blind")
+OLD_REASONING = Problem(gettext_noop("The model did not accept its earlier reasoning."), "stale")
 OUTAGE = Problem(gettext_noop("The model's provider is having trouble."), "outage")
 REFUSED = Problem(gettext_noop("The model's provider refused the request."), "refused")
 

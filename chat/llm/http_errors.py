@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from chat.llm import errors
-from chat.llm.lenient_json import Json, as_object, as_objects, as_text, dump, storable
+from chat.llm.lenient_json import Json, as_object, as_objects, as_text, dump, parse, storable
 from chat.llm.presets import Preset
 from chat.llm.protocol import ModelError
 
@@ -30,6 +30,10 @@ SAYS_TOO_LONG = re.compile(
 )
 SAYS_FILTERED = re.compile(r"content.(filter|policy|management)|data_inspection_failed")
 SAYS_BAD_CALL = re.compile(r"tool_use_failed|json_validate_failed|output_parse_failed")
+SAYS_OLD_REASONING = re.compile(
+    r"invalid_encrypted_content|invalid .signature. in .thinking|thinking. blocks .* be modified"
+    r"|corrupted thought signature|thought signature is not valid"
+)
 SAYS_NO_PICTURES = re.compile(r"image|\bvision|multi.?modal|content must be a string")
 # An error inside a stream may have only a name for the status that it would have had.
 STATUS_BY_NAME = {
@@ -53,9 +57,12 @@ class Refusal(Exception):
         error = as_object(outer).get("error") or outer
         fields = as_object(error)
         labels = [fields.get(name) for name in ("code", "status_code", "status", "type")]
-        labels.append(as_object(fields.get("metadata")).get("error_type"))  # OpenRouter
+        routed = as_object(fields.get("metadata"))  # OpenRouter
+        labels.append(routed.get("error_type"))
         labels.append(as_object(fields.get("details")).get("error_code"))  # Anthropic
-        self.message = words_of(error)
+        # Where OpenRouter has its provider's own words, its message says only that there are some.
+        raw = as_text(routed.get("raw"))
+        self.message = words_of(parse(raw) or raw) or words_of(error)
         self.codes = dump(labels).lower()
         self.status = status or status_in(self.codes)
         self.retry_after = retry_after
@@ -64,7 +71,7 @@ class Refusal(Exception):
 def words_of(error: object) -> str:
     """Mistral and vLLM give a request's flaws as a list, each with its place in the request."""
     if isinstance(error, dict):
-        return words_of(error.get("message") or error.get("detail"))
+        return words_of(error.get("message") or error.get("detail") or error.get("error"))
     flaws = (f"{dump(flaw.get('loc'))}: {as_text(flaw.get('msg'))}" for flaw in as_objects(error))
     return as_text(error) or "; ".join(flaws)
 
@@ -115,6 +122,7 @@ def problem_of(refusal: Refusal, preset: Preset) -> errors.Problem:
         (errors.SAFETY_STOP, SAYS_UNSAFE.search(said)),  # First: under any status, it is final.
         (errors.REDIRECTED, 300 <= status < 400),
         (errors.KEY_REFUSED, status == 401 or SAYS_BAD_KEY.search(said)),
+        (errors.OLD_REASONING, SAYS_OLD_REASONING.search(said)),
         # OpenRouter's 402 names a time when the credit is only held for requests under way.
         (errors.THROTTLED, is_a_rate or (status == 402 and refusal.retry_after is not None)),
         (errors.QUOTA, status == 402 or SAYS_QUOTA.search(said)),

@@ -221,6 +221,7 @@ Cause = Literal[
     "markup",  # It wrote a call as text.
     "overflow",  # The request is longer than its window.
     "blind",  # It was sent a picture that it does not take.
+    "stale",  # It no longer takes the reasoning that it wrote, as after a change of account.
     "refused",  # This endpoint will not serve it: the key, the quota, the address or the request.
     "final",  # Nor should another be asked: a content filter, a limit of size.
 ]

@@ -24,7 +24,11 @@ ANY_TOOL: Json | str = "required"
 TEXT_EVENTS = ("response.output_text.delta", "response.refusal.delta")
 LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 UNENCRYPTED: Json = {"reasoned": True}
-UNFINISHED = {"max_output_tokens": errors.TOKEN_LIMIT, "content_filter": errors.FILTERED}
+UNFINISHED = {
+    "max_output_tokens": errors.TOKEN_LIMIT,
+    "content_filter": errors.FILTERED,
+    "reasoning_deadline_exceeded": errors.TOO_SLOW,
+}
 
 
 def settings(preset: Preset, options: Options) -> Json:

@@ -314,6 +314,39 @@ def test_a_refusal_ends_the_turn_with_its_reason(site, claude):
     assert "It could enable harm." in site.last_text
 
 
+def test_thinking_that_is_refused_is_not_sent_again(site, claude):
+    said = "messages.1.content.0: Invalid `signature` in `thinking` block."
+    refused = raw(json.dumps(error("invalid_request_error", said)).encode(), 400)
+    claude.replies += [[thought("Old."), LOOK], refused, [thought("New."), text("Shipped.")]]
+    site.turn()
+    assert (site.statuses, site.last_text, thoughts_sent(claude)) == (["done"], "Shipped.", [])
+    site.turn()
+    assert (len(claude.requests), thoughts_sent(claude)) == (4, ["New."])
+
+
+def test_a_model_on_chat_completions_takes_over_and_hands_back(site, claude):
+    site.add_model("spare", site.model.url)
+    site.set_agent(fallback="spare")
+    claude.replies += [[thought("Private."), LOOK], raw(b"{}", 401)]
+    site.turn(scripted.calls(("get_order", {"order_id": "A-2"})), scripted.say("Both shipped."))
+    assert (site.statuses, site.last_text) == (["done", "done"], "Both shipped.")
+    assert "Private." not in str(site.model.requests)
+    site.turn()
+    assert (site.last_text, thoughts_sent(claude)) == ("Yes.", ["Private."])
+    assert len(of_type("tool_result", blocks_in(claude.requests[-1]))) == 2
+
+
+def test_it_takes_over_from_a_model_on_chat_completions_and_hands_back(site, claude):
+    site.add_model("main", site.model.url)
+    site.set_agent(model="main", fallback="claude")
+    claude.replies += [[thought("Private."), LOOK], [text("Both shipped.")]]
+    site.turn(scripted.calls(("get_order", {"order_id": "A-2"})), scripted.fail(401, "No."))
+    assert (site.statuses, site.last_text) == (["done", "done"], "Both shipped.")
+    site.turn(scripted.say("Welcome."))
+    assert (site.last_text, len(site.told)) == ("Welcome.", 2)
+    assert "Private." not in str(site.model.requests)
+
+
 def test_a_conversation_begun_on_the_compatible_api_goes_on(site, claude):
     rows = LanguageModel.objects
     rows.update(base_url=site.model.url, options={"api": "chat"})

@@ -13,10 +13,19 @@ from tests.support.scripted import Ears, chunk, ending, event, raw, say
 QUESTION = UserMessage("Hello")
 REQUEST = Request("", [QUESTION])
 OVER_QUOTA = {"code": "insufficient_quota", "message": "You exceeded your current quota."}
+CORRUPTED = {"code": 400, "message": "Corrupted thought signature."}
+OUT_OF_TIME = {
+    "type": "response.incomplete",
+    "response": {"incomplete_details": {"reason": "reasoning_deadline_exceeded"}},
+}
 
 
 def refusal(status, error, **headers):
     return replace(raw(json.dumps({"error": error}).encode(), status), headers=headers)
+
+
+def routed(said):
+    return refusal(400, {"message": "Provider returned error", "metadata": {"raw": said}})
 
 
 def reply_to(server, preset, step, request=REQUEST):
@@ -55,6 +64,10 @@ def test_a_safety_stop_ends_the_turn(world, code, form):
     [
         ("openai", refusal(429, OVER_QUOTA), errors.QUOTA),
         ("openai", refusal(400, {"code": "cyber_policy"}), errors.SAFETY_STOP),
+        ("openai", refusal(400, {"code": "invalid_encrypted_content"}), errors.OLD_REASONING),
+        ("openai", raw(event(OUT_OF_TIME)), errors.TOO_SLOW),
+        ("gemini", refusal(400, CORRUPTED), errors.OLD_REASONING),
+        ("openrouter", routed(json.dumps({"error": CORRUPTED})), errors.OLD_REASONING),
         ("qwen", refusal(429, OVER_QUOTA), errors.THROTTLED),
         ("qwen", raw(event({"error": OVER_QUOTA})), errors.THROTTLED),
         (
@@ -86,6 +99,13 @@ def test_a_list_of_flaws_is_quoted(server):
     flaws = {"detail": [{"loc": ["body", "stream_options"], "msg": "Not permitted"}]}
     with pytest.raises(ModelError, match=r"stream_options.*Not permitted"):
         reply_to(server, "mistral", refusal(422, {"message": flaws}))
+
+
+@pytest.mark.parametrize("said", ["No such field.", '{"error": {"message": "No such field."}}'])
+def test_openrouters_provider_is_quoted(server, said):
+    with pytest.raises(ModelError) as caught:
+        reply_to(server, "openrouter", routed(said))
+    assert caught.value.said == "No such field."
 
 
 DETAILS = {"reasoning_details": [{"type": "reasoning.text", "text": "Hmm."}]}
