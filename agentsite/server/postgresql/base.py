@@ -56,6 +56,13 @@ class PreparingCursor(psycopg.Cursor[Any]):
         before, self.connection.prepare_threshold = self.connection.prepare_threshold, 0
         try:
             return super().execute(*arguments, **options)
+        except psycopg.errors.FeatureNotSupported:
+            # A column's type has changed, and its kept plan would fail for ever. In a
+            # transaction, it is the rollback that drops the plans.
+            if not self.connection.autocommit:
+                raise
+            self.connection.execute("DEALLOCATE ALL", prepare=False)
+            return super().execute(*arguments, **options)
         finally:
             self.connection.prepare_threshold = before
 

@@ -2,7 +2,7 @@
 
 import psycopg
 import pytest
-from django.db import OperationalError, connection
+from django.db import NotSupportedError, OperationalError, connection, transaction
 
 from agentsite.server.postgresql import base
 from audit.lib import sql
@@ -46,3 +46,32 @@ def test_a_frequent_query_is_prepared_only_in_a_session_of_our_own(monkeypatch, 
     assert [sql.frequent_rows(query, n) for n in [1, 2]] == [[(2,)], [(3,)]]
     kept = "SELECT 1 FROM pg_prepared_statements WHERE statement LIKE %s"
     assert len(sql.rows(kept, f"%{is_direct}_sum")) == is_direct
+
+
+def test_a_prepared_query_outlives_changes_to_its_table_and_the_end_of_its_session(request):
+    def names():
+        return sql.frequent_rows("SELECT name FROM changing WHERE id = %s", 1)
+
+    create = "CREATE TABLE changing AS SELECT 1 AS id, 'a'::varchar(5) AS name"
+    widen = "ALTER TABLE changing ALTER name TYPE varchar(%d)"
+    sql.run(create)
+    request.addfinalizer(lambda: sql.run("DROP TABLE changing"))
+    assert names() == [("a",)]
+    for change in [
+        "ALTER TABLE changing ADD more int",
+        f"DROP TABLE changing; {create}",
+        widen % 6,
+    ]:
+        threads.in_background(sql.run, change).result(20)
+        assert names() == [("a",)]
+
+    threads.in_background(sql.run, widen % 7).result(20)
+    with pytest.raises(NotSupportedError), transaction.atomic():
+        names()
+    with transaction.atomic():
+        assert names() == [("a",)]
+
+    [(process,)] = sql.rows("SELECT pg_backend_pid()")
+    in_another_thread(f"SELECT pg_terminate_backend({process}, 5000)")
+    connection.close()
+    assert names() == [("a",)]
