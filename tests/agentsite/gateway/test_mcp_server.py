@@ -1,5 +1,6 @@
 """`/mcp/{agent}`, message by message."""
 
+import asyncio
 from base64 import b64decode
 from io import BytesIO
 
@@ -197,6 +198,16 @@ def test_a_client_that_leaves_cancels_nothing(world, outside):
     leaving.cancel()
     world.service.released.set()
     until(lambda: Call.objects.get().status == "done")
+
+
+@pytest.mark.parametrize("revision", [CURRENT, "2025-11-25"])
+def test_a_client_that_leaves_while_it_waits_leaves_no_task_behind(world, outside, revision):
+    outside.revision = revision
+    call_id = told(outside.call("refund", REFUND))["call_id"]
+    before = asyncio.all_tasks(outside.loop)
+    begin_waiting(outside, call_id).cancel()
+    until(lambda: not visits.waits and asyncio.all_tasks(outside.loop) <= before, 5)
+    assert not outside.call("get_order", ORDER)["isError"]
 
 
 def test_a_call_is_only_its_users_and_its_agents(world, outside):

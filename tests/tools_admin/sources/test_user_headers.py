@@ -19,6 +19,7 @@ from tests.support.scripted import calls, say
 from tools_admin import execute
 from tools_admin.access import explain, requests, rights
 from tools_admin.catalog import export, plans, sync_sources
+from tools_admin.definitions.connection import Access, Caller, Connection
 from tools_admin.exceptions import CatalogError, Unavailable
 from tools_admin.models import Agent, Source, Tool, User, Website
 from tools_admin.sources import credentials, openapi
@@ -49,6 +50,19 @@ def shop(world):
 def card(client, shop):
     client.force_login(shop.approver)
     return client.get(f"/admin/approvals/{shop.waiting_call().pk}/").text
+
+
+def test_a_kept_connection_holds_nothing_of_a_caller_and_follows_its_variables(shop, monkeypatch):
+    for token in ["first-token", "second-token"]:
+        monkeypatch.setenv("SHOP_TOKEN", token)
+        set_source(shop, **SUDO, auth={"type": "bearer", "token": "${SHOP_TOKEN}"})
+        source = Source.objects.get()
+        for user, login in [(shop.customer, "bob"), (shop.approver, "boss")]:
+            headers, _ = credentials.headers_for(source.access(Caller(source, user)))
+            assert (headers["Sudo"], headers["Authorization"]) == (login, f"Bearer {token}")
+        shop.turn(calls(ORDER), say("Done."))
+        anew = Access.of(Connection.model_validate(source.config), source.read_values())
+        assert source.access() == anew
 
 
 def test_an_approved_call_and_its_preview_run_as_the_asker(shop, client):
