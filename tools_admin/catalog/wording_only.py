@@ -32,6 +32,22 @@ def added_values(old: Any, new: Definition | AgentDefinition) -> dict[str, list[
     return {name: values for name, values in added.items() if values}
 
 
+def narrowed_values(old: Any, new: Definition | AgentDefinition) -> dict[str, list[Any]]:
+    """By parameter that could be more before, the values that are left to it.
+
+    Scenarios that use only those still pass, so the gate alone would not show it.
+    """
+    if isinstance(new, AgentDefinition):
+        return {}
+    before, after = apart(old)[1], apart(new)[1]
+    return {
+        name: values
+        for name, values in after.items()
+        if name in old.parameters["properties"]
+        if name not in before or any(one not in values for one in before[name])
+    }
+
+
 def apart(definition: Definition) -> tuple[dict[str, Any], dict[str, list[Any]]]:
     """All but the wording and the parameters' allowed values, and then those values."""
     parameters = schemas.without(schemas.WORDING, definition.parameters)

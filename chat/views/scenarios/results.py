@@ -99,7 +99,7 @@ def gate_page(request: Any, kind: str, pk: int) -> HttpResponse:
             target, alert = opened(request, kind, pk), in_words(error)
     if not target.draft:
         return redirect(f"catalog:{kind}", pk)
-    state = publish_gate.state_of(target)
+    state, both = publish_gate.state_of(target), (target.live.definition, target.draft.definition)
     return console_page(
         request,
         "scenarios/gate.html",
@@ -109,9 +109,8 @@ def gate_page(request: Any, kind: str, pk: int) -> HttpResponse:
         state=state,
         alert=alert,
         unpublished=changes(target.live, target.draft),
-        added_values=wording_only.added_values(
-            target.live.definition, target.draft.definition
-        ).items(),
+        added_values=wording_only.added_values(*both).items(),
+        narrowed_values=wording_only.narrowed_values(*both).items(),
         max_repeat=runs.MAX_REPEAT,
         may_edit=request.user.has_perm(f"tools_admin.change_{kind}"),
         **shown(state.results, state.sides, is_gate=True),
