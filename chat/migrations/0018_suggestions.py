@@ -22,6 +22,9 @@ class Migration(migrations.Migration):
                 ("language", models.CharField(max_length=35)),
                 ("status", models.CharField(default="queued", max_length=10)),
                 ("lease_until", models.DateTimeField()),
+                ("question", models.TextField()),
+                ("answer", models.TextField()),
+                ("quoted", models.ManyToManyField(related_name="quoted_in", to="chat.scenario")),
                 ("problem", models.TextField()),
                 (
                     "actor",

@@ -120,6 +120,10 @@ class Suggestion(models.Model):
     based_on = models.ForeignKey(ToolVersion, models.CASCADE, related_name="+")
     status = models.CharField(max_length=10, default="queued")
     lease_until = models.DateTimeField()
+    # Here and not in the log, since they are erased with any scenario that the question quotes.
+    question = models.TextField()
+    answer = models.TextField()
+    quoted = models.ManyToManyField(Scenario, related_name="quoted_in")
     # What came of it, or else why nothing did, in `language`.
     draft = models.ForeignKey(ToolVersion, models.CASCADE, null=True, related_name="+")
     problem = models.TextField()

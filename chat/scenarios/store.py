@@ -120,6 +120,7 @@ def remove(actor: log.Actor, scenario: Scenario) -> None:
         if not Scenario.objects.filter(pk=scenario.pk).exists():
             return
         log.record("scenario.removed", actor, scenario.name, {"agent": str(scenario.agent or "")})
+        scenario.quoted_in.all().delete()
         scenario.delete()
         for run in Run.objects.filter(ended_at=None):
             runs.end_if_over(run)

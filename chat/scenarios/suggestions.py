@@ -14,16 +14,17 @@ from pydantic import ValidationError
 
 from audit import log
 from audit.lib import sql
-from audit.lib.text import storable, to_json
+from audit.lib.text import storable
 from chat.billing import budgets, spending
 from chat.llm.null_listener import NullListener
-from chat.llm.protocol import Abandoned, ModelError, Reply, Usage
+from chat.llm.protocol import Abandoned, ModelError, Usage
 from chat.models import OPEN_ATTEMPT, Attempt, Suggestion
 from chat.providers import selection, unwatched
 from chat.runtime import dispatch, process
 from chat.scenarios import publish_gate, wording
 from tools_admin.access import controls
 from tools_admin.catalog import versions
+from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import CatalogError, Outdated, reason_for
 from tools_admin.lib import threads
 from tools_admin.models import Tool, User
@@ -59,13 +60,17 @@ def start(actor: User, attempt: Attempt, tool_id: int) -> None:
             raise CatalogError(_("A wording is already being suggested for %s.") % tool.name)
         if under_way.count() >= MOST_OPEN:
             raise CatalogError(_("Too many wordings are being suggested. Try again in a minute."))
+        failures = wording.failures_like(attempt, tool.name)
         suggestion = attempt.suggestions.create(
             actor=actor,
             based_on=tool.live,
+            question=wording.question_about(tool.live.definition, failures),
             language=translation.get_language() or "en",
             lease_until=process.lease_end(),
         )
-        record("wording.asked", actor, suggestion)
+        suggestion.quoted.set(one.scenario_id for one in failures)
+        facts = {"run": attempt.run_id, "attempts": [one.pk for one in failures]}
+        record("wording.asked", actor, suggestion, **facts, digest=digest(suggestion.question))
         dispatch.on_commit(dispatch.SUGGEST, suggestion.pk)
 
 
@@ -105,27 +110,31 @@ def held(key: int) -> QuerySet[Suggestion]:
     return Suggestion.objects.filter(pk=key, status="running")
 
 
-def ask(suggestion: Suggestion) -> Reply:
+def ask(suggestion: Suggestion) -> str:
+    """The model's answer, which has been billed and kept, whatever it says."""
     actor, tool = suggestion.actor, suggestion.based_on.tool
     check(actor, tool)
     agent, allowances = suggestion.attempt.scenario.agent, budgets.of_user(actor)
     assert agent
     choice = selection.named(agent.live.definition.model)
-    failures = wording.failures_like(suggestion.attempt, tool.name)
-    request = wording.request_for(suggestion.based_on.definition, failures)
-    threads.release_connection()
-    model = choice.connect()
-    sent = len(to_json(model.body_for(request)))
+    request, sent = wording.request_for(suggestion.question), len(suggestion.question)
 
     def charge(usage: Usage, received: int) -> None:
         bill = spending.bill_for(choice.name, choice.prices, usage, sent, received)
-        facts = vars(bill) | {"usage": vars(bill.usage), "attempts": [one.pk for one in failures]}
+        facts = vars(bill) | {"usage": vars(bill.usage)}
         with transaction.atomic():
             spending.charge(bill, actor.username, agent.name, "chat")
             record("wording.billed", log.MODEL, suggestion, **facts)
         budgets.warn(allowances, bill)
 
-    return unwatched.ask(model, request, NullListener(), charge, partial(renew, suggestion.pk))
+    threads.release_connection()
+    renewal = partial(renew, suggestion.pk)
+    reply = unwatched.ask(choice.connect(), request, NullListener(), charge, renewal)
+    answer = wording.answer_in(reply)
+    with transaction.atomic():
+        Suggestion.objects.filter(pk=suggestion.pk).update(answer=answer)
+        record("wording.replied", log.MODEL, suggestion, digest=digest(answer))
+    return answer
 
 
 def renew(key: int) -> None:
@@ -134,12 +143,12 @@ def renew(key: int) -> None:
     threads.release_connection()
 
 
-def draft(suggestion: Suggestion, reply: Reply) -> str:
-    """Save the reply as an edit by whoever asked, and begin the gate's run. Or say why not."""
+def draft(suggestion: Suggestion, answer: str) -> str:
+    """Save the answer as an edit by whoever asked, and begin the gate's run. Or say why not."""
     actor, base = User.objects.get(pk=suggestion.actor_id), suggestion.based_on
     tool = base.tool
     try:
-        definition = wording.reworded(base.definition, reply)
+        definition = wording.reworded(base.definition, answer)
         with log.exclusive():
             versions.save_draft(actor, tool, definition, NOTE, seen=base.number)
             tool.refresh_from_db()

@@ -1,13 +1,13 @@
 """Asking a model to reword a tool from scenarios' failures, and what is taken of its answer."""
 
-import unicodedata
 from copy import deepcopy
 from typing import Any
 
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from audit.lib.text import to_json
+from audit.lib.invisible_chars import is_unseen
+from audit.lib.text import storable, to_json
 from chat.engine import structured_output
 from chat.llm.protocol import Reply, Request, UserMessage
 from chat.models import Attempt
@@ -59,7 +59,7 @@ def failures_like(attempt: Attempt, tool: str) -> list[Attempt]:
     return list(found.values())[:MOST_FAILURES]
 
 
-def request_for(tool: Definition, failures: list[Attempt]) -> Request:
+def question_about(tool: Definition, failures: list[Attempt]) -> str:
     shown = {"description": tool.description, "parameters": tool.model_parameters}
     others = [one for one in failures[0].frame["tools"] if one["name"] != tool.name]
     parts = [
@@ -68,7 +68,15 @@ def request_for(tool: Definition, failures: list[Attempt]) -> Request:
         *map(told, failures),
         QUESTION.format(name=tool.name),
     ]
-    return Request(INSTRUCTIONS, [UserMessage("\n\n".join(parts))], schema=SCHEMA)
+    return storable("\n\n".join(parts))
+
+
+def request_for(question: str) -> Request:
+    return Request(INSTRUCTIONS, [UserMessage(question)], schema=SCHEMA)
+
+
+def answer_in(reply: Reply) -> str:
+    return storable(reply.text.strip()[:LONGEST_ANSWER])
 
 
 def told(failure: Attempt) -> str:
@@ -78,12 +86,12 @@ def told(failure: Attempt) -> str:
     return f"A conversation:\n{steps[-LONGEST_FAILURE:]}\nWhat was wrong: {problem}"
 
 
-def reworded(tool: Definition, reply: Reply) -> Definition:
-    """The tool with the reply's descriptions and enums. Raises `CatalogError` if they will not do.
+def reworded(tool: Definition, answer: str) -> Definition:
+    """The tool with the answer's descriptions and enums. Raises `CatalogError` if they are unfit.
 
     Whoever asked, the model may change no more than someone who may only reword.
     """
-    data, problem = structured_output.read(reply.text.strip()[:LONGEST_ANSWER], SCHEMA)
+    data, problem = structured_output.read(answer, SCHEMA)
     if problem:
         raise CatalogError(_("Its answer is not in the form that was asked for."))
     parameters = deepcopy(tool.parameters)
@@ -115,5 +123,4 @@ def reword_parameter(part: Schema, change: dict[str, Any]) -> None:
 
 def visible(text: str) -> str:
     """Without characters that a model would read, and the person who publishes it could not see."""
-    kept = (one for one in text if one in "\n\t" or not unicodedata.category(one).startswith("C"))
-    return "".join(kept).strip()
+    return "".join(one for one in text if not is_unseen(one)).strip()

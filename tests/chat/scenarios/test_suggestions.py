@@ -7,17 +7,19 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from audit import log
-from audit.models import Spend
-from chat.models import Attempt, Budget, Run, Suggestion
-from chat.scenarios import suggestions
+from audit.models import Payload, Spend
+from chat.models import Attempt, Budget, Run, Scenario, Suggestion
+from chat.scenarios import store, suggestions
 from tests.support import catalogs, lab
 from tests.support.forms import Page, signed_in, words
 from tests.support.scripted import fail, say
 from tools_admin.access import roles
 from tools_admin.catalog import versions
+from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.models import Tool
 
 SPOILT, MENDED = "Does something.", "Does get_order, by its number."
+UNSEEN = "\u202e\U000e0041\U000e0100\u2028\u3164"
 PARAMETERS = {
     "type": "object",
     "properties": {
@@ -69,7 +71,7 @@ def edit_by_hand():
 def test_it_becomes_a_draft_that_the_gate_tries_and_a_person_publishes(world, editor):
     assert "Suggest a wording" in words(editor.get(address()))
     asked = len(world.model.requests)
-    world.model.script(proposal(f"{MENDED}\u202e\U000e0041", detail=["short", "<b>full"]))
+    world.model.script(proposal(MENDED + UNSEEN, detail=["short", "<b>full"]))
     press(editor), press(editor)
     assert "The model is rewording get_order" in words(editor.get(address()))
     world.queue.append(world.queue[0])
@@ -86,11 +88,13 @@ def test_it_becomes_a_draft_that_the_gate_tries_and_a_person_publishes(world, ed
     )
     billed = Spend.objects.filter(user=tool().draft.author, purpose="chat")
     assert billed.aggregate(n=Sum("output"))["n"] == 5
-    assert [len(world.events(f"wording.{one}")) for one in ["asked", "billed", "ended"]] == [1] * 3
+    for kind in ["asked", "billed", "replied", "ended"]:
+        assert len(world.events(f"wording.{kind}")) == 1
 
     gate = Page(editor, f"/admin/catalog/tool/{tool().pk}/gate/")
     assert gate.response.content.count(b'data-verdict="fixed"') == 2
     assert b"detail could not be this before: &lt;b&gt;full" in gate.response.content
+    assert b"do less" not in gate.response.content
     gate.press("publish")
     assert tool().live.definition.description == MENDED
     Run.objects.all().delete()
@@ -112,6 +116,33 @@ def test_what_is_unusable_is_said_and_changes_nothing(world, editor):
         assert reason in said
         assert "Suggest a wording" in said
         assert not tool().draft
+
+
+def test_the_gate_warns_of_values_that_are_no_longer_allowed(world, editor):
+    properties = PARAMETERS["properties"] | {"order_id": catalogs.ORDER_ID}
+    parameters = PARAMETERS | {"properties": properties}
+    world.set_catalog(get_order={"description": SPOILT, "parameters": parameters})
+    suggest(world, editor, proposal(MENDED, order_id=["A-1"], detail=["full"]))
+    said = words(editor.get(f"/admin/catalog/tool/{tool().pk}/gate/"))
+    assert "order_id can now only be: A-1" in said
+    assert "detail can now only be: full" in said
+
+
+def test_what_was_asked_and_answered_is_kept_until_a_scenario_in_it_is_removed(world, editor):
+    answer = "<script>Any news?</script>"
+    suggest(world, editor, say(answer))
+    question = Suggestion.objects.get(answer=answer).question
+    assert world.model.requests[-1]["messages"][-1]["content"].startswith(question)
+    assert world.events("wording.asked")[0].details["digest"] == digest(question)
+    assert world.events("wording.replied")[0].details["digest"] == digest(answer)
+    page = editor.get(address()).text
+    assert "Any news of A-1?" in page
+    assert "&lt;script&gt;Any news?" in page
+    assert "Any news" not in str(list(Payload.objects.values()))
+
+    assert Suggestion.objects.get().attempt.scenario.name != "again"
+    store.remove(log.COMMAND_LINE, Scenario.objects.get(name="again"))
+    assert not Suggestion.objects.exists()
 
 
 def test_a_draft_is_never_overwritten(world, editor):
