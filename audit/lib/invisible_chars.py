@@ -3,6 +3,7 @@
 import unicodedata
 from typing import Any
 
+from django.utils.functional import Promise
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
@@ -24,7 +25,7 @@ def is_unseen(character: str) -> bool:
 
 def plainly(value: Any) -> SafeString:
     """A value for someone about to approve it: all of it, with nothing invisible."""
-    text = value if isinstance(value, str) and value else to_json(value)
+    text = str(value) if isinstance(value, str | Promise) and value else to_json(value)
     if text.isascii() and text.isprintable():
         return escape(text)
     marks = {
