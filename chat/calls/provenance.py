@@ -16,7 +16,11 @@ from chat.toolset import file_pages
 from tools_admin.definitions import arguments, tool_files
 from tools_admin.definitions.tool_and_agent import READ_MORE
 
-NUMBER = re.compile(r"(?<![\w.,-])-?\d{1,30}(?:[.,]\d{1,30}){0,10}(?![\w-]|[.,]\d)")
+# Part of a longer word. Thai, Chinese, Japanese and Korean put no space beside a number or a code.
+JOINED = r"(?:[^\W\u0e00-\u0e7f\u3040-\ud7af]|-)"
+NUMBER = re.compile(
+    rf"(?<!{JOINED})(?<![.,])-?\d{{1,30}}(?:[.,]\d{{1,30}}){{0,10}}(?!{JOINED}|[.,]\d)"
+)
 # Addresses and identifiers: what a planted instruction hides inside a longer text.
 DISTINCTIVE = re.compile(r"[\d@/]|\w\.\w")
 SHORTEST_DISTINCTIVE = 6
@@ -57,8 +61,9 @@ class Text:
         if re.fullmatch(r"(?=.*\d)[A-Za-z0-9]{10,64}", text):  # People type long codes in groups.
             whole = "[ -]?".join(text)
         else:
-            whole = r"[\s_]+".join(map(re.escape, re.split(r"[\s_]+", text)))
-        return bool(re.search(rf"(?<![\w@-])(?<!\w\.){whole}(?![\w@-]|\.\w)", self.text, re.I))
+            whole = r"[\s_]+".join(map(re.escape, re.split(r"(?<=[^\s_])[\s_]+", text)))
+        alone = rf"(?<!{JOINED}|@)(?<!\w\.){whole}(?!{JOINED}|@|\.\w)"
+        return bool(re.search(alone, self.text, re.I))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ by name if the endpoint can do that. Failing both, the model has only the reques
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chat.llm import errors
+from chat.llm import errors, written_calls
 from chat.llm.lenient_json import Json, as_text, dump, parse
 from chat.llm.protocol import Entry, Note, Reply, ToolCall, WantedCall
 
@@ -37,7 +37,11 @@ def asking_for(wanted: WantedCall, history: Sequence[Entry]) -> list[Entry]:
 def read(reply: Reply, wanted: WantedCall) -> Reply:
     """A server that ignores the format gives real calls or plain words, which stand as they are."""
     text = reply.text.strip().removeprefix("```json").strip("`\n ")
-    if reply.calls or not text.startswith("{"):
+    if reply.calls:
+        return reply
+    if not text.startswith("{"):
+        if written_calls.start_in(reply.text, [wanted.name]) is not None:
+            raise errors.CALL_AS_TEXT.error()
         return reply
     match parse(text):
         case {"name": wanted.name, "arguments": dict(arguments)}:

@@ -28,36 +28,40 @@ MARKS = (
     "<|channel|>commentary",
 )
 MARK = re.compile("|".join(map(re.escape, MARKS)))
-# A fenced block, which may be still open, or a span within one line.
+# A fenced block, which may be still open, or in a quote or a list. Or a span within one line.
 CODE = re.compile(
-    r"^[ \t]*+(`{3,}+|~{3,}+)[^`\n]*+\n(?s:.*?)(?:^[ \t]*+\1|\Z)|(`{1,3}+)[^`\n].{0,2000}?\2",
+    r"^[ \t>]*+(?:[-*+] |\d++[.)] )?(`{3,}+|~{3,}+)[^`\n]*+\n(?s:.*?)(?:^[ \t>]*+\1|\Z)"
+    r"|(`{1,3}+)[^`\n].{0,2000}?\2",
     re.MULTILINE,
 )
 # Gemma's calls are blocks with such a label.
 CALL_BLOCK = re.compile(r"[ \t]*```tool_(?:code|calls?)\b")
+# {"name": "get_order", "arguments": ...}, with its keys in any order, alone or in a list.
+NAMING_FIELD = r"""
+    \b(?:name|tool|tool_name|function|action|recipient_name)["']?\s*+:\s*+
+    ["'](?:functions\.)?NAME["']
+"""
+OBJECT = re.compile(r"""(?:\[\s*+)?\{\s*+["'\w]""")
+FARTHEST_NAME = 500
 SHAPES = r"""
-    # {"name": "get_order", "arguments": ...}, with its keys in any order, alone or in a list.
-    (?:\[\s*+)?\{(?:\s*+["'][^\n]{0,500}?|\s*+["'](?s:.){0,500}?)??
-        ["'](?:name|tool|tool_name|function|action|recipient_name)["']\s*+:\s*+
-        ["'](?:functions\.)?NAME["']
     # {"get_order": {...}}
-    | (?:\[\s*+)?\{\s*+["']NAME["']\s*+:\s*+\{
+    (?:\[\s*+)?\{\s*+["']NAME["']\s*+:\s*+\{
     # get_order(order_id="A-1"), get_order {...} or [get_order()], at the start of a line.
     | ^[ \t]*+(?:\[|print\(|call:|functions\.|default_api\.)*NAME
-        (?:\((?:\)[\])]*+[ \t]*+$|\s*+(?:\w++\s*+[=:]|["'{\d]))|(?:\[ARGS\]|:)?\s*+\{)
+        (?:\((?:[\w-]*+\)[\])]*+[ \t]*+$|\s*+(?:\w++\s*+[=:]|["'{\d]))|(?:\[ARGS\]|:)?\s*+\{)
     # Anywhere in a line, if it ends the reply.
-    | (?<![\w.])\[?NAME\(\w++=[^\n]{0,2000}\)\]?\s*+\Z
-    | ^Action:[ \t]*+NAME\b
-    | <NAME(?:>|\s++\w++=|\s*+/>)
+    | (?<![\w.])\[?NAME\((?:\w++=|\{)[^\n]{0,2000}\)\]?\s*+\Z
+    | ^Action:[ \t]*+NAME[ \t]*+(?:$|[\[({])
+    | <NAME(?:>\s*+[<{]|>[^<]*+</NAME>|\s++\w++=|\s*+/>)
     | \bto=functions\.NAME\b
 """
 OPENING = re.compile(r"\s*+\[?\s*+([\w-]*+)(.?)", re.DOTALL)
 
 
 @lru_cache(maxsize=64)
-def pattern_for(tools: tuple[str, ...]) -> re.Pattern[str]:
+def pattern_for(shapes: str, tools: tuple[str, ...]) -> re.Pattern[str]:
     names = "(?:{})".format("|".join(map(re.escape, tools)))
-    return re.compile(SHAPES.replace("NAME", names), re.VERBOSE | re.MULTILINE)
+    return re.compile(shapes.replace("NAME", names), re.VERBOSE | re.MULTILINE)
 
 
 def without_code(text: str) -> str:
@@ -79,9 +83,16 @@ def start_in(text: str, tools: Sequence[str]) -> int | None:
     prose = without_code(text)
     found = [MARK.search(prose)]
     if named := tuple(name for name in tools if name in text):
-        found.append(pattern_for(named).search(prose))
+        found += [pattern_for(SHAPES, named).search(prose), object_naming(named, prose)]
         found += [one for one in CODE.finditer(text) if CALL_BLOCK.match(one[0])]
     return min((one.start() for one in found if one), default=None)
+
+
+def object_naming(tools: tuple[str, ...], prose: str) -> re.Match[str] | None:
+    """The name is found first: reading on from every brace takes seconds on a text full of them."""
+    names = (one.start() for one in pattern_for(NAMING_FIELD, tools).finditer(prose))
+    openings = (OBJECT.search(prose, max(at - FARTHEST_NAME, 0), at + 1) for at in names)
+    return next(filter(None, openings), None)
 
 
 def is_only_a_quoted_call(text: str, tools: Sequence[str]) -> bool:

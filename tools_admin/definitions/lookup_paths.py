@@ -24,6 +24,22 @@ def is_id_name(name: str) -> bool:
     return any(stemming.stem(word) in ID_STEMS for word in stemming.split(name)[-1:])
 
 
+def likeness_of(key: str, path: str) -> int:
+    """For order_id: 2 for orderId, 1 for id, order, orders, order_number or no key, or else 0."""
+    own, wanted = (
+        [stemming.stem(word) for word in stemming.split(name)]
+        for name in (key, path.rpartition(".")[2])
+    )
+    if own == wanted:
+        return 2
+    return int(set(own) - ID_STEMS <= set(wanted))
+
+
+def is_prose(value: Any) -> bool:
+    """Such as "No orders found", which is no order's id though it stands where one would."""
+    return isinstance(value, str) and len(value.split(maxsplit=1)) > 1
+
+
 def schemas_at(schema: Schema, path: str) -> Iterator[Schema]:
     """The schemas of the single values there: of a list's items, and of each alternative."""
     return parts_at(schema, steps_of(path, schema["properties"]))
@@ -58,12 +74,19 @@ def is_checked(value: Any) -> bool:
 
 
 def to_check(tool: Definition, path: str, arguments: dict[str, Any]) -> list[Any]:
-    """The values there that someone must have given. The schema itself gives its default."""
+    """The values there that someone must have given. The schema itself gives its default.
+
+    An empty text is among them if the argument is required: it is what a model puts for no value.
+    """
     schema = tool.offered_parameters
     steps = steps_of(path, schema["properties"])
     holders = [schema["properties"].get(path, {}), *schemas_at(schema, path)]
     defaults = [leaf for one in holders if one for _, leaf in leaves(one.get("default"))]
-    return [one for one in values_at(arguments, steps) if is_checked(one) and one not in defaults]
+    is_required = path in schema.get("required", [])
+    values = dict.fromkeys(
+        one for one in values_at(arguments, steps) if is_checked(one) or (is_required and one == "")
+    )
+    return [one for one in values if one not in defaults]
 
 
 def for_the_model(tool: Definition, path: str) -> str:

@@ -8,7 +8,6 @@ from audit.lib.text import as_text, leaves, to_json
 from chat.engine.guards.given import ids_as_keys
 from tools_admin.definitions import arguments, lookup_paths, schemas, validator
 from tools_admin.definitions.tool_and_agent import Definition, Schema
-from tools_admin.lib import stemming
 
 MOST_CHOICES = 100
 MOST_CHARACTERS = 2000
@@ -17,35 +16,39 @@ LONGEST_CHOICE = 80
 
 
 @validator.time_limit()
-def found_for(tool: Definition, path: str, results: Sequence[Any]) -> list[Any]:
-    """Those under the keys that are named most like the argument.
+def found_for(
+    tool: Definition, path: str, results: Sequence[Any], given: Sequence[Any] = ()
+) -> list[Any]:
+    """Those under the keys that are named most like the argument, and those `given` for it before.
 
-    It is empty if a result has further pages or too many values, or no key is like it: a list
-    that lacks the right value is worse than none.
+    It is empty if a result is not whole, has too many values, or has no key like it: a list that
+    lacks the right value is worse than none.
     """
-    if any(isinstance(one, dict) and {"result_id", "pages"} <= one.keys() for one in results):
+    if any(map(is_partial, results)):
         return []
     parts = list(lookup_paths.schemas_at(tool.offered_parameters, path))
     fields = [*leaves(list(results)), *(("", key) for key in ids_as_keys(list(results)))]
-    likeness = {key: likeness_of(key, path) for key, _ in fields}
+    likeness = {key: lookup_paths.likeness_of(key, path) for key in dict(fields)}
     for wanted in (2, 1):
         values = {as_text(value): value for key, value in fields if likeness[key] == wanted}
-        if len(values) > MOST_CHOICES or any(len(text) > LONGEST_CHOICE for text in values):
+        is_doubtful = wanted == 1 and any(map(lookup_paths.is_prose, values))
+        if is_doubtful or len(values) > MOST_CHOICES:
             return []
         if found := [one for value in values.values() for one in as_argument(value, parts)]:
-            return found if len(to_json(found)) <= MOST_CHARACTERS else []
+            found = list(dict.fromkeys([*found, *given]))
+            return found if is_short(found) else []
     return []
 
 
-def likeness_of(key: str, path: str) -> int:
-    """For order_id: 2 for orderId, 1 for id, order, orders, order_number or no key, or else 0."""
-    own, wanted = (
-        [stemming.stem(word) for word in stemming.split(name)]
-        for name in (key, path.rpartition(".")[2])
-    )
-    if own == wanted:
-        return 2
-    return int(set(own) - lookup_paths.ID_STEMS <= set(wanted))
+def is_partial(result: Any) -> bool:
+    """It has further pages, or was cut to fit the model's window."""
+    keys = result.keys() if isinstance(result, dict) else set()
+    return {"result_id", "pages"} <= keys or {"beginning", "note"} == keys
+
+
+def is_short(values: list[Any]) -> bool:
+    is_each = all(len(as_text(one)) <= LONGEST_CHOICE for one in values)
+    return is_each and len(values) <= MOST_CHOICES and len(to_json(values)) <= MOST_CHARACTERS
 
 
 def as_argument(value: Any, parts: Sequence[Schema]) -> Iterator[Any]:

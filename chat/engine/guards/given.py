@@ -4,7 +4,7 @@ The model's own words give nothing, and neither do the agent's instructions or a
 description, whose examples are just what a model copies when it has no real value.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,7 @@ from chat.llm.protocol import (
     PastCall,
     UserMessage,
 )
-from tools_admin.definitions.lookup_paths import is_id_name
+from tools_admin.definitions.lookup_paths import is_id_name, is_prose, likeness_of
 from tools_admin.definitions.tool_and_agent import FIND_TOOLS
 
 # What the application says of a file or a page of a result, whose numbers are nobody's id.
@@ -37,8 +37,8 @@ class Source:
         return value in self.text and not (self.echo and value in self.echo)
 
 
-def not_given(values: Iterable[Any], history: Iterable[Entry], lookups: Collection[str]) -> list:
-    """Those of the values that nobody gave. `lookups` names the tools that are meant to find them.
+def not_given(values: Iterable[Any], history: Iterable[Entry], lookups: Mapping[str, str]) -> list:
+    """Those of the values that nobody gave. `lookups` is their tool's `lookup`.
 
     A value counts as a whole, in any case: 12 is not in A-12, 123 or 12.5, and a-12 is in A-12.
     """
@@ -49,7 +49,7 @@ def not_given(values: Iterable[Any], history: Iterable[Entry], lookups: Collecti
     return left
 
 
-def sources_in(entry: Entry, lookups: Collection[str]) -> Iterator[Source]:
+def sources_in(entry: Entry, lookups: Mapping[str, str]) -> Iterator[Source]:
     if isinstance(entry, UserMessage):
         yield Source(Text([entry.text, entry.page]))
     if isinstance(entry, UserMessage | Note):
@@ -63,25 +63,42 @@ def sources_in(entry: Entry, lookups: Collection[str]) -> Iterator[Source]:
             yield from results_of(call, lookups)
 
 
-def results_of(call: PastCall, lookups: Collection[str]) -> Iterator[Source]:
-    """Only a tool's own words: a refusal is the application's."""
-    if call.status not in {"done", "failed"} or call.name == FIND_TOOLS:
+def results_of(call: PastCall, lookups: Mapping[str, str]) -> Iterator[Source]:
+    """A tool's own words, or a person's reason to decline. Other refusals are the application's."""
+    if call.status not in {"done", "failed", "rejected"} or call.name == FIND_TOOLS:
         return
     result = from_json(call.result)
-    if isinstance(result, dict) and (call.status == "failed" or "result_id" in result):
+    if isinstance(result, dict) and (call.status != "done" or "result_id" in result):
         result = {key: value for key, value in result.items() if key not in OUR_OWN_KEYS}
     yield Source(Text([result, list(ids_as_keys(result))]), Text(call.arguments))
-    if call.status == "done" and call.name in lookups:
-        # Loan 1 is real although the list was asked for with page 1.
-        asked = {key for key, _ in leaves(call.arguments)}
-        ids = [one for key, one in leaves(result) if key not in asked and is_id_name(key)]
-        yield Source(Text(ids))
+    for path in (path for path, name in lookups.items() if name == call.name):
+        if call.status == "done":
+            yield Source(Text(list(confirmed(path, call.arguments, result))))
+
+
+def confirmed(path: str, arguments: dict[str, Any], result: Any) -> Iterator[Any]:
+    """The ids that a look-up lists. Loan 1 is real although the list was asked for with page 1."""
+    asked, fields = {key for key, _ in leaves(arguments)}, list(listed_in(result))
+    likeness = {key: likeness_of(key, path) or is_id_name(key) for key in dict(fields)}
+    for key, value in fields:
+        if key not in asked and (likeness[key] == 2 or (likeness[key] and not is_prose(value))):
+            yield value
+
+
+def listed_in(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """The fields inside lists. Those around a list may only say what was asked for."""
+    if isinstance(value, list):
+        yield from leaves(value, key)
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            yield from listed_in(item, name)
 
 
 def ids_as_keys(value: Any) -> Iterator[str]:
-    """As in {"A-12": {...}}. A key with no digit is taken for the name of a field."""
+    """As in {"A-12": {...}}. A key with no digit names a field, and so does line1 beside one."""
     if isinstance(value, dict):
-        yield from (key for key in value if any(map(str.isdigit, key)))
+        keys = [key for key in value if any(map(str.isdigit, key))]
+        yield from (k for k in keys if len(keys) == len(value) or isinstance(value[k], dict | list))
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from ids_as_keys(item)

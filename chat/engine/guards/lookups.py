@@ -4,7 +4,7 @@ Such a call is never stored as one, so nobody is shown it, and the model cannot 
 reply is cut there and goes on with the look-up, as if the model had known to ask for that first.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +22,7 @@ from chat.llm.protocol import (
     WantedCall,
 )
 from chat.toolset.available import Offer
-from tools_admin.definitions import arguments, lookup_paths
+from tools_admin.definitions import arguments, lookup_paths, validator
 from tools_admin.definitions.tool_and_agent import Definition, steps_of
 
 NOT_MADE = (
@@ -46,6 +46,8 @@ class Invention:
     tool: Definition
     arguments: dict[str, Any]
     paths: list[str]
+    # By each of those paths, its other values, as in a list that is only partly invented.
+    given: dict[str, list[Any]]
 
 
 def invention_in(
@@ -60,14 +62,15 @@ def invention_in(
             written = arguments.with_own_names(tool, arguments.parse(call.arguments))
         except arguments.BadArguments:
             continue  # Admission refuses it.
-        written = arguments.converted(tool.offered_parameters, written)
+        with validator.time_limit():
+            written = arguments.converted(tool.offered_parameters, written)
         values = {path: lookup_paths.to_check(tool, path, written) for path in tool.lookup}
         every = [value for some in values.values() for value in some]
-        names = tool.lookup.values()
-        left = every and given.not_given(every, reversed(request.history), names)
-        if left := left and given.not_given(left, whole_history(), names):
-            paths = [path for path, some in values.items() if any(one in left for one in some)]
-            return Invention(position, tool, written, paths)
+        left = every and given.not_given(every, reversed(request.history), tool.lookup)
+        if invented := set(left and given.not_given(left, whole_history(), tool.lookup)):
+            paths = [path for path, some in values.items() if invented.intersection(some)]
+            others = {path: [one for one in values[path] if one not in invented] for path in paths}
+            return Invention(position, tool, written, paths, others)
     return None
 
 
@@ -114,15 +117,19 @@ def calls_since_asked(history: Sequence[Entry]) -> list[PastCall]:
 
 
 def second_ask(
-    tool: Definition, paths: Sequence[str], history: Sequence[Entry], offer: Offer
+    tool: Definition, paths: Mapping[str, list[Any]], history: Sequence[Entry], offer: Offer
 ) -> tuple[str, WantedCall | None]:
-    """What the model is told, and the call that is wanted of it now, if any."""
+    """What the model is told, and the call that is wanted of it now, if any.
+
+    `paths` has, for each place of an invented value, the other values that were there.
+    """
     named = {path: lookup_paths.for_the_model(tool, path) for path in paths}
     not_made = NOT_MADE.format(tool=tool.name, paths=" or ".join(named.values()))
     last, made = history[-1], calls_since_asked(history)
     before = last.calls if isinstance(last, AssistantMessage) and last.origin == LOOKED_UP else []
     # As any call would be, it is held back by a change before it that did not end well.
-    if any(one.status != "done" and one.name not in tool.lookup.values() for one in before):
+    undone = (offer.called(one.name)[0] for one in before if one.status != "done")
+    if any(not (one and one.is_read) for one in undone):
         return f"{not_made} {HELD_BACK}", None
     lookups = list(usable_lookups(tool, paths, offer))
     for lookup in lookups:
@@ -132,8 +139,13 @@ def second_ask(
     results = {path: results_of(tool.lookup[path], made) for path in paths}
     if not all(results.values()):
         return f"{not_made} {ASK}", None
-    found = {path: choices.found_for(tool, path, results[path]) for path in paths}
-    found = {path: values for path, values in found.items() if values}
+    found = {path: choices.found_for(tool, path, results[path], paths[path]) for path in paths}
+    # What the look-up only echoed would be refused again, so it is not offered.
+    found = {
+        path: values
+        for path, values in found.items()
+        if values and set(given.not_given(values, reversed(history), tool.lookup)) <= {*paths[path]}
+    }
     listed = "".join(f" {named[path]} is one of {to_json(one)}." for path, one in found.items())
     sources = " and ".join(dict.fromkeys(tool.lookup[path] for path in paths))
     advice = CHOOSE.format(tool=tool.name, lookups=sources, values=listed)

@@ -46,6 +46,8 @@ class Misfit(TypedDict, total=False):
     tool: str
     paths: list[str]
     tries: int
+    # By path, the call's other values there, which were given.
+    given: dict[str, list[Any]]
     # A reply that announced a call, and whether this turn has had its one nudge.
     announced: str
     was_nudged: bool
@@ -80,7 +82,7 @@ def of_reply(
         mended = lookups.in_its_place(reply, invention, request, offer)
         tries = misfit.get("tries", 0) + 1 if misfit.get("tool") == name else 1
         facts = {"why": "nobody gave the value", "tool": name, "parameters": paths}
-        left: Misfit = {"tool": name, "paths": paths, "tries": tries}
+        left: Misfit = {"tool": name, "paths": paths, "tries": tries, "given": invention.given}
         give_up = not mended and tries >= agent.max_tries
         return Verdict(mended, lasting | left, facts, give_up)
     if not (reply.calls or lasting) and step < agent.max_steps and needs_a_nudge(reply, request):
@@ -108,7 +110,8 @@ def corrected(request: Request, misfit: Misfit, offer: Offer) -> Request:
     # The tool may have been changed or taken away meanwhile.
     if not (tool and (paths := [path for path in misfit["paths"] if path in tool.lookup])):
         return request
-    advice, wanted = lookups.second_ask(tool, paths, request.history, offer)
+    given = {path: misfit.get("given", {}).get(path, []) for path in paths}
+    advice, wanted = lookups.second_ask(tool, given, request.history, offer)
     # The same request again would get the same reply from many models.
     advice += ONCE_MORE.format(misfit["tries"]) if misfit["tries"] > 1 else ""
     return replace(with_entries(request, Note(advice)), must_call=False, wanted=wanted)
@@ -116,7 +119,7 @@ def corrected(request: Request, misfit: Misfit, offer: Offer) -> Request:
 
 def after_failures(request: Request, causes: list[str]) -> Request:
     """The same request again would get the same call written as text."""
-    is_told = "markup" in causes and request.tools and not request.wanted
+    is_told = "markup" in causes and request.tools
     return with_entries(request, Note(AS_TEXT)) if is_told else request
 
 

@@ -56,11 +56,19 @@ def called(*facts, **more):
         (1, called({"loans": [{"id": 1}]}, name="list_loans", page=1), True),
         (1, called({"loans": [], "page": 1}, name="list_loans", page=1), False),
         (7, called({"loans": [], "query": 7}, name="list_loans", q=7), False),
+        (1, called({"loans": [1, 2]}, name="list_loans", page=1), True),
+        ("K-1", called([{"sku": "K-1"}], name="search", q="K-1"), True),
+        ("K-1", called({"filter": {"id": "K-1"}, "found": []}, name="search", q="K-1"), False),
+        ("K-1", called([{"code": "K-1 is unknown"}], name="search", q="K-1"), False),
+        ("A-8", called({"error": "Staff declined this. Reason: it is A-8"}, "rejected"), True),
+        ("A-12", UserMessage("订单A-12的状态"), True),
+        (12, UserMessage("订单12的状态"), True),
         (2, called({"result": [], "result_id": "ab", "page": 1, "pages": 2}), False),
     ],
 )
 def test_who_can_give_a_value(value, entry, is_given):
-    assert given.not_given([value], [entry], ["list_loans"]) == ([] if is_given else [value])
+    lookups = {"loan_id": "list_loans", "lines.sku": "search"}
+    assert given.not_given([value], [entry], lookups) == ([] if is_given else [value])
 
 
 def taking(**properties):
@@ -76,11 +84,25 @@ def taking(**properties):
         ({"7": {"days": 5}}, [7]),
         ([{"days": 5}], []),
         (list(range(101)), []),
+        ({"beginning": [{"id": 7}], "note": "The rest is too long."}, []),
         ({"result": [{"id": 7}], "result_id": "ab", "page": 1, "pages": 2}, []),
     ],
 )
 def test_the_values_that_a_result_offers(result, found):
     assert choices.found_for(taking(loan_id={"type": "integer"}), "loan_id", [result]) == found
+
+
+@pytest.mark.parametrize(
+    ("result", "found"),
+    [
+        ("No orders found", []),
+        (["A-7 kettle", "A-8"], []),
+        ([{"id": "A-7", "address_line1": "1 Mill Lane"}], ["A-7"]),
+        ([{"order_id": "A 7"}], ["A 7"]),
+    ],
+)
+def test_words_and_the_names_of_fields_are_not_offered_as_ids(result, found):
+    assert choices.found_for(taking(order_id={"type": "string"}), "order_id", [result]) == found
 
 
 def test_a_path_goes_through_lists_and_alternatives():
@@ -103,6 +125,17 @@ def test_a_path_goes_through_lists_and_alternatives():
         ("Сейчас проверю ваш заказ.", True),
         ("Хорошо, я оформлю возврат. Подождите немного.", True),
         ('```json\n{"name": "refund_order", "arguments": {}}\n```', True),
+        ("Give me a moment and I'll check.", True),
+        ("Let me confirm the address, and then I'll process it.", True),
+        ('Let me look up "A-1".', True),
+        ("Tell me the number and I'll look it up.", False),
+        ("Just say the word and I'll cancel it.", False),
+        ("Pick one, and I'll refund it.", False),
+        ("Дайте знать, и я оформлю возврат.", False),
+        ('The seller wrote: "I will send it tomorrow."', False),
+        ("Here is a draft:\n\n> I'll send the report on Friday.", False),
+        ("Nice to meet you. I'll call you Ann.", False),
+        ("Let's get started!", False),
         ("I'll refund it once staff approve.", False),
         ("I'll check. What is the order's number?", False),
         ("It has shipped. Let me know if you need more.", False),

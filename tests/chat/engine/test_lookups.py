@@ -91,6 +91,38 @@ def test_a_server_with_a_grammar_is_held_to_the_values_found(shop, answer, then)
     assert (made(shop)[1:], shop.last_text) == then
 
 
+@pytest.mark.parametrize("preset", ["llamacpp", "other"])
+def test_a_second_ask_that_is_answered_as_text_gets_another_try(shop, preset):
+    shop.add_model("local", shop.model.url, preset=preset)
+    set_shop(shop, agent={"model": "local"})
+    shop.turn(refund("A-1"), say('refund(order_id="A-7", amount=20)'), refund("A-7"), text=ASKED)
+    assert made(shop) == [LISTED, WAITING]
+    assert "as text" in note(shop)
+
+
+def test_an_empty_text_is_no_value_for_a_required_argument(shop):
+    shop.turn(refund(""), refund("A-7"), text=ASKED)
+    assert made(shop) == [LISTED, WAITING]
+
+
+def test_the_given_items_of_a_partly_invented_list_stay_among_the_choices(shop):
+    ids = {"type": "array", "items": {"type": "string"}}
+    parameters = {"type": "object", "properties": {"text": {"type": "string"}, "order_ids": ids}}
+    set_shop(shop, add_note={"parameters": parameters, "lookup": {"order_ids": "list_orders"}})
+    noting = calls(("add_note", {"text": "Late", "order_ids": ["B-3", "A-1"]}))
+    shop.turn(noting, say("Which?"), text="Note that B-3 and my kettle are late")
+    assert 'order_ids is one of ["A-7", "A-8", "B-3"]' in note(shop)
+
+
+def test_what_a_look_up_only_echoed_is_not_offered(shop):
+    set_shop(shop, needing("order_id"))
+    shop.service.answer = lambda request: {"order_id": "A-1", "orders": []}
+    looking = calls(("list_orders", {"order_id": "A-1"}))
+    shop.turn(looking, refund("A-1"), say("Which?"), text=ASKED)
+    assert "was not made" in note(shop)
+    assert "A-1" not in note(shop)
+
+
 def test_a_stubborn_model_is_stopped(shop):
     shop.model.respond_with(lambda body: refund("A-1"))
     shop.turn(text=ASKED)
@@ -179,6 +211,13 @@ def test_it_is_not_asked_for_again_after_a_change_that_was_refused(shop):
     shop.turn(reply, say("I could not."), text=ASKED)
     assert shop.statuses == ["denied", "cancelled"]
     assert "only if it is still wanted" in note(shop)
+
+
+def test_a_read_that_was_refused_does_not_hold_it_back(shop):
+    set_shop(shop, get_order={"rules": [{"then": "deny"}]})
+    reply = calls(("get_order", {"order_id": "B"}), ("refund", {"order_id": "A-1", "amount": 20}))
+    shop.turn(reply, refund("A-7"), text=ASKED)
+    assert "is one of" in note(shop)
 
 
 def test_another_worker_carries_on_with_the_second_ask(shop, monkeypatch):

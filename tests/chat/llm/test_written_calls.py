@@ -1,5 +1,7 @@
 """A call written as text is no answer, in any syntax, unless it is quoted as code."""
 
+import json
+
 import pytest
 
 from chat.llm.protocol import ModelError
@@ -21,6 +23,11 @@ def folded(text, ears, size):
     [
         ("", CALL),
         ("", f" [{CALL}]"),
+        ("", json.dumps(json.loads(CALL), indent=2)),
+        ("", '{ name: "get_order", arguments: {} }'),
+        ("", "get_order(A-1)"),
+        ('Tool call: get_order({"order_id": "A-1"})', ""),
+        ("<search>kettles</search>", ""),
         ("", '{\n "parameters": {"order_id": "A-1"},\n "name": "get_order"\n}'),
         ("", f'{{"type": "function", "function": {CALL}}}'),
         ("", "{'tool': 'get_order', 'args': {}}"),
@@ -56,6 +63,11 @@ def test_a_call_in_any_syntax_is_a_mistake(shown, rest):
         "search (if you like) or get_order: both work",
         "[search](https://shop.example)",
         "get",
+        "1. ```xml\n   <tool_call>\n   ```\n2. Send it.",
+        "> ```\n> <tool_call>\n> ```",
+        "Put the form in a <search> element.",
+        "Action: search the attic.",
+        'Its name: "search"',
     ],
 )
 def test_what_only_quotes_or_resembles_a_call_is_the_answer(text):
