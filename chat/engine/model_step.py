@@ -105,6 +105,12 @@ def flaw_in(request: Request, reply: Reply) -> ModelError | None:
     return None
 
 
+def refused_text(error: ModelError, offer: Offer) -> dict[str, str]:
+    """For the log, unless it may hold a sensitive argument, which cannot be told in such a text."""
+    is_safe = error.written and not any(one.definition.sensitive for one in offer.versions)
+    return {"text": error.written} if is_safe else {}
+
+
 @dataclass
 class ModelStep:
     """A request that has been recorded. `sent` is its length in characters."""
@@ -158,7 +164,8 @@ class ModelStep:
             turn_state.renew(turn)
         if not reply:
             if self.error:
-                retries.after_failure(turn, self.choice, self.error, **self.charge())
+                details = self.charge() | refused_text(self.error, self.offer)
+                retries.after_failure(turn, self.choice, self.error, **details)
             else:  # This process is stopping.
                 self.rescue()
             return []

@@ -235,6 +235,9 @@ class ModelError(Exception):
     `setting` is what to check. `usage` is None if the model did no work that could be billed.
     """
 
+    # A reply that was refused as a call written as text. It is for the log, and never shown.
+    written = ""
+
     def __init__(
         self,
         sentence: str,

@@ -68,7 +68,7 @@ class ReplyBuilder:
             self.reasoning += whole[:end].replace(THINK, "").rstrip()
             whole = whole[end + len(END_THINK) :].lstrip()
         if (start := written_calls.start_in(whole, self.tools)) is not None and not calls:
-            raise errors.CALL_AS_TEXT.error()
+            raise written_calls.refusal_of(whole)
         answer = whole[:start]
         if answer.startswith(self.text):
             self.show(answer[len(self.text) :])

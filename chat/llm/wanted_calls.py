@@ -41,7 +41,7 @@ def read(reply: Reply, wanted: WantedCall) -> Reply:
         return reply
     if not text.startswith("{"):
         if written_calls.start_in(reply.text, [wanted.name]) is not None:
-            raise errors.CALL_AS_TEXT.error()
+            raise written_calls.refusal_of(reply.text)
         return reply
     match parse(text):
         case {"name": wanted.name, "arguments": dict(arguments)}:

@@ -4,6 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from chat.llm import errors
+from chat.llm.protocol import ModelError
+
 # How model families open a call.
 MARKS = (
     "<tool_call>",
@@ -93,6 +96,12 @@ def object_naming(tools: tuple[str, ...], prose: str) -> re.Match[str] | None:
     names = (one.start() for one in pattern_for(NAMING_FIELD, tools).finditer(prose))
     openings = (OBJECT.search(prose, max(at - FARTHEST_NAME, 0), at + 1) for at in names)
     return next(filter(None, openings), None)
+
+
+def refusal_of(text: str) -> ModelError:
+    error = errors.CALL_AS_TEXT.error()
+    error.written = text
+    return error
 
 
 def is_only_a_quoted_call(text: str, tools: Sequence[str]) -> bool:

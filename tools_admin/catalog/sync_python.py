@@ -79,8 +79,7 @@ def sync_tool(plan: plans.Plan, definition: Definition) -> None:
 
 def with_edits(tool: Tool, from_code: dict[str, Any]) -> Definition:
     """What the code now says, with those of staff's edits that still fit."""
-    unset: dict[str, Any] = {"fixed": {}}  # So that both sides' first constants are kept.
-    content = merged(unset | tool.upstream, unset | from_code, unset | tool.live.content)
+    content = merged(tool.upstream, from_code, tool.live.content)
     try:
         versions.checked(tool, Definition(**content))
     except CatalogError:

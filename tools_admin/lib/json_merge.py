@@ -9,12 +9,14 @@ ABSENT: Any = object()
 # Lists in which each item stands alone, so that what either side added or removed can hold.
 SETS = {"required", "enum", "examples", "tools", "prefetch", "starters", "keep", "sensitive"}
 SETS |= {"query", "body", "headers"}
+# A tool has these only when they hold something. Both sides' first entries must be kept.
+LEFT_OUT_WHEN_EMPTY = {"fixed", "lookup"}
 
 
 def merged(
-    base: Any,
-    theirs: Any,
-    ours: Any,
+    base: dict[str, Any],
+    theirs: dict[str, Any],
+    ours: dict[str, Any],
     ours_wins: Callable[[str, Any], bool] = lambda key, ours: False,
 ) -> Any:
     """Take each side's changes. Where both changed a value, theirs wins unless `ours_wins`."""
@@ -36,7 +38,9 @@ def merged(
             return [one for one in both if one not in before or (one in theirs and one in ours)]
         return ours if ours_wins(key, ours) else theirs
 
-    return merge(base, theirs, ours, "")
+    sides = [base, theirs, ours]
+    unset: dict[str, Any] = {key: {} for side in sides for key in LEFT_OUT_WHEN_EMPTY & side.keys()}
+    return merge(unset | base, unset | theirs, unset | ours, "")
 
 
 def differences(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any, Any]]:

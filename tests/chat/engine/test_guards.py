@@ -18,6 +18,7 @@ from chat.llm.protocol import (
     UserMessage,
 )
 from chat.models import Turn
+from tests.support import catalogs
 from tests.support.scripted import calls, say
 from tools_admin.definitions import lookup_paths
 from tools_admin.definitions.tool_and_agent import Definition
@@ -178,6 +179,14 @@ def test_bare_json_is_not_run_and_the_model_is_told(world):
     assert said(world) == ["", "Here."]
     assert "as text" in world.model.requests[1]["messages"][-1]["content"]
     assert [one.path for one in world.service.ledger] == ["/orders/A-1"]
+
+
+@pytest.mark.parametrize("sensitive", [[], ["text"]])
+def test_a_call_as_text_is_logged_unless_it_may_hold_a_secret(world, sensitive):
+    world.import_catalog(catalogs.shop(world.service.url, add_note={"sensitive": sensitive}))
+    world.turn(say('add_note(text="4111")'), say("I cannot."))
+    [failure] = world.events("model.failed")
+    assert failure.details.get("text") == (None if sensitive else 'add_note(text="4111")')
 
 
 def test_the_time_zone_and_language_are_told_without_changing_what_was_sent(world, monkeypatch):

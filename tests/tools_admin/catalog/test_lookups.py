@@ -71,6 +71,14 @@ def test_it_follows_a_renamed_tool_and_keeps_it_from_being_removed(world):
     assert tool().live.definition.lookup == LOOKUP
 
 
+def test_a_draft_keeps_its_look_up_when_an_import_adds_another(world):
+    set_refund(world)
+    drafted = renaming.changed(tool().live, lookup={"lines.sku": "get_order"})
+    versions.save_draft(log.COMMAND_LINE, tool(), drafted)
+    set_refund(world, lookup=LOOKUP)
+    assert tool().draft.definition.lookup == LOOKUP | {"lines.sku": "get_order"}
+
+
 def test_lint_finds_one_that_cannot_run(world):
     set_refund(world, lookup=LOOKUP)
     refund, listing = (tool(name).live.definition for name in ["refund", "list_orders"])
