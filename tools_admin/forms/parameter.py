@@ -166,10 +166,17 @@ class ParameterForm(forms.Form):
 
     def clean_lookup(self) -> dict[str, str]:
         """By the field inside the argument, which is empty for the argument itself."""
-        pairs = (one.rpartition(":") for one in self.cleaned_data["lookup"].split(","))
-        tools = {field.strip(): tool.strip() for field, _colon, tool in pairs if tool.strip()}
+        data = self.cleaned_data
+        pairs = [one.rpartition(":") for one in data["lookup"].split(",") if one.strip()]
+        tools = {field.strip(): tool.strip() for field, _colon, tool in pairs}
+        if "lookup" not in self.changed_data:
+            return tools
+        if len(tools) < len(pairs):
+            raise forms.ValidationError(_("A value can be looked up with only one tool."))
+        if tools and (data.get("bound") or data.get("fixed")):
+            raise forms.ValidationError(_("A bound or fixed value needs no look-up."))
         try:
-            lookups.require_reads(tools.values() if "lookup" in self.changed_data else [])
+            lookups.require_reads(tools.values())
         except CatalogError as error:
             raise forms.ValidationError(str(error)) from None
         return tools

@@ -108,12 +108,13 @@ def usable_lookups(tool: Definition, paths: Iterable[str], offer: Offer) -> Iter
 
 
 def calls_since_asked(history: Sequence[Entry]) -> list[PastCall]:
+    """Without those that were cancelled: a look-up that never ran has still to."""
     made: list[PastCall] = []
     for entry in reversed(history):
         if isinstance(entry, UserMessage):
             break
         made[:0] = entry.calls if isinstance(entry, AssistantMessage) else []
-    return made
+    return [one for one in made if one.status != "cancelled"]
 
 
 def second_ask(

@@ -6,6 +6,7 @@ import pytest
 
 from agentsite.accounts import tokens
 from audit import log
+from chat.actions import messaging
 from chat.engine import model_step
 from chat.models import Attempt
 from chat.scenarios.fixtures import Side
@@ -211,6 +212,21 @@ def test_it_is_not_asked_for_again_after_a_change_that_was_refused(shop):
     shop.turn(reply, say("I could not."), text=ASKED)
     assert shop.statuses == ["denied", "cancelled"]
     assert "only if it is still wanted" in note(shop)
+
+
+def test_a_look_up_that_was_cancelled_runs_when_it_is_next_needed(shop):
+    set_shop(shop, add_note={"rules": [{"then": "deny"}]})
+    reply = calls(("add_note", {"text": "Hi"}), ("refund", {"order_id": "A-1", "amount": 20}))
+    shop.turn(reply, refund("A-1"), refund("A-7"), text=ASKED)
+    assert shop.statuses == ["denied", "cancelled", "done", "waiting"]
+
+
+def test_a_value_that_was_edited_out_is_no_longer_given(shop):
+    shop.turn(say("Noted."), refund("A-1"), refund("A-7"), text="Refund A-1")
+    first = shop.conversation.messages.first().pk
+    messaging.send_message(shop.customer, shop.conversation.pk, ASKED, replaces=first)
+    shop.work()
+    assert made(shop) == [LISTED, WAITING]
 
 
 def test_a_read_that_was_refused_does_not_hold_it_back(shop):

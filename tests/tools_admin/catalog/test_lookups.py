@@ -47,6 +47,9 @@ def test_the_editor_suggests_one_and_sets_it_and_an_import_keeps_it(world):
     page = Page(signed_in(world), f"/admin/catalog/tool/{tool().pk}/")
     assert "could invent order_id. Suggested look-up: list_orders" in words(page.response)
     assert "must be a read" in page.press("publish", {"p0-lookup": "add_note"})
+    assert "only one tool" in page.press("publish", {"p0-lookup": "list_orders, get_order"})
+    fixed = {"p0-lookup": "list_orders", "p0-fixed": "A-1"}
+    assert "needs no look-up" in Page(page.client, page.url).press("publish", fixed)
     said = page.press("publish", {"p0-lookup": "list_orders", "p2-lookup": "sku: get_order"})
     assert "could invent" not in said
     assert page.values["p2-lookup"] == ["sku: get_order"]
