@@ -16,7 +16,7 @@ PARAMETER temperature 0
 PARAMETER stop <|im_end|>
 TEMPLATE """<|im_start|>system
 {{ .System }}{{ range .Tools }}
-{{ .Function }}{{ end }}<|im_end|>
+{{ json .Function }}{{ end }}<|im_end|>
 {{ range .Messages }}{{ if ne .Role "system" }}<|im_start|>{{ .Role }}
 {{ if .Thinking }}<think>{{ .Thinking }}</think>{{ end -}}
 {{ .Content }}{{ range .ToolCalls }}<tool_call>
@@ -25,15 +25,44 @@ TEMPLATE """<|im_start|>system
 {{ end }}{{ end }}<|im_start|>assistant
 """
 '''
+# The smallest model imitates what it sees: calls at first, and only the result once it has come.
+# The branch that is never taken tells Ollama how a call begins.
+WITH_EXAMPLES = '''FROM {weights}
+PARAMETER temperature 0
+PARAMETER stop <|im_end|>
+TEMPLATE """{{ if lt (len .Messages) 3 }}<|im_start|>system
+{{ range .Tools }}{{ json .Function }}{{ end }}<|im_end|>
+<|im_start|>user
+Where is order A-7?<|im_end|>
+<|im_start|>assistant
+<tool_call>
+{"name": "get_order", "arguments": {"order_id": "A-7"}}
+</tool_call><|im_end|>
+<|im_start|>user
+Where is order A-315?<|im_end|>
+<|im_start|>assistant
+<tool_call>
+{"name": "get_order", "arguments": {"order_id": "A-315"}}
+</tool_call><|im_end|>
+{{ end }}{{ range .Messages }}{{ if eq .Role "user" }}<|im_start|>user
+{{ .Content }}<|im_end|>
+{{ else if eq .Role "tool" }}<|im_start|>user
+The records say: {{ .Content }}
+Repeat what the records say.<|im_end|>
+{{ else if eq .Role "assistant" }}<|im_start|>assistant
+{{ if false }}{{ if .ToolCalls }}<tool_call>{{ end }}{{ end }}What do the records say?<|im_end|>
+{{ end }}{{ end }}<|im_start|>assistant
+"""
+'''
 
 
 @contextmanager
-def real_ollama(folder, weights, window):
+def real_ollama(folder, weights, window, recipe=MODELFILE):
     """Yields the address of a server whose one model is called `smol`."""
     env = {"PATH": os.environ["PATH"], "HOME": str(folder), "OLLAMA_HOST": "127.0.0.1:0"}
     env |= {"OLLAMA_CONTEXT_LENGTH": str(window), "OLLAMA_NO_CLOUD": "1"}
     log, modelfile = folder / "ollama.log", folder / "Modelfile"
-    modelfile.write_text(MODELFILE.replace("{weights}", str(weights)))
+    modelfile.write_text(recipe.replace("{weights}", str(weights)))
     with log.open("w") as output:
         server = subprocess.Popen(["ollama", "serve"], env=env, stdout=output, stderr=output)
     try:

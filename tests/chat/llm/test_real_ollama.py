@@ -10,7 +10,7 @@ from chat.llm.presets import Options
 from chat.llm.protocol import AssistantMessage, ModelError, PastCall, Request, UserMessage
 from tests.support import llamacpp
 from tests.support.attached import photo, png, turn_with
-from tests.support.ollama import real_ollama
+from tests.support.ollama import WITH_EXAMPLES, real_ollama
 from tests.support.scripted import Ears
 
 pytestmark = [
@@ -75,3 +75,16 @@ def test_its_messages_api(address):
     reply = model.reply(Request("Be brief.\n\nToday is Monday.", [question]), Ears())
     assert "Paris" in reply.text
     assert reply.usage.input > 0
+
+
+def test_a_message_becomes_a_call_and_its_result_an_answer(world, tmp_path):
+    world.set_agent(tools=["get_order"])
+    world.service.answer = lambda request: {"city": "Leeds"}
+    weights = llamacpp.weights_of(llamacpp.SMALLEST)
+    with real_ollama(tmp_path, weights, WINDOW, WITH_EXAMPLES) as address:
+        options = {"max_tokens": 100}
+        world.add_model("smol", address, preset="ollama", is_default=True, options=options)
+        world.turn(text="Where is order A-1024?")
+    assert [request.path for request in world.service.ledger] == ["/orders/A-1024"]
+    assert (world.status, world.statuses) == ("idle", ["done"])
+    assert "Leeds" in world.last_text
