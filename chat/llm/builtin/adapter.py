@@ -1,25 +1,29 @@
 """The ordinary adapter for llama.cpp, with the request put as a small model takes it best."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from datetime import datetime, timedelta
+from typing import Any, TypeGuard
 
 import httpx2
 
+from chat.llm.builtin.next_step import OPENING, answer_among
 from chat.llm.builtin.runtime.server import LONGEST_REPLY
 from chat.llm.client import Endpoint
 from chat.llm.lenient_json import Json
 from chat.llm.presets import PRESETS, Options
-from chat.llm.protocol import Request, ToolSpec
+from chat.llm.protocol import Entry, Listener, Reply, Request, Stamp, ToolSpec, UserMessage
 
 ORIGIN = "built-in"
 MOST_EXAMPLES = 3
 MANNER = (
-    "When a tool fits the request, call it at once and write nothing else. "
-    "Otherwise answer in one or two short sentences, in the language that the user writes in."
+    "You act for a signed-in user through the tools above. To read or change anything of theirs, "
+    "call a tool at once: never answer from memory, and never make up a value. "
+    "Write answers in one or two short sentences, in the user's language."
 )
-# Added to the odds of the token that opens a call, since it would often sooner talk about one.
-CALL, LEANING, WHEN_FORCED = "<tool_call>", 2.0, 10.0
+# Words, with nothing in them that could open a call.
+ANSWER_GRAMMAR = r"root ::= [^<{\[` \n] [^<{]*"
 
 # They cost time to read, or make a grammar that is too large. Validation still holds them.
 LEFT_OUT = {"title", "$schema", "maxLength", "minLength", "maxItems"}
@@ -44,17 +48,53 @@ class Adapter(Endpoint):
             return body
         if not request.tools:
             return super().build(request)
-        wanted = request.wanted
+        wanted, answer = request.wanted, answer_among(request.tools)
         body = super().build(
             replace(
                 request,
                 instructions=f"{MANNER}\n\n{request.instructions}".strip(),
-                tools=[as_shown(tool) for tool in request.tools],
+                history=[replace(e, stamp=None) if is_stamped(e) else e for e in request.history],
+                tools=[*map(as_shown, request.tools), answer],
                 wanted=wanted and replace(wanted, parameters=for_the_grammar(wanted.parameters)),
             )
         )
-        leaning = WHEN_FORCED if request.must_call else LEANING
-        return body | {"parallel_tool_calls": True, "logit_bias": [[CALL, leaning]]}
+        if stamps := [one.stamp for one in request.history if is_stamped(one)]:
+            body["messages"].insert(1, {"role": "system", "content": setting(stamps[-1])})
+        if request.must_call == answer.name:
+            return body | {"tool_choice": "none", "grammar": ANSWER_GRAMMAR}
+        if isinstance(request.must_call, str):
+            begun = {"role": "assistant", "content": f'{OPENING}{request.must_call}", "arguments":'}
+            body["messages"].append(begun)
+        return body | {"parallel_tool_calls": True}
+
+    def reply(self, request: Request, listener: Listener) -> Reply:
+        """The server counts the opening brace as part of the call that the request began."""
+        reply = super().reply(request, listener)
+        calls = [replace(c, arguments="{" + c.arguments.removeprefix("{")) for c in reply.calls]
+        return replace(reply, calls=calls)
+
+    def forcing(
+        self, must_call: str | bool, tools: Sequence[ToolSpec]
+    ) -> tuple[Sequence[ToolSpec], Json | str | None]:
+        """All the tools stay, or the server would read them again. `build` names the one."""
+        return tools, super().forcing(must_call, tools)[1]
+
+
+def is_stamped(entry: Entry) -> TypeGuard[UserMessage]:
+    return isinstance(entry, UserMessage) and entry.stamp is not None
+
+
+def setting(stamp: Stamp | None) -> str:
+    """It follows the instructions: before a message, it would be copied into calls and answers.
+
+    It has no minutes, so that the server seldom has to read it again.
+    """
+    assert stamp
+    now = datetime.fromisoformat(stamp.time.partition(" ")[2])
+    return (
+        f" Tomorrow is {now + timedelta(days=1):%Y-%m-%d}. "
+        f"The user's time is about {now:%H}:00, {stamp.time_zone}. Their app is in {stamp.language}."
+    )
 
 
 def as_shown(tool: ToolSpec) -> ToolSpec:

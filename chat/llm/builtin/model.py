@@ -1,9 +1,10 @@
 """The built-in model: it starts llama.cpp's server in the background, and takes turns on it."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import httpx2
 
 from chat.llm import errors
-from chat.llm.builtin import notes
+from chat.llm.builtin import next_step, notes
 from chat.llm.builtin.checks import checked_reply, fixed_words
 from chat.llm.builtin.runtime.launch import cause, launch
 from chat.llm.builtin.runtime.machine import DEFAULT_REPO
@@ -29,6 +30,30 @@ class Running:
     def __init__(self, server: Server) -> None:
         self.server, self.prompts = server, Prompts(server)
         self.adapter = adapter_for(server.address, server.key)
+
+    def read(self, request: Request, listener: Listener, choices: list[str]) -> str:
+        """Have the request read, with progress shown, and return the choice, if there is one."""
+
+        def on_tokens(note: str, done: int, total: int) -> None:
+            listener.progress(notes.with_share(note, done, total) if total > WORTH_A_NOTE else "")
+
+        body = self.adapter.body_for(replace(request, must_call=False))
+        self.prompts.load(body, partial(on_tokens, notes.READING_TOOLS))
+        on_reading = partial(on_tokens, notes.READING)
+        if choices:
+            return self.server.choose(body, next_step.OPENING, choices, on_reading)
+        self.server.read(body, on_reading)
+        return ""
+
+    def write(self, request: Request, listener: Listener, chosen: str) -> Reply:
+        """If all that it would call has just been called, it answers instead."""
+        reply = self.adapter.reply(replace(request, must_call=chosen or request.must_call), listener)
+        if request.must_call or not reply.calls:
+            return reply
+        if calls := next_step.new_calls(reply.calls, request):
+            return replace(reply, calls=calls)
+        answer = next_step.answer_among(request.tools).name
+        return self.adapter.reply(replace(request, must_call=answer, wanted=None), listener)
 
 
 class BuiltInModel:
@@ -60,21 +85,16 @@ class BuiltInModel:
     def reply(self, request: Request, listener: Listener) -> Reply:
         return checked_reply.reply(self.ask, request, listener, self.translate)
 
-    def ask(self, request: Request, listener: Listener) -> Reply:
-        def on_tokens(note: str, done: int, total: int) -> None:
-            listener.progress(notes.with_share(note, done, total) if total > WORTH_A_NOTE else "")
-
+    def ask(self, request: Request, listener: Listener, ruled_out: Collection[str]) -> Reply:
         running = self.await_server(listener)
-        body = running.adapter.body_for(request)
         with self.exclusive_use(listener):
             try:
-                running.prompts.load(body, partial(on_tokens, notes.READING_TOOLS))
-                running.server.read(body, partial(on_tokens, notes.READING))
+                chosen = running.read(request, listener, next_step.choices(request, ruled_out))
             except httpx2.HTTPError as error:
                 running.server.close()  # The next reply starts a new one.
                 raise errors.STOPPED.error(cause(error), usage=Usage()) from error
             listener.progress("")
-            return running.adapter.reply(request, listener)
+            return running.write(request, listener, chosen)
 
     def close(self) -> None:
         """Free the server's memory before this process ends."""

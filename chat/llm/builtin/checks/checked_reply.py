@@ -4,7 +4,7 @@ What is withheld goes into the reply's `reasoning`, so that the log has it.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from chat.llm.announcements import announces_a_call
@@ -12,7 +12,8 @@ from chat.llm.builtin.checks import claims, facts, fixed_words, sources, values
 from chat.llm.builtin.checks.record import Record
 from chat.llm.protocol import ASK_FOR_A_PERSON, Listener, Note, Reply, Request, ToolCall
 
-Ask = Callable[[Request, Listener], Reply]
+# The last argument names the tools that it may not choose.
+Ask = Callable[[Request, Listener, Collection[str]], Reply]
 
 SENTENCE = re.compile(r".*?(?:(?<!\be\.g)[.!?…]\s|\n)", re.DOTALL)
 # After these, another call may put things right. After any other, there is only news to tell.
@@ -24,8 +25,10 @@ MISSING = "Nobody gave the {} for {}. If another tool finds it, call that. If no
 class Unfounded(Exception):
     """Ends a reply at what must not be shown or run. `advice` is for the next try."""
 
-    def __init__(self, written: str, advice: str, missing: Sequence[str] = ()) -> None:
-        self.written, self.advice, self.missing = written, advice, missing
+    def __init__(
+        self, written: str, advice: str, tool: str = "", missing: Sequence[str] = ()
+    ) -> None:
+        self.written, self.advice, self.tool, self.missing = written, advice, tool, missing
 
 
 class Sentences:
@@ -70,7 +73,7 @@ def reply(
 ) -> Reply:
     """An answer in JSON is not checked, nor one from a model that was offered no tools."""
     if request.schema is not None or not request.tools:
-        return ask(request, listener)
+        return ask(request, listener, ())
     record = Record(request)
     if any(call.status not in MAY_TRY_AGAIN for call in record.setbacks):
         return Reply(fixed_words.of_setbacks(record, translate))
@@ -80,7 +83,8 @@ def reply(
         sentences = Sentences(listener, record, is_shown=not withheld)
         told = [Note(one.advice) for one in withheld]
         try:
-            answer = ask(replace(request, history=[*request.history, *told]), sentences)
+            again = replace(request, history=[*request.history, *told])
+            answer = ask(again, sentences, [one.tool for one in withheld])
             sentences.finish(answer.text)
             answer = with_given_values(answer, record)
         except Unfounded as unfounded:
@@ -101,7 +105,7 @@ def with_given_values(answer: Reply, record: Record) -> Reply:
         kept, missing = values.examined(call, record)
         if missing and not calls:
             advice = MISSING.format(" or ".join(missing), call.name)
-            raise Unfounded(f"{call.name} {call.arguments}", advice, missing)
+            raise Unfounded(f"{call.name} {call.arguments}", advice, call.name, missing)
         if missing:
             break
         calls.append(kept)

@@ -5,11 +5,10 @@ A file holds nothing of any conversation: it is saved after a request with an em
 
 import hashlib
 import secrets
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from chat.llm.builtin.runtime.server import TEMPLATE, Server
+from chat.llm.builtin.runtime.server import TEMPLATE, OnTokens, Server
 from chat.llm.lenient_json import Json, dump
 
 MOST_BYTES = 1e9
@@ -22,9 +21,9 @@ class Prompts:
         self.server, self.in_memory = server, ""
         self.template = TEMPLATE.read_text(encoding="utf-8")
 
-    def load(self, body: Json, on_tokens: Callable[[int, int], None]) -> None:
+    def load(self, body: Json, on_tokens: OnTokens) -> None:
         """Put the beginning of this request in the server's memory, from disk if it is there."""
-        system = [message for message in body["messages"] if message["role"] == "system"]
+        system = [message for message in body["messages"][:1] if message["role"] == "system"]
         tools = digest([self.template, body.get("tools")])
         name = f"{tools}-{digest(system)}.bin"
         if name == self.in_memory:

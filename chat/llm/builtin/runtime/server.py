@@ -12,12 +12,14 @@ from typing import Any
 
 import httpx2
 
-from chat.llm.lenient_json import Json, as_object, dump, parse, storable
+from chat.llm.lenient_json import Json, as_object, as_text, dump, parse, storable
 
 WINDOW, LONGEST_REPLY = 8192, 600  # tokens
 HERE = Path(__file__).parent
 TEMPLATE = HERE / "template.jinja"
 SILENCE_SECONDS = 600
+
+OnTokens = Callable[[int, int], None]
 
 
 class ServerError(Exception):
@@ -75,19 +77,45 @@ class Server:
             self.process.kill()
             self.process.communicate()
 
-    def read(self, body: Json, on_tokens: Callable[[int, int], None]) -> bool:
+    def read(self, body: Json, on_tokens: OnTokens) -> bool:
         """Have a chat request's prompt read, and no more. `on_tokens` gets (read, to be read).
 
         Say whether it was. A request that is refused is left for the adapter to send and explain.
         """
-        body = body | {"max_tokens": 1, "stream": True, "return_progress": True}
-        content, is_read = storable(dump(body)).encode(), False
-        with self.client.stream("POST", "/v1/chat/completions", content=content) as response:
+        prompt = self.prompt_of(body)
+        return bool(prompt) and self.next_token(prompt, on_tokens) is not None
+
+    def choose(self, body: Json, opening: str, names: list[str], on_tokens: OnTokens) -> str:
+        """The name with which the model goes on from an open quote, or "" if it is refused.
+
+        It writes only until the name is certain, which is usually after one token.
+        """
+        prompt, written = self.prompt_of(body) + opening, ""
+        while True:
+            rests = (json.dumps(f'{name}",'.removeprefix(written)) for name in names)
+            grammar = f"root ::= {' | '.join(rests)}"
+            if not (token := self.next_token(prompt + written, on_tokens, grammar=grammar)):
+                return ""
+            written += token
+            names = [name for name in names if f'{name}",'.startswith(written)]
+            if len(names) < 2:
+                return "".join(names)
+
+    def prompt_of(self, body: Json) -> str:
+        answer = self.client.post("/apply-template", content=storable(dump(body)).encode())
+        return as_text(as_object(parse(answer.text)).get("prompt"))
+
+    def next_token(self, prompt: str, on_tokens: OnTokens, **settings: str) -> str | None:
+        body = {"prompt": prompt, "n_predict": 1, "stream": True, "return_progress": True}
+        written, has_ended = "", False
+        with self.client.stream("POST", "/completion", json=body | settings) as response:
             for line in response.iter_lines():
-                if at := as_object(parse(line.removeprefix("data: "))).get("prompt_progress"):
+                event = as_object(parse(line.removeprefix("data: ")))
+                if at := event.get("prompt_progress"):
                     on_tokens(at["processed"] - at["cache"], at["total"] - at["cache"])
-                    is_read = at["processed"] == at["total"]
-        return is_read
+                written += as_text(event.get("content"))
+                has_ended = has_ended or bool(event.get("stop"))
+        return written if has_ended else None
 
     def save(self, name: str) -> bool:
         """Write what has been read to a file in `prompts`, and say whether that worked."""
