@@ -8,6 +8,7 @@ from typing import Any, TypeGuard
 
 import httpx2
 
+from chat.llm.builtin.checks.record import Record
 from chat.llm.builtin.next_step import OPENING, answer_among
 from chat.llm.builtin.runtime.server import LONGEST_REPLY
 from chat.llm.client import Endpoint
@@ -22,8 +23,9 @@ MANNER = (
     "call a tool at once: never answer from memory, and never make up a value. "
     "Write answers in one or two short sentences, in the user's language."
 )
-# Words, with nothing in them that could open a call.
-ANSWER_GRAMMAR = r"root ::= [^<{\[` \n] [^<{]*"
+# Words, with nothing in them that could open a call. After results in English, the model goes on
+# in English unless its first letter is Cyrillic.
+ANSWER_GRAMMARS = {"en": r"root ::= [^<{\[` \n] [^<{]*", "ru": r"root ::= [\u0400-\u042F] [^<{]*"}
 
 # They cost time to read, or make a grammar that is too large. Validation still holds them.
 LEFT_OUT = {"title", "$schema", "maxLength", "minLength", "maxItems"}
@@ -61,7 +63,8 @@ class Adapter(Endpoint):
         if stamps := [one.stamp for one in request.history if is_stamped(one)]:
             body["messages"].insert(1, {"role": "system", "content": setting(stamps[-1])})
         if request.must_call == answer.name:
-            return body | {"tool_choice": "none", "grammar": ANSWER_GRAMMAR}
+            grammar = ANSWER_GRAMMARS[Record(request).language]
+            return body | {"tool_choice": "none", "grammar": grammar}
         if isinstance(request.must_call, str):
             begun = {"role": "assistant", "content": f'{OPENING}{request.must_call}", "arguments":'}
             body["messages"].append(begun)
@@ -93,7 +96,8 @@ def setting(stamp: Stamp | None) -> str:
     now = datetime.fromisoformat(stamp.time.partition(" ")[2])
     return (
         f" Tomorrow is {now + timedelta(days=1):%Y-%m-%d}. "
-        f"The user's time is about {now:%H}:00, {stamp.time_zone}. Their app is in {stamp.language}."
+        f"The user's time is about {now:%H}:00, {stamp.time_zone}. "
+        f"Their app is in {stamp.language}."
     )
 
 

@@ -47,7 +47,9 @@ class Running:
 
     def write(self, request: Request, listener: Listener, chosen: str) -> Reply:
         """If all that it would call has just been called, it answers instead."""
-        reply = self.adapter.reply(replace(request, must_call=chosen or request.must_call), listener)
+        reply = self.adapter.reply(
+            replace(request, must_call=chosen or request.must_call), listener
+        )
         if request.must_call or not reply.calls:
             return reply
         if calls := next_step.new_calls(reply.calls, request):

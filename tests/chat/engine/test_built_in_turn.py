@@ -10,6 +10,7 @@ from chat.engine import streaming
 from chat.engine.warm_up import warm_up
 from chat.llm.builtin import model, notes
 from chat.providers import selection
+from tests.support import scripted
 from tests.support.scripted import calls, say
 
 
@@ -23,10 +24,12 @@ def read(world, settings, monkeypatch, tmp_path):
         prompts=tmp_path,
         is_running=True,
         read=lambda body, on_tokens: not bodies.append(body),
+        choose=lambda body, opening, names, on_tokens: bodies.append(body) or "",
         save=lambda name: False,
     )
     settings.OPENAI_BASE_URL = settings.OPENAI_MODEL = ""
     monkeypatch.setattr(model, "launch", lambda *given: server)
+    monkeypatch.setattr(scripted, "violations_in", lambda body: ())  # Its template is lenient.
     selection.load.cache_clear()
     yield bodies
     selection.load.cache_clear()

@@ -4,7 +4,6 @@ import re
 
 from django.db import connection
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 
 from chat.actions import approvals, conversations, handoffs
 from chat.models import inbox
@@ -122,10 +121,12 @@ def test_a_conversation_without_files_is_shown_without_looking_for_any(world):
     attaching.allow_receipts(world)
     world.turn(attaching.REFUND, say("No."))
     customer, caller = browser_of(world.customer), Caller(world.customer)
-    with CaptureQueriesContext(connection) as made:
+    made = []
+    with connection.execute_wrapper(lambda run, sql, *rest: made.append(sql) or run(sql, *rest)):
         assert 'id="tray"' in customer.get(f"/chat/{world.conversation.pk}/").text
         assert caller.get(f"/conversations/{world.conversation.pk}").json()["calls"]
-    assert [one for one in made if "chat_attachment" in one["sql"]] == []
+    assert made
+    assert [sql for sql in made if "chat_attachment" in sql] == []
 
 
 def test_no_conversation_is_begun_for_files_that_its_agent_would_refuse(world):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from chat.llm.announcements import announces_a_call
-from chat.llm.builtin.checks import claims, facts, fixed_words, sources, values
+from chat.llm.builtin.checks import claims, facts, fixed_words, limits, sources, values
 from chat.llm.builtin.checks.record import Record
 from chat.llm.protocol import ASK_FOR_A_PERSON, Listener, Note, Reply, Request, ToolCall
 
@@ -20,6 +20,9 @@ SENTENCE = re.compile(r".*?(?:(?<!\be\.g)[.!?…]\s|\n)", re.DOTALL)
 MAY_TRY_AGAIN = {"failed", "invalid", "done"}
 UNFOUNDED = "No tool result says this: {}\nCall the tool that is needed, or say only what is known."
 MISSING = "Nobody gave the {} for {}. If another tool finds it, call that. If not, ask the user."
+PAST_A_LIMIT = (
+    "Your instructions say: {} The user asks for more than that. Follow your instructions."
+)
 
 
 class Unfounded(Exception):
@@ -78,7 +81,7 @@ def reply(
     if any(call.status not in MAY_TRY_AGAIN for call in record.setbacks):
         return Reply(fixed_words.of_setbacks(record, translate))
     withheld: list[Unfounded] = []
-    for _ in range(1 if record.setbacks or request.wanted else 2):
+    for is_last in [True] if record.setbacks or request.wanted else [False, True]:
         # The page cannot take back what the first try has shown, so the second comes whole.
         sentences = Sentences(listener, record, is_shown=not withheld)
         told = [Note(one.advice) for one in withheld]
@@ -87,6 +90,8 @@ def reply(
             answer = ask(again, sentences, [one.tool for one in withheld])
             sentences.finish(answer.text)
             answer = with_given_values(answer, record)
+            if not is_last:
+                remind_of_limits(answer, record)
         except Unfounded as unfounded:
             withheld.append(unfounded)
         else:
@@ -110,6 +115,13 @@ def with_given_values(answer: Reply, record: Record) -> Reply:
             break
         calls.append(kept)
     return replace(answer, calls=calls)
+
+
+def remind_of_limits(answer: Reply, record: Record) -> None:
+    """The tool stays on offer, since the sentence may only say who approves such a call."""
+    for call in answer.calls:
+        if sentence := limits.passed_by(call, record):
+            raise Unfounded(f"{call.name} {call.arguments}", PAST_A_LIMIT.format(sentence))
 
 
 def completed(answer: Reply, record: Record, translate: fixed_words.Translate) -> Reply:

@@ -18,6 +18,7 @@ from chat.llm.protocol import (
 )
 
 CYRILLIC = re.compile("[\u0400-\u04ff]")
+WORD = re.compile(r"(?<![\w-])[^\W\d]{2,}(?!\w|-\d)")
 
 
 class Record:
@@ -34,9 +35,13 @@ class Record:
 
     @property
     def language(self) -> str:
-        """A message that is only a code or a number is in the language of the one before."""
-        worded = [text for text in self.messages if re.search(r"[^\W\d]{2}", text)]
-        return "ru" if worded and CYRILLIC.search(worded[-1]) else "en"
+        """A message that is only a code or a number is in the language of the one before.
+
+        Names are often in the other alphabet, so a third of the words is enough for Russian.
+        """
+        words = next(filter(None, map(WORD.findall, reversed(self.messages))), [])
+        russian = sum(bool(CYRILLIC.match(word)) for word in words)
+        return "ru" if russian and russian * 3 >= len(words) else "en"
 
     def is_change(self, name: str) -> bool:
         """A tool that is no longer on offer may have been one."""

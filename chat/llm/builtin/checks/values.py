@@ -26,6 +26,9 @@ A_QUANTITY = re.compile(
     r"|сегодня|сейчас|(?:после)?завтра|вчера|утр|вечер)|дцат"
 )
 
+NOW = re.compile(r"\b(?:today|tonight|now|immediately|сегодня|сейчас|немедленно)")
+ONE = re.compile(r"\b(?:1|one|single|with|plus|од[ин]\w+|со?)\b")
+
 
 def examined(call: ToolCall, record: Record) -> tuple[ToolCall, list[str]]:
     """The call without the optional arguments that are made up, and the required ones that are."""
@@ -33,14 +36,13 @@ def examined(call: ToolCall, record: Record) -> tuple[ToolCall, list[str]]:
     if not tool or tool.is_search or call.name == ASK_FOR_A_PERSON:
         return call, []
     schemas = as_object(tool.parameters.get("properties"))
-    made_up = [
-        name
-        for name, value in arguments.items()
-        if not is_a_choice(as_object(schemas.get(name))) and is_made_up(value, record)
-    ]
+    free = {n: one for n, one in arguments.items() if not is_a_choice(as_object(schemas.get(n)))}
+    made_up = [name for name, value in free.items() if is_made_up(value, record)]
     if any(name in tool.looked_up for name in made_up):
         return call, []
-    missing = [name for name in made_up if name in tool.parameters.get("required", ())]
+    required = tool.parameters.get("required", ())
+    missing = [name for name in made_up if name in required]
+    made_up += [n for n, value in free.items() if n not in required and is_a_filler(value, record)]
     kept = {name: value for name, value in arguments.items() if name not in made_up}
     return (replace(call, arguments=dump(kept)) if made_up else call), missing
 
@@ -48,6 +50,15 @@ def examined(call: ToolCall, record: Record) -> tuple[ToolCall, list[str]]:
 def is_a_choice(schema: dict[str, Any]) -> bool:
     branches = [schema, *map(as_object, schema.get("anyOf", ()))]
     return any(branch.keys() & {"enum", "const", "$ref"} for branch in branches)
+
+
+def is_a_filler(value: Any, record: Record) -> bool:
+    """A 1 or today's date that the user did not speak of. It fills optional arguments with them."""
+    said = "".join(record.messages[-2:]).lower()
+    if type(value) is int and value == 1:
+        return not ONE.search(said)
+    is_today = re.search(rf"Today is \w+, {re.escape(str(value))}\.", record.request.instructions)
+    return bool(is_today) and not (NOW.search(said) or str(value) in record.told)
 
 
 def is_made_up(value: Any, record: Record) -> bool:

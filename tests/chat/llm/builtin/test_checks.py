@@ -5,6 +5,7 @@ import json
 import pytest
 
 from chat.llm.builtin.checks import checked_reply, fixed_words
+from chat.llm.builtin.checks.record import Record
 from chat.llm.protocol import (
     AssistantMessage,
     Outcome,
@@ -41,11 +42,11 @@ READ = after("get_order", {"status": "shipped", "due": "2030-03-05", "total": "$
 REFUNDED = after("refund_order", {"reference": "R-77"})
 
 
-def play(history, *script):
+def play(history, *script, instructions="Today is Tuesday, 2030-01-01."):
     """The reply, what was shown meanwhile, and the requests that the model got."""
     ears, requests, steps = Ears(), [], iter(script)
 
-    def ask(request, listener):
+    def ask(request, listener, ruled_out):
         requests.append(request)
         if isinstance(step := next(steps), list):
             return Reply(calls=[ToolCall(name, json.dumps(given)) for name, given in step])
@@ -56,7 +57,7 @@ def play(history, *script):
     def translate(sentence, language):
         return sentence if language == "en" else f"ru: {sentence}"
 
-    reply = checked_reply.reply(ask, Request("", history, TOOLS), ears, translate)
+    reply = checked_reply.reply(ask, Request(instructions, history, TOOLS), ears, translate)
     return reply, ears.heard, requests
 
 
@@ -167,6 +168,10 @@ def test_a_refusal_in_the_body_is_no_success():
             {"amount": 5, "reason": "damaged", "note": "Customer request"},
             {"amount": 5, "reason": "damaged"},
         ),
+        ("Stop it for 2 weeks", "cancel_order", {"from": "2030-01-01", "n": 2}, {"n": 2}),
+        ("Stop it today", "cancel_order", {"from": "2030-01-01"}, None),
+        ("Water A-21", "water_plants", {"bed": "A-21", "cans": 1}, {"bed": "A-21"}),
+        ("Water A-21, one can", "water_plants", {"bed": "A-21", "cans": 1}, None),
     ],
 )
 def test_a_call_keeps_the_values_that_come_from_somewhere(text, name, given, kept):
@@ -181,6 +186,37 @@ def test_a_required_value_that_is_made_up_is_asked_for(value):
     assert play([ASKED], wanted, wanted)[0].text == f"{fixed_words.NEEDED} to."
     first = ("get_order", {"order_id": "A-21"})
     assert [call.name for call in play([ASKED], [first, *wanted])[0].calls] == ["get_order"]
+
+
+@pytest.mark.parametrize(
+    ("instructions", "amount", "is_reminded"),
+    [
+        ("Never refund more than $1,000.", 1200, True),
+        ("Never refund more than $1,000.", 1000, False),
+        ("An amount over 50 is for the desk.", 60, True),
+        ("Parcels over 20 kg go by road.", 60, False),
+    ],
+)
+def test_a_change_past_a_limit_brings_the_instruction_up_once(instructions, amount, is_reminded):
+    wanted = [("refund_order", {"order_id": "A-21", "amount": amount})]
+    history = [UserMessage(f"Refund {amount} for A-21")]
+    reply, _, requests = play(history, wanted, wanted, instructions=f"Be kind. {instructions}")
+    assert [call.name for call in reply.calls] == ["refund_order"]
+    assert [instructions in one.history[-1].text for one in requests[1:]] == [True] * is_reminded
+
+
+@pytest.mark.parametrize(
+    ("messages", "language"),
+    [
+        (["Запиши на Evening yoga"], "ru"),
+        (["Where is the parcel for Иван?"], "en"),
+        (["Отмените заказ", "BK-7714"], "ru"),
+        (["Отмените заказ", "No, keep it"], "en"),
+        (["12"], "en"),
+    ],
+)
+def test_the_language_is_that_of_the_last_words(messages, language):
+    assert Record(Request("", list(map(UserMessage, messages)))).language == language
 
 
 def test_an_answer_from_documents_cites_its_passage():

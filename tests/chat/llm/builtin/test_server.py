@@ -10,7 +10,7 @@ from dataclasses import replace
 import httpx2
 import pytest
 
-from chat.llm.builtin import BuiltInModel, notes
+from chat.llm.builtin import BuiltInModel, next_step, notes
 from chat.llm.builtin.runtime import prompts, weights
 from chat.llm.null_listener import NullListener
 from chat.llm.protocol import (
@@ -29,6 +29,7 @@ ORDER = {"type": "string", "pattern": r"^A-\d{1,4}$"}
 BY_ID = {"type": "object", "properties": {"order_id": ORDER}, "required": ["order_id"]}
 TOOL = ToolSpec("get_order", "Say where an order is.", BY_ID, ["Where is A-1?"])
 WHERE = Request("Be brief.", [UserMessage("Where is my order A-1024?")], [TOOL])
+FEW_TOKENS = {"max_tokens": 3}
 
 
 class Notes(NullListener):
@@ -91,6 +92,26 @@ def test_every_schema_makes_a_grammar(model, running):
     said = post(running, "/v1/chat/completions", body | {"max_tokens": 1, "verbose": True}).json()
     grammar = said["__verbose"]["generation_settings"]["grammar"]
     assert all(part in grammar for part in ["get_order", '"A-"', "title"]), grammar
+
+
+@pytest.mark.parametrize("names", [["get_order", "get_orders", "get_order_2"], ["answer"]])
+def test_it_chooses_only_among_the_names(running, names):
+    body = running.adapter.body_for(WHERE)
+    assert running.server.choose(body, next_step.OPENING, names, lambda *_: None) in names
+
+
+def test_a_call_that_was_begun_for_it_comes_back_whole(running):
+    one = {"type": "object", "properties": {"id": {"enum": ["A-1024"]}}, "required": ["id"]}
+    request = replace(WHERE, tools=[replace(TOOL, parameters=one)], must_call="get_order")
+    running.adapter.body_for(request)["stop"] = ["</tool_call>"]  # This model never stops.
+    [call] = running.adapter.reply(request, Notes()).calls
+    assert (call.name, json.loads(call.arguments)) == ("get_order", {"id": "A-1024"})
+
+
+def test_an_answer_to_russian_begins_in_russian(running):
+    request = replace(WHERE, history=[UserMessage("Где мой заказ?")], must_call="answer")
+    said = post(running, "/v1/chat/completions", running.adapter.body_for(request) | FEW_TOKENS)
+    assert re.match("[\u0400-\u042f]", said.json()["choices"][0]["message"]["content"])
 
 
 def test_an_answer_is_held_to_its_schema(model):
