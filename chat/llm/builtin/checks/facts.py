@@ -41,7 +41,8 @@ def is_made_up(sentence: str, record: Record) -> bool:
 
 
 def numbers_in(text: str) -> set[Decimal]:
-    """Both 1,200 and, in case it is a list, 1 and 200."""
+    """Both 1,200 and, in case it is a list, 1 and 200. A date gives only its year."""
+    text = re.sub(r"(?<=\b\d{4})-\d\d-\d\d", "", text)
     return {amount(one) for pattern in (NUMBER, r"\d+") for one in re.findall(pattern, text)}
 
 

@@ -179,6 +179,13 @@ def test_a_call_keeps_the_values_that_come_from_somewhere(text, name, given, kep
     assert json.loads(call.arguments) == (kept or given)
 
 
+def test_the_day_of_the_month_is_no_amount():
+    wanted = [("refund_order", {"order_id": "A-21", "amount": 14})]
+    today = "Today is Monday, 2030-01-14."
+    assert play([ASKED], wanted, "How much?", instructions=today)[0].text == "How much?"
+    assert play([ASKED], "It costs $14.", "No idea.", instructions=today)[0].text == "No idea."
+
+
 @pytest.mark.parametrize("value", ["123 Main Street", "someone@example.com", "2030-01-02", 50, ""])
 def test_a_required_value_that_is_made_up_is_asked_for(value):
     wanted = [("deliver", {"to": value})]
