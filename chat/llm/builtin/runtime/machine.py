@@ -33,9 +33,10 @@ def usable_memory() -> int:
     """Swap counts only as room for other programs: a model that is in it would crawl."""
     memory = psutil.virtual_memory()
     bounds = [memory.total, memory.available + psutil.swap_memory().free]
+    own = psutil.Process().memory_info().rss  # A container's limit is for the site too.
     for path in LIMITS:
         with suppress(OSError, ValueError):  # There is none, or it is "max".
-            bounds.append(int(path.read_text()))
+            bounds.append(max(int(path.read_text()) - own, 0))
     return min(bounds)
 
 

@@ -162,6 +162,13 @@ def test_another_family_is_refused_before_its_weights_are_fetched(hub, tmp_path)
     assert hub.fetched == [("config.json", 0)]
 
 
+def test_the_site_takes_its_share_of_a_containers_memory(tmp_path, monkeypatch):
+    limit = tmp_path / "memory.max"
+    limit.write_text("200000000\n")
+    monkeypatch.setattr(machine, "LIMITS", [limit])
+    assert machine.usable_memory() < 190_000_000
+
+
 def test_a_small_machine_is_told_before_anything_is_fetched(hub, tmp_path, monkeypatch):
     limit = tmp_path / "memory.max"
     limit.write_text("1000000\n")
