@@ -4,10 +4,9 @@ Left to open its reply freely, a small model often talks where it should call, a
 look-up. Asked only for the name of a tool, with answering as one of them, it chooses far better.
 """
 
-import re
 from collections.abc import Collection, Sequence
 
-from chat.llm.builtin.checks.record import Record
+from chat.llm.builtin.checks.record import CODE, Record
 from chat.llm.lenient_json import dump, parse
 from chat.llm.protocol import PastCall, Request, ToolCall, ToolSpec
 
@@ -17,7 +16,6 @@ ANSWER_FOR = (
 )
 # How a call begins. A reply that the request has begun so can only go on as one.
 OPENING = '<tool_call>\n{"name": "'
-CODE = re.compile(r"[\w-]*\d[\w-]*")
 
 
 def answer_among(tools: Sequence[ToolSpec]) -> ToolSpec:

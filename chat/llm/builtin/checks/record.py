@@ -18,6 +18,7 @@ from chat.llm.protocol import (
 )
 
 CYRILLIC = re.compile("[\u0400-\u04ff]")
+CODE = re.compile(r"(?<![\w-])[\w-]*\d[\w-]*")
 WORD = re.compile(r"(?<![\w-])[^\W\d]{2,}(?!\w|-\d)")
 
 
@@ -53,12 +54,12 @@ class Record:
 
     @cached_property
     def setbacks(self) -> list[PastCall]:
-        """The changes in the last entry that had calls, of those that did not succeed."""
+        """The changes in the last entry that had any, of those that did not succeed."""
         for entry in reversed(self.request.history):
             if isinstance(entry, UserMessage):
                 break
-            if calls := calls_in(entry):
-                return [one for one in calls if self.is_change(one.name) and not has_worked(one)]
+            if changes := [call for call in calls_in(entry) if self.is_change(call.name)]:
+                return [call for call in changes if not has_worked(call)]
         return []
 
     @cached_property

@@ -1,5 +1,6 @@
 """What the built-in model may choose to do next."""
 
+import time
 from dataclasses import replace
 
 import pytest
@@ -40,3 +41,9 @@ def test_no_call_is_made_twice_for_one_message():
     again, new = ToolCall("find", '{"id":"A-1"}'), ToolCall("cancel", '{"id": "A-1"}')
     written = [again, new, new, ToolCall("answer", "{}")]
     assert next_step.new_calls(written, after("Cancel A-1")) == [new]
+
+
+def test_a_long_word_is_read_only_once():
+    began = time.process_time()
+    assert next_step.choices(after("a" * 50_000)) == ["cancel", "answer"]
+    assert time.process_time() - began < 1
