@@ -3,6 +3,7 @@
 A small model makes the call all the same, unless that sentence is put before it.
 """
 
+import math
 import re
 
 from chat.llm.builtin.checks.claims import words_of
@@ -23,13 +24,18 @@ def passed_by(call: ToolCall, record: Record) -> str:
     if not record.is_change(call.name):
         return ""
     arguments = as_object(parse(call.arguments)).items()
-    numbers = {name: value for name, value in arguments if type(value) in (int, float)}
+    numbers = {name: value for name, value in arguments if is_a_number(value)}
     for sentence in re.split(r"(?<=[.!?]) ", " ".join(record.request.instructions.split())):
         for limit in map(amount, UPPER_LIMIT.findall(sentence.lower())):
             past = [name for name, one in numbers.items() if one > limit and not is_an_id(name)]
             if past and stems_of(sentence) & stems_of(" ".join([call.name, *past])):
                 return sentence
     return ""
+
+
+def is_a_number(value: object) -> bool:
+    """NaN cannot be compared with a limit. Validation refuses it."""
+    return type(value) is int or (isinstance(value, float) and not math.isnan(value))
 
 
 def is_an_id(name: str) -> bool:
