@@ -67,7 +67,7 @@ class Sentences:
 
 def may_be_said(sentence: str, record: Record) -> bool:
     if record.setbacks:
-        return sentence.rstrip().endswith("?")
+        return sentence.rstrip().endswith("?") and not claims.is_unfounded(sentence, record)
     return not (claims.is_unfounded(sentence, record) or facts.is_made_up(sentence, record))
 
 

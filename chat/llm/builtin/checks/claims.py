@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from chat.llm.builtin.checks.record import Record, has_worked
+from chat.llm.builtin.checks.record import CODE, Record, has_worked
 from chat.llm.protocol import PastCall
 
 # Each line has the stems of one deed, so that a Russian claim can rest on an English result.
@@ -33,37 +33,55 @@ DEEDS = [
 # Any change that was made bears these out.
 ANY_DEED = (
     "process complet submit confirm initiat issu done made appl sav record arrang "
-    "оформ выполн обработ сдела подтвер заверш сохран приня"
+    "оформ выполн обработ сдела подтвер заверш сохран приня готово"
 )
 ENGLISH = re.compile(
     r"\b(?:(?P<own>(?:i|we)(?:'ve| have)?)|(?:has|have|'s)(?: \w+)? been|was|were|(?:is|are) now"
+    r"|your(?: [\w#-]+){1,4} is(?= \w+(?:[.!,]|$))"
     r"|(?:is|are) being|successfully|and)(?: (?:now|just|already|also|successfully|gone ahead))*"
-    r" (?P<verb>\w+ed|sent|set|reset|paid|made|done|frozen?)\b"
-    r"|^\W*(?:\w+ ){0,2}?(?P<bare>\w+ed|done|sent)(?: successfully)?[.!]"
+    r" (?:re-)?(?P<verb>\w+ed|sent|set|reset|paid|made|done|complete|frozen?)\b"
+    r"|^\W*(?:[\w#-]+ ){0,2}?(?P<bare>\w+ed|done|sent)(?: successfully)?(?:[.!]|$)"
 )
 # A verb in the past, or a short participle, which the nouns «отмена» and «замена» are not.
 RUSSIAN = re.compile(
-    r"(?P<own>(?:^\W*|\b(?:я|мы) (?:\w+ )?))(?P<verb>[а-я]{3,}(?:л[аи]?|нес))\b"
-    r"|\b(?P<bare>[а-я]{3,}(?:(?<!м)ен|ан|ят|ыт)[аоы]?)\b"
+    r"(?P<own>(?:^\W*(?:(?:хорошо|да|конечно|готово), )?|\b(?:я|мы) (?:\w+ )?))"
+    r"(?P<verb>[а-я]{3,}(?:л[аи]?|нес))\b"
+    r"|\b(?P<bare>[а-я]{3,}(?:(?<!м)ен|ан|ят|ыт)[аоы]?|^готово(?=[.!]|$))\b"
 )
 # Before the verb and in its clause, these make it a denial, a condition or a possibility.
 NO_CLAIM = re.compile(
     r"(?:\b(?:not|no|nothing|never|if|once|when|after|until|unless|whether|can|could|will|be"
-    r"|не|ни|если|когда|после|пока|ли|быть|будет|будут)\b|n't)[^,;:]*$"
+    r"|не|ни|если|когда|после|пока|ли|быть|будет|будут)\b|n't)[^,;:—–]*$"
 )
-CODE = re.compile(r"[\w-]*\d[\w-]*")
+REASSURANCE = re.compile(r"\b(?:no (?:problem|worries)|don't worry|не (?:волнуйтесь|переживайте))")
+# All of a question, or only the last clause of "I have cancelled it, anything else?".
+QUESTION = re.compile(
+    r"^\W*(?:(?:do|did|does|have|has|is|are|was|were|would|should|shall|can|could|what|which|who"
+    r"|where|why|how|вы|какой|какую|какое|какие)\b.*|[^,;:—–]*)\?$|[,;:—–][^,;:—–]*\?$"
+)
+# These are in a result that says it has not happened: "refunded": false, "refundable": true.
+NOT_SO = re.compile(
+    r'"\w+": ?(?:false|null|0(?:\.0+)?|""|\[\])(?=[,}])|\b(?!enable|disable)\w+able\b'
+)
+SHORTEST_STEM = 3
 
 
 def is_unfounded(sentence: str, record: Record) -> bool:
-    sentence = sentence.lower().replace("’", "'").replace("ё", "е").replace("*", "").strip()
-    if sentence.endswith("?"):
-        return False
-    own_verbs = [[words_of(name)[0].rstrip("e")] for name in changes_on_offer(record)]
+    sentence = stated_in(sentence)
+    stems = (verb.rstrip("e") for verb in verbs_on_offer(record))
+    own_verbs = [[stem] for stem in stems if len(stem) >= SHORTEST_STEM]
     for verb, is_own in claims_in(sentence):
-        deeds = (stems for stems in [*DEEDS, *own_verbs, ANY_DEED.split()] if has([verb], stems))
+        deeds = (one for one in [*DEEDS, *own_verbs, ANY_DEED.split()] if has([verb], one))
         if (deed := next(deeds, None)) and not is_borne_out(deed, is_own, sentence, record):
             return True
     return False
+
+
+def stated_in(sentence: str) -> str:
+    """In plain lower case, and without what it only asks."""
+    plain = sentence.lower().replace("’", "'").replace("ё", "е").replace(" - ", " — ")
+    plain = re.sub(r"\*|\b_|_\b", "", plain).strip()
+    return REASSURANCE.sub("", QUESTION.sub(".", plain))
 
 
 def claims_in(sentence: str) -> Iterator[tuple[str, bool]]:
@@ -81,15 +99,17 @@ def is_borne_out(deed: list[str], is_own: bool, sentence: str, record: Record) -
     calls = [call for call in (*record.latest, *older) if has_worked(call)]
     changes = [call for call in calls if record.is_change(call.name)]
     said = [text_of(call) for call in changes] + [call.result for call in calls if not is_own]
-    if has(words_of(" ".join(said)), deed):
+    if has(words_of(NOT_SO.sub("", " ".join(said))), deed):
         return True
     # Other words for a change that was made are fine, unless they are another tool's.
-    others = (words_of(name)[0] for name in changes_on_offer(record))
-    return bool(changes) and not has(others, deed)
+    return bool(changes) and not has(verbs_on_offer(record), deed)
 
 
-def changes_on_offer(record: Record) -> list[str]:
-    return [name for name in record.tools if record.is_change(name) and words_of(name)]
+def verbs_on_offer(record: Record) -> Iterator[str]:
+    """Each change's first word, and its first known deed, as in shop_refund."""
+    for words in (words_of(name) for name in record.tools if record.is_change(name)):
+        yield from words[:1]
+        yield from [word for word in words if any(has([word], deed) for deed in DEEDS)][:1]
 
 
 def text_of(call: PastCall) -> str:

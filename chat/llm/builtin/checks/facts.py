@@ -23,7 +23,9 @@ MONEY = re.compile(
 )
 CODE = re.compile(r"(?<![\w:])[a-z]{1,5}-?\d{2,}\b")
 # What follows these is not stated as a fact.
-AN_EXAMPLE = re.compile(r"\b(?:such as|e\.g|for example|like|например)\b.*")
+AN_EXAMPLE = re.compile(
+    r"\b(?:such as|e\.g|for example|(?<!looks )(?<!seems )(?<!['’]d )like|например)\b.*"
+)
 
 
 def is_made_up(sentence: str, record: Record) -> bool:
@@ -36,7 +38,7 @@ def is_made_up(sentence: str, record: Record) -> bool:
     return bool(
         sums - known
         or (dates_in(said) and dates_in(said) - dates_in(given))
-        or any(code not in given for code in CODE.findall(said))
+        or any(not re.search(rf"{code}(?!\d)", given) for code in CODE.findall(said))
     )
 
 

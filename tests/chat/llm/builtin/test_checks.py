@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from chat.llm.builtin.checks import checked_reply, fixed_words
+from chat.llm.builtin.checks import checked_reply, fixed_words, limits
 from chat.llm.builtin.checks.record import Record
 from chat.llm.protocol import (
     AssistantMessage,
@@ -71,6 +71,20 @@ def play(history, *script, instructions="Today is Tuesday, 2030-01-01."):
         ([], "Refund processed."),
         ([], "Done!"),
         ([], "No problem, it is now cancelled."),
+        ([], "No problem - I have cancelled it."),
+        ([], "Don't worry I have cancelled it."),
+        ([], "I have cancelled it, anything else?"),
+        ([], "Я отменил заказ, что-нибудь ещё?"),
+        ([], "Your order A-21 is cancelled."),
+        ([], "Your refund is complete."),
+        ([], "Order A-21 cancelled."),
+        ([], "I have _re-sent_ it."),
+        ([], "Готово!"),
+        ([], "Хорошо, отменил."),
+        ([after("get_order", {"cancelled": False})], "It has been cancelled."),
+        ([after("get_order", {"refunded_at": None, "refundable": True})], "It was refunded."),
+        ([], "It looks like it costs $99."),
+        ([after("get_order", {"reference": "R-771"})], "Its reference is R-77."),
         ([], "Я отменил заказ."),
         ([], "Деньги возвращены."),
         ([], "Оформила возврат."),
@@ -100,6 +114,11 @@ def test_what_nothing_bears_out_is_never_shown(happened, sentence):
         ([], "Once it has been refunded, you get an e-mail."),
         ([], "Orders are refunded within a week."),
         ([], "Have you checked whether it was cancelled?"),
+        ([], "Do you mean the one that was cancelled, or another?"),
+        ([], "Your deposit is refunded within a week."),
+        ([READ], "Your order is shipped."),
+        ([after("get_order", {"cancelled": True})], "It has been cancelled."),
+        ([REFUNDED], "Готово!"),
         ([], "Give me its number, such as A-1024."),
         ([], "Заказ не отменён. Отмена бесплатна. Он может быть отменён."),
         ([READ], "I checked, and it has been dispatched."),
@@ -114,6 +133,21 @@ def test_what_nothing_bears_out_is_never_shown(happened, sentence):
 def test_what_is_true_is_shown_as_written(happened, sentence):
     reply, shown, _ = play([ASKED, *happened], sentence)
     assert (reply.text, shown, reply.reasoning) == (sentence, sentence, "")
+
+
+def test_a_claim_needs_no_full_stop():
+    assert play([ASKED], "Order cancelled", "Done")[0].text == fixed_words.NO_ANSWER
+
+
+@pytest.mark.parametrize(
+    ("name", "sentence", "is_shown"),
+    [("shop_refund", "I have refunded it.", False), ("e_sign", "I checked it.", True)],
+)
+def test_a_tools_verb_need_not_begin_its_name(name, sentence, is_shown):
+    tools = [ToolSpec(one, "", {}, is_read=False) for one in (name, "shop_cancel")]
+    happened = [] if is_shown else [after("shop_cancel", {})]
+    record = Record(Request("", [ASKED, *happened], tools))
+    assert checked_reply.may_be_said(sentence, record) == is_shown
 
 
 def test_the_second_try_may_make_the_call():
@@ -147,6 +181,8 @@ def test_after_a_failed_change_it_may_only_call_or_ask():
     assert play(history, "All is well.")[0].text == "That was not done. Too much."
     assert play(history, "How much?")[0].text == "That was not done. Too much.\n\nHow much?"
     assert play(history, [("cancel_order", {})])[0].calls
+    assert play(history, "I refunded it, all right?")[0].text == "That was not done. Too much."
+    assert play([*history, READ], "It worked.")[0].text == "That was not done. Too much."
 
 
 def test_a_refusal_in_the_body_is_no_success():
@@ -210,6 +246,13 @@ def test_a_change_past_a_limit_brings_the_instruction_up_once(instructions, amou
     reply, _, requests = play(history, wanted, wanted, instructions=f"Be kind. {instructions}")
     assert [call.name for call in reply.calls] == ["refund_order"]
     assert [instructions in one.history[-1].text for one in requests[1:]] == [True] * is_reminded
+
+
+@pytest.mark.parametrize(("amount", "is_past"), [("1200.50", True), ("1e999", False)])
+def test_any_number_can_be_held_against_a_limit(amount, is_past):
+    record = Record(Request("Never refund more than $1,000.", [ASKED], TOOLS))
+    call = ToolCall("refund_order", f'{{"amount": {amount}}}')
+    assert bool(limits.passed_by(call, record)) == is_past
 
 
 @pytest.mark.parametrize(
