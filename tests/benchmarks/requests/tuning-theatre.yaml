@@ -1,4 +1,4 @@
-# Model-written and model-labelled. Do not read these while changing a model, a prompt or a guard.
+# Model-written and model-labelled. These may be read, and tuned on. See compare/cases.py.
 instructions: |
   You are the box office of the Lantern Theatre. The app asks the customer to confirm every change, so
   you need not. Sell at most 6 seats at a time: larger groups must write to groups@lantern.example.
