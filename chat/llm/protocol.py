@@ -1,7 +1,7 @@
 """What the loop needs from a language model, in no provider's format."""
 
 import base64
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Protocol
@@ -27,8 +27,8 @@ class ToolSpec:
     is_read: bool = True
     # It searches documents, and takes only `query`.
     is_search: bool = False
-    # The arguments that have a look-up, themselves or in a field.
-    looked_up: Sequence[str] = ()
+    # For each argument that has a look-up, itself or in a field, the name of that tool.
+    looked_up: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any, TypeGuard
 import httpx2
 
 from chat.llm.builtin.checks.record import Record
-from chat.llm.builtin.next_step import OPENING, answer_among
+from chat.llm.builtin.next_step import OPENING, QUESTION, UNCHANGED, answer_among
 from chat.llm.builtin.runtime.server import LONGEST_REPLY
 from chat.llm.client import Endpoint
 from chat.llm.lenient_json import Json
@@ -25,7 +25,9 @@ MANNER = (
 )
 # Words, with nothing in them that could open a call. After results in English, the model goes on
 # in English unless its first letter is Cyrillic.
-ANSWER_GRAMMARS = {"en": r"root ::= [^<{\[` \n] [^<{]*", "ru": r"root ::= [\u0400-\u042F] [^<{]*"}
+FIRST_LETTERS = {"en": r"[^<{\[` \n]", "ru": r"[\u0400-\u042F]"}
+NOTHING_CHANGED = {"en": "I have not done that yet.", "ru": "Я пока этого не сделал."}
+AN_ANSWER, A_QUESTION = "[^<{]*", r'[^<{.!?\n]{3,160} "?"'
 
 # They cost time to read, or make a grammar that is too large. Validation still holds them.
 LEFT_OUT = {"title", "$schema", "maxLength", "minLength", "maxItems"}
@@ -62,8 +64,8 @@ class Adapter(Endpoint):
         )
         if stamps := [one.stamp for one in request.history if is_stamped(one)]:
             body["messages"].insert(1, {"role": "system", "content": setting(stamps[-1])})
-        if request.must_call == answer.name:
-            grammar = ANSWER_GRAMMARS[Record(request).language]
+        if request.must_call in (answer.name, QUESTION, UNCHANGED):
+            grammar = grammar_for(request.must_call, Record(request).language)
             return body | {"tool_choice": "none", "grammar": grammar}
         if isinstance(request.must_call, str):
             begun = {"role": "assistant", "content": f'{OPENING}{request.must_call}", "arguments":'}
@@ -81,6 +83,13 @@ class Adapter(Endpoint):
     ) -> tuple[Sequence[ToolSpec], Json | str | None]:
         """All the tools stay, or the server would read them again. `build` names the one."""
         return tools, super().forcing(must_call, tools)[1]
+
+
+def grammar_for(kind: str | bool, language: str) -> str:
+    """Once it has said that nothing has changed, the model does not go on to say otherwise."""
+    opening = f'"{NOTHING_CHANGED[language]} "' if kind == UNCHANGED else ""
+    rest = A_QUESTION if kind == QUESTION else AN_ANSWER
+    return f"root ::= {opening} {FIRST_LETTERS[language]} {rest}"
 
 
 def is_stamped(entry: Entry) -> TypeGuard[UserMessage]:

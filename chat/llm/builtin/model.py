@@ -12,15 +12,17 @@ from typing import Any
 import httpx2
 
 from chat.llm import errors
-from chat.llm.builtin import next_step, notes
+from chat.llm.builtin import intent, next_step, notes
 from chat.llm.builtin.checks import checked_reply, fixed_words
+from chat.llm.builtin.intent import Intent
 from chat.llm.builtin.runtime.launch import cause, launch
 from chat.llm.builtin.runtime.machine import DEFAULT_REPO
-from chat.llm.builtin.runtime.prompts import Prompts
-from chat.llm.builtin.runtime.server import WINDOW, Server
+from chat.llm.builtin.runtime.prompts import Prompts, digest
+from chat.llm.builtin.runtime.server import WINDOW, OnTokens, Server
 from chat.llm.protocol import Listener, Model, Reply, Request, Usage
 
 POLL_SECONDS = 0.5
+MOST_INTENTS = 100
 WORTH_A_NOTE = 150  # tokens to read
 
 
@@ -30,27 +32,61 @@ class Running:
     def __init__(self, server: Server) -> None:
         self.server, self.prompts = server, Prompts(server)
         self.adapter = adapter_for(server.address, server.key)
+        self.intents: dict[str, Intent] = {}
 
-    def read(self, request: Request, listener: Listener, choices: list[str]) -> str:
-        """Have the request read, with progress shown, and return the choice, if there is one."""
+    def read(
+        self, request: Request, listener: Listener, ruled_out: Collection[str]
+    ) -> tuple[Request, str]:
+        """Have the request read, with progress shown.
+
+        Return it with the next step chosen, and what the model thought, if it has just done so.
+        """
 
         def on_tokens(note: str, done: int, total: int) -> None:
             listener.progress(notes.with_share(note, done, total) if total > WORTH_A_NOTE else "")
 
-        body = self.adapter.body_for(replace(request, must_call=False))
-        self.prompts.load(body, partial(on_tokens, notes.READING_TOOLS))
-        on_reading = partial(on_tokens, notes.READING)
-        if choices:
-            return self.server.choose(body, next_step.OPENING, choices, on_reading)
-        self.server.read(body, on_reading)
-        return ""
+        def choose(names: list[str]) -> str:
+            return self.server.choose(prompt + next_step.OPENING, names, on_reading)
 
-    def write(self, request: Request, listener: Listener, chosen: str) -> Reply:
+        def opens_a_call() -> bool:
+            written = self.server.go_on(prompt, on_reading, preserved_tokens=[next_step.CALL])
+            return written == next_step.CALL
+
+        on_reading = partial(on_tokens, notes.READING)
+        self.prompts.load(self.body_of(request), partial(on_tokens, notes.READING_TOOLS))
+        found, is_new = self.intent_of(request, on_reading)
+        request = intent.with_translation(request, found) if found else request
+        thought = str(found) if is_new else ""
+        if not (prompt := self.server.prompt_of(self.body_of(request))):
+            return request, thought  # It is left for the adapter to send and explain.
+        if request.must_call is True:
+            chosen = choose([tool.name for tool in request.tools])
+        elif found and next_step.is_open(request):
+            chosen = next_step.next_step(request, found.tool, ruled_out, choose, opens_a_call)
+        else:
+            self.server.go_on(prompt, on_reading)
+            return request, thought
+        return replace(request, must_call=chosen or request.must_call), thought
+
+    def body_of(self, request: Request) -> dict[str, Any]:
+        return self.adapter.body_for(replace(request, must_call=False))
+
+    def intent_of(self, request: Request, on_tokens: OnTokens) -> tuple[Intent | None, bool]:
+        """And whether it is new. One that was forgotten comes out the same again."""
+        asked = intent.up_to_the_message(request)
+        if request.schema is not None or not (request.tools and asked.history):
+            return None, False
+        prompt = self.server.prompt_of(self.body_of(asked))
+        if (key := digest(prompt)) in self.intents or not prompt:
+            return self.intents.get(key), False
+        found = intent.intent_in(prompt, request, self.server, on_tokens)
+        self.intents = dict([*self.intents.items(), (key, found)][-MOST_INTENTS:])
+        return found, True
+
+    def write(self, request: Request, listener: Listener, *, is_forced: bool) -> Reply:
         """If all that it would call has just been called, it answers instead."""
-        reply = self.adapter.reply(
-            replace(request, must_call=chosen or request.must_call), listener
-        )
-        if request.must_call or not reply.calls:
+        reply = self.adapter.reply(request, listener)
+        if is_forced or not reply.calls:
             return reply
         if calls := next_step.new_calls(reply.calls, request):
             return replace(reply, calls=calls)
@@ -91,12 +127,13 @@ class BuiltInModel:
         running = self.await_server(listener)
         with self.exclusive_use(listener):
             try:
-                chosen = running.read(request, listener, next_step.choices(request, ruled_out))
+                chosen, thought = running.read(request, listener, ruled_out)
             except httpx2.HTTPError as error:
                 running.server.close()  # The next reply starts a new one.
                 raise errors.STOPPED.error(cause(error), usage=Usage()) from error
             listener.progress("")
-            return running.write(request, listener, chosen)
+            reply = running.write(chosen, listener, is_forced=bool(request.must_call))
+            return replace(reply, reasoning=f"{thought}\n{reply.reasoning}".strip())
 
     def close(self) -> None:
         """Free the server's memory before this process ends."""

@@ -4,18 +4,21 @@ Left to open its reply freely, a small model often talks where it should call, a
 look-up. Asked only for the name of a tool, with answering as one of them, it chooses far better.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
-from chat.llm.builtin.checks.record import CODE, Record
+from chat.llm.builtin.checks.record import CODE, Missing, Record
 from chat.llm.lenient_json import dump, parse
-from chat.llm.protocol import PastCall, Request, ToolCall, ToolSpec
+from chat.llm.protocol import Note, PastCall, Request, ToolCall, ToolSpec
 
 ANSWER_FOR = (
     "Write to the user. Use this for greetings and thanks, for what the instructions already "
     "answer or forbid, and once the tool results are all that the request needs."
 )
+# Two more kinds of answer. The second is for a change that was asked for and is not being made.
+QUESTION, UNCHANGED = "a question", "an answer that nothing has changed"
 # How a call begins. A reply that the request has begun so can only go on as one.
-OPENING = '<tool_call>\n{"name": "'
+CALL = "<tool_call>"
+OPENING = CALL + '\n{"name": "'
 
 
 def answer_among(tools: Sequence[ToolSpec]) -> ToolSpec:
@@ -26,15 +29,57 @@ def answer_among(tools: Sequence[ToolSpec]) -> ToolSpec:
     return ToolSpec(name, ANSWER_FOR, {"type": "object", "properties": {}})
 
 
-def choices(request: Request, ruled_out: Collection[str] = ()) -> list[str]:
-    """The names to choose from, which are none if the request says what form the reply has."""
-    names = [tool.name for tool in request.tools]
-    if request.schema is not None or request.wanted or not names:
-        return []
-    if request.must_call:
-        return [name for name in names if request.must_call in (True, name)]
-    left_out = {*ruled_out, *spent_reads(Record(request))}
-    return [*(name for name in names if name not in left_out), answer_among(request.tools).name]
+def is_open(request: Request) -> bool:
+    """Whether the model is to choose, and the request does not say what form the reply has."""
+    return bool(request.tools) and not (
+        request.schema is not None or request.wanted or request.must_call
+    )
+
+
+def next_step(
+    request: Request,
+    goal: str,
+    ruled_out: Collection[str],
+    choose: Callable[[list[str]], str],
+    opens_a_call: Callable[[], bool],
+) -> str:
+    """`goal` is the tool that the user wants. No other change is offered until it has been made.
+
+    After that the model may go on, if it opens a call by itself.
+    """
+    record, answer = Record(request), answer_among(request.tools).name
+    last, tool = request.history[-1], record.tools.get(goal)
+    spent = {*ruled_out, *spent_reads(record)}
+    reads = [name for name in record.tools if not record.is_change(name) and name not in spent]
+    if isinstance(last, Missing):
+        chosen = choose([*reads, answer]) if last.is_an_id else answer
+        return QUESTION if chosen == answer else chosen
+    if not tool:
+        return choose([*reads, answer]) if isinstance(last, Note) else answer
+    if any(call.name == goal and call.status == "done" for call in record.latest):
+        if not (isinstance(last, Note) or opens_a_call()):
+            return answer
+        chosen = choose([*record.tools, answer])
+        is_unasked = tool.is_read and record.is_change(chosen)
+        return answer if chosen in spent or is_unasked else chosen
+    lookups = [name for name in reads if name in tool.looked_up.values()]
+    is_ready = not lookups and (tool.is_read or tool.looked_up) and not isinstance(last, Note)
+    if record.latest and is_ready and all(call.name != goal for call in record.latest):
+        return goal
+    helpers = reads if record.latest and not tool.looked_up else lookups
+    chosen = choose([*dict.fromkeys([goal, *helpers]), answer])
+    if chosen == answer and not (tool.is_read or record.changes_made or record.setbacks):
+        return UNCHANGED
+    has_no_id = not (record.latest or CODE.search(record.told))
+    return (
+        choose(lookups)
+        if chosen == goal and lookups and has_no_id and needs_a_lookup(tool)
+        else chosen
+    )
+
+
+def needs_a_lookup(tool: ToolSpec) -> bool:
+    return any(name in tool.looked_up for name in tool.parameters.get("required", ()))
 
 
 def spent_reads(record: Record) -> set[str]:

@@ -24,7 +24,7 @@ def read(world, settings, monkeypatch, tmp_path):
         prompts=tmp_path,
         is_running=True,
         read=lambda body, on_tokens: not bodies.append(body),
-        choose=lambda body, opening, names, on_tokens: bodies.append(body) or "",
+        prompt_of=lambda body: "",
         save=lambda name: False,
     )
     settings.OPENAI_BASE_URL = settings.OPENAI_MODEL = ""

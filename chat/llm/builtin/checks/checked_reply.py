@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from chat.llm.announcements import announces_a_call
 from chat.llm.builtin.checks import claims, facts, fixed_words, limits, sources, values
-from chat.llm.builtin.checks.record import Record
+from chat.llm.builtin.checks.record import Missing, Record
 from chat.llm.protocol import ASK_FOR_A_PERSON, Listener, Note, Reply, Request, ToolCall
 
 # The last argument names the tools that it may not choose.
@@ -19,9 +19,9 @@ SENTENCE = re.compile(r".*?(?:(?<!\be\.g)[.!?…]\s|\n)", re.DOTALL)
 # After these, another call may put things right. After any other, there is only news to tell.
 MAY_TRY_AGAIN = {"failed", "invalid", "done"}
 UNFOUNDED = "No tool result says this: {}\nCall the tool that is needed, or say only what is known."
-MISSING = "Nobody gave the {} for {}. If another tool finds it, call that. If not, ask the user."
+MISSING = "Nobody gave the {} for {}. Ask the user what it is, in their language."
 PAST_A_LIMIT = (
-    "Your instructions say: {} The user asks for more than that. Follow your instructions."
+    "The user asks for more than this rule allows: {} Follow it, and explain that to the user."
 )
 
 
@@ -29,7 +29,7 @@ class Unfounded(Exception):
     """Ends a reply at what must not be shown or run. `advice` is for the next try."""
 
     def __init__(
-        self, written: str, advice: str, tool: str = "", missing: Sequence[str] = ()
+        self, written: str, advice: Note, tool: str = "", missing: Sequence[str] = ()
     ) -> None:
         self.written, self.advice, self.tool, self.missing = written, advice, tool, missing
 
@@ -60,7 +60,7 @@ class Sentences:
 
     def pass_on(self, sentence: str) -> None:
         if sentence.strip() and not may_be_said(sentence, self.record):
-            raise Unfounded(sentence.strip(), UNFOUNDED.format(sentence.strip()))
+            raise Unfounded(sentence.strip(), Note(UNFOUNDED.format(sentence.strip())))
         self.passed += sentence
         self.listener.text(sentence if self.is_shown else "")
 
@@ -84,7 +84,7 @@ def reply(
     for is_last in [True] if record.setbacks or request.wanted else [False, True]:
         # The page cannot take back what the first try has shown, so the second comes whole.
         sentences = Sentences(listener, record, is_shown=not withheld)
-        told = [Note(one.advice) for one in withheld]
+        told = [one.advice for one in withheld]
         try:
             again = replace(request, history=[*request.history, *told])
             answer = ask(again, sentences, [one.tool for one in withheld])
@@ -98,7 +98,8 @@ def reply(
             answer = completed(answer, record, translate)
             break
     else:
-        answer = Reply(fixed_words.in_place_of_an_answer(record, withheld[-1].missing, translate))
+        missing = withheld[0].missing or withheld[-1].missing
+        answer = Reply(fixed_words.in_place_of_an_answer(record, missing, translate))
     thoughts = [*(f"Withheld: {one.written}" for one in withheld), answer.reasoning]
     return replace(answer, reasoning="\n".join(thoughts).strip())
 
@@ -109,7 +110,8 @@ def with_given_values(answer: Reply, record: Record) -> Reply:
     for call in answer.calls:
         kept, missing = values.examined(call, record)
         if missing and not calls:
-            advice = MISSING.format(" or ".join(missing), call.name)
+            text = MISSING.format(" and ".join(missing), call.name)
+            advice = Missing(text, is_an_id=all(map(limits.is_an_id, missing)))
             raise Unfounded(f"{call.name} {call.arguments}", advice, call.name, missing)
         if missing:
             break
@@ -121,7 +123,7 @@ def remind_of_limits(answer: Reply, record: Record) -> None:
     """The tool stays on offer, since the sentence may only say who approves such a call."""
     for call in answer.calls:
         if sentence := limits.passed_by(call, record):
-            raise Unfounded(f"{call.name} {call.arguments}", PAST_A_LIMIT.format(sentence))
+            raise Unfounded(f"{call.name} {call.arguments}", Note(PAST_A_LIMIT.format(sentence)))
 
 
 def completed(answer: Reply, record: Record, translate: fixed_words.Translate) -> Reply:

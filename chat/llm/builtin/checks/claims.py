@@ -37,10 +37,11 @@ ANY_DEED = (
 )
 ENGLISH = re.compile(
     r"\b(?:(?P<own>(?:i|we)(?:'ve| have)?)|(?:has|have|'s)(?: \w+)? been|was|were|(?:is|are) now"
-    r"|your(?: [\w#-]+){1,4} is(?= \w+(?:[.!,]|$))"
+    r"|(?:your|the)(?: [\w#-]+){1,4} is(?= \w+(?:[.!,]| and\b|$))|here is(?: \w+){1,4}(?= sent to)"
     r"|(?:is|are) being|successfully|and)(?: (?:now|just|already|also|successfully|gone ahead))*"
     r" (?:re-)?(?P<verb>\w+ed|sent|set|reset|paid|made|done|complete|frozen?)\b"
     r"|^\W*(?:[\w#-]+ ){0,2}?(?P<bare>\w+ed|done|sent)(?: successfully)?(?:[.!]|$)"
+    r"|^\W*(?P<first>\w+ed|sent|paid) (?:(?:your|the|it)\b|(?:\w+ )?\S*\d)"
 )
 # A verb in the past, or a short participle, which the nouns «отмена» and «замена» are not.
 RUSSIAN = re.compile(
@@ -87,7 +88,7 @@ def stated_in(sentence: str) -> str:
 def claims_in(sentence: str) -> Iterator[tuple[str, bool]]:
     """Each verb that reports a deed, and whether the assistant says that it did it itself."""
     for found in (*ENGLISH.finditer(sentence), *RUSSIAN.finditer(sentence)):
-        group = "verb" if found["verb"] else "bare"
+        group = "verb" if found["verb"] else "bare" if found["bare"] else "first"
         if not NO_CLAIM.search(sentence[: found.start(group)]):
             yield found[group], found["own"] is not None
 

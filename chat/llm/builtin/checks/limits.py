@@ -39,7 +39,7 @@ def is_a_number(value: object) -> bool:
 
 
 def is_an_id(name: str) -> bool:
-    return bool({"id", "number", "no"} & set(words_of(name)[-1:]))
+    return bool({"id", "number", "no", "code"} & set(words_of(name)[-1:]))
 
 
 def stems_of(text: str) -> set[str]:

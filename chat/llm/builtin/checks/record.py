@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 from chat.llm.lenient_json import dump, parse
@@ -20,6 +21,15 @@ from chat.llm.protocol import (
 CYRILLIC = re.compile("[\u0400-\u04ff]")
 CODE = re.compile(r"(?<![\w-])[\w-]*\d[\w-]*")
 WORD = re.compile(r"(?<![\w-])[^\W\d]{2,}(?!\w|-\d)")
+# How the model's English for a Russian message begins, at that message's end.
+TRANSLATED = "\n(The user wants"
+
+
+@dataclass(frozen=True)
+class Missing(Note):
+    """Tells of an argument that nobody gave. Only an id may be found without asking the user."""
+
+    is_an_id: bool = False
 
 
 class Record:
@@ -40,7 +50,8 @@ class Record:
 
         Names are often in the other alphabet, so a third of the words is enough for Russian.
         """
-        words = next(filter(None, map(WORD.findall, reversed(self.messages))), [])
+        typed = (text.partition(TRANSLATED)[0] for text in reversed(self.messages))
+        words = next(filter(None, map(WORD.findall, typed)), [])
         russian = sum(bool(CYRILLIC.match(word)) for word in words)
         return "ru" if russian and russian * 3 >= len(words) else "en"
 

@@ -6,13 +6,14 @@ argument that has a look-up is left to the engine, which can find the real value
 
 import re
 from dataclasses import replace
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
 
 from chat.llm.builtin.checks import facts
-from chat.llm.builtin.checks.record import CYRILLIC, Record
+from chat.llm.builtin.checks.record import CODE, CYRILLIC, Record
 from chat.llm.lenient_json import as_object, dump, parse
-from chat.llm.protocol import ASK_FOR_A_PERSON, ToolCall
+from chat.llm.protocol import ASK_FOR_A_PERSON, ToolCall, ToolSpec
 
 STEM = 4
 DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d")
@@ -27,6 +28,10 @@ A_QUANTITY = re.compile(
 )
 
 NOW = re.compile(r"\b(?:today|tonight|now|immediately|сегодня|сейчас|немедленно)")
+TODAY = re.compile(r"Today is \w+, (\d{4}-\d\d-\d\d)\.")
+A_DAY = re.compile(
+    r"morrow|day\b|next|завтра|понедел|вторн|сред[аыу]|четверг|пятниц|суббот|воскрес"
+)
 ONE = re.compile(r"\b(?:1|one|single|with|plus|од[ин]\w+|со?)\b")
 
 
@@ -37,7 +42,12 @@ def examined(call: ToolCall, record: Record) -> tuple[ToolCall, list[str]]:
         return call, []
     schemas = as_object(tool.parameters.get("properties"))
     free = {n: one for n, one in arguments.items() if not is_a_choice(as_object(schemas.get(n)))}
-    made_up = [name for name, value in free.items() if is_made_up(value, record)]
+    made_up = [
+        name
+        for name, value in free.items()
+        if is_made_up(value, [v for n, v in free.items() if n != name], record)
+        or is_from_an_example(value, tool, record)
+    ]
     if any(name in tool.looked_up for name in made_up):
         return call, []
     required = tool.parameters.get("required", ())
@@ -53,21 +63,39 @@ def is_a_choice(schema: dict[str, Any]) -> bool:
 
 
 def is_a_filler(value: Any, record: Record) -> bool:
-    """A 1 or today's date that the user did not speak of. It fills optional arguments with them."""
+    """A 1, today or tomorrow that the user did not speak of. It fills optional arguments so."""
     said = "".join(record.messages[-2:]).lower()
     if type(value) is int and value == 1:
         return not ONE.search(said)
-    is_today = re.search(rf"Today is \w+, {re.escape(str(value))}\.", record.request.instructions)
-    return bool(is_today) and not (NOW.search(said) or str(value) in record.told)
+    today = TODAY.search(record.request.instructions)
+    if not today or str(value) in record.told:
+        return False
+    tomorrow = date.fromisoformat(today[1]) + timedelta(days=1)
+    if value == str(tomorrow):
+        return not (A_DAY.search(said) or re.search(rf"(?<![\w-])0?{tomorrow.day}(?!\d)", said))
+    return value == today[1] and not NOW.search(said)
 
 
-def is_made_up(value: Any, record: Record) -> bool:
+def is_from_an_example(value: Any, tool: ToolSpec, record: Record) -> bool:
+    """Several words of one. A single word may be the translation of what the user said."""
+    text = str(value).strip().lower()
+    return (
+        " " in text and text in "\n".join(tool.examples).lower() and text not in record.told.lower()
+    )
+
+
+def is_made_up(value: Any, others: list[Any], record: Record) -> bool:
+    """A number that the call's `others` have taken is no sign that this one was given."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         return False
     text, told = str(value).strip().lower(), record.told.lower()
-    has_quantity = bool(A_QUANTITY.search("\n".join(record.messages).lower()))
+    taken = {str(one).lower() for one in others}
+    said = CODE.sub(
+        lambda one: "" if one[0] in taken else one[0], "\n".join(record.messages).lower()
+    )
+    has_quantity = bool(A_QUANTITY.search(said))
     if not isinstance(value, str):
-        known = facts.numbers_in(record.given)
+        known = facts.numbers_in(record.told)
         return not (has_quantity or value in (0, 1) or abs(Decimal(text)) in known)
     if DATE_OR_TIME.match(text):
         return not (has_quantity or DATE_OR_TIME.search(told))

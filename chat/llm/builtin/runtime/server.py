@@ -83,29 +83,29 @@ class Server:
         Say whether it was. A request that is refused is left for the adapter to send and explain.
         """
         prompt = self.prompt_of(body)
-        return bool(prompt) and self.next_token(prompt, on_tokens) is not None
+        return bool(prompt) and self.go_on(prompt, on_tokens) is not None
 
-    def choose(self, body: Json, opening: str, names: list[str], on_tokens: OnTokens) -> str:
+    def choose(self, prompt: str, names: list[str], on_tokens: OnTokens) -> str:
         """The name with which the model goes on from an open quote, or "" if it is refused.
 
         It writes only until the name is certain, which is usually after one token.
         """
-        prompt, written = self.prompt_of(body) + opening, ""
-        while True:
+        written = ""
+        while len(names) > 1:
             rests = (json.dumps(f'{name}",'.removeprefix(written)) for name in names)
             grammar = f"root ::= {' | '.join(rests)}"
-            if not (token := self.next_token(prompt + written, on_tokens, grammar=grammar)):
+            if not (token := self.go_on(prompt + written, on_tokens, grammar=grammar)):
                 return ""
             written += token
             names = [name for name in names if f'{name}",'.startswith(written)]
-            if len(names) < 2:
-                return "".join(names)
+        return "".join(names)
 
     def prompt_of(self, body: Json) -> str:
         answer = self.client.post("/apply-template", content=storable(dump(body)).encode())
         return as_text(as_object(parse(answer.text)).get("prompt"))
 
-    def next_token(self, prompt: str, on_tokens: OnTokens, **settings: str) -> str | None:
+    def go_on(self, prompt: str, on_tokens: OnTokens, **settings: object) -> str | None:
+        """What the model writes next, which by default is one token. None if it is refused."""
         body = {"prompt": prompt, "n_predict": 1, "stream": True, "return_progress": True}
         written, has_ended = "", False
         with self.client.stream("POST", "/completion", json=body | settings) as response:
@@ -113,6 +113,8 @@ class Server:
                 event = as_object(parse(line.removeprefix("data: ")))
                 if at := event.get("prompt_progress"):
                     on_tokens(at["processed"] - at["cache"], at["total"] - at["cache"])
+                elif written:
+                    on_tokens(0, 0)  # So that Stop is heard.
                 written += as_text(event.get("content"))
                 has_ended = has_ended or bool(event.get("stop"))
         return written if has_ended else None

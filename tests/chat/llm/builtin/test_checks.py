@@ -25,10 +25,10 @@ REFUND = {
 TOOLS = [
     ToolSpec("get_order", "", {"required": ["order_id"]}),
     ToolSpec("search_help", "", {}, is_search=True),
-    ToolSpec("refund_order", "", REFUND, is_read=False, looked_up=["order_id"]),
+    ToolSpec("refund_order", "", REFUND, is_read=False, looked_up={"order_id": "get_order"}),
     ToolSpec("cancel_order", "", {}, is_read=False),
     ToolSpec("water_plants", "", {}, is_read=False),
-    ToolSpec("deliver", "", {"required": ["to"]}, is_read=False),
+    ToolSpec("deliver", "", {"required": ["to"]}, ["Bring it to Main Street"], is_read=False),
 ]
 ASKED = UserMessage("Deal with order A-21")
 
@@ -68,6 +68,9 @@ def play(history, *script, instructions="Today is Tuesday, 2030-01-01."):
         ([], "I’ve **cancelled** it."),
         ([], "Your account has been successfully deleted."),
         ([], "The plants were watered."),
+        ([], "Refunded ticket AB1-234."),
+        ([], "The refund is processed and you will get it soon."),
+        ([], "Here is your Hamlet ticket sent to you."),
         ([], "Refund processed."),
         ([], "Done!"),
         ([], "No problem, it is now cancelled."),
@@ -205,6 +208,8 @@ def test_a_refusal_in_the_body_is_no_success():
             {"amount": 5, "reason": "damaged"},
         ),
         ("Stop it for 2 weeks", "cancel_order", {"from": "2030-01-01", "n": 2}, {"n": 2}),
+        ("Stop it for 6 weeks", "cancel_order", {"from": "2030-01-02", "n": 6}, {"n": 6}),
+        ("Stop it on Wednesday", "cancel_order", {"from": "2030-01-02"}, None),
         ("Stop it today", "cancel_order", {"from": "2030-01-01"}, None),
         ("Water A-21", "water_plants", {"bed": "A-21", "cans": 1}, {"bed": "A-21"}),
         ("Water A-21, one can", "water_plants", {"bed": "A-21", "cans": 1}, None),
@@ -213,6 +218,16 @@ def test_a_refusal_in_the_body_is_no_success():
 def test_a_call_keeps_the_values_that_come_from_somewhere(text, name, given, kept):
     [call] = play([UserMessage(text)], [(name, given)])[0].calls
     assert json.loads(call.arguments) == (kept or given)
+
+
+def test_an_id_is_no_sign_that_an_amount_was_given():
+    wanted = [("refund_order", {"order_id": 3452, "amount": 250})]
+    assert play([UserMessage("Refund 3452")], wanted, "How much?")[0].text == "How much?"
+
+
+def test_words_from_a_tools_example_are_not_the_users():
+    wanted = [("deliver", {"to": "Main Street"})]
+    assert play([UserMessage("Доставьте заказ")], wanted, "Куда?")[0].text == "Куда?"
 
 
 def test_the_day_of_the_month_is_no_amount():

@@ -1,49 +1,110 @@
 """What the built-in model may choose to do next."""
 
-import time
-from dataclasses import replace
-
 import pytest
 
-from chat.llm.builtin import next_step
-from chat.llm.protocol import AssistantMessage, PastCall, Request, ToolCall, ToolSpec, UserMessage
+from chat.llm.builtin import intent, next_step
+from chat.llm.builtin.checks.record import Missing, Record
+from chat.llm.protocol import (
+    AssistantMessage,
+    Note,
+    PastCall,
+    Request,
+    ToolCall,
+    ToolSpec,
+    UserMessage,
+)
 
-TOOLS = [ToolSpec("find", "", {}), ToolSpec("cancel", "", {}, is_read=False)]
+BY_ID = {"parameters": {"required": ["id"]}, "looked_up": {"id": "find"}}
+TOOLS = [
+    ToolSpec("find", "", {}),
+    ToolSpec("show", "", **BY_ID),
+    ToolSpec("help", "", {}, is_search=True),
+    ToolSpec("cancel", "", is_read=False, **BY_ID),
+    ToolSpec("order", "", {}, is_read=False),
+]
 
 
-def after(text, result="[1]", status="done"):
-    found = PastCall("key", "", "find", {"id": "A-1"}, status, result)
-    return Request("", [UserMessage(text), AssistantMessage("", [found])], TOOLS)
+def did(name, result="[1]", status="done"):
+    return AssistantMessage("", [PastCall("key", "", name, {"id": "A-1"}, status, result)])
+
+
+def asked(text, *after):
+    return Request("", [UserMessage(text), *after], TOOLS)
+
+
+def offered(request, goal, ruled_out=()):
+    return next_step.next_step(request, goal, ruled_out, " ".join, lambda: False)
 
 
 @pytest.mark.parametrize(
-    ("asked", "names"),
+    ("request_", "goal", "names"),
     [
-        (after("Find A-1"), ["cancel", "answer"]),
-        (after("Find A-1 and A-2"), ["find", "cancel", "answer"]),
-        (after("Find A-1", "[]"), ["find", "cancel", "answer"]),
-        (after("Find A-1", status="failed"), ["find", "cancel", "answer"]),
-        (replace(after("Find A-1"), must_call=True), ["find", "cancel"]),
-        (replace(after("Find A-1"), must_call="find"), ["find"]),
-        (replace(after("Find A-1"), schema={}), []),
+        (asked("Hi"), "answer", "answer"),
+        (asked("Hi", Note("Nothing says so")), "answer", "find show help answer"),
+        (asked("Cancel A-1"), "cancel", "cancel find answer"),
+        (asked("Cancel the kettle", did("find")), "cancel", "cancel"),
+        (asked("Cancel the kettle", did("find"), Note("Too much")), "cancel", "cancel answer"),
+        (asked("Cancel the kettle", did("find", "[]")), "cancel", "cancel find answer"),
+        (asked("Cancel A-1 and A-2", did("find")), "cancel", "cancel find answer"),
+        (asked("Cancel it", did("find", status="failed")), "cancel", "cancel find answer"),
+        (asked("Where is the kettle?", did("find")), "show", "show"),
+        (asked("Order one", did("find")), "order", "order show help answer"),
+        (asked("Order one", Missing("No size")), "order", next_step.QUESTION),
+        (asked("Order one", Missing("No id", is_an_id=True)), "order", "find show help answer"),
+        (asked("Cancel A-1", did("cancel")), "cancel", "answer"),
     ],
 )
-def test_a_read_that_has_found_something_is_no_longer_a_choice(asked, names):
-    assert next_step.choices(asked) == names
+def test_no_change_is_offered_but_the_one_that_the_user_wants(request_, goal, names):
+    assert offered(request_, goal) == names
+
+
+@pytest.mark.parametrize(
+    ("goal", "chosen", "taken"),
+    [
+        ("cancel", "order", "order"),
+        ("find", "help", "help"),
+        ("find", "order", "answer"),
+        ("find", "find", "answer"),
+    ],
+)
+def test_it_goes_on_by_itself_but_not_from_a_question_to_a_change(goal, chosen, taken):
+    request = asked("A-1", did(goal))
+    assert next_step.next_step(request, goal, (), lambda names: chosen, lambda: True) == taken
+
+
+def test_with_no_id_in_sight_the_look_up_comes_first():
+    request = asked("Cancel the kettle")
+    assert next_step.next_step(request, "cancel", (), lambda names: names[0], bool) == "find"
+
+
+@pytest.mark.parametrize(("goal", "step"), [("cancel", next_step.UNCHANGED), ("show", "answer")])
+def test_words_in_place_of_a_change_say_that_it_was_not_made(goal, step):
+    assert next_step.next_step(asked("A-1"), goal, (), lambda names: "answer", bool) == step
 
 
 def test_answering_takes_a_name_that_no_tool_has():
-    request = Request("", [UserMessage("Hi")], [ToolSpec("answer", "", {}), *TOOLS])
-    assert next_step.choices(request, ["cancel"]) == ["answer", "find", "answer_user"]
+    request = Request("", [UserMessage("Hi")], [ToolSpec("answer", "", {})])
+    assert offered(request, "answer") == "answer answer_user"
+
+
+def test_a_question_asks_for_no_change():
+    names = intent.tools_for("The user wants to know if it can be cancelled", asked("Can it?"))
+    assert names == ["find", "show", "help", "answer"]
 
 
 def test_no_call_is_made_twice_for_one_message():
     again, new = ToolCall("find", '{"id":"A-1"}'), ToolCall("cancel", '{"id": "A-1"}')
     written = [again, new, new, ToolCall("answer", "{}")]
-    assert next_step.new_calls(written, after("Cancel A-1")) == [new]
+    assert next_step.new_calls(written, asked("Cancel A-1", did("find"))) == [new]
 
 
-def test_a_long_word_is_read_only_once():
-    began = time.process_time()
-    assert next_step.choices(after("a" * 50_000)) == ["cancel", "answer"]
-    assert time.process_time() - began < 1
+@pytest.mark.parametrize(
+    ("text", "tool", "is_added"),
+    [("Отмени", "cancel", True), ("Cancel", "cancel", False), ("Как вернуть?", "help", False)],
+)
+def test_a_russian_message_gains_its_english_and_stays_russian(text, tool, is_added):
+    request = asked(text, did("find"))
+    wanted = intent.Intent("The user wants to cancel the last of their orders", tool)
+    told = intent.with_translation(request, wanted)
+    assert (wanted.sentence in told.history[0].text, told.history[1:]) == (is_added, [did("find")])
+    assert Record(told).language == Record(request).language

@@ -96,8 +96,15 @@ def test_every_schema_makes_a_grammar(model, running):
 
 @pytest.mark.parametrize("names", [["get_order", "get_orders", "get_order_2"], ["answer"]])
 def test_it_chooses_only_among_the_names(running, names):
-    body = running.adapter.body_for(WHERE)
-    assert running.server.choose(body, next_step.OPENING, names, lambda *_: None) in names
+    prompt = running.server.prompt_of(running.body_of(WHERE)) + next_step.OPENING
+    assert running.server.choose(prompt, names, lambda *_: None) in names
+
+
+def test_what_the_user_wants_is_worked_out_once_for_a_message(running):
+    first, thought = running.read(WHERE, Notes(), ())
+    assert re.fullmatch(r'The user wants.*"(get_order|answer)"\.', thought)
+    assert first.must_call in ("get_order", "answer")
+    assert running.read(WHERE, Notes(), ()) == (first, "")
 
 
 def test_a_call_that_was_begun_for_it_comes_back_whole(running):
@@ -108,8 +115,9 @@ def test_a_call_that_was_begun_for_it_comes_back_whole(running):
     assert (call.name, json.loads(call.arguments)) == ("get_order", {"id": "A-1024"})
 
 
-def test_an_answer_to_russian_begins_in_russian(running):
-    request = replace(WHERE, history=[UserMessage("Где мой заказ?")], must_call="answer")
+@pytest.mark.parametrize("kind", ["answer", next_step.QUESTION, next_step.UNCHANGED])
+def test_an_answer_to_russian_begins_in_russian(running, kind):
+    request = replace(WHERE, history=[UserMessage("Где мой заказ?")], must_call=kind)
     said = post(running, "/v1/chat/completions", running.adapter.body_for(request) | FEW_TOKENS)
     assert re.match("[\u0400-\u042f]", said.json()["choices"][0]["message"]["content"])
 
