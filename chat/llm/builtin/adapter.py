@@ -8,6 +8,7 @@ from typing import Any, TypeGuard
 
 import httpx2
 
+from chat.llm.builtin.checks.fixed_words import NOTHING_CHANGED
 from chat.llm.builtin.checks.record import Record
 from chat.llm.builtin.next_step import OPENING, QUESTION, UNCHANGED, answer_among
 from chat.llm.builtin.runtime.server import LONGEST_REPLY
@@ -26,7 +27,6 @@ MANNER = (
 # Words, with nothing in them that could open a call. After results in English, the model goes on
 # in English unless its first letter is Cyrillic.
 FIRST_LETTERS = {"en": r"[^<{\[` \n]", "ru": r"[\u0400-\u042F]"}
-NOTHING_CHANGED = {"en": "I have not done that yet.", "ru": "Я пока этого не сделал."}
 AN_ANSWER, A_QUESTION = "[^<{]*", r'[^<{.!?\n]{3,160} "?"'
 
 # They cost time to read, or make a grammar that is too large. Validation still holds them.
@@ -53,9 +53,11 @@ class Adapter(Endpoint):
         if not request.tools:
             return super().build(request)
         wanted, answer = request.wanted, answer_among(request.tools)
+        is_in_words = request.must_call in (answer.name, QUESTION, UNCHANGED)
         body = super().build(
             replace(
                 request,
+                must_call=not is_in_words and request.must_call,
                 instructions=f"{MANNER}\n\n{request.instructions}".strip(),
                 history=[replace(e, stamp=None) if is_stamped(e) else e for e in request.history],
                 tools=[*map(as_shown, request.tools), answer],
@@ -64,7 +66,7 @@ class Adapter(Endpoint):
         )
         if stamps := [one.stamp for one in request.history if is_stamped(one)]:
             body["messages"].insert(1, {"role": "system", "content": setting(stamps[-1])})
-        if request.must_call in (answer.name, QUESTION, UNCHANGED):
+        if is_in_words:
             grammar = grammar_for(request.must_call, Record(request).language)
             return body | {"tool_choice": "none", "grammar": grammar}
         if isinstance(request.must_call, str):

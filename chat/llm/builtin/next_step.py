@@ -69,7 +69,7 @@ def next_step(
     helpers = reads if record.latest and not tool.looked_up else lookups
     chosen = choose([*dict.fromkeys([goal, *helpers]), answer])
     if chosen == answer and not (tool.is_read or record.changes_made or record.setbacks):
-        return UNCHANGED
+        return answer if isinstance(last, Note) else UNCHANGED
     has_no_id = not (record.latest or CODE.search(record.told))
     return (
         choose(lookups)

@@ -21,7 +21,7 @@ MAY_TRY_AGAIN = {"failed", "invalid", "done"}
 UNFOUNDED = "No tool result says this: {}\nCall the tool that is needed, or say only what is known."
 MISSING = "Nobody gave the {} for {}. Ask the user what it is, in their language."
 PAST_A_LIMIT = (
-    "The user asks for more than this rule allows: {} Follow it, and explain that to the user."
+    "Your instructions say: {} The user asks for more than that. Follow your instructions."
 )
 
 
@@ -32,6 +32,15 @@ class Unfounded(Exception):
         self, written: str, advice: Note, tool: str = "", missing: Sequence[str] = ()
     ) -> None:
         self.written, self.advice, self.tool, self.missing = written, advice, tool, missing
+
+
+class PastALimit(Unfounded):
+    """If the model calls all the same, `calls` stand, and not an amount that it cut to fit."""
+
+    def __init__(self, calls: Sequence[ToolCall], sentence: str) -> None:
+        written = "; ".join(f"{call.name} {call.arguments}" for call in calls)
+        super().__init__(written, Note(PAST_A_LIMIT.format(sentence)))
+        self.calls = calls
 
 
 class Sentences:
@@ -92,6 +101,8 @@ def reply(
             answer = with_given_values(answer, record)
             if not is_last:
                 remind_of_limits(answer, record)
+            elif answer.calls and withheld and isinstance(withheld[0], PastALimit):
+                answer = replace(answer, calls=withheld[0].calls)
         except Unfounded as unfounded:
             withheld.append(unfounded)
         else:
@@ -123,7 +134,7 @@ def remind_of_limits(answer: Reply, record: Record) -> None:
     """The tool stays on offer, since the sentence may only say who approves such a call."""
     for call in answer.calls:
         if sentence := limits.passed_by(call, record):
-            raise Unfounded(f"{call.name} {call.arguments}", Note(PAST_A_LIMIT.format(sentence)))
+            raise PastALimit(answer.calls, sentence)
 
 
 def completed(answer: Reply, record: Record, translate: fixed_words.Translate) -> Reply:
@@ -132,9 +143,10 @@ def completed(answer: Reply, record: Record, translate: fixed_words.Translate) -
         return answer
     text = answer.text.rstrip()
     is_up_to_staff = any(call.name == ASK_FOR_A_PERSON for call in record.changes_made)
+    is_told = text.startswith(fixed_words.NOTHING_CHANGED[record.language])
     if record.setbacks:
         text = f"{fixed_words.of_setbacks(record, translate)}\n\n{text}"
-    elif announces_a_call(text, list(record.tools)) and not is_up_to_staff:
+    elif announces_a_call(text, list(record.tools)) and not (is_up_to_staff or is_told):
         text = f"{text}\n\n{translate(fixed_words.NOT_YET, record.language)}"
     elif mark := sources.missing_mark(text, record):
         text = f"{text} {mark}"

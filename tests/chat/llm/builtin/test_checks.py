@@ -220,6 +220,13 @@ def test_a_call_keeps_the_values_that_come_from_somewhere(text, name, given, kep
     assert json.loads(call.arguments) == (kept or given)
 
 
+def test_an_amount_is_not_cut_to_fit_a_limit():
+    asked, cut = ([("refund_order", {"order_id": "A-21", "amount": n})] for n in (90, 50))
+    history = [UserMessage("Refund 90 for A-21")]
+    [call] = play(history, asked, cut, instructions="A refund over 50 is for staff.")[0].calls
+    assert json.loads(call.arguments)["amount"] == 90
+
+
 def test_an_id_is_no_sign_that_an_amount_was_given():
     wanted = [("refund_order", {"order_id": 3452, "amount": 250})]
     assert play([UserMessage("Refund 3452")], wanted, "How much?")[0].text == "How much?"

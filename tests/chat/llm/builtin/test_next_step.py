@@ -41,6 +41,7 @@ def offered(request, goal, ruled_out=()):
     [
         (asked("Hi"), "answer", "answer"),
         (asked("Hi", Note("Nothing says so")), "answer", "find show help answer"),
+        (asked("Where is A-1?"), "show", "show find answer"),
         (asked("Cancel A-1"), "cancel", "cancel find answer"),
         (asked("Cancel the kettle", did("find")), "cancel", "cancel"),
         (asked("Cancel the kettle", did("find"), Note("Too much")), "cancel", "cancel answer"),
@@ -84,7 +85,7 @@ def test_words_in_place_of_a_change_say_that_it_was_not_made(goal, step):
 
 def test_answering_takes_a_name_that_no_tool_has():
     request = Request("", [UserMessage("Hi")], [ToolSpec("answer", "", {})])
-    assert offered(request, "answer") == "answer answer_user"
+    assert next_step.answer_among(request.tools).name == "answer_user"
 
 
 def test_a_question_asks_for_no_change():
