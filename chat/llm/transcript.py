@@ -96,7 +96,10 @@ def with_pages(history: Sequence[Entry]) -> Iterator[Entry]:
 
 
 def with_stamps(history: Iterable[Entry]) -> Iterator[Entry]:
-    """The history, with a line before each message for what its stamp has that is new."""
+    """The history, with a line after each message for what its stamp has that is new.
+
+    Before the message, it makes a small model write its calls as text more often.
+    """
     last = Stamp("", "", "")
     for entry in history:
         if not (isinstance(entry, UserMessage) and (stamp := entry.stamp) and stamp != last):
@@ -105,7 +108,7 @@ def with_stamps(history: Iterable[Entry]) -> Iterator[Entry]:
         facts = [f"Sent {stamp.time}"]
         facts += [f"time zone {stamp.time_zone}"] if stamp.time_zone != last.time_zone else []
         facts += [f"app language {stamp.language}"] if stamp.language != last.language else []
-        yield UserMessage(f"[{', '.join(facts)}]\n{entry.text}", files=entry.files)
+        yield UserMessage(f"{entry.text}\n\n[{', '.join(facts)}]", files=entry.files)
         last = stamp
 
 

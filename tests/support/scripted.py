@@ -21,7 +21,7 @@ from itertools import pairwise
 LONGEST_WAIT_SECONDS = 30
 LEGAL_TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 LONGEST_CALL_ID = 40
-STAMP = re.compile(r"^\[Sent \w+day .*\]\n", re.MULTILINE)
+STAMP = re.compile(r"\n\n\[Sent \w+day .*\]$", re.MULTILINE)
 EVENT_STREAM = "text/event-stream"
 USAGE = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
 

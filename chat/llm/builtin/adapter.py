@@ -25,9 +25,10 @@ MANNER = (
     "Write answers in one or two short sentences, in the user's language."
 )
 # Words, with nothing in them that could open a call. After results in English, the model goes on
-# in English unless its first letter is Cyrillic.
-FIRST_LETTERS = {"en": r"[^<{\[` \n]", "ru": r"[\u0400-\u042F]"}
-AN_ANSWER, A_QUESTION = "[^<{]*", r'[^<{.!?\n]{3,160} "?"'
+# in English unless its first letter is Cyrillic. Not the alphabet's first, with which it begins a
+# heading such as "Arguments:".
+FIRST_LETTERS = {"en": r"[^<{\[` \n]", "ru": r"[\u0411-\u042F]"}
+AN_ANSWER, A_QUESTION = "[^<{`]*", r"[^<{`.!?\n]{3,160} [.?]"
 
 # They cost time to read, or make a grammar that is too large. Validation still holds them.
 LEFT_OUT = {"title", "$schema", "maxLength", "minLength", "maxItems"}

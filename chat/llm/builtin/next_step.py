@@ -54,6 +54,8 @@ def next_step(
     if isinstance(last, Missing):
         chosen = choose([*reads, answer]) if last.is_an_id else answer
         return QUESTION if chosen == answer else chosen
+    if goal in ruled_out:
+        return answer
     if not tool:
         return choose([*reads, answer]) if isinstance(last, Note) else answer
     if any(call.name == goal and call.status == "done" for call in record.latest):
@@ -70,12 +72,8 @@ def next_step(
     chosen = choose([*dict.fromkeys([goal, *helpers]), answer])
     if chosen == answer and not (tool.is_read or record.changes_made or record.setbacks):
         return answer if isinstance(last, Note) else UNCHANGED
-    has_no_id = not (record.latest or CODE.search(record.told))
-    return (
-        choose(lookups)
-        if chosen == goal and lookups and has_no_id and needs_a_lookup(tool)
-        else chosen
-    )
+    lacks_its_id = needs_a_lookup(tool) and not (record.latest or CODE.search(record.told))
+    return choose(lookups) if chosen == goal and lookups and lacks_its_id else chosen
 
 
 def needs_a_lookup(tool: ToolSpec) -> bool:

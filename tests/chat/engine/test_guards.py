@@ -201,8 +201,8 @@ def test_the_time_zone_and_language_are_told_without_changing_what_was_sent(worl
     *earlier, last = (one["messages"] for one in world.model.requests)
     assert all(one == last[: len(one)] for one in earlier)
     assert [one["content"] for one in last if one["role"] == "user"] == [
-        "[Sent Wednesday 2030-01-02 00:00, time zone Europe/Moscow, app language English]\nHi",
+        "Hi\n\n[Sent Wednesday 2030-01-02 00:00, time zone Europe/Moscow, app language English]",
         "Hi",
-        "[Sent Wednesday 2030-01-02 00:07]\nHi",
-        "[Sent Wednesday 2030-01-02 00:07, app language Russian]\nHi",
+        "Hi\n\n[Sent Wednesday 2030-01-02 00:07]",
+        "Hi\n\n[Sent Wednesday 2030-01-02 00:07, app language Russian]",
     ]

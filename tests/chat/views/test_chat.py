@@ -162,8 +162,8 @@ def test_times_and_todays_date_are_in_the_users_zone(world, user, monkeypatch):
     url = user.post("/", {"agent": "support", "text": "Hello"})["Location"]
     world.work()
     assert "2030-01-02" in world.model.requests[0]["messages"][0]["content"]
-    stamp = "[Sent Wednesday 2030-01-02 05:00, time zone Asia/Tokyo, app language English]\n"
-    assert world.model.requests[0]["messages"][1]["content"] == f"{stamp}Hello"
+    stamp = "\n\n[Sent Wednesday 2030-01-02 05:00, time zone Asia/Tokyo, app language English]"
+    assert world.model.requests[0]["messages"][1]["content"] == f"Hello{stamp}"
     assert "2 January, 05:00" in words(user.get(url))
     user.cookies["agentsite_zone"] = "../etc"
     assert "1 January, 20:00" in words(user.get(url))

@@ -19,7 +19,7 @@ SENTENCE = re.compile(r".*?(?:(?<!\be\.g)[.!?…]\s|\n)", re.DOTALL)
 # After these, another call may put things right. After any other, there is only news to tell.
 MAY_TRY_AGAIN = {"failed", "invalid", "done"}
 UNFOUNDED = "No tool result says this: {}\nCall the tool that is needed, or say only what is known."
-MISSING = "Nobody gave the {} for {}. Ask the user what it is, in their language."
+MISSING = "Nobody gave the {} for {}. Ask the user for it."
 PAST_A_LIMIT = (
     "Your instructions say: {} The user asks for more than that. Follow your instructions."
 )
@@ -35,11 +35,15 @@ class Unfounded(Exception):
 
 
 class PastALimit(Unfounded):
-    """If the model calls all the same, `calls` stand, and not an amount that it cut to fit."""
+    """If the model calls all the same, `calls` stand, and not an amount that it cut to fit.
 
-    def __init__(self, calls: Sequence[ToolCall], sentence: str) -> None:
+    It can, unless the sentence forbids it: one may only say who approves such a call.
+    """
+
+    def __init__(self, calls: Sequence[ToolCall], tool: str, sentence: str) -> None:
         written = "; ".join(f"{call.name} {call.arguments}" for call in calls)
-        super().__init__(written, Note(PAST_A_LIMIT.format(sentence)))
+        forbidden = tool if limits.forbids(sentence) else ""
+        super().__init__(written, Note(PAST_A_LIMIT.format(sentence)), forbidden)
         self.calls = calls
 
 
@@ -131,10 +135,9 @@ def with_given_values(answer: Reply, record: Record) -> Reply:
 
 
 def remind_of_limits(answer: Reply, record: Record) -> None:
-    """The tool stays on offer, since the sentence may only say who approves such a call."""
     for call in answer.calls:
         if sentence := limits.passed_by(call, record):
-            raise PastALimit(answer.calls, sentence)
+            raise PastALimit(answer.calls, call.name, sentence)
 
 
 def completed(answer: Reply, record: Record, translate: fixed_words.Translate) -> Reply:

@@ -12,7 +12,10 @@ from chat.llm.builtin.checks.record import Record
 from chat.llm.lenient_json import as_object, parse
 from chat.llm.protocol import ToolCall
 
-STEM = 4
+STEM, SHORTEST = 4, 3
+SMALL_WORDS = {"and", "for", "the"}
+A_BAN = re.compile(r"\b(?:never|not|at most|no more|maximum|не|нельзя|максимум)\b|n't")
+AN_EXCEPTION = re.compile(r"\b(?:without|unless|until|approv|без|пока|одобр|согласов)")
 UPPER_LIMIT = re.compile(
     r"\b(?:(?:more|longer|larger|higher) than|over|above|exceed\w*|at most|up to|maximum|limit\w*"
     rf"|б[оа]л[еь]ш?е|дольше|свыше|дороже|максимум|до)\b\D{{0,12}}({NUMBER})"
@@ -33,6 +36,10 @@ def passed_by(call: ToolCall, record: Record) -> str:
     return ""
 
 
+def forbids(sentence: str) -> bool:
+    return bool(A_BAN.search(sentence.lower())) and not AN_EXCEPTION.search(sentence.lower())
+
+
 def is_a_number(value: object) -> bool:
     """NaN cannot be compared with a limit. Validation refuses it."""
     return type(value) is int or (isinstance(value, float) and not math.isnan(value))
@@ -43,4 +50,6 @@ def is_an_id(name: str) -> bool:
 
 
 def stems_of(text: str) -> set[str]:
-    return {word[:STEM] for word in words_of(text) if len(word) >= STEM}
+    return {
+        word[:STEM] for word in words_of(text) if len(word) >= SHORTEST and word not in SMALL_WORDS
+    }

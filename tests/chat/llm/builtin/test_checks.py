@@ -227,6 +227,21 @@ def test_an_amount_is_not_cut_to_fit_a_limit():
     assert json.loads(call.arguments)["amount"] == 90
 
 
+@pytest.mark.parametrize(
+    ("sentence", "is_forbidden"),
+    [
+        ("Never top up more than 100.", True),
+        ("Top up at most 100 at a time.", True),
+        ("Do not top up over 100 without a manager.", False),
+        ("Staff approve a top up over 100.", False),
+    ],
+)
+def test_a_limit_may_forbid_or_only_say_who_approves(sentence, is_forbidden):
+    record = Record(Request(sentence, [ASKED], TOOLS))
+    assert limits.passed_by(ToolCall("top_up", '{"amount": 600}'), record) == sentence
+    assert limits.forbids(sentence) == is_forbidden
+
+
 def test_an_id_is_no_sign_that_an_amount_was_given():
     wanted = [("refund_order", {"order_id": 3452, "amount": 250})]
     assert play([UserMessage("Refund 3452")], wanted, "How much?")[0].text == "How much?"

@@ -73,6 +73,10 @@ def test_it_goes_on_by_itself_but_not_from_a_question_to_a_change(goal, chosen, 
     assert next_step.next_step(request, goal, (), lambda names: chosen, lambda: True) == taken
 
 
+def test_a_change_that_is_ruled_out_is_answered_in_words():
+    assert offered(asked("Cancel A-1", Note("Never")), "cancel", ["cancel"]) == "answer"
+
+
 def test_with_no_id_in_sight_the_look_up_comes_first():
     request = asked("Cancel the kettle")
     assert next_step.next_step(request, "cancel", (), lambda names: names[0], bool) == "find"
