@@ -24,7 +24,7 @@ from chat.exceptions import Refused
 from chat.models import Call, Turn, approval_queue
 from chat.runtime import dispatch
 from tests.support import witness
-from tests.support.scripted import calls, say
+from tests.support.scripted import calls, say, unstamped
 from tests.support.workers import BEFORE_RECORDING, BEFORE_SENDING, Clock, Workers
 from tests.support.world import World
 from tools_admin.access import roles
@@ -52,7 +52,7 @@ def any_reply(choose):
 
 def obey(body):
     """The user's message is the list of calls that the model makes."""
-    last_line = body["messages"][-1]["content"].splitlines()[-1]
+    last_line = unstamped(body["messages"][-1]["content"]).splitlines()[-1]
     return calls(*json.loads(last_line)) if last_line.startswith("[[") else say("Noted.")
 
 

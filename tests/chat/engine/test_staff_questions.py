@@ -114,7 +114,7 @@ def test_a_failed_turn_can_still_be_retried(world, call):
     world.model.script(say("It has shipped."))
     messaging.retry(world.customer, world.conversation.pk)
     world.work()
-    assert world.model.requests[-1]["messages"][-1]["content"].endswith("Where is A-2?")
+    assert "Where is A-2?" in world.model.requests[-1]["messages"][-1]["content"]
 
 
 def test_it_works_while_staff_have_the_conversation(world, call):
