@@ -73,6 +73,9 @@ class Adapter(Endpoint):
         if isinstance(request.must_call, str):
             begun = {"role": "assistant", "content": f'{OPENING}{request.must_call}", "arguments":'}
             body["messages"].append(begun)
+            # Left to go on to other tools, it may call them until it runs out of tokens.
+            others = (tool for tool in [*request.tools, answer] if tool.name != request.must_call)
+            body["stop"] = [f'{OPENING}{tool.name}"' for tool in others]
         return body | {"parallel_tool_calls": True}
 
     def reply(self, request: Request, listener: Listener) -> Reply:

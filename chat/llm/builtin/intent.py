@@ -50,12 +50,8 @@ def up_to_the_message(request: Request) -> Request:
 
 
 def with_translation(request: Request, intent: Intent) -> Request:
-    """A Russian message gains the sentence, or its words would not be matched with English results.
-
-    A search of documents goes without, since it is better done in the user's own words.
-    """
-    record = Record(request)
-    if record.language != "ru" or any(t.is_search and t.name == intent.tool for t in request.tools):
+    """A Russian message gains the sentence, which the model can match with English results."""
+    if Record(request).language != "ru":
         return request
     *earlier, message = up_to_the_message(request).history
     assert isinstance(message, UserMessage)

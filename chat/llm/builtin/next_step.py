@@ -69,7 +69,8 @@ def next_step(
     if record.latest and is_ready and all(call.name != goal for call in record.latest):
         return goal
     helpers = reads if record.latest and not tool.looked_up else lookups
-    chosen = choose([*dict.fromkeys([goal, *helpers]), answer])
+    searches = [name for name in reads if tool.is_read and record.tools[name].is_search]
+    chosen = choose([*dict.fromkeys([goal, *helpers, *searches]), answer])
     if chosen == answer and not (tool.is_read or record.changes_made or record.setbacks):
         return answer if isinstance(last, Note) else UNCHANGED
     lacks_its_id = needs_a_lookup(tool) and not (record.latest or CODE.search(record.told))

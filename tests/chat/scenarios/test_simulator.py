@@ -175,7 +175,9 @@ def test_a_scenario_and_a_real_turn_send_the_same_bytes(world, settings):
         world.model.reset()
         world.model.respond_with(reply)
         ids = rb'(?<=id": ")\w+|(?<=result_id\\": \\")\w+|(?<=result_id )\w+'
-        bodies = re.sub(rb"(?<=\[Sent )[^],]+(?=,)|\\n\\n\[Sent [^],]+\]", b"", bodies)  # The minute.
+        bodies = re.sub(
+            rb"(?<=\[Sent )[^],]+(?=,)|\\n\\n\[Sent [^],]+\]", b"", bodies
+        )  # The minute.
         return re.sub(ids, b"ID", bodies).split(b"\n")
 
     sent()

@@ -93,6 +93,9 @@ def reply(
     record = Record(request)
     if any(call.status not in MAY_TRY_AGAIN for call in record.setbacks):
         return Reply(fixed_words.of_setbacks(record, translate))
+    if [call.name for call in record.latest[-1:]] == [ASK_FOR_A_PERSON] and not record.setbacks:
+        # It would promise things in their name.
+        return Reply(translate(fixed_words.ASKED_STAFF, record.language))
     withheld: list[Unfounded] = []
     for is_last in [True] if record.setbacks or request.wanted else [False, True]:
         # The page cannot take back what the first try has shown, so the second comes whole.
@@ -145,11 +148,10 @@ def completed(answer: Reply, record: Record, translate: fixed_words.Translate) -
     if answer.calls:
         return answer
     text = answer.text.rstrip()
-    is_up_to_staff = any(call.name == ASK_FOR_A_PERSON for call in record.changes_made)
     is_told = text.startswith(fixed_words.NOTHING_CHANGED[record.language])
     if record.setbacks:
         text = f"{fixed_words.of_setbacks(record, translate)}\n\n{text}"
-    elif announces_a_call(text, list(record.tools)) and not (is_up_to_staff or is_told):
+    elif announces_a_call(text, list(record.tools)) and not is_told:
         text = f"{text}\n\n{translate(fixed_words.NOT_YET, record.language)}"
     elif mark := sources.missing_mark(text, record):
         text = f"{text} {mark}"

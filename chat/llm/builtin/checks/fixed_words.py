@@ -18,6 +18,7 @@ A_PROBLEM = gettext_noop("The service answered with a problem.")
 IN_PART = gettext_noop("Not all of that was done.")
 NO_ANSWER = gettext_noop("I have changed nothing, and I have no answer that I am sure of.")
 NO_MORE = gettext_noop("I have done only what is shown above.")
+ASKED_STAFF = gettext_noop("I have passed this on to staff.")
 NEEDED = gettext_noop("I need to know more before I can do that:")
 # The model is made to write this itself, so it is needed in the languages that it speaks.
 NOTHING_CHANGED = {"en": "I have not done that yet.", "ru": "Я пока этого не сделал."}

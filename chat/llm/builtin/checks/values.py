@@ -15,7 +15,7 @@ from chat.llm.builtin.checks.record import CODE, CYRILLIC, Record
 from chat.llm.lenient_json import as_object, dump, parse
 from chat.llm.protocol import ASK_FOR_A_PERSON, ToolCall, ToolSpec
 
-STEM = 4
+STEM, LONGEST_QUERY = 4, 200
 DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d")
 # With one of these from the user, any number or date may have been worked out.
 A_QUANTITY = re.compile(
@@ -38,6 +38,9 @@ ONE = re.compile(r"\b(?:1|one|single|with|plus|од[ин]\w+|со?)\b")
 def examined(call: ToolCall, record: Record) -> tuple[ToolCall, list[str]]:
     """The call without the optional arguments that are made up, and the required ones that are."""
     tool, arguments = record.tools.get(call.name), as_object(parse(call.arguments))
+    is_translated = record.language == "ru" and not CYRILLIC.search(dump(arguments))
+    if tool and tool.is_search and is_translated:  # The passages would be in the wrong language.
+        return replace(call, arguments=dump({"query": record.messages[-1][:LONGEST_QUERY]})), []
     if not tool or tool.is_search or call.name == ASK_FOR_A_PERSON:
         return call, []
     schemas = as_object(tool.parameters.get("properties"))

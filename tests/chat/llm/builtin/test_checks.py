@@ -210,6 +210,8 @@ def test_a_refusal_in_the_body_is_no_success():
         ("Stop it for 2 weeks", "cancel_order", {"from": "2030-01-01", "n": 2}, {"n": 2}),
         ("Stop it for 6 weeks", "cancel_order", {"from": "2030-01-02", "n": 6}, {"n": 6}),
         ("Stop it on Wednesday", "cancel_order", {"from": "2030-01-02"}, None),
+        ("Как вернуть?", "search_help", {"query": "return"}, {"query": "Как вернуть?"}),
+        ("Как вернуть?", "search_help", {"query": "возврат"}, None),
         ("Stop it today", "cancel_order", {"from": "2030-01-01"}, None),
         ("Water A-21", "water_plants", {"bed": "A-21", "cans": 1}, {"bed": "A-21"}),
         ("Water A-21, one can", "water_plants", {"bed": "A-21", "cans": 1}, None),
@@ -240,6 +242,11 @@ def test_a_limit_may_forbid_or_only_say_who_approves(sentence, is_forbidden):
     record = Record(Request(sentence, [ASKED], TOOLS))
     assert limits.passed_by(ToolCall("top_up", '{"amount": 600}'), record) == sentence
     assert limits.forbids(sentence) == is_forbidden
+
+
+def test_it_promises_nothing_in_the_name_of_staff():
+    reply, _, requests = play([ASKED, after("ask_for_a_person", "Asked")])
+    assert (reply.text, requests) == (fixed_words.ASKED_STAFF, [])
 
 
 def test_an_id_is_no_sign_that_an_amount_was_given():

@@ -41,7 +41,7 @@ def offered(request, goal, ruled_out=()):
     [
         (asked("Hi"), "answer", "answer"),
         (asked("Hi", Note("Nothing says so")), "answer", "find show help answer"),
-        (asked("Where is A-1?"), "show", "show find answer"),
+        (asked("Where is A-1?"), "show", "show find help answer"),
         (asked("Cancel A-1"), "cancel", "cancel find answer"),
         (asked("Cancel the kettle", did("find")), "cancel", "cancel"),
         (asked("Cancel the kettle", did("find"), Note("Too much")), "cancel", "cancel answer"),
@@ -103,13 +103,10 @@ def test_no_call_is_made_twice_for_one_message():
     assert next_step.new_calls(written, asked("Cancel A-1", did("find"))) == [new]
 
 
-@pytest.mark.parametrize(
-    ("text", "tool", "is_added"),
-    [("Отмени", "cancel", True), ("Cancel", "cancel", False), ("Как вернуть?", "help", False)],
-)
-def test_a_russian_message_gains_its_english_and_stays_russian(text, tool, is_added):
+@pytest.mark.parametrize(("text", "is_added"), [("Отмени", True), ("Cancel", False)])
+def test_a_russian_message_gains_its_english_and_stays_russian(text, is_added):
     request = asked(text, did("find"))
-    wanted = intent.Intent("The user wants to cancel the last of their orders", tool)
+    wanted = intent.Intent("The user wants to cancel the last of their orders", "cancel")
     told = intent.with_translation(request, wanted)
     assert (wanted.sentence in told.history[0].text, told.history[1:]) == (is_added, [did("find")])
     assert Record(told).language == Record(request).language

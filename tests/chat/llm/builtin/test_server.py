@@ -110,7 +110,9 @@ def test_what_the_user_wants_is_worked_out_once_for_a_message(running):
 def test_a_call_that_was_begun_for_it_comes_back_whole(running):
     one = {"type": "object", "properties": {"id": {"enum": ["A-1024"]}}, "required": ["id"]}
     request = replace(WHERE, tools=[replace(TOOL, parameters=one)], must_call="get_order")
-    running.adapter.body_for(request)["stop"] = ["</tool_call>"]  # This model never stops.
+    stops = running.adapter.body_for(request)["stop"]
+    assert stops == [f'{next_step.OPENING}answer"']
+    stops.append("</tool_call>")  # This model never stops.
     [call] = running.adapter.reply(request, Notes()).calls
     assert (call.name, json.loads(call.arguments)) == ("get_order", {"id": "A-1024"})
 
