@@ -58,7 +58,11 @@ def next_step(
         return answer
     if not tool:
         return choose([*reads, answer]) if isinstance(last, Note) else answer
+    searches = [name for name in reads if tool.is_read and record.tools[name].is_search]
+    called = {call.name for call in record.latest}
     if any(call.name == goal and call.status == "done" for call in record.latest):
+        if searches and called.isdisjoint(searches) and not any(map(has_found, record.latest)):
+            return choose(searches)
         if not (isinstance(last, Note) or opens_a_call()):
             return answer
         chosen = choose([*record.tools, answer])
@@ -66,10 +70,10 @@ def next_step(
         return answer if chosen in spent or is_unasked else chosen
     lookups = [name for name in reads if name in tool.looked_up.values()]
     is_ready = not lookups and (tool.is_read or tool.looked_up) and not isinstance(last, Note)
-    if record.latest and is_ready and all(call.name != goal for call in record.latest):
+    has_searched = any(one.is_search and one.name in called for one in request.tools)
+    if called and is_ready and goal not in called and not has_searched:
         return goal
     helpers = reads if record.latest and not tool.looked_up else lookups
-    searches = [name for name in reads if tool.is_read and record.tools[name].is_search]
     chosen = choose([*dict.fromkeys([goal, *helpers, *searches]), answer])
     if chosen == answer and not (tool.is_read or record.changes_made or record.setbacks):
         return answer if isinstance(last, Note) else UNCHANGED
@@ -90,7 +94,13 @@ def spent_reads(record: Record) -> set[str]:
     if any(code.lower() not in used for code in CODE.findall("".join(record.messages[-1:]))):
         return set()
     reads = (call for call in record.latest if not record.is_change(call.name))
-    return {call.name for call in reads if call.status == "done" and parse(call.result)}
+    return {call.name for call in reads if has_found(call)}
+
+
+def has_found(call: PastCall) -> bool:
+    """Not if its result is empty, or has only empty parts, as {"products": []} has."""
+    result = parse(call.result)
+    return call.status == "done" and any(result.values() if isinstance(result, dict) else [result])
 
 
 def new_calls(calls: Sequence[ToolCall], request: Request) -> list[ToolCall]:

@@ -147,7 +147,7 @@ def completed(answer: Reply, record: Record, translate: fixed_words.Translate) -
     """With what the user must also be told. The engine nudges a promise, but once in a turn."""
     if answer.calls:
         return answer
-    text = answer.text.rstrip()
+    text = sources.without_stray_marks(answer.text, record).rstrip()
     is_told = text.startswith(fixed_words.NOTHING_CHANGED[record.language])
     if record.setbacks:
         text = f"{fixed_words.of_setbacks(record, translate)}\n\n{text}"

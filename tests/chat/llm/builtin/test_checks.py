@@ -249,6 +249,13 @@ def test_it_promises_nothing_in_the_name_of_staff():
     assert (reply.text, requests) == (fixed_words.ASKED_STAFF, [])
 
 
+def test_an_earlier_answers_source_is_not_cited_for_a_refund():
+    found = after("search_help", {"passages": [{"cite": "[doc:ab]", "text": "Gifts come back."}]})
+    history = [UserMessage("Gifts?"), found, ASKED]
+    assert play([*history, REFUNDED], "It is refunded. [doc:ab]")[0].text == "It is refunded."
+    assert play(history, "Gifts too. [doc:ab]")[0].text == "Gifts too. [doc:ab]"
+
+
 def test_an_id_is_no_sign_that_an_amount_was_given():
     wanted = [("refund_order", {"order_id": 3452, "amount": 250})]
     assert play([UserMessage("Refund 3452")], wanted, "How much?")[0].text == "How much?"

@@ -42,6 +42,8 @@ def offered(request, goal, ruled_out=()):
         (asked("Hi"), "answer", "answer"),
         (asked("Hi", Note("Nothing says so")), "answer", "find show help answer"),
         (asked("Where is A-1?"), "show", "show find help answer"),
+        (asked("Can I return it?", did("find", '{"found": []}')), "find", "help"),
+        (asked("Can I return it?", did("help")), "find", "find show answer"),
         (asked("Cancel A-1"), "cancel", "cancel find answer"),
         (asked("Cancel the kettle", did("find")), "cancel", "cancel"),
         (asked("Cancel the kettle", did("find"), Note("Too much")), "cancel", "cancel answer"),
