@@ -47,38 +47,76 @@ def next_step(
 
     After that the model may go on, if it opens a call by itself.
     """
-    record, answer = Record(request), answer_among(request.tools).name
-    last, tool = request.history[-1], record.tools.get(goal)
-    spent = {*ruled_out, *spent_reads(record)}
-    reads = [name for name in record.tools if not record.is_change(name) and name not in spent]
-    if isinstance(last, Missing):
-        chosen = choose([*reads, answer]) if last.is_an_id else answer
-        return QUESTION if chosen == answer else chosen
+    step = Step(request, ruled_out, choose)
+    if isinstance(step.last, Missing):
+        chosen = step.read_or_answer() if step.last.is_an_id else step.answer
+        return QUESTION if chosen == step.answer else chosen
     if goal in ruled_out:
-        return answer
+        return step.answer
+    tool = step.record.tools.get(goal)
     if not tool:
-        return choose([*reads, answer]) if isinstance(last, Note) else answer
-    searches = [name for name in reads if tool.is_read and record.tools[name].is_search]
-    called = {call.name for call in record.latest}
-    if any(call.name == goal and call.status == "done" for call in record.latest):
-        if searches and called.isdisjoint(searches) and not any(map(has_found, record.latest)):
-            return choose(searches)
-        if not (isinstance(last, Note) or opens_a_call()):
-            return answer
-        chosen = choose([*record.tools, answer])
-        is_unasked = tool.is_read and record.is_change(chosen)
-        return answer if chosen in spent or is_unasked else chosen
-    lookups = [name for name in reads if name in tool.looked_up.values()]
-    is_ready = not lookups and (tool.is_read or tool.looked_up) and not isinstance(last, Note)
-    has_searched = any(one.is_search and one.name in called for one in request.tools)
-    if called and is_ready and goal not in called and not has_searched:
-        return goal
-    helpers = reads if record.latest and not tool.looked_up else lookups
-    chosen = choose([*dict.fromkeys([goal, *helpers, *searches]), answer])
-    if chosen == answer and not (tool.is_read or record.changes_made or record.setbacks):
-        return answer if isinstance(last, Note) else UNCHANGED
-    lacks_its_id = needs_a_lookup(tool) and not (record.latest or CODE.search(record.told))
-    return choose(lookups) if chosen == goal and lookups and lacks_its_id else chosen
+        return step.read_or_answer() if step.is_advised else step.answer
+    if any(call.name == goal and call.status == "done" for call in step.record.latest):
+        return step.after(tool, opens_a_call)
+    return step.towards(tool)
+
+
+class Step:
+    """What is left to choose from, after all that has been called for this message."""
+
+    def __init__(
+        self, request: Request, ruled_out: Collection[str], choose: Callable[[list[str]], str]
+    ) -> None:
+        self.record = record = Record(request)
+        self.choose, self.answer = choose, answer_among(request.tools).name
+        self.last = request.history[-1]
+        self.is_advised = isinstance(self.last, Note)
+        self.called = {call.name for call in record.latest}
+        self.has_searched = any(one.is_search and one.name in self.called for one in request.tools)
+        self.spent = {*ruled_out, *spent_reads(record)}
+        self.reads = [
+            name for name in record.tools if not record.is_change(name) and name not in self.spent
+        ]
+
+    def read_or_answer(self) -> str:
+        return self.choose([*self.reads, self.answer])
+
+    def searches_beside(self, goal: ToolSpec) -> list[str]:
+        """Documents can stand in for a read, and not for a change."""
+        return [name for name in self.reads if goal.is_read and self.record.tools[name].is_search]
+
+    def towards(self, goal: ToolSpec) -> str:
+        record = self.record
+        lookups = [name for name in self.reads if name in goal.looked_up.values()]
+        if not lookups and self.is_due(goal):
+            return goal.name
+        helpers = self.reads if record.latest and not goal.looked_up else lookups
+        names = dict.fromkeys([goal.name, *helpers, *self.searches_beside(goal)])
+        chosen = self.choose([*names, self.answer])
+        if chosen == self.answer:
+            return UNCHANGED if is_undone(goal, record) and not self.is_advised else chosen
+        lacks_its_id = needs_a_lookup(goal) and not (record.latest or CODE.search(record.told))
+        return self.choose(lookups) if chosen == goal.name and lookups and lacks_its_id else chosen
+
+    def is_due(self, goal: ToolSpec) -> bool:
+        """Whether it is called with no choice, now that the model has prepared for it."""
+        if self.is_advised or self.has_searched or goal.name in self.called:
+            return False
+        return bool(self.called and (goal.is_read or goal.looked_up))
+
+    def after(self, goal: ToolSpec, opens_a_call: Callable[[], bool]) -> str:
+        record, searches = self.record, self.searches_beside(goal)
+        if searches and self.called.isdisjoint(searches) and not any(map(has_found, record.latest)):
+            return self.choose(searches)
+        if not (self.is_advised or opens_a_call()):
+            return self.answer
+        chosen = self.choose([*record.tools, self.answer])
+        is_unasked = goal.is_read and record.is_change(chosen)
+        return self.answer if chosen in self.spent or is_unasked else chosen
+
+
+def is_undone(goal: ToolSpec, record: Record) -> bool:
+    return not (goal.is_read or record.changes_made or record.setbacks)
 
 
 def needs_a_lookup(tool: ToolSpec) -> bool:
