@@ -54,7 +54,7 @@ def next_step(
     if goal in ruled_out:
         return step.answer
     tool = step.record.tools.get(goal)
-    if not tool:
+    if not tool or step.record.has_only_news:
         return step.read_or_answer() if step.is_advised else step.answer
     if any(call.name == goal and call.status == "done" for call in step.record.latest):
         return step.after(tool, opens_a_call)

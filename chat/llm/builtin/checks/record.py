@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import dropwhile
 
 from chat.llm.lenient_json import dump, parse
 from chat.llm.protocol import (
@@ -40,8 +41,8 @@ class Record:
         asked = [n for n, entry in enumerate(history) if isinstance(entry, UserMessage)]
         start = asked[-1] if asked else 0
         self.earlier = [call for entry in history[:start] for call in calls_in(entry)]
-        # Since the user last wrote.
-        self.latest = [call for entry in history[start:] for call in calls_in(entry)]
+        self.since_asked = history[start:]
+        self.latest = [call for entry in self.since_asked for call in calls_in(entry)]
         self.messages = [entry.text for entry in history if isinstance(entry, UserMessage)]
 
     @property
@@ -65,13 +66,26 @@ class Record:
 
     @cached_property
     def setbacks(self) -> list[PastCall]:
-        """The changes in the last entry that had any, of those that did not succeed."""
-        for entry in reversed(self.request.history):
-            if isinstance(entry, UserMessage):
+        """Of the last changes tried, and of outcomes since, those that did not succeed.
+
+        What came before an outcome, and was then answered in words, has been told already.
+        """
+        changes: list[PastCall] = []
+        for entry in reversed(self.since_asked):
+            if changes and is_an_answer(entry):
                 break
-            if changes := [call for call in calls_in(entry) if self.is_change(call.name)]:
-                return [call for call in changes if not has_worked(call)]
-        return []
+            ended = {call.key for call in changes}
+            tried = [call for call in calls_in(entry) if self.is_change(call.name)]
+            changes = [call for call in tried if call.key not in ended] + changes
+            if tried and not isinstance(entry, Outcome):
+                break
+        return [call for call in changes if not has_worked(call)]
+
+    @property
+    def has_only_news(self) -> bool:
+        """Whether the user's last message had been answered when a late outcome came."""
+        since_answered = dropwhile(lambda entry: not is_an_answer(entry), self.since_asked)
+        return any(isinstance(entry, Outcome) for entry in since_answered)
 
     @cached_property
     def told(self) -> str:
@@ -81,6 +95,10 @@ class Record:
     @property
     def given(self) -> str:
         return f"{self.request.instructions}\n{self.told}"
+
+
+def is_an_answer(entry: Entry) -> bool:
+    return isinstance(entry, AssistantMessage) and not entry.calls
 
 
 def calls_in(entry: Entry) -> list[PastCall]:

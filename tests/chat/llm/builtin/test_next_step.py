@@ -7,6 +7,7 @@ from chat.llm.builtin.checks.record import Missing, Record
 from chat.llm.protocol import (
     AssistantMessage,
     Note,
+    Outcome,
     PastCall,
     Request,
     ToolCall,
@@ -112,3 +113,26 @@ def test_a_russian_message_gains_its_english_and_stays_russian(text, is_added):
     told = intent.with_translation(request, wanted)
     assert (wanted.sentence in told.history[0].text, told.history[1:]) == (is_added, [did("find")])
     assert Record(told).language == Record(request).language
+
+
+def ended(name, status="done", key="earlier"):
+    return Outcome(PastCall(key, "", name, {"id": "B-2"}, status, "[1]"))
+
+
+@pytest.mark.parametrize("before", [[did("find")], [did("cancel", status="rejected")], []])
+def test_a_late_outcome_does_not_take_up_a_message_that_was_answered(before):
+    request = asked("Cancel the kettle", *before, AssistantMessage("No."), ended("order"))
+    assert offered(request, "cancel") == "answer"
+
+
+@pytest.mark.parametrize(
+    ("happened", "names"),
+    [
+        ([did("cancel", status="rejected"), ended("order")], ["cancel"]),
+        ([ended("cancel", "rejected", "key"), ended("order")], ["cancel"]),
+        ([did("cancel", status="rejected"), AssistantMessage("Not done."), ended("order")], []),
+        ([did("cancel", status="waiting"), ended("cancel", key="key")], []),
+    ],
+)
+def test_a_late_outcome_hides_no_setback_that_is_yet_to_be_told(happened, names):
+    assert [call.name for call in Record(asked("Cancel", *happened)).setbacks] == names
