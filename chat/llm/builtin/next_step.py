@@ -8,7 +8,17 @@ from collections.abc import Callable, Collection, Sequence
 
 from chat.llm.builtin.checks.record import CODE, Missing, Record
 from chat.llm.lenient_json import dump, parse
-from chat.llm.protocol import Note, PastCall, Request, ToolCall, ToolSpec
+from chat.llm.protocol import (
+    FROM_STAFF,
+    PREFETCHED,
+    AssistantMessage,
+    Entry,
+    Note,
+    PastCall,
+    Request,
+    ToolCall,
+    ToolSpec,
+)
 
 ANSWER_FOR = (
     "Write to the user. Use this for greetings and thanks, for what the instructions already "
@@ -69,7 +79,7 @@ class Step:
     ) -> None:
         self.record = record = Record(request)
         self.choose, self.answer = choose, answer_among(request.tools).name
-        self.last = request.history[-1]
+        self.last = next(entry for entry in reversed(request.history) if not shows_files(entry))
         self.is_advised = isinstance(self.last, Note)
         self.called = {call.name for call in record.latest}
         self.has_searched = any(one.is_search and one.name in self.called for one in request.tools)
@@ -100,9 +110,13 @@ class Step:
 
     def is_due(self, goal: ToolSpec) -> bool:
         """Whether it is called with no choice, now that the model has prepared for it."""
-        if self.is_advised or self.has_searched or goal.name in self.called:
+        if self.has_searched or goal.name in self.called:
             return False
-        return bool(self.called and (goal.is_read or goal.looked_up))
+        if not (isinstance(self.last, AssistantMessage) and self.last.calls):
+            return False
+        if self.last.origin in {PREFETCHED, FROM_STAFF}:  # It has had no chance to decline.
+            return False
+        return goal.is_read or not self.called.isdisjoint(goal.looked_up.values())
 
     def after(self, goal: ToolSpec, opens_a_call: Callable[[], bool]) -> str:
         record, searches = self.record, self.searches_beside(goal)
@@ -113,6 +127,11 @@ class Step:
         chosen = self.choose([*record.tools, self.answer])
         is_unasked = goal.is_read and record.is_change(chosen)
         return self.answer if chosen in self.spent or is_unasked else chosen
+
+
+def shows_files(entry: Entry) -> bool:
+    """Such a note is part of the result before it, and asks for nothing."""
+    return isinstance(entry, Note) and bool(entry.files)
 
 
 def is_undone(goal: ToolSpec, record: Record) -> bool:

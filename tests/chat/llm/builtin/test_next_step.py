@@ -5,7 +5,10 @@ import pytest
 from chat.llm.builtin import intent, next_step
 from chat.llm.builtin.checks.record import Missing, Record
 from chat.llm.protocol import (
+    FROM_STAFF,
+    PREFETCHED,
     AssistantMessage,
+    File,
     Note,
     Outcome,
     PastCall,
@@ -136,3 +139,20 @@ def test_a_late_outcome_does_not_take_up_a_message_that_was_answered(before):
 )
 def test_a_late_outcome_hides_no_setback_that_is_yet_to_be_told(happened, names):
     assert [call.name for call in Record(asked("Cancel", *happened)).setbacks] == names
+
+
+@pytest.mark.parametrize("origin", [PREFETCHED, FROM_STAFF])
+def test_a_look_up_that_the_model_did_not_choose_forces_no_change(origin):
+    looked_up = AssistantMessage("", did("find").calls, origin)
+    assert offered(asked("Cancel the kettle", looked_up), "cancel") == "cancel answer"
+
+
+def test_a_change_whose_look_up_is_not_on_offer_is_not_forced():
+    tools = [*TOOLS[1:], ToolSpec("find_tools", "", {})]
+    request = Request("", [UserMessage("Cancel the kettle"), did("find_tools")], tools)
+    assert offered(request, "cancel") == "cancel answer"
+
+
+def test_a_file_that_a_tool_returned_is_no_reason_to_go_on():
+    files = Note("Returned", [File({"file": "receipt.png"})])
+    assert offered(asked("Cancel A-1", did("cancel"), files), "cancel") == "answer"
