@@ -6,7 +6,7 @@ look-up. Asked only for the name of a tool, with answering as one of them, it ch
 
 from collections.abc import Callable, Collection, Sequence
 
-from chat.llm.builtin.checks.record import CODE, Missing, Record
+from chat.llm.builtin.checks.record import CODE, Missing, Record, has_worked
 from chat.llm.lenient_json import dump, parse
 from chat.llm.protocol import (
     FROM_STAFF,
@@ -135,7 +135,16 @@ def shows_files(entry: Entry) -> bool:
 
 
 def is_undone(goal: ToolSpec, record: Record) -> bool:
-    return not (goal.is_read or record.changes_made or record.setbacks)
+    """Not if the user asks again for a change that was made, naming the same codes."""
+    if goal.is_read or record.changes_made or record.setbacks:
+        return False
+    named = codes_in("".join(record.messages[-1:]))
+    made = (call for call in record.earlier if call.name == goal.name and has_worked(call))
+    return not (named and any(named <= codes_in(dump(call.arguments)) for call in made))
+
+
+def codes_in(text: str) -> set[str]:
+    return set(CODE.findall(text.lower()))
 
 
 def needs_a_lookup(tool: ToolSpec) -> bool:

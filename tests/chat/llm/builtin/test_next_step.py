@@ -156,3 +156,17 @@ def test_a_change_whose_look_up_is_not_on_offer_is_not_forced():
 def test_a_file_that_a_tool_returned_is_no_reason_to_go_on():
     files = Note("Returned", [File({"file": "receipt.png"})])
     assert offered(asked("Cancel A-1", did("cancel"), files), "cancel") == "answer"
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "step"),
+    [
+        ("Cancel a-1", "done", "answer"),
+        ("Cancel A-1", "rejected", next_step.UNCHANGED),
+        ("Cancel A-12", "done", next_step.UNCHANGED),
+        ("Cancel the kettle too", "done", next_step.UNCHANGED),
+    ],
+)
+def test_a_change_that_was_made_earlier_is_not_denied(text, status, step):
+    request = asked("Cancel A-1", did("cancel", status=status), UserMessage(text))
+    assert next_step.next_step(request, "cancel", (), lambda names: "answer", bool) == step
