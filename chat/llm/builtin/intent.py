@@ -25,13 +25,16 @@ class Intent:
         return f'{self.sentence}{WITH_THE_TOOL}{self.tool}".'
 
 
-def intent_in(prompt: str, request: Request, server: Server, on_tokens: OnTokens) -> Intent:
-    """`prompt` ends with the user's message and the opening of a reply."""
+def intent_in(prompt: str, request: Request, server: Server, on_tokens: OnTokens) -> Intent | None:
+    """`prompt` ends with the user's message and the opening of a reply. None if it is refused."""
     begun = prompt.removesuffix(END_OF_THINKING)
     rest = server.go_on(begun + WANTS, on_tokens, n_predict=LONGEST, stop=[". ", "\n", "<"])
-    sentence = WANTS + (rest or "").rstrip(". ")
+    if rest is None:
+        return None
+    sentence = WANTS + rest.rstrip(". ")
     names = tools_for(sentence, request)
-    return Intent(sentence, server.choose(begun + sentence + WITH_THE_TOOL, names, on_tokens))
+    tool = server.choose(begun + sentence + WITH_THE_TOOL, names, on_tokens)
+    return Intent(sentence, tool) if tool else None
 
 
 def tools_for(sentence: str, request: Request) -> list[str]:

@@ -79,7 +79,8 @@ class Running:
         prompt = self.server.prompt_of(self.body_of(asked))
         if (key := digest(prompt)) in self.intents or not prompt:
             return self.intents.get(key), False
-        found = intent.intent_in(prompt, request, self.server, on_tokens)
+        if not (found := intent.intent_in(prompt, request, self.server, on_tokens)):
+            return None, False
         self.intents = dict([*self.intents.items(), (key, found)][-MOST_INTENTS:])
         return found, True
 

@@ -1,5 +1,7 @@
 """What the built-in model may choose to do next."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from chat.llm.builtin import intent, next_step
@@ -170,3 +172,9 @@ def test_a_file_that_a_tool_returned_is_no_reason_to_go_on():
 def test_a_change_that_was_made_earlier_is_not_denied(text, status, step):
     request = asked("Cancel A-1", did("cancel", status=status), UserMessage(text))
     assert next_step.next_step(request, "cancel", (), lambda names: "answer", bool) == step
+
+
+@pytest.mark.parametrize(("rest", "tool"), [(None, "cancel"), (" to cancel", "")])
+def test_a_refusal_by_the_server_is_no_intent(rest, tool):
+    server = SimpleNamespace(go_on=lambda *_, **__: rest, choose=lambda *_: tool)
+    assert intent.intent_in("Prompt", asked("Cancel"), server, print) is None
