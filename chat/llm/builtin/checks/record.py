@@ -22,6 +22,8 @@ from chat.llm.protocol import (
 CYRILLIC = re.compile("[\u0400-\u04ff]")
 CODE = re.compile(r"(?<![\w-])[\w-]*\d[\w-]*")
 WORD = re.compile(r"(?<![\w-])[^\W\d]{2,}(?!\w|-\d)")
+# The application's own lines in a message, such as those around an answer to staff.
+LABEL = re.compile(r"^\[[ -~]+\]$", re.MULTILINE)
 # How the model's English for a Russian message begins, at that message's end.
 TRANSLATED = "\n(The user wants"
 
@@ -52,6 +54,7 @@ class Record:
         Names are often in the other alphabet, so a third of the words is enough for Russian.
         """
         typed = (text.partition(TRANSLATED)[0] for text in reversed(self.messages))
+        typed = (LABEL.sub("", text) for text in typed)
         words = next(filter(None, map(WORD.findall, typed)), [])
         russian = sum(bool(CYRILLIC.match(word)) for word in words)
         return "ru" if russian and russian * 3 >= len(words) else "en"

@@ -39,7 +39,8 @@ def examined(call: ToolCall, record: Record) -> tuple[ToolCall, list[str]]:
     """The call without the optional arguments that are made up, and the required ones that are."""
     tool, arguments = record.tools.get(call.name), as_object(parse(call.arguments))
     is_translated = record.language == "ru" and not CYRILLIC.search(dump(arguments))
-    if tool and tool.is_search and is_translated:  # The passages would be in the wrong language.
+    # The passages would be in the wrong language. A message that is only a file has no words.
+    if tool and tool.is_search and is_translated and record.messages[-1].strip():
         return replace(call, arguments=dump({"query": record.messages[-1][:LONGEST_QUERY]})), []
     if not tool or tool.is_search or call.name == ASK_FOR_A_PERSON:
         return call, []

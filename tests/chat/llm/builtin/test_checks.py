@@ -16,6 +16,7 @@ from chat.llm.protocol import (
     ToolSpec,
     UserMessage,
 )
+from chat.prompt.history import ANSWER_LABELS
 from tests.support.scripted import Ears
 
 REFUND = {
@@ -329,3 +330,14 @@ def test_an_answer_from_documents_cites_its_passage():
     assert play(history, "No receipt for gifts.")[0].text == "No receipt for gifts. [doc:22222]"
     assert play(history, "Gifts [doc:11111]")[0].text == "Gifts [doc:11111]"
     assert play(history, "Nothing about that.")[0].text == "Nothing about that."
+
+
+def test_an_answer_to_staff_is_in_the_language_of_its_own_words():
+    answered = UserMessage(ANSWER_LABELS.format("Да, разбит"))
+    assert Record(Request("", [ASKED, answered], TOOLS)).language == "ru"
+
+
+def test_a_message_without_words_does_not_become_the_query():
+    history = [UserMessage("Можно вернуть?"), AssistantMessage("Что?"), UserMessage("")]
+    reply, _, _ = play(history, [("search_help", {"query": "returns"})])
+    assert json.loads(reply.calls[0].arguments) == {"query": "returns"}
