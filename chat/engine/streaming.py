@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import wait
 
-from django.utils.translation import gettext
+from django.utils.translation import gettext, gettext_noop
 
 from audit.lib.text import storable
 from chat.engine import turn_state
@@ -19,6 +19,9 @@ LARGEST_BATCH = 200
 CHECK_SECONDS = 0.6
 # With more answers than this at once, each is sent and saved less often, up to a point.
 CROWD, SLOWEST_BATCHES, SLOWEST_CHECKS = 30, 1.6, 8
+# After this long with no new word to show, the user is told so.
+SLOW_SECONDS = 12
+SLOW = gettext_noop("The answer is taking longer than usual. You can keep waiting, or stop it.")
 
 
 def slowness(most: float) -> float:
@@ -40,6 +43,8 @@ class Draft:
         self.written = ""
         self.length = self.saved_length = 0
         self.saved_at = time.monotonic()
+        # After a try that timed out, the user has been waiting all along.
+        self.shown_at = self.saved_at - (SLOW_SECONDS if turn.failures[-1:] == ["silent"] else 0)
         self.abandoned = False
         self.hang_up: Callable[[], None] | None = None
 
@@ -67,18 +72,21 @@ class Draft:
 
     def progress(self, note: str) -> None:
         self.text("")
+        if self.note:  # What it said explains the wait so far.
+            self.shown_at = time.monotonic()
         self.note = note
 
     def publish(self) -> None:
         """Send all that is not yet saved, so that a page that has just loaded misses nothing."""
         self.written += storable("".join(self.pieces))
         self.pieces.clear()
-        offset = self.saved_length
+        offset, self.shown_at = self.saved_length, time.monotonic()
         events.text_written(self.turn.conversation_id, self.key, offset, self.written[offset:])
 
     def check_in(self) -> None:
         """Save the draft and renew the lease. Raises `LeaseLost` if the turn was stopped."""
-        now, note, written = time.monotonic(), translated(self.note), self.written
+        now, written = time.monotonic(), self.written
+        note = translated(self.note or (SLOW if now - self.shown_at >= SLOW_SECONDS else ""))
         changed = len(written) > self.saved_length or note != self.saved_note
         if changed or now - self.saved_at >= process.renewal_seconds():
             turn_state.renew(self.turn, draft=written, progress=note)
