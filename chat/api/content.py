@@ -125,9 +125,7 @@ def of_call(call: Call) -> Content:
         content |= {"awaiting": call.awaiting, "connect": how_to_connect(call.source)}
     elif call.status == "waiting":
         content |= {"awaiting": call.awaiting, "digest": call.digest}
-    elif (
-        error := _(call.error) if call.status == "failed" and call.error else display.why_not(call)
-    ):
+    elif error := display.why_not(call):
         content["error"] = error
     return content | decided.as_data(call) | of_files(call.shown_files)
 

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from audit.lib.text import as_text
 from chat.calls import citations, files, results
 from chat.models import MOVING_CALL, Call, in_words
-from chat.toolset import ask_for_a_person
+from chat.toolset import ask_for_a_person, read_more
 from tools_admin.access import policy
 from tools_admin.definitions.tool_and_agent import (
     FIND_TOOLS,
@@ -40,7 +40,7 @@ PAST_TENSE = {
 
 @dataclass(frozen=True)
 class Row:
-    """A labelled value, or with `rows`, a group of them."""
+    """A labelled value, or with `rows`, a group of them. A list's items have no label."""
 
     key: str
     label: str
@@ -154,7 +154,8 @@ def why_not(call: Call) -> str:
             "It is not known whether this went through. "
             "Staff are checking, and you will be told here."
         ),
-        "denied": _(call.error) if call.error else "",
+        "invalid": _("These details did not fit the tool, so nothing was done."),
+        **dict.fromkeys(["denied", "failed"], _(call.error) if call.error else ""),
     }.get(call.status, "")
 
 
@@ -162,6 +163,10 @@ def plain(value: Any) -> str:
     if isinstance(value, bool):
         return _("Yes") if value else _("No")
     return "—" if value in (None, "", [], {}) else as_text(value)
+
+
+def the_rest(*, is_of_a_list: bool) -> Row:
+    return Row("", "", "…") if is_of_a_list else Row("", "…")
 
 
 def rows_of(
@@ -172,14 +177,14 @@ def rows_of(
     rows = []
     for key, item in value.items() if isinstance(value, dict) else enumerate(value, 1):
         if counter and next(counter) >= MOST_RESULT_ROWS:
-            rows.append(Row("", "…"))
+            rows.append(the_rest(is_of_a_list=isinstance(value, list)))
             break
         part = (
             schema.get("properties", {}).get(key)
             if isinstance(value, dict)
             else schema.get("items")
         )
-        name = words.get(key) or in_words(key) if isinstance(key, str) else str(key)
+        name = words.get(key) or in_words(key) if isinstance(key, str) else ""
         if item and isinstance(item, dict | list):
             rows.append(Row(str(key), name, rows=rows_of(item, part, words, counter)))
         elif counter:
@@ -207,17 +212,30 @@ def argument_value(call: Call, name: str, value: Any) -> str:
     return row.value or plain(value)
 
 
-def result_rows(call: Call) -> tuple[Row, ...]:
-    if ask_for_a_person.was_called(call):  # Its result is advice for the model.
-        return (Row("", _("Result"), _("Staff have been asked.")),)
-    value = results.value_of(call)
-    if citations.is_a_search(call):  # How to cite is for the model.
+def as_shown(call: Call, value: Any) -> Any:
+    """A done call's result, or a page of it, without what is only for the model."""
+    if ask_for_a_person.was_called(call):
+        return _("Staff have been asked.")
+    if citations.is_a_search(call):
         passages = citations.passages_of(call)
         shown = [{key: part for key, part in one.items() if key != "cite"} for one in passages]
-        value = shown or _("No passage fits that.")
+        return shown or _("No passage fits that.")
+    value = value["result"] if read_more.is_page(value) else value
     if results.DOWNLOAD in (call.later_result or call.result):
-        value = results.with_parts_changed(
+        return results.with_parts_changed(
             value, lambda part: part.get("name") if results.DOWNLOAD in part else None
         )
-    value = value if isinstance(value, dict | list) else {_("Result"): value}
-    return rows_of(value, None, labels_of(definition_of(call)).words, count())
+    return value
+
+
+def rows_of_result(call: Call, shown: Any, counter: Iterator[int] | None) -> tuple[Row, ...]:
+    value = shown if isinstance(shown, dict | list) else {_("Result"): shown}
+    return rows_of(value, None, labels_of(definition_of(call)).words, counter)
+
+
+def result_rows(call: Call) -> tuple[Row, ...]:
+    value = results.value_of(call)
+    rows = rows_of_result(call, as_shown(call, value), count())
+    if read_more.is_page(value) and "next" in value and rows and rows[-1].key:
+        return (*rows, the_rest(is_of_a_list=not rows[-1].label))
+    return rows

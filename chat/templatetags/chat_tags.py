@@ -40,6 +40,11 @@ def files_for_staff(shown: Any, marked: Any = ()) -> str:
 
 
 @register.filter
+def rows(shown: tuple[display.Row, ...]) -> str:
+    return fragments.fragment("rows", shown=shown)
+
+
+@register.filter
 def pairs(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
     """A mapping's items. In a template, `mapping.items` could find an argument called "items"."""
     return list(mapping.items())

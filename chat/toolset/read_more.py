@@ -116,6 +116,12 @@ def shown(page: ResultPage, total: int) -> dict[str, Any]:
     return content
 
 
+def is_page(value: Any) -> bool:
+    """Whether `shown` made this."""
+    keys = {"result", "result_id", "page", "pages"}
+    return isinstance(value, dict) and value.keys() - {"next"} == keys
+
+
 def read_more(call: Call, pages: Sequence[ResultPage]) -> Result:
     number, total = call.arguments["page"], len(pages)
     if number <= total:
