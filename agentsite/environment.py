@@ -8,6 +8,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
@@ -59,6 +60,14 @@ def choice(name: str, choices: list[str], default: str) -> str:
     if (value := text(name).lower() or default) not in choices:
         raise ImproperlyConfigured(f"{name} must be {' or '.join(choices)}, not “{text(name)}”.")
     return value
+
+
+def time_zone(name: str) -> str:
+    with suppress(ZoneInfoNotFoundError, ValueError, OSError):
+        return ZoneInfo(text(name) or "UTC").key
+    raise ImproperlyConfigured(
+        f"{name} must be a time zone such as Europe/Berlin, not “{text(name)}”."
+    )
 
 
 def token(name: str) -> str:

@@ -20,6 +20,7 @@ from django.utils.translation import gettext as _
 from agentsite.accounts.models import PasswordLink, Token
 from agentsite.accounts.pseudonyms import Identity, Tenure
 from audit import amendments, chain, log, sealer
+from audit.lib import site_time
 from audit.lib.text import leaves
 from audit.models import Event, Spend
 from chat.actions import erasure, former_staff
@@ -151,7 +152,7 @@ def end_sessions(user: User) -> None:
 def within(tenure: Tenure, rows: QuerySet[Any], field: str) -> QuerySet[Any]:
     bounds = {f"{field}__gte": tenure.since, f"{field}__lte": tenure.until}
     return rows.filter(
-        **{key: at.date() if field == "day" else at for key, at in bounds.items() if at}
+        **{key: site_time.day_of(at) if field == "day" else at for key, at in bounds.items() if at}
     )
 
 

@@ -9,13 +9,12 @@ from django.utils.translation import gettext as _
 from agentsite.messengers.literal import literal, row
 from agentsite.messengers.service import Line, Span
 from audit import masking
+from audit.lib import site_time
 from chat.calls import display, files, provenance, repeats, restored
 from chat.engine import staff_questions
 from chat.models import Call, CallStatus, in_words
 from chat.views.approvals import why_here
 from tools_admin.access import runs_as
-
-TIME = "%Y-%m-%d %H:%M UTC"
 
 
 class Details:
@@ -81,7 +80,7 @@ class Details:
             yield row(_("Runs as"), self.mask(identity))
         yield row(_("Why it is here"), self.mask(why_here(call)))
         if call.expires_at:
-            yield row(_("Expires"), call.expires_at.strftime(TIME))
+            yield row(_("Expires"), site_time.written(call.expires_at))
 
     def exchanges(self) -> Iterator[Line]:
         """What approvers have asked the user, for as long as it bears on a decision."""
@@ -103,13 +102,13 @@ class Details:
         identical = None if call.is_read else call.recent_identical()
         if identical and identical.ended_at:
             words = _("This is a repeat: exactly the same was done at %(time)s.")
-            yield warning(words % {"time": identical.ended_at.strftime(TIME)})
+            yield warning(words % {"time": site_time.written(identical.ended_at)})
         if (earlier := repeats.earlier_change(call)) and earlier != identical:
             # Not its values: they may hold the secrets of another conversation.
             names = [one.name for one in repeats.differences(earlier, call)]
             differing = [display.argument_name(call, name) for name in self.mask(names)]
             yield warning(_("This may repeat an earlier request."))
-            yield row(earlier.status_label, earlier.created_at.strftime(TIME))
+            yield row(earlier.status_label, site_time.written(earlier.created_at))
             yield row(_("What differs"), ", ".join(differing) or _("Nothing differs."))
         if after_restore := restored.warning(call):
             yield warning(after_restore)

@@ -1,15 +1,17 @@
 """How much of each budget has been used. Asked before every step."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
+from datetime import date
 
 from django.db import transaction
+from django.db.models import F, Q, Sum
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
 from audit import log
-from audit.lib import instances, sql
+from audit.lib import instances, site_time, sql
+from audit.models import Spend
 from chat.billing import spending
 from chat.billing.spending import BILLION, Bill
 from chat.models import Budget
@@ -76,12 +78,34 @@ def with_use(user: str, condition: str, key: int) -> list[Standing]:
     ]
 
 
+def running_out() -> list[Standing]:
+    """Every budget that has passed its first mark, by its limits as they are now. Worst first."""
+    day, found = spending.today(), []
+    active = User.objects.filter(is_active=True).values("username")
+    spends = Spend.objects.filter(Q(user="") | Q(user__in=active), purpose="chat")
+    for period in Budget.Period.values:
+        every = list(Budget.objects.filter(period=period).select_related("user"))
+        if not every:
+            continue
+        each = next((one for one in every if one.scope == "each"), None)
+        own = {str(one.user or ""): one for one in every if one.scope != "each"}
+        since, until = every[0].first_day(day), every[0].next_first_day(day)
+        by_user = spends.filter(day__gte=since).values_list("user")
+        for user, tokens, cost in by_user.annotate(
+            used=Sum(F("input") + F("output")), paid=Sum("cost")
+        ):
+            if budget := own.get(user, each if user else None):
+                found.append(Standing(budget, user, until, int(tokens), int(cost)))
+    low = [one for one in found if one.percent() >= min(WARNING_PERCENTS)]
+    return sorted(low, key=lambda one: (-one.percent(), one.user))
+
+
 def why_not(standings: list[Standing]) -> str:
     """What to tell a user whose budget is used up, or nothing if it is not."""
     if not (used_up := [one for one in standings if one.percent() >= 100]):
         return ""
     longest = max(used_up, key=lambda one: one.until)
-    renewal = timezone.localtime(datetime.combine(longest.until, time(), UTC))
+    renewal = timezone.localtime(site_time.start_of(longest.until))
     what = {
         ("day", True): _("You have used up your daily budget for the assistant."),
         ("month", True): _("You have used up your monthly budget for the assistant."),

@@ -7,11 +7,11 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.db.models import QuerySet, Sum
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from audit.export import csv_header, csv_line
 from audit.models import Spend
+from chat.billing import spending
 from chat.billing.amounts import in_currency
 
 PERIODS = [7, 30, 90]
@@ -25,7 +25,7 @@ Row = dict[str, Any]
 
 def first_of_last(days: int) -> date:
     """The last so many days include today."""
-    return timezone.now().date() - timedelta(days=days - 1)
+    return spending.today() - timedelta(days=days - 1)
 
 
 def sums_by(spends: QuerySet[Spend], field: str) -> list[Row]:

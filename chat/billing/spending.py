@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from django.utils import timezone
 
-from audit.lib import sql
+from audit.lib import site_time, sql
 from chat.llm.protocol import Usage
 
 BILLION = 10**9
@@ -77,8 +77,7 @@ def bill_for(model: str, prices: Prices | None, said: Usage, sent: int, received
 
 
 def today() -> date:
-    """In UTC, whoever is asking."""
-    return timezone.now().date()
+    return site_time.day_of(timezone.now())
 
 
 def charge(bill: Bill, user: str, agent: str, purpose: str) -> None:

@@ -5,6 +5,7 @@ from datetime import datetime
 from django.utils import translation
 from django.utils.translation import gettext as _
 
+from audit.lib import site_time
 from audit.models import Event
 from chat.models import Call, Conversation, Turn
 from chat.models.conversations import CLIENT_MEMORY
@@ -16,9 +17,9 @@ def mark(last_turn: Turn, made_at: datetime) -> str:
     """Tell the conversation's user, and return the words. The notice is also the mark."""
     with translation.override(last_turn.language):
         notice = _(
-            "The site was restored from a backup of %s UTC. Anything done in this conversation "
+            "The site was restored from a backup of %s. Anything done in this conversation "
             "after that is missing here, but may have taken effect. Check before you ask again."
-        ) % format(made_at, "%Y-%m-%d %H:%M")
+        ) % site_time.written(made_at)
     last_turn.conversation.messages.create(
         turn=last_turn, role="notice", text=notice, origin=ORIGIN
     )

@@ -11,10 +11,10 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit.models import Event, Spend
-from chat.billing import spending
+from chat.billing import budgets
 from chat.billing.report import first_of_last
-from chat.dashboard import formatting
-from chat.models import BudgetWarning, Call, Handoff, HandoffStatus, Turn, approval_queue, inbox
+from chat.dashboard import formatting, latest
+from chat.models import Call, Handoff, HandoffStatus, Turn, approval_queue, inbox
 from tools_admin.access import rights
 from tools_admin.models import Agent, Tool, User
 from tools_admin.search import embedder
@@ -149,9 +149,7 @@ def handoffs_left_to_others(staff: User) -> Iterator[Item]:
 
 
 def failing_tools(staff: User) -> Iterator[Item]:
-    sent = Event.objects.filter(
-        kind="call.ended", at__gte=hours_ago(24), status__in=["done", "failed", "unknown"]
-    )
+    sent = latest.call_endings(hours_ago(24)).filter(status__in=["done", "failed", "unknown"])
     counts = sent.values_list("subject").annotate(
         failed=Count("at", filter=~Q(status="done")), tried=Count("at")
     )
@@ -178,6 +176,7 @@ def troubled_turns(staff: User) -> Iterator[Item]:
     yield from of_events("soon", _("Prompts cut short in the last day"), detail, cut)
 
     disliked = last_day.filter(kind="message.rated", status="down")
+    disliked = disliked.exclude(latest.is_replaced("message.rated", "turn"))
     detail = _("The trace has the comment.")
     yield from of_events("sometime", _("Thumbs down in the last day"), detail, disliked)
 
@@ -207,15 +206,16 @@ def unpriced_models(staff: User) -> Iterator[Item]:
         yield Item("sometime", _("Models with no price"), len(names), detail, link, names)
 
 
-def budgets(staff: User) -> Iterator[Item]:
-    current = BudgetWarning.objects.filter(until__gt=spending.today()).select_related("budget")
-    worst = {(one.budget_id, one.user): one for one in current.order_by("percent")}
-    if found := sorted(worst.values(), key=lambda one: (-one.percent, one.user)):
+def low_budgets(staff: User) -> Iterator[Item]:
+    if found := budgets.running_out():
         names = [
-            (str(one), url("admin:chat_budget_change", one.budget_id))
+            (
+                one.budget.use_in_words(one.user, int(one.percent())),
+                url("admin:chat_budget_change", one.budget.pk),
+            )
             for one in found[:NAMES_SHOWN]
         ]
-        tone = "urgent" if found[0].percent >= 100 else "soon"
+        tone = "urgent" if found[0].percent() >= 100 else "soon"
         detail = _("When one is used up, the assistant stops answering.")
         yield Item(tone, _("Budgets running out"), len(found), detail, names[0][1], names)
 
@@ -225,7 +225,7 @@ CHECKS: list[tuple[Callable[[User], Iterator[Item]], str | None]] = [
     (stuck_turns, "audit.view_event"),
     (model_errors, "audit.view_event"),
     (embedding_errors, "tools_admin.change_languagemodel"),
-    (budgets, "chat.change_budget"),
+    (low_budgets, "chat.change_budget"),
     (unknown_outcomes, None),
     (failing_tools, "tools_admin.view_tool"),
     (handoffs, None),

@@ -138,7 +138,7 @@ def cache_hits(days: list[date], chat: list[report.Row]) -> Chart:
 def tool_failures(days: list[date]) -> Chart:
     # Calls that were declined or not allowed say nothing about how well a tool works.
     failures = ["failed", "unknown", "invalid"]
-    counts = daily_stats.daily_counts(days, ["call.ended"], [*failures, "done"])
+    counts = daily_stats.daily_calls(days, [*failures, "done"])
 
     points = [
         Point(
@@ -166,8 +166,8 @@ def tool_failures(days: list[date]) -> Chart:
 def calls_by_origin(days: list[date]) -> Chart:
     # An unknown call is counted once it has been settled.
     endings = [status for status in CallStatus.values if status not in OPEN_CALL]
-    every = daily_stats.daily_counts(days, ["call.ended"], endings)
-    outside = daily_stats.daily_counts(days, ["call.ended"], endings, of_the_gateway=True)
+    every = daily_stats.daily_calls(days, endings)
+    outside = daily_stats.daily_calls(days, endings, of_the_gateway=True)
     points = []
     for day in days:
         counts = [(every[day] - outside[day]).total(), outside[day].total()]

@@ -1,20 +1,18 @@
 """Daily counts and waiting times, read from the audit log, which outlives erased conversations."""
 
 from collections import Counter, defaultdict
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, timedelta
 from math import ceil
 from typing import Any
 
 from django.db import connection
 from django.db.models import F, OuterRef, Subquery
 
+from audit.lib.site_time import day_of, start_of
 from audit.models import Event
+from chat.dashboard import latest
 
 DECISIONS_TIMED = 3000
-
-
-def start_of(day: date) -> datetime:
-    return datetime.combine(day, time.min, UTC)
 
 
 def daily_counts(
@@ -44,6 +42,19 @@ def daily_counts(
         }
 
 
+def daily_calls(
+    days: list[date], wanted: list[str], *, of_the_gateway: bool = False
+) -> dict[date, Counter[str]]:
+    """How many calls ended with each wanted status. Each counts once, by its last outcome."""
+    counts = daily_counts(days, ["call.ended"], wanted, of_the_gateway=of_the_gateway)
+    for at, status, turn in latest.replaced_endings(start_of(days[0])).values_list(
+        "at", "status", "turn"
+    ):
+        if day_of(at) in counts and status in wanted and not (of_the_gateway and turn):
+            counts[day_of(at)][status] -= 1
+    return counts
+
+
 def daily_waits(first: date) -> tuple[dict[date, list[float]], int]:
     """Seconds from a request to each decision by staff, and N if only one in N was timed."""
     kinds = ["approval.approved", "approval.rejected"]
@@ -60,5 +71,5 @@ def daily_waits(first: date) -> tuple[dict[date, list[float]], int]:
     waits = defaultdict(list)
     for decided, asked in timed.annotate(asked=asked_at).values_list("at", "asked"):
         if asked:
-            waits[decided.date()].append((decided - asked).total_seconds())
+            waits[day_of(decided)].append((decided - asked).total_seconds())
     return waits, one_in

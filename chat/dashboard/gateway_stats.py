@@ -4,8 +4,8 @@ from datetime import date
 
 from django.db.models import Sum
 
+from audit.lib.site_time import start_of
 from audit.models import Event
-from chat.dashboard.daily_stats import start_of
 from chat.models import Conversation
 
 CLIENTS_NAMED = 5

@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db.models import Exists, F, OuterRef, Q, Subquery
 from django.utils import timezone
 
-from chat.dashboard.daily_stats import start_of
+from audit.lib.site_time import day_of, start_of
 from chat.models import OPEN_TURN, Conversation, Handoff, Message, Turn, TurnStatus
 from tools_admin.models import Agent
 
@@ -41,7 +41,7 @@ def daily_endings(first: date) -> tuple[dict[date, Counter[str]], int]:
         if status and status not in OPEN_TURN:
             without = "failed" if status == TurnStatus.FAILED else "alone"
             had_a_person = was_handed_off or heard_from_staff
-            endings[active_at.date()]["person" if had_a_person else without] += 1
+            endings[day_of(active_at)]["person" if had_a_person else without] += 1
     return endings, one_in
 
 
@@ -54,5 +54,5 @@ def daily_waits(first: date) -> tuple[dict[date, list[float]], int]:
     waits = defaultdict(list)
     for opened, replied in sample.values_list("opened_at", "first_reply_at"):
         assert replied
-        waits[opened.date()].append((replied - opened).total_seconds())
+        waits[day_of(opened)].append((replied - opened).total_seconds())
     return waits, one_in

@@ -57,6 +57,15 @@ class Budget(models.Model):
     def next_first_day(self, today: date) -> date:
         return self.first_day(self.first_day(today) + timedelta(1 if self.period == "day" else 31))
 
+    def use_in_words(self, user: str, percent: int) -> str:
+        wording = {
+            ("day", True): gettext("%(user)s has used %(percent)d%% of their daily budget."),
+            ("month", True): gettext("%(user)s has used %(percent)d%% of their monthly budget."),
+            ("day", False): gettext("%(percent)d%% of the overall daily budget is used."),
+            ("month", False): gettext("%(percent)d%% of the overall monthly budget is used."),
+        }[self.period, bool(user)]
+        return wording % {"user": user, "percent": percent}
+
 
 class BudgetWarning(models.Model):
     """Admins are told once in a period, for each user and each mark that is passed."""
@@ -73,10 +82,4 @@ class BudgetWarning(models.Model):
         ]
 
     def __str__(self) -> str:
-        wording = {
-            ("day", True): gettext("%(user)s has used %(percent)d%% of their daily budget."),
-            ("month", True): gettext("%(user)s has used %(percent)d%% of their monthly budget."),
-            ("day", False): gettext("%(percent)d%% of the overall daily budget is used."),
-            ("month", False): gettext("%(percent)d%% of the overall monthly budget is used."),
-        }[self.budget.period, bool(self.user)]
-        return wording % {"user": self.user, "percent": self.percent}
+        return self.budget.use_in_words(self.user, self.percent)

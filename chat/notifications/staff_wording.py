@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from audit.lib import site_time
 from chat.models import Call, Notification
 from chat.models.notifications import Kind
 from chat.runtime import site_url
@@ -44,8 +45,8 @@ def of(notification: Notification) -> Wording:
     site, kind = site_url.of_site(), Kind(notification.kind)
     if call := notification.call:
         lines = [who_asked(call)]
-        if kind != Kind.UNKNOWN:
-            lines.append(_("It expires at %s UTC.") % f"{call.expires_at:%Y-%m-%d %H:%M}")
+        if kind != Kind.UNKNOWN and call.expires_at:
+            lines.append(_("It expires at %s.") % site_time.written(call.expires_at))
         link = site + reverse("request", args=[call.pk])
         return Wording(HEADLINES[kind] % call.title, lines, link)
     if conversation := notification.conversation:

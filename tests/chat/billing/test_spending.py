@@ -1,10 +1,11 @@
 import threading
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import pytest
 from django.db import connection, transaction
 from django.db.models import Sum
+from django.utils import timezone
 
 from audit.models import Spend
 from chat.actions import messaging
@@ -143,6 +144,20 @@ def test_a_shared_monthly_budget_counts_everyone_and_starts_again(world, monkeyp
     monkeypatch.setattr(spending, "today", lambda: date(2030, 2, 1))
     world.turn(say("Ok"))
     assert world.status == "idle"
+
+
+def test_a_budget_starts_again_at_the_sites_midnight(world, settings, monkeypatch):
+    settings.TIME_ZONE = "Europe/Moscow"
+    Budget.objects.update(tokens=100)
+    monkeypatch.setattr(timezone, "now", lambda: datetime(2030, 1, 1, 20, 59, tzinfo=UTC))
+    world.turn(used(99, 1))
+    with timezone.override("Europe/London"):
+        world.turn()
+    assert "1 January, 21:00 GMT" in world.last_text
+    monkeypatch.setattr(timezone, "now", lambda: datetime(2030, 1, 1, 21, 0, tzinfo=UTC))
+    world.turn(say("Ok"))
+    assert world.last_text == "Ok"
+    assert {one.day.day for one in Spend.objects.all()} == {1, 2}
 
 
 def test_scenarios_and_other_days_do_not_use_up_a_daily_budget(world):

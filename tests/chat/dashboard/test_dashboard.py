@@ -1,5 +1,6 @@
 import re
-from datetime import timedelta
+from datetime import UTC, date, datetime, timedelta
+from uuid import uuid4
 
 import pytest
 from django.db import connection
@@ -9,6 +10,7 @@ from django.utils import timezone
 
 from audit import log
 from audit.models import Event, Spend
+from chat.actions import conversations
 from chat.billing.report import first_of_last
 from chat.dashboard import alerts, charts, daily_stats
 from chat.dashboard.plot import Axis
@@ -108,8 +110,8 @@ def test_what_needs_attention_and_whose(world, client):
     Tool.objects.filter(name="get_order").update(reviewed=False)
     Agent.objects.update(draft=F("published"))
     Spend.objects.all().delete()
-    spend("<i>local", unpriced=1)
-    Budget.objects.get().warnings.create(percent=80, until=first_of_last(-1))
+    spend("<i>local", unpriced=1, input=80)
+    Budget.objects.create(scope="all", tokens=100)
 
     items = alerts.needed_from(admin)
     assert [item.count for item in items] == [1] * 14
@@ -153,3 +155,65 @@ def test_charts_need_no_inline_code_and_no_query_for_each_day(world):
         # Nor may a decimal comma get into a position.
         assert not re.search(r'style=|<script|="\d+,\d', drawn)
     assert counts[0] == counts[1] <= 40
+
+
+def test_a_call_counts_once_by_its_last_outcome(world):
+    admin = world.add_user("admin", roles.ADMINISTRATORS, staff=True)
+    histories = [
+        (1, ["unknown", "unknown", "done"]),
+        (1, ["unknown", "failed"]),
+        (1, ["unknown"]),
+        (1, ["failed"]),
+        (None, ["unknown", "failed", "unknown", "done"]),  # A late answer contradicted staff.
+        (None, ["done"]),
+    ]
+    for turn, outcomes in histories:
+        call = uuid4()
+        for status in outcomes:
+            log.record("call.ended", log.SYSTEM, "refund", status=status, turn=turn, call=call)
+    shown = {chart.title: (chart.figure, chart.about) for chart in charts.seen_by(admin, 7)}
+    assert shown["Tool failures"] == ("50%", "Calls: 3 of 6")
+    assert shown["Calls"] == ("5", "Through the gateway: 2")
+    (failing,) = alerts.failing_tools(admin)
+    assert failing.names[0][0] == "refund (3/6)"
+
+
+def test_a_thumb_down_counts_once_and_not_after_it_is_taken_back(world):
+    world.turn(say("Hello."))
+    answer = world.conversation.messages.last()
+    for rating, comment, expected in [("down", "", [1]), ("down", "Rude", [1]), ("", "", [])]:
+        conversations.rate(world.customer, world.conversation.pk, answer.pk, rating, comment)
+        assert [one.count for one in alerts.troubled_turns(world.approver)] == expected
+
+
+def test_budgets_are_shown_by_their_present_limits(world):
+    def shown():
+        return [(one.tone, *dict(one.names)) for one in alerts.low_budgets(world.approver)]
+
+    Budget.objects.update(tokens=100)
+    for user in ["customer", ""]:
+        Spend.objects.create(user=user, day=first_of_last(1), purpose="chat", input=90, output=10)
+    assert shown() == [("urgent", "customer has used 100% of their daily budget.")]
+    own = Budget.objects.create(scope="one", user=world.customer, tokens=110)
+    assert shown() == [("soon", "customer has used 90% of their daily budget.")]
+    own.tokens = None
+    own.save()
+    assert shown() == []
+    Budget.objects.create(scope="all", period="month", tokens=125)
+    assert shown() == [("soon", "80% of the overall monthly budget is used.")]
+
+
+def test_days_are_the_sites_whatever_the_readers_zone(world, settings, monkeypatch):
+    settings.TIME_ZONE = "America/New_York"
+    client = signed_in(world, roles.AUDITORS)
+    client.cookies["agentsite_zone"] = "Asia/Tokyo"
+    assert "Day by day (America/New_York)" in client.get("/admin/").text
+    # Clocks go forward on 10 March, so that day has 23 hours.
+    for day, hour in [(10, 4), (10, 5), (11, 3), (11, 4)]:
+        now = datetime(2030, 3, day, hour, tzinfo=UTC)
+        monkeypatch.setattr(timezone, "now", lambda now=now: now)
+        log.record("call.ended", log.SYSTEM, "refund", status="done")
+    days = [date(2030, 3, day) for day in [9, 10, 11]]
+    with timezone.override("Asia/Tokyo"):
+        counts = daily_stats.daily_calls(days, ["done"])
+    assert [counts[day]["done"] for day in days] == [1, 2, 1]
