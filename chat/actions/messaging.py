@@ -14,12 +14,13 @@ from django.utils.translation import gettext as _
 from audit import log
 from audit.lib import instances
 from audit.lib.text import storable
+from chat.actions import editing
 from chat.attachments import sending
 from chat.billing import handoff_limits, rates, visitor_limits
-from chat.calls import call_state, connecting, decided
+from chat.calls import call_state, connecting, decided, results
 from chat.engine import rewind, staff_questions, structured_output, turn_state
 from chat.exceptions import Conflict, Invalid, NotFound
-from chat.models import OPEN_TURN, Attachment, Conversation, Turn, TurnStatus
+from chat.models import OPEN_TURN, Attachment, Conversation, Message, Turn, TurnStatus
 from chat.models.conversations import CHATS
 from chat.notifications import staff
 from chat.runtime import events, locks
@@ -150,26 +151,29 @@ def send_message(
         if staff_questions.has_key(conversation, key):
             return
         files = sending.chosen(user, conversation, attachments)
-        earlier_files = sending.of_message(conversation, replaces)
+        edited = None if replaces is None else rewind.message_to_edit(conversation, replaces)
+        earlier_files = sending.of_message(conversation, edited)
         text = cleaned(text, may_be_empty=bool(files or earlier_files))
-        is_plain = replaces is None and not schema
+        is_plain = not (edited or schema)
         if is_plain and to != "assistant" and (question := staff_questions.open_in(conversation)):
             return staff_questions.answer(conversation, question, text, key, page, files)
         if to == "staff":
             raise Conflict(_("Staff are no longer waiting for an answer, so that was not sent."))
         last = conversation.last_turn()
         refuse_if_working(last)
-        if replaces is not None or schema:
+        if not is_plain:
             refuse_if_with_staff(conversation)
-        if replaces is not None:
-            make_way_for_edit(user, conversation, last, replaces)
+        if edited and last:
+            editing.make_way(user, conversation, last, edited)
+            forget_title_from(conversation, edited, earlier_files)
             files = sending.with_those_kept(conversation, earlier_files, files)
             cleaned(text, may_be_empty=bool(files))
-        elif last and last.status == TurnStatus.WAITING:
+        if last and last.status == TurnStatus.WAITING:
             move_on_from(last, user)
         turn = begin_turn(user, conversation, last, is_message=not schema, schema=schema, key=key)
+        original = edited and (edited.original or edited.pk)
         message = turn_state.add_message(
-            turn, "user", text, is_edit=replaces is not None, page=page
+            turn, "user", text, is_edit=bool(edited), original=original, page=page
         )
         sending.send_with(conversation, message, files)
         more = {"schema": schema, "replaces": replaces, "page": page, **sending.for_the_log(files)}
@@ -192,21 +196,11 @@ def title_before_any_message() -> str:
     return _("Asking for a person")
 
 
-def make_way_for_edit(
-    user: User, conversation: Conversation, last: Turn | None, message_id: int
-) -> None:
-    """Withdraw what waits for the old text. A title that was taken from it goes too."""
-    question = rewind.message_to_edit(conversation, message_id)
-    if last and last.status == TurnStatus.WAITING:
-        turn_state.close(
-            last, TurnStatus.DONE, "The user edited their message before this could run.", user
-        )
-    rewind.before_edit(conversation, question)
-    if conversation.title == title_from(
-        question.text, sending.of_message(conversation, question.pk)
-    ):
+def forget_title_from(conversation: Conversation, edited: Message, files: list[Attachment]) -> None:
+    """Unless the user has chosen it, so that the edit gives a new one."""
+    if conversation.title == title_from(edited.text, files):
         conversation.change(title="")
-        events.list_changed(user.pk)
+        events.list_changed(conversation.user_id)
 
 
 def as_title(text: str, length: int) -> str:
@@ -222,7 +216,7 @@ def move_on_from(waiting: Turn, user: User) -> None:
             call_state.let_outlive_its_turn(call)
         elif call.awaits_connection:
             call_state.end(call, connecting.passed_over(call), user)
-    turn_state.close(waiting, TurnStatus.DONE, "A new message came before this could run.", user)
+    turn_state.close(waiting, TurnStatus.DONE, results.WROTE_AGAIN, user)
 
 
 def refuse_if_working(last: Turn | None) -> None:

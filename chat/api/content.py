@@ -83,6 +83,8 @@ def of_message(message: Message) -> Content:
         "text": message.text,
         "created_at": message.created_at.isoformat(),
     }
+    if message.is_edit:
+        content["is_edit"] = True
     if message.author_name:
         content["author"] = message.author_name
     if message.page:

@@ -151,6 +151,7 @@ def send_message(request: Any, id: UUID, body: NewMessage) -> Any:
     """Starts a turn. 409 while the previous one is running; 429 past the rate limit.
 
     With a `schema`, the answer has `data`: an object that fits it. No tool is offered.
+    `replaces` is the id of one of the caller's messages, which this one edits.
     Staff who have taken the conversation write as themselves, and start no turn.
     """
     if not comes_as_staff(request.auth, id):
@@ -160,12 +161,15 @@ def send_message(request: Any, id: UUID, body: NewMessage) -> Any:
             body.text,
             body.answer_schema,
             key=body.key,
+            replaces=body.replaces,
             page=body.page,
             to=body.to,
             attachments=body.attachments,
         )
     elif body.answer_schema is not None or body.page:
         raise Invalid(_("A message from staff has no `schema` or `page`."))
+    elif body.replaces is not None:
+        raise Invalid(_("A message from staff cannot be edited."))
     elif body.attachments:
         raise Invalid(_("A message from staff has no files."))
     else:

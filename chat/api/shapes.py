@@ -30,6 +30,7 @@ class NewMessage(Body):
     text: str
     answer_schema: dict[str, Any] | None = Field(None, alias="schema")
     key: str = ""
+    replaces: int | None = None
     page: str = ""
     to: Literal["staff", "assistant"] | None = None
     attachments: list[UUID] = []
@@ -77,6 +78,7 @@ class MessageView(Schema):
     role: Literal["user", "assistant", "staff", "notice"]
     text: str
     created_at: Time
+    is_edit: bool | None = None
     author: str | None = None
     page: str | None = None
     about: UUID | None = None

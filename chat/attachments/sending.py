@@ -36,10 +36,10 @@ def chosen(user: User, conversation: Conversation, ids: Sequence[UUID | str]) ->
     return found
 
 
-def of_message(conversation: Conversation, message_id: int | None) -> list[Attachment]:
-    if message_id is None or not conversation.has_attachments:
+def of_message(conversation: Conversation, message: Message | None) -> list[Attachment]:
+    if not (message and conversation.has_attachments):
         return []
-    return list(conversation.attachments.filter(message=message_id))
+    return list(conversation.attachments.filter(message=message))
 
 
 def with_those_kept(

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from chat.calls import limits, restored
 from chat.models import OPEN_CALL, Attachment, Call, Message, ResultPage
+from chat.models.conversations import latest_request
 from chat.runtime import locks
 from tools_admin.access import rights, totals
 from tools_admin.definitions.tool_and_agent import Definition
@@ -87,9 +88,10 @@ class Stored:
         if not call.message_id:  # We cannot see when an outside agent's user last wrote.
             return Exchange(0, 0, (call.created_at or timezone.now()) - JUST_NOW)
         messages = Message.objects.filter(conversation=call.conversation_id, about=None)
-        asked = messages.filter(role="user", is_edit=False, pk__lt=call.message_id)
-        request, at = asked.values_list("pk", "created_at").last() or (0, timezone.now())
-        later = messages.filter(pk__gt=request, role__in=["user", "outcome"])
+        request, at = latest_request(messages.filter(pk__lt=call.message_id)) or (0, timezone.now())
+        later = messages.filter(
+            Q(role="user") | Q(role="outcome", superseded_at=None), pk__gt=request
+        )
         rows = list(later.values_list("pk", "role", "news"))
         edits = (key for key, role, _ in rows if role == "user" and key < call.message_id)
         announced = frozenset(news["key"] for _, role, news in rows if role == "outcome")

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_noop
 
 from audit.lib.text import to_json
 from chat.calls.history import STORED, Exchange, History
+from chat.calls.results import EDITED
 from chat.models import Call, CallStatus
 from tools_admin.definitions import arguments
 from tools_admin.execute import Result
@@ -51,7 +52,9 @@ def already_decided(call: Call, history: History) -> Result | None:
         if call.fingerprint not in (one.fingerprint, one.asked_fingerprint):
             continue
         is_current = (one.message_id or 0) > exchange.question or ended_late(one, exchange)
-        if is_current and one.expires_at and one.status in NOT_AGREED:
+        # What an edit has withdrawn, the edit may still want.
+        was_turned_down = one.expires_at and one.status in NOT_AGREED and one.error != EDITED
+        if is_current and was_turned_down:
             return refusal(gettext_noop("The same request has just ended without being done."), one)
         if one.was_edited and (is_current or one.sends):
             return refusal(gettext_noop("A person has just changed and decided this request."), one)

@@ -13,6 +13,8 @@ from chat.toolset import read_more
 from tools_admin.execute import Result
 
 NOT_DONE = "It was not done. Tell the user, and do not ask for it again unless they do."
+EDITED = gettext_noop("The user edited their message before this could run.")
+WROTE_AGAIN = gettext_noop("A new message came before this could run.")
 # Among the facts of a file that a tool has returned.
 DOWNLOAD = "user_can_download"
 

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from chat.calls import display, restored
 from chat.models import OPEN_CALL, Call, Turn
+from chat.models.conversations import latest_request
 
 
 def lines(turn: Turn) -> Iterator[str]:
@@ -36,8 +37,8 @@ def calls_in_view(turn: Turn) -> list[Call]:
     Those are the ones that are still open, or were sent and have ended since the user last wrote:
     in an earlier try, before an edit, or after their own turn.
     """
-    asked = turn.conversation.messages.filter(role="user", is_edit=False, about=None).last()
-    ended_since = Q(sends__gt=0, ended_at__gte=asked.created_at if asked else turn.created_at)
+    asked = latest_request(turn.conversation.messages.all())
+    ended_since = Q(sends__gt=0, ended_at__gte=asked[1] if asked else turn.created_at)
     changes = Q(is_read=False) & (Q(status__in=OPEN_CALL) | ended_since)
     made = turn.conversation.calls.filter(Q(turn=turn) | changes)
     return list(made.select_related("version").defer("result", "later_result"))

@@ -5,21 +5,42 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from chat.exceptions import Conflict
-from chat.models import OPEN_CALL, Call, Conversation, Message, Turn
+from chat.models import DUE_CALL, OPEN_CALL, Call, CallStatus, Conversation, Message, Turn
 from chat.runtime import events
 
 
 def message_to_edit(conversation: Conversation, message_id: int) -> Message:
-    if not (question := conversation.last_said()) or question.pk != message_id:
-        raise Conflict(_("Only your last message can be edited."))
+    own = conversation.messages.filter(role="user", about=None, superseded_at=None)
+    if not (question := own.filter(pk=message_id).first()):
+        raise Conflict(_("That message cannot be edited. It may have been replaced already."))
     return question
 
 
-def before_edit(conversation: Conversation, question: Message) -> None:
-    """A message that led to a change or reached staff stays, and the edit comes after it all."""
-    led_to_a_change = holds_a_change(conversation.calls.filter(message__gt=question.pk))
-    if not (led_to_a_change or reached_staff(conversation, question)):
-        supersede(conversation, conversation.messages.filter(pk__gte=question.pk))
+def has_to_stay(conversation: Conversation, question: Message) -> bool:
+    """Whether a change or staff have followed it. What only waits can be withdrawn."""
+    since = conversation.calls.filter(message__gt=question.pk)
+    can_be_withdrawn = Q(status=CallStatus.WAITING) | Q(status__in=DUE_CALL, result="")
+    made = since.exclude(can_be_withdrawn & Q(sends=0))
+    return holds_a_change(made) or reached_staff(conversation, question)
+
+
+def calls_for(conversation: Conversation, question: Message) -> QuerySet[Call]:
+    """Those that the model made before the user's next message."""
+    made = conversation.calls.filter(message__gt=question.pk, made_by=None)
+    following = conversation.messages.filter(role="user", about=None, pk__gt=question.pk).first()
+    return made.filter(message__lt=following.pk) if following else made
+
+
+def take_back_from(conversation: Conversation, question: Message) -> None:
+    """Hide a message and all that follows, with the late outcomes of the calls that go."""
+    since = conversation.messages.filter(pk__gte=question.pk)
+    going = conversation.calls.filter(message__gt=question.pk)
+    going.update(has_news=False)
+    keys = {key.hex for key in going.values_list("pk", flat=True)}
+    outcomes = since.filter(role="outcome", superseded_at=None).values_list("pk", "news")
+    told = since.filter(pk__in=[key for key, news in outcomes if news["key"] in keys])
+    told.update(superseded_at=timezone.now())
+    supersede(conversation, since)
 
 
 def before_regenerating(conversation: Conversation, message_id: int) -> None:

@@ -1,6 +1,6 @@
 import uuid
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -230,8 +230,9 @@ class Message(models.Model):
     citations = JSONText(default=list)
     # Of an outcome: the call as the model is told of it. `text` says the same to the user.
     news = JSONText(default=dict)
-    # Of a user's message: it corrects the one before.
+    # Of a user's message: it corrects an earlier one. `original` is the id of its first wording.
     is_edit = models.BooleanField(default=False)
+    original = models.BigIntegerField(null=True)
     # Of a user's message: what a website says of the page that it was sent from. It is untrusted.
     page = models.TextField(default="")
     # What the user made of an answer: "up", "down" or nothing.
@@ -263,6 +264,14 @@ class Message(models.Model):
     @cached_property
     def author_name(self) -> str:
         return name_for_customers(self.author) if self.role == "staff" and self.author else ""
+
+
+def latest_request(messages: "models.QuerySet[Message]") -> tuple[int, datetime] | None:
+    """The id and time of what the user last asked. For an edit, that is its original."""
+    said = messages.filter(role="user", about=None).values_list("pk", "created_at", "original")
+    if (found := said.last()) and found[2]:
+        found = said.filter(pk=found[2]).first()
+    return found[:2] if found else None
 
 
 # `Message.is_shown`, for a query.

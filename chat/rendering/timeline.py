@@ -17,7 +17,7 @@ from chat.engine import staff_questions
 from chat.models import OPEN_CALL, Call, Conversation, Message, Turn, status_after
 from chat.rendering import files
 from chat.rendering.draft import ShownDraft
-from chat.rendering.fragments import fragment
+from chat.rendering.fragments import django_template, fragment
 from chat.rendering.patches import Fragments, joined, swap
 from chat.rendering.waiting import Standing, standing_of
 from chat.runtime.events import Event, MessageAdded, TurnChanged
@@ -193,10 +193,27 @@ class Timeline:
             if not self.has_gap:
                 return patch(new, parts)
         self.drawn_for = drawn_for
+        earlier = self.move_back(conversation) if conversation.rewinds and self.first else ""
         self.start_afresh()
         new, parts = self.read(conversation)
         parts["draft"] = self.draft.html()
-        return swap("innerHTML", "items", joined(new)) + joined(parts)
+        return earlier + swap("innerHTML", "items", joined(new)) + joined(parts)
+
+    def move_back(self, conversation: Conversation) -> str:
+        """Start from an earlier message, if an edit has replaced those that the page began with.
+
+        What the user has scrolled up to may be gone as well, so that is loaded again.
+        """
+        replaceable = conversation.messages.filter(about=None).exclude(role="outcome")
+        if (
+            not replaceable.filter(pk__gte=self.first)
+            .values_list("superseded_at", flat=True)
+            .first()
+        ):
+            return ""
+        self.first, has_earlier = page_before(conversation)
+        context = {"conversation": conversation, "first": self.first, "has_earlier": has_earlier}
+        return swap("innerHTML", "earlier", django_template("chat/earlier.html", **context))
 
     def apply(self, changes: list[Event]) -> str:
         """Return the HTML for these `CHANGES`, or set `has_gap` if they do not fit the page."""

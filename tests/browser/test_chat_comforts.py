@@ -115,7 +115,7 @@ def test_copy_rate_regenerate_and_edit_in_two_tabs(page, model):
     button(page, "Write it again").click()
     expect(other.locator(".assistant")).to_have_text(["Hello!", "Second try."])
     box(page).fill("Half a thought")
-    button(page, "Edit").click()
+    button(page, "Edit").last.click()
     expect(box(page)).to_have_value("Code")
     send(page, "Prose")
     expect(other.locator(".message")).to_have_text(["Hello", "Hello!", "Prose", "After the edit."])

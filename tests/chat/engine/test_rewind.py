@@ -1,9 +1,12 @@
 import threading
+from importlib import import_module
 
 import pytest
+from django.db import connection
 
-from chat.actions import conversations, messaging
+from chat.actions import approvals, conversations, messaging
 from chat.exceptions import Conflict
+from tests.support.caller import Caller
 from tests.support.scripted import calls, fail, say
 from tests.support.service import Answer
 from tests.support.waiting import until
@@ -15,10 +18,11 @@ def refund(amount=20):
     return calls(("refund", {"order_id": "A-1", "amount": amount}))
 
 
-def edit(world, *steps, text="Edited"):
+def edit(world, *steps, text="Edited", of=None):
+    """Edit the last message, or else the one whose text is `of`."""
     world.model.script(*steps)
-    last = world.conversation.last_said().pk
-    messaging.send_message(world.customer, world.conversation.pk, text, replaces=last)
+    old = world.conversation.messages.get(text=of) if of else world.conversation.last_said()
+    messaging.send_message(world.customer, world.conversation.pk, text, replaces=old.pk)
     world.work()
 
 
@@ -109,9 +113,74 @@ def test_a_stale_tab_cannot_edit_or_regenerate_the_wrong_message(world):
     world.turn(say("Two"))
     with pytest.raises(Conflict):
         messaging.regenerate(world.customer, world.conversation.pk, answer.pk)
-    with pytest.raises(Conflict):
-        messaging.send_message(world.customer, world.conversation.pk, "x", replaces=question.pk)
-    assert shown(world) == ["Hello", "One", "Hello", "Two"]
+    replaced = world.conversation.last_said()
+    edit(world, say("Three"))
+    world.new_conversation()
+    world.turn(say("Elsewhere"))
+    elsewhere, world.conversation = world.conversation.last_said(), question.conversation
+    for key in [replaced.pk, answer.pk, elsewhere.pk, 0, 10**30]:
+        with pytest.raises(Conflict):
+            messaging.send_message(world.customer, world.conversation.pk, "x", replaces=key)
+    assert shown(world) == ["Hello", "One", "Edited", "Three"]
+
+
+def test_an_edit_of_an_earlier_message_replaces_all_that_follows(world):
+    world.turn(say("Hi"))
+    world.turn(LOOK, say("Shipped."), text="Where?")
+    world.turn(say("At nine."), text="When?")
+    edit(world, say("Ok"), of="Where?")
+    assert shown(world) == ["Hello", "Hi", "Edited", "Ok"]
+    assert len(world.model.requests[-1]["messages"]) == 4
+
+
+def test_an_edit_of_an_earlier_message_withdraws_what_waits_after_it(world):
+    world.turn(refund())
+    world.turn(note("x"), text="And a note")
+    edit(world, refund(), of="Hello")
+    assert world.statuses == ["cancelled", "cancelled", "waiting"]
+    assert shown(world) == ["Edited", "refund"]
+
+
+def test_the_late_refusal_of_a_replaced_request_goes_with_it(world):
+    world.turn(refund())
+    world.turn(say("At nine."), say("It was declined."), text="When?")
+    approvals.reject(world.approver, world.waiting_call().pk, "")
+    world.work()
+    edit(world, refund(), of="Hello")
+    assert (world.statuses, shown(world)) == (["rejected", "waiting"], ["Edited", "refund"])
+
+
+def test_an_edit_of_an_earlier_message_neither_hides_nor_repeats_a_change(world):
+    world.set_catalog(add_note={"rules": [{"then": "run"}]})
+    world.turn(note("Mill Lane"), say("Noted."))
+    world.turn(say("At nine."), text="When?")
+    before = shown(world)
+    edit(world, note("Mill Lane"), LOOK, fail(400, "No."), of="Hello")
+    assert "Done: Add note (Mill Lane)" in world.last_text
+    edit(world, note("Mill Lane."))
+    assert shown(world) == [*before, "Edited", "add_note"]
+    assert (world.statuses, len(world.service.changes)) == (
+        ["done", "denied", "done", "waiting"],
+        1,
+    )
+
+
+def test_what_has_to_stay_loses_only_the_edited_messages_own_requests(world):
+    world.set_catalog(add_note={"rules": [{"then": "run"}]})
+    world.turn(refund())
+    world.turn(note("x"), refund(30), text="And more")
+    edit(world, refund(), of="Hello")
+    assert world.statuses == ["cancelled", "done", "waiting", "waiting"]
+    assert shown(world)[-3:] == ["Refund (A-1, 20): Cancelled", "Edited", "refund"]
+
+
+def test_an_edit_from_before_the_cut_gives_the_model_what_came_before_it(world):
+    for text in ["First", "Second", "Third"]:
+        world.turn(say("Ok"), text=text)
+    turn, third = world.conversation.last_turn(), world.conversation.last_said().pk
+    world.conversation.turns.update(cut=turn.cut | {"start": third, "results_from": third})
+    edit(world, say("Ok"), of="Second")
+    assert b"First" in world.model.bodies[-1]
 
 
 def test_a_message_sent_twice_under_one_key_is_taken_once(world):
@@ -192,3 +261,29 @@ def test_the_title_follows_an_edit_of_the_first_message_unless_it_was_chosen(wor
     conversations.rename(world.customer, world.conversation.pk, "Account")
     edit(world, say("Hi"), text="I cannot sign in")
     assert title() == "Account"
+
+
+def test_the_api_edits_an_earlier_message(world):
+    for text in ["First", "Second"]:
+        world.turn(say("Ok"), text=text)
+    caller, address = Caller(world.customer), f"/conversations/{world.conversation.pk}"
+    first = caller.get(address).json()["messages"][0]["id"]
+    for key, status in [("a", 202), ("a", 202), ("b", 409)]:
+        sent = caller.post(f"{address}/messages", text="Edited", replaces=first, key=key)
+        assert sent.status_code == status
+    [message] = caller.get(address).json()["messages"]
+    assert (message["text"], message["is_edit"]) == ("Edited", True)
+
+
+def test_stored_edits_are_given_their_originals(world):
+    world.turn(say("Hi"))
+    world.turn(say("Ok"), text="Where?")
+    for _ in range(2):
+        edit(world, say("Ok"))
+    originals = world.conversation.messages.values_list("original", flat=True)
+    before = list(originals.all())
+    world.conversation.messages.update(original=None)
+    with connection.cursor() as cursor:
+        cursor.execute(import_module("chat.migrations.0019_message_original").FILL)
+    assert list(originals.all()) == before
+    assert set(before) == {None, world.conversation.messages.get(text="Where?").pk}

@@ -14,6 +14,7 @@ from django.test.utils import CaptureQueriesContext
 
 from chat.actions import approvals, messaging
 from chat.live.consumers import ChatPage
+from chat.rendering import timeline
 from chat.runtime import events
 from tests.support import attaching
 from tests.support.scripted import calls, fail, say
@@ -220,3 +221,22 @@ def test_files_appear_on_an_open_page_as_on_a_fresh_one(world, sent, text):
         assert page.shows == Page(world).shows
     names = [one.get("download") for one in page.body.iterfind(".//a[@download]")]
     assert names == ["damage.jpg", "damage.jpg", "receipt.bin"]
+
+
+@pytest.mark.parametrize("number", [1, 17])
+def test_a_page_goes_back_when_an_edit_replaces_all_that_it_began_with(world, sent, settings, number):
+    settings.AGENTSITE_MESSAGES_PER_MINUTE = 100
+    for count in range(34):
+        world.turn(say("Ok"), text=f"Question {count}")
+    page = Page(world)
+    page.timeline.first = timeline.page_before(world.conversation)[0]
+    ElementTree.SubElement(ElementTree.SubElement(page.body, "div", id="earlier"), "article")
+    sent.clear()
+    old = world.conversation.messages.get(text=f"Question {number}")
+    messaging.send_message(world.customer, world.conversation.pk, "Edited", replaces=old.pk)
+    for batch in sent:
+        page.take(batch)
+    shown = "".join(page.find("items").itertext())
+    assert f"Question {number - 1}" in shown
+    assert "Edited" in shown
+    assert [one.tag for one in page.find("earlier")] == ["button"] * (number > 15)
