@@ -57,8 +57,8 @@ function settle(wasAccepted) {
     document.dispatchEvent(new Event("accepted"));
   }
   // An edit that another tab has overtaken can still be sent as a new message.
-  const isLast = document.querySelector(`#items > :nth-last-child(1 of .from-user)#message-${draft.edit?.id}`);
-  if (draft.sent.replaces && (wasAccepted || !isLast)) draft.edit = null;
+  const isThere = document.getElementById(`message-${draft.edit?.id}`);
+  if (draft.sent.replaces && (wasAccepted || !isThere)) draft.edit = null;
   draft.sent = null;
   isMeant = false;
   save();
