@@ -144,6 +144,7 @@ MIDDLEWARE = [
     "agentsite.websites.cors.middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "agentsite.websites.widget_sign_in.Middleware",
+    "agentsite.accounts.submit_once.Middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "chat.views.time_zones.middleware",
@@ -252,7 +253,6 @@ ACCOUNT_RATE_LIMITS = {
 MFA_ADAPTER = "agentsite.accounts.mfa.TwoStepAdapter"
 MFA_FORMS = {"authenticate": "agentsite.accounts.mfa.CodeForm"}
 MFA_TOTP_ISSUER = env.text("AGENTSITE_NAME")  # Without one, allauth gives the host.
-MFA_RECOVERY_CODES_SHOW_ONCE = True
 MFA_TOTP_TOLERANCE = 1
 SOCIALACCOUNT_ADAPTER = "agentsite.accounts.oidc.provider.ProviderAdapter"
 # allauth counts letters in the cache. In the database, they hold across processes and restarts.

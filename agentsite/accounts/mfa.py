@@ -2,17 +2,23 @@
 
 import base64
 import secrets
+from typing import Any
 
 from allauth.core import context
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.mfa.base.forms import AuthenticateForm
 from allauth.mfa.models import Authenticator
 from cryptography.fernet import InvalidToken
+from django.db.models import QuerySet
 
 from agentsite.accounts import throttle
 from audit import log
 from tools_admin.access.controls import require
 from tools_admin.models import User, cipher
+
+
+def new_key() -> str:
+    return base64.b32encode(secrets.token_bytes(20)).decode()
 
 
 class TwoStepAdapter(DefaultMFAAdapter):
@@ -24,7 +30,7 @@ class TwoStepAdapter(DefaultMFAAdapter):
             return cipher().decrypt(encrypted_text).decode()
         except InvalidToken:
             # The key was replaced. No code fits until an administrator removes the second step.
-            return base64.b32encode(secrets.token_bytes(20)).decode()
+            return new_key()
 
     def get_totp_label(self, user: User) -> str:
         return user.username
@@ -49,8 +55,13 @@ def is_on(user: User) -> bool:
     return Authenticator.objects.filter(user=user, type=Authenticator.Type.TOTP).exists()
 
 
+def recovery_codes(user: User) -> QuerySet[Any]:
+    """One row holds them all."""
+    return Authenticator.objects.filter(user=user, type=Authenticator.Type.RECOVERY_CODES)
+
+
 def recovery_codes_left(user: User) -> int:
-    codes = Authenticator.objects.filter(user=user, type=Authenticator.Type.RECOVERY_CODES).first()
+    codes = recovery_codes(user).first()
     return len(codes.wrap().get_unused_codes()) if codes else 0
 
 

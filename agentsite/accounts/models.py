@@ -72,6 +72,16 @@ class Attempt(Internal):
     at = models.DateTimeField(auto_now_add=True, db_index=True)
 
 
+class Submission(Internal):
+    """A form that a browser has sent. See `submit_once`."""
+
+    key = models.CharField(primary_key=True, max_length=64)
+    sent_at = models.DateTimeField()
+    expires_at = models.DateTimeField(db_index=True)
+    # Encrypted. None until the request has been answered, and emptied a few minutes later.
+    answer = models.TextField(null=True)  # noqa: DJ001
+
+
 class CacheEntry(Internal):
     """The table of Django's database cache, as a model so that migrating creates it."""
 

@@ -2,22 +2,29 @@
 
 from allauth.account.views import LogoutView, ReauthenticateView
 from allauth.mfa.base.views import AuthenticateView
-from allauth.mfa.recovery_codes.views import ViewRecoveryCodesView
 from django.contrib import admin
 from django.urls import path
 from django.views.generic import RedirectView
 
 from agentsite.accounts.oauth import consent, endpoints
 from agentsite.accounts.oidc import views as oidc
-from agentsite.accounts.views import account, console, erase, mail, passwords, sign_in, sign_up
+from agentsite.accounts.views import (
+    account,
+    console,
+    erase,
+    mail,
+    passwords,
+    sign_in,
+    sign_up,
+    two_step,
+)
 
 sign_in_page = sign_in.SignIn.as_view()
 sign_out = LogoutView.as_view(template_name="accounts/sign_out.html")
 enter_code = AuthenticateView.as_view(template_name="accounts/enter_code.html")
 confirm = ReauthenticateView.as_view(template_name="accounts/confirm.html")
-show_codes = ViewRecoveryCodesView.as_view(template_name="accounts/codes.html")
 change_password = account.ChangePassword.as_view()
-replace_codes = account.ReplaceRecoveryCodes.as_view()
+replace_codes = two_step.ReplaceCodes.as_view()
 
 urlpatterns = [
     path("accounts/", sign_in.landing, name="landing"),
@@ -38,9 +45,9 @@ urlpatterns = [
     path("accounts/me/confirm/", confirm, name="account_reauthenticate"),
     path("accounts/me/password/", change_password, name="account_change_password"),
     path("accounts/me/tokens/<int:id>/revoke/", account.revoke_token, name="revoke_token"),
-    path("accounts/me/two-step/", account.AddTwoStep.as_view(), name="mfa_activate_totp"),
-    path("accounts/me/two-step/off/", account.RemoveTwoStep.as_view(), name="mfa_deactivate_totp"),
-    path("accounts/me/codes/", show_codes, name="mfa_view_recovery_codes"),
+    path("accounts/me/two-step/", two_step.Add.as_view(), name="mfa_activate_totp"),
+    path("accounts/me/two-step/off/", two_step.Remove.as_view(), name="mfa_deactivate_totp"),
+    path("accounts/me/codes/", two_step.show_codes, name="mfa_view_recovery_codes"),
     path("accounts/me/codes/new/", replace_codes, name="mfa_generate_recovery_codes"),
     path(".well-known/oauth-protected-resource/mcp/<agent_name>", endpoints.resource_metadata),
     path(".well-known/oauth-authorization-server", endpoints.server_metadata),

@@ -1,4 +1,4 @@
-// The console's Copy buttons. Each copies the element before it.
+// Copy buttons. Each copies the element before it.
 document.addEventListener("click", async ({ target }) => {
   if (!target.dataset.copied) return;
   const text = target.previousElementSibling;

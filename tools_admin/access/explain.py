@@ -1,10 +1,14 @@
 """Explaining why a user can or cannot call a tool, check by check."""
 
+from collections import defaultdict
+
 from django.utils.translation import gettext as _
 
 from tools_admin.access import rights
 from tools_admin.models import Source, Tool, User
 from tools_admin.sources import identity
+
+MOST_NAMED = 5
 
 
 def why(user: User, tool: Tool) -> list[tuple[bool, str]]:
@@ -86,3 +90,28 @@ def agents(user: User, tool: Tool) -> tuple[bool, str]:
     if names:
         return True, _("It is in an agent that they have: %s.") % ", ".join(names)
     return False, _("It is in no agent that they have.")
+
+
+def missing_attributes(user: User) -> list[str]:
+    """A warning for each attribute whose lack keeps tools of their agents from the user."""
+    offered = {key for agent in rights.agents_for(user) for key in agent.live.definition.tools}
+    needing = defaultdict(list)
+    for tool in rights.granted_tools(user).select_related("published__source").defer("upstream"):
+        if str(tool.pk) in offered:
+            source = tool.live.source
+            of_source = identity.origins(source.connection) if source else []
+            for origin in {*tool.live.definition.bound.values(), *of_source}:
+                if user.fact(origin) is None:
+                    needing[origin.removeprefix("user.")].append(tool.name)
+    sentence = _(
+        "%(user)s has no %(attribute)s, and will not get the tools that need it: %(tools)s."
+    )
+    return [
+        sentence % {"user": user, "attribute": attribute, "tools": some_of(names)}
+        for attribute, names in sorted(needing.items())
+    ]
+
+
+def some_of(names: list[str]) -> str:
+    rest = len(names) - MOST_NAMED
+    return ", ".join(names[:MOST_NAMED]) + (f" (+{rest})" if rest > 0 else "")

@@ -4,15 +4,12 @@ from typing import Any
 
 from allauth.account.decorators import reauthentication_required
 from allauth.account.views import PasswordChangeView
-from allauth.mfa.recovery_codes.views import GenerateRecoveryCodesView
-from allauth.mfa.totp.views import ActivateTOTPView, DeactivateTOTPView
 from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
@@ -99,20 +96,3 @@ class ChangePassword(RecordedChange, PasswordChangeView):
         with people.locked(self.request.user):
             people.password_set.send(None, actor=self.request.user, user=self.request.user)
             return super().form_valid(form)
-
-
-@method_decorator(never_cache, name="dispatch")
-class AddTwoStep(RecordedChange, ActivateTOTPView):
-    template_name = "accounts/add_two_step.html"
-    event = "user.two_step_added"
-
-
-class RemoveTwoStep(RecordedChange, DeactivateTOTPView):
-    template_name = "accounts/remove_two_step.html"
-    event = "user.two_step_removed"
-    message = _("Two-step sign-in is off.")
-
-
-class ReplaceRecoveryCodes(RecordedChange, GenerateRecoveryCodesView):
-    template_name = "accounts/replace_codes.html"
-    event = "user.recovery_codes_replaced"

@@ -17,7 +17,7 @@ from agentsite.accounts.oauth import grants
 from audit import log
 from audit.views import console_page
 from chat.actions import connections
-from tools_admin.access import people, roles
+from tools_admin.access import explain, people, roles
 from tools_admin.access.controls import require
 from tools_admin.forms.fields import Lines
 from tools_admin.models import Source, User
@@ -84,6 +84,7 @@ def hand_over_link(request: Any, person: User) -> HttpResponse:
         gettext("Password link"),
         person=person,
         link=link,
+        warnings=explain.missing_attributes(person),
         can_mail=can_mail,
         is_mailed=can_mail and mail.send_invitation(person, link),
     )

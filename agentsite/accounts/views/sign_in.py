@@ -27,7 +27,14 @@ class SignInForm(LoginForm):
         return "username" if field_name == "login" else field_name
 
     def clean_login(self) -> str:
-        return User.normalize_username(super().clean_login())
+        """The name as it is stored. Case matters only between names that differ in nothing else."""
+        typed = User.normalize_username(super().clean_login())
+        alike = User.objects.filter(username__iexact=typed, website=None)
+        names = list(alike.values_list("username", flat=True))
+        if typed in names:
+            return typed
+        # Also for nobody's name, or the count of wrong tries would tell which names exist.
+        return names[0] if len(names) == 1 else typed.lower()
 
 
 class SignIn(LoginView):

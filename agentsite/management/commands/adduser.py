@@ -8,7 +8,7 @@ from agentsite.accounts import mfa, password_links, tokens
 from agentsite.accounts.models import Scope
 from agentsite.management.base import SiteCommand
 from audit import log
-from tools_admin.access import people, roles
+from tools_admin.access import explain, people, roles
 from tools_admin.models import User
 
 
@@ -50,6 +50,8 @@ class Command(SiteCommand):
         for role in roles.ROLES:
             if role not in options["group"] and role.lower() in map(str.lower, options["group"]):
                 self.say(f"That group is not the role, which is spelled {role}.")
+        for warning in explain.missing_attributes(user):
+            self.say(warning)
         if options["deactivate"]:
             people.deactivate(log.COMMAND_LINE, user)
         if options["remove_two_step"]:

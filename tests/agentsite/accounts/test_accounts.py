@@ -66,7 +66,7 @@ def two_step(customer):
     )
     secret = page.context["form"].secret
     page = client.post("/accounts/me/two-step/", {"code": code_for(secret)}, follow=True)
-    return secret, re.findall(r"\b\d{8}$", page.text, re.MULTILINE), client
+    return secret, page.context["codes"].split(), client
 
 
 def enter(client, code):
@@ -180,6 +180,13 @@ def test_an_invitation_carries_groups_and_attributes(client, boss, outbox):
     assert "already a user" in boss.post("/admin/people/invite/", form | {"username": "NEW"}).text
 
 
+def test_an_invitation_warns_of_an_attribute_that_their_tools_need(world, boss):
+    form = {"username": "anna", "groups": Group.objects.get(name="customers").pk}
+    assert "anna has no customer_id" in boss.post("/admin/people/invite/", form).text
+    form |= {"username": "ben", "attributes": "customer_id=C-2"}
+    assert "ben has no" not in boss.post("/admin/people/invite/", form).text
+
+
 @gives_connection_back
 def test_an_invitation_survives_a_broken_mail_server(boss, outbox, monkeypatch):
     def refuse(*_):
@@ -229,10 +236,9 @@ def test_open_sign_up_needs_mail(monkeypatch):
 
 
 def test_the_second_step_is_asked_for_and_each_code_works_once(two_step):
-    secret, recovery, owner = two_step
+    secret, recovery, _ = two_step
     assert secret not in str(list(Authenticator.objects.values()))
     assert len(recovery) == 10
-    assert recovery[1] not in owner.get("/accounts/me/codes/").text
     for code in [code_for(secret), recovery[0]]:
         for works in [True, False]:
             sign_in(client := Client())
@@ -243,6 +249,43 @@ def test_the_second_step_is_asked_for_and_each_code_works_once(two_step):
         actors_of("user.two_step_added") == actors_of("sign_in.recovery_code_used") == ["customer"]
     )
     assert len(actors_of("sign_in.failed")) == 2
+
+
+def test_new_codes_stay_for_a_while_in_the_session_that_made_them(client, two_step, monkeypatch):
+    _, recovery, owner = two_step
+    page = owner.post("/language/", {"language": "ru", "next": "/accounts/me/codes/"}, follow=True)
+    assert recovery[1] in page.text
+    assert owner.get("/accounts/me/codes/?download").text.split() == recovery
+    client.force_login(User.objects.get())
+    assert recovery[1] not in client.get("/accounts/me/codes/?download").text
+    monkeypatch.setattr("agentsite.accounts.views.two_step.CODES_SHOWN_SECONDS", -1)
+    assert owner.post("/accounts/me/codes/new/", follow=True).context["codes"] == ""
+
+
+def test_the_qr_code_keeps_its_key_until_that_is_used(two_step):
+    used, _, owner = two_step
+    owner.post("/accounts/me/two-step/off/")
+    keys = {owner.get("/accounts/me/two-step/").context["form"].secret for _ in range(2)}
+    (key,) = keys - {used}
+    assert key not in str(dict(owner.session))
+    owner.post("/accounts/me/two-step/", {"code": code_for(key)})
+    assert len(actors_of("user.two_step_added")) == 2
+
+
+@pytest.mark.parametrize(
+    ("names", "typed", "signed_in"),
+    [
+        (["anna.smith@example.com"], "Anna.Smith@example.com", ["anna.smith@example.com"]),
+        (["Anna"], "anna", ["Anna"]),
+        (["Anna", "anna"], "Anna", ["Anna"]),
+        (["Anna", "ANNA"], "anna", []),
+    ],
+)
+def test_a_name_is_found_in_any_case_unless_two_would_fit(client, names, typed, signed_in):
+    for name in names:
+        User.objects.create_user(name, password=PASSWORD)
+    sign_in(client, typed)
+    assert actors_of("sign_in.done") == signed_in
 
 
 def test_guessing_codes_is_throttled_even_across_sign_ins(client, two_step):
