@@ -17,6 +17,7 @@ STATUSES = {
     "truncated": pgettext_lazy("status", "truncated"),
     "to_staff": pgettext_lazy("status", "to staff"),
     "from_staff": pgettext_lazy("status", "from staff"),
+    "no_click": pgettext_lazy("status", "typed instead of a click"),
     "up": pgettext_lazy("status", "thumbs up"),
     "down": pgettext_lazy("status", "thumbs down"),
     "on": pgettext_lazy("status", "on"),

@@ -17,8 +17,8 @@ from audit.lib.text import storable
 from chat.actions import editing
 from chat.attachments import sending
 from chat.billing import handoff_limits, rates, visitor_limits
-from chat.calls import call_state, connecting, decided, results
-from chat.engine import rewind, staff_questions, structured_output, turn_state
+from chat.calls import assent, call_state, connecting, decided, results
+from chat.engine import rewind, staff_questions, structured_output, turn_state, typed_yes
 from chat.exceptions import Conflict, Invalid, NotFound
 from chat.models import OPEN_TURN, Attachment, Conversation, Message, Turn, TurnStatus
 from chat.models.conversations import CHATS
@@ -84,9 +84,10 @@ def sent_under(user: User, key: str) -> Turn | None:
 
 
 def has_arrived(user: User, conversation_id: UUID, key: str) -> bool:
-    return bool(sent_under(user, key)) or staff_questions.has_key(
-        conversation_of(user, conversation_id), key
-    )
+    if sent_under(user, key):
+        return True
+    conversation = conversation_of(user, conversation_id)
+    return staff_questions.has_key(conversation, key) or typed_yes.has_key(conversation, key)
 
 
 def start_with_message(
@@ -131,6 +132,7 @@ def send_message(
     page: str = "",
     to: Addressee = None,
     attachments: Sequence[UUID | str] = (),
+    has_buttons: bool = True,
 ) -> None:
     """With a `schema`, the answer is an object that fits it. `replaces` is a message to edit.
 
@@ -139,6 +141,8 @@ def send_message(
 
     `attachments` are the ids of files that were added to this conversation and not yet sent. With
     files, the text may be empty. An edit keeps the files of the message that it corrects.
+
+    `has_buttons` is whether the user sees our own cards, and can be pointed to their buttons.
     """
     page = as_page(page)
     schema = None if schema is None else structured_output.checked(schema)
@@ -149,6 +153,8 @@ def send_message(
                 raise Conflict(_("That key was used for a message in another conversation."))
             return
         if staff_questions.has_key(conversation, key):
+            return
+        if assent.may_be_one(text) and typed_yes.has_key(conversation, key):
             return
         files = sending.chosen(user, conversation, attachments)
         edited = None if replaces is None else rewind.message_to_edit(conversation, replaces)
@@ -163,6 +169,8 @@ def send_message(
         refuse_if_working(last)
         if not is_plain:
             refuse_if_with_staff(conversation)
+        elif last and not files and (call := typed_yes.call_meant_by(text, last)):
+            return typed_yes.answer(last, call, text, key, has_buttons)
         if edited and last:
             editing.make_way(user, conversation, last, edited)
             forget_title_from(conversation, edited, earlier_files)

@@ -79,7 +79,7 @@ def progress_of(turn: Turn) -> str:
 def of_message(message: Message) -> Content:
     content = {
         "id": message.pk,
-        "role": "notice" if message.role == "outcome" else message.role,
+        "role": message.public_role,
         "text": message.text,
         "created_at": message.created_at.isoformat(),
     }

@@ -165,6 +165,7 @@ def send_message(request: Any, id: UUID, body: NewMessage) -> Any:
             page=body.page,
             to=body.to,
             attachments=body.attachments,
+            has_buttons=False,
         )
     elif body.answer_schema is not None or body.page:
         raise Invalid(_("A message from staff has no `schema` or `page`."))

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from audit.lib.text import as_text
 from chat.calls import citations, files, results
@@ -35,6 +36,12 @@ PAST_TENSE = {
         for verb in ["change", "close", "create", "delete", "remove", "update"]
     },
     **{"cancel": "Cancelled", "email": "Emailed", "read": "Read", "send": "Sent", "set": "Set"},
+}
+WHY_CANCELLED = {
+    results.WROTE_AGAIN: gettext_lazy(
+        "It was not done, because you sent a new message while it waited. You can ask again."
+    ),
+    results.EDITED: gettext_lazy("It was not done, because you edited your message."),
 }
 
 
@@ -147,6 +154,8 @@ def why_not(call: Call) -> str:
         return f"{who} {last.comment if last else ''}".strip()
     if call.status == "denied" and not (call.version or call.is_read):
         return _("The assistant has no such tool.")
+    if call.status == "cancelled" and call.error in WHY_CANCELLED:
+        return str(WHY_CANCELLED[call.error])
     return {
         "expired": _("Nobody decided in time, so it was not done. You can ask again."),
         "cancelled": _("It was not done."),

@@ -204,7 +204,10 @@ def status_after(last_turn: Turn | None) -> str:
 
 
 class Message(models.Model):
-    """`role` is user, assistant, staff, notice (our own words) or outcome (of a late call)."""
+    """`role` is user, assistant, staff, notice (our own words) or outcome (of a late call).
+
+    An assent is the user's "yes" to a card, which only a notice answers.
+    """
 
     conversation = models.ForeignKey(
         Conversation, models.CASCADE, related_name="messages", db_index=False
@@ -215,7 +218,7 @@ class Message(models.Model):
     # Of a message from staff, or of a notice that names one of them.
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     # Of an approver's question, and of the user's answer: the request. Neither starts a turn,
-    # so an answer holds its own `key`.
+    # so an answer holds its own `key`, as an assent does.
     about = models.ForeignKey(
         "Call", models.CASCADE, null=True, related_name="asides", db_index=False
     )
@@ -260,6 +263,11 @@ class Message(models.Model):
     def is_shown(self) -> bool:
         """A user's message with no text has files. Anyone else's only holds calls."""
         return bool(self.text) or self.role == "user"
+
+    @property
+    def public_role(self) -> str:
+        """As people, the API and exports know it."""
+        return {"outcome": "notice", "assent": "user"}.get(self.role, self.role)
 
     @cached_property
     def author_name(self) -> str:

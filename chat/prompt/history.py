@@ -152,7 +152,7 @@ def weights(conversation: Conversation, cut: window.Cut, room: int) -> list[wind
             COALESCE(SUM(CASE WHEN {result} > {LONG_RESULT_BYTES} THEN {result} END), 0)
         FROM chat_message said LEFT JOIN chat_call made ON made.message_id = said.id
         WHERE said.conversation_id = %s AND said.id >= %s AND superseded_at IS NULL
-            AND role != 'notice'
+            AND role NOT IN ('notice', 'assent')
         GROUP BY said.id ORDER BY said.id DESC LIMIT %s
         """,
         conversation.pk.hex,
@@ -190,7 +190,7 @@ def entries(conversation: Conversation, cut: window.Cut, attached: files.Files) 
     latest: list[Entry] = []
     latest_turn = None
     for (key, turn, about, role, *said), group in groupby(rows, lambda row: row[:12]):
-        if role == "notice":
+        if role in {"notice", "assent"}:
             continue
         made = [stored_call(*row[12:]) for row in group if row[12]]
         its_files = attached.of_message(key, with_text=key >= cut.results_from)

@@ -102,6 +102,12 @@ def test_one_refusal_answers_the_whole_reply(world):
     assert "chose not to connect their account at shop" in world.told[0]["error"]
 
 
+def test_a_typed_ok_is_pointed_to_connect(world):
+    world.turn(calls(LOOK))
+    world.turn(text="ok")
+    assert (world.statuses, "Press “Connect”" in world.last_text) == (["waiting"], True)
+
+
 def test_it_expires_and_a_new_message_cancels_it(world):
     world.turn(calls(LOOK), calls(OTHER))
     Call.objects.update(expires_at=timezone.now())

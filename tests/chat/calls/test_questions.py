@@ -89,6 +89,16 @@ def finish(world):
     world.work()
 
 
+def test_a_typed_yes_is_no_answer_and_leaves_the_question_open(world, tool):
+    start(world)
+    asked(world)
+    world.send("Yes")
+    assert "Answer its question on its card" in world.last_text
+    reply(world, seats="2")
+    finish(world)
+    assert tool.answers == [Answer("accept", {"seats": 2})]
+
+
 @pytest.mark.parametrize("effect", ["read", "write"])
 def test_the_worker_is_free_while_the_user_answers(world, tool, effect):
     start(world, effect=effect)

@@ -224,7 +224,9 @@ def test_files_appear_on_an_open_page_as_on_a_fresh_one(world, sent, text):
 
 
 @pytest.mark.parametrize("number", [1, 17])
-def test_a_page_goes_back_when_an_edit_replaces_all_that_it_began_with(world, sent, settings, number):
+def test_a_page_goes_back_when_an_edit_replaces_all_that_it_began_with(
+    world, sent, settings, number
+):
     settings.AGENTSITE_MESSAGES_PER_MINUTE = 100
     for count in range(34):
         world.turn(say("Ok"), text=f"Question {count}")
