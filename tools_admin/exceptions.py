@@ -58,6 +58,10 @@ class CannotConnect(Exception):
     """A person's account was not connected. The message is for them, in their language."""
 
 
+class NotSetUp(CannotConnect):
+    """Only an administrator can mend it, and the message is for them."""
+
+
 class NotStarted(Unavailable):
     """A source's program failed to start. `detail` is what it printed, for administrators alone."""
 

@@ -87,7 +87,7 @@ def begin(request: Any, person: User, id: int, back: str) -> HttpResponse:
 def leave_for(request: Any, address: str, name: str) -> HttpResponse:
     """A page that moves on at once: under `form-action 'self'` a POST may not redirect there."""
     if urlsplit(address).scheme not in {"http", "https"}:
-        raise Invalid(_("This service's sign-in page is not a web address. Tell an administrator."))
+        raise Invalid(_("This service's sign-in page is not a web address."))
     return render(request, "connecting/leaving.html", {"name": name, "address": address})
 
 

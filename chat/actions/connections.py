@@ -1,5 +1,6 @@
 """What a person does about their own accounts at sources. Pages and the API come through here."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,9 +19,11 @@ from chat.engine import turn_state
 from chat.exceptions import Invalid, NotFound
 from chat.runtime import locks
 from tools_admin.access import rights
-from tools_admin.exceptions import CannotConnect
+from tools_admin.exceptions import CannotConnect, NotSetUp
 from tools_admin.models import Credential, Source, User
 from tools_admin.sources.personal import flow, store
+
+logger = logging.getLogger(__name__)
 
 TOKENS_A_MINUTE = 20
 NOT_CONFIRMED = gettext_lazy(
@@ -65,26 +68,31 @@ def connectable(user: User, source: Source | None) -> Source:
 
 
 @contextmanager
-def refusing() -> Iterator[None]:
+def refusing(user: User) -> Iterator[None]:
+    """A fault in a source's settings is named only to someone who can mend it, and in the log."""
     try:
         yield
     except CannotConnect as error:
+        if isinstance(error, NotSetUp) and not user.has_perm("tools_admin.change_source"):
+            logger.warning("An account could not be connected: %s", error)
+            why = _("Nothing was connected, because of a problem on our side. Try again later.")
+            raise Invalid(why) from None
         raise Invalid(str(error)) from None
 
 
 def begin(user: User, source: Source, redirect_uri: str) -> tuple[str, str]:
-    with refusing():
+    with refusing(user):
         return flow.begin(user, source, redirect_uri)
 
 
 def finish(user: User, state: str, params: Mapping[str, str]) -> None:
-    with refusing():
+    with refusing(user):
         resume_calls(user, flow.finish(user, state, params))
 
 
 def give_token(user: User, source: Source, token: str) -> None:
     rates.check_events(TOKENS_A_MINUTE, "account.connected", user)
-    with refusing():
+    with refusing(user):
         store.save_token(user, source, token)
     resume_calls(user, source)
 

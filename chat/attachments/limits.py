@@ -48,7 +48,9 @@ def check_room(user: User, conversation: Conversation, size: int) -> None:
         raise TooBig(message % room)
     if user.is_visitor:
         theirs, most = Q(conversation__user__network=user.network), VISITORS_MB
-        message = _("Visitors from your network can keep at most %d MB of files. Sign in.")
+        message = _(
+            "Visitors from your network can keep at most %d MB of files. Sign in on this website."
+        )
     else:
         theirs = Q(conversation__user=user, conversation__is_deleted=False)
         most = settings.AGENTSITE_FILES_MB_PER_USER

@@ -100,7 +100,7 @@ def running_out() -> list[Standing]:
     return sorted(low, key=lambda one: (-one.percent(), one.user))
 
 
-def why_not(standings: list[Standing]) -> str:
+def why_not(user: User, standings: list[Standing]) -> str:
     """What to tell a user whose budget is used up, or nothing if it is not."""
     if not (used_up := [one for one in standings if one.percent() >= 100]):
         return ""
@@ -112,7 +112,10 @@ def why_not(standings: list[Standing]) -> str:
         ("day", False): _("The daily budget that all users share is used up."),
         ("month", False): _("The monthly budget that all users share is used up."),
     }[longest.budget.period, bool(longest.user)]
-    when = _("It starts again on %s, or an administrator can raise it.")
+    if user.website_id:  # A website's person knows no administrator.
+        when = _("It starts again on %s.")
+    else:
+        when = _("It starts again on %s, or an administrator can raise it.")
     return f"{what} {when % date_format(renewal, 'j E, H:i e')}"
 
 

@@ -32,7 +32,10 @@ def check_asking(conversation: Conversation) -> None:
         visitors = asked.filter(
             conversation__user__website=user.website_id, conversation__user__subject=""
         )
-        message = _("Too many visitors are asking for a person. Sign in, or try again in %d min.")
+        message = _(
+            "Too many visitors are asking for a person. "
+            "Sign in on this website, or try again in %d min."
+        )
         most = settings.AGENTSITE_VISITOR_HANDOFFS_PER_HOUR
         visitor_limits.check_hour(visitors, "opened_at", most, message)
 
@@ -60,7 +63,7 @@ def is_for_staff_alone(conversation: Conversation) -> bool:
             return True
         raise
     return is_waiting and bool(
-        budgets.why_not(budgets.of_user(user)) or visitor_limits.why_not(user)
+        budgets.why_not(user, budgets.of_user(user)) or visitor_limits.why_not(user)
     )
 
 

@@ -55,7 +55,7 @@ def check_hour(rows: QuerySet[Any], field: str, most: int, message: str = "") ->
     for oldest in recent.values_list(field, flat=True)[most - 1 : most]:
         seconds = math.ceil((oldest - hour_ago).total_seconds())
         message = message or _(
-            "Too many requests from your network. Sign in, or try again in %d min."
+            "Too many requests from your network. Sign in on this website, or try again in %d min."
         )
         raise TooFast(message % math.ceil(seconds / 60), seconds)
 
@@ -71,5 +71,8 @@ def why_not(user: User) -> str:
     """What to tell a visitor once the day's budget is used up. Asked before every step."""
     website = user.website if user.is_visitor else None
     if website and tokens_today(website) >= website.settings.visitor_tokens_per_day:
-        return _("Today's budget for visitors is used up. Sign in, or come back tomorrow.")
+        return _(
+            "Today's budget for visitors is used up. "
+            "Sign in on this website, or come back tomorrow."
+        )
     return ""

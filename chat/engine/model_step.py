@@ -53,7 +53,7 @@ def connect(turn: Turn) -> Endpoint:
 def begin(turn: Turn, offer: Offer, endpoint: Endpoint) -> "ModelStep | None":
     """Record the next request. If there can be none, the turn fails or is put off."""
     usage = budgets.of_user(offer.user)
-    if why_not := budgets.why_not(usage) or visitor_limits.why_not(offer.user):
+    if why_not := budgets.why_not(offer.user, usage) or visitor_limits.why_not(offer.user):
         budgets.warn(usage)
         turn_state.fail(turn, why_not)
         return None

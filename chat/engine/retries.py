@@ -3,10 +3,12 @@
 import math
 import random
 
+from django.utils import translation
 from django.utils.translation import gettext as _
 
 from audit import log
-from chat.engine import turn_state
+from chat.engine import structured_output, turn_state
+from chat.llm import errors
 from chat.llm.protocol import ModelError
 from chat.models import Turn
 from chat.providers.selection import VARIABLES, Choice
@@ -50,7 +52,7 @@ def after_failure(turn: Turn, choice: Choice, error: ModelError, **details: obje
     facts = {"model": choice.name, "cause": error.cause, "error": str(error), "then": then}
     turn_state.record("model.failed", log.SYSTEM, turn, "failed", **facts | details)
     if pause is None:
-        turn_state.fail(turn, explain(error, choice))
+        give_up(turn, error, choice)
     else:
         turn_state.requeue(turn, pause, waiting_note(error, pause))
 
@@ -63,7 +65,19 @@ def waiting_note(error: ModelError, pause: float) -> str:
     return _("The model is not answering. Trying again in %d s…") % math.ceil(pause)
 
 
+def give_up(turn: Turn, error: ModelError, choice: Choice) -> None:
+    """Only an administrator is told of settings and of what the provider said. The log has both."""
+    # Why an answer did not fit is in our words, and for whoever wrote the schema.
+    is_theirs_to_mend = error.sentence == structured_output.MISFIT
+    is_told_all = is_theirs_to_mend or turn.user.has_perm("tools_admin.change_languagemodel")
+    notice = explain(error, choice) if is_told_all else _(errors.for_users(error))
+    with translation.override("en"):
+        cause = explain(error, choice)
+    turn_state.fail(turn, notice, cause)
+
+
 def explain(error: ModelError, choice: Choice) -> str:
+    """For an administrator."""
     parts = [_(error.sentence)]
     if error.setting and choice.home == "environment":
         parts.append(_("Check %s.") % VARIABLES[error.setting])

@@ -87,9 +87,9 @@ class Runner:
             logger.exception("Turn %s lost the database, and is left to the sweeper", self.turn.pk)
         except Exception:
             logger.exception("Turn %s failed", self.turn.pk)
-            notice = _("Something went wrong on our side. The cause is in the server's log.")
+            notice = _("Something went wrong on our side. Try again later.")
             with turn_state.locked(self.turn.conversation_id):
-                turn_state.fail(self.as_stored(), notice)
+                turn_state.fail(self.as_stored(), notice, "The cause is in the server's log.")
 
     def as_stored(self) -> Turn:
         """The turn as a rollback left it. Raise `LeaseLost` if it is no longer ours."""

@@ -12,6 +12,7 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from audit import log, masking
 from audit.lib import instances, sql
@@ -245,11 +246,15 @@ def close(turn: Turn, status: Status, why: str, actor: log.Actor = log.SYSTEM) -
     add_late_outcomes(turn)
 
 
-def fail(turn: Turn, notice: str) -> None:
-    """End the turn, and tell the user why, and what was and was not done."""
-    close(turn, Status.FAILED, "The assistant stopped before this could run.")
+def fail(turn: Turn, notice: str, cause: str = "") -> None:
+    """End the turn, and tell the user why, and what was and was not done.
+
+    `cause` is for administrators, who find it in the log.
+    """
+    close(turn, Status.FAILED, gettext_noop("The assistant stopped before this could run."))
     add_message(turn, "notice", "\n".join([notice, *failure_notice.lines(turn)]))
-    record("turn.failed", log.SYSTEM, turn, "failed", notice=notice)
+    more = {"detail": cause} if cause and cause != notice else {}
+    record("turn.failed", log.SYSTEM, turn, "failed", notice=notice, **more)
 
 
 def resume_after(call: Call) -> None:

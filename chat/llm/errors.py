@@ -1,4 +1,4 @@
-"""Each way in which a model can fail, with a sentence fit for the person who is chatting."""
+"""Each way in which a model can fail, with a sentence for administrators and one for users."""
 
 from dataclasses import dataclass
 
@@ -115,3 +115,19 @@ LITTLE_MEMORY = Problem(
 LITTLE_DISK = Problem(
     gettext_noop("The disk has too little room to download the built-in model."), "refused"
 )
+
+OUR_FAULT = gettext_noop(
+    "The assistant could not answer, because of a problem on our side. Try again later."
+)
+WITHOUT_ADVICE = {
+    UNREACHABLE.sentence: gettext_noop("The model cannot be reached. Try again later."),
+    CALL_AS_TEXT.sentence: gettext_noop("The model made a mistake in using a tool. Try again."),
+    OLLAMA_WINDOW.sentence: TOO_LONG.sentence,
+}
+
+
+def for_users(error: ModelError) -> str:
+    """The sentence for someone who can change no setting, and is not to know of the account."""
+    if error.cause == "refused":
+        return OUR_FAULT
+    return WITHOUT_ADVICE.get(error.sentence, error.sentence)

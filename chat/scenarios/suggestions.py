@@ -79,7 +79,7 @@ def check(actor: User, tool: Tool) -> None:
     controls.require(actor, "change_tool")
     if tool.draft:
         raise CatalogError(_("%s has a draft. Publish or discard that first.") % tool.name)
-    if why_not := budgets.why_not(budgets.of_user(actor)):
+    if why_not := budgets.why_not(actor, budgets.of_user(actor)):
         raise CatalogError(why_not)
 
 

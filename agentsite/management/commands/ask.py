@@ -11,6 +11,7 @@ from agentsite.management.base import SiteCommand
 from agentsite.server import startup
 from audit import sealer
 from audit.lib.text import to_json
+from audit.models import Event
 from chat.actions import answers, messaging
 from chat.calls import citations
 from chat.engine import runner
@@ -50,7 +51,7 @@ class Command(SiteCommand):
             sealer.seal()
             sys.exit(LEFT_WAITING)
         if turn and turn.status == "failed":
-            raise CommandError(turn.messages.filter(role="notice").latest("pk").text)
+            raise CommandError(why_failed(turn))
 
     def show(self, conversation: Conversation) -> None:
         for message in conversation.messages.filter(role="assistant").prefetch_related("calls"):
@@ -58,6 +59,14 @@ class Command(SiteCommand):
             for call in message.calls.all():
                 lines.append(f"[{call.status}] {call.name} {to_json(call.arguments)}")
             self.say(*lines)
+
+
+def why_failed(turn: Turn) -> str:
+    """Whoever has the terminal runs the site, so they get the cause as well as the notice."""
+    notice = turn.messages.filter(role="notice").latest("pk").text
+    failure = Event.objects.filter(kind="turn.failed", turn=turn.pk).first()
+    cause = failure.details.get("detail", "") if failure else ""
+    return f"{notice}\n{cause}".strip()
 
 
 def decline_questions(turn: Turn) -> bool:

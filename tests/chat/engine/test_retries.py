@@ -2,13 +2,16 @@ import json
 from dataclasses import replace
 
 import pytest
-from django.utils import timezone
+from django.urls import reverse
+from django.utils import timezone, translation
 
 from chat import sweeper
 from chat.actions import messaging
 from chat.engine import runner
+from chat.llm import errors
 from chat.models import Turn
 from tests.support.scripted import ScriptedModel, calls, chunk, event, fail, raw, say
+from tools_admin.access import roles
 
 DOWN = fail(503, "Down.")
 MARKUP = say('<tool_call>{"name": "refund"}</tool_call>')
@@ -111,7 +114,45 @@ def test_tries_are_bounded(world, step, tries, words):
     world.model.respond_with(lambda body: step)
     world.turn()
     assert (len(world.model.requests), world.status) == (tries, "failed")
-    assert words in world.last_text
+    assert words in cause_in_log(world)
+
+
+def cause_in_log(world):
+    details = world.events("turn.failed")[-1].details
+    return details.get("detail", details["notice"])
+
+
+@pytest.mark.parametrize(
+    ("step", "language", "notice"),
+    [
+        (fail(401, "No."), "en", errors.OUR_FAULT),
+        (fail(402, "Check your billing."), "en", errors.OUR_FAULT),
+        (fail(503, "Restart the server."), "en", errors.OUTAGE.sentence),
+        (MARKUP, "en", "The model made a mistake in using a tool. Try again."),
+        (
+            fail(401, "No."),
+            "ru",
+            "Помощник не смог ответить из-за неполадки у нас. Попробуйте позже.",
+        ),
+    ],
+)
+def test_a_customer_gets_no_advice_that_is_for_administrators(world, step, language, notice):
+    world.model.respond_with(lambda body: step)
+    with translation.override(language):
+        world.turn()
+    assert world.last_text == notice
+    assert cause_in_log(world).startswith("The ")
+
+
+def test_an_administrator_finds_the_cause_in_the_trace_and_in_their_own_chat(world, client):
+    admin = world.add_user("admin", roles.ADMINISTRATORS, "customers", staff=True)
+    world.turn(fail(401, "No."))
+    client.force_login(admin)
+    trace = reverse("audit:trace", args=[world.conversation.last_turn().pk])
+    assert "Check OPENAI_API_KEY." in client.get(trace).text
+    world.new_conversation(admin)
+    world.turn(fail(401, "No."))
+    assert world.last_text.endswith("Check OPENAI_API_KEY.")
 
 
 @pytest.mark.parametrize("failures", [[DOWN, DOWN], [throttled(30)], [fail(402, "Pay.")]])
@@ -134,7 +175,7 @@ def test_what_a_filter_stopped_is_not_taken_to_the_fallback(world, spare):
 def test_a_failing_fallback_is_named(world, spare):
     spare.script(fail(401, "No."))
     world.turn(DOWN, DOWN)
-    assert "test the model “spare”" in world.last_text
+    assert "test the model “spare”" in cause_in_log(world)
 
 
 def test_reasoning_goes_back_after_an_approval_and_only_to_its_own_endpoint(world, spare):

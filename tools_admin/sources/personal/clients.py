@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 from audit import log
 from tools_admin.definitions.auth import OAuth2User
 from tools_admin.definitions.tool_and_agent import digest
-from tools_admin.exceptions import CannotConnect
+from tools_admin.exceptions import NotSetUp
 from tools_admin.models import Credential, Registration, Source
 from tools_admin.sources.personal.reader import Reader, is_loopback, parsed
 
@@ -101,7 +101,7 @@ def keep_to_first_issuer(source: Source, client: list[str], server: ServerMetada
     purpose = digest(client)
     row = readable(source, purpose) or stored(source, purpose, {"issuer": server.issuer})[0]
     if row.read_values()["issuer"] != server.issuer:
-        raise CannotConnect(another_provider())
+        raise NotSetUp(another_provider())
 
 
 def another_provider() -> str:
@@ -128,7 +128,7 @@ def register(reader: Reader, server: ServerMetadata, redirect_uri: str, scope: s
     offered = server.token_endpoint_auth_methods_supported or METHODS
     method = next((one for one in METHODS if one in offered), None)
     if not server.registration_endpoint or not method:
-        raise CannotConnect(
+        raise NotSetUp(
             gettext(
                 "The service's provider does not register clients. An administrator must register "
                 "this site there, and give the source its client_id."
@@ -137,7 +137,7 @@ def register(reader: Reader, server: ServerMetadata, redirect_uri: str, scope: s
     asked = description(redirect_uri, method) | ({"scope": scope} if scope else {})
     response = reader.send(server.registration_endpoint, asked)
     if not (registered := parsed(response, Registered)):
-        raise CannotConnect(
+        raise NotSetUp(
             gettext(
                 "The service's provider refused to register this site (HTTP %d). An administrator "
                 "can register it there, and give the source its client_id."

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from tools_admin.definitions.auth import OAuth2User
 from tools_admin.definitions.connection import Connection, is_web_address
-from tools_admin.exceptions import CannotConnect
+from tools_admin.exceptions import NotSetUp
 from tools_admin.models import Source
 from tools_admin.sources.personal import clients
 from tools_admin.sources.personal.clients import ServerMetadata
@@ -71,7 +71,7 @@ def resource_metadata(reader: Reader, challenge: httpx2.Response) -> ResourceMet
     # Otherwise a server could have people's tokens for some other service sent to itself.
     claimed = found.resource
     if not (is_web_address(claimed) and check_resource_allowed(own, resource_of(claimed))):
-        raise CannotConnect(gettext("The service's metadata is about another address."))
+        raise NotSetUp(gettext("The service's metadata is about another address."))
     return found
 
 
@@ -79,21 +79,21 @@ def server_metadata(reader: Reader, resource: ResourceMetadata, wanted: str) -> 
     named = resource.authorization_servers
     issuer = next((one for one in named if not wanted or is_same_issuer(one, wanted)), None)
     if issuer is None:
-        raise CannotConnect(clients.another_provider())
+        raise NotSetUp(clients.another_provider())
     addresses = utils.build_oauth_authorization_server_metadata_discovery_urls(
         reader.checked(issuer), resource.resource
     )
     if not (found := reader.first(addresses, ServerMetadata)):
-        raise CannotConnect(
+        raise NotSetUp(
             gettext(
                 "The service does not say where to sign in. An administrator can give the source "
                 "authorize_url, token_url and client_id."
             )
         )
     if not is_same_issuer(found.issuer, issuer):
-        raise CannotConnect(gettext("The service's metadata is about another address."))
+        raise NotSetUp(gettext("The service's metadata is about another address."))
     if "S256" not in (found.code_challenge_methods_supported or []):
-        raise CannotConnect(gettext("The service's provider does not offer PKCE with S256."))
+        raise NotSetUp(gettext("The service's provider does not offer PKCE with S256."))
     return found
 
 
@@ -110,7 +110,7 @@ def scope_for(
     if scopes and OFFLINE in (server.scopes_supported or []):
         scopes.append(OFFLINE)
     if len(scope := " ".join(dict.fromkeys(scopes))) > LONGEST_SCOPE:
-        raise CannotConnect(
+        raise NotSetUp(
             gettext("The service asks for too many scopes. An administrator can set its scope.")
         )
     return scope

@@ -14,7 +14,7 @@ from django.utils.translation import gettext
 from tools_admin.definitions.auth import OAuth2User
 from tools_admin.definitions.connection import Connection, is_web_address
 from tools_admin.definitions.tool_and_agent import digest
-from tools_admin.exceptions import CannotConnect, Unavailable
+from tools_admin.exceptions import CannotConnect, NotSetUp, Unavailable
 from tools_admin.lib import threads
 from tools_admin.models import Authorization, Credential, Registration, Source, User
 from tools_admin.sources import oauth
@@ -101,7 +101,7 @@ def finish(user: User, state: str, params: Mapping[str, str]) -> Source:
     if params.get("error") == "access_denied":
         raise CannotConnect(gettext("Access was not granted, so nothing was connected."))
     if params.get("error") or not params.get("code"):
-        raise CannotConnect(refusal_for(params.get("error", "")))
+        raise refusal_for(params.get("error", ""))
     threads.release_connection()
     try:
         tokens = providers.exchange(
@@ -110,7 +110,7 @@ def finish(user: User, state: str, params: Mapping[str, str]) -> Source:
     except oauth.Refused as refusal:
         if providers.blames_client(refusal):
             Registration.objects.filter(pk=provider.registration or 0).delete()
-        raise CannotConnect(refusal_for(refusal.code, refusal.status)) from None
+        raise refusal_for(refusal.code, refusal.status) from None
     except Unavailable:
         raise CannotConnect(unreachable()) from None
     store.save(user, row.source, row.destination, tokens)
@@ -139,15 +139,17 @@ def is_from(provider: Provider, issuer: str | None) -> bool:
     return is_web_address(issuer) and origin_of(issuer) in own
 
 
-def refusal_for(code: str, status: int = 0) -> str:
+def refusal_for(code: str, status: int = 0) -> CannotConnect:
     """Only a code is repeated: anyone can put their own prose in a link."""
     if code in {"server_error", "temporarily_unavailable"} or status == 429 or status >= 500:
-        return unreachable()
+        return CannotConnect(unreachable())
     if code in {"invalid_grant", "bad_verification_code"}:
-        return gettext("This attempt to connect has expired. Start again.")
+        return CannotConnect(gettext("This attempt to connect has expired. Start again."))
     if not oauth.ERROR_CODE.fullmatch(code):
-        return gettext("The service's provider gave no access, and no reason. Start again.")
-    return (
+        return CannotConnect(
+            gettext("The service's provider gave no access, and no reason. Start again.")
+        )
+    return NotSetUp(
         gettext(
             "The service's provider refused this site's request (%s). If it does so again, an "
             "administrator must check the source's client and scope."

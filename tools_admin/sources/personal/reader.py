@@ -10,7 +10,7 @@ from django.utils.translation import gettext
 from pydantic import BaseModel, ValidationError
 
 from tools_admin.definitions.connection import Connection, is_web_address
-from tools_admin.exceptions import CannotConnect
+from tools_admin.exceptions import CannotConnect, NotSetUp
 from tools_admin.lib import threads
 from tools_admin.lib.deadline import http_client
 from tools_admin.sources import transport
@@ -45,10 +45,10 @@ class Reader:
     def checked(self, address: str) -> str:
         own = self.connection.base_url
         if len(address) > LONGEST_ADDRESS or "#" in address or not is_web_address(address):
-            raise CannotConnect(gettext("The service names an address that cannot be used."))
+            raise NotSetUp(gettext("The service names an address that cannot be used."))
         is_plain = httpx2.URL(address).scheme == "http"
         if is_plain and not (httpx2.URL(own).scheme == "http" or is_loopback(own)):
-            raise CannotConnect(gettext("The service names an address that is not https."))
+            raise NotSetUp(gettext("The service names an address that is not https."))
         return address
 
     def send(self, address: str, json: Any = None, *, reads: bool = True) -> httpx2.Response:

@@ -17,7 +17,7 @@ from audit import log
 from tools_admin.definitions.auth import PERSONAL, OAuth2User, UserToken
 from tools_admin.definitions.connection import Connection
 from tools_admin.definitions.tool_and_agent import digest
-from tools_admin.exceptions import CannotConnect, Unavailable
+from tools_admin.exceptions import CannotConnect, NotSetUp, Unavailable
 from tools_admin.lib import threads
 from tools_admin.models import Authorization, Credential, Source, User
 from tools_admin.sources.personal.provider import Tokens, revoke
@@ -97,9 +97,7 @@ def connection_for(user: User, source: Source, kind: type[OAuth2User | UserToken
     try:
         connection = source.access().connection
     except Unavailable:
-        raise CannotConnect(
-            gettext("This service's settings cannot be decrypted here. Tell an administrator.")
-        ) from None
+        raise NotSetUp(gettext("This service's settings cannot be decrypted here.")) from None
     if not isinstance(connection.auth, kind):
         raise CannotConnect(gettext("This service is not connected in this way."))
     return connection
