@@ -93,7 +93,7 @@ def sweep() -> None:
     for found in Call.objects.filter(status=CallStatus.WAITING, expires_at__lte=now):
         with turn_state.locked_call(found) as call:
             if call.status == CallStatus.WAITING and call.expires_at == found.expires_at:
-                error = "Nobody decided in time."
+                error = gettext_noop("Nobody decided in time.")
                 undecided = execute.Result("expired", error=error, advice=results.NOT_DONE)
                 call_state.end(
                     call, connecting.expired(call) if call.awaits_connection else undecided

@@ -5,9 +5,10 @@ from concurrent.futures import wait
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from django.utils.translation import gettext
+from django.utils.translation import gettext, gettext_noop
 
 from audit.lib.text import storable
+from tools_admin import error_texts
 from tools_admin.definitions.connection import Caller
 from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import Definition
@@ -64,7 +65,7 @@ def in_doubt(definition: Definition, error: str, detail: str = "") -> Result:
 
 
 def timed_out(definition: Definition) -> Result:
-    return in_doubt(definition, f"The tool did not answer within {definition.timeout:g} seconds.")
+    return in_doubt(definition, error_texts.TIMED_OUT % {"seconds": f"{definition.timeout:g}"})
 
 
 def run(
@@ -93,7 +94,9 @@ def run(
     except InDoubt as error:
         return in_doubt(definition, str(error), error.detail)
     except (Exception, SystemExit):
-        return in_doubt(definition, "The tool hit an internal error.", traceback.format_exc())
+        return in_doubt(
+            definition, gettext_noop("The tool hit an internal error."), traceback.format_exc()
+        )
     if cut:
         value = {"note": f"Only the first {MAX_BYTES:,} bytes were read.", "beginning": value}
     returned = asked.returned
@@ -124,10 +127,10 @@ def ask_for_tools(source: Source, user: User | None = None) -> list[Proposal]:
         said = gettext("%(user)s must first connect their own account to %(source)s.")
         raise CatalogError(said % {"user": user, "source": source}) from None
     except NotStarted as error:
-        raise CatalogError(f"{error} {error.detail}".strip()) from None
+        raise CatalogError(f"{error_texts.translated(str(error))} {error.detail}".strip()) from None
     except Unavailable as error:
-        raise CatalogError(str(error)) from None
+        raise CatalogError(error_texts.translated(str(error))) from None
 
 
 def reason_given(error: Exception) -> str:
-    return storable(str(error))[:ERROR_LENGTH] or "The tool gave no reason."
+    return storable(str(error))[:ERROR_LENGTH] or gettext_noop("The tool gave no reason.")

@@ -15,7 +15,7 @@ MAY_HAVE_HAPPENED = gettext_noop(
     "The site was restored from a backup in which this was unfinished. It may have been declined "
     "or carried out since, perhaps as a new request with another key."
 )
-INTERRUPTED = "The site was restored from a backup before this could finish."
+INTERRUPTED = gettext_noop("The site was restored from a backup before this could finish.")
 
 
 def make_safe(made_at: datetime) -> dict[str, int]:

@@ -14,6 +14,7 @@ from chat.calls import display, files, provenance, repeats, restored
 from chat.engine import staff_questions
 from chat.models import Call, CallStatus, in_words
 from chat.views.approvals import why_here
+from tools_admin import error_texts
 from tools_admin.access import runs_as
 
 
@@ -113,7 +114,7 @@ class Details:
         if after_restore := restored.warning(call):
             yield warning(after_restore)
         if call.error:
-            yield [Span("⚠ "), literal(self.mask(call.error))]
+            yield [Span("⚠ "), literal(error_texts.translated(self.mask(call.error)))]
 
 
 def warning(words: str) -> Line:

@@ -30,6 +30,7 @@ from chat.exceptions import Conflict, Forbidden, Invalid, NotFound
 from chat.models import Call, CallStatus, Check, approval_queue
 from chat.runtime import locks
 from chat.toolset import available
+from tools_admin import error_texts
 from tools_admin.access import requests
 from tools_admin.definitions import arguments
 from tools_admin.execute import Result
@@ -146,7 +147,9 @@ def approve(
                 ask_user_to_confirm(call)
     # Raised only now, so that what was found out is saved.
     if refusal:
-        raise Conflict(_("This request can no longer run: %s") % refusal.error)
+        raise Conflict(
+            _("This request can no longer run: %s") % error_texts.translated(refusal.error)
+        )
     if not unchanged:
         raise stale
     return call.awaiting
@@ -253,7 +256,9 @@ def withdraw(actor: User, call_id: UUID) -> None:
             raise Forbidden(_("Only the user who made a request can withdraw it."))
         if call.status != CallStatus.WAITING:
             raise Conflict(how_it_ended(actor, call))
-        call_state.end(call, results.cancelled("Withdrawn by the person who asked."), actor)
+        call_state.end(
+            call, results.cancelled(gettext_noop("Withdrawn by the person who asked.")), actor
+        )
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from django.db import transaction
 from django.utils import timezone, translation
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from audit import log
 from audit.lib import instances
@@ -300,6 +301,8 @@ def stop(user: User, conversation_id: UUID) -> None:
         turn = conversation.turns.select_for_update().filter(status__in=OPEN_TURN).first()
         if not turn:
             return
-        draft = turn_state.stop(turn, "Stop was pressed before this could finish.", user)
+        draft = turn_state.stop(
+            turn, gettext_noop("Stop was pressed before this could finish."), user
+        )
         turn_state.add_message(turn, "notice", _("Stopped."))
         turn_state.record("turn.stopped", user, turn, "cancelled", text=draft)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from uuid import UUID
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from audit import log
 from audit.lib.text import to_json
@@ -65,5 +66,7 @@ def withdraw(staff: User, conversation_id: UUID, call_id: UUID) -> None:
         theirs = conversation.calls.filter(made_by=staff, status=CallStatus.WAITING)
         if not (call := theirs.filter(pk=call_id).first()):
             raise Conflict(_("You can withdraw only a call that you made, while it waits."))
-        call_state.end(call, results.cancelled("Withdrawn by the member of staff."), staff)
+        call_state.end(
+            call, results.cancelled(gettext_noop("Withdrawn by the member of staff.")), staff
+        )
         turn_state.resume_after(call)

@@ -35,6 +35,7 @@ from chat.models import Call, Conversation, Turn, approval_queue
 from chat.models.conversations import CHATS, SHOWN
 from chat.rendering import files
 from chat.rendering.timeline import with_authors
+from tools_admin import error_texts
 from tools_admin.access import rights, runs_as
 from tools_admin.models import User
 from tools_admin.sources.questions import Answer
@@ -255,7 +256,8 @@ def answer_in(call: Call) -> dict[str, Any]:
 
 
 def warning_for(call: Call) -> str:
-    return " ".join(filter(None, [call.error, restored.warning(call), repeats.warning(call)]))
+    error = error_texts.translated(call.error)
+    return " ".join(filter(None, [error, restored.warning(call), repeats.warning(call)]))
 
 
 @router.post(

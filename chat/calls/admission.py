@@ -6,6 +6,7 @@ from chat.llm.protocol import LOOKED_UP, PREFETCHED
 from chat.models import Call
 from chat.toolset import ask_for_a_person, file_pages, find_tools, read_more
 from chat.toolset.available import Offer
+from tools_admin import error_texts
 from tools_admin.access import requests
 from tools_admin.definitions import arguments
 from tools_admin.definitions.tool_and_agent import digest
@@ -76,12 +77,12 @@ def no_such_tool(name: str, offer: Offer) -> Result:
     """Only the audit log can tell a forbidden tool from one that does not exist."""
     if needed := offer.locked.get(name):
         first = Tool.with_removed.get(pk=needed).name
-        error = f"{name} can be used only after {first} has succeeded."
+        error = error_texts.LOCKED_TOOL % {"name": name, "first": first}
         return Result("denied", error=error, advice=f"Call {first} first.", detail="locked")
     names = ", ".join(tool.name for tool in offer.shown()) or "none"
     return Result(
         "denied",
-        error=f"There is no tool called {arguments.shortened(name)}.",
+        error=error_texts.NO_SUCH_TOOL % {"name": arguments.shortened(name)},
         advice="List your tools again." if offer.conversation.via else f"Your tools are: {names}.",
         detail="not permitted" if Tool.objects.filter(name=name).exists() else "does not exist",
     )

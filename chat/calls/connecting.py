@@ -7,6 +7,7 @@ from chat.llm.protocol import PREFETCHED
 from chat.models import Call, CallStatus
 from chat.models.calls import AWAITING_AUTH
 from chat.runtime import locks
+from tools_admin import error_texts
 from tools_admin.execute import Result
 from tools_admin.models import Source, User
 from tools_admin.sources.personal import store
@@ -72,20 +73,18 @@ def waiting_for(user: User, source: Source | None) -> QuerySet[Call]:
 
 
 def declined(call: Call) -> Result:
-    error = f"The user chose not to connect their account at {call.source}."
+    error = error_texts.CONNECTION_DECLINED % {"source": call.source}
     return Result("rejected", error=error, advice=results.NOT_DONE)
 
 
 def passed_over(call: Call) -> Result:
-    return results.cancelled(
-        f"The user wrote again instead of connecting their account at {call.source}."
-    )
+    return results.cancelled(error_texts.CONNECTION_PASSED_OVER % {"source": call.source})
 
 
 def no_longer_possible(call: Call) -> Result:
-    return results.cancelled(f"Accounts at {call.source} can no longer be connected.")
+    return results.cancelled(error_texts.CONNECTION_GONE % {"source": call.source})
 
 
 def expired(call: Call) -> Result:
-    error = f"The user did not connect their account at {call.source} in time."
+    error = error_texts.CONNECTION_EXPIRED % {"source": call.source}
     return Result("expired", error=error, advice=results.NOT_DONE)

@@ -14,6 +14,7 @@ from audit.lib.text import as_text
 from chat.calls import citations, files, results
 from chat.models import MOVING_CALL, Call, in_words
 from chat.toolset import ask_for_a_person, read_more
+from tools_admin import error_texts
 from tools_admin.access import policy
 from tools_admin.definitions.tool_and_agent import (
     FIND_TOOLS,
@@ -164,7 +165,7 @@ def why_not(call: Call) -> str:
             "Staff are checking, and you will be told here."
         ),
         "invalid": _("These details did not fit the tool, so nothing was done."),
-        **dict.fromkeys(["denied", "failed"], _(call.error) if call.error else ""),
+        **dict.fromkeys(["denied", "failed"], error_texts.translated(call.error)),
     }.get(call.status, "")
 
 

@@ -9,6 +9,7 @@ from chat.calls import files, gate
 from chat.calls.history import STORED
 from chat.models import Call, CallStatus
 from chat.toolset import available
+from tools_admin import error_texts
 from tools_admin.access import requests
 from tools_admin.definitions import arguments
 
@@ -30,8 +31,8 @@ def of(call: Call) -> str:
     if call.status == CallStatus.UNKNOWN:
         return _("Its outcome is in doubt, and needs checking.")
     if call.status == CallStatus.FAILED:
-        return _("It failed: %s") % _(call.error)
-    return f"{_('It was not done.')} {_(call.error) if call.error else ''}".strip()
+        return _("It failed: %s") % error_texts.translated(call.error)
+    return f"{_('It was not done.')} {error_texts.translated(call.error)}".strip()
 
 
 def after_edit(call: Call, edited: dict[str, Any]) -> str:

@@ -10,6 +10,7 @@ from audit import masking
 from audit.lib.text import from_json, to_json
 from chat.models import Call, ResultPage
 from chat.toolset import read_more
+from tools_admin import error_texts
 from tools_admin.execute import Result
 
 NOT_DONE = "It was not done. Tell the user, and do not ask for it again unless they do."
@@ -33,13 +34,15 @@ def cancelled(why: str) -> Result:
 
 
 def held_back_by(blocker: Call) -> Result:
-    return cancelled(
-        f"Not run, because {blocker.name} came first and its status is {blocker.status}."
-    )
+    return cancelled(error_texts.HELD_BACK % {"name": blocker.name, "status": blocker.status})
 
 
 def rejected_by(role: str, comment: str = "", *, is_chat: bool = True) -> Result:
-    by_user = "Declined in the chat." if is_chat else "The user declined this."
+    by_user = (
+        gettext_noop("Declined in the chat.")
+        if is_chat
+        else gettext_noop("The user declined this.")
+    )
     error = by_user if role == "user" else "Staff declined this."
     return Result(
         "rejected", error=error + (f" Reason: {comment}" if comment else ""), advice=NOT_DONE

@@ -227,7 +227,7 @@ def note_late_answer(call: Call, result: Result, prepared: results.Prepared) -> 
     if (call.status, result.status) == (CallStatus.FAILED, "done") or (
         call.status == CallStatus.DONE and did_not_happen
     ):
-        error = "The tool answered late, and contradicts what staff had found."
+        error = gettext_noop("The tool answered late, and contradicts what staff had found.")
         call_state.end(call, Result("unknown", error=error, advice=execute.BEING_CHECKED))
 
 

@@ -14,6 +14,7 @@ from audit.lib import instances
 from chat.billing.spending import FREE, Prices
 from chat.llm import builtin, presets
 from chat.llm.protocol import Model, ModelError
+from tools_admin import error_texts
 from tools_admin.catalog import model_names
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.models import LanguageModel
@@ -159,4 +160,4 @@ def load(repo: str) -> builtin.BuiltInModel:
 
 def in_language(sentence: str, language: str) -> str:
     with translation.override(language):
-        return translation.gettext(sentence)
+        return error_texts.translated(sentence)

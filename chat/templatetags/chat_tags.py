@@ -10,12 +10,14 @@ from audit.lib.text import as_text
 from chat.calls import citations, display, files, provenance, repeats, restored
 from chat.models import in_words
 from chat.rendering import fragments, question_form
+from tools_admin import error_texts
 
 register = template.Library()
 register.filter("agent_title", display.agent_title)
 register.filter("starters", display.starters)
 register.filter("as_plain_text", citations.as_plain_text)
 register.filter("in_words", in_words)
+register.filter("in_readers_language", error_texts.translated)
 register.filter("answer_rows", question_form.answer_rows)
 register.filter("plainly", plainly)
 register.filter("origins", provenance.of)

@@ -6,7 +6,10 @@ from the text's beginning and its length.
 
 from typing import Any
 
+from django.utils.translation import gettext_noop
+
 from chat.models import Attachment
+from tools_admin import error_texts
 from tools_admin.definitions.tool_and_agent import READ_MORE
 from tools_admin.execute import TRY_DIFFERENTLY, Result
 
@@ -48,5 +51,6 @@ def how_to_read(ref: str, number: int) -> str:
 def read_more(file: Attachment, number: int) -> Result:
     if number <= (total := count(len(file.text))):
         return Result("done", named(file) | page(file, file.text, number))
-    error = f"That file has {total} pages." if total else "That file has no text to read."
+    no_text = gettext_noop("That file has no text to read.")
+    error = error_texts.FILE_PAGES % {"total": total} if total else no_text
     return Result("failed", error=error, advice=TRY_DIFFERENTLY)

@@ -3,8 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from django.utils.translation import gettext_noop
+
 from audit.lib.text import to_json
 from chat.models import Call, ResultPage
+from tools_admin import error_texts
 from tools_admin.definitions.tool_and_agent import READ_MORE, Definition
 from tools_admin.execute import TRY_DIFFERENTLY, Result
 
@@ -126,5 +129,6 @@ def read_more(call: Call, pages: Sequence[ResultPage]) -> Result:
     number, total = call.arguments["page"], len(pages)
     if number <= total:
         return Result("done", shown(pages[number - 1], total))
-    error = f"That result has {total} pages." if total else "No long result has that result_id."
+    no_result = gettext_noop("No long result has that result_id.")
+    error = error_texts.RESULT_PAGES % {"total": total} if total else no_result
     return Result("failed", error=error, advice=TRY_DIFFERENTLY)

@@ -26,6 +26,7 @@ from chat.models.conversations import SHOWN
 from chat.rendering.fragments import django_template
 from chat.rendering.patches import Fragments, joined
 from chat.toolset import available
+from tools_admin import error_texts
 from tools_admin.access import rule_text, runs_as
 from tools_admin.forms import argument_fields
 from tools_admin.models import User
@@ -183,7 +184,7 @@ def fresh_facts(request: Any, id: UUID) -> HttpResponse:
     call = get_object_or_404(approval_queue.open_to(request.user), pk=id)
     try:
         result = approval_preview.fetch(request.user, call)
-        context = {"problem": result.error, "value": result.value}
+        context = {"problem": error_texts.translated(result.error), "value": result.value}
     except Refused as refusal:
         context = {"problem": str(refusal)}
     return render(request, "approvals/preview.html", context)

@@ -8,6 +8,7 @@ from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 
 from audit.lib.fields import JSONText
 from audit.lib.text import from_json, to_json
@@ -62,7 +63,9 @@ class Source(Removable):
             key = settings.AGENTSITE_ENCRYPTION_KEY
             found = access_to(to_json(self.config), self.encrypted_values, key)
         except InvalidToken:
-            raise Unavailable("The service's credentials cannot be decrypted here.") from None
+            raise Unavailable(
+                gettext_noop("The service's credentials cannot be decrypted here.")
+            ) from None
         return Access(found.connection, list(found.secrets), caller)
 
     @staticmethod

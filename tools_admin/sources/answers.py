@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from audit.lib.text import as_text, map_strings, storable, to_json
+from tools_admin import error_texts
 from tools_admin.definitions import result_fields
 from tools_admin.definitions.result_fields import Note
 from tools_admin.sources import credentials
@@ -49,6 +50,6 @@ def quoted(reason: Any, keep: list[str], secrets: Sequence[str]) -> str:
         return ""
     reason = result_fields.kept(reason, keep)
     if keep and (not reason or isinstance(reason, Note)):
-        return " Its reason is left out, because only certain fields may be passed on."
+        return f" {error_texts.REASON_LEFT_OUT}"
     said = excerpt(reason, secrets)
-    return "" if STACK_TRACE.search(said) else f" It said: {said}"
+    return "" if STACK_TRACE.search(said) else f" {error_texts.IT_SAID % said}"

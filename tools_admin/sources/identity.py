@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from django.utils.translation import gettext_noop
+
 from audit.lib.text import as_text
 from tools_admin.definitions.auth import OAuth2, SignedUser
 from tools_admin.definitions.connection import Access, Caller, Connection
@@ -37,9 +39,13 @@ def can_act_as(connection: Connection, user: User) -> bool:
 def caller_of(access: Access) -> Caller:
     """The last check before a request, which must never go out under the shared account alone."""
     if not access.caller:
-        raise Unavailable("This service acts as the person who asks, and no user was given.")
+        raise Unavailable(
+            gettext_noop("This service acts as the person who asks, and no user was given.")
+        )
     if not can_act_as(access.connection, access.caller.user):
-        raise Unavailable("The user's account lacks what this service knows its users by.")
+        raise Unavailable(
+            gettext_noop("The user's account lacks what this service knows its users by.")
+        )
     return access.caller
 
 

@@ -9,7 +9,9 @@ from typing import Any
 from urllib.parse import quote_plus, urlencode
 
 import httpx2
+from django.utils.translation import gettext_noop
 
+from tools_admin import error_texts
 from tools_admin.definitions.auth import OAuth2
 from tools_admin.definitions.http_target import FORM
 from tools_admin.exceptions import Unavailable
@@ -22,7 +24,7 @@ MAX_BYTES = 100_000
 UNSTATED_LIFETIME = 300
 RENEW_EARLY = 60
 ERROR_CODE = re.compile(r"(invalid|unauthorized|unsupported|access|bad|incorrect)_[a-z_]{1,30}")
-UNREACHABLE = "The service's token endpoint cannot be reached."
+UNREACHABLE = gettext_noop("The service's token endpoint cannot be reached.")
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,7 +41,7 @@ class Refused(Unavailable):
 
     def __init__(self, status: int, code: str) -> None:
         said = f"HTTP {status}, {code}" if code else f"HTTP {status}"
-        super().__init__(f"The service's token endpoint gave no token ({said}).")
+        super().__init__(error_texts.NO_TOKEN % {"cause": said})
         self.status, self.code = status, code
 
 
@@ -101,7 +103,9 @@ def request_token(url: str, form: str, client_id: str, client_secret: str) -> To
         code = texts.get("error", "")
         raise Refused(status, code if ERROR_CODE.fullmatch(code) else "")
     if not re.fullmatch(r"[!-~]+", token := texts.get("access_token", "")):
-        raise Unavailable("The service's token endpoint answered without a usable token.")
+        raise Unavailable(
+            gettext_noop("The service's token endpoint answered without a usable token.")
+        )
     lifetime = lifetime_of(answer.get("expires_in"))
     return Token(token, texts.get("refresh_token", ""), lifetime, texts.get("scope", ""))
 

@@ -9,6 +9,7 @@ from datetime import timedelta
 
 from django.db import DatabaseError, InterfaceError, transaction
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from audit.lib import sql
 from tools_admin.exceptions import Unavailable
@@ -18,7 +19,7 @@ from tools_admin.sources.base import Call
 from tools_admin.sources.questions import Answer, Question
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.02, 0.2
-BUSY = "The service is busy with other calls, so this one was never sent."
+BUSY = gettext_noop("The service is busy with other calls, so this one was never sent.")
 
 
 @contextmanager

@@ -2,6 +2,8 @@
 
 from http import HTTPStatus
 
+from django.utils.translation import gettext_noop
+
 # A server finds that it cannot write an acceptable answer (406) once the work is done, and gateways
 # report a backend that is slow (408) or has crashed (424) after passing the request on.
 SENT_AFTERWARDS = {406, 408, 424}
@@ -10,9 +12,9 @@ REFUSALS = {status for status in HTTPStatus if 400 <= status < 500} - SENT_AFTER
 
 # Asking in another way would not help with these.
 NO_USE_RETRYING = {
-    401: "refused this application's credentials (HTTP 401)",
-    408: "timed out (HTTP 408)",
-    429: "is overloaded (HTTP 429)",
+    401: gettext_noop("The service refused this application's credentials (HTTP 401)."),
+    408: gettext_noop("The service timed out (HTTP 408)."),
+    429: gettext_noop("The service is overloaded (HTTP 429)."),
 }
 
 

@@ -14,6 +14,7 @@ from chat.notifications.staff import deciders
 from chat.rendering import files, markdown, sources, timeline
 from chat.rendering.fragments import django_template, fragment
 from chat.rendering.patches import Fragments
+from tools_admin import error_texts
 from tools_admin.models import User
 
 
@@ -102,4 +103,4 @@ def why_not(call: Call) -> str:
         declined = _("%s declined this.") % last.actor
         return f"{declined} {last.comment}".strip()
     is_refused = call.status in {CallStatus.FAILED, CallStatus.INVALID, CallStatus.DENIED}
-    return _(call.error) if is_refused and call.error else ""
+    return error_texts.translated(call.error) if is_refused else ""

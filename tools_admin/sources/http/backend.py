@@ -6,8 +6,9 @@ from typing import Any
 
 import httpx2
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 
-from tools_admin import readers
+from tools_admin import error_texts, readers
 from tools_admin.definitions import tool_files
 from tools_admin.definitions.connection import Access, Connection
 from tools_admin.definitions.tool_and_agent import Definition
@@ -51,7 +52,7 @@ def call(
         secrets += in_use
         if is_change and time.monotonic() - started > definition.timeout / 2:
             # Sent now, the change could arrive after its caller has given up.
-            raise Unavailable("The service's token endpoint took too long.")
+            raise Unavailable(gettext_noop("The service's token endpoint took too long."))
         request = outgoing.build(access.connection.base_url, headers, definition, arguments, key)
         impersonation.check(request, identity.user_headers(access))
         response, body = exchange(request, definition, max_bytes, started)
@@ -109,11 +110,13 @@ def exchange(
                     max_bytes = max(max_bytes, readers.MAX_BYTES)
                 return response, transport.read(response, max_bytes)
     except httpx2.InvalidURL:
-        raise TryAgain("The arguments are too long to fit in an address.") from None
+        raise TryAgain(gettext_noop("The arguments are too long to fit in an address.")) from None
     except (httpx2.ConnectError, httpx2.ConnectTimeout):
-        raise Unavailable("The service cannot be reached.") from None
+        raise Unavailable(gettext_noop("The service cannot be reached.")) from None
     except httpx2.HTTPError as error:
-        raise InDoubt("The service did not finish answering.", type(error).__name__) from None
+        raise InDoubt(
+            gettext_noop("The service did not finish answering."), type(error).__name__
+        ) from None
 
 
 def failure(
@@ -123,10 +126,10 @@ def failure(
     if not statuses.changed_nothing(status, is_read=definition.is_read):
         # The body of a server error is often a stack trace, which is no use to the model.
         return InDoubt(
-            f"The service answered with HTTP {status}.", answers.excerpt(answer, secrets)
+            error_texts.HTTP_FAILED % {"status": status}, answers.excerpt(answer, secrets)
         )
     if status in statuses.NO_USE_RETRYING:
-        return Unavailable(f"The service {statuses.NO_USE_RETRYING[status]}.")
+        return Unavailable(statuses.NO_USE_RETRYING[status])
     is_page = "html" in response.headers.get("content-type", "")
     said = "" if is_page else answers.quoted(answer, definition.keep, secrets)
-    return TryAgain(f"The service refused the request (HTTP {status}).{said}")
+    return TryAgain(error_texts.HTTP_REFUSED % {"status": status} + said)

@@ -6,6 +6,7 @@ A slash is sent as %2F, but many servers and proxies decode a path before they r
 import re
 from urllib.parse import unquote
 
+from tools_admin import error_texts
 from tools_admin.definitions.http_target import HttpRequest
 from tools_admin.exceptions import TryAgain
 from tools_admin.lib import threads
@@ -19,10 +20,7 @@ def check(source: Source, plan: HttpRequest, path: str) -> None:
         return
     for other in known_paths(source, plan.method) - {plan.path}:
         if fits(other, routed) and not fits(other, sent):
-            raise TryAgain(
-                f"With its slashes, a value of {' or '.join(plan.placeholders)} "
-                "would be the address of another operation."
-            )
+            raise TryAgain(error_texts.OTHER_OPERATION % {"names": ", ".join(plan.placeholders)})
 
 
 def known_paths(source: Source, method: str) -> set[str]:

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from audit.lib.text import as_text
+from tools_admin import error_texts
 from tools_admin.definitions.http_target import FORM, MULTIPART, bare_type, header_key
 from tools_admin.exceptions import TryAgain
 from tools_admin.lib import json_input
@@ -23,7 +24,7 @@ def check(request: Outgoing, user_headers: dict[str, str]) -> None:
     own = {key_of(name): value for name, value in user_headers.items()}
     for name, value in [*request.headers.items(), *parameters(request)]:
         if key_of(name) in own and as_text(value) != own[key_of(name)]:
-            raise TryAgain(f"{name} says who the user is, so an argument cannot set it.")
+            raise TryAgain(error_texts.SAYS_WHO % {"name": name})
 
 
 def key_of(name: str) -> str:

@@ -7,6 +7,7 @@ from uuid import uuid4
 import httpx2
 
 from audit.lib.text import as_text, to_json
+from tools_admin import error_texts
 from tools_admin.definitions.http_target import (
     ANY_TYPE,
     IDEMPOTENCY_KEY,
@@ -79,11 +80,11 @@ def path_of(plan: HttpRequest, arguments: dict[str, Any]) -> str:
 
 def segment(plan: HttpRequest, name: str, arguments: dict[str, Any]) -> str:
     if name not in arguments:
-        raise TryAgain(f"{name} is needed for the address.")
+        raise TryAgain(error_texts.NEEDED_FOR_ADDRESS % {"name": name})
     value, style = arguments[name], plan.styles.get(name)
     texts = styles.words(value, False, str) if style else [as_text(value)]
     if not (texts and all(map(is_path_value, texts))):
-        raise TryAgain(f"{name} cannot be empty, nor have . or .. or nothing between slashes.")
+        raise TryAgain(error_texts.BAD_PATH_VALUE % {"name": name})
     return styles.inline(plan.wire_name(name), value, style, styles.percent_encoded)
 
 
@@ -93,7 +94,7 @@ def headers_of(plan: HttpRequest, arguments: dict[str, Any]) -> dict[str, str]:
         wire = plan.wire_name(name)
         text = styles.inline(wire, value, plan.styles.get(name), str)
         if not (is_free_header(wire) and is_header_value(text)):
-            raise TryAgain(f"{name} is sent as a header, so it must be one line of plain ASCII.")
+            raise TryAgain(error_texts.BAD_HEADER_VALUE % {"name": name})
         if value is not None:
             headers[wire] = text.strip()
     return headers
@@ -110,7 +111,7 @@ def check_own(definition: Definition, place: Place, argument: str, field: str) -
         wire = plan.wire_name(other).casefold()
         is_near = other in definition.hidden or place in plan.places(other)
         if other != argument and is_near and f"{field.casefold()}[".startswith(f"{wire}["):
-            raise TryAgain(f"{argument} cannot set {field}.")
+            raise TryAgain(error_texts.POSES_AS_ANOTHER % {"name": argument, "field": field})
 
 
 def fields(

@@ -3,9 +3,11 @@
 from contextlib import suppress
 from typing import Any
 
+from django.utils.translation import gettext_noop
 from jiter import from_json
 from mcp.shared import inbound
 
+from tools_admin import error_texts
 from tools_admin.definitions.connection import Access
 from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.result_fields import Note
@@ -51,17 +53,17 @@ def all_tools(exchange: Exchange, until: float) -> list[Any]:
         params = {"cursor": cursors[-1]} if cursors else {}
         page = exchange.request("tools/list", params, until=until, max_bytes=bytes_left)
         if not isinstance(page.get("tools"), list):
-            raise Unavailable("The MCP server's answer is not a list of tools.")
+            raise Unavailable(gettext_noop("The MCP server's answer is not a list of tools."))
         # Some servers end with an empty cursor, and take it to mean the first page.
         if cursors[-1:] != [""] or page["tools"] != tools[: len(page["tools"])]:
             tools += page["tools"]
         if len(tools) > MAX_TOOLS:
-            raise Unavailable(f"The MCP server lists more than {MAX_TOOLS:,} tools.")
+            raise Unavailable(error_texts.MCP_MANY_TOOLS % {"most": f"{MAX_TOOLS:,}"})
         cursor, bytes_left = page.get("nextCursor"), exchange.wire.bytes_left
         if cursor is None or cursor in cursors:
             return tools
         cursors.append(cursor)
-    raise Unavailable(f"The MCP server's list of tools has more than {MAX_PAGES} pages.")
+    raise Unavailable(error_texts.MCP_MANY_PAGES % {"most": MAX_PAGES})
 
 
 def call(
@@ -87,7 +89,9 @@ def call(
         result, is_cut = as_written(exchange.wire, result), False
     # The flag that marks a failure may be in the part that was not read.
     if is_cut and not definition.is_read and "isError" not in result:
-        raise InDoubt("The MCP server's answer was too long to tell how the call ended.")
+        raise InDoubt(
+            gettext_noop("The MCP server's answer was too long to tell how the call ended.")
+        )
     if definition.remote == resources.REMOTE:
         result = resources.as_tool_result(result)
     if returned and not (is_cut or definition.keep or result.get("isError")):

@@ -3,10 +3,12 @@
 import re
 
 import httpx2
+from django.utils.translation import gettext_noop
 from mcp import MCPError, types
 from mcp.shared.exceptions import ConnectionClosedError
 
 from audit.lib.text import storable
+from tools_admin import error_texts
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import InDoubt, NotStarted, TryAgain, Unavailable
 from tools_admin.sources import credentials, statuses
@@ -36,7 +38,9 @@ def of_call(error: Exception, exchange: Exchange, definition: Definition) -> Exc
     if not exchange.is_sent:
         return never_sent(error, exchange)
     # The text of a server's error is often a stack trace, which is no use to the model.
-    in_doubt = InDoubt("The MCP server did not say how the call ended.", cause(error, exchange))
+    in_doubt = InDoubt(
+        gettext_noop("The MCP server did not say how the call ended."), cause(error, exchange)
+    )
     if exchange.is_under_way and not definition.is_read:
         return in_doubt
     if isinstance(error, Unavailable | TryAgain):  # Headers could not be made for it.
@@ -48,11 +52,11 @@ def of_call(error: Exception, exchange: Exchange, definition: Definition) -> Exc
     if is_refused and not may_be_the_tools:
         if status in statuses.NO_USE_RETRYING:
             return Unavailable(cause(error, exchange))
-        return TryAgain(f"The MCP server refused the call (HTTP {status}).")
+        return TryAgain(error_texts.MCP_REFUSED % {"status": status})
     is_servers_word = is_refused or status < 300
     if is_servers_word and code in REFUSING_CODES and definition.errors_change_nothing:
         reason = quoted(str(error), definition.keep, exchange.secrets)
-        return TryAgain(f"The MCP server refused the call.{reason}")
+        return TryAgain(gettext_noop("The MCP server refused the call.") + reason)
     return in_doubt
 
 
@@ -64,8 +68,9 @@ def never_sent(error: Exception, exchange: Exchange) -> Exception:
         return Unavailable(cause(error, exchange))
     reason = cause(error, exchange)
     if isinstance(error, ConnectionClosedError):
-        status = "" if link.exit_status is None else f" (exit status {link.exit_status})"
-        reason = f"The MCP server's program ended before it was ready{status}."
+        reason = gettext_noop("The MCP server's program ended before it was ready.")
+        if link.exit_status is not None:
+            reason = error_texts.MCP_EXITED % {"status": link.exit_status}
     return NotStarted(reason, end_of_stderr(exchange))
 
 
@@ -84,26 +89,28 @@ def cause(error: Exception, exchange: Exchange) -> str:
     """Never quotes the address or the command, either of which may hold a secret."""
     wire = exchange.wire
     if wire.overflow is not None:
-        return "The MCP server's answer is too long."
+        return gettext_noop("The MCP server's answer is too long.")
     if wire.status in statuses.NO_USE_RETRYING:
-        return f"The MCP server {statuses.NO_USE_RETRYING[wire.status]}."
+        return statuses.NO_USE_RETRYING[wire.status]
     if 300 <= wire.status < 400:
-        return f"The MCP server's redirect (HTTP {wire.status}) was not followed."
+        return error_texts.MCP_REDIRECTED % {"status": wire.status}
     said = excerpt(str(error), exchange.secrets)
     match error:
         case Unavailable():
             return str(error)
         case TimeoutError():
-            return "The MCP server did not answer in time."
+            return gettext_noop("The MCP server did not answer in time.")
         case httpx2.ConnectError() | httpx2.ConnectTimeout():
-            return f"The MCP server cannot be reached ({said or 'timed out'})."
+            return error_texts.MCP_UNREACHABLE % {"cause": said or "timed out"}
         case OSError():
-            return f"The MCP server's program cannot be started ({error.strerror})."
+            return error_texts.MCP_NOT_STARTED % {"cause": error.strerror}
         case MCPError() if wire.status >= 400:
-            return f"The MCP server answered with HTTP {wire.status}: {said}"
+            return error_texts.MCP_ANSWERED % {"status": wire.status, "said": said}
         case MCPError(code=types.PARSE_ERROR):
             # The SDK's message quotes fragments, in which a secret could not be recognised.
-            return "The MCP server's answer cannot be read. It must be JSON-RPC in UTF-8."
+            return gettext_noop(
+                "The MCP server's answer cannot be read. It must be JSON-RPC in UTF-8."
+            )
         case MCPError():
-            return f"The exchange with the MCP server failed: {said}"
-    return f"The exchange with the MCP server failed ({type(error).__name__})."
+            return error_texts.MCP_FAILED % {"said": said}
+    return error_texts.MCP_BROKE_OFF % {"cause": type(error).__name__}

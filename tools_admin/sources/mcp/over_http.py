@@ -8,6 +8,7 @@ from typing import Any
 
 import anyio
 import httpx2
+from django.utils.translation import gettext_noop
 from mcp import MCPError, types
 from mcp.client.auth.utils import extract_field_from_www_auth as challenged
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
@@ -179,7 +180,9 @@ async def old_sse(address: str, link: Link) -> AsyncIterator[Any]:
         endpoint, origin = response.url.join(data.decode()), response.url
         # Only the origin may see the credentials.
         if (endpoint.scheme, endpoint.netloc) != (origin.scheme, origin.netloc):
-            raise Unavailable("This old SSE server wants its messages sent to another origin.")
+            raise Unavailable(
+                gettext_noop("This old SSE server wants its messages sent to another origin.")
+            )
         async with anyio.create_task_group() as reading:
             reading.start_soon(read)
             yield channel.incoming, channel

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
+from django.utils.translation import gettext_noop
+
 from audit.lib.text import as_text, to_json
 from tools_admin.definitions.result_fields import Note
 from tools_admin.definitions.tool_and_agent import Definition
@@ -60,7 +62,7 @@ def answer_in(result: dict[str, Any], definition: Definition, secrets: list[str]
     content, structure = result.get("content"), result.get("structuredContent")
     failed = result.get("isError")
     if not isinstance(content, list) and structure is None and not failed:
-        raise InDoubt("The MCP server's answer is not the result of a tool.")
+        raise InDoubt(gettext_noop("The MCP server's answer is not the result of a tool."))
     parts = [shown(block) for block in content] if isinstance(content, list) else []
     if structure is not None:
         parts = with_structure(structure, parts)
@@ -70,10 +72,10 @@ def answer_in(result: dict[str, Any], definition: Definition, secrets: list[str]
     reason = answer if parts else ""
     if definition.errors_change_nothing:
         said = answers.quoted(reason, definition.keep, secrets)
-        raise TryAgain(f"The tool reported a failure.{said}")
+        raise TryAgain(gettext_noop("The tool reported a failure.") + said)
     # Servers report whatever a tool raises in this way, however far it had got.
     raise InDoubt(
-        "The tool reported a failure, but may have made its change first.",
+        gettext_noop("The tool reported a failure, but may have made its change first."),
         answers.excerpt(reason, secrets),
     )
 

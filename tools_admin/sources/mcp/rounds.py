@@ -2,16 +2,18 @@
 
 from typing import Any
 
+from django.utils.translation import gettext_noop
 from mcp import MCPError, types
 from mcp.shared import inbound
 
+from tools_admin import error_texts
 from tools_admin.exceptions import InDoubt
 from tools_admin.sources.mcp.exchange import MAX_QUESTIONS, Exchange
 
 KEY_HEADER = "Idempotency-Key"
 SHORTEST_PAUSE, USUAL_PAUSE, LONGEST_PAUSE = 0.05, 0.5, 5
-NOT_GIVEN = "The tool stopped to ask for input that this application does not give."
-TOO_MANY = f"The tool stopped to ask for input more than {MAX_QUESTIONS} times."
+NOT_GIVEN = gettext_noop("The tool stopped to ask for input that this application does not give.")
+TOO_MANY = error_texts.TOO_MANY_QUESTIONS % {"most": MAX_QUESTIONS}
 
 
 def result_of(

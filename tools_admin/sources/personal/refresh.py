@@ -10,6 +10,7 @@ from datetime import timedelta
 
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from tools_admin.exceptions import Unavailable
 from tools_admin.lib import threads
@@ -47,7 +48,9 @@ def wait_for_holder(row: Credential) -> bool:
     """True when the row has changed, and False when the holder has died and its lease lapsed."""
     while found := store.unchanged(row).values_list("lease_until").first():
         if found[0] is None:  # It failed. The others do not queue up behind a dead endpoint.
-            raise Unavailable("The service's token endpoint did not renew the user's token.")
+            raise Unavailable(
+                gettext_noop("The service's token endpoint did not renew the user's token.")
+            )
         if found[0] <= timezone.now():
             return False
         threads.release_connection()

@@ -4,6 +4,7 @@ import time
 from datetime import timedelta
 
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from tools_admin.definitions.auth import OAuth2User
 from tools_admin.definitions.connection import Access
@@ -17,7 +18,9 @@ from tools_admin.sources.personal.provider import LONGEST_SCOPE, Tokens
 # For this long, tokens count as new: if they are refused too, newer ones would not help.
 STILL_NEW = timedelta(minutes=10)
 MOST_TOOLS_REMEMBERED = 100
-NOT_CONNECTED = "The user's account at this service is not connected. Nothing was changed."
+NOT_CONNECTED = gettext_noop(
+    "The user's account at this service is not connected. Nothing was changed."
+)
 
 
 def held(access: Access) -> tuple[Credential, Tokens]:
@@ -66,9 +69,11 @@ def give_up(row: Credential, tokens: Tokens, tool: str) -> None:
     is_new = timezone.now() - row.connected_at < STILL_NEW
     if tool in row.refused_by and (is_new or tokens.refresh_token):
         raise Unavailable(
-            "The service refused this operation (HTTP 401), and connecting again has not helped. "
-            "The user's account or token may not be allowed to do it. To try another, they must "
-            "first revoke this one under Connected accounts."
+            gettext_noop(
+                "The service refused this operation (HTTP 401), and connecting again has not "
+                "helped. The account or token may not be allowed to do it. To try another, "
+                "first revoke this one under Connected accounts."
+            )
         )
     tools = [*(one for one in row.refused_by if one != tool), tool][-MOST_TOOLS_REMEMBERED:]
     store.lose(row, "The service refused it (HTTP 401).", refused_by=tools)

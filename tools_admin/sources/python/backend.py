@@ -9,12 +9,13 @@ from weakref import WeakKeyDictionary
 import docstring_parser
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.utils.module_loading import import_string
-from django.utils.translation import gettext, override
+from django.utils.translation import gettext, gettext_noop, override
 from pydantic import TypeAdapter, ValidationError, create_model
 from pydantic_core import to_jsonable_python
 
 from audit.lib import numbers
 from audit.lib.text import leaves
+from tools_admin import error_texts
 from tools_admin.definitions import names, schemas
 from tools_admin.definitions.tool_and_agent import Definition, Effect, Schema
 from tools_admin.definitions.tool_files import File
@@ -193,11 +194,11 @@ def call(
     returned: Returned | None = None,
 ) -> Any:
     if not (found := find(definition.function)):
-        raise Unavailable("This tool's code is not installed on the server.")
+        raise Unavailable(gettext_noop("This tool's code is not installed on the server."))
     # Pydantic gives a compiled pattern to Python's `re`, which can take for ever to say no.
     for unmatched in schemas.unmatched_patterns(found.definition.parameters, arguments):
         place = ".".join(map(str, unmatched.absolute_path)) or "arguments"
-        raise TryAgain(f"{place}: does not match the pattern that the tool's code asks for")
+        raise TryAgain(error_texts.NO_MATCH % {"name": place})
     try:
         parsed = found.model.model_validate(arguments)
     except ValidationError as error:
@@ -215,7 +216,7 @@ def check_nothing_rounded(given: dict[str, Any], parsed: dict[str, Any]) -> None
     floats = {value for _, value in leaves(parsed) if type(value) is float}
     for name, value in leaves(given):
         if numbers.is_too_long_for_float(value) and float(value) in floats:
-            raise TryAgain(f"{name} has more digits than this tool can take: it would be rounded.")
+            raise TryAgain(error_texts.ROUNDED % {"name": name})
 
 
 @contextmanager

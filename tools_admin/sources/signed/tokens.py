@@ -6,6 +6,7 @@ from typing import Any
 from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from tools_admin.definitions.auth import SignedUser
 from tools_admin.definitions.connection import Caller
@@ -26,7 +27,7 @@ def token_for(auth: SignedUser, caller: Caller) -> str:
     try:
         private = cipher().decrypt(key.encrypted_private_key)
     except InvalidToken:
-        raise Unavailable("The signing key cannot be decrypted here.") from None
+        raise Unavailable(gettext_noop("The signing key cannot be decrypted here.")) from None
     return jwt.encode(claims, private, keys.ALGORITHM, {"kid": key.kid})
 
 
