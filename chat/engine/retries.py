@@ -27,6 +27,8 @@ PAUSES: dict[str, list[float]] = {
 LONGEST_PAUSE = 60
 # With a fallback at hand, nobody should wait long for a model that is down.
 LONGEST_PAUSE_BEFORE_FALLBACK = 0.75
+# What is said with these is for whoever wrote the message or its schema.
+ABOUT_THE_REQUEST = {errors.SAFETY_STOP.sentence, structured_output.MISFIT}
 
 
 def pause_after(error: ModelError, earlier: list[str]) -> float | None:
@@ -67,9 +69,7 @@ def waiting_note(error: ModelError, pause: float) -> str:
 
 def give_up(turn: Turn, error: ModelError, choice: Choice) -> None:
     """Only an administrator is told of settings and of what the provider said. The log has both."""
-    # Why an answer did not fit is in our words, and for whoever wrote the schema.
-    is_theirs_to_mend = error.sentence == structured_output.MISFIT
-    is_told_all = is_theirs_to_mend or turn.user.has_perm("tools_admin.change_languagemodel")
+    is_told_all = error.sentence in ABOUT_THE_REQUEST or turn.user.has_perm("tools_admin.change_languagemodel")
     notice = explain(error, choice) if is_told_all else _(errors.for_users(error))
     with translation.override("en"):
         cause = explain(error, choice)

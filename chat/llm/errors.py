@@ -123,11 +123,12 @@ WITHOUT_ADVICE = {
     UNREACHABLE.sentence: gettext_noop("The model cannot be reached. Try again later."),
     CALL_AS_TEXT.sentence: gettext_noop("The model made a mistake in using a tool. Try again."),
     OLLAMA_WINDOW.sentence: TOO_LONG.sentence,
+    QUOTA.sentence: OUR_FAULT,
+    LITTLE_MEMORY.sentence: OUR_FAULT,
+    LITTLE_DISK.sentence: OUR_FAULT,
 }
 
 
 def for_users(error: ModelError) -> str:
     """The sentence for someone who can change no setting, and is not to know of the account."""
-    if error.cause == "refused":
-        return OUR_FAULT
-    return WITHOUT_ADVICE.get(error.sentence, error.sentence)
+    return WITHOUT_ADVICE.get(error.sentence, OUR_FAULT if error.setting else error.sentence)

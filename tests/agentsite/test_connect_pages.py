@@ -155,3 +155,13 @@ def test_every_page_says_when_the_provider_did_not_confirm(world, start, monkeyp
         admin.post(f"/admin/people/{world.customer.pk}/", form, follow=True),
     ]:
         assert ("did not confirm" in page.text, "is revoked" in page.text) == (True, False)
+
+
+def test_a_fault_in_the_settings_is_named_only_to_an_administrator(world, start, caplog):
+    def refusal_for(person):
+        browser = browser_of(person)
+        return browser.get(way_back_from(browser.post(start)) + "&error=invalid_scope").text
+
+    assert "a problem on our side" in (page := refusal_for(world.customer))
+    assert ("invalid_scope" in page, "invalid_scope" in caplog.text) == (False, True)
+    assert "invalid_scope" in refusal_for(world.add_user("ann", roles.ADMINISTRATORS, staff=True))

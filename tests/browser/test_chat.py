@@ -76,7 +76,7 @@ def test_a_rejection_reaches_a_user_who_has_gone_on_chatting(demo, page, model, 
 def test_a_failure_says_why_and_can_be_retried_and_an_answer_can_be_stopped(page, model):
     model.script(fail(400, "The model was retired"), say("So far", threading.Event()))
     send(page, "Again")
-    expect(page.locator(".notice")).to_contain_text("The model was retired")
+    expect(page.locator(".notice")).to_contain_text("refused the request")
     button(page, "Retry").click()
     expect(page.locator("#draft")).to_have_text("So far")
     send(page, "Too soon")

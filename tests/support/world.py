@@ -144,6 +144,12 @@ class World:
         return self.conversation.messages.last().text
 
     @property
+    def cause_in_log(self):
+        """Why the last failed turn did, as an administrator reads it."""
+        details = self.events("turn.failed")[-1].details
+        return details.get("detail", details["notice"])
+
+    @property
     def told(self):
         """The tool results in the last request to the model."""
         messages = self.model.requests[-1]["messages"]

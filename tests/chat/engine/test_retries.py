@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 
 import pytest
+from django.core.management import CommandError, call_command
 from django.urls import reverse
 from django.utils import timezone, translation
 
@@ -114,12 +115,7 @@ def test_tries_are_bounded(world, step, tries, words):
     world.model.respond_with(lambda body: step)
     world.turn()
     assert (len(world.model.requests), world.status) == (tries, "failed")
-    assert words in cause_in_log(world)
-
-
-def cause_in_log(world):
-    details = world.events("turn.failed")[-1].details
-    return details.get("detail", details["notice"])
+    assert words in world.cause_in_log
 
 
 @pytest.mark.parametrize(
@@ -141,7 +137,7 @@ def test_a_customer_gets_no_advice_that_is_for_administrators(world, step, langu
     with translation.override(language):
         world.turn()
     assert world.last_text == notice
-    assert cause_in_log(world).startswith("The ")
+    assert world.cause_in_log.startswith("The ")
 
 
 def test_an_administrator_finds_the_cause_in_the_trace_and_in_their_own_chat(world, client):
@@ -175,7 +171,7 @@ def test_what_a_filter_stopped_is_not_taken_to_the_fallback(world, spare):
 def test_a_failing_fallback_is_named(world, spare):
     spare.script(fail(401, "No."))
     world.turn(DOWN, DOWN)
-    assert "test the model “spare”" in cause_in_log(world)
+    assert "test the model “spare”" in world.cause_in_log
 
 
 def test_reasoning_goes_back_after_an_approval_and_only_to_its_own_endpoint(world, spare):
@@ -188,3 +184,9 @@ def test_reasoning_goes_back_after_an_approval_and_only_to_its_own_endpoint(worl
     assert world.model.requests[-1]["messages"][2]["reasoning_content"] == "Private."
     assert b"Private." not in spare.bodies[0]
     assert world.events("model.replied")[0].details["reasoning"] == "Private."
+
+
+def test_the_terminal_gets_the_cause_whoever_is_asking(world):
+    world.model.script(fail(401, "No."))
+    with pytest.raises(CommandError, match=r"on our side.*\n.*Check OPENAI_API_KEY"):
+        call_command("ask", "Hello", user="customer")

@@ -224,7 +224,8 @@ def test_credentials_reach_the_service_and_nothing_else(world):
 def test_when_the_model_refuses_the_user_sees_why_and_can_retry(world):
     world.turn(calls(order(1)), fail(400, "That model was retired"))
     assert world.status == "failed"
-    assert "That model was retired" in world.last_text
+    assert "refused the request" in world.last_text
+    assert "That model was retired" in world.cause_in_log
 
     world.model.script(say("It has shipped."))
     messaging.retry(world.customer, world.conversation.pk)

@@ -65,8 +65,9 @@ def test_what_cannot_fit_fails_and_says_what_to_change(world, ollama, words, don
     ollama.done_reason = done_reason
     world.turn(text="word " * words)
     assert world.status == "failed"
-    assert "OLLAMA_CONTEXT_LENGTH" in world.last_text
-    assert "4096" in world.last_text
+    assert "OLLAMA_CONTEXT_LENGTH" in world.cause_in_log
+    assert "4096" in world.cause_in_log
+    assert world.last_text == "This conversation is too long for the model. Start a new one."
 
 
 @pytest.mark.parametrize("trouble", ["drops", "hangs", "gateway"])
