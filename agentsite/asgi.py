@@ -42,6 +42,24 @@ async def same_origin_sockets(scope: dict[str, Any], receive: Any, send: Any) ->
     await (sockets if allowed else refuse)(with_token(scope), receive, send)
 
 
+def heedless_of_leaving(receive: Any) -> Any:
+    """Once a request is whole, do not tell Django that its caller has left.
+
+    It would drop the answer to what was done, which a second click waits for: see `submit_once`.
+    """
+    is_whole = False
+
+    async def receive_body() -> Any:
+        nonlocal is_whole
+        if is_whole:
+            await asyncio.Future()  # Django cancels this when it has answered.
+        message = await receive()
+        is_whole = not message.get("more_body")
+        return message
+
+    return receive_body
+
+
 async def pages_behind_proxy(scope: Any, receive: Any, send: Any) -> None:
     """Serve pages, taking an https site's requests as secure unless the proxy says otherwise.
 
@@ -53,6 +71,8 @@ async def pages_behind_proxy(scope: Any, receive: Any, send: Any) -> None:
         return await with_cors(api)(scope, receive, send)
     if scope["path"].startswith("/api/"):
         return await api(scope, receive, send)
+    if scope["method"] == "POST":
+        receive = heedless_of_leaving(receive)
     # Daphne cancels a request whose caller has left, and Django would then never give its
     # database connection back to the pool.
     await asyncio.shield(pages(scope, receive, send))
