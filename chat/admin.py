@@ -26,13 +26,16 @@ def subject(budget: Budget) -> str:
 
 class BudgetForm(forms.ModelForm):
     def clean(self) -> dict[str, Any]:
+        """The errors are of fields, which keeps Django from naming the constraints as well."""
         data = self.cleaned_data
         if "scope" in data and "period" in data:
             if (data["scope"] == "one") != bool(data.get("user")):
-                raise forms.ValidationError(_("Choose a user for “One user”, and only then."))
+                problem = _("Choose a user for “One user”, and only then.")
+                raise forms.ValidationError({"user": problem})
             same = {"scope": data["scope"], "period": data["period"], "user": data.get("user")}
             if Budget.objects.filter(**same).exists():
-                raise forms.ValidationError(_("There is already such a budget. Edit that one."))
+                problem = _("There is already such a budget. Edit that one.")
+                raise forms.ValidationError({"period": problem})
         return data
 
 

@@ -8,6 +8,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from tools_admin.definitions.tool_and_agent import digest
+from tools_admin.forms.fields import SecretInput
 from tools_admin.models.language_models import HasKey
 
 
@@ -20,7 +21,7 @@ class EndpointForm(forms.ModelForm):
         label=_("API key"),
         required=False,
         max_length=4000,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        widget=SecretInput,
     )
     has_no_key = forms.BooleanField(label=_("Remove the stored key"), required=False)
     based_on = forms.CharField(widget=forms.HiddenInput, required=False)
@@ -70,9 +71,3 @@ class EndpointForm(forms.ModelForm):
         if self.cleaned_data["key"]:
             return "set"
         return "removed" if self.cleaned_data["has_no_key"] else None
-
-    def forget_key(self) -> None:
-        """Ask for a typed key again: it is not shown again, and blank means "keep the old one"."""
-        if self.data.get("key") and "key" not in self.errors:
-            self.add_error("key", _("Type the key again."))
-            self.fields["key"].widget.attrs.pop("placeholder", None)

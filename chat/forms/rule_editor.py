@@ -1,5 +1,6 @@
 """Forms that edit a tool's rules with no JSON to type, and conversions to and from them."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,7 @@ from tools_admin.definitions.tool_and_agent import (
     Rule,
 )
 from tools_admin.exceptions import CatalogError, reason_for
+from tools_admin.forms import refusals
 from tools_admin.forms.fields import as_number, choices
 from tools_admin.lib import json_input
 
@@ -142,8 +144,14 @@ class RuleForm(forms.Form):
             )
             checks.check_rule(self.definition, self.rule)
         except (CatalogError, PydanticError) as error:
-            raise forms.ValidationError(reason_for(error)) from None
+            raise forms.ValidationError(self.in_own_words(reason_for(error))) from None
         return data
+
+    def in_own_words(self, reason: str) -> str:
+        """With this form's labels for a rule's keys, and for the tests of JSON Schema."""
+        for keyword in rule_text.OPERATORS.keys() - set(self.definition.argument_names):
+            reason = re.sub(rf"^{keyword}\b", f"“{rule_text.OPERATORS[keyword]}”", reason)
+        return refusals.labelled(reason.removeprefix("when."), refusals.by_name(self))
 
     def limit(self) -> Limit | None:
         data = self.cleaned_data

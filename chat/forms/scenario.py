@@ -12,6 +12,7 @@ from chat.scenarios.formats import unquoted_values
 from chat.scenarios.spec import MAX_CALLS, MAX_TURNS, USUAL_RESULT, Spec
 from tools_admin.access import rule_text
 from tools_admin.files import reader, yaml_writer
+from tools_admin.forms import refusals
 from tools_admin.forms.fields import Lines, Text, choices
 from tools_admin.models import Agent, Tool
 
@@ -125,6 +126,16 @@ class ScenarioForm(forms.Form):
         return [
             {key: self[f"{key}{number}"] for key in CALL_KEYS} for number in range(self.call_count)
         ]
+
+    def places(self) -> refusals.Places:
+        others = {"files": "attached", "say": "say0", "pages": "page0", "expect": "mode"}
+        places = refusals.by_name(self) | {key: self[name] for key, name in others.items()}
+        said = [say for say, _page in self.turns() if say.data]
+        places |= {f"say.{number}": say for number, say in enumerate(said)}
+        for number, call in enumerate(one for one in self.calls() if one["tool"].data):
+            places[f"expect.{number}"] = call["tool"]
+            places |= {f"expect.{number}.{key}": field for key, field in call.items()}
+        return places
 
     def clean_attached(self) -> Any:
         return parsed(self.cleaned_data["attached"]) or []

@@ -96,12 +96,14 @@ class Spec(Strict):
     def makes_sense(self) -> Self:
         expected = self.expect or []
         if self.expect is None and not (self.never or self.asks or self.answer_has):
-            raise ValueError(_("it could never fail: give expect, which is [] for no call at all"))
+            raise ValueError(
+                _("it could never fail: expect some calls, or no call at all ([] in a file)")
+            )
         turns = [one.turn for one in expected] + [one.turn for one in self.files]
         if max([self.asks, len(self.pages), *turns]) > len(self.say):
-            raise ValueError(_("it names a turn that `say` does not have"))
+            raise ValueError(_("it names a turn in which the user says nothing"))
         if both := {call.tool for call in expected} & set(self.never):
-            raise ValueError(_("%s is in both expect and never") % min(both))
+            raise ValueError(_("%s is both expected and forbidden") % min(both))
         if self.until == "calls" and (self.answer_has or self.asks or self.say[1:]):
             raise ValueError(_("`until: calls` is for one turn, whose answer is not looked at"))
         return self

@@ -57,7 +57,6 @@ def edit(request: Any) -> HttpResponse:
             save(request.user, form)
             messages.success(request, _("The model is saved."))
             return redirect("embedding_model")
-    form.forget_key()
     title = _("Embedding model")
     return console_page(request, "models/embeddings.html", title, form=form, status=status())
 

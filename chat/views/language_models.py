@@ -61,7 +61,6 @@ def edit(request: Any, pk: int | None = None) -> HttpResponse:
             save(request.user, form)
             messages.success(request, _("The model is saved."))
             return redirect("models")
-    form.forget_key()
     title = f"{LanguageModel._meta.verbose_name} {form.initial['name']}" if pk else _("New model")
     return console_page(
         request, "models/edit.html", title, form=form, pk=pk, currency=settings.AGENTSITE_CURRENCY

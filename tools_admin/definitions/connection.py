@@ -209,5 +209,5 @@ def check_address(place: str, address: str) -> None:
         raise CatalogError(gettext("%s: start it with http:// or https://") % place)
     if url.userinfo or set(address) & {"?", "#"}:
         raise CatalogError(
-            gettext("%s: leave out ? and #, and put credentials in headers or auth") % place
+            gettext("%s: leave out ? and #, and put credentials in headers or the sign-in") % place
         )

@@ -49,8 +49,9 @@ def check_no_user_variable(connection: Connection) -> None:
             raise CatalogError(
                 gettext(
                     "%(place)s: ${%(origin)s} is never filled in. To send it with every request, "
-                    "write user_headers: {%(header)s: %(origin)s}. For a person's own token, use "
-                    "the auth type user_token or oauth2_user, and for an argument, the tool's bound"
+                    "put “%(header)s: %(origin)s” in user_headers. For a person's own token, sign "
+                    "in as the user (in a file, user_token or oauth2_user), and for an argument, "
+                    "bind it in the tool"
                 )
                 % words
             )

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from tools_admin.catalog import model_names
 from tools_admin.catalog.wording_only import AGENT_FIELDS
 from tools_admin.definitions.tool_and_agent import AgentDefinition
+from tools_admin.forms import refusals
 from tools_admin.forms.fields import Lines, Text
 from tools_admin.lib import languages
 from tools_admin.models import Tool
@@ -87,6 +88,9 @@ class AgentForm(forms.Form):
         return [
             (self[f"offer{number}"], self[f"after{number}"]) for number in range(self.pair_count)
         ]
+
+    def places(self) -> refusals.Places:
+        return refusals.by_name(self) | {"after": self["offer0"]}
 
     def definition(self) -> AgentDefinition:
         data, content = self.cleaned_data, dict(self.base)

@@ -43,6 +43,19 @@ class Lines(Text):
         return list(dict.fromkeys(line.strip() for line in lines if line.strip()))
 
 
+class SecretInput(forms.PasswordInput):
+    """Never shows its value. `catalog/field.html` asks for one that was typed again."""
+
+    def __init__(self) -> None:
+        super().__init__({"autocomplete": "new-password"})
+
+    def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
+        context = super().get_context(name, value, attrs)
+        if value:  # "Stored" would pass for the one that was typed.
+            context["widget"]["attrs"].pop("placeholder", None)
+        return context
+
+
 def as_number(text: str) -> float:
     if not re.fullmatch(r"-?\d{1,20}(\.\d{1,18})?", text):
         # 1,000 is a thousand to some people and one to others.

@@ -12,7 +12,7 @@ from tools_admin.catalog import lookups
 from tools_admin.definitions import arguments, schemas, tool_files
 from tools_admin.definitions.http_target import HttpRequest
 from tools_admin.definitions.tool_and_agent import Definition, Schema, steps_of
-from tools_admin.exceptions import CatalogError
+from tools_admin.forms import refusals
 from tools_admin.forms.fields import Lines, Text, as_number
 
 TYPES: dict[str, tuple[Any, Schema]] = {
@@ -175,10 +175,8 @@ class ParameterForm(forms.Form):
             raise forms.ValidationError(_("A value can be looked up with only one tool."))
         if tools and (data.get("bound") or data.get("fixed")):
             raise forms.ValidationError(_("A bound or fixed value needs no look-up."))
-        try:
+        with refusals.as_field_error():
             lookups.require_reads(tools.values())
-        except CatalogError as error:
-            raise forms.ValidationError(str(error)) from None
         return tools
 
     def limit(self, key: str) -> Any:

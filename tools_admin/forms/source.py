@@ -6,7 +6,9 @@ from django.utils.translation import gettext_lazy as _
 from tools_admin.definitions.auth import SECRET_FIELD, OAuth2User, secret_field
 from tools_admin.definitions.connection import VARIABLE, Connection, variable_name
 from tools_admin.definitions.tool_and_agent import digest
-from tools_admin.forms.fields import Lines, Text
+from tools_admin.exceptions import CatalogError
+from tools_admin.forms import refusals
+from tools_admin.forms.fields import Lines, SecretInput, Text
 from tools_admin.models import Source
 from tools_admin.sources import registry
 
@@ -63,12 +65,12 @@ class SourceForm(forms.Form):
     secret = forms.CharField(
         label=_("Secret"),
         required=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        widget=SecretInput,
     )
     address_secret = forms.CharField(
         label=_("If the address holds a secret, write ${SECRET} in its place, and the secret here"),
         required=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        widget=SecretInput,
     )
     based_on = forms.CharField(widget=forms.HiddenInput, required=False)
     headers = Lines(label=_("Other headers, as Name: value, one to a line"), rows=1)
@@ -108,6 +110,16 @@ class SourceForm(forms.Form):
             raise forms.ValidationError(_("There is already a source of this name."))
         return self.cleaned_data["name"]
 
+    def places(self) -> refusals.Places:
+        places, kind = refusals.by_name(self), self["auth"].data
+        keys = {key: FIELD_OF.get(key, key) for key in AUTH_KEYS.get(kind, [])}
+        keys |= {SECRET_FIELD[kind]: "secret"} if kind in SECRET_FIELD else {}
+        for key, name in keys.items():
+            places[f"auth.{key}"] = places[f"auth.{kind}.{key}"] = self[name]
+        if header := {"bearer": "Authorization", "header": self["header"].data}.get(kind):
+            places[f"headers.{header}"] = self["secret" if kind == "bearer" else "auth"]
+        return places
+
     def address_variable(self) -> str:
         return variable_name(self.cleaned_data["name"], "address")
 
@@ -146,7 +158,8 @@ class SourceForm(forms.Form):
         is_kept = old and old.type == kind and not is_new_client
         secret = data["secret"] or (getattr(old, SECRET_FIELD[kind]) if is_kept else "")
         if not (secret or kind == "oauth2_user" or (kind == "basic" and data["username"])):
-            raise forms.ValidationError(_("This way of signing in needs its secret."))
+            problem = _("This way of signing in needs its secret.")
+            raise CatalogError(f"secret: {problem}")
         return secret
 
 

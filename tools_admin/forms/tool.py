@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from tools_admin.catalog.wording_only import TOOL_FIELDS
 from tools_admin.definitions.http_target import JSON, MULTIPART, HttpRequest
 from tools_admin.definitions.tool_and_agent import Definition, without_dangling_names
+from tools_admin.forms import refusals
 from tools_admin.forms.fields import EFFECTS, Lines, Text, choices
 from tools_admin.forms.labels import LabelsForm
 from tools_admin.forms.parameter import ParameterForm
@@ -76,6 +77,21 @@ class ToolForm(forms.Form):
 
     def is_valid(self) -> bool:
         return all([super().is_valid(), *(row.is_valid() for row in [*self.rows, *self.labels])])
+
+    def has_row_errors(self) -> bool:
+        return any(row.errors for row in [*self.rows, *self.labels])
+
+    def places(self) -> refusals.Places:
+        places = refusals.by_name(self)
+        places |= {f"request.{key}": places[key] for key in REQUEST_FIELDS if key in places}
+        for row in self.rows:
+            if name := row["name"].value():
+                places.pop(name, None)  # A refusal may begin with an argument's name.
+                places |= {f"{key}.{name}": row[key] for key in ["bound", "fixed", "lookup"]}
+                places[f"parameters.properties.{name}"] = row["type"]
+        for form in self.labels:
+            places |= {f"labels.{form.language}.{field.name}": field for field in form}
+        return places
 
     def definition(self) -> Definition:
         content: dict[str, Any] = deepcopy({"fixed": {}, "lookup": {}} | self.base.model_dump())

@@ -21,6 +21,7 @@ from tools_admin.access import controls
 from tools_admin.catalog import mentions, plans, versions
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError, Outdated, reason_for
+from tools_admin.forms import refusals
 from tools_admin.forms.agent import AgentForm
 from tools_admin.forms.tool import ToolForm
 from tools_admin.lib.json_merge import differences, merged
@@ -81,7 +82,7 @@ def edit(request: Any, kind: str, pk: int | None = None) -> HttpResponse:
             return redirect(f"catalog:{kind}", target.pk)
         except REFUSALS as error:
             target = opened(request, kind, pk)
-            context["alert"] = in_words(error)
+            context["alert"] = refusals.mark_field(in_words(error), form.places())
             if isinstance(error, Outdated):
                 context["theirs"] = changes(base, target.working)
     if target.pk and target.draft:
@@ -125,7 +126,7 @@ def preview_of(tool: Tool, form: ToolForm, *, is_linted: bool = True) -> dict[st
             definition = form.definition()
             versions.checked(tool, definition)
     except REFUSALS as error:
-        return {"problem": in_words(error)}
+        return {"problem": refusals.labelled(in_words(error), form.places())}
     given = definition.model_dump(include={"name", "description"})
     given["parameters"] = definition.model_parameters
     others = Tool.objects.filter(enabled=True).exclude(pk=tool.pk).select_related("published")

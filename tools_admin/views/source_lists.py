@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.http import QueryDict
 from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.translation import gettext as _
@@ -13,8 +14,13 @@ from tools_admin.forms.fields import EFFECTS
 from tools_admin.models import Source, Tool
 
 
-def of(source: Source) -> dict[str, Any]:
-    """What is the same for thousands of rows, such as a translation, is worked out once."""
+def of(source: Source, refused: QueryDict) -> dict[str, Any]:
+    """The lists, with what was ticked and chosen in the form that was `refused`, if any.
+
+    What is the same for thousands of rows, such as a translation, is worked out once.
+    """
+    picked, ticked = set(refused.getlist("key")), set(refused.getlist("tool"))
+    was_picking = refused.get("press") == "pick"
     entries = sync_sources.compare(source)
     by_key = {entry.key: entry for entry in entries}
     tools = [entry.tool for entry in entries if entry.tool]
@@ -66,15 +72,19 @@ def of(source: Source) -> dict[str, Any]:
         made = row(entry, entry.tool, label)
         about = entry.problem or (entry.proposed.description if entry.proposed else "")
         facts = {"state": entry.state, "pill": pill, "label": label, "changes": entry.changes}
+        facts["is_ticked"] = entry.key in picked if was_picking else entry.state == "changed"
         operations.append(made | facts | {"about": cut(about, 140)})
     waiting = []
     for tool in sorted((one for one in tools if not one.reviewed), key=str):
         flag = tool.get_flag_display() if tool.flag else ""
         made = row(by_key.get(tool.operation) or Entry(tool.operation, "same"), tool, flag)
-        facts = {"id": str(tool.pk), "seen": str(tool.live.number), "flag": flag}
-        waiting.append(
-            made | facts | {"about": cut(made["about"], 300), "options": options[made["effect"]]}
-        )
+        key, seen = str(tool.pk), str(tool.live.number)
+        # What was said of an earlier version does not hold for this one.
+        is_same = refused.get(f"seen-{key}") == seen
+        chosen = options.get(refused.get(f"effect-{key}", "")) if is_same else None
+        facts = {"id": key, "seen": seen, "flag": flag, "is_ticked": is_same and key in ticked}
+        shown = {"about": cut(made["about"], 300), "options": chosen or options[made["effect"]]}
+        waiting.append(made | facts | shown)
     return {"entries": operations, "unreviewed": waiting, "effects": effects}
 
 

@@ -20,6 +20,7 @@ from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError, SecretNeeded
 from tools_admin.files import reader
+from tools_admin.forms import refusals
 from tools_admin.forms.source import SourceForm, state_of
 from tools_admin.lib import threads
 from tools_admin.models import Agent, Source, Tool
@@ -55,9 +56,11 @@ def page(request: Any, pk: int | None = None) -> HttpResponse:
             "and ${NAME} is read from the environment only by the catalog file."
         )
     except REFUSALS as error:
-        context["alert"] = in_words(error)
+        context["alert"] = refusals.mark_field(
+            in_words(error), form.places() if form.is_bound else {}
+        )
     if source:
-        context |= source_lists.of(source) | {
+        context |= source_lists.of(source, request.POST) | {
             "kind": registry.kind_of(source),
             "groups": Group.objects.order_by("name"),
             "agents": Agent.objects.order_by("name"),

@@ -47,7 +47,8 @@ def rename(request: Any, kind: str, pk: int) -> HttpResponse:
             return redirect(f"{request.path}?done")
         except REFUSALS as error:
             thing = get_object_or_404(KINDS[kind], pk=pk)
-            context["alert"] = in_words(error)
+            context["alert"] = in_words(error).removeprefix("name: ")
+            context["ticked"] = post.getlist("mend")
     name = thing.working.definition.name if isinstance(thing, Tool) else thing.name
     if isinstance(thing, Tool):
         context |= mentions_of(thing, name, is_done="done" in request.GET)

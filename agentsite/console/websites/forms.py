@@ -2,8 +2,6 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from django import forms
@@ -21,20 +19,13 @@ from tools_admin.definitions.connection import VARIABLE
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.definitions.website import LARGEST_LOGO, SECRETS, TOKEN_SECRETS, WebsiteSettings
 from tools_admin.exceptions import CatalogError, reason_for
+from tools_admin.forms import refusals
 from tools_admin.forms.fields import Lines, Text
 from tools_admin.models import Agent, User, Website
 
 # The rest have cards of their own.
 SETTINGS = [key for key in WebsiteSettings.model_fields if key not in {*SECRETS, "webhook_url"}]
 STORED = [*SETTINGS, "agents", "groups", "enabled"]
-
-
-@contextmanager
-def as_field_error() -> Iterator[None]:
-    try:
-        yield
-    except CatalogError as error:
-        raise forms.ValidationError(str(error).partition(": ")[2]) from None
 
 
 def limit(label: Any) -> forms.IntegerField:
@@ -75,7 +66,7 @@ class SecretForm(forms.Form):
         if secret := self.cleaned_data["own_secret"]:
             if VARIABLE.search(secret):
                 raise forms.ValidationError(_("Type the secret itself, not a variable's name."))
-            with as_field_error():
+            with refusals.as_field_error():
                 definition.check_secret("secret", secret)
         return secret
 
@@ -137,12 +128,12 @@ class WebsiteForm(SecretForm):
         return seen if isinstance(seen := self.cleaned_data["seen"], dict) else {}
 
     def clean_origins(self) -> list[str]:
-        with as_field_error():
+        with refusals.as_field_error():
             return list(dict.fromkeys(map(definition.as_origin, self.cleaned_data["origins"])))
 
     def clean_logo(self) -> str:
         if logo := self.cleaned_data["logo"]:
-            with as_field_error():
+            with refusals.as_field_error():
                 definition.check_logo(logo)
         return logo
 
@@ -155,7 +146,7 @@ class WebsiteForm(SecretForm):
         if not kind:
             raise forms.ValidationError(_("This is not a PNG, JPEG, WebP or SVG image."))
         address = f"data:image/{kind};base64,{b64encode(image).decode()}"
-        with as_field_error():
+        with refusals.as_field_error():
             definition.check_logo(address)
         return address
 
@@ -205,9 +196,12 @@ class WebsiteForm(SecretForm):
                 agents, groups = values["agents"], values["groups"]
                 return websites.save(actor, name, settings, {}, agents, groups, values["enabled"])
         except (CatalogError, ValidationError) as error:
-            key, _colon, problem = (reason := reason_for(error)).partition(": ")
-            is_shown = key in self.fields and not self[key].is_hidden
-            self.add_error(key if is_shown else None, problem if is_shown else reason)
+            places = refusals.by_name(self) | {
+                "secret": self["signed_with"],
+                "logo": self["upload"],
+            }
+            if rest := refusals.mark_field(reason_for(error), places):
+                self.add_error(None, rest)
         except forms.ValidationError as error:
             self.add_error(None, error)
         return None

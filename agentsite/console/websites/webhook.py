@@ -13,6 +13,7 @@ from agentsite.console.websites.forms import SecretForm
 from audit import log
 from chat.notifications import website_webhook
 from tools_admin.exceptions import CatalogError
+from tools_admin.forms import refusals
 from tools_admin.models import User, Website
 
 
@@ -57,9 +58,9 @@ def change(request: Any, pk: int) -> HttpResponse:
         if form.is_valid():
             outcome = {"webhook_secret": form.save(request.user, pk), "is_saved": True}
     except CatalogError as error:
-        key, _colon, problem = str(error).partition(": ")
-        field = {"webhook_url": "url", "webhook_secret": "own_secret"}.get(key)
-        form.add_error(field, problem if field else str(error))
+        places = {"webhook_url": form["url"], "webhook_secret": form["own_secret"]}
+        if rest := refusals.mark_field(str(error), places):
+            form.add_error(None, rest)
     website.refresh_from_db()
     return render(request, "console/websites/webhook.html", context_for(website) | outcome)
 

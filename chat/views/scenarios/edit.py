@@ -20,6 +20,7 @@ from chat.scenarios.spec import tool_names
 from tools_admin.access import controls
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import CatalogError
+from tools_admin.forms import refusals
 from tools_admin.models import Agent, LanguageModel
 from tools_admin.views.editor import REFUSALS, in_words
 
@@ -93,7 +94,7 @@ def edit(request: Any, pk: int | None = None) -> HttpResponse:
             messages.success(request, _("The scenario is saved."))
             return redirect("scenario", scenario.pk)
     except REFUSALS as error:
-        alert = in_words(error)
+        alert = refusals.mark_field(in_words(error), form.places())
     own_tools = (
         scenario_file.as_yaml(Scenario.objects.filter(pk=scenario.pk)) if "tools" in content else ""
     )

@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
@@ -20,6 +21,7 @@ from tools_admin.catalog import versions, wording_only
 from tools_admin.exceptions import CatalogError
 from tools_admin.views.editor import REFUSALS, changes, in_words, number_in, opened
 
+RUN_CHOICES = ["repeat", "model", "against", "replay"]
 ROWS_SHOWN = 300
 OPEN_DIFFERENCES = 3
 
@@ -37,7 +39,9 @@ def start(request: Any) -> HttpResponse:
         run = runs.start(request.user, subject, plan, sides, repeat, is_replay="replay" in post)
     except REFUSALS as error:
         messages.error(request, in_words(error))
-        return redirect("scenarios")
+        choices = {key: post[key] for key in RUN_CHOICES if post.get(key)}
+        filters = {key: value for key, value in request.GET.items() if key not in RUN_CHOICES}
+        return redirect(reverse("scenarios", query=filters | choices))
     return redirect("run", run.pk)
 
 

@@ -91,7 +91,10 @@ def test_refusals_name_the_field_and_keep_the_upload(admin):
         ({"own_secret": "${SECRET}" * 9}, "the secret itself"),
         ({"attributes": "username"}, "cannot be the name of an attribute"),
         ({"signed_with": "jwks"}, "This field is required"),
-        ({"signed_with": "jwks", "jwks_url": "https://id.example"}, "required with jwks_url"),
+        (
+            {"signed_with": "jwks", "jwks_url": "https://id.example"},
+            "required with “Address of the keys”",
+        ),
         ({"groups": Group.objects.get(name=roles.APPROVERS).pk}, "Select a valid choice"),
         ({"visitor_tokens_per_day": 10**13}, "less than or equal"),
         ({"upload": SimpleUploadedFile("a.png", b"<html>")}, "not a PNG"),

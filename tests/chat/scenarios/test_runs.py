@@ -167,7 +167,7 @@ def test_a_bad_file_names_the_cause_and_imports_nothing(world):
         ({"expect": None}, "could never fail"),
         ({"say": " "}, "say.0"),
         ({"asks": 2}, "names a turn"),
-        ({"never": "get_order"}, "in both expect and never"),
+        ({"never": "get_order"}, "both expected and forbidden"),
         ({"expect": [LOOK | {"arguments": {"a": {"$anyof": []}}}]}, "anyof is not one of"),
         ({"expect": [LOOK | {"arguments": {"orderid": 1}}]}, "no argument called orderid"),
         ({"until": "calls", "asks": True}, "is for one turn"),

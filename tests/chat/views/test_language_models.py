@@ -55,7 +55,7 @@ def test_a_stored_key_is_kept_but_never_sent_to_a_new_address(world, admin):
     edit(admin).press(window="9000")
     assert LanguageModel.objects.get().read_key() == KEY
     assert world.events("model.changed")[0].details == {"window": {"from": 32768, "to": 9000}}
-    assert "Type the key again" in edit(admin).press(key="new", window="1")
+    assert "Type it again" in edit(admin).press(key="new", window="1")
     for to in ["", "test/"]:
         page = edit(admin)
         assert "Type the key again" in page.press(base_url=world.service.url, to=page.url + to)

@@ -105,7 +105,7 @@ def test_a_call_that_followed_untrusted_content_is_not_shown_as_running_unasked(
     ("typed", "error"),
     [
         ({"r0_0_value": "1,000"}, "Write a number like 1000"),
-        ({"r0_0_argument": "order_id"}, "maximum does not apply to order_id"),
+        ({"r0_0_argument": "order_id"}, "“is at most” does not apply to order_id"),
         ({"r0_0_argument": "customer"}, "Select a valid choice"),
         ({"r0_0_operator": "enum", "r0_0_value": "5, 6"}, "Separate values with semicolons"),
         ({"r0_0_argument": "order_id", "r0_0_operator": "pattern", "r0_0_value": "("}, "regex"),

@@ -231,10 +231,10 @@ def test_a_card_that_showed_another_identity_approves_nothing(shop):
 def test_what_could_not_work_is_refused_with_the_reason(world):
     command = {"name": "git", "kind": "mcp", "command": ["git"], "base_url": "", "headers": {}}
     for keys, reason in [
-        ({"headers": {"Sudo": "${user.login}"}}, "write user_headers: {Sudo: user.login}"),
-        ({"user_headers": {"Sudo": "${user.login}"}}, "write user_headers: {Sudo: user.login}"),
+        ({"headers": {"Sudo": "${user.login}"}}, "put “Sudo: user.login” in user_headers"),
+        ({"user_headers": {"Sudo": "${user.login}"}}, "put “Sudo: user.login” in user_headers"),
         ({"auth": {"type": "bearer", "token": "${user.key}"}}, "auth.token: .* user_token"),
-        ({"base_url": "https://a.example/${ user.id }"}, "base_url: .* bound"),
+        ({"base_url": "https://a.example/${ user.id }"}, "base_url: .* bind it"),
         (command | {"env": {"WHO": "${user.id}"}}, "env.WHO: .* never filled in"),
         (command | SUDO, "user_headers: a command is sent no headers"),
         (command | SIGNED, "auth: a command is sent no headers"),

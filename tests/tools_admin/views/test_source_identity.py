@@ -61,7 +61,7 @@ def test_an_oauth_clients_secret_is_kept_only_for_that_client(world):
 
 def test_a_users_variable_is_refused_with_a_pointer(world):
     said = source_page(world).press("save", headers="Sudo: ${user.login}")
-    assert "write user_headers: {Sudo: user.login}" in said
+    assert "put “Sudo: user.login” in “Headers that name the user”" in said
 
 
 def test_try_it_says_as_whom_and_never_borrows_a_persons_own_token(world):
