@@ -124,6 +124,7 @@ agents:
     starters_ru:
       - Где мой заказ A-1024?
       - Верните $49 за заказ A-1021, он пришёл повреждённым
+      - У вас есть чайники?
       - Отмените заказ A-1027
     instructions: >-
       You help the customers of a small home and outdoor goods shop with their orders.

@@ -4,10 +4,13 @@ from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 from django.db import transaction
+from django.utils import translation
+from django.utils.translation import gettext
 from pydantic import Field
 
 from agentsite.demo.models import Email, Order, Product, Refund
 from agentsite.tools import Context, File, TryAgain, tool
+from tools_admin.lib import stemming
 
 OrderId = Annotated[str, Field(pattern="^A-[0-9]+$", description="Order number, such as A-1024.")]
 # Plain strings with a list of values, not Literal, so that staff can add to the list.
@@ -47,6 +50,12 @@ def unshipped_order(customer: str, order_id: str) -> Order:
 def summary(order: Order) -> dict[str, Any]:
     items = sorted(product.name for product in order.products.all())
     return {"order": order.number, "status": order.status, "items": items}
+
+
+def keywords_of(product: Product) -> str:
+    """Customers ask in Russian too."""
+    with translation.override("ru"):
+        return stemming.folded(f"{product.name} {product.category} {gettext(product.name)}")
 
 
 @tool(effect="read", bound=OWN_ORDERS, examples=["Where is order A-1024?", "Has A-1027 shipped?"])
@@ -95,12 +104,12 @@ def search_products(query: Annotated[str, Field(min_length=2, max_length=100)]) 
     Args:
         query: A word or two from the product's name or category, such as lamp.
     """
-    words = {word.removesuffix("s") for word in query.lower().split() if len(word) > 2}
+    words = {stem for stem in stemming.stems(query) if len(stem) > 2}
     found = [
         {"name": product.name, "price": dollars(product.price), "in_stock": product.in_stock}
         | ({"reviews": reviews} if (reviews := [one.text for one in product.reviews.all()]) else {})
         for product in Product.objects.prefetch_related("reviews").order_by("name")
-        if any(word in f"{product.name} {product.category}".lower() for word in words)
+        if any(word in keywords_of(product) for word in words)
     ]
     return {"products": found[:PAGE_SIZE]}
 

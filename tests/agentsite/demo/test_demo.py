@@ -130,10 +130,15 @@ def test_only_an_unshipped_order_can_be_changed():
     assert run("get_order", order_id="A-1027").value["delivery_address"] == "5 Mill Lane"
 
 
-def test_products_are_found_by_a_plural():
-    assert [p["name"] for p in run("search_products", query="Kettles").value["products"]] == [
-        "Steel kettle"
-    ]
+@pytest.mark.parametrize("query", ["Kettles", "чайники"])
+def test_products_are_found_by_a_plural(query):
+    found = run("search_products", query=query).value["products"]
+    assert [product["name"] for product in found] == ["Steel kettle"]
+
+
+def test_each_starter_is_translated():
+    agent = Agent.objects.get(name="demo-shop").live.definition
+    assert len(agent.starters_ru) == len(agent.starters)
 
 
 def test_the_passwords_depend_on_the_sites_own_key(settings):
