@@ -64,6 +64,7 @@ JINJA.filters.update(
     filesizeformat=filesizeformat,
     plainly=plainly,
     markdown=markdown.with_copy_buttons,
+    with_links=markdown.with_links,
     with_citations=sources.with_buttons,
     as_plain_text=citations.as_plain_text,
     place=citations.place_of,

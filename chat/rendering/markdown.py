@@ -1,15 +1,17 @@
 """A model's Markdown as HTML that can do nothing but be read."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 import nh3
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
+from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
@@ -17,9 +19,10 @@ from pygments.lexers import get_lexer_by_name
 from pygments.token import STANDARD_TYPES
 
 from chat.llm.reply_filter import LONGEST_ANSWER
+from chat.rendering import addresses
 
 # Parsing costs by the mark, not by the letter: line ends, cells, emphasis, links, list items.
-MARK = re.compile(r"[\r\n|*_`~<>&\[\\]|[-+.)][ \t]")
+MARK = re.compile(rf"[\r\n|*_`~<>&\[\\]|[-+.)][ \t]|(?i:{addresses.SIGN.pattern})")
 MOST_MARKS = 20_000
 # Short rows are filled out to a table's width, and a reference repeats its address at each use.
 TOKENS_A_MARK, ADDRESS_GROWTH = 6, 10
@@ -43,6 +46,7 @@ LANGUAGES |= {
 LANGUAGES |= {"rust", "php", "kotlin", "swift", "diff", "ini", "dockerfile"}
 MOST_HIGHLIGHTED, LONGEST_LINE = 40_000, 300
 FORMATTER = HtmlFormatter(nowrap=True, classprefix="t-")
+LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 
 
 class TooHeavy(Exception):
@@ -62,9 +66,36 @@ def highlighted(code: str, language: str, _attributes: str) -> str:
     return highlight(code, get_lexer_by_name(language, stripnl=False), FORMATTER)
 
 
+def break_lines_in_cells(state: StateCore) -> None:
+    """A table's cell has no other way to break a line. Anywhere else, <br> stays text."""
+    for opening, content in pairwise(state.tokens):
+        if opening.type in {"th_open", "td_open"} and LINE_BREAK.search(content.content):
+            content.children = [part for one in content.children or [] for part in lines_of(one)]
+
+
+def lines_of(token: Token) -> Iterator[Token]:
+    if token.type != "text":
+        yield token
+        return
+    for number, line in enumerate(LINE_BREAK.split(token.content)):
+        if number:
+            yield Token("hardbreak", "br", 0, level=token.level)
+        yield token.copy(content=line)
+
+
+class Parser(MarkdownIt):
+    def normalizeLinkText(self, link: str) -> str:
+        """An address is shown as it was written. Decoded, it could pass for another."""
+        return link
+
+
 # No images: fetching one would send whatever the model put in its address, with no click.
-PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True, "highlight": highlighted})
-PARSER.enable(["table", "strikethrough"]).disable("image")
+PARSER = Parser(
+    "commonmark", {"html": False, "breaks": True, "linkify": True, "highlight": highlighted}
+)
+PARSER.linkify = addresses.FINDER
+PARSER.enable(["table", "strikethrough", "linkify"]).disable("image")
+PARSER.core.ruler.after("inline", "break_lines_in_cells", break_lines_in_cells)
 PARSER.block.ruler.before("table", "limit_tokens", limit_tokens, {"alt": ["blockquote"]})
 CLEANER = nh3.Cleaner(
     tags={"p", "br", "hr", "a", "em", "strong", "s", "code", "pre", "blockquote", "ul", "ol", "li"}
@@ -90,10 +121,10 @@ def parse(text: str) -> list[Token]:
     if len(text) > LONGEST_ANSWER or (marks := marks_in(text)) > MOST_MARKS:
         raise TooHeavy
     tokens = PARSER.parse(text, {"most_tokens": TOKENS_A_MARK * (marks + 1)})
-    addresses = (
+    linked = (
         str(value) for one in tokens for part in one.children or [] for value in part.attrs.values()
     )
-    if sum(map(len, addresses)) > ADDRESS_GROWTH * len(text):
+    if sum(map(len, linked)) > ADDRESS_GROWTH * len(text):
         raise TooHeavy
     return tokens
 
@@ -118,6 +149,16 @@ def render(text: str) -> SafeString:
 
 def unformatted(text: str) -> SafeString:
     return format_html('<span class="verbatim">{}</span>', text)
+
+
+def with_links(text: str) -> SafeString:
+    """For what a person wrote, which is not Markdown. Its addresses are links by the same rules."""
+    parts, end = [], 0
+    for found in (addresses.FINDER.pretest(text) and addresses.FINDER.match(text)) or []:
+        link = format_html('<a href="{}">{}</a>', PARSER.normalizeLink(found.url), found.raw)
+        parts += [escape(text[end : found.index]), CLEANER.clean(link)]
+        end = found.last_index
+    return mark_safe("".join([*parts, escape(text[end:])]))
 
 
 def with_copy_buttons(text: str) -> SafeString:

@@ -11,7 +11,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from chat.llm.reply_filter import LONGEST_ANSWER
-from chat.rendering import markdown, sources
+from chat.rendering import addresses, markdown, sources
 
 LONGEST_BLOCK = 1000
 LONGEST_OPENING = 400
@@ -73,6 +73,7 @@ class Writing:
             is_short
             and in_paragraph
             and bool(WORDS.fullmatch(text) and IN_A_SENTENCE.search(self.last[-20:]))
+            and not addresses.SIGN.search(self.last.rpartition(" ")[2] + text)
         )
 
     def finish(self, length: int, opening: str, *, is_cut: bool) -> None:

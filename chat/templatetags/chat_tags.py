@@ -9,13 +9,14 @@ from audit.lib.invisible_chars import plainly
 from audit.lib.text import as_text
 from chat.calls import citations, display, files, provenance, repeats, restored
 from chat.models import in_words
-from chat.rendering import fragments, question_form
+from chat.rendering import fragments, markdown, question_form
 from tools_admin import error_texts
 
 register = template.Library()
 register.filter("agent_title", display.agent_title)
 register.filter("starters", display.starters)
 register.filter("as_plain_text", citations.as_plain_text)
+register.filter("with_links", markdown.with_links)
 register.filter("in_words", in_words)
 register.filter("in_readers_language", error_texts.translated)
 register.filter("answer_rows", question_form.answer_rows)

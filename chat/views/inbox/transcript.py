@@ -61,10 +61,12 @@ def notes_between(conversation: Conversation, first: int, end: int) -> list[Staf
 
 def said(message: Message, mask: masking.Mask) -> SafeString:
     text = for_staff.text_of(message, mask)
-    is_answer = message.role == "assistant"
-    shown = sources.with_buttons(markdown.render(text), message) if is_answer else text
+    if message.role == "assistant":
+        text = sources.with_buttons(markdown.render(text), message)
+    elif message.role in {"user", "staff"}:
+        text = markdown.with_links(text)
     cited = fragment("sources", message=message) if message.citations else ""
-    return django_template("inbox/message.html", message=message, text=shown, sources=cited)
+    return django_template("inbox/message.html", message=message, text=text, sources=cited)
 
 
 def card(staff: User, call: Call, mask: masking.Mask, may_decide: bool) -> SafeString:

@@ -42,6 +42,63 @@ def test_tables_and_emphasis_are_rendered():
     assert {"strong", "table", "td"} <= tags
 
 
+def links_in(html):
+    return [attributes for tag, attributes in tags_in(html) if tag == "a"]
+
+
+@pytest.mark.parametrize("render", [markdown.render, markdown.with_links])
+@pytest.mark.parametrize(
+    ("text", "address"),
+    [
+        ("See https://a.example/t?x=1&y=2.", "https://a.example/t?x=1&y=2"),
+        ("(at http://a.example/b_(c)_d_)", "http://a.example/b_(c)_d_"),
+        ("«www.a.example/@b», then", "https://www.a.example/@b"),
+        ("https://a.example/я", "https://a.example/%D1%8F"),
+        ("https://a.example/b[doc:0a1b2]", "https://a.example/b"),
+        ('https://a.example/"onclick="x<b>', "https://a.example/%22onclick=%22x"),
+    ],
+)
+def test_a_bare_address_is_a_link_like_a_written_one(render, text, address):
+    [written] = links_in(markdown.render("[a](https://a.example)"))
+    assert links_in(render(text)) == [written | {"href": address}]
+
+
+@pytest.mark.parametrize("render", [markdown.render, markdown.with_links])
+def test_other_text_is_no_link_and_an_address_is_shown_as_written(render):
+    for text in [
+        "setup.py, README.md and a@b.com",
+        "javascript://a.example/%0aalert(1) ftp://a.example //a.example file:///etc",
+        "https://bank.example@evil.example/",
+        "https://a.example/" + "a" * 5000,
+    ]:
+        assert links_in(render(text)) == []
+    address = "https://xn--80ak6aa92e.com/%E2%80%AE"
+    assert f">{address}</a>" in render(address)
+
+
+def test_a_persons_text_stays_text_around_its_links():
+    html = markdown.with_links("<b>**a**\n https://a.example <i>")
+    assert re.sub("</?a.*?>", "", html) == "&lt;b&gt;**a**\n https://a.example &lt;i&gt;"
+
+
+def test_code_holds_no_links():
+    assert links_in(markdown.render("`https://a.example`\n```\nwww.a.example\n```")) == []
+
+
+def test_br_breaks_a_line_only_in_a_tables_cell():
+    cells = "a<br>b<BR/>**c<br />d** | `<br>` \\<br> <br onclick=x>"
+    html = markdown.render(f"<br>\n\nx | y\n-|-\n{cells}").replace("\n", "")
+    assert "<td>a<br>b<br><strong>c<br>d</strong></td>" in html
+    assert html.count("&lt;br") == 4
+
+
+def test_an_address_that_streams_is_at_each_moment_what_a_reload_shows():
+    draft = Writing()
+    for letter in "Go to www.a.example, or to https://a.example/b.html?c. Then wait":
+        draft.add(letter)
+        assert draft.html == markdown.render(draft.last)
+
+
 LINES = ["text", "", "- item", "1. item", "  more", "```", "# head", "> quote", "| a |", "|---|"]
 
 
