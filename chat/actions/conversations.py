@@ -21,6 +21,10 @@ MOST_WORDS_SOUGHT = 8
 LONGEST_WORD = 100
 
 
+def words_of(query: str) -> list[str]:
+    return [word[:LONGEST_WORD] for word in storable(query).split()[:MOST_WORDS_SOUGHT]]
+
+
 def patterns_for(query: str) -> list[str]:
     """Each letter in both cases, since SQLite folds only Latin ones, and PostgreSQL may too."""
 
@@ -29,8 +33,7 @@ def patterns_for(query: str) -> list[str]:
         same |= set("её" + "ЕЁ") if letter.lower() in "её" else set()
         return f"[{''.join(sorted(same))}]" if letter.isalpha() else re.escape(letter)
 
-    words = storable(query).split()[:MOST_WORDS_SOUGHT]
-    return ["".join(map(either, word[:LONGEST_WORD])) for word in words]
+    return ["".join(map(either, word)) for word in words_of(query)]
 
 
 def saying(patterns: list[str]) -> QuerySet[Message]:

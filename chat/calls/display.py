@@ -129,6 +129,13 @@ def argument_name(call: Call, name: str) -> str:
     return in_words(definition.original_names.get(name, name) if definition else name)
 
 
+def past_tense(name: str) -> str:
+    """Empty unless the reader's language and the name's first word are English."""
+    verb, *rest = re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", name).lower().split() or [""]
+    is_english = languages.base_of(languages.current()) == "en"
+    return " ".join([PAST_TENSE[verb], *rest]) if is_english and verb in PAST_TENSE else ""
+
+
 def phrase(call: Call) -> str:
     """The past tense is only for what was done."""
     if not (definition := definition_of(call)):
@@ -138,10 +145,8 @@ def phrase(call: Call) -> str:
     gist = ", ".join(filter(None, list(values.values())[:3]))
     if call.status == "done" and labels.done:
         return re.sub(r"\{([^{}]+)\}", lambda found: values.get(found[1]) or "…", labels.done)
-    verb, *rest = re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", call.name).lower().split() or [""]
-    is_english = languages.base_of(languages.current()) == "en"
-    if call.status == "done" and not labels.title and is_english and verb in PAST_TENSE:
-        return " ".join([PAST_TENSE[verb], *rest, gist]).strip()
+    if call.status == "done" and not labels.title and (done := past_tense(call.name)):
+        return f"{done} {gist}".strip()
     return f"{title(definition)}: {gist}" if gist else title(definition)
 
 
@@ -222,20 +227,25 @@ def argument_value(call: Call, name: str, value: Any) -> str:
     return row.value or plain(value)
 
 
-def as_shown(call: Call, value: Any) -> Any:
-    """A done call's result, or a page of it, without what is only for the model."""
+def shown_result(call: Call) -> Any:
+    """A done call's result, or its first page, without what is only for the model."""
     if ask_for_a_person.was_called(call):
         return _("Staff have been asked.")
     if citations.is_a_search(call):
         passages = citations.passages_of(call)
         shown = [{key: part for key, part in one.items() if key != "cite"} for one in passages]
         return shown or _("No passage fits that.")
+    value = results.value_of(call)
     value = value["result"] if read_more.is_page(value) else value
-    if results.DOWNLOAD in (call.later_result or call.result):
-        return results.with_parts_changed(
-            value, lambda part: part.get("name") if results.DOWNLOAD in part else None
-        )
-    return value
+    has_files = results.DOWNLOAD in (call.later_result or call.result)
+    return without_file_facts(value) if has_files else value
+
+
+def without_file_facts(value: Any) -> Any:
+    """Each file that was returned becomes its name."""
+    return results.with_parts_changed(
+        value, lambda part: part.get("name") if results.DOWNLOAD in part else None
+    )
 
 
 def rows_of_result(call: Call, shown: Any, counter: Iterator[int] | None) -> tuple[Row, ...]:
@@ -244,8 +254,7 @@ def rows_of_result(call: Call, shown: Any, counter: Iterator[int] | None) -> tup
 
 
 def result_rows(call: Call) -> tuple[Row, ...]:
-    value = results.value_of(call)
-    rows = rows_of_result(call, as_shown(call, value), count())
-    if read_more.is_page(value) and "next" in value and rows and rows[-1].key:
+    rows = rows_of_result(call, shown_result(call), count())
+    if rows and rows[-1].key and read_more.has_more(call.later_result or call.result):
         return (*rows, the_rest(is_of_a_list=not rows[-1].label))
     return rows

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext_noop
 
-from audit.lib.text import to_json
+from audit.lib.text import from_json, to_json
 from chat.models import Call, ResultPage
 from tools_admin import error_texts
 from tools_admin.definitions.tool_and_agent import READ_MORE, Definition
@@ -123,6 +123,11 @@ def is_page(value: Any) -> bool:
     """Whether `shown` made this."""
     keys = {"result", "result_id", "page", "pages"}
     return isinstance(value, dict) and value.keys() - {"next"} == keys
+
+
+def has_more(result: str) -> bool:
+    """Whether a stored result is a page that others follow."""
+    return '"result_id"' in result and is_page(page := from_json(result)) and "next" in page
 
 
 def read_more(call: Call, pages: Sequence[ResultPage]) -> Result:

@@ -1,6 +1,7 @@
 """A conversation as a file for its user to keep."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -10,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from audit.lib.text import to_json
 from chat.calls import citations, decided, display
-from chat.models import Attachment, Call, Conversation, Message
+from chat.models import Attachment, Call, CallStatus, Conversation, Message
 from chat.rendering.timeline import with_authors
 
 # At four bytes a letter, a name still fits the 255 bytes that most file systems allow.
@@ -46,7 +47,7 @@ def said_in(conversation: Conversation) -> Iterator[tuple[Message, list[Call], l
     """Each message, its calls, and the files that came with either."""
     files = files_in(conversation)
     made: dict[int | None, list[Call]] = {}
-    for call in conversation.calls.select_related("version").defer("result", "later_result"):
+    for call in conversation.calls.select_related("version").prefetch_related("pages"):
         made.setdefault(call.message_id, []).append(call)
     said = conversation.messages.filter(superseded_at=None).defer("reasoning", "replay")
     for message in with_authors(said):
@@ -54,6 +55,15 @@ def said_in(conversation: Conversation) -> Iterator[tuple[Message, list[Call], l
         keys = {call.pk for call in calls}
         own = [one for one in files if one.message_id == message.pk or one.call_id in keys]
         yield message, calls, own
+
+
+def outcome_of(call: Call) -> dict[str, Any]:
+    """What its card shows, uncut. A result too long for the model is in the pages made of it."""
+    if call.status != CallStatus.DONE:
+        return {"error": why} if (why := display.why_not(call)) else {}
+    if pages := sorted(call.pages.all(), key=lambda page: page.number):
+        return {"result_pages": [display.without_file_facts(page.content) for page in pages]}
+    return {"result": display.shown_result(call)}
 
 
 def as_json(conversation: Conversation) -> str:
@@ -64,6 +74,7 @@ def as_json(conversation: Conversation) -> str:
             "at": message.created_at.isoformat(),
             "calls": [
                 {"tool": one.name, "arguments": one.arguments, "status": one.public_status}
+                | outcome_of(one)
                 | decided.as_data(one)
                 for one in calls
             ],
@@ -100,7 +111,32 @@ def as_markdown(conversation: Conversation) -> str:
 
 
 def in_words(call: Call) -> str:
-    return "\n".join([f"{display.label(call)}: {call.status_label}", *decided.as_lines(call)])
+    outcome = outcome_of(call)
+    values = [outcome["result"]] if "result" in outcome else outcome.get("result_pages", [])
+    lines = [line for one in values for line in lines_of(display.rows_of_result(call, one, None))]
+    # Who declined, and why, is among the comments.
+    if "error" in outcome and call.status != CallStatus.REJECTED:
+        lines.append(outcome["error"])
+    heading = f"{display.label(call)}: {call.status_label}"
+    return "\n".join([heading, *decided.as_lines(call), *as_code(lines)])
+
+
+def lines_of(rows: Sequence[display.Row], indent: str = "") -> Iterator[str]:
+    for row in rows:
+        opening = f"{row.label}:" if row.label else "-"
+        first, *rest = row.value.splitlines() or [""]
+        inner = [*(f"{indent}  {line}" for line in rest), *lines_of(row.rows, f"{indent}  ")]
+        if row.rows and not row.label:
+            first = inner.pop(0).lstrip()
+        yield f"{indent}{opening} {first}".rstrip()
+        yield from inner
+
+
+def as_code(lines: list[str]) -> list[str]:
+    """A tool's text must not become a link or a picture in whatever shows the file."""
+    longest = max((len(run) for line in lines for run in re.findall("`+", line)), default=0)
+    fence = "`" * max(longest + 1, 3)
+    return [fence, *lines, fence] if lines else []
 
 
 def quoted(text: str) -> str:
