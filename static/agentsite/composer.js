@@ -1,4 +1,5 @@
 // The message box. What was typed stays in it, and in this tab's storage, until the server has it.
+import { sends } from "./enter_key.js";
 import { Tray } from "./tray.js";
 
 const form = document.querySelector(".composer");
@@ -138,10 +139,11 @@ if (form) {
   });
   form.addEventListener("input", () => (heldUntil = 0));
   form.addEventListener("submit", submit);
+  // Pressing Send leaves the focus in the box, and so a phone's keyboard open.
+  form.addEventListener("mousedown", (event) => event.target.closest(".send") && event.preventDefault());
   box.addEventListener("keydown", (event) => {
-    if (event.isComposing || event.keyCode === 229) return; // Safari ends a composition before its Enter.
-    if (event.key === "Enter" && !event.shiftKey) submit(event);
-    if (event.key === "Escape" && draft.edit) banner.querySelector("button").click();
+    if (sends(event)) submit(event);
+    if (event.key === "Escape" && !event.isComposing && event.keyCode !== 229 && draft.edit) banner.querySelector("button").click();
   });
   banner.querySelector("button").addEventListener("click", () => {
     stopEditing();

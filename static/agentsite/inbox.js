@@ -1,4 +1,6 @@
 // The inbox and its conversations: waiting times that keep counting, and the two boxes to write in.
+import { sends } from "./enter_key.js";
+
 const UNITS = [["day", 86_400], ["hour", 3600], ["minute", 60], ["second", 1]];
 // This device's clock may be wrong.
 const ahead = Date.parse(document.querySelector("[data-now]").dataset.now) - Date.now();
@@ -22,6 +24,13 @@ count();
 setInterval(count, 1000);
 document.addEventListener("htmx:wsAfterMessage", count);
 
+// What was pressed may be gone once the page has been brought up to date.
+let focused;
+document.addEventListener("htmx:wsBeforeMessage", () => (focused = document.activeElement));
+document.addEventListener("htmx:wsAfterMessage", () => {
+  if (!focused.isConnected) (document.getElementById(focused.id) ?? document.querySelector(".transcript"))?.focus({ preventScroll: true });
+});
+
 // A reply and a note each have a box and a draft of their own, so that one never goes out as the other.
 const writing = document.querySelector(".writing");
 const keyOf = (name) => `draft ${writing.dataset.owner} ${location.pathname} ${name}`;
@@ -34,8 +43,7 @@ function keepDraft(form) {
   box.value ||= draft.text;
   box.addEventListener("input", save);
   box.addEventListener("keydown", (event) => {
-    // Safari ends a composition before its Enter.
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
+    if (!sends(event)) return;
     event.preventDefault();
     form.requestSubmit();
   });

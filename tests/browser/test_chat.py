@@ -53,9 +53,17 @@ def test_a_write_is_confirmed_in_the_chat(page, model):
     model.script(calls(("change_delivery_address", address)), say("Changed."))
     send(page, "Deliver A-1027 to 5 Mill Lane")
     expect(page.locator(".call dd")).to_have_text(["A-1027", "5 Mill Lane"])
+    held = []
+    page.route("**/approve/", lambda route: held.append((route, route.fetch())))
     button(page, "Confirm").click()
     expect(page.locator(".assistant").last).to_have_text("Changed.")
     expect(page.locator(".call .pill")).to_have_text("Done")
+    # On a slow network the answer comes after its button has gone.
+    alert = page.locator("#alert").element_handle()
+    [(route, response)] = held
+    route.fulfill(response=response)
+    page.wait_for_function("(old) => !old.isConnected", arg=alert)
+    expect(page.locator("#alert")).to_be_hidden()
 
 
 def test_a_rejection_reaches_a_user_who_has_gone_on_chatting(demo, page, model, sign_in):

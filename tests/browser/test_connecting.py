@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.conftest import REPORT_VIOLATIONS
+from tests.support import pages
 from tests.support.accounts import link_in
 from tests.support.gitea import PASSWORD, PRIVATE, started
 from tests.support.host import SECRET, Host
@@ -39,8 +40,7 @@ def catalog(gitea, site, host):
 
 def send(chat, text):
     wait_until_live(chat)
-    chat.locator("#text").fill(text)
-    chat.locator("#text").press("Enter")
+    pages.send(chat, text)
 
 
 def sign_in_to_gitea(page, name):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from tests.browser.conftest import REPORT_VIOLATIONS
 from tests.support import catalogs
 from tests.support.host import SECRET, Host, token_for
-from tests.support.pages import assert_accessible, button, wait_for_status, wait_until_live
+from tests.support.pages import assert_accessible, button, send, wait_for_status, wait_until_live
 from tests.support.scripted import ScriptedModel, calls, say
 from tests.support.service import Service
 from tests.support.site import Site
@@ -77,11 +77,6 @@ def opened(page):
     page.locator("#launcher").dblclick()
     wait_until_live(chat_in(page))
     return chat_in(page)
-
-
-def send(chat, text):
-    chat.locator("#text").fill(text)
-    chat.locator("#text").press("Enter")
 
 
 def talk(shop, chat, text="Hello", answer="Hello!"):

@@ -11,7 +11,7 @@ def wait_until_live(page):
 
 def send(page, text):
     page.locator("#text").fill(text)
-    page.keyboard.press("Enter")
+    page.locator("#text").press("Control+Enter")  # On a phone, Enter alone breaks the line.
 
 
 def wait_for_status(page, status):
