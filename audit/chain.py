@@ -73,33 +73,52 @@ def is_sealed(event: Event, link: str, proofs_in: Callable[[int], str]) -> bool:
     return event.seal == sealer.seal_of(event, link, event.number)
 
 
-def in_order(events: QuerySet[Event]) -> Iterator[Event]:
-    """Oldest first, a batch at a time, with no cursor held open in between.
+def numbers_in_batches(events: QuerySet[Event]) -> Iterator[list[int]]:
+    """Oldest first, with no cursor held open in between.
 
     Numbers are found many at a time, since with a filter the database may sort all that are left.
     """
     numbers = (events & sealer.sealed()).order_by("number").values_list("number", flat=True)
-    whole = Event.objects.select_related("payload").order_by("number")
     span = list(numbers[:SPAN])
     while span:
         for start in range(0, len(span), BATCH):
-            yield from whole.filter(number__in=span[start : start + BATCH])
+            yield span[start : start + BATCH]
         span = list(numbers.filter(number__gt=span[-1])[:SPAN])
 
 
-def rows_up_to(last: int) -> Iterator[Any]:
-    """Oldest first, as named tuples that pass for both an event and its payload.
+def in_order(events: QuerySet[Event]) -> Iterator[Event]:
+    whole = Event.objects.select_related("payload").order_by("number")
+    for numbers in numbers_in_batches(events):
+        yield from whole.filter(number__in=numbers)
 
-    Making two model instances for each would take longer than checking them.
+
+def rows_in_order(events: QuerySet[Event]) -> Iterator[Any]:
+    rows = as_rows()
+    for numbers in numbers_in_batches(events):
+        first, last = numbers[0], numbers[-1]
+        if last - first < len(numbers):  # With no gaps, a range is much quicker to build.
+            yield from rows.filter(number__range=(first, last))
+        else:
+            yield from rows.filter(number__in=numbers)
+
+
+def as_rows() -> QuerySet[Any]:
+    """Every event, oldest first, as a named tuple that passes for both it and its payload.
+
+    Making two model instances for each would take longer than checking or exporting them.
     """
     of_payload = {name: F(f"payload__{name}") for name in ["digest", "body", "amendment"]}
-    rows = Event.objects.filter(number__lte=last).annotate(**of_payload).order_by("number")
     columns = [*(field.attname for field in Event._meta.fields), *of_payload]
-    span = rows
+    rows = Event.objects.annotate(**of_payload).order_by("number")
+    return rows.values_list(*columns, named=True)
+
+
+def rows_up_to(last: int) -> Iterator[Any]:
+    span = rows = as_rows().filter(number__lte=last)
     while True:
         row = None
         try:
-            for row in span.values_list(*columns, named=True)[:BATCH]:
+            for row in span[:BATCH]:
                 yield row
         except (DataError, ValueError) as error:
             raise Altered(
