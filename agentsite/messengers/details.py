@@ -10,10 +10,9 @@ from agentsite.messengers.literal import literal, row
 from agentsite.messengers.service import Line, Span
 from audit import masking
 from audit.lib import site_time
-from chat.calls import display, files, provenance, repeats, restored
+from chat.calls import display, files, grounds, provenance, repeats, restored
 from chat.engine import staff_questions
 from chat.models import Call, CallStatus, in_words
-from chat.views.approvals import why_here
 from tools_admin import error_texts
 from tools_admin.access import runs_as
 
@@ -79,7 +78,7 @@ class Details:
             return
         if identity := runs_as.in_words(call.source, call.user):
             yield row(_("Runs as"), self.mask(identity))
-        yield row(_("Why it is here"), self.mask(why_here(call)))
+        yield row(_("Why it is here"), self.mask(grounds.of(call).now))
         if call.expires_at:
             yield row(_("Expires"), site_time.written(call.expires_at))
 

@@ -18,6 +18,7 @@ from agentsite.server import heartbeat
 from audit import sealer
 from audit.models import Event, Head, Spend
 from chat.billing.spending import BILLION
+from chat.dashboard import latest
 from chat.models import OPEN_CALL, OPEN_TURN, Call, Handoff, Notification, Turn
 
 RECENT = timedelta(minutes=5)
@@ -67,9 +68,10 @@ def age(moment: datetime | None) -> float:
 
 
 def recent_work() -> Iterator[Metric]:
-    recent = Event.objects.filter(at__gte=timezone.now() - RECENT)
+    since = timezone.now() - RECENT
+    recent = Event.objects.filter(at__gte=since)
     yield counted("recent_events", "Events in the last 5 minutes.", recent, "kind", RECENT_KINDS)
-    ended = recent.filter(kind="call.ended")
+    ended = latest.call_endings(since)
     yield counted(
         "recent_calls", "Calls ended in the last 5 minutes.", ended, "status", CALL_ENDINGS
     )

@@ -16,6 +16,7 @@ from chat.billing.report import first_of_last
 from chat.dashboard import formatting, latest
 from chat.models import Call, Handoff, HandoffStatus, Turn, approval_queue, inbox
 from tools_admin.access import rights
+from tools_admin.catalog.agents import unfit_to_prefetch
 from tools_admin.models import Agent, Tool, User
 from tools_admin.search import embedder
 
@@ -195,6 +196,14 @@ def agent_drafts(staff: User) -> Iterator[Item]:
     return of_catalog("sometime", _("Agents with a draft"), _("Not yet published."), agents)
 
 
+def lost_prefetches(staff: User) -> Iterator[Item]:
+    every = Agent.objects.filter(enabled=True).select_related("published")
+    keys = [one.pk for one in every if unfit_to_prefetch(one.live.definition.prefetch)]
+    title = _("Agents that skip a read that should run first")
+    detail = _("Only a read that needs no arguments can run before the model is asked.")
+    return of_catalog("soon", title, detail, Agent.objects.filter(pk__in=keys))
+
+
 def unpriced_models(staff: User) -> Iterator[Item]:
     spends = Spend.objects.filter(user="", day__gte=first_of_last(UNPRICED_DAYS), unpriced__gt=0)
     # A model that was used only in tests is not on the page for conversations.
@@ -235,6 +244,7 @@ CHECKS: list[tuple[Callable[[User], Iterator[Item]], str | None]] = [
     (troubled_turns, "audit.view_event"),
     (tools_to_look_at, "tools_admin.view_tool"),
     (agent_drafts, "tools_admin.view_agent"),
+    (lost_prefetches, "tools_admin.view_agent"),
     (unpriced_models, "audit.view_spend"),
 ]
 

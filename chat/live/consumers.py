@@ -161,7 +161,8 @@ class QueuePage(LivePage):
         return self.cards.follow("cards", cards) + self.regions.update(regions)
 
     def summary(self, user: User) -> set[tuple[Any, ...]]:
-        waiting = approval_queue.open_to(user).values_list("pk", "status", "digest", "expires_at")
+        columns = ["pk", "status", "digest", "expires_at", "tool__published"]
+        waiting = approval_queue.open_to(user).values_list(*columns)
         return {*waiting, *((one.pk, one.state) for one in approval_queue.recently_decided(user))}
 
     async def apply(self, batch: list[Event]) -> None:

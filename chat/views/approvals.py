@@ -17,7 +17,7 @@ from django.views.decorators.http import require_POST
 from audit.lib.text import storable
 from audit.views import console_page
 from chat.actions import approval_preview, fetching
-from chat.calls import decided, gate, progress
+from chat.calls import decided, gate, grounds, progress
 from chat.calls.files import fields_for
 from chat.engine import staff_questions
 from chat.exceptions import Refused
@@ -27,7 +27,7 @@ from chat.rendering.fragments import django_template
 from chat.rendering.patches import Fragments, joined
 from chat.toolset import available
 from tools_admin import error_texts
-from tools_admin.access import rule_text, runs_as
+from tools_admin.access import runs_as
 from tools_admin.forms import argument_fields
 from tools_admin.models import User
 
@@ -127,7 +127,7 @@ def card(staff: User, call: Call, is_open: bool, is_in_inbox: bool) -> SafeStrin
         is_in_inbox=is_in_inbox,
         may_retract=not is_open and approval_queue.has_approved(staff, call),
         checks=call.checks.select_related("actor"),
-        why=why_here(call),
+        why=grounds.of(call),
         runs_as=runs_as.in_words(call.version.source, call.user) if may_yet_run else "",
         said=latest[:MESSAGES_SHOWN][::-1],
         said_before=latest[MESSAGES_SHOWN:][::-1],
@@ -137,21 +137,6 @@ def card(staff: User, call: Call, is_open: bool, is_in_inbox: bool) -> SafeStrin
         may_send_again=may_send_again,
         may_trace=staff.has_perm("audit.view_event"),
     )
-
-
-def why_here(call: Call) -> str:
-    assert call.version
-    if call.basis.startswith("rule "):
-        number = int(call.basis.removeprefix("rule "))
-        rule = rule_text.describe(call.version.definition.rules[number - 1])
-        return _("Rule %(number)d: %(rule)s") % {"number": number, "rule": rule}
-    if call.basis == "untrusted" and call.via:
-        return _("An outside agent may have read untrusted content.")
-    if call.basis == "untrusted":
-        return _("The conversation holds untrusted content.")
-    if call.basis == "repeat":
-        return _("It may repeat an earlier request.")
-    return _("No rule matched → %s") % rule_text.OUTCOMES.get(call.then, call.then)
 
 
 def page(request: Any, id: UUID | None = None) -> HttpResponse:

@@ -11,7 +11,7 @@ from django.db.models import Sum
 from django.db.models.functions import Length
 from django.utils import timezone
 
-from audit import chain, export, log, model_requests
+from audit import chain, export, log, model_requests, search
 from audit.models import Event, Payload, Piece
 from tests.support.forms import signed_in
 from tests.support.scripted import Step, calls, chunk, ending, fail, say
@@ -38,6 +38,24 @@ def test_the_log_is_searched_and_filtered(world, auditor):
     assert found("user=customer&tool=get_order") == ["call.ended", "call.started"]
     assert found(f"status=invalid&since={today}&until={today}") == ["call.ended"]
     assert found("until=2000-01-01") == found("user=nobody") == found("since=nonsense") == []
+
+
+def test_an_idempotency_key_finds_its_call_however_old(world, auditor, monkeypatch):
+    monkeypatch.setattr(search, "SEARCHED_AT_ONCE", 2)
+    world.turn(calls(ORDER), calls(("get_order", {"order_id": "A-2"})), say("Yes."))
+    key = world.conversation.calls.first().pk
+    for text in [key, f" {key}-2 ", key.hex.upper()]:
+        found = auditor.get("/admin/audit/", {"text": text}).context["events"]
+        assert [(one.kind, one.call) for one in found] == [
+            ("call.ended", key),
+            ("call.started", key),
+        ]
+
+
+def test_the_filter_for_one_conversation_is_shown_and_can_be_removed(world, auditor):
+    page = auditor.get("/admin/audit/", {"conversation": world.conversation.pk, "tool": "x"}).text
+    assert f"Only the events of conversation {world.conversation.pk}" in page
+    assert 'href="/admin/audit/?tool=x">Remove this filter' in page
 
 
 def test_days_and_times_follow_the_readers_zone_and_language(world, auditor):

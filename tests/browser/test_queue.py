@@ -80,6 +80,25 @@ def test_the_queue_is_live_filtered_and_worked_by_keyboard(demo, sign_in):
     expect(staff.locator("#queue-count")).to_be_hidden()
 
 
+def test_one_look_is_one_preview_though_the_card_is_sent_again(demo, sign_in):
+    customer = sign_in(demo, "demo-customer")
+    ask(demo, customer, "Refund A-1021", ("refund_order", {"order_id": "A-1021", "amount": 44}))
+    staff, held = sign_in(demo, "demo-admin", viewport={"width": 1200, "height": 1600}), []
+    staff.route("**/preview/", lambda route: held.append(route))
+    with staff.expect_request("**/preview/"):
+        staff.goto("/admin/approvals/")
+    wait_until_live(staff)
+    staff.evaluate("socket.close()")
+    expect(staff.locator("#offline")).to_be_visible()
+    wait_until_live(staff)
+    held[0].continue_()
+    expect(staff.locator(".preview")).to_contain_text("Steel kettle")
+    button(staff, "Reject").click()
+    wait_for_status(customer, "idle")
+    expect(staff.locator(".request")).to_have_count(0)
+    assert len(held) == 1
+
+
 def test_an_approver_asks_back_edits_and_sees_how_it_ends(demo, sign_in):
     customer, staff = sign_in(demo, "demo-customer"), open_queue(demo, sign_in, "demo-approver")
     ask(demo, customer, "Refund A-1021", ("refund_order", {"order_id": "A-1021", "amount": 21}))

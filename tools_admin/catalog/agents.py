@@ -1,5 +1,7 @@
 """An agent is stored with its tools' ids, so that renaming a tool changes nothing in it."""
 
+from collections.abc import Iterable
+
 from django.utils.translation import gettext
 
 from audit.lib.text import storable, to_json
@@ -62,7 +64,24 @@ def with_ids(written: AgentDefinition) -> AgentDefinition:
     return with_tools_as(written, {name: key for key, name in names_by_id().items()})
 
 
-def checked(stored: AgentDefinition) -> AgentDefinition:
+def unfit_to_prefetch(keys: Iterable[str]) -> list[Tool]:
+    """Those of these tools that a turn would skip, since they are not reads without arguments."""
+    tools = [plans.current().first(Tool, "pk", int(key)) for key in keys]
+    return [tool for tool in tools if tool and not tool.live.definition.can_be_prefetched]
+
+
+def prefetching(tool: Tool) -> list[Agent]:
+    return [one for one in plans.stored(Agent) if str(tool.pk) in one.live.definition.prefetch]
+
+
+def check_prefetch(keys: Iterable[str]) -> None:
+    if unfit := unfit_to_prefetch(keys):
+        raise CatalogError(
+            gettext("prefetch: %s must be a read that needs no arguments") % unfit[0]
+        )
+
+
+def checked(stored: AgentDefinition, agent: Agent) -> AgentDefinition:
     named = with_names(stored)
     used = {"first_tool": [named.first_tool], "prefetch": named.prefetch}
     used["after"] = [*named.after, *named.after.values()]
@@ -72,12 +91,11 @@ def checked(stored: AgentDefinition) -> AgentDefinition:
                 gettext("%(key)s: %(tool)s is not one of this agent's tools")
                 % {"key": key, "tool": outside[0]}
             )
-    for name in named.prefetch:
-        tool = plans.current().first(Tool, "name", name)
-        if not tool.live.definition.can_be_prefetched:
-            raise CatalogError(
-                gettext("prefetch: %s must be a read that needs no arguments") % tool
-            )
+    # A tool that has changed since it was listed must not hold up every other edit.
+    listed = (
+        [*agent.live.definition.prefetch, *agent.working.definition.prefetch] if agent.pk else []
+    )
+    check_prefetch(key for key in stored.prefetch if key not in listed)
     for start in named.after:
         chain = [start]
         while needed := named.after.get(chain[-1]):

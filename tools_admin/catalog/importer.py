@@ -282,7 +282,10 @@ def import_agent(actor: log.Actor, data: dict[str, Any]) -> list[str]:
     kept = import_defaults.kept(agent, data, defaults_of(AgentDefinition, AgentEntry))
     entry = AgentEntry.model_validate(kept | data)
     definition = model_names.brought_up_to_date(AgentDefinition.model_validate(entry.model_extra))
-    publish(actor, agent, agents.with_ids(definition), kept)
+    stored = agents.with_ids(definition)
+    if "prefetch" in data:
+        agents.check_prefetch(stored.prefetch)
+    publish(actor, agent, stored, kept)
     plans.current().switch(actor, agent, enabled=entry.enabled)
     set_people(actor, agent, entry, kept)
     import_defaults.note_imported(agent, data)

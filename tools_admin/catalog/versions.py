@@ -68,7 +68,7 @@ def checked(target: Target, definition: AnyDefinition) -> AnyDefinition:
             raise CatalogError(_("there is no language with the code %s") % code)
     if isinstance(definition, AgentDefinition):
         model_names.check(definition, cast(Agent, target).live.definition if target.pk else None)
-        return agents.checked(definition)
+        return agents.checked(definition, cast(Agent, target))
     source = plans.current().first(Source, "name", definition.source)
     if definition.source and not source:
         raise CatalogError(_("source: there is none called %s") % definition.source)
@@ -134,7 +134,9 @@ def save_draft(
 ) -> None:
     with plans.editing() as plan:
         refresh(target, seen)
-        definition, before = checked(target, definition), target.working.definition
+        before = target.working.definition
+        if not is_same(definition, target.live.definition):  # A draft can always be given up.
+            definition = checked(target, definition)
         require_right_to(actor, target, before, definition)
         if is_same(definition, before):
             return
@@ -217,6 +219,8 @@ def rebase_draft(target: Target, new: Any) -> None:
 def go_live(actor: log.Actor, target: Target, version: Any) -> None:
     before = readable(target.live.definition) if target.published else {}
     plan, old_name = plans.current(), target.name
+    if isinstance(target, Tool) and target.operation and target.published:
+        plan.update(target.live, upstream=target.upstream)
     plan.update(version, published_at=timezone.now())
     plan.update(target, name=version.definition.name, published=version)
     kind = f"{kind_of(target)}.{'changed' if before else 'created'}"
@@ -241,11 +245,16 @@ def follow_renaming(
 
 
 def roll_back(actor: log.Actor, target: Target, number: int, seen: int) -> None:
-    with plans.editing():
+    with plans.editing() as plan:
         refresh(target, seen)
         if not (old := target.versions.filter(number=number).exclude(published_at=None).first()):
             raise CatalogError(_("Only a version that was once live can be brought back."))
+        before = target.published_id
         publish(actor, target, with_present_names(old), f"Back to version {number}")
+        has_changed = target.published_id != before
+        if has_changed and isinstance(old, ToolVersion) and old.tool.operation:
+            # So that what its source has changed since is proposed again.
+            plan.update(target, upstream=old.upstream, drafted_upstream={})
 
 
 def with_present_names(old: ToolVersion | AgentVersion) -> AnyDefinition:

@@ -145,6 +145,8 @@ class Tool(Granted):
 class ToolVersion(Version):
     tool = models.ForeignKey(Tool, models.PROTECT, related_name="versions")
     source = models.ForeignKey(Source, models.PROTECT, null=True)
+    # The tool's `upstream` when this stopped being live, which a rollback brings back with it.
+    upstream = JSONText(default=dict, editable=False)
 
     class Meta:
         default_permissions = []

@@ -18,7 +18,7 @@ from audit.lib.text import to_json
 from audit.views import console_page
 from tools_admin import lint
 from tools_admin.access import controls
-from tools_admin.catalog import mentions, plans, versions
+from tools_admin.catalog import agents, mentions, plans, versions
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError, Outdated, reason_for
 from tools_admin.forms import refusals
@@ -92,9 +92,19 @@ def edit(request: Any, kind: str, pk: int | None = None) -> HttpResponse:
         context |= preview_of(target, form, is_linted=is_linted) | {"offers_lint": not is_linted}
         if target.pk:
             context["mentions"] = mentions.find(mentions.former_names(target), target.name)
+    if target.pk:
+        context |= lost_prefetch(target)
     context |= {"target": target, "may_edit": request.user.has_perm(f"tools_admin.change_{kind}")}
     title = target.heading if pk else {"tool": _("New tool"), "agent": _("New agent")}[kind]
     return console_page(request, f"catalog/{kind}.html", title, **context)
+
+
+def lost_prefetch(target: Tool | Agent) -> dict[str, Any]:
+    """Where a tool no longer runs before the model is asked, or will not once its draft is live."""
+    if isinstance(target, Agent):
+        return {"not_prefetched": agents.unfit_to_prefetch(target.working.definition.prefetch)}
+    is_fit = all(one.definition.can_be_prefetched for one in [target.live, target.working])
+    return {"not_prefetched_by": [] if is_fit else agents.prefetching(target)}
 
 
 def save(request: Any, target: Any, form: Any, base: Any, press: str) -> None:

@@ -25,7 +25,9 @@ def page(request: Any, pk: int) -> HttpResponse:
     # A draft may hold an administrator's changes that nobody has been granted yet.
     version = tool.working if is_admin else tool.live
     definition = version.definition
-    typed = {key.removeprefix("argument."): text for key, text in request.POST.items()}
+    typed = {
+        one.name: request.POST.get(one.key, "") for one in argument_fields.fields(definition, {})
+    }
     context: dict[str, Any] = {
         "target": tool,
         "kind": "tool",

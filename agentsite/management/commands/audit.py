@@ -23,6 +23,7 @@ from tools_admin.access import people
 from tools_admin.models import User
 
 FILTERS = {
+    "text": "TEXT",
     "user": "NAME",
     "tool": "NAME",
     "status": "STATUS",

@@ -154,7 +154,7 @@ def test_charts_need_no_inline_code_and_no_query_for_each_day(world):
         assert drawn.count('<g class="day">') == drawn.count('<th scope="row">') == 3 * days
         # Nor may a decimal comma get into a position.
         assert not re.search(r'style=|<script|="\d+,\d', drawn)
-    assert counts[0] == counts[1] <= 40
+    assert counts[0] == counts[1] <= 45
 
 
 def test_a_call_counts_once_by_its_last_outcome(world):

@@ -72,6 +72,7 @@ def test_a_rename_breaks_nothing_and_a_fix_is_shown(world, editor):
     page = publish(world, editor, name="track", description="Does get_order well.")
     assert publish_gate.state_of(tool()).results.names("fixed") == ["tracks"]
     assert "Change in tokens" in words(page.response)
+    assert "It is not live yet. Press Publish" in words(page.response)
     assert "This is now live." in page.press("publish")
     assert world.events("gate.passed")[0].details["scenarios"] == 2
     assert store.readable(Scenario.objects.first(), agents.names_by_id()).expect[0].tool == "track"

@@ -36,6 +36,23 @@ def test_a_card_says_why_it_is_here_and_flags_a_repeat(world, staff):
         assert fact in card
 
 
+def test_a_waiting_card_shows_the_rule_that_its_click_will_meet(world, staff):
+    def card_under(then, **more):
+        world.set_catalog(refund={"rules": [{"then": then}], **more})
+        return words(staff.get("/admin/approvals/"))
+
+    card_under("staff")
+    world.turn(calls(REFUND))
+    assert "have changed" not in card_under("staff", description="Pays back.")
+    assert "The rules no longer allow this" in card_under("deny")
+    card = card_under("two_staff")
+    assert "Why it is here Rule 1: always → two" in card
+    assert "Before: Rule 1: always → one member of staff" in card
+    assert "yours would be the first" in card
+    world.approve()
+    assert world.waiting_call().then == "two_staff"
+
+
 def test_filters(world, staff):
     world.turn(calls(REFUND))
     world.turn(calls(("send_mail", {"text": "x"})))

@@ -7,13 +7,14 @@ import pytest
 from django.core.management import call_command
 
 from agentsite.server import startup
+from audit import log
 from chat.actions import approvals
 from chat.exceptions import Conflict
 from tests.support.forms import Page, signed_in, words
 from tests.support.mcp_server import McpServer
 from tests.support.mcp_server import tool as mcp_tool
 from tests.support.scripted import calls, say
-from tools_admin.catalog import export
+from tools_admin.catalog import export, sync_sources, versions
 from tools_admin.models import Listing, Source, Tool
 
 HARMLESS = mcp_tool("notes", "Lists notes.", readOnlyHint=True)
@@ -215,3 +216,34 @@ def test_an_api_document_is_heeded_in_the_same_way(world):
     page.client.post(f"/admin/catalog/tool/{pay.get().pk}/act/", {"noted": ""})
     page.press("read", document=document("delete"))
     assert pay.get().flag == "gone"
+
+
+@pytest.mark.parametrize("changed", [mcp_tool("notes", "Lists all.", readOnlyHint=True), MILD])
+def test_a_change_that_was_rolled_back_is_proposed_again(world, server, page, changed):
+    def state():
+        page.press("read")
+        return sync_sources.compare(notes().live.source)[0].state
+
+    def roll_back(number):
+        versions.roll_back(log.COMMAND_LINE, notes(), number, notes().working.number)
+
+    review(page)
+    reviewed, server.tools = notes().live.number, [changed]
+    assert state() == "changed"
+    page.press("pick", key=["notes"])
+    versions.publish_draft(log.COMMAND_LINE, notes(), notes().working.number)
+    taken = notes().live.number
+    editor = Page(page.client, f"/admin/catalog/tool/{notes().pk}/")
+    editor.press("publish", description="In our own words.")
+    roll_back(taken)
+    assert state() == "same"
+    roll_back(reviewed)
+    assert state() == "changed"
+    roll_back(taken)
+    assert state() == "same"
+
+
+def test_an_operation_that_has_gone_keeps_its_name(world, server, page):
+    review(page)
+    server.tools = [mcp_tool("other", "Another.")]
+    assert "Another. notes notes Gone" in page.press("read")

@@ -9,6 +9,7 @@ from tests.support.forms import Page, signed_in, words
 from tests.support.scripted import calls, say
 from tests.support.service import Answer
 from tools_admin.access import roles
+from tools_admin.exceptions import CatalogError
 from tools_admin.models import Agent, Tool
 
 PROPERTIES = {
@@ -297,3 +298,31 @@ def test_both_peoples_changes_to_a_list_are_kept(world, admin):
 )
 def test_nonsense_in_the_form_is_refused(world, admin, typed, error):
     assert error in editor(admin, "refund").press("draft", typed)
+
+
+def test_as_user_is_not_taken_for_an_argument(world, admin):
+    world.set_catalog(add_note={"parameters": {"properties": {"user": {"type": "string"}}}})
+    page = Page(admin, f"/admin/catalog/tool/{tool('add_note').pk}/try/")
+    for typed in ["anna", ""]:
+        page.press(typed={"argument.user": typed}, user="customer")
+        assert page.values["argument.user"] == [typed]
+
+
+def test_a_prefetch_that_stops_is_reported_and_blocks_no_edit(world, admin):
+    world.set_catalog(support={"prefetch": ["wipe_accounts"]})
+    address = f"/admin/catalog/agent/{Agent.objects.get().pk}/"
+    Page(admin, address).press("draft", title="Help")
+    page = editor(admin, "wipe_accounts")
+    assert "will stop running it first: support" in page.press("draft", effect="write")
+    assert "have stopped running it first: support" in page.press("publish")
+    assert "Agents that skip a read" in words(admin.get("/admin/"))
+
+    page = Page(admin, address)
+    assert "or change them back: wipe_accounts" in words(page.response)
+    page.press(to=f"{address}act/", discard="")
+    assert Agent.objects.get().draft is None
+    assert "This is now live." in page.press("publish", title="Helper")
+    with pytest.raises(CatalogError, match="wipe_accounts must be a read"):
+        world.set_agent(prefetch=["wipe_accounts"])
+    assert "change them back" not in page.press("publish", prefetch=None)
+    assert "Agents that skip a read" not in words(admin.get("/admin/"))
