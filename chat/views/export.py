@@ -69,7 +69,7 @@ def outcome_of(call: Call) -> dict[str, Any]:
 def as_json(conversation: Conversation) -> str:
     messages: list[dict[str, Any]] = [
         {
-            "role": "notice" if message.role == "outcome" else message.role,
+            "role": message.public_role,
             "text": message.text,
             "at": message.created_at.isoformat(),
             "calls": [
@@ -94,9 +94,9 @@ def as_markdown(conversation: Conversation) -> str:
     parts = [f"# {conversation.title}"]
     for message, calls, files in said_in(conversation):
         is_sent = any(one.message_id for one in files)
-        if (message.text or is_sent) and message.role in speakers:
+        if (message.text or is_sent) and message.public_role in speakers:
             when = f"{timezone.localtime(message.created_at):%Y-%m-%d %H:%M %Z}"
-            who = " · ".join(filter(None, [message.author_name, speakers[message.role]]))
+            who = " · ".join(filter(None, [message.author_name, speakers[message.public_role]]))
             parts += [f"## {who} · {when}", citations.text_of(message)]
             for line, one in zip(
                 citations.as_lines(message.citations), message.citations, strict=True

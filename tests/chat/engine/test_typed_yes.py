@@ -1,4 +1,5 @@
 import pytest
+from django.urls import reverse
 from django.utils import translation
 
 from chat.actions import messaging
@@ -40,6 +41,8 @@ def test_it_points_to_the_button_and_the_call_waits_on(
     page = client.get(f"/chat/{world.conversation.pk}/").text
     assert advice in page
     assert f'class="message user" dir="auto">{text}<' in page
+    exported = client.get(reverse("export", args=[world.conversation.pk, "json"])).json()
+    assert [one["role"] for one in exported["messages"][-2:]] == ["user", "notice"]
 
     world.model.script(say("Noted."))
     world.approve(world.customer)
