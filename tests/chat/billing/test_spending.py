@@ -12,6 +12,7 @@ from chat.actions import messaging
 from chat.billing import budgets, spending
 from chat.llm.protocol import Usage
 from chat.models import Budget, BudgetWarning
+from tests.support import websites
 from tests.support.forms import Page, signed_in, words
 from tests.support.scripted import calls, chunk, event, fail, raw, say
 from tests.support.waiting import until
@@ -217,3 +218,14 @@ def test_everyones_total_is_exact_and_keeps_nobody_waiting(world):
     totals = Spend.objects.filter(user="")
     assert totals.aggregate(Sum("steps"), Sum("cost")) == {"steps__sum": 4, "cost__sum": 20}
     assert totals.count() == 2
+
+
+def test_a_websites_person_is_not_sent_to_an_administrator(world):
+    websites.set_website(world)
+    Budget.objects.update(tokens=0)
+    notices = []
+    for person in [world.customer, websites.Session(websites.signed()).user]:
+        world.new_conversation(person)
+        world.turn()
+        notices.append(("starts again" in world.last_text, "administrator" in world.last_text))
+    assert notices == [(True, True), (True, False)]
