@@ -69,7 +69,9 @@ def waiting_note(error: ModelError, pause: float) -> str:
 
 def give_up(turn: Turn, error: ModelError, choice: Choice) -> None:
     """Only an administrator is told of settings and of what the provider said. The log has both."""
-    is_told_all = error.sentence in ABOUT_THE_REQUEST or turn.user.has_perm("tools_admin.change_languagemodel")
+    is_told_all = error.sentence in ABOUT_THE_REQUEST or turn.user.has_perm(
+        "tools_admin.change_languagemodel"
+    )
     notice = explain(error, choice) if is_told_all else _(errors.for_users(error))
     with translation.override("en"):
         cause = explain(error, choice)

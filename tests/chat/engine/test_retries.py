@@ -146,6 +146,11 @@ def test_an_administrator_finds_the_cause_in_the_trace_and_in_their_own_chat(wor
     client.force_login(admin)
     trace = reverse("audit:trace", args=[world.conversation.last_turn().pk])
     assert "Check OPENAI_API_KEY." in client.get(trace).text
+    assert (
+        "Провайдер модели не принял API-ключ."
+        in client.get(trace, headers={"Accept-Language": "ru"}).text
+    )
+    translation.deactivate()
     world.new_conversation(admin)
     world.turn(fail(401, "No."))
     assert world.last_text.endswith("Check OPENAI_API_KEY.")
