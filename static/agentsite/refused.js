@@ -11,6 +11,8 @@ addEventListener("load", () =>
     const first = errors.find((error) => error.checkVisibility());
     if (!first) return added?.scrollIntoView();
     first.scrollIntoView({ block: "center" });
+    // Some refusals say to reload the page, which would else send the refused form again.
+    if (!added && document.querySelector(":is(main, #content) form[method=post]")) history.replaceState(null, "");
     // Passwords come back empty, and a form of nothing else is typed again from the top.
     const fields = [...(first.form?.querySelectorAll("input:not([type=hidden])") ?? [])];
     const start = fields.every(({ type }) => type === "password") ? fields[0] : null;

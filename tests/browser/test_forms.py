@@ -35,6 +35,8 @@ def test_the_page_moves_to_a_new_rule_and_to_an_error(demo, sign_in):
         button(page, "Save draft").click()
     expect(page.get_by_text("Input should be greater than 0").first).to_be_in_viewport()
     expect(page.get_by_label("Timeout")).to_be_focused()
+    page.reload()
+    expect(page.get_by_label("Timeout")).not_to_have_value("0")
     page.goto(f"{page.url}rules/")
     with page.expect_navigation():
         button(page, "Add a rule").click()

@@ -71,7 +71,12 @@ def of(source: Source, refused: QueryDict) -> dict[str, Any]:
         pill, label = states["draft" if has_draft else entry.state]
         made = row(entry, entry.tool, label)
         about = entry.problem or (entry.proposed.description if entry.proposed else "")
-        facts = {"state": entry.state, "pill": pill, "label": label, "changes": entry.changes}
+        facts: dict[str, Any] = {
+            "state": entry.state,
+            "pill": pill,
+            "label": label,
+            "changes": entry.changes,
+        }
         facts["is_ticked"] = entry.key in picked if was_picking else entry.state == "changed"
         operations.append(made | facts | {"about": cut(about, 140)})
     waiting = []
