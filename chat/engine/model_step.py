@@ -85,7 +85,7 @@ def request_for(turn: Turn, offer: Offer, endpoint: Endpoint) -> tuple[Request, 
         return structured_output.request_for(turn, request), pictures
     request = replace(request, must_call=first_calls.required_call(turn, offer))
     request = review.corrected(request, turn.misfit, offer)
-    return review.after_failures(request, turn.failures), pictures
+    return review.after_failures(request, turn.failures, turn.misfit), pictures
 
 
 def tell_of_unseen_pictures(turn: Turn) -> None:
@@ -164,6 +164,7 @@ class ModelStep:
             turn_state.renew(turn)
         if not reply:
             if self.error:
+                turn.misfit = turn.misfit | review.left_by(self.error, self.request)
                 details = self.charge() | refused_text(self.error, self.offer)
                 retries.after_failure(turn, self.choice, self.error, **details)
             else:  # This process is stopping.

@@ -58,6 +58,7 @@ SHAPES = r"""
     | <NAME(?:>\s*+[<{]|>[^<]*+</NAME>|\s++\w++=|\s*+/>)
     | \bto=functions\.NAME\b
 """
+WHOLE_NAME = r"(?<![\w-])NAME(?![\w-])"
 OPENING = re.compile(r"\s*+\[?\s*+([\w-]*+)(.?)", re.DOTALL)
 
 
@@ -102,6 +103,15 @@ def refusal_of(text: str) -> ModelError:
     error = errors.CALL_AS_TEXT.error()
     error.written = text
     return error
+
+
+def tool_meant(text: str, tools: Sequence[str]) -> str:
+    """The first of these that is named from the call's start on, if any is."""
+    start = start_in(text, tools) if tools else None
+    if start is None:
+        return ""
+    found = pattern_for(WHOLE_NAME, tuple(tools)).search(text, start)
+    return found[0] if found else ""
 
 
 def is_only_a_quoted_call(text: str, tools: Sequence[str]) -> bool:

@@ -33,17 +33,19 @@ class LiveModel:
         description = recordings.described(request, self.environment.model_name, self.is_built_in)
         charge = partial(self.charge, len(to_json(description)))
         failures: list[str] = []
+        misfit = review.Misfit()
         while True:
             self.renew_or_abandon()
             try:
                 model = self.environment.choice.connect()
-                asked = review.after_failures(request, failures)
+                asked = review.after_failures(request, failures, misfit)
                 reply = unwatched.ask(model, asked, NullListener(), charge, self.renew_or_abandon)
             except ModelError as error:
                 pause = retries.pause_after(error, failures)
                 if pause is None or error.cause == "overflow":
                     raise
                 failures.append(error.cause)
+                misfit |= review.left_by(error, request)
                 self.sleep(pause)
             else:
                 self.tape.takes.append(recordings.recorded(description, reply))

@@ -13,14 +13,16 @@ from typing import Any, TypedDict
 from django.utils.translation import gettext_noop
 
 from chat.engine.guards import lookups
-from chat.llm import announcements
+from chat.llm import announcements, written_calls
 from chat.llm.protocol import (
     ASK_FOR_A_PERSON,
     AssistantMessage,
     Entry,
+    ModelError,
     Note,
     Reply,
     Request,
+    WantedCall,
 )
 from chat.toolset.available import Offer
 from tools_admin.definitions.tool_and_agent import AgentDefinition
@@ -51,6 +53,8 @@ class Misfit(TypedDict, total=False):
     # A reply that announced a call, and whether this turn has had its one nudge.
     announced: str
     was_nudged: bool
+    # The tool that a call written as text was meant for.
+    written: str
 
 
 @dataclass(frozen=True)
@@ -88,8 +92,9 @@ def of_reply(
     if not (reply.calls or lasting) and step < agent.max_steps and needs_a_nudge(reply, request):
         nudged: Misfit = {"announced": reply.text, "was_nudged": True}
         return Verdict(None, nudged, {"why": "it announced a call and made none"})
-    is_looking = request.wanted and request.wanted.name != misfit.get("tool")
-    if is_looking and request.wanted and {c.name for c in reply.calls} == {request.wanted.name}:
+    asked_for = request.wanted.name if request.wanted else ""
+    is_looking = misfit.get("tool", asked_for) != asked_for
+    if is_looking and {call.name for call in reply.calls} == {asked_for}:
         return Verdict(reply, misfit)  # The call that it is for is still to be asked for.
     return Verdict(reply, lasting)
 
@@ -117,10 +122,21 @@ def corrected(request: Request, misfit: Misfit, offer: Offer) -> Request:
     return replace(with_entries(request, Note(advice)), must_call=False, wanted=wanted)
 
 
-def after_failures(request: Request, causes: list[str]) -> Request:
-    """The same request again would get the same call written as text."""
-    is_told = "markup" in causes and request.tools
-    return with_entries(request, Note(AS_TEXT)) if is_told else request
+def left_by(error: ModelError, request: Request) -> Misfit:
+    """What the next try is to know of this failure."""
+    meant = written_calls.tool_meant(error.written, [tool.name for tool in request.tools])
+    return {"written": meant} if meant else {}
+
+
+def after_failures(request: Request, causes: list[str], misfit: Misfit) -> Request:
+    """Ask for the call that was written as text. Only told so, a small model just apologises."""
+    if "markup" not in causes or not request.tools:
+        return request
+    wanted = request.wanted
+    meant = next((tool for tool in request.tools if tool.name == misfit.get("written")), None)
+    if meant and not (wanted or request.must_call):
+        wanted = WantedCall(meant.name, meant.parameters, may_be_forced=meant.is_read)
+    return replace(with_entries(request, Note(AS_TEXT)), wanted=wanted)
 
 
 def with_entries(request: Request, *entries: Entry) -> Request:

@@ -181,6 +181,35 @@ def test_bare_json_is_not_run_and_the_model_is_told(world):
     assert [one.path for one in world.service.ledger] == ["/orders/A-1"]
 
 
+def test_a_server_with_a_grammar_is_held_to_the_call_that_was_written_as_text(world):
+    world.add_model("local", world.model.url, preset="llamacpp")
+    world.set_agent(model="local")
+    written = say('{"name": "get_order", "arguments": {"order_id": "A-1"}}')
+    world.turn(written, written, say("Here."))
+    first, second, third = world.model.requests
+    call, _ = second["response_format"]["json_schema"]["schema"]["anyOf"]
+    assert call["properties"]["name"] == {"enum": ["get_order"]}
+    assert (second["tools"], "response_format" in third) == (first["tools"], False)
+    assert said(world) == ["", "Here."]
+    assert [one.path for one in world.service.ledger] == ["/orders/A-1"]
+
+
+@pytest.mark.parametrize(
+    ("written", "forced"),
+    [
+        ('Not refund: <tool_call>{"name": "get_order"', "get_order"),
+        ('refund(order_id="A-1", amount=20)', None),
+        ('<tool_call>{"name": "get_orders"}', None),
+    ],
+)
+def test_only_a_read_that_was_written_as_text_is_forced(world, written, forced):
+    world.add_model("hosted", world.model.url, preset="other")
+    world.set_agent(model="hosted")
+    world.turn(say(written), LOOK, say("Here."))
+    choice = world.model.requests[1].get("tool_choice")
+    assert (choice and choice["function"]["name"]) == forced
+
+
 @pytest.mark.parametrize("sensitive", [[], ["text"]])
 def test_a_call_as_text_is_logged_unless_it_may_hold_a_secret(world, sensitive):
     world.import_catalog(catalogs.shop(world.service.url, add_note={"sensitive": sensitive}))
