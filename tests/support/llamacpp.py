@@ -87,6 +87,8 @@ def _serve(weights):
     params.use_jinja, params.chat_template = True, TEMPLATE
     params.n_parallel, params.n_ctx = 1, WINDOW
     params.sampling.temp = 0
+    # Having named the city of the tests' order, the smallest model may name it without end.
+    params.antiprompt = [", Leeds"]
     params.ui = params.fit_params = params.warmup = False
     params.verbosity = 1
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = 2

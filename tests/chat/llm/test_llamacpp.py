@@ -8,6 +8,7 @@ import pytest
 from chat.llm.client import connect
 from chat.llm.presets import Options
 from chat.llm.protocol import ModelError, Note, Request, ToolSpec, UserMessage, WantedCall
+from chat.prompt import history
 from chat.providers import probe
 from tests.support import llamacpp
 from tests.support.scripted import Ears
@@ -32,7 +33,10 @@ def failure_of(model, text):
     return caught.value
 
 
-def test_a_message_becomes_a_call_and_its_result_an_answer(world, settings, url):
+def test_a_message_becomes_a_call_and_its_result_an_answer(world, settings, url, monkeypatch):
+    # So small a model answers differently at each time of day.
+    monkeypatch.setattr("chat.llm.transcript.with_stamps", iter)
+    monkeypatch.setattr(history, "date_line", lambda day: "Today is Saturday, 2027-01-02.")
     settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY = url, llamacpp.KEY
     world.set_catalog(support={"tools": ["get_order"], "require_call": True})
     world.new_conversation()
@@ -54,11 +58,11 @@ def test_a_wanted_call_is_held_to_its_values_after_the_cached_tools(url):
         return {"type": "object", "properties": {"order": order}, "required": ["order"]}
 
     model, ears = connect(url, llamacpp.KEY, "", "llamacpp", Options(max_tokens=100)), Ears()
-    history = [UserMessage("Refund my kettle")]
+    asked = [UserMessage("Refund my kettle")]
     tools = [ToolSpec("refund", "Refunds an order.", taking({"type": "string"}))]
-    first = model.reply(Request("Help.", history, tools), Ears())
+    first = model.reply(Request("Help.", asked, tools), Ears())
     wanted = WantedCall("refund", taking({"enum": ["K-77"]}))
-    second = model.reply(Request("Help.", [*history, Note("Again.")], tools, wanted=wanted), ears)
+    second = model.reply(Request("Help.", [*asked, Note("Again.")], tools, wanted=wanted), ears)
     assert ([json.loads(one.arguments) for one in second.calls], ears.heard) == (
         [{"order": "K-77"}],
         "",

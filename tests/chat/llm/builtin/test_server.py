@@ -68,7 +68,7 @@ def tokens_read(running, request):
     fresh = prompts.Prompts(running.server)
     running.server.client.post("/slots/0?action=erase").raise_for_status()
     fresh.load(running.adapter.body_for(request), lambda done, total: counts.append(total))
-    return counts[-1]
+    return max(counts)
 
 
 def test_the_template_shows_past_calls_and_takes_no_marker_from_text(model, running):
