@@ -12,7 +12,8 @@ def make_way(user: User, conversation: Conversation, last: Turn, question: Messa
     If it has to stay, so does all that follows, and only its own requests are withdrawn.
     """
     stays = rewind.has_to_stay(conversation, question)
-    is_last = question == conversation.last_said()
+    latest = conversation.last_said()
+    is_last = latest and latest.first_wording == question.first_wording
     if last.status == TurnStatus.WAITING and (is_last or not stays):
         turn_state.close(last, TurnStatus.DONE, results.EDITED, user)
     since = conversation.calls.filter(message__gt=question.pk)
@@ -23,5 +24,5 @@ def make_way(user: User, conversation: Conversation, last: Turn, question: Messa
         turn_state.add_late_outcomes(last)
     else:
         rewind.take_back_from(conversation, question)
-        if question.pk < last.cut.get("results_from", 0):
+        if question.pk <= last.cut.get("results_from", 0):
             last.cut = {}  # The next turn starts from it, and it was made for a longer history.

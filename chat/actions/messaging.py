@@ -180,7 +180,7 @@ def send_message(
         if last and last.status == TurnStatus.WAITING:
             move_on_from(last, user)
         turn = begin_turn(user, conversation, last, is_message=not schema, schema=schema, key=key)
-        original = edited and (edited.original or edited.pk)
+        original = edited.first_wording if edited else None
         message = turn_state.add_message(
             turn, "user", text, is_edit=bool(edited), original=original, page=page
         )

@@ -1,6 +1,7 @@
 """Taking back the end of a conversation. What was really done is never among what goes."""
 
-from django.db.models import Q, QuerySet
+from django.db.models import BigIntegerField, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -25,10 +26,12 @@ def has_to_stay(conversation: Conversation, question: Message) -> bool:
 
 
 def calls_for(conversation: Conversation, question: Message) -> QuerySet[Call]:
-    """Those that the model made before the user's next message."""
-    made = conversation.calls.filter(message__gt=question.pk, made_by=None)
-    following = conversation.messages.filter(role="user", about=None, pk__gt=question.pk).first()
-    return made.filter(message__lt=following.pk) if following else made
+    """Those that the model made for it in any wording, each before the user's next message."""
+    before = conversation.messages.filter(role="user", about=None, pk__lt=OuterRef("message"))
+    first_wording = Coalesce("original", "pk", output_field=BigIntegerField())
+    request = before.order_by("-pk").values(first=first_wording)[:1]
+    made = conversation.calls.filter(made_by=None).alias(request=Subquery(request))
+    return made.filter(request=question.first_wording)
 
 
 def take_back_from(conversation: Conversation, question: Message) -> None:

@@ -265,6 +265,10 @@ class Message(models.Model):
         return bool(self.text) or self.role == "user"
 
     @property
+    def first_wording(self) -> int:
+        return self.original or self.pk
+
+    @property
     def public_role(self) -> str:
         """As people, the API and exports know it."""
         return {"outcome": "notice", "assent": "user"}.get(self.role, self.role)

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.html import escape
@@ -89,7 +89,8 @@ def count_badge(count: int) -> SafeString:
 
 def card(staff: User, call: Call, is_open: bool, is_in_inbox: bool) -> SafeString:
     assert call.version
-    said = call.conversation.messages.filter(SHOWN, pk__lte=call.message_id or 0)
+    was_there = Q(superseded_at=None) | Q(superseded_at__gt=call.created_at)
+    said = call.conversation.messages.filter(SHOWN, was_there, pk__lte=call.message_id or 0)
     if call.conversation.is_deleted:
         said = said.none()
     said = said.only("conversation", "role", "text", "citations")

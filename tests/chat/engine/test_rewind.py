@@ -7,6 +7,7 @@ from django.db import connection
 from chat.actions import approvals, conversations, messaging
 from chat.exceptions import Conflict
 from tests.support.caller import Caller
+from tests.support.forms import words
 from tests.support.scripted import calls, fail, say
 from tests.support.service import Answer
 from tests.support.waiting import until
@@ -174,12 +175,42 @@ def test_what_has_to_stay_loses_only_the_edited_messages_own_requests(world):
     assert shown(world)[-3:] == ["Refund (A-1, 20): Cancelled", "Edited", "refund"]
 
 
-def test_an_edit_from_before_the_cut_gives_the_model_what_came_before_it(world):
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_a_second_edit_of_what_stays_withdraws_the_request_of_the_first(world, goes_on):
+    world.set_catalog(add_note={"rules": [{"then": "run"}]})
+    world.turn(note("x"), say("Noted."))
+    edit(world, refund(), of="Hello")
+    if goes_on:
+        world.turn(say("At nine."), text="When?")
+    edit(world, refund(30), of="Hello", text="Edited again")
+    assert world.statuses == ["done", "cancelled", "waiting"]
+
+
+def test_an_edit_needs_a_person_to_repeat_a_change_that_another_has_followed(world):
+    world.set_catalog(add_note={"rules": [{"then": "run"}]})
+    world.turn(note("Mill Lane"), say("Noted."))
+    world.turn(note("Oak Road"), say("Noted."), text="Another")
+    edit(world, note("Mill Lane"), of="Hello")
+    assert (world.statuses, len(world.service.changes)) == (["done", "done", "waiting"], 2)
+
+
+def test_an_approver_reads_the_conversation_that_led_to_the_request(world, client):
+    world.turn(say("Hi"))
+    world.turn(say("Shall I refund 500?"), text="It never came")
+    edit(world, refund(), text="Yes, do", of="It never came")
+    client.force_login(world.approver)
+    card = words(client.get("/admin/approvals/"))
+    assert "customer Hello Assistant Hi customer Yes, do" in card
+    assert "500?" not in card
+
+
+@pytest.mark.parametrize("edited", ["Second", "Third"])
+def test_an_edit_from_the_cut_back_gives_the_model_what_came_before_it(world, edited):
     for text in ["First", "Second", "Third"]:
         world.turn(say("Ok"), text=text)
     turn, third = world.conversation.last_turn(), world.conversation.last_said().pk
     world.conversation.turns.update(cut=turn.cut | {"start": third, "results_from": third})
-    edit(world, say("Ok"), of="Second")
+    edit(world, say("Ok"), of=edited)
     assert b"First" in world.model.bodies[-1]
 
 
