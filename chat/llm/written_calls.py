@@ -59,6 +59,7 @@ SHAPES = r"""
     | \bto=functions\.NAME\b
 """
 WHOLE_NAME = r"(?<![\w-])NAME(?![\w-])"
+FIRST_VALUE = re.compile(r"""["']\s*+:|\(\s*+(?:["']|\w++\s*+=)|<parameter|<arg_""")
 OPENING = re.compile(r"\s*+\[?\s*+([\w-]*+)(.?)", re.DOTALL)
 
 
@@ -106,11 +107,14 @@ def refusal_of(text: str) -> ModelError:
 
 
 def tool_meant(text: str, tools: Sequence[str]) -> str:
-    """The first of these that is named from the call's start on, if any is."""
+    """The one of these that the call names, if any. A word in its arguments names nothing."""
     start = start_in(text, tools) if tools else None
     if start is None:
         return ""
-    found = pattern_for(WHOLE_NAME, tuple(tools)).search(text, start)
+    call, name = text[start:], pattern_for(WHOLE_NAME, tuple(tools))
+    field = pattern_for(NAMING_FIELD, tuple(tools)).search(call)
+    in_field = field[0].partition(":")[2] if field else ""
+    found = name.search(FIRST_VALUE.split(call, 1)[0]) or name.search(in_field)
     return found[0] if found else ""
 
 

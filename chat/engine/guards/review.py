@@ -135,7 +135,8 @@ def after_failures(request: Request, causes: list[str], misfit: Misfit) -> Reque
     wanted = request.wanted
     meant = next((tool for tool in request.tools if tool.name == misfit.get("written")), None)
     if meant and not (wanted or request.must_call):
-        wanted = WantedCall(meant.name, meant.parameters, may_be_forced=meant.is_read)
+        is_harmless = meant.is_read and meant.name != ASK_FOR_A_PERSON
+        wanted = WantedCall(meant.name, meant.parameters, may_be_forced=is_harmless)
     return replace(with_entries(request, Note(AS_TEXT)), wanted=wanted)
 
 

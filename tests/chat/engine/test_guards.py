@@ -200,11 +200,12 @@ def test_a_server_with_a_grammar_is_held_to_the_call_that_was_written_as_text(wo
         ('Not refund: <tool_call>{"name": "get_order"', "get_order"),
         ('refund(order_id="A-1", amount=20)', None),
         ('<tool_call>{"name": "get_orders"}', None),
+        ('<tool_call>{"name": "ask_for_a_person"}', None),
     ],
 )
 def test_only_a_read_that_was_written_as_text_is_forced(world, written, forced):
     world.add_model("hosted", world.model.url, preset="other")
-    world.set_agent(model="hosted")
+    world.set_agent(model="hosted", handoff=["group:Approvers"])
     world.turn(say(written), LOOK, say("Here."))
     choice = world.model.requests[1].get("tool_choice")
     assert (choice and choice["function"]["name"]) == forced

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from chat.llm import written_calls
 from chat.llm.protocol import ModelError
 from chat.llm.reply_filter import ReplyBuilder
 from tests.support.scripted import Ears
@@ -79,3 +80,23 @@ def test_what_only_quotes_or_resembles_a_call_is_the_answer(text):
 def test_thinking_that_ends_in_mid_line_is_kept_apart(thought):
     reply = folded(f"{thought}</think> It has shipped.", Ears(), 3)
     assert (reply.text, reply.reasoning) == ("It has shipped.", thought.removeprefix("<think>"))
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        (f"Not search: {CALL}", "get_order"),
+        ('{"arguments": {"note": "search"}, "name": "get_order"}', "get_order"),
+        ('{"get_order": {"action": "search"}}', "get_order"),
+        ('get_order(action="search")', "get_order"),
+        ('<invoke name="get_order"><parameter name="search">', "get_order"),
+        ("<function=get_order>", "get_order"),
+        ("[TOOL_CALLS]get_order[ARGS]{}", "get_order"),
+        ('<tool_call>{"name": "add_note", "arguments": {"text": "search for it"}}', ""),
+        ('<tool_call>add_note(text="search")', ""),
+        ("<function=add_note><parameter=text>search", ""),
+        ("<tool_call>add_note<arg_key>text</arg_key><arg_value>search", ""),
+    ],
+)
+def test_the_tool_that_was_meant_is_never_a_word_of_the_arguments(text, meant):
+    assert written_calls.tool_meant(text, ["search", "get_order"]) == meant
