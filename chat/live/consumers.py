@@ -14,7 +14,7 @@ from chat.models import Conversation, approval_queue
 from chat.rendering import sidebar
 from chat.rendering.fragments import fragment
 from chat.rendering.patches import Patcher, swap
-from chat.rendering.timeline import CHANGES, Timeline, is_quick
+from chat.rendering.timeline import CHANGES, LONGEST_QUICK_TEXT, Timeline, is_quick
 from chat.runtime import events
 from chat.runtime.events import Event, TextWritten
 from chat.views import approvals
@@ -102,7 +102,9 @@ class ChatPage(HomePage):
                 texts.clear()
         if timeline.has_gap or not timeline.draft.can_follow(texts):
             await self.bring_up_to_date()
-        if html := timeline.draft.write(texts):
+        if timeline.draft.lacks(texts) > LONGEST_QUICK_TEXT:
+            await self.show(lambda user: timeline.draft.write(texts))
+        elif html := timeline.draft.write(texts):
             await self.send(html)
         await super().apply(batch)
 

@@ -46,3 +46,11 @@ class Finder(LinkifyIt):
 
 
 FINDER = Finder()
+
+
+def first_in(text: str, most: int) -> list[Match]:
+    """At most so many, since each takes time to find. The rest of the text is not read."""
+    signs = list(islice(SIGN.finditer(text), most + 1))
+    if len(signs) > most:  # Cut between words, or a link could lead to half of an address.
+        text = "".join(text[: signs[most].end()].rsplit(None, 1)[:-1])
+    return (signs and FINDER.match(text)) or []

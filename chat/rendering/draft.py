@@ -44,6 +44,13 @@ class ShownDraft:
             length = max(length, event["offset"] + len(event["text"]))
         return True
 
+    def lacks(self, texts: list[TextWritten]) -> int:
+        """How many characters these would add."""
+        if not texts:
+            return 0
+        shown = self.writing.length if texts[-1]["draft_key"] == self.key else 0
+        return max(one["offset"] + len(one["text"]) for one in texts) - shown
+
     def write(self, texts: list[TextWritten]) -> str:
         """Return the HTML that adds whatever of these follows on from the draft."""
         cleared: Fragments = {}

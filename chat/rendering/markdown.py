@@ -22,8 +22,9 @@ from chat.llm.reply_filter import LONGEST_ANSWER
 from chat.rendering import addresses
 
 # Parsing costs by the mark, not by the letter: line ends, cells, emphasis, links, list items.
-MARK = re.compile(rf"[\r\n|*_`~<>&\[\\]|[-+.)][ \t]|(?i:{addresses.SIGN.pattern})")
-MOST_MARKS = 20_000
+MARK = re.compile(r"[\r\n|*_`~<>&\[\\]|[-+.)][ \t]")
+MOST_MARKS, MARKS_AN_ADDRESS = 20_000, 5
+MOST_ADDRESSES_IN_A_MESSAGE = 100
 # Short rows are filled out to a table's width, and a reference repeats its address at each use.
 TOKENS_A_MARK, ADDRESS_GROWTH = 6, 10
 
@@ -113,7 +114,7 @@ CLEANER = nh3.Cleaner(
 
 
 def marks_in(text: str) -> int:
-    return len(MARK.findall(text))
+    return len(MARK.findall(text)) + MARKS_AN_ADDRESS * len(addresses.SIGN.findall(text))
 
 
 def parse(text: str) -> list[Token]:
@@ -154,7 +155,7 @@ def unformatted(text: str) -> SafeString:
 def with_links(text: str) -> SafeString:
     """For what a person wrote, which is not Markdown. Its addresses are links by the same rules."""
     parts, end = [], 0
-    for found in (addresses.FINDER.pretest(text) and addresses.FINDER.match(text)) or []:
+    for found in addresses.first_in(text, MOST_ADDRESSES_IN_A_MESSAGE):
         link = format_html('<a href="{}">{}</a>', PARSER.normalizeLink(found.url), found.raw)
         parts += [escape(text[end : found.index]), CLEANER.clean(link)]
         end = found.last_index

@@ -5,6 +5,7 @@ import random
 import threading
 from contextlib import suppress
 from html.parser import HTMLParser
+from uuid import uuid4
 from xml.etree import ElementTree
 
 import pytest
@@ -242,3 +243,21 @@ def test_a_page_goes_back_when_an_edit_replaces_all_that_it_began_with(
     assert f"Question {number - 1}" in shown
     assert "Edited" in shown
     assert [one.tag for one in page.find("earlier")] == ["button"] * (number > 15)
+
+
+@pytest.mark.parametrize(("length", "threads"), [(100, 0), (5000, 1)])
+def test_much_text_at_once_is_rendered_off_the_loop_that_all_pages_share(
+    world, monkeypatch, length, threads
+):
+    world.send()
+    world.conversation.turns.update(status="running", lease=uuid4())
+    page, off_loop = Page(world), []
+
+    async def as_user(work, on=None):
+        off_loop.append(work)
+        return page.localised(work)
+
+    monkeypatch.setattr(page, "as_user", as_user)
+    key = world.conversation.last_turn().draft_key
+    page.take([{"type": "text_written", "draft_key": key, "offset": 0, "text": "a" * length}])
+    assert (page.draft, len(off_loop)) == ("a" * length, threads)

@@ -13,7 +13,7 @@ HEAVY = {
     "a table with short rows": ("|a" * 120 + "\n" + "|-" * 120 + "\n" + "a\n" * 240 + "\n") * 10,
     "a long address, often used": f"[a]: http://example.com/{'a' * 20_000}\n\n" + "[a] " * 5000,
     "a huge list": "- <b>\n" * 30_000,
-    "countless addresses": "www.a.b " * 24_000,
+    "countless addresses": "https://a.example/page " * 4001,
     "deep quotes": (">" * 19 + "a\n\n") * 5000,
 }
 

@@ -181,3 +181,10 @@ def test_skipping_the_parser_for_mere_words_changes_nothing(pieces):
     for piece in ["A ", *pieces]:
         draft.add(piece)
         assert draft.html == markdown.render(draft.last)
+
+
+def test_only_a_messages_first_addresses_are_links():
+    text = "https://a.example/b " * 1500
+    html = markdown.with_links(text)
+    assert [one["href"] for one in links_in(html)] == ["https://a.example/b"] * 100
+    assert re.sub("</?a.*?>", "", html) == text
