@@ -37,7 +37,8 @@ def patterns_for(query: str) -> list[str]:
 
 
 def saying(patterns: list[str]) -> QuerySet[Message]:
-    said = Message.objects.filter(role__in=["user", "assistant", "staff"], superseded_at=None)
+    roles = ["user", "assent", "assistant", "staff"]
+    said = Message.objects.filter(role__in=roles, superseded_at=None)
     return said.filter(*(Q(text__regex=pattern) for pattern in patterns))
 
 

@@ -6,6 +6,7 @@ from chat.actions import messaging
 from chat.calls import display
 from chat.engine import typed_yes
 from chat.exceptions import Conflict
+from chat.rendering import sidebar
 from tests.support.caller import Caller
 from tests.support.scripted import calls, say
 
@@ -87,3 +88,8 @@ def test_so_many_are_kept_and_more_are_refused_in_the_same_words(world, waiting)
     with pytest.raises(Conflict, match="Press “Confirm”"):
         world.send("yes")
     assert world.statuses == ["waiting"]
+
+
+def test_the_search_finds_it_as_any_message_of_the_users(world, waiting):
+    world.send("Absolutely")
+    assert len(sidebar.listed(world.customer, "absolutely")["past"]) == 1
