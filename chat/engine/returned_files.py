@@ -59,7 +59,7 @@ def keep(sent: Call, file: File, *, is_the_answer: bool = False) -> dict[str, An
         why = str(refusal)
     except Exception:
         logger.exception("A file of call %s was not kept", sent.pk)
-        why = "The cause is in the server's log."
+        why = "Something went wrong on our side."
     note = f"The tool returned this file, but it was not kept, so the user cannot have it. {why}"
     return {"name": store.plain_name(file.name), "note": note}
 

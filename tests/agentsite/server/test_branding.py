@@ -60,3 +60,7 @@ def test_pages_and_letters_have_the_name_and_the_logo(
 def test_a_bad_setting_is_named(monkeypatch, name, value, reason):
     with pytest.raises(ImproperlyConfigured, match=f"AGENTSITE_{name}.*{reason}"):
         settings_with(monkeypatch, **{name: value})
+
+
+def test_the_error_page_gives_advice_that_a_customer_can_follow(rf):
+    assert "Try again later" in branding.server_error(rf.get("/")).text
