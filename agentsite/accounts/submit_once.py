@@ -8,6 +8,7 @@ request, which is stored nowhere, so not even the site's own keys open it.
 import base64
 import hashlib
 import json
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -16,6 +17,7 @@ from typing import Any
 
 from cryptography.fernet import Fernet
 from django.conf import settings
+from django.db import DatabaseError, transaction
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -24,8 +26,14 @@ from django.utils.crypto import salted_hmac
 from agentsite.accounts.models import Submission
 from tools_admin.lib import threads
 
+logger = logging.getLogger(__name__)
+
 ANSWER_LASTS = timedelta(minutes=5)
 LONGEST_WAIT_SECONDS = 45  # A proxy usually gives up after 60.
+# In bytes, for all but staff. A refused form repeats whatever was typed, which could fill the disk.
+LARGEST_ANSWER = 200_000
+SWEEP_PAUSE_SECONDS = 60
+sweep_due_at = 0.0
 
 
 @dataclass(frozen=True)
@@ -81,36 +89,39 @@ class SentForm:
         session_lasts = timedelta(seconds=settings.SESSION_COOKIE_AGE)
         self.lasts = session_lasts if request.user.is_authenticated else ANSWER_LASTS
 
-    def claim(self) -> bool:
-        """Whether this request is the first, and so the one to act."""
+    def claim(self) -> Submission | None:
+        """The same form's earlier submission. If there is none, this request is the one to act."""
         now = timezone.now()
-        Submission.objects.filter(expires_at__lt=now).delete()
-        old = Submission.objects.filter(sent_at__lt=now - ANSWER_LASTS)
-        old.exclude(answer="").update(answer="")
         defaults = {"sent_at": now, "expires_at": now + self.lasts}
-        return Submission.objects.get_or_create(key=self.key, defaults=defaults)[1]
+        row, is_first = Submission.objects.get_or_create(key=self.key, defaults=defaults)
+        return None if is_first else row
 
+    @transaction.atomic  # On SQLite, only transactions wait their turn in order.
     def finish(self, request: Any, response: HttpResponse) -> None:
         """After an error or a download, the same form may be sent again."""
         is_download = response.streaming or "Content-Disposition" in response
         if response.status_code >= 400 or is_download:
             self.row.delete()
+        elif len(response.content) > LARGEST_ANSWER and not request.user.is_staff:
+            self.row.update(answer="")
         else:
             answer = json.dumps(asdict(Answer.of(request, response)))
             self.row.update(answer=self.cipher.encrypt(answer.encode()).decode())
 
-    def first_answer(self) -> Answer | None:
-        sealed = self.row.values_list("answer", flat=True).first()
-        return Answer(**json.loads(self.cipher.decrypt(sealed))) if sealed else None
+    def opened(self, sealed: str) -> Answer:
+        return Answer(**json.loads(self.cipher.decrypt(sealed)))
 
-    def wait(self, until: float) -> bool:
-        """Wait while the first request is at work. Return whether it ended in time."""
-        while self.row.filter(answer=None).exists():
-            if time.monotonic() > until:
-                return False
-            threads.release_connection()
-            time.sleep(0.1)
-        return True
+
+def sweep() -> None:
+    """A job of the sweeper: empty old answers, and forget forms that have expired."""
+    global sweep_due_at
+    if time.monotonic() >= sweep_due_at:
+        sweep_due_at, now = time.monotonic() + SWEEP_PAUSE_SECONDS, timezone.now()
+        if (expired := Submission.objects.filter(expires_at__lt=now)).exists():
+            expired.delete()
+        old = Submission.objects.filter(sent_at__lt=now - ANSWER_LASTS).exclude(answer="")
+        if old.exists():
+            old.update(answer="")
 
 
 def uploads_of(request: Any) -> list[tuple[str, Any]]:
@@ -147,7 +158,10 @@ class Middleware:
         request.claimed_form = request.first_answer = None
         response = self.respond(request)
         if request.claimed_form:
-            request.claimed_form.finish(request, response)
+            try:
+                request.claimed_form.finish(request, response)
+            except DatabaseError:  # What was done stands, and a new token is shown only here.
+                logger.exception("A form's answer could not be stored")
         # Made afresh, since the session's middleware deletes a cookie that signing in has replaced.
         return request.first_answer.as_response() if request.first_answer else response
 
@@ -155,14 +169,18 @@ class Middleware:
         if not is_page_form(request, view):
             return None
         form, until = SentForm(request), time.monotonic() + LONGEST_WAIT_SECONDS
-        while not form.claim():
-            if not form.wait(until):
-                return already_sent(request, is_at_work=True)
-            if (answer := form.first_answer()) and answer.is_for(request):
+        while first := form.claim():
+            if first.answer == "" or first.sent_at < timezone.now() - ANSWER_LASTS:
+                return already_sent(request)
+            if first.answer:
+                if not (answer := form.opened(first.answer)).is_for(request):
+                    return already_sent(request)
                 request.first_answer = answer
                 return HttpResponse()
-            if form.row.exclude(answer=None).exists():
-                return already_sent(request)
+            if time.monotonic() > until:
+                return already_sent(request, is_at_work=True)
+            threads.release_connection()
+            time.sleep(0.1)
         request.claimed_form = form
         return None
 

@@ -15,6 +15,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandError
 
+from agentsite.accounts import submit_once
 from agentsite.celery import app
 from agentsite.documents import tasks as documents
 from agentsite.server import backpressure, heartbeat, shutdown
@@ -45,7 +46,7 @@ def start_worker() -> None:
         shutdown.before_draining.append(leave_tasks_to_others)
         threading.Thread(target=heartbeat.beat_until_draining, daemon=True).start()
     threading.Thread(target=work, daemon=True).start()
-    jobs = [cleanup.sweep, documents.sweep, mcp_sessions.close_unwanted]
+    jobs = [cleanup.sweep, documents.sweep, mcp_sessions.close_unwanted, submit_once.sweep]
     threading.Thread(target=sweeper.sweep_forever, args=jobs, daemon=True).start()
     sweeper.resend_queued()
     warm_up()

@@ -8,13 +8,16 @@ from threading import Event
 from types import SimpleNamespace
 
 import pytest
+from asgiref.sync import async_to_sync
+from asgiref.testing import ApplicationCommunicator
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import connections
+from django.db import OperationalError, connections
 from django.db.models import F
 from django.test import Client
 
 from agentsite.accounts import first_admin, password_links, submit_once, tokens
 from agentsite.accounts.models import Submission, Token
+from agentsite.asgi import application
 from tests.support.accounts import NEW_PASSWORD, PASSWORD, actors_of, code_for, is_signed_in
 from tools_admin.access import roles
 from tools_admin.models import User
@@ -83,7 +86,50 @@ def test_a_late_reload_does_nothing_and_shows_no_secret(owner):
     Submission.objects.update(sent_at=F("sent_at") - timedelta(minutes=6))
     assert "Nothing was done a second time" in send().text
     assert Token.objects.count() == 1
-    assert not Submission.objects.exclude(answer="").exists()
+
+
+def test_the_sweeper_empties_old_answers_and_forgets_strangers_forms(owner, monkeypatch):
+    earlier = timedelta(minutes=6)
+    Submission.objects.update(sent_at=F("sent_at") - earlier, expires_at=F("expires_at") - earlier)
+    filled(owner, "/accounts/me/", name="Report")()
+    monkeypatch.setattr(submit_once, "sweep_due_at", 0)
+    submit_once.sweep()
+    # Of signing in, confirming the password and making a token.
+    assert [bool(one.answer) for one in Submission.objects.order_by("sent_at")] == [False, True]
+
+
+def test_a_strangers_huge_form_is_not_stored():
+    page = filled(browser(), "/accounts/login/", username='"' * 100_000, password="x")()
+    assert (page.status_code, Submission.objects.get().answer) == (200, "")
+
+
+def test_an_answer_that_cannot_be_stored_is_still_given(owner, monkeypatch):
+    def refuse(*_):
+        raise OperationalError("database or disk is full")
+
+    monkeypatch.setattr(submit_once.SentForm, "finish", refuse)
+    assert tokens.owner_of(secret_on(filled(owner, "/accounts/me/", name="Report")()))
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_form_whose_sender_has_left_is_answered_all_the_same():
+    cookie, body = "a" * 32, f"language=ru&csrfmiddlewaretoken={'a' * 32}"
+    headers = [
+        (b"host", b"testserver"),
+        (b"accept", b"text/html"),
+        (b"content-type", b"application/x-www-form-urlencoded"),
+        (b"cookie", f"agentsite_csrf={cookie}".encode()),
+    ]
+    scope = {"type": "http", "method": "POST", "path": "/language/", "headers": headers}
+
+    async def send_and_leave():
+        server = ApplicationCommunicator(application, scope)
+        await server.send_input({"type": "http.request", "body": body.encode()})
+        await server.send_input({"type": "http.disconnect"})
+        await server.wait(30)
+
+    async_to_sync(send_and_leave)()
+    assert Submission.objects.get().answer
 
 
 @pytest.mark.parametrize("change", ["another browser", "signed out", "deactivated"])
