@@ -185,7 +185,7 @@ def create_user(request: Any, body: NewUser) -> Any:
     permit(request, "change_user")
     name = User.normalize_username(storable(body.username))
     with refusing_what_is_invalid(), log.locked(people.NEW_ACCOUNTS):
-        if User.objects.filter(username__iexact=name).exists():
+        if people.names_like(name):
             raise Conflict(_("There is already a user with this name."))
         user = people.save_user(
             request.auth,

@@ -9,6 +9,7 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
+from django.db.models.functions import Length
 from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
@@ -22,6 +23,16 @@ from tools_admin.models import User
 NEW_ACCOUNTS = "new accounts"
 # Sent with `actor` and `user`, in the transaction that gives a user a new password.
 password_set = Signal()
+
+
+def names_like(name: str, **among: Any) -> list[str]:
+    """The usernames that differ from this one in case at most.
+
+    They are compared here, since SQLite knows the case of ASCII letters only.
+    """
+    as_long = User.objects.alias(length=Length("username")).filter(length=len(name), **among)
+    names = as_long.values_list("username", flat=True)
+    return [one for one in names if one.lower() == name.lower()]
 
 
 def snapshot(subject: User | Group) -> dict[str, Any]:

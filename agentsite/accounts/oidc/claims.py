@@ -43,7 +43,7 @@ def new_user(config: Oidc, claims: Claims) -> User:
     name = text(claims, config.username_claim)
     name = User.normalize_username(name or f"sso-{digest([config.issuer, claims['sub']])[:12]}")
     # A matching name proves nothing, so it never leads into an account that is already here.
-    if User.objects.filter(username__iexact=name).exists():
+    if people.names_like(name):
         raise ValidationError(
             _("Another account is already called %s. An administrator can rename it.") % name
         )

@@ -37,7 +37,7 @@ class InvitationForm(forms.Form):
 
     def clean_username(self) -> str:
         name = self.cleaned_data["username"]
-        if User.objects.filter(username__iexact=name).exists():
+        if people.names_like(name):
             raise forms.ValidationError(_("There is already a user with this name."))
         return name
 

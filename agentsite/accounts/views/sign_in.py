@@ -13,7 +13,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from chat.models import approval_queue, inbox
-from tools_admin.access import rights
+from tools_admin.access import people, rights
 from tools_admin.models import User
 
 
@@ -29,8 +29,7 @@ class SignInForm(LoginForm):
     def clean_login(self) -> str:
         """The name as it is stored. Case matters only between names that differ in nothing else."""
         typed = User.normalize_username(super().clean_login())
-        alike = User.objects.filter(username__iexact=typed, website=None)
-        names = list(alike.values_list("username", flat=True))
+        names = people.names_like(typed, website=None)
         if typed in names:
             return typed
         # Also for nobody's name, or the count of wrong tries would tell which names exist.

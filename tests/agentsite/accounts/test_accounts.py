@@ -277,6 +277,7 @@ def test_the_qr_code_keeps_its_key_until_that_is_used(two_step):
     [
         (["anna.smith@example.com"], "Anna.Smith@example.com", ["anna.smith@example.com"]),
         (["Anna"], "anna", ["Anna"]),
+        (["Анна"], "анна", ["Анна"]),
         (["Anna", "anna"], "Anna", ["Anna"]),
         (["Anna", "ANNA"], "anna", []),
     ],
@@ -286,6 +287,18 @@ def test_a_name_is_found_in_any_case_unless_two_would_fit(client, names, typed, 
         User.objects.create_user(name, password=PASSWORD)
     sign_in(client, typed)
     assert actors_of("sign_in.done") == signed_in
+
+
+def test_a_name_that_differs_only_in_case_is_not_invited(boss):
+    User.objects.create_user("Анна")
+    assert "already a user" in boss.post("/admin/people/invite/", {"username": "анна"}).text
+
+
+@pytest.mark.parametrize("name", ["customer", "somebody"])
+def test_wrong_tries_count_together_in_any_case(client, customer, name):
+    for index in range(10):
+        sign_in(client, name[: index % 8].upper() + name[index % 8 :], "wrong")
+    assert "Too many wrong tries" in sign_in(client, name).text
 
 
 def test_guessing_codes_is_throttled_even_across_sign_ins(client, two_step):
