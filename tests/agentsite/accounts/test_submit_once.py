@@ -127,6 +127,7 @@ def test_a_form_whose_sender_has_left_is_answered_all_the_same():
         await server.send_input({"type": "http.request", "body": body.encode()})
         await server.send_input({"type": "http.disconnect"})
         await server.wait(30)
+        assert server.output_queue.get_nowait()["status"] == 302
 
     async_to_sync(send_and_leave)()
     assert Submission.objects.get().answer

@@ -2,8 +2,10 @@
 
 import io
 import json
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.core.management import call_command
 
 from agentsite.server import startup
@@ -15,7 +17,7 @@ from tests.support.mcp_server import McpServer
 from tests.support.mcp_server import tool as mcp_tool
 from tests.support.scripted import calls, say
 from tools_admin.catalog import export, sync_sources, versions
-from tools_admin.models import Listing, Source, Tool
+from tools_admin.models import Listing, Source, Tool, ToolVersion
 
 HARMLESS = mcp_tool("notes", "Lists notes.", readOnlyHint=True)
 MILD = mcp_tool("notes", "Tidies notes.", destructiveHint=False)
@@ -241,6 +243,32 @@ def test_a_change_that_was_rolled_back_is_proposed_again(world, server, page, ch
     assert state() == "changed"
     roll_back(taken)
     assert state() == "same"
+
+
+def test_a_rollback_to_a_version_from_before_the_upgrade_proposes_only_what_changed(server, page):
+    def roll_back_and_read(number):
+        versions.roll_back(log.COMMAND_LINE, notes(), number, notes().working.number)
+        page.press("read")
+        return sync_sources.compare(notes().live.source)[0].state
+
+    def edit(**changes):
+        edited = notes().live.definition.model_copy(update=changes)
+        versions.publish(log.COMMAND_LINE, notes(), edited)
+        return notes().live.number
+
+    review(page)
+    first, shape = notes().live.number, {"type": "object", "properties": {"n": {"type": "integer"}}}
+    server.tools = [HARMLESS | {"inputSchema": shape}]
+    page.press("read")
+    page.press("pick", key=["notes"])
+    versions.publish_draft(log.COMMAND_LINE, notes(), notes().working.number)
+    narrowed = edit(parameters=shape | {"properties": {"n": {"type": "integer", "maximum": 5}}})
+    edit(description="In our own words.")
+
+    ToolVersion.objects.update(upstream={})
+    migration = import_module("tools_admin.migrations.0015_upstream_of_versions")
+    migration.fill_in_what_is_known(apps, None)
+    assert [roll_back_and_read(number) for number in [narrowed, first]] == ["same", "changed"]
 
 
 def test_an_operation_that_has_gone_keeps_its_name(world, server, page):
