@@ -182,7 +182,9 @@ def test_an_invitation_carries_groups_and_attributes(client, boss, outbox):
 
 def test_an_invitation_warns_of_an_attribute_that_their_tools_need(world, boss):
     form = {"username": "anna", "groups": Group.objects.get(name="customers").pk}
-    assert "anna has no customer_id" in boss.post("/admin/people/invite/", form).text
+    shown = boss.post("/admin/people/invite/", form).text
+    assert "anna has no customer_id" in shown
+    assert 'target="_blank">Add it' in shown  # The password link is shown only on this page.
     form |= {"username": "ben", "attributes": "customer_id=C-2"}
     assert "ben has no" not in boss.post("/admin/people/invite/", form).text
 
