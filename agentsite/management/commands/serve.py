@@ -87,7 +87,8 @@ class Command(SiteCommand):
             lines += [f"  {name:<15}password: {password}" for name, password in accounts.items()]
         if admin := first_admin.admin_without_password():
             lines += ["", f"To sign in as {admin}, set a password with this one-time link:"]
-            lines += [f"  {password_links.password_link(admin)}"]
+            # As a requested link, it spares the one that `adduser` may just have printed.
+            lines += [f"  {password_links.password_link(admin, is_requested=True)}"]
         return lines
 
     def what_answers(self) -> list[str]:

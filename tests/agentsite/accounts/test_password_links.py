@@ -3,7 +3,8 @@
 import pytest
 from django.test import Client
 
-from agentsite.accounts import first_admin
+from agentsite.accounts import first_admin, password_links
+from agentsite.management.commands import serve
 from tests.support.accounts import NEW_PASSWORD, PASSWORD, link_in
 from tests.support.waiting import until
 from tools_admin.access import roles
@@ -42,6 +43,13 @@ def test_an_administrators_link_ends_all_before_it(from_console, by_mail):
 
 def test_a_visitors_request_ends_only_earlier_requested_links(from_console, by_mail):
     assert working(from_console(), by_mail(), by_mail()) == [True, False, True]
+
+
+def test_a_start_of_the_server_ends_only_the_link_of_the_start_before():
+    roles.ensure_roles()
+    given = password_links.password_link(first_admin.admin_without_password())
+    printed = [serve.Command().how_to_sign_in(demo=False)[-1].strip() for _ in range(2)]
+    assert working(given, *printed) == [True, False, True]
 
 
 def test_a_form_that_is_already_open_ends_too(client, from_console):
