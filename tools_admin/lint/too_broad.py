@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext
 
+from tools_admin.definitions import document_search
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.lib import stemming
 from tools_admin.lint.finding import Finding
@@ -120,6 +121,8 @@ def is_identity(argument: Argument) -> bool:
 
 
 def no_paging(definition: Definition) -> Iterator[Finding]:
+    if document_search.is_search(definition):  # It has a cap of its own.
+        return
     description = prose(definition.description)
     name = stemming.split(definition.name) or [""]
     is_list = {name[0], name[-1]} & LISTING_VERBS or DESCRIBES_LIST.match(description)

@@ -71,6 +71,14 @@ def test_real_files_are_found_with_their_headings(source, tmp_path):
     assert (parcel["heading"], parcel["text"]) == ("Доставка", "Посылки идут пять дней.")
 
 
+def test_lint_asks_no_paging_of_a_search_of_documents(world):
+    help_pages.give_source(world, description="Searches the help pages. Use it for returns.")
+    call_command("catalog", "lint", stdout=(said := StringIO()))
+    found = [line for line in said.getvalue().splitlines() if "search_help," in line]
+    assert len(found) == 1
+    assert "no_when_not_to_use" in found[0]
+
+
 def test_mistakes_are_named(source, tmp_path, monkeypatch):
     help_pages.read_in_process(monkeypatch)
     write(tmp_path, {"en/a.txt": "A\nOne", "ru/a.txt": "A\nTwo"})
