@@ -17,13 +17,13 @@ from tools_admin.models import Agent
 @pytest.mark.parametrize("key", ["model", "fallback"])
 def test_a_mistyped_model_is_refused_in_the_console_and_in_a_file(world, key):
     world.add_model("spare", world.model.url)
-    problem = f"{key}: there is no model called spar (known: spare, scripted)"
+    problem = "there is no model called spar (known: spare, scripted)"
     page = Page(signed_in(world), f"/admin/catalog/agent/{Agent.objects.get().pk}/")
     for press in ["draft", "publish"]:
         assert problem in page.press(press, {key: "spar"})
     with pytest.raises(CatalogError) as raised:
         world.set_agent(**{key: "spar"})
-    assert problem in str(raised.value)
+    assert f"{key}: {problem}" in str(raised.value)
     assert Agent.objects.get().versions.count() == 1
     assert "now live" in page.press("publish", {key: "spare"})
 
