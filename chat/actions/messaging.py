@@ -21,7 +21,7 @@ from chat.billing import handoff_limits, rates, visitor_limits
 from chat.calls import assent, call_state, connecting, decided, results
 from chat.engine import rewind, staff_questions, structured_output, turn_state, typed_yes
 from chat.exceptions import Conflict, Invalid, NotFound
-from chat.models import OPEN_TURN, Attachment, Conversation, Message, Turn, TurnStatus
+from chat.models import Attachment, Conversation, Message, Turn, TurnStatus
 from chat.models.conversations import CHATS
 from chat.notifications import staff
 from chat.runtime import events, locks
@@ -297,8 +297,7 @@ def regenerate(user: User, conversation_id: UUID, message_id: int) -> None:
 
 def stop(user: User, conversation_id: UUID) -> None:
     with locked_for(user, conversation_id) as conversation:
-        # Locked as well, because a worker saves the draft without locking the conversation.
-        turn = conversation.turns.select_for_update().filter(status__in=OPEN_TURN).first()
+        turn = turn_state.lock_open_turn(conversation)
         if not turn:
             return
         draft = turn_state.stop(

@@ -15,7 +15,6 @@ from audit import log
 from chat.calls import call_state
 from chat.engine import turn_state
 from chat.models import (
-    OPEN_TURN,
     CallStatus,
     Conversation,
     Handoff,
@@ -78,8 +77,7 @@ def give(actor: User, handoff: Handoff, staff: User) -> None:
 
 def silence_the_model(conversation: Conversation, actor: User) -> None:
     """What already waits for a person goes on waiting."""
-    # Locked as well, because a worker saves the draft without locking the conversation.
-    turn = conversation.turns.select_for_update().filter(status__in=OPEN_TURN).first()
+    turn = turn_state.lock_open_turn(conversation)
     if not turn:
         return
     for call in turn_state.unanswered(turn):

@@ -19,7 +19,7 @@ from audit.lib import instances, sql
 from chat.calls import call_state, citations, display, questions, results
 from chat.engine import failure_notice, rewind
 from chat.exceptions import NotFound
-from chat.models import MOVING_CALL, Call, CallStatus, Conversation, Message, Turn
+from chat.models import MOVING_CALL, OPEN_TURN, Call, CallStatus, Conversation, Message, Turn
 from chat.models import TurnStatus as Status
 from chat.prompt import history
 from chat.runtime import dispatch, events, process
@@ -211,6 +211,11 @@ def without_model(conversation: Conversation, last: Turn | None, **fields: Any) 
     events.turn_changed(turn)
     events.list_changed(conversation.user_id, on_top=conversation.pk)
     return turn
+
+
+def lock_open_turn(conversation: Conversation) -> Turn | None:
+    """The conversation's lock is not enough: a worker saves the draft without it."""
+    return conversation.turns.select_for_update().filter(status__in=OPEN_TURN).first()
 
 
 def stop(turn: Turn, why: str, actor: log.Actor) -> str:
