@@ -17,7 +17,7 @@ from prometheus_client.registry import Collector
 from agentsite.server import heartbeat
 from audit import sealer
 from audit.models import Event, Head, Spend
-from chat.billing.spending import BILLION
+from chat.billing.spending import BILLION, TOKEN_KINDS
 from chat.dashboard import latest
 from chat.models import OPEN_CALL, OPEN_TURN, Call, Handoff, Notification, Turn
 
@@ -25,7 +25,6 @@ RECENT = timedelta(minutes=5)
 RECENT_KINDS = ["message.sent", "model.asked", "model.failed", "turn.failed", "turn.stopped"]
 RECENT_KINDS += ["handoff.requested"]
 CALL_ENDINGS = [status for status in Call.Status.values if status not in OPEN_CALL] + ["unknown"]
-TOKEN_KINDS = ["input", "cached", "output", "reasoning"]
 
 
 def page(request: HttpRequest) -> HttpResponse:

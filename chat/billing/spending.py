@@ -15,7 +15,7 @@ CHARACTERS_A_TOKEN = 4
 MOST_TOKENS = 100_000_000
 # What Anthropic and OpenAI charge for input that they write to a cache, as a multiple of its price.
 USUAL_CACHE_WRITE = Decimal("1.25")
-TOTALLED = ["input", "cached", "output", "reasoning"]
+TOKEN_KINDS = ["input", "cached", "output", "reasoning"]
 # A row of everyone's total that no other transaction holds, or else a new one, so that none waits.
 FREE_SHARD = """COALESCE((
     SELECT shard FROM audit_spend WHERE "user" = '' AND "day" = %(day)s AND purpose = %(purpose)s
@@ -82,7 +82,7 @@ def today() -> date:
 
 def charge(bill: Bill, user: str, agent: str, purpose: str) -> None:
     """Add the bill to the user's row for the day, and to the row that is everyone's total."""
-    amounts = {kind: getattr(bill.usage, kind) or 0 for kind in TOTALLED}
+    amounts = {kind: getattr(bill.usage, kind) or 0 for kind in TOKEN_KINDS}
     amounts |= {"steps": 1, "cost": bill.cost or 0}
     amounts |= {"estimated": int(bill.estimated), "unpriced": int(bill.cost is None)}
     key = {"day": str(today()), "purpose": purpose, "agent": agent, "model": bill.model[:200]}

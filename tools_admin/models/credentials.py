@@ -1,12 +1,11 @@
 """People's own credentials for sources, and what is needed to get them."""
 
-import json
 from typing import Any
 
 from django.db import models
 
 from audit.lib.fields import JSONText
-from tools_admin.models.encryption import cipher
+from tools_admin.models.encryption import decrypt_values, encrypt_values
 from tools_admin.models.sources import Source
 from tools_admin.models.users import User
 
@@ -20,11 +19,11 @@ class Encrypted(models.Model):
         default_permissions = []
 
     def read_values(self) -> dict[str, Any]:
-        return json.loads(cipher().decrypt(self.encrypted_values))
+        return decrypt_values(self.encrypted_values)
 
     @staticmethod
     def encrypt(values: dict[str, Any]) -> str:
-        return cipher().encrypt(json.dumps(values).encode()).decode()
+        return encrypt_values(values)
 
 
 class Credential(Encrypted):

@@ -1,6 +1,5 @@
 """Services that tools call."""
 
-import json
 from functools import lru_cache
 from typing import Any
 
@@ -15,7 +14,7 @@ from audit.lib.text import from_json, to_json
 from tools_admin.definitions.connection import Access, Caller, Connection
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import Unavailable
-from tools_admin.models.encryption import cipher
+from tools_admin.models.encryption import decrypt_values, encrypt_values
 from tools_admin.models.removable import Removable, unique_name
 
 
@@ -56,7 +55,7 @@ class Source(Removable):
         return parse_connection(to_json(self.config))
 
     def read_values(self) -> dict[str, str]:
-        return json.loads(cipher().decrypt(self.encrypted_values))
+        return decrypt_values(self.encrypted_values)
 
     def access(self, caller: Caller | None = None) -> Access:
         try:
@@ -72,7 +71,7 @@ class Source(Removable):
     def columns_for(connection: Connection, values: dict[str, str]) -> dict[str, Any]:
         return {
             "config": connection.model_dump(),
-            "encrypted_values": cipher().encrypt(json.dumps(values).encode()).decode(),
+            "encrypted_values": encrypt_values(values),
             "address_digest": digest(connection.resolved(values).addresses()),
         }
 

@@ -1,7 +1,5 @@
 """Websites that show the chat."""
 
-import json
-
 from django.contrib.auth.models import Group
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -9,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from audit.lib.fields import JSONText
 from tools_admin.definitions.website import WebsiteSettings
 from tools_admin.models.catalog import Agent
-from tools_admin.models.encryption import cipher
+from tools_admin.models.encryption import decrypt_values, encrypt_values
 
 
 class Website(models.Model):
@@ -44,7 +42,7 @@ class Website(models.Model):
 
     def set_settings(self, settings: WebsiteSettings, values: dict[str, str]) -> None:
         self.config = settings.model_dump()
-        self.encrypted_values = cipher().encrypt(json.dumps(values).encode()).decode()
+        self.encrypted_values = encrypt_values(values)
 
     def read_values(self) -> dict[str, str]:
-        return json.loads(cipher().decrypt(self.encrypted_values))
+        return decrypt_values(self.encrypted_values)
