@@ -6,11 +6,16 @@ from django.db import connection
 from django.utils import translation
 
 from agentsite.server import schema
+from tests.support import repeating
 from tests.support.scripted import ScriptedModel
 from tests.support.service import Service
 from tests.support.site import ONE_PROCESS, SEVERAL, Site
 from tests.support.snapshot import OF_THE_SCHEMA
 from tools_admin.sources.mcp import pool
+
+
+def pytest_configure(config):
+    repeating.plug_into(config)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -38,6 +43,16 @@ def tables_as_on_a_new_site():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(migrate.Command, "handle", create_first)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def lengths_as_on_postgresql():
+    """SQLite would store a text of any length, and not every test is repeated on PostgreSQL."""
+    with pytest.MonkeyPatch.context() as patch:
+        if connection.vendor == "sqlite":
+            fits = "LENGTH(%(qn_column)s) <= %(max_length)s"
+            patch.setitem(connection.data_type_check_constraints, "CharField", fits)
         yield
 
 

@@ -7,7 +7,6 @@ from datetime import timedelta
 
 import pytest
 from django.db import connection
-from django.db.backends.signals import connection_created
 from django.db.models import F
 
 from audit import log
@@ -35,6 +34,7 @@ from tests.support.attached import parts_of, take_files
 from tests.support.caller import Caller
 from tests.support.scripted import calls, say
 from tests.support.service import Answer
+from tests.support.statements import statements_made
 from tests.support.waiting import until
 from tools_admin import execute
 from tools_admin.lib import threads
@@ -441,25 +441,11 @@ def test_a_clients_old_calls_are_not_read_for_a_card_or_the_list(world):
     assert len(thousands_of_steps) < 2
 
 
+@pytest.mark.both_databases
 def test_a_read_fits_its_budget(world):
-    made = []
-
-    def count(execute, sql, *rest):
-        made.append(sql)
-        return execute(sql, *rest)
-
-    def watch(connection, **_):
-        if count not in connection.execute_wrappers:
-            connection.execute_wrappers.append(count)
-
     call(world, "get_order", ORDER)
-    connection_created.connect(watch)
-    try:
-        with connection.execute_wrapper(count):
-            assert gateway.outcome(call(world, "get_order", ORDER)).status == "done"
-    finally:
-        connection_created.disconnect(watch)
-    statements = [sql for sql in made if not sql.startswith("BEGIN")]
+    with statements_made() as statements:
+        assert gateway.outcome(call(world, "get_order", ORDER)).status == "done"
     # PostgreSQL also locks the user, and takes each transaction's two rows of the log at once.
     most = 14 if connection.vendor == "postgresql" else 15
     assert len(statements) <= most, "\n".join(sql[:150] for sql in statements)
