@@ -8,6 +8,7 @@ import time
 from dataclasses import asdict, replace
 from datetime import timedelta
 
+from django.db import InterfaceError, InternalError, OperationalError, connection
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_noop
@@ -22,6 +23,7 @@ from tools_admin.sources.personal.provider import Tokens
 # Longer than the two requests that a refresh can take.
 LEASE = timedelta(seconds=2 * oauth.TIMEOUT + 10)
 POLL_SECONDS = 0.05
+SAVING_SECONDS, SAVING_PAUSE_SECONDS = 300, 0.2
 
 
 def once(row: Credential, tokens: Tokens, attempt: str = "") -> None:
@@ -71,8 +73,19 @@ def ask(row: Credential, tokens: Tokens, attempt: str) -> None:
         store.lose(row, f"The provider refused to refresh it ({refusal.code}).")
         return
     new = replace(new, replaced_in=attempt, replaced_at=time.time())
-    values = Credential.encrypt(asdict(new))
-    is_kept = store.unchanged(row).update(encrypted_values=values, lease_until=None)
-    if not is_kept and not Credential.objects.filter(user=row.user_id, source=row.source_id):
+    if not keep(row, new) and not Credential.objects.filter(user=row.user_id, source=row.source_id):
         threads.release_connection()
         provider.revoke(new)  # The person disconnected meanwhile, which revoked only the old ones.
+
+
+def keep(row: Credential, new: Tokens) -> bool:
+    """False if the row has changed. It waits out an outage, since the old tokens are spent."""
+    values, deadline = Credential.encrypt(asdict(new)), time.monotonic() + SAVING_SECONDS
+    while True:
+        try:
+            return bool(store.unchanged(row).update(encrypted_values=values, lease_until=None))
+        except (OperationalError, InterfaceError, InternalError):
+            if time.monotonic() > deadline:
+                raise
+            connection.close()
+            time.sleep(SAVING_PAUSE_SECONDS)

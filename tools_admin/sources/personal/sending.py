@@ -1,8 +1,12 @@
 """The token that a request carries for a person, and what follows when the service refuses it."""
 
+import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
+from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
@@ -15,14 +19,30 @@ from tools_admin.sources.identity import caller_of
 from tools_admin.sources.personal import refresh, store
 from tools_admin.sources.personal.provider import LONGEST_SCOPE, Tokens
 
+logger = logging.getLogger(__name__)
+
 # For this long, tokens count as new: if they are refused too, newer ones would not help.
 STILL_NEW = timedelta(minutes=10)
 MOST_TOOLS_REMEMBERED = 100
 NOT_CONNECTED = gettext_noop(
     "The user's account at this service is not connected. Nothing was changed."
 )
+NO_DATABASE = gettext_noop(
+    "The user's token could not be read or saved here, so the request was not made."
+)
 
 
+@contextmanager
+def needing_the_database() -> Iterator[None]:
+    """No request is under way, so a failure here must not put a change in doubt."""
+    try:
+        yield
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("A person's token lost the database: %s", type(error).__name__)
+        raise Unavailable(NO_DATABASE) from None
+
+
+@needing_the_database()
 def held(access: Access) -> tuple[Credential, Tokens]:
     caller = caller_of(access)
     row = Credential.objects.filter(user=caller.user, source=caller.source).first()
@@ -32,6 +52,7 @@ def held(access: Access) -> tuple[Credential, Tokens]:
     return row, tokens
 
 
+@needing_the_database()
 def token_for(access: Access) -> str:
     """It may wait for a refresh. Raises `NotConnected`, or `Unavailable` during an outage."""
     row, tokens = held(access)
@@ -45,6 +66,7 @@ def token_for(access: Access) -> str:
     return tokens.access_token
 
 
+@needing_the_database()
 def refused(access: Access, sent: str) -> None:
     """Answer a 401. Return only if there is a newer token to try."""
     caller = caller_of(access)

@@ -2,7 +2,8 @@ import threading
 from concurrent.futures import wait
 from datetime import timedelta
 
-from django.db import connection
+import pytest
+from django.db import OperationalError, connection
 from django.utils import timezone
 
 from tests.support.service import Answer
@@ -67,6 +68,39 @@ def test_an_outage_or_a_wrong_client_secret_loses_no_connection(connected):
         connected.age()
         assert "token endpoint" in connected.read().error
         assert not connected.must_connect
+
+
+def failing(begins, times):
+    """For `execute_wrapper`: the database is away for this many statements of a kind."""
+    left = iter(range(times))
+
+    def run(execute, sql, *more):
+        is_meant = sql.startswith(begins) and "tools_admin_credential" in sql
+        if is_meant and next(left, None) is not None:
+            raise OperationalError("The database is away.")
+        return execute(sql, *more)
+
+    return run
+
+
+def test_new_tokens_wait_for_the_database_since_the_old_ones_are_spent(connected):
+    connected.age()
+    saving = 'UPDATE "tools_admin_credential" SET "encrypted_values"'
+    with connection.execute_wrapper(failing(saving, times=2)):
+        assert connected.write().status == "done"
+    connected.age()
+    assert connected.write().status == "done"
+    assert len(connected.provider.refreshes) == 2
+
+
+@pytest.mark.parametrize(("statement", "refused"), [("SELECT", 0), ("UPDATE", 1)])
+def test_a_change_whose_token_cannot_be_read_is_not_in_doubt(connected, statement, refused):
+    connected.provider.access_tokens.clear()
+    with connection.execute_wrapper(failing(statement, times=1)):
+        result = connected.write()
+    assert (result.status, result.error) == ("failed", sending.NO_DATABASE)
+    assert len(connected.provider.asked("/notes")) == refused
+    assert connected.write().status == "done"
 
 
 def test_a_grant_that_has_ended_is_lost(world, shop):
