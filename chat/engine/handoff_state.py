@@ -81,7 +81,9 @@ def silence_the_model(conversation: Conversation, actor: User) -> None:
     if not turn:
         return
     for call in turn_state.unanswered(turn):
-        if call.status in {CallStatus.WAITING, CallStatus.APPROVED} or call.is_asking:
+        # One whose user has just connected again is queued, and keeps its approvals.
+        is_resumed = call.is_due and call.is_approved_by_staff
+        if call.status in {CallStatus.WAITING, CallStatus.APPROVED} or is_resumed or call.is_asking:
             call.conversation = conversation
             call_state.let_outlive_its_turn(call)
             turn_state.resume_after(call)

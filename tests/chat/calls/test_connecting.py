@@ -9,7 +9,7 @@ from django.test import Client
 from django.utils import timezone
 
 from chat import sweeper
-from chat.actions import approvals, connections
+from chat.actions import approvals, connections, handoffs
 from chat.calls import connecting
 from chat.exceptions import Conflict, NotFound
 from chat.models import Call, approval_queue
@@ -144,6 +144,20 @@ def test_an_approval_outlasts_the_credential_and_a_new_message(world, is_refused
     assert (world.statuses, world.last_text) == (["done"], "Refunded.")
     assert tokens_sent(world) == ["second-token"]
     assert len(world.events("approval.requested")) == 1
+
+
+def test_an_approval_outlasts_staff_taking_over_just_as_its_user_reconnects(world):
+    world.set_agent(handoff=["user:approver"])
+    connect(world)
+    world.turn(calls(REFUND))
+    world.approve()
+    disconnect(world)
+    world.work()
+    handoffs.ask_for_a_person(world.customer, world.conversation.pk)
+    connect(world, "second-token")
+    handoffs.take(world.approver, world.conversation.pk)
+    world.work()
+    assert (world.statuses, tokens_sent(world)) == (["done"], ["second-token"])
 
 
 def test_a_call_goes_on_if_its_user_reconnects_before_its_failure_is_saved(world, monkeypatch):
