@@ -31,7 +31,8 @@ NEW_TOKEN = "token "
 NO_LONGER_ALLOWED, TRY_AGAIN = 4403, 4503
 # Changes come in bursts, so all but the words of a conversation wait to be shown together.
 GATHER_SECONDS = 0.04
-# An event can be lost, so a ping also has the page refreshed if it has not been for this long.
+# An event can be lost, so a ping also has the page refreshed if it has not been for this long,
+# or since Redis came back.
 REFRESH_SECONDS = 60
 
 # What pages send may wait for locks. With threads of its own, it holds up no page's update.
@@ -147,7 +148,8 @@ class LivePage(AsyncWebsocketConsumer, ABC):
                 self.checked_at = 0
                 return await self.show(lambda user: self.answer(user, text_data or ""), RECEIVING)
             await self.send("pong")
-            if time.monotonic() - self.refreshed_at > self.refresh_seconds:
+            is_old = time.monotonic() - self.refreshed_at > self.refresh_seconds
+            if is_old or self.refreshed_at < publisher.listening_since:
                 await self.bring_up_to_date()
 
     def notice(self, event: Event) -> None:

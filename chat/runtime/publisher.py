@@ -33,6 +33,8 @@ subscribers: dict[str, set[Subscriber]] = {}
 socket_loop: asyncio.AbstractEventLoop | None = None
 relay: asyncio.Task[None] | None = None
 is_listening = asyncio.Event()
+# By the monotonic clock. Any event before that may have been missed.
+listening_since = 0.0
 
 
 def send(batch: Batch) -> None:
@@ -90,6 +92,7 @@ def connect(library: Any, timeout: float | None) -> Any:
 async def relay_forever() -> None:
     import redis.asyncio  # It is slow to import.
 
+    global listening_since
     while True:
         try:
             async with connect(redis.asyncio, None) as client, client.pubsub() as line:
@@ -98,6 +101,8 @@ async def relay_forever() -> None:
                     is_listening.set()
                     if message["type"] == "message":
                         deliver(msgspec.json.decode(message["data"]))
+                    elif message["type"] == "subscribe":
+                        listening_since = time.monotonic()
         except Exception as error:  # Every page of this process depends on this task.
             if is_listening.is_set():
                 logger.warning("Some page updates may not be received: %r", error)

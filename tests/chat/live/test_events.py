@@ -1,9 +1,10 @@
 """Events, and a page that follows them, with the network's faults in the test's hands."""
 
+import asyncio
 import json
 import random
 import threading
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from html.parser import HTMLParser
 from uuid import uuid4
 from xml.etree import ElementTree
@@ -16,7 +17,7 @@ from django.test.utils import CaptureQueriesContext
 from chat.actions import approvals, messaging
 from chat.live.consumers import ChatPage
 from chat.rendering import timeline
-from chat.runtime import events
+from chat.runtime import events, publisher
 from tests.support import attaching
 from tests.support.scripted import calls, fail, say
 from tests.support.waiting import until
@@ -183,6 +184,38 @@ def test_a_refresh_mends_what_lost_and_crossed_events_left(world, sent, seed):
                 run(page.bring_up_to_date())
                 assert page.shows == fresh
         sent.clear()
+
+
+def test_a_ping_brings_what_was_missed_while_redis_was_away(world, sent, settings, monkeypatch):
+    class Line(AsyncExitStack):
+        """A Redis client and its subscription, which has just been made again."""
+
+        def pubsub(self):
+            return self
+
+        async def subscribe(self, channel):
+            self.confirmation = {"type": "subscribe", "channel": channel}
+
+        async def listen(self):
+            yield self.confirmation
+            raise asyncio.CancelledError
+
+    world.turn(REFUND, say("Refunded."))
+    page = Page(world)
+    before = page.shows
+    world.approve()
+    world.work()
+    run(page.receive("ping"))
+    assert page.shows == before
+
+    settings.REDIS_URL = "redis://"
+    monkeypatch.setattr(publisher, "connect", lambda library, timeout: Line())
+    monkeypatch.setattr(publisher, "is_listening", asyncio.Event())
+    monkeypatch.setattr(publisher, "listening_since", 0.0)
+    with suppress(asyncio.CancelledError):
+        run(publisher.relay_forever())
+    run(page.receive("ping"))
+    assert page.shows == Page(world).shows != before
 
 
 def test_a_message_and_its_answer_are_shown_without_a_query(world, sent):
