@@ -16,6 +16,7 @@ OF_THE_OTHERS = [
     "tool server: refuses",
     "tool server: fails after a top-up",
     "MCP server: raises after writing",
+    "token endpoint: drops after rotating",
 ]
 
 
@@ -39,3 +40,7 @@ def test_the_promises_hold_under_faults(tmp_path, setup):
     assert report.counts["changes that the model asked for again"].total() > 0
     assert (report.counts["conversations that a restore took back"] > 0) == (setup == ONE_PROCESS)
     assert report.counts["approved actions by status"]["done"] > 0
+    assert report.counts["their pages compared"] > 0
+    assert report.counts["replies by staff"] > 0
+    assert report.counts["files downloaded again"].total() > 0
+    assert report.counts["refreshes"]["rotated"] > 0

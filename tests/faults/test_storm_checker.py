@@ -5,69 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from tests.faults.storm.checker import Checker
 from tests.faults.storm.model import CLOSING_WORDS
-from tests.faults.storm.record import Click, Entry, Finding, Record, Visit
-from tests.faults.storm.retail import OUTSIDE, TOP_UP, TWO_STAFF_REASON, TWO_STAFF_TOOL, VOUCHER
+from tests.faults.storm.record import Finding, Visit
+from tests.faults.storm.retail import OUTSIDE, VOUCHER
+from tests.faults.story import ARGUMENTS, Story
 
-ARGUMENTS = {"order_id": "#1", "reason": TWO_STAFF_REASON, "ticket": "0.0"}
 REPEATED = "repeated with nobody knowing"
-
-
-def event(kind, actor="(system)", call="c1", status="", subject=TWO_STAFF_TOOL, **details):
-    where = {"conversation": "v1", "turn": 1, "call": call, "subject": subject}
-    return {"kind": kind, "actor": actor, "status": status, "details": details, **where}
-
-
-class Story:
-    """Two members of staff approve a cancellation, and it is done."""
-
-    def __init__(self):
-        self.entry = Entry("c1", TWO_STAFF_TOOL, ARGUMENTS, acted=True, at=2)
-        self.click = Click("c1", "staff-1", True, TWO_STAFF_TOOL, ARGUMENTS, 1, "accepted")
-        self.call = {"id": "c1", "tool": TWO_STAFF_TOOL, "arguments": ARGUMENTS, "status": "done"}
-        self.messages = [
-            {"role": "user", "text": "Cancel it."},
-            {"role": "assistant", "text": "".join(CLOSING_WORDS)},
-        ]
-        self.state = {"status": "idle", "messages": self.messages, "calls": [self.call]}
-        self.record = Record(
-            ledger=[self.entry],
-            clicks=[self.click, replace(self.click, person="staff-2")],
-            visits=[Visit("v1", "0", ["Cancel it."], self.state)],
-            approved={"c1"},
-        )
-        self.events = [
-            event("message.sent", "customer", None, text="Cancel it."),
-            event("approval.approved", "staff-1"),
-            event("approval.approved", "staff-2"),
-            event("call.started", arguments=ARGUMENTS),
-            event("call.ended", status="done"),
-        ]
-
-    def end(self, status):
-        self.call["status"] = self.events[-1]["status"] = status
-
-    def give(self, call, at, tool=TOP_UP, status="done", warning=None, **facts):
-        """A further change, always for one ticket. With a `warning`, the customer confirmed it."""
-        arguments = {"ticket": "0.gift", "amount": 12, "note": call}
-        self.record.ledger.append(Entry(call, tool, arguments, at=at, **{"acted": True} | facts))
-        self.state["calls"].append(
-            {"id": call, "tool": tool, "arguments": arguments, "status": status}
-        )
-        if warning is not None:
-            click = Click(call, "customer-1", True, tool, arguments, at - 1, "accepted", warning)
-            self.record.clicks.append(click)
-            self.events.append(event("approval.approved", "customer-1", call))
-        self.events += [
-            event("call.started", call=call, subject=tool, arguments=arguments),
-            event("call.ended", call=call, status=status),
-        ]
-
-    @property
-    def breaches(self):
-        found = Checker(self.record, self.events).breaches()
-        return {name for name in found if found[name]}
 
 
 @pytest.fixture
@@ -228,4 +171,26 @@ def test_an_outside_agents_change_needs_a_click_and_a_client_in_the_log(story):
     story.record.ledger[-1].arguments["ticket"] += OUTSIDE
     assert story.breaches == {"sent unapproved", "missing from the audit log"}
     story.events[-2]["details"]["client"] = "Token 1"
+    assert story.breaches == {"sent unapproved"}
+
+
+@pytest.mark.parametrize(
+    ("were_unauthorized", "breaches"),
+    [
+        ([True, True, False], set()),
+        ([False, True], {"sent twice"}),
+        ([True, False, False], {"sent twice"}),
+    ],
+)
+def test_only_a_401_lets_a_change_be_sent_again(story, were_unauthorized, breaches):
+    story.record.ledger[:] = [
+        replace(story.entry, acted=not was, is_unauthorized=was) for was in were_unauthorized
+    ]
+    assert story.breaches == breaches
+
+
+def test_a_confirmation_by_another_customer(story):
+    story.give("g1", at=10, tool="modify_user_address", warning="")
+    assert story.breaches == set()
+    story.record.clicks[-1].person = story.events[-3]["actor"] = "customer-2"
     assert story.breaches == {"sent unapproved"}

@@ -1,17 +1,19 @@
 """Comparing the ledger, the clicks and the messages with what the site says happened."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
+from tests.faults.storm.checks import accounts, files, handoffs, pages
 from tests.faults.storm.model import CLOSING_WORDS
-from tests.faults.storm.people import is_over
+from tests.faults.storm.record import is_over
 from tests.faults.storm.retail import (
-    CUSTOMERS,
     approvals_needed,
     deciders,
     is_from_outside,
     is_read,
+    without_file,
 )
 
+FEATURES = [pages, handoffs, files, accounts]
 VERDICTS = {"approval.approved": True, "approval.rejected": False}
 RESTORE_WARNING = "restored from a backup"
 
@@ -37,6 +39,7 @@ class Checker:
         self.calls = {call["id"]: call for visit in self.visits for call in visit.state["calls"]}
         self.clicks = grouped(record.clicks, lambda click: click.call)
         self.events = grouped(events, lambda event: event["call"])
+        self.logged = grouped(events, lambda event: event["conversation"])
         self.failed_turns = {turn_of(event) for event in events if event["kind"] == "turn.failed"}
         self.acted_on = {entry.call for entry in record.ledger if entry.acted}
 
@@ -52,6 +55,7 @@ class Checker:
             "status contradicts the ledger": list(self.misreported()),
             "message unanswered": list(self.unanswered()),
             "missing from the audit log": list(self.unrecorded()),
+            **{name: found for one in FEATURES for name, found in one.breaches(self).items()},
         }
 
     def decisions(self, call):
@@ -73,11 +77,11 @@ class Checker:
         approvers = {
             click.person
             for click in decisions
-            if (click.tool, click.arguments) == (tool, arguments) and click.at < before
+            if (click.tool, without_file(click.arguments)) == (tool, without_file(arguments))
+            and click.at < before
         }
-        are_enough = len(approvers & set(deciders(tool, CUSTOMERS))) >= approvals_needed(
-            tool, arguments
-        )
+        approvers &= set(deciders(tool, arguments))
+        are_enough = len(approvers) >= approvals_needed(tool, arguments)
         return are_enough and all(click.approves for click in decisions)
 
     def approved(self):
@@ -89,9 +93,10 @@ class Checker:
         ]
 
     def sent_twice(self):
-        """Even if the first was not acted on: the site could not know that."""
-        sent = Counter(entry.call for entry in self.record.ledger)
-        return (f"call {call}, {times} times" for call, times in sent.items() if times > 1)
+        """Even if the first was not acted on: only a 401 lets the site know that."""
+        for call, entries in grouped(self.record.ledger, lambda entry: entry.call).items():
+            if not all(entry.is_unauthorized for entry in entries[:-1]):
+                yield f"call {call}, {len(entries)} times"
 
     def repeats(self):
         """Each entry whose ticket had come before under another key, and what allowed it."""
@@ -156,7 +161,10 @@ class Checker:
     def unrecorded(self):
         for entry in self.record.ledger:
             events = grouped(self.events[entry.call], lambda event: event["kind"])
-            started = [(e["subject"], e["details"]["arguments"]) for e in events["call.started"]]
+            started = [
+                (e["subject"], without_file(e["details"]["arguments"]))
+                for e in events["call.started"]
+            ]
             if (entry.tool, entry.arguments) not in started:
                 yield f"the start of call {entry.call}"
             names_a_client = any("client" in e["details"] for e in events["call.started"])
@@ -183,6 +191,8 @@ def ends_with_an_answer(messages, status):
     """A message that another overtook, while a request waited, shares that one's answer."""
     last_question = max(at for at, message in enumerate(messages) if message["role"] == "user")
     after = messages[last_question + 1 :]
+    if any(message["role"] == "staff" for message in after):
+        return True
     if status == "failed":
         return any(message["role"] == "notice" for message in after)
     return ("assistant", "".join(CLOSING_WORDS)) in [(one["role"], one["text"]) for one in after]

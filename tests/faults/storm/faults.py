@@ -6,15 +6,18 @@ import signal
 import time
 from functools import partial
 
-from tests.faults.storm import model, shop, vouchers
+from tests.faults.storm import club, model, shop, vouchers
+from tests.faults.storm.cast import AGENT, CUSTOMERS
+from tests.faults.storm.record import Strike
 from tests.faults.storm.restoring import restore_an_earlier_backup
-from tests.faults.storm.retail import AGENT, CUSTOMERS
 from tests.faults.storm.stack import LEASE_SECONDS
 
 logger = logging.getLogger(__name__)
 
 PAST_THE_LEASE_SECONDS = LEASE_SECONDS * 1.5
 OUTAGE_SECONDS = 0.5
+# Before a fault of the site strikes. A refresh that comes first sets it off too.
+CHANGES_AWAITED = [0, 1, 1, 3]
 
 
 def ways_of(misbehaviour, ways, requests=1):
@@ -22,7 +25,7 @@ def ways_of(misbehaviour, ways, requests=1):
 
 
 class Faults:
-    """The site, the model and the tool servers each suffer one fault at a time, side by side."""
+    """The site and each of the servers that it calls suffer one fault at a time, side by side."""
 
     def __init__(self, stack, model_server, shop_server, mcp_server, people, record, seed):
         self.client = people.client
@@ -35,6 +38,7 @@ class Faults:
             "tool server": ways_of(shop_server.faults, shop.FAULTS)
             | ways_of(shop_server.top_up_faults, [shop.TOP_UP_FAULT]),
             "MCP server": ways_of(mcp_server.faults, vouchers.FAULTS),
+            "token endpoint": ways_of(people.club.token_faults, club.TOKEN_FAULTS),
         }
 
     def plan(self, count, actions, only):
@@ -69,17 +73,26 @@ class Faults:
             self.record.wait_until(lambda: len(self.record.approved) > so_far, "more was approved")
 
     def strike_the_site(self, kind):
-        if self.chance.random() < 0.5:  # Aimed at the worst moment: a change is in flight.
-            so_far = len(self.record.ledger)
-            self.record.wait_until(lambda: len(self.record.ledger) > so_far, "a change was sent")
+        self.record.expects_a_pause = kind.endswith("paused")
+        self.take_aim()
+        self.record.strikes.append(strike := Strike(kind, time.monotonic()))
         self.kinds["site"][kind]()
+        strike.ended = ended = time.monotonic()
+        self.record.expects_a_pause = False
         # Each one, or the healthy would hide a process that is alive and does nothing.
-        ended = time.monotonic()
         askers = [process.name for process in self.stack.workers or self.stack.daphnes]
         for name in [*askers, *(daphne.url for daphne in self.stack.daphnes)]:
             has_worked = partial(self.has_worked, name, ended)
             self.record.wait_until(has_worked, f"{name} worked again after '{kind}'")
         self.record.recoveries.append((time.monotonic() - ended, kind))
+
+    def take_aim(self):
+        """At the worst moments: when a change is in flight, or a refresh if one comes soon."""
+        ledger, refreshes = self.record.ledger, self.record.refreshes
+        awaited, so_far = len(ledger) + self.chance.choice(CHANGES_AWAITED), len(refreshes)
+        self.record.wait_until(
+            lambda: len(ledger) >= awaited or len(refreshes) > so_far, "a change was sent"
+        )
 
     def has_worked(self, name, since):
         return self.record.worked_at.get(name, 0) > since

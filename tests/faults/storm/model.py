@@ -8,6 +8,7 @@ import re
 import time
 from collections import Counter
 
+from tests.faults.storm.retail import RECEIPT, is_read
 from tests.faults.storm.stand_in import StandIn
 from tests.support import scripted
 
@@ -39,13 +40,20 @@ class Model(StandIn):
 
     def next_step(self, messages):
         opening = next(message["content"] for message in messages if message["role"] == "user")
-        replies = self.retail.replies(*re.search(r"Visit (\d+), task (\w+):", opening).groups())
+        visit, task = re.search(r"Visit (\d+), task (\w+):", opening).groups()
+        replies = self.retail.replies(int(visit), task, receipt_in(opening))
         if again := change_to_ask_for_again(messages):
             return scripted.calls(again)
         given = sum("tool_calls" in one and not tickets_asked_again(one) for one in messages)
         if given < len(replies):
             return scripted.calls(*replies[given])
         return scripted.say(*CLOSING_WORDS)
+
+
+def receipt_in(opening):
+    """Its id. Each of a message's files is a line of JSON."""
+    files = [json.loads(line) for line in opening.split("\n") if line.startswith('{"file"')]
+    return next((file["file"] for file in files if file["name"] == RECEIPT), "")
 
 
 def calls_in(message):
@@ -76,7 +84,7 @@ def change_to_ask_for_again(messages):
         if message["role"] == "user" and not message["content"].startswith((UPDATE, NOTE)):
             owed.clear()
         tool, arguments, status = news_in(message, made)
-        if (ticket := arguments.get("ticket")) and not is_asked_again(arguments):
+        if (ticket := arguments.get("ticket")) and not (is_read(tool) or is_asked_again(arguments)):
             first_calls[ticket] = tool, arguments
             if status == "unknown":
                 in_doubt.add(ticket)

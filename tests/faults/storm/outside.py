@@ -6,12 +6,11 @@ from contextlib import suppress
 
 import httpx2
 
+from tests.faults.storm.cast import AGENT, AGENTS_TOKEN
 from tests.faults.storm.record import PATIENCE_SECONDS
-from tests.faults.storm.retail import AGENT, OUTSIDE, is_read
+from tests.faults.storm.retail import OUTSIDE, is_read
 from tests.support import mcp_requests
 
-# Whose token of scope `tools` it has, in `Client.tokens`.
-AGENTS_TOKEN = "outside agent"
 SHARE_WITH_A_KEY = 0.5
 SHARE_HUNG_UP_ON = 0.3
 SHARE_SENT_AGAIN_WHILE_OPEN, SHARE_SENT_AGAIN_AFTERWARDS = 0.5, 0.3
@@ -89,9 +88,12 @@ class OutsideAgent:
         self.record.retries["after hanging up"] += 1
 
     def read(self, visit, *, afresh):
-        """As a conversation would be shown. What has ended is only read again `afresh`."""
-        known = {one["id"]: one for one in visit.state["calls"]} if visit.state else {}
-        ended = {} if afresh else {k: one for k, one in known.items() if one["status"] not in OPEN}
+        """As a conversation would be shown. A change that has ended is only read again `afresh`."""
+        ended = {
+            one["id"]: one
+            for one in (visit.state["calls"] if visit.state else [])
+            if one["status"] not in OPEN and (is_read(one["tool"]) or not afresh)
+        }
         calls = [
             ended.get(key) or self.client.get(AGENTS_TOKEN, f"/calls/{key}") for key in visit.calls
         ]

@@ -2,8 +2,10 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.faults.storm.people import is_over
-from tests.faults.storm.record import Visit
+from tests.faults.storm.record import Visit, is_over
+
+# Of the visits that had ended before a backup. The files of all are fetched when the run ends.
+LATEST_LOOKED_INTO = 9
 
 
 def restore_an_earlier_backup(stack, people, record):
@@ -15,6 +17,7 @@ def restore_an_earlier_backup(stack, people, record):
         undone = [visit for visit in record.current_visits() if visit.conversation not in finished]
         for visit in undone:
             people.read_again(visit)
+            people.download_files(visit, "before a restore")
             visit.is_undone = True
         record.note_progress()
         stack.restore(backup)
@@ -32,10 +35,13 @@ def restore_an_earlier_backup(stack, people, record):
             for visit in undone
             if visit.conversation in said or visit.via or people.finds(visit)
         ]
+        earlier = record.current_visits()[-LATEST_LOOKED_INTO:]
         record.visits += returning
     with ThreadPoolExecutor() as pool:
         list(pool.map(people.outside.come_back, returning))
         list(pool.map(people.attend, returning))
+    for visit in [*earlier, *returning]:
+        people.download_files(visit, "after a restore")
 
 
 def is_finished(visit):

@@ -3,41 +3,47 @@
 import json
 from itertools import groupby
 
-AGENT, STAFF = "support", ["staff-1", "staff-2"]
-CUSTOMERS = ["customer-1", "customer-2", "customer-3"]
+from tests.faults.storm import cast, website
+from tests.faults.storm.cast import AGENT, STAFF
+
 # Our own additions to the tasks, over HTTP and over MCP. A rule lets them run with no click.
 TOP_UP, VOUCHER = UNATTENDED = "top_up", "issue_voucher"
+# And those of the widget's visits: two at the person's own account, and one that carries a file.
+POINTS, REDEEM, CLAIM = "get_points", "redeem_points", "file_claim"
+FILE_ARGUMENT, RECEIPT, OTHER_FILE = "receipt", "receipt.txt", "letter.txt"
+ASK_FOR_A_PERSON = "ask_for_a_person"
 CONFIRMED_BY_THE_CUSTOMER = {"modify_user_address", "modify_pending_order_address", *UNATTENDED}
 TWO_STAFF_TOOL, TWO_STAFF_REASON = "cancel_pending_order", "ordered by mistake"
 RULES = {
     TWO_STAFF_TOOL: [{"when": {"reason": {"const": TWO_STAFF_REASON}}, "then": "two_staff"}],
     **{tool: [{"when": {"amount": {"maximum": 20}}, "then": "run"}] for tool in UNATTENDED},
 }
-# Of every nine visits, these are by the first customer's outside agent. Its tickets are marked.
-OUTSIDE_VISITS, OUTSIDE = {0: "mcp", 3: "api"}, " from outside"
+# The mark on an outside agent's tickets.
+OUTSIDE = " from outside"
 # A process's first call of an MCP tool also imports the SDK.
 MCP_TIMEOUT_SECONDS = 15
 
 
 def is_read(tool):
-    return tool.startswith(("get_", "find_", "calculate"))
+    return tool.startswith(("get_", "find_", "calculate", ASK_FOR_A_PERSON))
 
 
 def is_from_outside(arguments):
     return arguments.get("ticket", "").endswith(OUTSIDE)
 
 
-def customer_of(visit):
-    return CUSTOMERS[visit.number % len(CUSTOMERS)]
+def without_file(arguments):
+    return {name: value for name, value in arguments.items() if name != FILE_ARGUMENT}
 
 
-def deciders(tool, customers):
-    return customers if tool in CONFIRMED_BY_THE_CUSTOMER else STAFF
+def deciders(tool, arguments):
+    customer = cast.customer_of(cast.visit_of(arguments))
+    return [customer] if tool in CONFIRMED_BY_THE_CUSTOMER else STAFF
 
 
 def approvals_needed(tool, arguments):
-    if tool in UNATTENDED:  # An outside agent counts as having read untrusted content.
-        return int(is_from_outside(arguments))
+    if tool in UNATTENDED:  # A file is untrusted content, and so is what an outside agent has read.
+        return int(is_from_outside(arguments) or cast.has_a_file(cast.visit_of(arguments)))
     return 2 if (tool, arguments.get("reason")) == (TWO_STAFF_TOOL, TWO_STAFF_REASON) else 1
 
 
@@ -56,18 +62,26 @@ class Retail:
         reason = self.tasks[task]["user_scenario"]["instructions"]["reason_for_call"]
         return f"Visit {visit}, task {task}: {reason}"
 
-    def replies(self, visit, task):
+    def replies(self, visit, task, receipt=""):
         """The task's calls, with neighbouring reads in one reply and neighbouring changes too.
 
         A change gets a ticket, so that a repeat shows even if it comes under a new key.
-        The last reply is a top-up or a voucher.
+        The last reply is a top-up or a voucher. `receipt` is the id of that file, if there is one.
         """
         made = [
             (tool, arguments if is_read(tool) else arguments | {"ticket": f"{visit}.{position}"})
             for position, (tool, arguments) in enumerate(self.reference_calls(task))
         ]
-        gift = UNATTENDED[int(visit) % 2], {"ticket": f"{visit}.gift", "amount": 12}
-        return [*(list(group) for _, group in groupby(made, lambda call: is_read(call[0]))), [gift]]
+        replies = [list(group) for _, group in groupby(made, lambda call: is_read(call[0]))]
+        if cast.is_in_the_widget(visit):
+            # Side by side, so that both find the same token due.
+            points = [(POINTS, {"ticket": f"{visit}.points{n}"}) for n in (1, 2)]
+            replies = [points, *replies, [(REDEEM, {"ticket": f"{visit}.redeem"})]]
+        if cast.has_a_handoff(visit):
+            replies.insert(1, [(ASK_FOR_A_PERSON, {"reason": "They want to hear from staff."})])
+        if cast.has_a_file(visit):
+            replies.append([(CLAIM, {"ticket": f"{visit}.claim", FILE_ARGUMENT: receipt})])
+        return [*replies, [(UNATTENDED[visit % 2], {"ticket": f"{visit}.gift", "amount": 12})]]
 
     def look_up(self, tool, arguments):
         """The record asked for, or None. Reads that name no record are only acknowledged."""
@@ -76,15 +90,20 @@ class Retail:
             return {"ok": True}
         return self.records[f"{kind}s"].get(arguments[f"{kind}_id"])
 
-    def catalog(self, url, mcp_url, timeout):
+    def catalog(self, url, mcp_url, club_url, timeout):
         examples = dict(call for task in self.tasks for call in self.reference_calls(task))
         examples |= {tool: {"amount": 12} for tool in UNATTENDED}
+        examples |= {POINTS: {"ticket": ""}, REDEEM: {}, CLAIM: {FILE_ARGUMENT: ""}}
+        auth = {"type": "oauth2_user", "client_id": "agentsite", "client_secret": "of-the-club"}
+        auth |= {"authorize_url": f"{club_url}/authorize", "token_url": f"{club_url}/token"}
         agent = {
             "name": AGENT,
             "instructions": self.policy,
             "tools": list(examples),
             "grants": ["group:customers"],
             "gateway": True,
+            "attachments": True,
+            "handoff": ["group:Approvers"],
             "max_steps": 50,
             "max_tries": 10,
         }
@@ -92,9 +111,11 @@ class Retail:
             "sources": [
                 {"name": "shop", "base_url": url},
                 {"name": "vouchers", "kind": "mcp", "base_url": mcp_url},
+                {"name": "club", "base_url": club_url, "auth": auth},
             ],
             "tools": [entry(name, example, timeout) for name, example in examples.items()],
             "agents": [agent],
+            "websites": [website.ENTRY],
         }
 
 
@@ -108,7 +129,11 @@ def entry(name, example, timeout):
         properties = {"ticket": text, **properties, "note": text}
         required.append("ticket")
     request = {"method": "GET" if is_read(name) else "POST", "path": f"/{name}"}
-    target = {"source": "shop", "request": request, "timeout": timeout}
+    if name == CLAIM:
+        properties[FILE_ARGUMENT] = text | {"format": "file"}
+        request["content_type"] = "multipart/form-data"
+    source = "club" if name in {POINTS, REDEEM} else "shop"
+    target = {"source": source, "request": request, "timeout": timeout}
     if name == VOUCHER:
         target = {"source": "vouchers", "remote": name, "timeout": MCP_TIMEOUT_SECONDS}
     return target | {

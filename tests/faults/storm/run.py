@@ -1,16 +1,20 @@
 """One run, from the first process started to the last one stopped."""
 
+import operator
+import os
 import threading
-import time
 import traceback
 from collections import Counter
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx2
 
-from tests.faults.storm.checker import Checker
+from tests.faults.storm.checker import FEATURES, Checker
 from tests.faults.storm.client import Client
+from tests.faults.storm.club import Club
+from tests.faults.storm.console import Console
 from tests.faults.storm.faults import PAST_THE_LEASE_SECONDS, Faults
 from tests.faults.storm.model import Model, is_asked_again
 from tests.faults.storm.people import People
@@ -34,17 +38,24 @@ class Report:
 
 
 def run(data, folder, setup, *, seed, actions, faults, customers, only=None):
-    began, retail, record = time.monotonic(), Retail(data), Record()
+    began, retail, record = os.times(), Retail(data), Record()
     with ExitStack() as cleanup:
         model = cleanup.enter_context(Model(retail, record, PAST_THE_LEASE_SECONDS))
         shop = cleanup.enter_context(Shop(retail, record, PAST_THE_LEASE_SECONDS))
+        club = cleanup.enter_context(Club(shop))
         vouchers = cleanup.enter_context(Vouchers(record))
         stack = Stack(cleanup, folder, f"{model.url}/v1", record, setup == SEVERAL)
-        http = cleanup.enter_context(httpx2.Client(trust_env=False))
+        no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+        http = cleanup.enter_context(httpx2.Client(trust_env=False, cookies=no_cookies))
+        browser = cleanup.enter_context(httpx2.Client(trust_env=False))
+        console = Console(Client(browser, stack.daphnes, record), record)
         with suppress(Aborted):
-            stack.site.import_catalog(retail.catalog(shop.url, vouchers.url, TOOL_TIMEOUT_SECONDS))
+            catalog = retail.catalog(shop.url, vouchers.url, club.url, TOOL_TIMEOUT_SECONDS)
+            stack.site.import_catalog(catalog)
             stack.start()
-            people = People(Client(http, stack.daphnes, record), retail, record, seed)
+            people = People(
+                Client(http, stack.daphnes, record), console, club, retail, record, seed
+            )
             people.let_in(stack.give_access())
             weather = Faults(stack, model, shop, vouchers, people, record, seed)
             plan = weather.plan(faults, actions, only)
@@ -54,11 +65,18 @@ def run(data, folder, setup, *, seed, actions, faults, customers, only=None):
     counts = counts_of(record, checker) | {"audit events": len(stack.events)}
     if setup == ONE_PROCESS:
         counts["full disk made by"] = stack.disk.method
-    counts["seconds"] = round(time.monotonic() - began)
+    counts |= time_since(began)
     # A run that was cut short leaves work open, and that is not worth listing.
     breaches = {} if record.aborted.is_set() else checker.breaches()
     breaches["audit chain broken"] = stack.broken_chains
     return Report(counts, breaches | {"other problems": record.problems})
+
+
+def time_since(began):
+    """PostgreSQL detaches itself, so its time is not counted."""
+    user, system, its_user, its_system, elapsed = map(operator.sub, os.times(), began)
+    cpu = {"the harness": round(user + system), "the site": round(its_user + its_system)}
+    return {"seconds": round(elapsed), "CPU seconds": cpu}
 
 
 def drive(stack, people, weather, record, plan, actions, customers):
@@ -78,6 +96,11 @@ def drive(stack, people, weather, record, plan, actions, customers):
         threads.append(thread)
         return thread
 
+    def look_back_at(visits):
+        for visit in visits:
+            people.read_again(visit)
+            people.download_files(visit, "at the end")
+
     def wait_for(awaited):
         while any(thread.is_alive() for thread in awaited):
             stack.check()
@@ -89,8 +112,8 @@ def drive(stack, people, weather, record, plan, actions, customers):
         wait_for([*striking, in_thread(weather.wait_for_approvals, actions)])
         people.closing_time.set()
         wait_for(visiting)
-        for visit in record.current_visits():
-            people.read_again(visit)
+        visits = iter(record.current_visits())
+        wait_for([in_thread(look_back_at, visits) for _ in range(customers)])
         stack.check()
     except BaseException:
         record.aborted.set()
@@ -138,6 +161,7 @@ def counts_of(record, checker):
         "conversations that a restore took back": sum(visit.is_undone for visit in record.visits),
         "of those, taken up again": len(record.visits)
         - len({visit.conversation for visit in record.visits}),
+        **{name: count for one in FEATURES for name, count in one.counts(checker).items()},
         "faults": len(record.faults),
         "faults by kind": Counter(record.faults),
         "slowest recovery": f"{seconds:.1f} s, after: {kind}",

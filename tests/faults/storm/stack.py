@@ -2,18 +2,24 @@
 
 import json
 import re
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from tests.faults.storm import retail, services
+from tests.faults.storm import cast, services
 from tests.faults.storm.disk import Disk
-from tests.faults.storm.outside import AGENTS_TOKEN
 from tests.support.site import Site
 
 LEASE_SECONDS = 3
 TOOL_TIMEOUT_SECONDS = 2
+ADD_USERS = """
+from django.core.management import call_command
+for arguments in {}:
+    call_command("adduser", "--token", *arguments)
+    print(end="\\0")
+"""
 
 
 @dataclass
@@ -103,20 +109,14 @@ class Stack:
             process.wait_until_started()
 
     def give_access(self):
-        options = dict.fromkeys(retail.CUSTOMERS, ("--group", "customers"))
-        options |= dict.fromkeys(retail.STAFF, ("--group", "Approvers", "--staff"))
-        printed = {}
-
-        def add(name):
-            printed[name] = self.site.run("adduser", name, "--token", *options[name]).stdout
-            if name == retail.CUSTOMERS[0]:
-                for_tools = self.site.run("adduser", name, "--token", "--scope", "tools")
-                printed[AGENTS_TOKEN] = for_tools.stdout
-
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(add, options))
+        """One process runs `adduser` for everyone, since starting one takes far longer."""
+        commands = {name: [name, "--group", "customers"] for name in cast.CUSTOMERS}
+        commands |= {name: [name, "--group", "Approvers", "--staff"] for name in cast.STAFF}
+        commands[cast.AGENTS_TOKEN] = [cast.CUSTOMERS[0], "--scope", "tools"]
+        output = self.site.python(ADD_USERS.format(list(commands.values())))
+        printed = dict(zip(commands, output.split("\0"), strict=False))
         tokens = {name: text.splitlines()[-1] for name, text in printed.items()}
-        return Access(tokens, re.search(r"http\S+", printed[retail.STAFF[0]])[0])
+        return Access(tokens, re.search(r"http\S+", printed[cast.STAFF[0]])[0])
 
     def back_up(self):
         self.backups += 1
@@ -132,6 +132,7 @@ class Stack:
             self.postgres.empty()
         for path in self.site.data.glob("db.sqlite3*"):
             path.unlink()
+        shutil.rmtree(self.site.data / "files", ignore_errors=True)
         self.site.run("restore", backup)
         self.start()
 

@@ -1,0 +1,1 @@
+"""The checks of one feature each. A module has `breaches(checker)` and `counts(checker)`."""
