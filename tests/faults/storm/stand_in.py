@@ -2,7 +2,11 @@
 
 import threading
 from contextlib import suppress
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+# Some requests are rare. While up to so many changes are made, the wait for one is not timed.
+MOST_CHANGES_MEANWHILE = 50
 
 
 class Misbehaviour:
@@ -14,7 +18,13 @@ class Misbehaviour:
     def inflict(self, fault, requests=1):
         """Return once the fault has met real requests."""
         self.coming += [fault] * requests
+        so_far = len(self.record.ledger)
+        for awaited in range(so_far + 1, so_far + MOST_CHANGES_MEANWHILE):
+            self.record.wait_until(partial(self.has_met_it_or, awaited), f"a request met '{fault}'")
         self.record.wait_until(lambda: not self.coming, f"a request met '{fault}'")
+
+    def has_met_it_or(self, changes):
+        return not self.coming or len(self.record.ledger) >= changes
 
     def take(self):
         with suppress(IndexError):
