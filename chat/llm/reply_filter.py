@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from chat.llm import errors, written_calls
+from chat.llm import errors, transcript, written_calls
 from chat.llm.lenient_json import Json, as_count, storable, storable_string
 from chat.llm.protocol import Listener, Reply, ToolCall, Usage
 
@@ -69,7 +69,7 @@ class ReplyBuilder:
             whole = whole[end + len(END_THINK) :].lstrip()
         if (start := written_calls.start_in(whole, self.tools)) is not None and not calls:
             raise written_calls.refusal_of(whole)
-        answer = whole[:start]
+        answer = transcript.without_copied_stamp(whole[:start])
         if answer.startswith(self.text):
             self.show(answer[len(self.text) :])
         self.text = answer

@@ -218,6 +218,13 @@ def test_a_call_as_text_is_logged_unless_it_may_hold_a_secret(world, sensitive):
     assert failure.details.get("text") == (None if sensitive else 'add_note(text="4111")')
 
 
+def test_the_line_on_time_is_not_kept_when_the_model_copies_it(world):
+    world.model.respond_with(lambda body: say(body["messages"][-1]["content"]))
+    world.turn(text="[Sent by post]")
+    assert "time zone" in world.model.requests[0]["messages"][-1]["content"]
+    assert said(world) == ["[Sent by post]"]
+
+
 def test_the_time_zone_and_language_are_told_without_changing_what_was_sent(world, monkeypatch):
     for minute, language in [(0, "en"), (0, "en"), (7, "en"), (7, "ru")]:
         now = datetime(2030, 1, 1, 21, minute, tzinfo=UTC)
