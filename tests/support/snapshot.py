@@ -1,4 +1,4 @@
-"""The test database's rows, kept so that they can be put back into its emptied tables."""
+"""The test database's rows, kept so that they can be put back in place of whatever it holds."""
 
 import sqlite3
 
@@ -15,8 +15,9 @@ class Snapshot:
             connection.connection.backup(self.copy)
             return
         self.rows = {}
+        self.tables = set(connection.introspection.django_table_names(True)) - OF_THE_SCHEMA
         with connection.cursor() as cursor:
-            for table in set(connection.introspection.django_table_names(True)) - OF_THE_SCHEMA:
+            for table in self.tables:
                 with cursor.copy(f"COPY {table} TO STDOUT") as copy:
                     if rows := b"".join(copy):
                         self.rows[table] = rows
@@ -28,6 +29,7 @@ class Snapshot:
             ContentType.objects.clear_cache()
             return
         with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("".join(f"DELETE FROM {table};" for table in self.tables))
             for table, rows in self.rows.items():
                 with cursor.copy(f"COPY {table} FROM STDIN") as copy:
                     copy.write(rows)
