@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -72,6 +73,12 @@ class Api(NinjaAPI):
         return super().get_openapi_operation_id(operation).replace("_routes_", "_")
 
 
+class LocalSwagger(Swagger):
+    """The API's own page, with nothing from a CDN although Ninja is not an installed app."""
+
+    template_cdn = str(settings.NINJA / "templates" / Swagger.template)
+
+
 api = Api(
     title="Agentsite",
     version="1",
@@ -80,7 +87,7 @@ api = Api(
     parser=ExactParser(),
     renderer=ExactRenderer(),
     # By default the page would send our address to an online validator.
-    docs=Swagger(settings={"validatorUrl": None}),
+    docs=LocalSwagger(settings={"validatorUrl": None}),
 )
 api.add_decorator(refusing_unknown_parameters)
 api.add_router("", router)

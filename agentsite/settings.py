@@ -3,6 +3,7 @@
 import sys
 import warnings
 from email.utils import quote
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,6 +19,9 @@ from agentsite.messengers import config as messengers
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
+# The files of the API's own page. As an installed app, Ninja would load Django's test tools and
+# Jinja into every worker and command.
+NINJA = Path(find_spec("ninja").origin).parent  # type: ignore[arg-type, union-attr]
 
 AGENTSITE_DATA_DIR = env.data_folder()
 SECRET_KEY = env.key(AGENTSITE_DATA_DIR / "secret.key", size=48)
@@ -125,7 +129,6 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_htmx",
-    "ninja",
     "audit",
     "tools_admin",
     "chat",
@@ -165,7 +168,7 @@ ROOT_URLCONF = "agentsite.urls"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [ASSETS / "templates"],
+        "DIRS": [ASSETS / "templates", NINJA / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -179,7 +182,7 @@ TEMPLATES = [
 ]
 STATIC_URL = "/static/"
 AGENTSITE_LOGO_URL = "/logo" if AGENTSITE_LOGO else STATIC_URL + "agentsite/icon.svg"
-STATICFILES_DIRS = [ASSETS / "static"]
+STATICFILES_DIRS = [ASSETS / "static", NINJA / "static"]
 WHITENOISE_USE_FINDERS = True
 # WhiteNoise's responses are synchronous, which for small files costs nothing.
 warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")

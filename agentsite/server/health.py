@@ -4,9 +4,11 @@ import os
 import tempfile
 import time
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import redis
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError, connection, transaction
@@ -15,6 +17,9 @@ from django.http import HttpRequest, JsonResponse
 from agentsite.server import storage_check
 from audit.models import Head
 from chat.runtime import process
+
+if TYPE_CHECKING:
+    from redis import Redis
 
 # More than the longest message needs, with its turn and its events.
 TRIAL_BYTES = 512 * 1024
@@ -37,7 +42,7 @@ def ready(request: HttpRequest) -> JsonResponse:
             ping_redis()
     except DatabaseError:
         return not_ready("the database cannot be reached")
-    except redis.RedisError:
+    except ConnectionError:
         return not_ready("Redis cannot be reached")
     if not can_write():
         return not_ready("the database cannot be written to: its disk is full, or it is read-only")
@@ -78,8 +83,16 @@ def not_ready(why: str) -> JsonResponse:
     return JsonResponse({"status": why}, status=503)
 
 
-def redis_client() -> redis.Redis:
-    return redis.from_url(settings.REDIS_URL, socket_connect_timeout=2, socket_timeout=2)
+@contextmanager
+def redis_client() -> Iterator["Redis"]:
+    """A connection, which raises `ConnectionError` for whatever goes wrong with Redis."""
+    import redis  # It takes 7 MB, which a site without Redis is spared.
+
+    try:
+        with redis.from_url(settings.REDIS_URL, socket_connect_timeout=2, socket_timeout=2) as one:
+            yield one
+    except redis.RedisError as error:
+        raise ConnectionError(str(error)) from error
 
 
 def ping_redis() -> None:
@@ -90,5 +103,5 @@ def ping_redis() -> None:
 def require_redis() -> None:
     try:
         ping_redis()
-    except (redis.RedisError, ValueError) as error:
+    except (ConnectionError, ValueError) as error:
         raise ImproperlyConfigured(f"REDIS_URL cannot be used: {error}") from None

@@ -3,7 +3,6 @@
 import uuid
 from contextlib import suppress
 
-import redis
 from django.conf import settings
 
 from agentsite.server.health import redis_client
@@ -15,13 +14,12 @@ BEAT_SECONDS = 5
 
 def beat_until_draining() -> None:
     key = f"{PREFIX}{uuid.uuid4()}"
-    with redis_client() as client:
-        while not process.draining.is_set():
-            with suppress(redis.RedisError):  # Celery already complains of that.
-                client.set(key, 1, ex=3 * BEAT_SECONDS)
-            process.draining.wait(BEAT_SECONDS)
-        with suppress(redis.RedisError):
-            client.delete(key)
+    while not process.draining.is_set():
+        with suppress(ConnectionError), redis_client() as client:  # Celery complains of a failure.
+            client.set(key, 1, ex=3 * BEAT_SECONDS)
+        process.draining.wait(BEAT_SECONDS)
+    with suppress(ConnectionError), redis_client() as client:
+        client.delete(key)
 
 
 def workers_alive() -> int:
@@ -30,5 +28,5 @@ def workers_alive() -> int:
     try:
         with redis_client() as client:
             return len(set(client.scan_iter(f"{PREFIX}*", count=1000)))
-    except redis.RedisError:  # Then none of them can be given a task.
+    except ConnectionError:  # Then none of them can be given a task.
         return 0
