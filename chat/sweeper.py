@@ -2,6 +2,7 @@
 
 import logging
 import random
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -40,22 +41,56 @@ HOLDS_ITS_OWN_LEASE = RUNS_ALONE | Q(status=CallStatus.RUNNING, turn__status=Tur
 MAY_BE_LAPSED = "status IN ('queued', 'approved', 'running') AND lease_until < %(now)s"
 MAY_BE_OVERDUE = f"({MAY_BE_LAPSED}) OR (status = 'waiting' AND expires_at <= %(now)s)"
 
+# One that returns true has more to do, and runs again in the next round whatever its interval.
+Job = Callable[[], bool | None]
+# Intervals, in seconds. Rounds come more often with a short lease, which only some jobs need.
+EVERY_ROUND, OFTEN, EVERY_MINUTE = 0, 2, 60
 
-def sweep_forever(*more_jobs: Callable[[], None]) -> None:
-    """Every worker runs this. Each change is checked under a lock, so they do not collide."""
-    erasure.left_in_wal.set()  # The last process may have ended before it could empty that.
-    jobs = [sealer.seal, sweep, runs.sweep, delivery.send_due, erasure.apply_retention]
-    jobs += [limits.forget_old_amounts, erasure.empty_wal, return_left_handoffs, *more_jobs]
-    jobs += [sweep_waiting_calls, attachments.remove_abandoned, loose.sweep]
-    jobs += [gateway_conversations.clear_old_files, start_embedding]
-    jobs += [attachments.erase_unused_conversations, suggestions.sweep]
-    while not process.stopping.wait(min(2, settings.AGENTSITE_LEASE_SECONDS / 10)):
-        for job in jobs:
+
+def own_jobs() -> dict[Job, float]:
+    return {
+        sealer.seal: OFTEN,
+        sweep: EVERY_ROUND,
+        runs.sweep: EVERY_ROUND,
+        suggestions.sweep: EVERY_ROUND,
+        delivery.send_due: OFTEN,
+        return_left_handoffs: OFTEN,
+        sweep_waiting_calls: OFTEN,
+        start_embedding: OFTEN,
+        erasure.apply_retention: EVERY_MINUTE,
+        limits.forget_old_amounts: EVERY_MINUTE,
+        attachments.remove_abandoned: EVERY_MINUTE,
+        attachments.erase_unused_conversations: EVERY_MINUTE,
+        gateway_conversations.clear_old_files: EVERY_MINUTE,
+        erasure.empty_wal: OFTEN,
+        loose.sweep: OFTEN,
+    }
+
+
+class Schedule:
+    """Jobs, each with the seconds from one of its runs to the next. All are due at first."""
+
+    def __init__(self, intervals: dict[Job, float]) -> None:
+        self.intervals = intervals
+        self.due_at = dict.fromkeys(intervals, 0.0)
+
+    def run_due(self, now: float) -> None:
+        for job in [job for job, due_at in self.due_at.items() if due_at <= now]:
+            self.due_at[job] = now + self.intervals[job]
             try:
-                job()
+                if job():
+                    self.due_at[job] = now
             except Exception:  # One that keeps failing must not stop the others.
                 logger.exception("The sweep failed")
                 connections.close_all()
+
+
+def sweep_forever(more_jobs: dict[Job, float]) -> None:
+    """Every worker runs this. Each change is checked under a lock, so they do not collide."""
+    erasure.left_in_wal.set()  # The last process may have ended before it could empty that.
+    schedule = Schedule(own_jobs() | more_jobs)
+    while not process.stopping.wait(min(OFTEN, settings.AGENTSITE_LEASE_SECONDS / 10)):
+        schedule.run_due(time.monotonic())
         threads.release_connection()
 
 

@@ -32,8 +32,6 @@ ANSWER_LASTS = timedelta(minutes=5)
 LONGEST_WAIT_SECONDS = 45  # A proxy usually gives up after 60.
 # In bytes, for all but staff. A refused form repeats whatever was typed, which could fill the disk.
 LARGEST_ANSWER = 200_000
-SWEEP_PAUSE_SECONDS = 60
-sweep_due_at = 0.0
 
 
 @dataclass(frozen=True)
@@ -114,14 +112,12 @@ class SentForm:
 
 def sweep() -> None:
     """A job of the sweeper: empty old answers, and forget forms that have expired."""
-    global sweep_due_at
-    if time.monotonic() >= sweep_due_at:
-        sweep_due_at, now = time.monotonic() + SWEEP_PAUSE_SECONDS, timezone.now()
-        if (expired := Submission.objects.filter(expires_at__lt=now)).exists():
-            expired.delete()
-        old = Submission.objects.filter(sent_at__lt=now - ANSWER_LASTS).exclude(answer="")
-        if old.exists():
-            old.update(answer="")
+    now = timezone.now()
+    if (expired := Submission.objects.filter(expires_at__lt=now)).exists():
+        expired.delete()
+    old = Submission.objects.filter(sent_at__lt=now - ANSWER_LASTS).exclude(answer="")
+    if old.exists():
+        old.update(answer="")
 
 
 def uploads_of(request: Any) -> list[tuple[str, Any]]:

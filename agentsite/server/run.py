@@ -26,6 +26,14 @@ from tools_admin.lib import threads
 from tools_admin.search import passages
 from tools_admin.sources.mcp import pool as mcp_sessions
 
+# What the sweeper does beside its own jobs.
+JOBS: dict[sweeper.Job, float] = {
+    documents.sweep: sweeper.OFTEN,
+    mcp_sessions.close_unwanted: sweeper.OFTEN,
+    submit_once.sweep: sweeper.EVERY_MINUTE,
+    cleanup.sweep: 10 * sweeper.EVERY_MINUTE,
+}
+
 
 def start_worker() -> None:
     worker = app.WorkController(
@@ -46,8 +54,7 @@ def start_worker() -> None:
         shutdown.before_draining.append(leave_tasks_to_others)
         threading.Thread(target=heartbeat.beat_until_draining, daemon=True).start()
     threading.Thread(target=work, daemon=True).start()
-    jobs = [cleanup.sweep, documents.sweep, mcp_sessions.close_unwanted, submit_once.sweep]
-    threading.Thread(target=sweeper.sweep_forever, args=jobs, daemon=True).start()
+    threading.Thread(target=sweeper.sweep_forever, args=[JOBS], daemon=True).start()
     sweeper.resend_queued()
     warm_up()
     passages.warm_up()

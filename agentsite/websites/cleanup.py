@@ -1,7 +1,5 @@
 """Deleting sessions that have expired, and what is left of visitors who have gone."""
 
-from time import monotonic
-
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
@@ -11,19 +9,13 @@ from chat.billing.visitor_limits import HOUR
 from chat.models import Conversation, ErasedCall, Scenario, Turn
 from tools_admin.models import User
 
-PAUSE_SECONDS = 600
 # Few, so that no other writer waits long.
 BATCH = 200
-due_at = 0.0
 
 
-def sweep() -> None:
-    """A job of the sweeper. While work is left, it does a batch in every round."""
-    global due_at
-    if monotonic() >= due_at:
-        due_at = monotonic() + PAUSE_SECONDS
-        if BATCH in (delete_expired_sessions(), delete_silent_visitors(), forget_addresses()):
-            due_at = 0
+def sweep() -> bool:
+    """A job of the sweeper. It does one batch, and tells whether work may be left."""
+    return BATCH in (delete_expired_sessions(), delete_silent_visitors(), forget_addresses())
 
 
 def batch_of(rows: QuerySet[Token] | QuerySet[User]) -> list[int]:

@@ -87,25 +87,27 @@ def remove(user: User, conversation_id: UUID, attachment_id: UUID) -> None:
         file.delete()
 
 
-def remove_abandoned() -> None:
+def remove_abandoned() -> bool:
     """A job of the sweeper: remove the files that were never sent."""
     long_ago = timezone.now() - UNSENT_FOR
     is_due = "message_id IS NULL AND call_id IS NULL AND created_at < %s"
     if not sql.exists("chat_attachment", is_due, sql.time(long_ago)):
-        return
+        return False
     due = Attachment.objects.unsent().filter(created_at__lt=long_ago)
-    for key in set(due.values_list("conversation", flat=True)[:REMOVED_IN_ONE_SWEEP]):
+    keys = list(due.values_list("conversation", flat=True)[:REMOVED_IN_ONE_SWEEP])
+    for key in set(keys):
         with suppress(NotFound), turn_state.locked(key) as conversation:
             for file in due.filter(conversation=key):
                 store.record("file.removed", log.SYSTEM, conversation.user, file)
                 file.delete()
+    return len(keys) == REMOVED_IN_ONE_SWEEP
 
 
-def erase_unused_conversations() -> None:
+def erase_unused_conversations() -> bool:
     """A job of the sweeper: those that were begun for files, once nothing is left in them."""
     long_ago = timezone.now() - UNSENT_FOR
     is_old = "is_for_files AND title = '' AND created_at < %s"
-    if sql.exists("chat_conversation", is_old, sql.time(long_ago)):
-        old = Conversation.objects.filter(is_for_files=True, title="", created_at__lt=long_ago)
-        unused = old.filter(attachments=None, messages=None, handoffs=None)
-        erasure.erase(log.SYSTEM, unused, erasure.ERASED_IN_ONE_SWEEP)
+    if not sql.exists("chat_conversation", is_old, sql.time(long_ago)):
+        return False
+    old = Conversation.objects.filter(is_for_files=True, title="", created_at__lt=long_ago)
+    return erasure.erase_a_batch(old.filter(attachments=None, messages=None, handoffs=None))

@@ -73,8 +73,13 @@ def erase_user(actor: log.Actor, user: User) -> tuple[int, int]:
     return erase(actor, user.conversations.all()), user.conversations.count()
 
 
-def apply_retention() -> None:
+def erase_a_batch(conversations: QuerySet[Conversation]) -> bool:
+    """For the sweeper. After any, more may be left: another worker can have taken the rest."""
+    return erase(log.SYSTEM, conversations, ERASED_IN_ONE_SWEEP) > 0
+
+
+def apply_retention() -> bool:
     if not settings.AGENTSITE_RETENTION_DAYS:
-        return
+        return False
     cutoff = timezone.now() - timedelta(days=settings.AGENTSITE_RETENTION_DAYS)
-    erase(log.SYSTEM, Conversation.objects.filter(active_at__lt=cutoff), ERASED_IN_ONE_SWEEP)
+    return erase_a_batch(Conversation.objects.filter(active_at__lt=cutoff))

@@ -113,17 +113,19 @@ def page_prepared(call: Call, page: Result) -> results.Prepared:
     return replace(prepared, details=masking.for_the_log(origin, prepared.details))
 
 
-def clear_old_files() -> None:
+def clear_old_files() -> bool:
     """A job of the sweeper. Their user cannot delete these, and they would use up the quota."""
     long_ago = timezone.now() - CLIENT_MEMORY
     is_due = "has_attachments AND NOT is_deleted AND NOT (via = '') AND active_at < %s"
     if not sql.exists("chat_conversation", is_due, sql.time(long_ago)):
-        return
+        return False
     old = Conversation.objects.filter(has_attachments=True, is_deleted=False).exclude(via="")
     due = erasure.settled(old.filter(active_at__lt=long_ago))
-    for key in list(due.values_list("pk", flat=True)[:CLEARED_IN_ONE_SWEEP]):
+    keys = list(due.values_list("pk", flat=True)[:CLEARED_IN_ONE_SWEEP])
+    for key in keys:
         with suppress(NotFound), turn_state.locked(key) as conversation:
             if due.filter(pk=key).exists():
                 conversation.change(is_deleted=True)
                 for file in conversations.delete_files(conversation):
                     store.record("file.removed", log.SYSTEM, conversation.user, file)
+    return len(keys) == CLEARED_IN_ONE_SWEEP

@@ -88,11 +88,10 @@ def test_a_late_reload_does_nothing_and_shows_no_secret(owner):
     assert Token.objects.count() == 1
 
 
-def test_the_sweeper_empties_old_answers_and_forgets_strangers_forms(owner, monkeypatch):
+def test_the_sweeper_empties_old_answers_and_forgets_strangers_forms(owner):
     earlier = timedelta(minutes=6)
     Submission.objects.update(sent_at=F("sent_at") - earlier, expires_at=F("expires_at") - earlier)
     filled(owner, "/accounts/me/", name="Report")()
-    monkeypatch.setattr(submit_once, "sweep_due_at", 0)
     submit_once.sweep()
     # Of signing in, confirming the password and making a token.
     assert [bool(one.answer) for one in Submission.objects.order_by("sent_at")] == [False, True]

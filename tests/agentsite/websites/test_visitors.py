@@ -113,14 +113,13 @@ def test_only_this_websites_visitors_are_carried_over(world):
         assert other.is_open
 
 
-def test_what_is_left_of_visitors_is_deleted_in_time(world, monkeypatch):
+def test_what_is_left_of_visitors_is_deleted_in_time(world):
     silent, staying, writer = (visit(world).user for _ in range(3))
     world.turn(say("Hello."))
     person = Session(signed()).user
     Token.objects.exclude(user=staying).update(expires_at=timezone.now())
 
     def left():
-        monkeypatch.setattr(cleanup, "due_at", 0)
         cleanup.sweep()
         return {one: bool(one.network) for one in User.objects.exclude(website=None)}
 
