@@ -223,6 +223,8 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 if REDIS_URL:
     CELERY_BROKER_URL = REDIS_URL
     CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 5}
+    # The sweeper resends a lost task. Keeping a copy in Redis would cost each two round trips.
+    CELERY_BROKER_TRANSPORT_OPTIONS["ack_emulation"] = False
     if urlsplit(REDIS_URL).scheme == "rediss":
         # Alone among the clients, Celery's would accept any certificate.
         CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": "required", "ssl_check_hostname": True}
