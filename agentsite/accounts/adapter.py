@@ -1,8 +1,11 @@
 """Where allauth's sign-in meets the audit log and the open sockets."""
 
+import time
 from typing import Any
 
+from allauth.account import app_settings
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.authentication import get_authentication_records
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -17,6 +20,16 @@ from chat.notifications import contacts
 from chat.runtime import events
 from tools_admin.models import User
 
+# In the session. allauth keeps no record of signing in by a password link.
+SIGNED_IN_AT = "signed_in_at"
+
+
+def must_give_password(request: Any) -> bool:
+    """Whether the user has one, and has neither signed in nor given it in the last few minutes."""
+    given_at = [one["at"] for one in get_authentication_records(request, request.user)]
+    age = time.time() - max([request.session.get(SIGNED_IN_AT, 0), *given_at])
+    return request.user.has_usable_password() and age >= app_settings.REAUTHENTICATION_TIMEOUT
+
 
 class AccountAdapter(DefaultAccountAdapter):
     error_messages = DefaultAccountAdapter.error_messages | {
@@ -28,6 +41,11 @@ class AccountAdapter(DefaultAccountAdapter):
             super().login(request, user)
             log.record("sign_in.done", user, user.username)
             contacts.note(user, language=get_language())
+        request.session[SIGNED_IN_AT] = time.time()
+
+    def is_reauthentication_required(self, **kwargs: Any) -> bool:
+        """allauth would ask even just after signing in. It refuses whoever has no password."""
+        return must_give_password(self.request) or not self.request.user.has_usable_password()
 
     def logout(self, request: Any) -> None:
         # One transaction, so that the session is gone by the time that the sockets look.

@@ -83,8 +83,6 @@ def test_from_an_invitation_to_two_step_sign_in(site, sign_in):
     page.goto("/accounts/me/password/")
     check(page)
     page.goto("/accounts/me/two-step/")
-    page.get_by_label("Password").fill(PASSWORD)
-    press(page, "Continue")
     check(page)
     page.locator("[name=code]").fill(code_for(page.locator(".secret").inner_text()))
     press(page, "Turn on")

@@ -1,10 +1,7 @@
 """The page on which a user lets a client call an agent's tools."""
 
-import time
 from typing import Any
 
-from allauth.account import app_settings
-from allauth.account.authentication import get_authentication_records
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
@@ -13,16 +10,10 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
+from agentsite.accounts.adapter import must_give_password
 from agentsite.accounts.oauth import addresses, clients
 from audit import log
 from chat.calls import display
-
-
-def must_give_password(request: Any) -> bool:
-    """A connection outlasts the session, so a minute at an unlocked browser must not make one."""
-    since = time.time() - app_settings.REAUTHENTICATION_TIMEOUT
-    is_fresh = any(one["at"] > since for one in get_authentication_records(request, request.user))
-    return request.user.has_usable_password() and not is_fresh
 
 
 @never_cache
@@ -37,6 +28,7 @@ def page(request: Any) -> HttpResponse:
     issuer = addresses.issuer(request.get_host())
     try:
         asked = Authorization(request.user, issuer, request.GET.urlencode())
+        # A connection outlasts the session, so a minute at an unlocked browser must not make one.
         if must_give_password(request):
             return redirect_to_login(request.get_full_path(), "account_reauthenticate")
         if request.method == "POST":

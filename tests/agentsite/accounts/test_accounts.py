@@ -61,10 +61,7 @@ def two_step(customer):
     """The customer's secret and recovery codes, and a browser in which they are signed in."""
     client = Client()
     sign_in(client)
-    page = client.post(
-        client.get("/accounts/me/two-step/").url, {"password": PASSWORD}, follow=True
-    )
-    secret = page.context["form"].secret
+    secret = client.get("/accounts/me/two-step/").context["form"].secret
     page = client.post("/accounts/me/two-step/", {"code": code_for(secret)}, follow=True)
     return secret, page.context["codes"].split(), client
 
@@ -352,9 +349,7 @@ def test_an_administrator_adds_a_user_in_the_console(boss):
 
 def test_users_manage_their_own_tokens(client, boss, customer, django_assert_num_queries):
     sign_in(client)
-    confirm = client.post("/accounts/me/", {"name": "<b>cron"})["Location"]
-    assert not customer.tokens.exists()
-    token = re.search(r"ags_[\w-]+", client.post(confirm, {"password": PASSWORD}).text)[0]
+    token = re.search(r"ags_[\w-]+", client.post("/accounts/me/", {"name": "<b>cron"}).text)[0]
     page = client.get("/accounts/me/").text
     assert token not in page
     assert "&lt;b&gt;cron" in page
@@ -369,6 +364,27 @@ def test_users_manage_their_own_tokens(client, boss, customer, django_assert_num
     client.post(revoke)
     assert tokens.owner_of(token) is None
     assert actors_of("token.issued") == actors_of("token.revoked") == ["customer"]
+
+
+def test_signing_in_by_a_password_link_counts_as_giving_the_password(client, customer):
+    use_link(client, password_links.password_link(customer))
+    assert "ags_" in client.post("/accounts/me/", {"name": "cron"}).text
+
+
+@pytest.mark.parametrize("path", ["", "two-step/off/", "codes/new/"])
+def test_an_old_sign_in_is_asked_for_the_password(two_step, settings, path):
+    settings.ACCOUNT_REAUTHENTICATION_TIMEOUT = 0
+    asked = two_step[2].post(f"/accounts/me/{path}", {"name": "cron"})
+    assert asked.url.startswith("/accounts/me/confirm/")
+
+
+def test_a_tokens_name_outlasts_giving_the_password(client, customer):
+    client.force_login(customer)
+    confirm = client.post("/accounts/me/", {"name": "cron"}).url
+    client.post(confirm, {"password": "wrong"})
+    assert not customer.tokens.exists()
+    assert "ags_" in client.post(confirm, {"password": PASSWORD}).text
+    assert customer.tokens.get().name == "cron"
 
 
 def test_a_process_with_other_keys_is_refused_until_they_are_accepted(settings):

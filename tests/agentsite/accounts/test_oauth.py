@@ -431,8 +431,7 @@ def test_a_description_comes_only_from_a_host_with_its_certificate(tmp_path, mon
 def test_a_made_token_works_only_in_its_scope(world, app, client):
     with pytest.raises(CommandError, match="needs --token"):
         call_command(adduser.Command(), "customer", "--scope", "tools")
-    confirm = app.browser.post("/accounts/me/", {"name": "Script", "scope": "tools"})["Location"]
-    page = app.browser.post(confirm, {"password": PASSWORD})
+    page = app.browser.post("/accounts/me/", {"name": "Script", "scope": "tools"})
     token = re.search(r"ags_[\w-]+", page.text)[0]
     assert tokens.caller_of(token, "any").client_name == "Script"
     assert not tokens.owner_of(token)

@@ -61,7 +61,6 @@ def customer():
 @pytest.fixture
 def owner(customer):
     filled(client := browser(), "/accounts/login/", username="customer", password=PASSWORD)()
-    filled(client, "/accounts/me/confirm/", password=PASSWORD)()
     return client
 
 
@@ -89,11 +88,12 @@ def test_a_late_reload_does_nothing_and_shows_no_secret(owner):
 
 
 def test_the_sweeper_empties_old_answers_and_forgets_strangers_forms(owner):
+    filled(owner, "/accounts/me/", name="Old")()
     earlier = timedelta(minutes=6)
     Submission.objects.update(sent_at=F("sent_at") - earlier, expires_at=F("expires_at") - earlier)
     filled(owner, "/accounts/me/", name="Report")()
     submit_once.sweep()
-    # Of signing in, confirming the password and making a token.
+    # Of signing in and making two tokens.
     assert [bool(one.answer) for one in Submission.objects.order_by("sent_at")] == [False, True]
 
 
