@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from uuid import UUID
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -12,7 +13,7 @@ from django.utils.translation import gettext as _
 from audit import log
 from audit.lib.text import storable
 from chat.actions import messaging
-from chat.billing import handoff_limits
+from chat.billing import handoff_limits, rates
 from chat.engine import handoff_state, turn_state
 from chat.exceptions import Conflict, Invalid, NotFound
 from chat.models import Conversation, Handoff, HandoffStatus, Message, Turn, inbox
@@ -159,6 +160,7 @@ def reply(staff: User, conversation_id: UUID, text: str, key: str = "") -> None:
         if messaging.sent_under(conversation.user, key):
             return
         text = messaging.cleaned(text)
+        rates.check_events(settings.AGENTSITE_MESSAGES_PER_MINUTE, "message.sent", staff)
         write(
             staff, turn_state.without_model(conversation, conversation.last_turn(), key=key), text
         )

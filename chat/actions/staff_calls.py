@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from uuid import UUID
 
+from django.conf import settings
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from audit import log
 from audit.lib.text import to_json
 from chat.actions import handoffs, messaging
+from chat.billing import rates
 from chat.calls import admission, call_state, files, results
 from chat.engine import turn_state
 from chat.exceptions import Conflict, Forbidden, Invalid
@@ -42,6 +44,7 @@ def make(
                     raise Conflict(_("This form has made a call already. Choose the tool again."))
                 return made
 
+            rates.check_events(settings.AGENTSITE_MESSAGES_PER_MINUTE, "call.made", staff)
             turn = turn_state.without_model(conversation, conversation.last_turn(), key=key)
             call = Call(conversation=conversation, turn=turn, user=offer.user, made_by=staff)
             call.message = turn_state.add_message(turn, "staff", "", author_id=staff.pk)

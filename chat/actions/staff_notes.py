@@ -2,7 +2,10 @@
 
 from uuid import UUID
 
+from django.conf import settings
+
 from chat.actions import handoffs, messaging
+from chat.billing import rates
 from chat.engine import handoff_state
 from chat.runtime import events
 from tools_admin.models import User
@@ -17,6 +20,7 @@ def add(staff: User, conversation_id: UUID, text: str, key: str = "") -> None:
     with handoffs.locked_for(staff, conversation_id) as conversation:
         if key and conversation.staff_notes.filter(key=key).exists():
             return
+        rates.check_events(settings.AGENTSITE_MESSAGES_PER_MINUTE, "note.added", staff)
         note = conversation.staff_notes.create(author=staff, text=messaging.cleaned(text), key=key)
         handoff_state.record("note.added", staff, conversation, note=note.pk)
         events.conversation_changed(conversation.pk)

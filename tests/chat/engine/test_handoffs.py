@@ -6,13 +6,14 @@ import pytest
 from django.utils import timezone, translation
 
 from chat import sweeper
-from chat.actions import conversations, handoffs, messaging
-from chat.exceptions import Conflict, Invalid, NotFound
+from chat.actions import conversations, handoffs, messaging, staff_calls, staff_notes
+from chat.exceptions import Conflict, Invalid, NotFound, TooFast
 from chat.models import Handoff, Presence
 from chat.prompt.history import STAFF_LABEL
 from tests.support.scripted import calls, say, unstamped
 from tools_admin.catalog import export
 from tools_admin.lib import threads
+from tools_admin.models import Tool
 
 REFUND = ("refund", {"order_id": "A-1", "amount": 20})
 
@@ -191,3 +192,20 @@ def test_an_edit_does_not_hide_what_staff_were_told(world, helper):
         world.customer, key, "My vase", replaces=world.conversation.last_said().pk
     )
     assert not world.conversation.messages.exclude(superseded_at=None)
+
+
+def look_up(staff, conversation_id, order_id, key):
+    tool = Tool.objects.get(name="get_order")
+    staff_calls.make(staff, conversation_id, tool.pk, {"order_id": order_id}, key)
+
+
+@pytest.mark.parametrize("act", [handoffs.reply, staff_notes.add, look_up])
+def test_staff_have_the_limit_that_messages_have(world, helper, settings, act):
+    settings.AGENTSITE_MESSAGES_PER_MINUTE = 2
+    conversation_id = taken_by(world, helper)
+    for text in ["A-1", "A-2", "A-2"]:  # What is sent again is taken once, and never refused.
+        act(helper, conversation_id, text, text)
+    with pytest.raises(TooFast, match="more than 2 in a minute"):
+        act(helper, conversation_id, "A-3", "A-3")
+    handoffs.pass_on(helper, conversation_id, world.approver)
+    act(world.approver, conversation_id, "A-3", "A-3")
