@@ -100,3 +100,14 @@ CONNECTION_EXPIRED = template(
 )
 LOCKED_TOOL = template(gettext_noop("%(name)s can be used only after %(first)s has succeeded."))
 NO_SUCH_TOOL = template(gettext_noop("There is no tool called %(name)s."))
+CONVERSATION_FULL = template(
+    gettext_noop("A conversation can have at most %(most)s files. Start a new one.")
+)
+NETWORK_FULL = template(
+    gettext_noop(
+        "Visitors from your network can keep at most %(most)s MB of files. Sign in on this website."
+    )
+)
+USER_FULL = template(
+    gettext_noop("You can keep at most %(most)s MB of files. Delete a conversation that has some.")
+)

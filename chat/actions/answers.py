@@ -43,4 +43,4 @@ def content_of(call: Call, given: Answer) -> dict[str, Any] | None:
     try:
         return arguments.validated(form, arguments.parse(to_json(given.content or {})))
     except arguments.BadArguments as error:
-        raise Invalid(str(error)) from None
+        raise Invalid(error.translated) from None

@@ -26,7 +26,9 @@ def fetch(actor: User, call: Call) -> execute.Result:
         given = {name: value for name, value in known.items() if name in wanted}
         request = requests.checked(version, call.user, given, files.known_to(call, definition))
         values = files.with_bytes(call, definition, request.values, request.files)
-    except (CatalogError, arguments.BadArguments, files.NotSendable) as error:
+    except arguments.BadArguments as error:
+        raise Invalid(error.translated) from None
+    except (CatalogError, files.NotSendable) as error:
         raise Invalid(str(error)) from None
 
     result = execute.run_within_timeout(version, call.user, values)

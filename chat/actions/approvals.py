@@ -210,7 +210,7 @@ def edit(actor: User, call: Call, edited: dict[str, Any], current: available.Off
         given, known = arguments.parse(to_json(edited)), files.for_an_edit(actor, call)
         request = requests.checked(call.version, current.user, given, known)
     except arguments.BadArguments as error:
-        raise Invalid(str(error)) from None
+        raise Invalid(error.translated) from None
     if request.fingerprint == call.fingerprint:
         return
     before = call.arguments
@@ -290,7 +290,7 @@ def settle(actor: User, call_id: UUID, case: str, comment: str = "", *, happened
         elif call.late_answer.get("status") == "done":
             result = Result("done", call.late_answer["result"])
         else:
-            result = Result("done", {"note": "Staff checked, and this did take effect."})
+            result = Result("done", {"note": results.TOOK_EFFECT})
         if call.late_answer.get("status") == "done":
             # The log has the rest, which would otherwise be read each time that the call is.
             call.late_answer = {"status": "done"}

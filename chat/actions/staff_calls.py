@@ -57,7 +57,7 @@ def make(
             turn_state.mark_unread(conversation)
             return call
     except arguments.BadArguments as error:
-        raise Invalid(str(error)) from None
+        raise Invalid(error.translated) from None
     except Forbidden:
         log.record_denial(staff, f"conversation {conversation_id}", "a tool that its user lacks")
         raise

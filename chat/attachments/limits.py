@@ -8,7 +8,7 @@ from audit.models import Event
 from chat.billing import visitor_limits
 from chat.exceptions import TooBig
 from chat.models import Attachment, Conversation
-from tools_admin import readers
+from tools_admin import error_texts, readers
 from tools_admin.models import User
 
 MB = 1024 * 1024
@@ -44,20 +44,17 @@ def check_room(user: User, conversation: Conversation, size: int) -> None:
     """For one more file of this size, whether it is uploaded or returned by a tool."""
     room = FILES_A_CLIENTS_CONVERSATION if conversation.via else FILES_A_CONVERSATION
     if conversation.attachments.count() >= room:
-        message = _("A conversation can have at most %d files. Start a new one.")
-        raise TooBig(message % room)
+        raise TooBig(_(error_texts.CONVERSATION_FULL) % {"most": room})
     if user.is_visitor:
         theirs, most = Q(conversation__user__network=user.network), VISITORS_MB
-        message = _(
-            "Visitors from your network can keep at most %d MB of files. Sign in on this website."
-        )
+        message = _(error_texts.NETWORK_FULL)
     else:
         theirs = Q(conversation__user=user, conversation__is_deleted=False)
         most = settings.AGENTSITE_FILES_MB_PER_USER
-        message = _("You can keep at most %d MB of files. Delete a conversation that has some.")
+        message = _(error_texts.USER_FULL)
     used = Attachment.objects.filter(theirs).aggregate(size=Sum("size", default=0))["size"]
     if used + size > most * MB:
-        raise TooBig(message % most)
+        raise TooBig(message % {"most": most})
 
 
 def check_rate(user: User) -> None:

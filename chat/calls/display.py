@@ -237,15 +237,25 @@ def shown_result(call: Call) -> Any:
         return shown or _("No passage fits that.")
     value = results.value_of(call)
     value = value["result"] if read_more.is_page(value) else value
-    has_files = results.DOWNLOAD in (call.later_result or call.result)
+    if value == {"note": results.TOOK_EFFECT}:
+        return _(results.TOOK_EFFECT)
+    stored = call.later_result or call.result
+    has_files = results.DOWNLOAD in stored or results.NOT_KEPT in stored
     return without_file_facts(value) if has_files else value
 
 
 def without_file_facts(value: Any) -> Any:
-    """Each file that was returned becomes its name."""
-    return results.with_parts_changed(
-        value, lambda part: part.get("name") if results.DOWNLOAD in part else None
-    )
+    return results.with_parts_changed(value, file_in_words)
+
+
+def file_in_words(part: dict[str, Any]) -> Any:
+    """A returned file's name in place of its facts, and why if it was not kept. Else None."""
+    if results.DOWNLOAD in part:
+        return part.get("name")
+    if part.keys() == {"name", "note"} and str(part["note"]).startswith(results.NOT_KEPT):
+        why = error_texts.translated(part["note"].removeprefix(results.NOT_KEPT).strip())
+        return _("The file %(name)s was not kept. %(why)s") % {"name": part["name"], "why": why}
+    return None
 
 
 def rows_of_result(call: Call, shown: Any, counter: Iterator[int] | None) -> tuple[Row, ...]:

@@ -44,7 +44,7 @@ def after_edit(call: Call, edited: dict[str, Any]) -> str:
         known = files.open_to_staff(call.conversation, version.definition, call.arguments)
         request = requests.checked(version, offer.user, arguments.parse(to_json(edited)), known)
     except arguments.BadArguments as error:
-        return str(error)
+        return error.translated
     if request.fingerprint == call.fingerprint:
         return ""
     ruling = gate.rule_on(call, request, STORED)

@@ -16,6 +16,9 @@ from tools_admin.execute import Result
 NOT_DONE = "It was not done. Tell the user, and do not ask for it again unless they do."
 EDITED = gettext_noop("The user edited their message before this could run.")
 WROTE_AGAIN = gettext_noop("A new message came before this could run.")
+# Our own notes in a result.
+TOOK_EFFECT = gettext_noop("Staff checked, and this did take effect.")
+NOT_KEPT = "The tool returned this file, but it was not kept, so the user cannot have it."
 # Among the facts of a file that a tool has returned.
 DOWNLOAD = "user_can_download"
 

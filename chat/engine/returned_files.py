@@ -6,6 +6,7 @@ from typing import Any
 
 from django.urls import reverse
 from django.utils import translation
+from django.utils.translation import gettext_noop
 
 from chat.attachments import store
 from chat.calls import results
@@ -59,15 +60,14 @@ def keep(sent: Call, file: File, *, is_the_answer: bool = False) -> dict[str, An
         why = str(refusal)
     except Exception:
         logger.exception("A file of call %s was not kept", sent.pk)
-        why = "Something went wrong on our side."
-    note = f"The tool returned this file, but it was not kept, so the user cannot have it. {why}"
-    return {"name": store.plain_name(file.name), "note": note}
+        why = gettext_noop("Something went wrong on our side.")
+    return {"name": store.plain_name(file.name), "note": f"{results.NOT_KEPT} {why}"}
 
 
 def saved(sent: Call, row: Attachment) -> Attachment:
     with turn_state.locked_call(sent) as call:
         if call.is_read and not call.is_running_as(sent):
-            raise Refused("The call was over by then.")
+            raise Refused(gettext_noop("The call was over by then."))
         # A call can be sent twice.
         if earlier := call.attachments.with_text().filter(sha256=row.sha256).first():
             return earlier

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
+from django.utils.text import format_lazy
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from audit.lib.text import to_json
 from tools_admin.access import explain, policy, rights
@@ -61,8 +63,8 @@ def checked(
     valid = arguments.validated(version.definition, given)
     files = {} if known is None else hashes(version.definition, valid, known)
     if (bound := rights.bound_values(user, version.definition)) is None:
-        message = _("%s lacks an attribute that this tool is bound to.") % user
-        raise arguments.BadArguments(message, "bound")
+        lacking = _("%s lacks an attribute that this tool is bound to.") % user
+        raise arguments.BadArguments(lacking, "bound")
     for holds, sentence in explain.source_needs(user, version.source) if version.source else []:
         if not holds:
             raise arguments.BadArguments(f"{user}: {sentence}", "bound")
@@ -76,8 +78,12 @@ def hashes(
     named = tool_files.ids_in(given, definition.file_arguments)
     for wrong in (one for one in named if one not in known):
         right = ", ".join(f"{key} ({to_json(one.name)})" for key, one in known.items())
-        choices = f"Its files are: {right}." if known else "It has no files yet."
-        message = f"This conversation has no file {arguments.shortened(wrong)}. {choices}"
+        wording = (
+            gettext_lazy("This conversation has no file {name}. Its files are: {right}.")
+            if known
+            else gettext_lazy("This conversation has no file {name}. It has no files yet.")
+        )
+        message = format_lazy(wording, name=arguments.shortened(wrong), right=right)
         raise arguments.BadArguments(message, "file")
     return {one: known[one].sha256 for one in named}
 

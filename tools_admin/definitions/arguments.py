@@ -5,6 +5,10 @@ from decimal import Decimal
 from itertools import chain, repeat
 from typing import Any
 
+from django.utils import translation
+from django.utils.functional import Promise, lazy
+from django.utils.text import format_lazy
+from django.utils.translation import gettext_lazy as _
 from jsonschema import ValidationError
 
 from audit.lib.text import map_strings, storable, to_json
@@ -15,46 +19,56 @@ from tools_admin.lib import json_input, patterns
 MAX_LENGTH = 200_000
 PROBLEMS_SHOWN = 10
 LIMITS = {
-    "type": "must be of type {}",
-    "enum": "must be one of {}",
-    "const": "must be {}",
-    "pattern": "must match the pattern {}",
-    "format": "must be in the format {}",
-    "minimum": "must be at least {}",
-    "maximum": "must be at most {}",
-    "exclusiveMinimum": "must be greater than {}",
-    "exclusiveMaximum": "must be less than {}",
-    "multipleOf": "must be a multiple of {}",
-    "minLength": "must have at least {} characters",
-    "maxLength": "must have at most {} characters",
-    "minItems": "must have at least {} items",
-    "maxItems": "must have at most {} items",
-    "uniqueItems": "must not repeat an item",
+    "type": _("{name} must be of type {limit}"),
+    "enum": _("{name} must be one of {limit}"),
+    "const": _("{name} must be {limit}"),
+    "pattern": _("{name} must match the pattern {limit}"),
+    "format": _("{name} must be in the format {limit}"),
+    "minimum": _("{name} must be at least {limit}"),
+    "maximum": _("{name} must be at most {limit}"),
+    "exclusiveMinimum": _("{name} must be greater than {limit}"),
+    "exclusiveMaximum": _("{name} must be less than {limit}"),
+    "multipleOf": _("{name} must be a multiple of {limit}"),
+    "minLength": _("{name} must have at least {limit} characters"),
+    "maxLength": _("{name} must have at most {limit} characters"),
+    "minItems": _("{name} must have at least {limit} items"),
+    "maxItems": _("{name} must have at most {limit} items"),
+    "uniqueItems": _("{name} must not repeat an item"),
 }
+TOOK_TOO_LONG = _("The arguments took too long to check. Give shorter or fewer values.")
+OTHER_LIMIT = _("{name} must fit the schema {limit}")
 
 
 class BadArguments(Exception):
-    """`kind` is the same for the same mistake, whichever wrong value was tried."""
+    """Its own text is English, for the model and the log. People are shown `translated`.
 
-    def __init__(self, message: str, kind: str) -> None:
-        super().__init__(message)
-        self.kind = kind
+    `kind` is the same for the same mistake, whichever wrong value was tried.
+    """
+
+    def __init__(self, message: str | Promise, kind: str) -> None:
+        with translation.override(None):
+            super().__init__(str(message))
+        self.message, self.kind = message, kind
+
+    @property
+    def translated(self) -> str:
+        return str(self.message)
 
 
 def parse(text: str) -> dict[str, Any]:
     """Broken JSON is never repaired: a sum that stops at 12 may have been 1200."""
     if len(text) > MAX_LENGTH:
-        raise BadArguments(f"The arguments are longer than {MAX_LENGTH:,} characters.", "length")
+        too_long = _("The arguments are longer than {most} characters.")
+        raise BadArguments(format_lazy(too_long, most=f"{MAX_LENGTH:,}"), "length")
     try:
         value = json_input.parse(text.strip() or "{}")
         if isinstance(value, str):  # Some servers encode the object twice.
             value = json_input.parse(value.strip() or "{}")
     except ValueError as error:
-        raise BadArguments(
-            f"The arguments are not one valid JSON object: {error}.", "json"
-        ) from None
+        broken = _("The arguments are not one valid JSON object: {why}.")
+        raise BadArguments(format_lazy(broken, why=str(error)), "json") from None
     if not isinstance(value, dict | None):
-        raise BadArguments("The arguments must be one JSON object.", "json")
+        raise BadArguments(_("The arguments must be one JSON object."), "json")
     return map_strings(value or {}, storable)
 
 
@@ -79,13 +93,15 @@ def validated(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
     ]
     if unknown:
         allowed = ", ".join(definition.model_parameters["properties"])
-        raise BadArguments(
-            f"There is no argument called {shortened(unknown[0])}. "
-            f"Allowed arguments: {allowed or 'none'}.",
-            "unknown argument",
+        wording = (
+            _("There is no argument called {name}. Allowed arguments: {allowed}.")
+            if allowed
+            else _("There is no argument called {name}. Allowed arguments: none.")
         )
+        message = format_lazy(wording, name=shortened(unknown[0]), allowed=allowed)
+        raise BadArguments(message, "unknown argument")
     if errors := schemas.violations(schema, arguments)[:PROBLEMS_SHOWN]:
-        message = " ".join(dict.fromkeys(explain(error, definition) for error in errors))
+        message = lazy(explain_all, str)(errors, definition)
         raise BadArguments(message, str(sorted({str(list(e.schema_path)) for e in errors})))
     return arguments
 
@@ -153,10 +169,14 @@ def means_left_out(schema: Schema, name: str, value: Any) -> bool:
     return bool(schemas.violations(schema.get("properties", {}).get(name, {}), None))
 
 
+def explain_all(errors: list[ValidationError], definition: Definition) -> str:
+    return " ".join(dict.fromkeys(explain(error, definition) for error in errors))
+
+
 def explain(error: ValidationError, definition: Definition) -> str:
     """Which argument is wrong, why, and what is allowed."""
     if error.message == schemas.TOO_SLOW:
-        return "The arguments took too long to check. Give shorter or fewer values."
+        return str(TOOK_TOO_LONG)
     path = [str(step) for step in error.absolute_path]
     keyword, limit, schema = str(error.validator), error.validator_value, error.schema
     aliases = definition.aliases
@@ -166,17 +186,18 @@ def explain(error: ValidationError, definition: Definition) -> str:
 
     if keyword == "required" and isinstance(limit, list) and isinstance(error.instance, dict):
         missing = [dotted([*path, name]) for name in limit if name not in error.instance]
-        return f"Required but missing: {', '.join(missing)}."
-    name = dotted(path) or "The arguments"
+        return _("Required but missing: {names}.").format(names=", ".join(missing))
+    if keyword not in LIMITS:
+        limit = schemas.without(schemas.WORDING, schema if path else names.renamed(schema, aliases))
+    problem = LIMITS.get(keyword, OTHER_LIMIT).format(
+        name=dotted(path) or _("The arguments"),
+        limit=limit if isinstance(limit, str) else to_json(limit),
+    )
     # A value that is cut short would slip past the log's masking.
     is_sensitive = path[0] in definition.sensitive if path else definition.sensitive
-    given = "" if is_sensitive else f", but was {shortened(error.instance)}"
-    if keyword not in LIMITS:
-        shown = schema if path else names.renamed(schema, aliases)
-        allowed = to_json(schemas.without(schemas.WORDING, shown))
-        return f"{name} must fit the schema {allowed}{given}."
-    rule = LIMITS[keyword].format(limit if isinstance(limit, str) else to_json(limit))
-    return f"{name} {rule}{given}."
+    if is_sensitive:
+        return f"{problem}."
+    return _("{problem}, but was {given}.").format(problem=problem, given=shortened(error.instance))
 
 
 def shortened(value: Any) -> str:

@@ -40,7 +40,9 @@ def page(request: Any, pk: int) -> HttpResponse:
             user = as_whom(request.user, request.POST.get("user", "").strip() if is_admin else "")
             given = argument_fields.typed_in(definition, {}, request.POST)
             context |= attempt(request.user, user, tool, version, given)
-        except (CatalogError, arguments.BadArguments, TryAgain) as error:
+        except arguments.BadArguments as error:
+            context["alert"] = error.translated
+        except (CatalogError, TryAgain) as error:
             context["alert"] = str(error)
         except NotConnected:
             context["to_connect"] = version.source

@@ -15,6 +15,8 @@ from chat.rendering import files, markdown, sources, timeline
 from chat.rendering.fragments import django_template, fragment
 from chat.rendering.patches import Fragments
 from tools_admin import error_texts
+from tools_admin.definitions import arguments
+from tools_admin.lib import languages
 from tools_admin.models import User
 
 
@@ -104,5 +106,19 @@ def why_not(call: Call) -> str:
             return _("The customer declined this.")
         declined = _("%s declined this.") % last.actor
         return f"{declined} {last.comment}".strip()
-    is_refused = call.status in {CallStatus.FAILED, CallStatus.INVALID, CallStatus.DENIED}
+    if call.status == CallStatus.INVALID:
+        return why_invalid(call)
+    is_refused = call.status in {CallStatus.FAILED, CallStatus.DENIED}
     return error_texts.translated(call.error) if is_refused else ""
+
+
+def why_invalid(call: Call) -> str:
+    """The stored words are English. Checking again gives the same ones in the reader's language."""
+    shown = error_texts.translated(call.error)
+    if call.version and shown == call.error and languages.current() != "en":
+        try:
+            arguments.validated(call.version.definition, call.asked)
+        except arguments.BadArguments as error:
+            if str(error) == call.error:
+                return error.translated
+    return shown

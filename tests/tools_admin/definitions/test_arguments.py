@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from django.utils import translation
 
 from tools_admin.definitions import arguments, schemas
 from tools_admin.definitions.tool_and_agent import Definition
@@ -57,9 +58,21 @@ def test_arguments_are_read_as_meant(text, meant):
     ],
 )
 def test_a_bad_argument_says_which_why_and_what_is_allowed(text, error):
+    with translation.override("ru"):
+        with pytest.raises(arguments.BadArguments) as raised:
+            check(text)
+        assert error in str(raised.value)
+        assert raised.value.translated != str(raised.value)
+
+
+def test_each_problem_is_told_in_the_readers_language():
     with pytest.raises(arguments.BadArguments) as raised:
-        check(text)
-    assert error in str(raised.value)
+        check('{"limit": 51}', required=["id"])
+    assert raised.value.translated == str(raised.value)
+    with translation.override("ru"):
+        assert raised.value.translated == (
+            "limit: нужно не больше 50, а указано 51. Не указаны обязательные значения: id."
+        )
 
 
 def test_missing_arguments_are_all_named_once():
