@@ -80,7 +80,7 @@ def time_rows(site):
     row = site.rows(website_people, "people", 50, 5000)
     row("List of websites", lambda _: site.get("/admin/websites/", "shop"))
     row("A website", lambda key: site.get(f"/admin/websites/{key}/", "shop"))
-    row("A website's people", lambda _: site.get("/admin/tools_admin/user/?website=shop", "anna"))
+    row("A website's people", lambda _: site.get("/admin/tools_admin/user/?website=shop", "@"))
     row = site.rows(personal_sources, "sources to connect", 1, 10)
     row("Account and connections", lambda _: site.get("/accounts/me/", "app0"))
     row("Account and connections", lambda _: site.get("/api/connections", "app0"), "API")
