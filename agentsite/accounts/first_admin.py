@@ -22,6 +22,6 @@ def admin_without_password() -> User | None:
             return waiting
         # An existing account that happens to be called "admin" is never promoted.
         names = (f"admin{number if number > 1 else ''}" for number in count(1))
-        name = next(name for name in names if not User.objects.filter(username=name).exists())
+        name = next(name for name in names if not people.names_like(name))
         groups = [roles.ADMINISTRATORS, roles.APPROVERS]
         return people.save_user(log.SYSTEM, name, groups=groups, staff=True)

@@ -142,7 +142,7 @@ def stock_the_shop() -> None:
 
 def open_accounts() -> None:
     for name, rights in ACCOUNTS.items():
-        if User.objects.filter(username=name).exists():
+        if people.names_like(name):
             raise CatalogError(f"There is already a user called {name}.")
         user = people.save_user(log.SYSTEM, name, **rights)
         user.set_password(password_for(name))

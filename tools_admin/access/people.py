@@ -8,8 +8,8 @@ from typing import Any
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
-from django.db.models.functions import Length
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Length, Lower
 from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
@@ -28,11 +28,18 @@ password_set = Signal()
 def names_like(name: str, **among: Any) -> list[str]:
     """The usernames that differ from this one in case at most.
 
-    They are compared here, since SQLite knows the case of ASCII letters only.
+    SQLite and its index know the case of ASCII letters only, so other names are compared here.
     """
-    as_long = User.objects.alias(length=Length("username")).filter(length=len(name), **among)
-    names = as_long.values_list("username", flat=True)
+    users = User.objects.alias(lowered=Lower("username"), length=Length("username"))
+    alike = {"lowered": Lower(Value(name))} if name.isascii() else {"length": len(name)}
+    names = users.filter(**alike, **among).values_list("username", flat=True)
     return [one for one in names if one.lower() == name.lower()]
+
+
+def check_name_is_free(name: str, own: str = "") -> None:
+    """Signing in ignores case, so a name that differs from another in that alone is taken."""
+    if name != own and (others := set(names_like(name)) - {own}):
+        raise ValidationError(_("There is already a user called %s.") % min(others))
 
 
 def snapshot(subject: User | Group) -> dict[str, Any]:
@@ -199,6 +206,7 @@ def save_user(
     with log.locked(NEW_ACCOUNTS):
         user = User.objects.select_for_update(no_key=True).filter(username=username).first()
         if not user:
+            check_name_is_free(username)
             user = User(username=username)
             user.set_unusable_password()
         memberships = [group_named(actor, name) for name in groups]

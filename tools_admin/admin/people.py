@@ -56,7 +56,17 @@ class AccountForm(forms.ModelForm):
         return self.cleaned_data
 
 
-class UserForm(AccountForm, unfold_forms.UserChangeForm):
+class WithFreeName(forms.ModelForm):
+    def clean_username(self) -> str:
+        people.check_name_is_free(name := self.cleaned_data["username"], self.instance.username)
+        return name
+
+
+class NewUserForm(WithFreeName, unfold_forms.UserCreationForm):
+    pass
+
+
+class UserForm(WithFreeName, AccountForm, unfold_forms.UserChangeForm):
     attributes = Lines(
         label=_("Attributes"),
         widget=UnfoldAdminTextareaWidget({"rows": 4}),
@@ -82,7 +92,7 @@ class UserForm(AccountForm, unfold_forms.UserChangeForm):
 @admin.register(User)
 class UserAdmin(PeopleAdmin, auth_admin.UserAdmin):
     form = UserForm
-    add_form = unfold_forms.UserCreationForm
+    add_form = NewUserForm
     add_fieldsets = auth_admin.UserAdmin.add_fieldsets
     change_password_form = unfold_forms.AdminPasswordChangeForm
     list_display = ["username", "email", "member_of", "is_staff", "is_active"]

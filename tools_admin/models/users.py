@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
+from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
 
 
@@ -19,7 +20,10 @@ class User(AbstractUser):
     network = models.CharField(max_length=64, default="", editable=False)
 
     class Meta(AbstractUser.Meta):
-        indexes = [models.Index(fields=["network", "date_joined"])]
+        indexes = [
+            models.Index(fields=["network", "date_joined"]),
+            models.Index(Lower("username"), name="username_in_any_case"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["website", "subject"],

@@ -8,7 +8,6 @@ from typing import Any
 from allauth.core import ratelimit
 from django.conf import settings
 from django.contrib.auth.forms import SetPasswordForm
-from django.db.models import Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
@@ -29,8 +28,8 @@ class SignUpForm(passwords.EmailForm):
 
 def is_taken(email: str) -> bool:
     """What a website says of its own people reserves nothing here."""
-    same = Q(username__iexact=email) | Q(email__iexact=email)
-    return User.objects.filter(same, website=None).exists()
+    has_address = User.objects.filter(email__iexact=email, website=None).exists()
+    return has_address or bool(people.names_like(email, website=None))
 
 
 def start(request: Any) -> HttpResponse:

@@ -192,7 +192,9 @@ def past_refunds(site, count):
     call = waiting_requests(site, count)
     ended = timezone.now() - timedelta(hours=1)
     Call.objects.update(status="done", awaiting="", ended_at=ended)
-    rules = [{"when": {"amount": {"maximum": limit}}, "then": "user"} for limit in range(10, 60, 10)]
+    rules = [
+        {"when": {"amount": {"maximum": limit}}, "then": "user"} for limit in range(10, 60, 10)
+    ]
     site.world.set_catalog(refund={"rules": rules})
     return f"/admin/catalog/tool/{call.tool_id}/rules/"
 
