@@ -7,7 +7,7 @@ from agentsite.asgi import application
 
 
 class Socket:
-    def __init__(self, server, client, address):
+    def __init__(self, server, client, address, subprotocols=()):
         path, _, query = address.partition("?")
         cookie = "; ".join(f"{name}={one.value}" for name, one in client.cookies.items())
         headers = {"host": "testserver", "origin": "http://testserver", "cookie": cookie}
@@ -16,7 +16,7 @@ class Socket:
             "path": path,
             "query_string": query.encode(),
             "headers": [(name.encode(), value.encode()) for name, value in headers.items()],
-            "subprotocols": [],
+            "subprotocols": list(subprotocols),
         }
         self.loop, self.incoming, self.outgoing = server.loop, asyncio.Queue(), SimpleQueue()
         self.incoming.put_nowait({"type": "websocket.connect"})
