@@ -5,12 +5,18 @@ from dataclasses import dataclass
 from chat.llm.protocol import Cause, ModelError, Setting, Usage
 from chat.llm.translation import gettext_noop
 
+OUR_FAULT = gettext_noop(
+    "The assistant could not answer, because of a problem on our side. Try again later."
+)
+
 
 @dataclass(frozen=True)
 class Problem:
     sentence: str
     cause: Cause
     setting: Setting = ""
+    # In place of a sentence that gives advice on settings, or tells of the account.
+    without_advice: str = ""
 
     def error(
         self, said: str = "", retry_after: float | None = None, usage: Usage | None = None
@@ -20,6 +26,7 @@ class Problem:
             self.cause,
             said=said,
             setting=self.setting,
+            without_advice=self.without_advice,
             retry_after=retry_after,
             usage=usage,
         )
@@ -43,6 +50,7 @@ UNREACHABLE = Problem(
     gettext_noop("The model cannot be reached. It may be down, or its address may be wrong."),
     "outage",
     "address",
+    without_advice=gettext_noop("The model cannot be reached. Try again later."),
 )
 SILENT = Problem(gettext_noop("The model stopped responding."), "silent")
 TOO_SLOW = Problem(gettext_noop("The model took too long to finish its reply."), "silent")
@@ -75,11 +83,14 @@ CALL_AS_TEXT = Problem(
         "If this keeps happening, check the tool parser of the model's server."
     ),
     "markup",
+    without_advice=gettext_noop("The model made a mistake in using a tool. Try again."),
 )
 REDIRECTED = Problem(gettext_noop("The model's address redirects elsewhere."), "refused", "address")
 KEY_REFUSED = Problem(gettext_noop("The model's provider refused the API key."), "refused", "key")
 QUOTA = Problem(
-    gettext_noop("The account with the model's provider has run out of quota or credit."), "refused"
+    gettext_noop("The account with the model's provider has run out of quota or credit."),
+    "refused",
+    without_advice=OUR_FAULT,
 )
 THROTTLED = Problem(
     gettext_noop("The model's provider is throttling requests. Wait a moment and retry."),
@@ -94,6 +105,7 @@ OLLAMA_WINDOW = Problem(
         "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or start a new conversation."
     ),
     "overflow",
+    without_advice=TOO_LONG.sentence,
 )
 NOT_FOUND = Problem(gettext_noop("The model was not found."), "refused", "model")
 NO_API = Problem(gettext_noop("The model's address does not serve this API."), "refused", "address")
@@ -111,24 +123,15 @@ STOPPED = Problem(gettext_noop("The built-in model stopped."), "outage")
 LITTLE_MEMORY = Problem(
     gettext_noop("This machine has too little memory for the built-in model. Add another model."),
     "refused",
+    without_advice=OUR_FAULT,
 )
 LITTLE_DISK = Problem(
-    gettext_noop("The disk has too little room to download the built-in model."), "refused"
+    gettext_noop("The disk has too little room to download the built-in model."),
+    "refused",
+    without_advice=OUR_FAULT,
 )
-
-OUR_FAULT = gettext_noop(
-    "The assistant could not answer, because of a problem on our side. Try again later."
-)
-WITHOUT_ADVICE = {
-    UNREACHABLE.sentence: gettext_noop("The model cannot be reached. Try again later."),
-    CALL_AS_TEXT.sentence: gettext_noop("The model made a mistake in using a tool. Try again."),
-    OLLAMA_WINDOW.sentence: TOO_LONG.sentence,
-    QUOTA.sentence: OUR_FAULT,
-    LITTLE_MEMORY.sentence: OUR_FAULT,
-    LITTLE_DISK.sentence: OUR_FAULT,
-}
 
 
 def for_users(error: ModelError) -> str:
     """The sentence for someone who can change no setting, and is not to know of the account."""
-    return WITHOUT_ADVICE.get(error.sentence, OUR_FAULT if error.setting else error.sentence)
+    return error.without_advice or (OUR_FAULT if error.setting else error.sentence)

@@ -233,6 +233,7 @@ class ModelError(Exception):
 
     `sentence` is fixed English, for the caller to translate. `said` is the endpoint's own words.
     `setting` is what to check. `usage` is None if the model did no work that could be billed.
+    `without_advice`, if any, takes the place of `sentence` for someone who can change no setting.
     """
 
     # A reply that was refused as a call written as text. It is for the log, and never shown.
@@ -245,12 +246,13 @@ class ModelError(Exception):
         *,
         said: str = "",
         setting: Setting = "",
+        without_advice: str = "",
         retry_after: float | None = None,
         usage: Usage | None = None,
     ) -> None:
         super().__init__(f"{sentence} It said: {said}" if said else sentence)
         self.sentence, self.cause, self.said, self.setting = sentence, cause, said, setting
-        self.retry_after, self.usage = retry_after, usage
+        self.without_advice, self.retry_after, self.usage = without_advice, retry_after, usage
 
 
 class Abandoned(Exception):

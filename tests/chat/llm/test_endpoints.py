@@ -32,7 +32,7 @@ def problem_of(model):
 
 
 def kind(error):
-    return errors.Problem(error.sentence, error.cause, error.setting)
+    return errors.Problem(error.sentence, error.cause, error.setting, error.without_advice)
 
 
 def problem_with(server, step, model="m", api=""):
