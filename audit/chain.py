@@ -87,19 +87,21 @@ def numbers_in_batches(events: QuerySet[Event]) -> Iterator[list[int]]:
 
 
 def in_order(events: QuerySet[Event]) -> Iterator[Event]:
-    whole = Event.objects.select_related("payload").order_by("number")
-    for numbers in numbers_in_batches(events):
-        yield from whole.filter(number__in=numbers)
+    return read_from(Event.objects.select_related("payload").order_by("number"), events)
 
 
 def rows_in_order(events: QuerySet[Event]) -> Iterator[Any]:
-    rows = as_rows()
+    return read_from(as_rows(), events)
+
+
+def read_from(every: QuerySet[Any], events: QuerySet[Event]) -> Iterator[Any]:
+    """These events, in the form that `every` gives them."""
     for numbers in numbers_in_batches(events):
         first, last = numbers[0], numbers[-1]
         if last - first < len(numbers):  # With no gaps, a range is much quicker to build.
-            yield from rows.filter(number__range=(first, last))
+            yield from every.filter(number__range=(first, last))
         else:
-            yield from rows.filter(number__in=numbers)
+            yield from every.filter(number__in=numbers)
 
 
 def as_rows() -> QuerySet[Any]:
