@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from chat.llm import errors, written_calls
+from chat.llm.apis.schema_subsets import exactly
 from chat.llm.lenient_json import Json, as_text, dump, parse
 from chat.llm.protocol import Entry, Note, Reply, ToolCall, WantedCall
 
@@ -20,12 +21,8 @@ INSTRUCTION = (
 
 
 def schema_of(wanted: WantedCall) -> Json:
-    def one(**properties: Json) -> Json:
-        shape = {"properties": properties, "required": list(properties)}
-        return {"type": "object", **shape, "additionalProperties": False}
-
-    call = one(name={"enum": [wanted.name]}, arguments=wanted.parameters)
-    return {"anyOf": [call, one(ask_user={"type": "string", "minLength": 1})]}
+    call = exactly(name={"enum": [wanted.name]}, arguments=wanted.parameters)
+    return {"anyOf": [call, exactly(ask_user={"type": "string", "minLength": 1})]}
 
 
 def asking_for(wanted: WantedCall, history: Sequence[Entry]) -> list[Entry]:

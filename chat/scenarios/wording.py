@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from audit.lib.invisible_chars import is_unseen
 from audit.lib.text import storable, to_json
 from chat.engine import structured_output
+from chat.llm.apis.schema_subsets import exactly
 from chat.llm.protocol import Reply, Request, UserMessage
 from chat.models import Attempt
 from chat.scenarios import explain
@@ -32,12 +33,6 @@ QUESTION = (
     "parameters, list only those to change. An enum is all the values that a parameter may take. "
     "Leave empty whatever should stay as it is."
 )
-
-
-def exactly(**properties: Schema) -> Schema:
-    shape = {"properties": properties, "required": list(properties)}
-    return {"type": "object", **shape, "additionalProperties": False}
-
 
 TEXT = {"type": "string"}
 PARAMETER = exactly(name=TEXT, description=TEXT, enum={"type": "array", "items": TEXT})

@@ -99,3 +99,9 @@ def shape_of(schema: Any, used: Counter[str]) -> Json:
     if not kind:
         raise TooOpen
     return {"type": kind}
+
+
+def exactly(**properties: Json) -> Json:
+    """An object with all of these and no others, as the strictest servers want it."""
+    shape = {"properties": properties, "required": list(properties)}
+    return {"type": "object", **shape, "additionalProperties": False}
