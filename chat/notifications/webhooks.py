@@ -15,9 +15,8 @@ from chat.llm.http_errors import retry_after
 from chat.models import Notification
 from chat.notifications import staff_wording
 from chat.notifications.transport import Obsolete, Target, Transport, Undelivered
-from tools_admin.lib import deadline, threads
+from tools_admin.lib import deadline, threads, tls
 from tools_admin.models import User
-from tools_admin.sources.transport import tls
 
 SECONDS = 10
 
@@ -58,7 +57,7 @@ def post(url: str, key: str, notification: Notification, content: dict[str, Any]
     threads.release_connection()
     try:
         with (
-            deadline.http_client(SECONDS, verify=tls()) as client,
+            deadline.http_client(SECONDS, verify=tls.context()) as client,
             client.stream("POST", url, content=body, headers=headers) as reply,
         ):
             if not reply.is_success:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cache
 
 import httpx2
 import msgspec
@@ -13,7 +12,7 @@ from django.utils.translation import gettext, gettext_noop
 
 from audit.lib.text import storable
 from tools_admin.definitions.tool_and_agent import digest
-from tools_admin.lib import deadline
+from tools_admin.lib import deadline, tls
 from tools_admin.search.lazy import np
 
 PATH = "/embeddings"
@@ -30,8 +29,6 @@ BAD_KEY = gettext_noop("The embedding model's API key was not accepted.")
 LOST_KEY = gettext_noop("The model's API key cannot be decrypted here.")
 REFUSED = gettext_noop("The embedding model answered with an error.")
 NO_VECTORS = gettext_noop("The embedding model's answer does not have one vector for each text.")
-
-tls = cache(httpx2.create_ssl_context)
 
 
 class Failure(Exception):
@@ -137,7 +134,7 @@ class Endpoint:
             base = httpx2.URL(self.base_url)
             url = base.copy_with(path=base.path.rstrip("/") + PATH)
             with (
-                deadline.http_client(seconds, verify=tls()) as client,
+                deadline.http_client(seconds, verify=tls.context()) as client,
                 client.stream("POST", url, json=asked, headers=headers) as response,
             ):
                 for chunk in response.iter_bytes():

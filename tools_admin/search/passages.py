@@ -13,10 +13,11 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext as _
 
+from tools_admin.lib import tls
 from tools_admin.models import Block, Passage, Posting, Source
 from tools_admin.search import embedder, ranking, vectors, words
 from tools_admin.search.embedder import Meaning
-from tools_admin.search.endpoint import explained, tls
+from tools_admin.search.endpoint import explained
 from tools_admin.search.index import BLOCK_SIZE, unpacked
 from tools_admin.search.lazy import np
 from tools_admin.search.vectors import Sketch
@@ -77,7 +78,7 @@ def warm_up() -> None:
         if endpoint:
             index.sketches(endpoint.space)
     if endpoint:
-        tls()
+        tls.context()
 
 
 def meaning_for(source: Source, query: str, user: str) -> tuple[Meaning | None, str]:

@@ -15,7 +15,7 @@ from tools_admin import error_texts
 from tools_admin.definitions.auth import OAuth2
 from tools_admin.definitions.http_target import FORM
 from tools_admin.exceptions import Unavailable
-from tools_admin.lib import json_input
+from tools_admin.lib import json_input, tls
 from tools_admin.lib.deadline import http_client
 from tools_admin.sources import transport
 
@@ -135,7 +135,7 @@ def post(url: str, form: str, headers: dict[str, str]) -> tuple[int, dict[str, A
     headers["Content-Type"] = FORM
     try:
         with (
-            http_client(TIMEOUT, verify=transport.tls()) as client,
+            http_client(TIMEOUT, verify=tls.context()) as client,
             client.stream("POST", url, content=form, headers=headers) as response,
         ):
             body = transport.read(response, MAX_BYTES)

@@ -1,18 +1,10 @@
 """Sending a request and reading its answer, within bounds."""
 
-import ssl
-from functools import cache
-
 import httpx2
 
 MAX_REDIRECTS = 3
 # A write is listened to past its timeout, so that a late answer can still be recorded.
 LATE_SECONDS = 300
-
-
-@cache
-def tls() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
 
 
 def send(client: httpx2.Client, request: httpx2.Request, *, follow: bool) -> httpx2.Response:

@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 
 from agentsite.accounts import throttle, tokens
 from agentsite.accounts.oauth.clients import Client, Unusable, parts_of
-from tools_admin.lib import threads
+from tools_admin.lib import threads, tls
 from tools_admin.lib.deadline import http_client
 from tools_admin.models import User
 from tools_admin.sources import transport
@@ -62,7 +62,7 @@ def fetch(address: str) -> bytes:
     threads.release_connection()
     try:
         if threads.in_background(is_public, parts.hostname).result(SECONDS):
-            with http_client(SECONDS, verify=transport.tls()) as client:
+            with http_client(SECONDS, verify=tls.context()) as client:
                 request = client.build_request("GET", address, headers=headers)
                 with closing(transport.send(client, request, follow=False)) as response:
                     is_plain = response.headers.get("Content-Encoding", "identity") == "identity"

@@ -8,8 +8,7 @@ import httpx2
 
 from agentsite.messengers.service import SECONDS, Message, Place, Service, Span, TooLong
 from chat.notifications.transport import Undelivered
-from tools_admin.lib import deadline, threads
-from tools_admin.sources.transport import tls
+from tools_admin.lib import deadline, threads, tls
 
 # Past that many entities Telegram drops the rest, and would find links in what they covered.
 LONGEST_TEXT, MOST_ENTITIES = 4096, 100
@@ -69,7 +68,7 @@ class Telegram(Service):
     def call(self, method: str, **arguments: Any) -> Any:
         threads.release_connection()
         try:
-            with deadline.http_client(SECONDS, verify=tls()) as client:
+            with deadline.http_client(SECONDS, verify=tls.context()) as client:
                 url = f"{self.bot.api_url}/bot{self.bot.token}/{method}"
                 reply = client.post(url, json=arguments)
         except (OSError, httpx2.HTTPError, httpx2.InvalidURL) as error:

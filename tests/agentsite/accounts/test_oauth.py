@@ -31,9 +31,8 @@ from tests.support.accounts import (
     use_link,
 )
 from tests.support.service import Answer, Service
-from tools_admin.lib import deadline
+from tools_admin.lib import deadline, tls
 from tools_admin.models import Agent, User
-from tools_admin.sources import transport
 
 SITE = "http://testserver"
 BACK = "http://127.0.0.1:4100/back"
@@ -420,7 +419,7 @@ def test_a_description_comes_only_from_a_host_with_its_certificate(tmp_path, mon
         with pytest.raises(clients.Unusable):
             documents.fetch(address)
         assert host.ledger == []
-        monkeypatch.setattr(transport, "tls", lambda: trusting)
+        monkeypatch.setattr(tls, "context", lambda: trusting)
         assert json.loads(documents.fetch(address)) == {"ok": True}
         host.answer = lambda request: Answer(status=302, headers={"Location": "/other"})
         with pytest.raises(clients.Unusable):

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import httpx2
 
+from tools_admin.lib import tls
 from tools_admin.lib.deadline import Client
-from tools_admin.sources import transport
 
 MAX_IDLE = 64
 # Shorter than the time after which firewalls forget a quiet connection without saying so.
@@ -32,7 +32,7 @@ def client_for(url: httpx2.URL, *, is_read: bool) -> Iterator[Client]:
         limits = httpx2.Limits(
             max_keepalive_connections=1 if is_read else 0, keepalive_expiry=IDLE_SECONDS
         )
-        client = Client(verify=transport.tls(), limits=limits)
+        client = Client(verify=tls.context(), limits=limits)
     try:
         yield client
     except BaseException:

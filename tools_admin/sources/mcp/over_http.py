@@ -14,9 +14,10 @@ from mcp.client.auth.utils import extract_field_from_www_auth as challenged
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 
 from tools_admin.exceptions import Unavailable
+from tools_admin.lib import tls
 from tools_admin.sources.mcp.channel import Channel
 from tools_admin.sources.mcp.wire import GOODBYE_SECONDS, Link, TooLong, Wire, current
-from tools_admin.sources.transport import MAX_REDIRECTS, tls
+from tools_admin.sources.transport import MAX_REDIRECTS
 
 NOT_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout)
 STALE = (httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError)
@@ -58,7 +59,7 @@ class Client(httpx2.AsyncClient):
 
     def __init__(self, link: Link) -> None:
         options: dict[str, Any] = {
-            "verify": tls(),
+            "verify": tls.context(),
             "cookies": CookieJar(),
             "headers": {"Accept-Encoding": "identity"},
             "max_redirects": MAX_REDIRECTS,

@@ -6,6 +6,7 @@ from django.utils.translation import gettext
 from tools_admin.definitions.connection import parse_address
 from tools_admin.exceptions import CatalogError
 from tools_admin.files.reader import MAX_BYTES
+from tools_admin.lib import tls
 from tools_admin.lib.deadline import http_client
 from tools_admin.sources import transport
 
@@ -31,7 +32,7 @@ def fetch(url: str) -> bytes:
 def download(url: httpx2.URL, seconds: float, max_bytes: int) -> bytes:
     if url.scheme not in {"http", "https"} or not url.host:
         raise ValueError(gettext("start the address with http:// or https://"))
-    with http_client(seconds, verify=transport.tls(), headers=HEADERS) as client:
+    with http_client(seconds, verify=tls.context(), headers=HEADERS) as client:
         response = transport.send(client, client.build_request("GET", url), follow=True)
         if response.has_redirect_location:
             raise ValueError(

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from tools_admin.definitions.connection import Connection, is_web_address
 from tools_admin.exceptions import CannotConnect, NotSetUp
-from tools_admin.lib import threads
+from tools_admin.lib import threads, tls
 from tools_admin.lib.deadline import http_client
 from tools_admin.sources import transport
 
@@ -60,7 +60,7 @@ class Reader:
         method, left = "POST" if json else "GET", max(0.001, self.deadline - time.monotonic())
         threads.release_connection()
         try:
-            with http_client(left, verify=transport.tls()) as client:
+            with http_client(left, verify=tls.context()) as client:
                 request = client.build_request(method, address, json=json, headers=headers)
                 with closing(transport.send(client, request, follow=True)) as response:
                     body = transport.read(response, MAX_BYTES) if reads else b""
