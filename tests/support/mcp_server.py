@@ -15,10 +15,8 @@ Assign `tools` again at any time. Unless told otherwise, a tool answers with its
 import inspect
 import json
 import os
-import socket
 import subprocess
 import sys
-import threading
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -68,24 +66,18 @@ class McpServer:
     """
 
     def __enter__(self):
-        import uvicorn
+        # Not at the top, since this file also runs as a program, outside the tests.
+        from tests.support.asgi_server import AsgiServer
 
         self.reset()
         self._app = sdk_server(lambda cursor: self.page(cursor), self._call).streamable_http_app()
-        listener = socket.create_server(("127.0.0.1", 0))
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
-        config = uvicorn.Config(
-            self._serve, interface="asgi3", ws="none", log_config=None, timeout_graceful_shutdown=1
-        )
-        self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
-        self._thread.start()
+        self._server = AsgiServer()
+        self.url = f"{self._server.origin}/mcp"
+        self._server.start(self._serve)
         return self
 
     def __exit__(self, *_):
-        self._server.should_exit = True
-        self._thread.join()
+        self._server.stop()
 
     def reset(self):
         self.tools = []

@@ -1,12 +1,9 @@
 """An MCP server behind the SDK's own authorization server. Its one tool says who called it."""
 
 import secrets
-import socket
-import threading
 import time
 
 import httpx2
-import uvicorn
 from mcp.server import MCPServer
 from mcp.server.auth.middleware.auth_context import get_access_token
 from mcp.server.auth.provider import (
@@ -18,6 +15,7 @@ from mcp.server.auth.provider import (
 from mcp.server.auth.settings import AuthSettings
 from mcp.shared.auth import OAuthToken
 
+from tests.support.asgi_server import AsgiServer
 from tests.support.provider import query_of
 
 
@@ -74,8 +72,8 @@ class Grants:
 
 class McpWithOAuth:
     def __enter__(self):
-        listener = socket.create_server(("127.0.0.1", 0))
-        origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        self._server = AsgiServer()
+        origin = self._server.origin
         self.url, self.grants = f"{origin}/mcp", Grants()
         auth = AuthSettings(
             issuer_url=origin,
@@ -93,17 +91,11 @@ class McpWithOAuth:
             """Says who is asking."""
             return get_access_token().subject
 
-        config = uvicorn.Config(
-            server.streamable_http_app(), ws="none", log_config=None, timeout_graceful_shutdown=1
-        )
-        self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
-        self._thread.start()
+        self._server.start(server.streamable_http_app())
         return self
 
     def __exit__(self, *_):
-        self._server.should_exit = True
-        self._thread.join()
+        self._server.stop()
 
     def authorize(self, name, address):
         """The query that the person's browser comes back with."""
