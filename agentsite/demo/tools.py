@@ -52,10 +52,11 @@ def summary(order: Order) -> dict[str, Any]:
     return {"order": order.number, "status": order.status, "items": items}
 
 
-def keywords_of(product: Product) -> str:
+def has_any(product: Product, words: set[str]) -> bool:
     """Customers ask in Russian too."""
     with translation.override("ru"):
-        return stemming.folded(f"{product.name} {product.category} {gettext(product.name)}")
+        keywords = stemming.folded(f"{product.name} {product.category} {gettext(product.name)}")
+    return any(word in keywords for word in words)
 
 
 @tool(effect="read", bound=OWN_ORDERS, examples=["Where is order A-1024?", "Has A-1027 shipped?"])
@@ -109,7 +110,7 @@ def search_products(query: Annotated[str, Field(min_length=2, max_length=100)]) 
         {"name": product.name, "price": dollars(product.price), "in_stock": product.in_stock}
         | ({"reviews": reviews} if (reviews := [one.text for one in product.reviews.all()]) else {})
         for product in Product.objects.prefetch_related("reviews").order_by("name")
-        if any(word in keywords_of(product) for word in words)
+        if has_any(product, words)
     ]
     return {"products": found[:PAGE_SIZE]}
 
