@@ -27,6 +27,10 @@ def sign_in(client, name="customer", password=PASSWORD, **more):
     return client.post("/accounts/login/", {"username": name, "password": password, **more})
 
 
+def enter(client, code):
+    return client.post("/accounts/login/code/", {"code": code})
+
+
 def is_signed_in(client):
     return client.get("/accounts/me/").status_code == 200
 

@@ -2,10 +2,7 @@ import re
 from datetime import timedelta
 
 import pytest
-from allauth.mfa.models import Authenticator
-from cryptography.fernet import Fernet
 from django.contrib import admin as console
-from django.contrib.auth.models import Group
 from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 from django.utils import timezone
@@ -13,7 +10,6 @@ from django.utils.html import strip_tags
 
 from agentsite.accounts import config, first_admin, password_links, tokens
 from agentsite.accounts.models import Attempt
-from agentsite.management.commands import adduser
 from agentsite.server import key_check
 from audit import log
 from audit.models import Event
@@ -21,7 +17,6 @@ from tests.support.accounts import (
     NEW_PASSWORD,
     PASSWORD,
     actors_of,
-    code_for,
     is_signed_in,
     link_in,
     sign_in,
@@ -32,47 +27,7 @@ from tests.support.waiting import until
 from tools_admin.access import people, roles
 from tools_admin.models import User
 
-pytestmark = pytest.mark.django_db
-# Before mailing an invitation, which cannot be done inside the transaction of a test.
-gives_connection_back = pytest.mark.django_db(transaction=True)
-
-
-@pytest.fixture
-def customer():
-    return User.objects.create_user("customer", "customer@example.com", PASSWORD)
-
-
-@pytest.fixture
-def boss():
-    client = Client()
-    client.force_login(first_admin.admin_without_password())
-    return client
-
-
-@pytest.fixture
-def outbox(settings, mailoutbox):
-    settings.AGENTSITE_EMAIL_URL = "smtp://127.0.0.1"
-    settings.AGENTSITE_URL = "https://agents.example.com"
-    return mailoutbox
-
-
-@pytest.fixture
-def two_step(customer):
-    """The customer's secret and recovery codes, and a browser in which they are signed in."""
-    client = Client()
-    sign_in(client)
-    secret = client.get("/accounts/me/two-step/").context["form"].secret
-    page = client.post("/accounts/me/two-step/", {"code": code_for(secret)}, follow=True)
-    return secret, page.context["codes"].split(), client
-
-
-def enter(client, code):
-    return client.post("/accounts/login/code/", {"code": code})
-
-
-@pytest.fixture(autouse=True)
-def with_roles():
-    roles.ensure_roles()
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("with_roles")]
 
 
 def test_the_first_admin_sets_a_password_once(client):
@@ -162,41 +117,6 @@ def test_a_link_dies_with_age_and_with_deactivation(client, customer, settings):
     assert "no longer works" in client.get(link, follow=True).text
 
 
-@gives_connection_back
-def test_an_invitation_carries_groups_and_attributes(client, boss, outbox):
-    group = Group.objects.create(name="clients")
-    form = {"username": "new", "email": "new@example.com", "groups": group.pk, "attributes": "a=1"}
-    link = link_in(boss.post("/admin/people/invite/", form).text)
-    assert (outbox[0].to, link_in(outbox[0].body)) == (["new@example.com"], link)
-    use_link(client, link)
-    user = User.objects.get(username="new")
-    assert (user.attributes, list(user.groups.all()), user.is_staff) == ({"a": "1"}, [group], False)
-    assert is_signed_in(client)
-    assert actors_of("user.invited") == ["admin"]
-    assert "no longer works" in Client().get(link, follow=True).text
-    assert "already a user" in boss.post("/admin/people/invite/", form | {"username": "NEW"}).text
-
-
-def test_an_invitation_warns_of_an_attribute_that_their_tools_need(world, boss):
-    form = {"username": "anna", "groups": Group.objects.get(name="customers").pk}
-    shown = boss.post("/admin/people/invite/", form).text
-    assert "anna has no customer_id" in shown
-    assert 'target="_blank">Add it' in shown  # The password link is shown only on this page.
-    form |= {"username": "ben", "attributes": "customer_id=C-2"}
-    assert "ben has no" not in boss.post("/admin/people/invite/", form).text
-
-
-@gives_connection_back
-def test_an_invitation_survives_a_broken_mail_server(boss, outbox, monkeypatch):
-    def refuse(*_):
-        raise ConnectionRefusedError
-
-    monkeypatch.setattr("agentsite.accounts.mail.send_mail", refuse)
-    page = boss.post("/admin/people/invite/", {"username": "new", "email": "new@example.com"})
-    assert "could not be sent" in page.text
-    assert "/accounts/password/" in page.text
-
-
 def test_only_administrators_manage_sign_in(client, customer):
     client.force_login(people.save_user(log.SYSTEM, "a", groups=[roles.AUDITORS], staff=True))
     assert client.post("/admin/people/invite/", {"username": "new"}).status_code == 403
@@ -234,43 +154,6 @@ def test_open_sign_up_needs_mail(monkeypatch):
         config.sign_up_is_open()
 
 
-def test_the_second_step_is_asked_for_and_each_code_works_once(two_step):
-    secret, recovery, _ = two_step
-    assert secret not in str(list(Authenticator.objects.values()))
-    assert len(recovery) == 10
-    for code in [code_for(secret), recovery[0]]:
-        for works in [True, False]:
-            sign_in(client := Client())
-            assert not is_signed_in(client)
-            enter(client, code)
-            assert is_signed_in(client) == works
-    assert (
-        actors_of("user.two_step_added") == actors_of("sign_in.recovery_code_used") == ["customer"]
-    )
-    assert len(actors_of("sign_in.failed")) == 2
-
-
-def test_new_codes_stay_for_a_while_in_the_session_that_made_them(client, two_step, monkeypatch):
-    _, recovery, owner = two_step
-    page = owner.post("/language/", {"language": "ru", "next": "/accounts/me/codes/"}, follow=True)
-    assert recovery[1] in page.text
-    assert owner.get("/accounts/me/codes/?download").text.split() == recovery
-    client.force_login(User.objects.get())
-    assert recovery[1] not in client.get("/accounts/me/codes/?download").text
-    monkeypatch.setattr("agentsite.accounts.views.two_step.CODES_SHOWN_SECONDS", -1)
-    assert owner.post("/accounts/me/codes/new/", follow=True).context["codes"] == ""
-
-
-def test_the_qr_code_keeps_its_key_until_that_is_used(two_step):
-    used, _, owner = two_step
-    owner.post("/accounts/me/two-step/off/")
-    keys = {owner.get("/accounts/me/two-step/").context["form"].secret for _ in range(2)}
-    (key,) = keys - {used}
-    assert key not in str(dict(owner.session))
-    owner.post("/accounts/me/two-step/", {"code": code_for(key)})
-    assert len(actors_of("user.two_step_added")) == 2
-
-
 @pytest.mark.parametrize(
     ("names", "typed", "signed_in"),
     [
@@ -288,55 +171,11 @@ def test_a_name_is_found_in_any_case_unless_two_would_fit(client, names, typed, 
     assert actors_of("sign_in.done") == signed_in
 
 
-def test_a_name_that_differs_only_in_case_is_not_invited(boss):
-    User.objects.create_user("Анна")
-    assert "already a user" in boss.post("/admin/people/invite/", {"username": "анна"}).text
-
-
 @pytest.mark.parametrize("name", ["customer", "somebody"])
 def test_wrong_tries_count_together_in_any_case(client, customer, name):
     for index in range(10):
         sign_in(client, name[: index % 8].upper() + name[index % 8 :], "wrong")
     assert "Too many wrong tries" in sign_in(client, name).text
-
-
-def test_guessing_codes_is_throttled_even_across_sign_ins(client, two_step):
-    for _ in range(10):
-        sign_in(guesser := Client())
-        enter(guesser, "wrong")
-    sign_in(client)
-    assert "Too many wrong tries" in enter(client, two_step[1][0]).text
-
-
-def test_a_password_link_does_not_skip_the_second_step(client, two_step):
-    page = use_link(client, password_links.password_link(User.objects.get()))
-    assert page.resolver_match.url_name == "mfa_authenticate"
-    assert not is_signed_in(client)
-    enter(client, code_for(two_step[0]))
-    assert is_signed_in(client)
-
-
-def test_users_replace_their_codes_and_turn_the_second_step_off(client, two_step):
-    _, recovery, owner = two_step
-    owner.post("/accounts/me/codes/new/")
-    sign_in(client)
-    assert "Incorrect code" in enter(client, recovery[0]).text
-    owner.post("/accounts/me/two-step/off/")
-    assert not Authenticator.objects.exists()
-    assert actors_of("user.recovery_codes_replaced") == ["customer"]
-    assert actors_of("user.two_step_removed") == ["customer"]
-
-
-def test_a_lost_key_shuts_the_door_until_an_administrator_removes_the_step(
-    client, boss, customer, two_step, settings
-):
-    settings.AGENTSITE_ENCRYPTION_KEY = Fernet.generate_key()
-    sign_in(client)
-    assert "Incorrect code" in enter(client, code_for(two_step[0])).text
-    boss.post(f"/admin/people/{customer.pk}/", {"do": "remove_two_step"})
-    sign_in(client := Client())
-    assert is_signed_in(client)
-    assert actors_of("user.two_step_removed") == ["admin"]
 
 
 def test_an_administrator_adds_a_user_in_the_console(boss):
@@ -414,17 +253,3 @@ def test_allauth_speaks_russian_on_our_pages(client, customer, two_step):
         assert 'role="alert"' in page.text
         english = set(re.findall(r"\b[A-Z]?[a-z]{2,}\b", strip_tags(page.text)))
         assert english - {"English"} == {"Agentsite"}
-
-
-def test_the_command_removes_a_second_step_and_deactivates(two_step, monkeypatch):
-    told = []
-    monkeypatch.setattr("chat.runtime.events.access_changed", told.append)
-    options = (
-        adduser.Command()
-        .create_parser("", "")
-        .parse_args(["customer", "--remove-two-step", "--deactivate"])
-    )
-    adduser.Command().handle(**vars(options))
-    assert not Authenticator.objects.exists()
-    assert not is_signed_in(two_step[2])
-    assert User.objects.get().pk in told

@@ -8,11 +8,11 @@ from django.test import Client
 
 from agentsite.accounts import password_links
 from agentsite.accounts.models import Attempt
-from tests.agentsite.accounts.test_accounts import customer, enter, outbox, two_step  # noqa: F401
 from tests.support.accounts import (
     NEW_PASSWORD,
     PASSWORD,
     actors_of,
+    enter,
     is_signed_in,
     link_in,
     sign_in,
@@ -130,7 +130,7 @@ def test_a_stranger_cannot_keep_a_user_from_confirming_their_password(client):
     assert client.post("/accounts/me/confirm/", {"password": PASSWORD}).status_code == 302
 
 
-def test_guessing_codes_shuts_out_neither_a_known_browser_nor_a_new_password(two_step):  # noqa: F811
+def test_guessing_codes_shuts_out_neither_a_known_browser_nor_a_new_password(two_step):
     _, recovery, owner = two_step
     owner.post("/accounts/logout/")
     sign_in(thief := Client())
@@ -144,7 +144,7 @@ def test_guessing_codes_shuts_out_neither_a_known_browser_nor_a_new_password(two
     assert is_signed_in(elsewhere)
 
 
-def test_a_stranger_who_uses_up_the_letters_leaves_a_link_that_works(client, outbox):  # noqa: F811
+def test_a_stranger_who_uses_up_the_letters_leaves_a_link_that_works(client, outbox):
     asking = {"email": "customer@example.com"}
     for count in (1, 2, 3):
         Client().post("/accounts/reset/", asking)
