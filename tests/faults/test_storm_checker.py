@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tests.faults.storm.model import CLOSING_WORDS
-from tests.faults.storm.record import Finding, Visit
+from tests.faults.storm.record import Finding, Strike, Visit
 from tests.faults.storm.retail import OUTSIDE, VOUCHER
 from tests.faults.story import ARGUMENTS, Story
 
@@ -32,14 +32,23 @@ def test_a_doubled_entry(story):
         ("", {REPEATED}),
         ("This may repeat the earlier call c1.", {REPEATED}),
         ("This may repeat the earlier call g1.", set()),
-        ("This conversation was restored from a backup.", set()),
     ],
-    ids=["no click", "no warning", "another call named", "the first named", "warned of a restore"],
+    ids=["no click", "no warning", "another call named", "the first named"],
 )
 def test_a_repeat_in_other_words(story, warning, breaches):
     story.give("g1", at=10)
     assert story.breaches == set()
     story.give("g2", at=20, warning=warning)
+    assert story.breaches == breaches
+
+
+@pytest.mark.parametrize(
+    ("restored_at", "breaches"), [(5, {REPEATED}), (15, set()), (25, {REPEATED})]
+)
+def test_a_warning_of_a_restore_covers_only_what_came_before_it(story, restored_at, breaches):
+    story.record.strikes.append(Strike("restored from a backup", restored_at, restored_at + 1))
+    story.give("g1", at=10)
+    story.give("g2", at=20, warning="This conversation was restored from a backup.")
     assert story.breaches == breaches
 
 

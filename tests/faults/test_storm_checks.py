@@ -31,10 +31,24 @@ def story():
 
 def test_a_page_that_never_caught_up(story):
     stored = {"status": "idle", "calls": [("c1", "done")]}
-    story.record.last_looks.append(LastLook("v1", stored, stored, 0))
+    story.record.last_looks.append(LastLook("v1", stored, stored, 0, 100, 110))
     assert story.breaches == set()
     story.record.last_looks[0].shown = stored | {"calls": [("c1", "waiting")]}
     assert story.breaches == {"the widget's page is wrong"}
+
+
+@pytest.mark.parametrize(
+    ("strike", "is_a_breach"),
+    [
+        (None, True),
+        (Strike("Redis flushed", 50, 51), True),
+        (Strike("Redis flushed", 105, 106), False),
+    ],
+)
+def test_a_page_is_slow_to_catch_up_only_after_a_fault(story, strike, is_a_breach):
+    story.record.last_looks.append(LastLook("v1", {}, {}, 50, loaded_at=100, closed_at=160))
+    story.record.strikes += [strike] if strike else []
+    assert story.breaches == ({"the widget's page is wrong"} if is_a_breach else set())
 
 
 @pytest.fixture
@@ -68,6 +82,7 @@ def handed_off(story):
         lambda story: story.messages[4].update(author="staff-2"),
         lambda story: story.messages[4].update(text="Other words."),
         lambda story: story.messages.pop(2),
+        lambda story: story.messages.pop(-1),
         lambda story: story.record.visits[0].takings[0].winners.append("staff-2"),
         lambda story: story.events.pop(-1),
         lambda story: story.events.pop(-2),
@@ -78,6 +93,7 @@ def handed_off(story):
         "another author",
         "a reply lost",
         "nobody joined",
+        "nobody left",
         "both had it",
         "no end logged",
         "no reply logged",
@@ -190,6 +206,9 @@ def test_a_change_that_is_logged_for_another_person(claimed):
         ({}, Strike("server paused", 95, 105), set()),
         ({}, Strike("worker killed", 90, 95), {SPENT}),
         ({}, Strike("worker killed", 120, 125), {SPENT}),
+        ({}, Strike("Daphne killed", 101, 105), {SPENT}),
+        ({"at": 129.9}, Strike("worker killed", 129, 135), {SPENT}),
+        ({"at": 125}, Strike("worker killed", 131, 135), {SPENT}),
         ({}, Strike("PostgreSQL crashed", 101, 105), {SPENT}),
         ({}, Strike("restored from a backup", 90, 125), {SPENT}),
     ],
@@ -206,10 +225,17 @@ def test_a_refresh_token_is_sent_again_only_if_the_answer_was_lost(story, first,
 
 @pytest.mark.parametrize(
     ("outcome", "unauthorized", "is_a_breach"),
-    [("refused", 0, False), ("ignored", 1, True), ("rotated", 1, True), ("rotated", 2, False)],
+    [
+        ("refused", [], False),
+        ("ignored", [("1.redeem", "old")], True),
+        ("ignored", [("1.points1", "old"), ("1.points1", "old")], True),
+        ("rotated", [("1.points1", "old"), ("1.points2", "new")], True),
+        ("rotated", [("1.redeem", "old"), ("1.redeem", "new")], False),
+    ],
 )
 def test_a_connection_is_dropped_only_for_a_reason(story, outcome, unauthorized, is_a_breach):
     story.events.append(event("account.lost", call=None, visit=1))
     story.record.refreshes.append(Refresh(PERSON, "r1", 100, outcome=outcome))
-    story.record.account_uses += [AccountUse({"ticket": "1.redeem"}, PERSON, False)] * unauthorized
+    for ticket, token in unauthorized:
+        story.record.account_uses.append(AccountUse({"ticket": ticket}, PERSON, False, token))
     assert story.breaches == ({"a connection was dropped for nothing"} if is_a_breach else set())

@@ -15,7 +15,8 @@ from tests.faults.storm.retail import (
 
 FEATURES = [pages, handoffs, files, accounts]
 VERDICTS = {"approval.approved": True, "approval.rejected": False}
-RESTORE_WARNING = "restored from a backup"
+# The words are those of the fault, and of the warning on a card.
+RESTORED = "restored from a backup"
 
 
 def grouped(items, key):
@@ -108,16 +109,19 @@ class Checker:
     def why_allowed(self, entry, earlier):
         """A click allows nothing if its card named no earlier change, or an unrelated one."""
         standing = [
-            one.call
-            for one in earlier
-            if not (one.refused or self.was_found_undone(one.call, entry.at))
+            one for one in earlier if not (one.refused or self.was_found_undone(one.call, entry.at))
         ]
         if not standing:
             return "the first was known not to have happened"
         warnings = [click.warning for click in self.decisions(entry.call) if click.at < entry.at]
-        if any(call in warning for call in standing for warning in warnings):
+        if any(one.call in warning for one in standing for warning in warnings):
             return "a person was shown the first"
-        if any(RESTORE_WARNING in warning for warning in warnings):
+        # An outside agent's cards all warn for a day, also of what no restore has taken back.
+        was_forgotten = any(
+            strike.kind == RESTORED and strike.overlaps(standing[-1].at, entry.at)
+            for strike in self.record.strikes
+        )
+        if was_forgotten and any(RESTORED in warning for warning in warnings):
             return "a person was warned of the restore"
         return ""
 

@@ -64,7 +64,7 @@ class Club(Shop):
         works = not (grant.is_ended or self.token_faults.coming) and time.monotonic() < expires_at
         url = urlsplit(request.path)
         arguments = json.loads(body) if body else dict(parse_qsl(url.query))
-        self.record.account_uses.append(AccountUse(arguments, grant.account, works))
+        self.record.account_uses.append(AccountUse(arguments, grant.account, works, token))
         if works:
             return super().answer(request, body)
         if body:

@@ -24,6 +24,7 @@ class Page:
     def __init__(self, client, record, person, conversation):
         logging.getLogger("websockets").setLevel(logging.CRITICAL)  # It logs a server that dies.
         self.client, self.record, self.person = client, record, person
+        self.loaded_at = time.monotonic()
         loaded, _ = client.in_the_widget(person, "GET", f"/chat/{conversation}/", {200})
         self.document = html.fromstring(loaded.text)
         (self.address,) = self.document.xpath("//main/@ws-connect")

@@ -85,6 +85,8 @@ class LastLook:
     shown: dict
     stored: dict
     seconds: float
+    loaded_at: float
+    closed_at: float
 
 
 @dataclass
@@ -94,6 +96,7 @@ class AccountUse:
     arguments: dict
     account: str
     is_accepted: bool
+    token: str = ""
 
 
 @dataclass
@@ -114,6 +117,9 @@ class Strike:
     kind: str
     began: float
     ended: float = math.inf
+
+    def overlaps(self, start, end):
+        return self.began < end and start < self.ended
 
 
 @dataclass

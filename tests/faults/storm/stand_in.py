@@ -1,6 +1,7 @@
 """What the model and the tool server share: a loopback server that can be told to misbehave."""
 
 import threading
+import traceback
 from contextlib import suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -50,6 +51,10 @@ class StandIn(ThreadingHTTPServer):
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+    def handle_error(self, *_):
+        """Such as a token that nobody was given. The site would only see a dropped connection."""
+        self.record.problems.append(f"A request made no sense: {traceback.format_exc()}")
 
     def hang(self):
         self.record.aborted.wait(self.hang_seconds)

@@ -112,5 +112,7 @@ class WidgetChat:
             if not is_over(state):
                 return self.page.close()
         self.page.close()
-        seconds = time.monotonic() - began
-        self.record.last_looks.append(LastLook(self.visit.conversation, shown, stored, seconds))
+        now = time.monotonic()
+        self.record.last_looks.append(
+            LastLook(self.visit.conversation, shown, stored, now - began, self.page.loaded_at, now)
+        )

@@ -1,13 +1,19 @@
 """Identity: each call is its own customer's, and a connected account is kept where it can be."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from tests.faults.storm.cast import customer_of, visit_of
 
-# A process that dies or stands still may miss the provider's answer. No other fault is a reason.
-LOSING_AN_ANSWER = ("killed", "terminated", "paused")
+# Whoever refreshes may miss the answer if it dies or stands still. No other fault is a reason.
+LOSING_AN_ANSWER = {
+    f"{process} {how}"
+    for process in ("worker", "server")
+    for how in ("killed", "terminated", "paused")
+}
 # How long after a refresh has reached the provider its answer may still be unsaved.
 SAVING_SECONDS = 10
+# Two refreshes this close together have raced, whatever happened to a process meanwhile.
+RACING_SECONDS = 1
 
 
 def breaches(checker):
@@ -31,18 +37,19 @@ def under_anothers_identity(checker):
 def spent_tokens_sent(record):
     spent = {}
     for refresh in record.refreshes:
-        if (first := spent.get(refresh.token)) and not may_have_been_lost(first, record):
+        if (first := spent.get(refresh.token)) and not may_have_been_lost(first, refresh, record):
             yield f"{refresh}, after {first}"
         if refresh.outcome == "rotated":
             spent[refresh.token] = refresh
 
 
-def may_have_been_lost(refresh, record):
-    """Whether the site may never have had the answer, or the time to save it."""
-    return refresh.fault.startswith("drops") or any(
-        strike.kind.endswith(LOSING_AN_ANSWER)
-        and strike.began < refresh.at + SAVING_SECONDS
-        and refresh.at < strike.ended
+def may_have_been_lost(first, second, record):
+    """Whether the site may never have had the first's answer, or the time to save it."""
+    if first.fault.startswith("drops"):
+        return True
+    unsaved_until = min(first.at + SAVING_SECONDS, second.at)
+    return second.at > first.at + RACING_SECONDS and any(
+        strike.kind in LOSING_AN_ANSWER and strike.overlaps(first.at, unsaved_until)
         for strike in record.strikes
     )
 
@@ -54,12 +61,16 @@ def lost_connections(checker):
 
 
 def dropped_for_nothing(checker):
-    """It takes a refusal by the provider, or a 401 both before a refresh and after it."""
-    record = checker.record
-    refusals = Counter(one.account for one in record.refreshes if one.outcome == "refused")
-    unauthorized = Counter(use.account for use in record.account_uses if not use.is_accepted)
+    """It takes a refusal by the provider, or a 401 to one call both before a refresh and after."""
+    record, refused_tokens = checker.record, defaultdict(set)
+    reasons = Counter(one.account for one in record.refreshes if one.outcome == "refused")
+    for use in record.account_uses:
+        if not use.is_accepted:
+            refused_tokens[use.account, str(use.arguments)].add(use.token)
+    for (person, _), tokens in refused_tokens.items():
+        reasons[person] += len(tokens) // 2
     for person, times in lost_connections(checker).items():
-        if times > refusals[person] + unauthorized[person] // 2:
+        if times > reasons[person]:
             yield f"{person}'s, {times} times"
 
 

@@ -33,6 +33,9 @@ def lost_or_doubled(visit, events):
     written = [(one["author"], one["text"]) for one in messages if one["role"] == "staff"]
     if has_asked(visit) and not any(JOINED in notice for notice in notices):
         yield "the model asked for a person, and it never reached staff"
+    comings_and_goings = [one for one in notices if JOINED in one or one == HANDED_BACK]
+    if comings_and_goings and comings_and_goings[-1] != HANDED_BACK:
+        yield f"staff joined, and no notice says that they left: {notices}"
     if len(written) > len(set(written)) or not set(visit.replies) <= set(written):
         yield f"it holds {written}, and accepted {visit.replies}"
     for taking in visit.takings:

@@ -2,15 +2,26 @@
 
 from tests.faults.storm.cast import customer_of, is_in_the_widget
 
+# A page reads the database each minute anyway, which would hide that no event reaches it.
+PROMPT_SECONDS = 20
+# Events can be lost for this long after a fault, while the site reconnects.
+RECONNECTING_SECONDS = 5
+
 
 def breaches(checker):
-    return {
-        "the widget's page is wrong": [
-            f"{look.conversation} shows {look.shown}, and holds {look.stored}"
-            for look in checker.record.last_looks
-            if look.shown != look.stored
-        ]
-    }
+    return {"the widget's page is wrong": list(wrong_pages(checker.record))}
+
+
+def wrong_pages(record):
+    for look in record.last_looks:
+        was_struck = any(
+            strike.overlaps(look.loaded_at - RECONNECTING_SECONDS, look.closed_at)
+            for strike in record.strikes
+        )
+        if look.shown != look.stored:
+            yield f"{look.conversation} shows {look.shown}, and holds {look.stored}"
+        elif look.seconds > PROMPT_SECONDS and not was_struck:
+            yield f"{look.conversation} was {look.seconds:.0f} s behind, with no fault"
 
 
 def counts(checker):
