@@ -130,6 +130,8 @@ def counts_of(record, checker):
     messages = {(visit.conversation, text) for visit in record.visits for text in visit.accepted}
     settled = {finding.call: finding.happened for finding in record.findings}
     via_of = {call: visit.via for visit in record.visits for call in visit.calls}
+    sent = {entry.call for entry in record.ledger}
+    unsent = [call for call in approved if call["status"] == "failed" and call["id"] not in sent]
     seconds, kind = max(record.recoveries, default=(0, "nothing"))
     return {
         "conversations": len(conversations),
@@ -143,6 +145,7 @@ def counts_of(record, checker):
         "rejected actions": sum(call["status"] == "rejected" for call in checker.calls.values()),
         "approved actions": len(approved),
         "approved actions by status": Counter(call["status"] for call in approved),
+        "of those, failed before they arrived": Counter(call.get("error", "") for call in unsent),
         "changes that reached a tool server": len(record.ledger),
         "of those, with no click": sum(not checker.clicks[entry.call] for entry in record.ledger),
         "of those, over MCP": sum(entry.tool == VOUCHER for entry in record.ledger),
