@@ -20,9 +20,11 @@ def pytest_configure(config):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    for item in items:
-        if "world" in item.fixturenames:
+    for item in items:  # The pass on PostgreSQL goes by the marker, which no fixture sets.
+        if "transactional_db" in item.fixturenames:
             item.add_marker(pytest.mark.django_db(transaction=True))
+        elif "db" in item.fixturenames and not item.get_closest_marker("django_db"):
+            item.add_marker(pytest.mark.django_db)
     yield
     # The long ones first, so that none is left to run alone at the end.
     items.sort(key=lambda item: not {"services", "slow"} & {m.name for m in item.iter_markers()})

@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from django.db import connection
+from django.db import IntegrityError, connection
 from django.db.backends.signals import connection_created
 
 ROOT = Path(__file__).parents[2]
@@ -53,10 +53,13 @@ def places_in_product():
     return places or passed
 
 
-def may_race(sql, places):
-    """Whether it is a write beside the test's own thread."""
+def may_race(sql, places, is_in_a_transaction):
+    """Whether it writes beside the test's own thread, or may hold a lock there."""
     is_write = sql.startswith(("INSERT", "UPDATE", "DELETE"))
-    if not is_write or threading.current_thread() is threading.main_thread():
+    if (
+        not (is_write or is_in_a_transaction)
+        or threading.current_thread() is threading.main_thread()
+    ):
         return False
     return not places or places[-1][0] != TOOL_STEP
 
@@ -91,16 +94,18 @@ class Noting:
             connection.execute_wrappers.insert(0, self.note)
 
     def note(self, execute, sql, values, many, context):
-        places = places_in_product()
-        if may_race(sql, places) or depends_on_data(sql):
+        places, is_in_a_transaction = places_in_product(), context["connection"].in_atomic_block
+        if may_race(sql, places, is_in_a_transaction) or depends_on_data(sql):
             self.always = True
         self.count += 1
-        facts = {"in a transaction"} if context["connection"].in_atomic_block else set()
+        facts = {"in a transaction"} if is_in_a_transaction else set()
         facts.update(() if many else hazards_in(values))
         try:
             return execute(sql, values, many, context)
         except Exception as error:  # On PostgreSQL it also ends the transaction.
             facts.add(type(error).__name__)
+            # One statement can break several constraints, and a test may make it by itself.
+            self.always |= isinstance(error, IntegrityError)
             raise
         finally:
             if places:
