@@ -44,6 +44,7 @@ VALUES = st.recursive(
 @settings(derandomize=True, database=None, max_examples=150, deadline=None)
 @given(VALUES)
 @example([*TRAPS, 1e-05, 1e21, "\x85", "\u2028", "два\nслова"])
+@example({"k" * 2000: [[1], {"a": []}], "два\nслова": {"a": 1, "b": [2]}})
 def test_an_export_reads_the_same_in_both_versions_of_yaml(value):
     text = yaml_writer.as_yaml({"value": value})
     for read in [yaml.safe_load(text), reader.parse(text.encode(), as_json=False)]:
@@ -75,3 +76,19 @@ def test_export_and_import_round_trip_with_secrets_by_reference(world, tmp_path,
     assert export.content() == content
     shop = Source.objects.get(name="shop")
     assert shop.access().connection.headers == {"Authorization": "Bearer new"}
+
+
+def test_the_layout_of_an_export_stays_as_earlier_ones_have_it():
+    content = {"a": [{"b": "c ", "d": [[1, 2], []]}, '"\t\x7f'], "e\nf": {"g": None, "h": {}}}
+    assert yaml_writer.as_yaml(content).splitlines() == [
+        "a:",
+        "  - b: 'c '",
+        "    d:",
+        "      -   - 1",
+        "          - 2",
+        "      - []",
+        r'  - "\"\t\x7F"',
+        r'? "e\nf"',
+        ": g: null",
+        "  h: {}",
+    ]
