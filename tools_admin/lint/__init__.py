@@ -32,10 +32,12 @@ def of_catalog(
     tiny = {finding.subject: finding for finding in similar_tools.tiny_tools(definitions)}
     named = {definition.name: definition for definition in definitions}
     findings: list[Finding] = []
-    for position, definition in enumerate(definitions):
+    for definition, earlier in zip(
+        definitions, similar_tools.worth_comparing(profiles), strict=True
+    ):
         findings += of_tool_alone(definition)
         findings += lookups.unusable(definition, named)
-        findings += similar_tools.near_duplicate(definition, profiles[:position])
+        findings += similar_tools.near_duplicate(definition, earlier)
         if definition.name in tiny:
             findings.append(tiny[definition.name])
     for agent, tools in agents.items():

@@ -1,9 +1,10 @@
 """Checks across tools: near duplicates, many tiny tools, and too many in one agent."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from math import ceil
 
 from django.utils.translation import gettext
 
@@ -57,6 +58,22 @@ def near_duplicate(definition: Definition, others: Iterable[Profile]) -> Iterato
         fix = gettext("Keep one of them, or say in each description when to use the other.")
         problem %= {"other": similar.name}
         yield Finding(own.name, "description", "near_duplicate", False, problem, fix)
+
+
+def worth_comparing(profiles: Sequence[Profile]) -> Iterator[list[Profile]]:
+    """For each, the earlier ones that it may be like, so that not every pair is compared.
+
+    Those have its action, or one of its rarest words among their own. Descriptions that are
+    `ALIKE` differ in too few words to have none of those in common.
+    """
+    uses = Counter(word for one in profiles for word in one.wording)
+    having: dict[Hashable, list[int]] = defaultdict(list)
+    for position, one in enumerate(profiles):
+        rarest_first = sorted(one.wording, key=lambda word: (uses[word], word))
+        marks = [one.action, *rarest_first[: ceil(len(one.wording) * (1 - ALIKE)) + 1]]
+        yield [profiles[other] for other in sorted(set().union(*(having[m] for m in marks)))]
+        for mark in marks:
+            having[mark].append(position)
 
 
 def are_alike(one: Profile, other: Profile) -> bool:

@@ -1,8 +1,11 @@
+import random
+
 import pytest
 
 from agentsite.demo import tools as demo
 from tools_admin import lint
 from tools_admin.definitions.tool_and_agent import Definition
+from tools_admin.lint import similar_tools
 from tools_admin.sources.python import backend as python_backend
 
 GUIDANCE = "Use it when asked. Not for anything else."
@@ -224,3 +227,24 @@ def test_an_agent_with_more_than_twenty_tools_is_told_what_happens():
     assert (finding.subject, finding.field, finding.is_error) == ("big", "tools", False)
     assert "19 most relevant" in finding.problem
     assert "Split" in finding.fix
+
+
+def test_a_big_catalog_has_few_pairs_compared_and_loses_none_that_are_alike():
+    chance, profiles = random.Random(1), []
+    for number in range(400):
+        words = {"use", "when", *map(str, chance.sample(range(3000), chance.randint(1, 25)))}
+        if number % 2:
+            earlier = sorted(chance.choice(profiles).wording)
+            words = {*chance.sample(earlier, len(earlier) * 9 // 10), f"new{number}"}
+        action = (f"do{chance.randrange(300)}",)
+        profiles.append(similar_tools.Profile(str(number), True, action, frozenset(words)))
+    few = list(similar_tools.worth_comparing(profiles))
+
+    def alike(candidates):
+        pairs = zip(profiles, candidates, strict=True)
+        return [(a, b) for a, others in pairs for b in others if similar_tools.are_alike(a, b)]
+
+    every_pair = alike(profiles[:position] for position in range(400))
+    assert alike(few) == every_pair
+    assert len(every_pair) > 50
+    assert sum(map(len, few)) < 2000
