@@ -1,5 +1,7 @@
 """The scenario file: importing it, all or nothing, and exporting it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -42,23 +44,29 @@ def import_content(actor: log.Actor, content: Any, file_name: str) -> int:
             _("%(file_name)s has more than %(max_scenarios)s scenarios.")
             % {"file_name": file_name, "max_scenarios": MAX_SCENARIOS}
         )
-    seen = set()
-    with log.exclusive():
-        names = tool_names()
-        for number, entry in enumerate(entries, 1):
-            try:
-                spec = Spec.model_validate(entry)
-                if (spec.agent, spec.name) in seen:
-                    raise CatalogError(_("the file names it more than once"))
-                seen.add((spec.agent, spec.name))
-                store.save(actor, spec, names)
-            except (CatalogError, ValidationError) as error:
-                name = entry.get("name", f"number {number}")
-                raise CatalogError(
-                    _("Nothing was imported: scenario %(name)s: %(problem)s.")
-                    % {"name": name, "problem": reason_for(error)}
-                ) from None
+    specs: dict[tuple[str, str], Spec] = {}
+    for number, entry in enumerate(entries, 1):
+        with blaming(entry.get("name", f"number {number}")):
+            spec = Spec.model_validate(entry)
+            if (spec.agent, spec.name) in specs:
+                raise CatalogError(_("the file names it more than once"))
+            specs[spec.agent, spec.name] = store.with_checked_tools(spec)
+    with log.exclusive(), store.saving(actor, list(specs.values()), tool_names()) as batch:
+        for spec in specs.values():
+            with blaming(spec.name):
+                batch.add(spec)
     return len(entries)
+
+
+@contextmanager
+def blaming(name: Any) -> Iterator[None]:
+    try:
+        yield
+    except (CatalogError, ValidationError) as error:
+        raise CatalogError(
+            _("Nothing was imported: scenario %(name)s: %(problem)s.")
+            % {"name": name, "problem": reason_for(error)}
+        ) from None
 
 
 def as_yaml(scenarios: QuerySet[Scenario]) -> str:

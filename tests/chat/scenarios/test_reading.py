@@ -5,6 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from audit import log
 from chat.models import Scenario
 from chat.scenarios.formats import scenario_file
+from tests.support import lab
 from tests.support.forms import signed_in
 from tools_admin.exceptions import CatalogError
 
@@ -82,3 +83,11 @@ def test_an_upload_is_read_like_a_file(world):
     upload = SimpleUploadedFile("scenarios.yaml", FILE.encode())
     signed_in(world).post("/admin/scenarios/import/", {"file": upload})
     assert scenario_file.as_yaml(Scenario.objects.order_by("pk")) == load(world, FILE)
+
+
+def test_an_import_makes_no_query_for_each_scenario(world, django_assert_max_num_queries):
+    entries = [lab.scenario(f"tracks {number}") for number in range(60)]
+    for _ in range(2):
+        with django_assert_max_num_queries(20):
+            lab.add(*entries)
+    assert Scenario.objects.count() == len(world.events("scenario.created")) == 60
