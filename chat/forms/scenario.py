@@ -1,5 +1,6 @@
 """The form for a scenario. It always has one empty message and one empty call to fill in."""
 
+from textwrap import dedent
 from typing import Any
 
 from django import forms
@@ -87,7 +88,7 @@ class ScenarioForm(forms.Form):
         mode = "none" if expect == [] else "any" if expect is None and say else mode
         initial = content | {"mode": mode, "asks": content.get("asks") or None}
         if files := content.get("files"):
-            initial["attached"] = yaml_writer.as_yaml(files).strip()
+            initial["attached"] = dedent(yaml_writer.as_yaml(files)).strip()
         initial |= {f"say{number}": text for number, text in enumerate(say)}
         initial |= {f"page{number}": text for number, text in enumerate(content.get("pages", []))}
         for number, call in enumerate(expect or []):

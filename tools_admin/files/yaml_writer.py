@@ -15,7 +15,7 @@ LETTERS = dict(zip('\0\a\b\t\n\v\f\r\x1b"\\\x85\u2028\u2029', '0abtnvfre"\\NLP',
 SIMPLE_KEY = re.compile(r"[^\n\x85\u2028\u2029]{0,122}")
 
 
-def as_yaml(content: dict[str, Any]) -> str:
+def as_yaml(content: dict[str, Any] | list[Any]) -> str:
     return "\n".join(lines_of(content)) + "\n"
 
 

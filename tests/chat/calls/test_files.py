@@ -258,5 +258,6 @@ def test_a_scenario_can_have_files(world):
     assert (attempt.status, b"Total: 49" in world.model.bodies[0]) == ("passed", True)
     page = Page(signed_in(world), f"/admin/scenarios/{attempt.scenario_id}/")
     assert "dent.jpg" in page.values["attached"][0]
+    assert "The scenario is saved." in page.press("save")
     page.press("save", attached="[{name: a.txt, text: b}]")
     assert lab.Scenario.objects.get().content["files"] == [{"name": "a.txt", "text": "b"}]
