@@ -28,7 +28,7 @@ from chat.api.shapes import (
     Rejection,
 )
 from chat.api.stream import Stream
-from chat.calls import display, repeats, restored
+from chat.calls import display, listing, repeats, restored
 from chat.engine import staff_questions
 from chat.exceptions import Invalid
 from chat.models import Call, Conversation, Turn, approval_queue
@@ -203,7 +203,8 @@ def retry(request: Any, id: UUID, body: Body | None = None) -> Any:
 @router.get("/approvals", response=Approvals, exclude_unset=True, tags=["Approvals"])
 def list_approvals(request: Any) -> Any:
     """What the caller may decide now, their own confirmations included."""
-    waiting = approval_queue.waiting_for(request.auth)
+    waiting = listing.for_showing(approval_queue.waiting_for(request.auth))
+    hidden = runs_as.hidden_for(call.source for call in waiting)
     return {
         "items": [
             {
@@ -217,10 +218,10 @@ def list_approvals(request: Any) -> Any:
             | ({"warning": warning} if (warning := warning_for(call)) else {})
             | ({"client": call.client_name} if call.via else {})
             | (answer_in(call) if call.is_asking else {})
-            | identity_of(call)
+            | identity_of(call, hidden)
             | questions_about(call)
             | files_with(call)
-            for call in waiting.select_related("user", "version__source", "conversation")
+            for call in waiting
         ]
     }
 
@@ -231,13 +232,14 @@ def files_with(call: Call) -> dict[str, Any]:
     return content.of_files(shown) | {"sends": [one.pk for one in fetching.sent_by(call)]}
 
 
-def identity_of(call: Call) -> dict[str, str]:
-    source = call.version.source if call.version else None
-    is_told = source and source.connection.acts_as_user
-    return {"runs_as": runs_as.in_words(source, call.user)} if is_told else {}
+def identity_of(call: Call, hidden: set[str]) -> dict[str, str]:
+    is_told = runs_as.acts_as_user(call.source)
+    return {"runs_as": runs_as.in_words(call.source, call.user, hidden)} if is_told else {}
 
 
 def questions_about(call: Call) -> dict[str, Any]:
+    if not call.conversation.has_staff_questions:
+        return {}
     asked = [
         {
             "text": question.text,

@@ -93,7 +93,7 @@ def earlier_change(call: Call, history: History = STORED) -> Call | None:
     Through the gateway, it is also the same call, if that has just ended.
     Of several, it is the most alike of those that may have happened.
     """
-    if call.is_read:
+    if call.is_read or not call.may_repeat:
         return None
     exchange = history.exchange(call)
 

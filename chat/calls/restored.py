@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from django.db.models import Q
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -11,6 +12,7 @@ from chat.models import Call, Conversation, Turn
 from chat.models.conversations import CLIENT_MEMORY
 
 ORIGIN = "restore"
+MARK = Q(role="notice", origin=ORIGIN)
 
 
 def mark(last_turn: Turn, made_at: datetime) -> str:
@@ -27,7 +29,7 @@ def mark(last_turn: Turn, made_at: datetime) -> str:
 
 
 def is_marked(conversation: Conversation) -> bool:
-    return conversation.messages.filter(role="notice", origin=ORIGIN).exists()
+    return conversation.messages.filter(MARK).exists()
 
 
 def follows_a_restore(call: Call) -> bool:
@@ -43,7 +45,7 @@ def warning(call: Call) -> str:
             "The site has just been restored from a backup, so this may already have been done. "
             "Check before you agree."
         )
-    if call.is_read or not is_marked(call.conversation):
+    if call.is_read or not (call.may_be_marked and is_marked(call.conversation)):
         return ""
     return _(
         "This conversation was restored from a backup, so this may already have been done. "

@@ -119,6 +119,9 @@ class Call(models.Model):
     # While it is being shown: the files that it returned, and those that it waits to send.
     shown_files: Sequence[Any] = ()
     files_to_send: Sequence[Any] = ()
+    # False where `chat.calls.listing` has found that there is no other call of the tool by its
+    # user, none that it could repeat, or no notice of a restore.
+    may_have_others = may_repeat = may_be_marked = True
 
     class Meta:
         default_permissions = []
@@ -254,6 +257,8 @@ class Call(models.Model):
 
     def recent_identical(self) -> "Call | None":
         """The same user's identical call, if one was done lately."""
+        if not self.may_have_others:
+            return None
         since = self.created_at - timedelta(days=RECENT_DAYS)
         done = Call.objects.filter(user=self.user_id, tool=self.tool_id, status=CallStatus.DONE)
         same = done.filter(fingerprint=self.fingerprint, ended_at__gte=since).exclude(pk=self.pk)

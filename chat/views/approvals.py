@@ -17,7 +17,7 @@ from django.views.decorators.http import require_POST
 from audit.lib.text import storable
 from audit.views import console_page
 from chat.actions import approval_preview, fetching
-from chat.calls import decided, gate, grounds, progress
+from chat.calls import decided, gate, grounds, listing, progress
 from chat.calls.files import fields_for
 from chat.engine import staff_questions
 from chat.exceptions import Refused
@@ -57,14 +57,14 @@ def chosen(staff: User, filters: Mapping[str, str]) -> QuerySet[Call]:
 def read(staff: User, filters: Mapping[str, str]) -> tuple[Fragments, Fragments]:
     """Return the oldest cards, and the parts of the page around them."""
     calls = chosen(staff, filters)
-    shown = calls.select_related("user", "version__source", "tool__preview", "conversation")[
-        :CARDS_SHOWN
-    ]
+    whole = listing.for_showing(calls).select_related("tool__preview")
+    shown = whole.prefetch_related("checks__actor", "decisions__actor")[:CARDS_SHOWN]
+    hidden = runs_as.hidden_for(call.source for call in shown)
     in_inbox = inbox.openable(staff, [call.conversation_id for call in shown])
     actionable = set(approval_queue.open_to(staff).values_list("pk", flat=True))
     cards = {
         f"request-{call.pk}": card(
-            staff, call, call.pk in actionable, call.conversation_id in in_inbox
+            staff, call, call.pk in actionable, call.conversation_id in in_inbox, hidden
         )
         for call in shown
     }
@@ -87,7 +87,7 @@ def count_badge(count: int) -> SafeString:
     return django_template("approvals/count.html", count=count)
 
 
-def card(staff: User, call: Call, is_open: bool, is_in_inbox: bool) -> SafeString:
+def card(staff: User, call: Call, is_open: bool, is_in_inbox: bool, hidden: set[str]) -> SafeString:
     assert call.version
     was_there = Q(superseded_at=None) | Q(superseded_at__gt=call.created_at)
     said = call.conversation.messages.filter(SHOWN, was_there, pk__lte=call.message_id or 0)
@@ -104,11 +104,12 @@ def card(staff: User, call: Call, is_open: bool, is_in_inbox: bool) -> SafeStrin
         .order_by("-created_at")
     )
     may_send_again = call.status == "unknown" and not gate.why_not_again(
-        call, available.current(call.conversation)
+        call, available.current(call.conversation, named=str(call.tool))
     )
     # As whom a call did run is in the log. The source or the user may have changed since.
     may_yet_run = call.status in {"waiting", "approved"} or may_send_again
-    exchanges = [] if call.conversation.is_deleted else staff_questions.of(call)
+    has_questions = call.conversation.has_staff_questions and not call.conversation.is_deleted
+    exchanges = staff_questions.of(call) if has_questions else []
     files = fetching.shown_to(staff, call)
     return django_template(
         "approvals/card.html",
@@ -127,13 +128,13 @@ def card(staff: User, call: Call, is_open: bool, is_in_inbox: bool) -> SafeStrin
         longest_question=staff_questions.MAX_LENGTH,
         is_in_inbox=is_in_inbox,
         may_retract=not is_open and approval_queue.has_approved(staff, call),
-        checks=call.checks.select_related("actor"),
+        checks=call.checks.all(),
         why=grounds.of(call),
-        runs_as=runs_as.in_words(call.version.source, call.user) if may_yet_run else "",
+        runs_as=runs_as.in_words(call.version.source, call.user, hidden) if may_yet_run else "",
         said=latest[:MESSAGES_SHOWN][::-1],
         said_before=latest[MESSAGES_SHOWN:][::-1],
-        earlier=earlier[:EARLIER_CALLS_SHOWN],
-        decisions=call.decisions.filter(void=False).select_related("actor"),
+        earlier=earlier[:EARLIER_CALLS_SHOWN] if call.may_have_others else [],
+        decisions=[one for one in call.decisions.all() if not one.void],
         fields=fields_for(call.conversation, call.definition, call.arguments),
         may_send_again=may_send_again,
         may_trace=staff.has_perm("audit.view_event"),

@@ -1,5 +1,7 @@
 """Saying as whom a call runs, on a page and in the log."""
 
+from collections.abc import Iterable
+
 from django.utils.translation import gettext as _
 
 from audit.lib.text import as_text
@@ -14,14 +16,21 @@ def acts_as_user(source: Source | None) -> bool:
     return bool(source and source.connection.acts_as_user)
 
 
-def in_words(source: Source | None, user: User) -> str:
-    """Empty for a Python tool, whose own code decides."""
+def hidden_for(sources: Iterable[Source | None]) -> set[str]:
+    """The attributes to mask. Finding them reads every tool, so it is done only if one is shown."""
+    shows_any = any(identity.origins(one.connection) for one in set(sources) if one)
+    return sensitive_attributes.names() if shows_any else set()
+
+
+def in_words(source: Source | None, user: User, hidden: set[str] | None = None) -> str:
+    """Empty for a Python tool, whose own code decides. A list passes its `hidden_for`."""
     if not source:
         return ""
     connection = source.connection
     if not connection.acts_as_user:
         return _("The shared account of %s") % source.name
-    hidden = sensitive_attributes.names() if identity.origins(connection) else set()
+    if hidden is None:
+        hidden = hidden_for([source])
 
     def shown(name: str, origin: str) -> str:
         if (value := user.fact(origin)) is None:

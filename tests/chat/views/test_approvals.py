@@ -1,8 +1,11 @@
 import pytest
 
+from agentsite.accounts import tokens
+from audit import log
 from tests.support import catalogs
 from tests.support.forms import words
 from tests.support.scripted import calls, say
+from tests.support.statements import statements_made
 from tools_admin.access import roles
 from tools_admin.exceptions import CatalogError
 
@@ -34,6 +37,22 @@ def test_a_card_says_why_it_is_here_and_flags_a_repeat(world, staff):
         "Order id: A-1 · Amount: 20",
     ]:
         assert fact in card
+
+
+@pytest.mark.parametrize(("url", "each"), [("/admin/approvals/", 1), ("/api/approvals", 0)])
+def test_a_users_first_request_adds_at_most_one_statement_to_the_list(world, staff, url, each):
+    source = {"name": "shop", "base_url": world.service.url}
+    world.import_catalog({"sources": [source | {"user_headers": {"X-User": "user.username"}}]})
+    headers = {"Authorization": f"Bearer {tokens.issue(log.COMMAND_LINE, world.approver)}"}
+    counts = []
+    for name in ["anna", "boris", "chen"]:
+        world.new_conversation(world.add_user(name, "customers", customer_id="C-2"))
+        world.turn(calls(REFUND))
+        staff.get(url, headers=headers)  # Where its arguments came from is worked out once.
+        with statements_made() as made:
+            assert f"X-User: {name}" in staff.get(url, headers=headers).text
+        counts.append(len(made))
+    assert counts == [counts[0], counts[0] + each, counts[0] + 2 * each]
 
 
 def test_a_waiting_card_shows_the_rule_that_its_click_will_meet(world, staff):
