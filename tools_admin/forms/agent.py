@@ -17,6 +17,22 @@ FROM_MODELS = forms.TextInput({"list": "models", "autocomplete": "off"})
 TRANSLATED = ["title", "starters"]
 
 
+class ToolName(forms.CharField):
+    """Takes a tool's name, and gives its id."""
+
+    def __init__(self, names: dict[str, str], **options: Any) -> None:
+        widget = forms.TextInput({"list": "tool-names", "autocomplete": "off"})
+        super().__init__(required=False, widget=widget, **options)
+        self.names = names
+
+    def clean(self, value: Any) -> str:
+        typed = super().clean(value)
+        found = next((key for key, name in self.names.items() if name == typed), "")
+        if typed and not found:
+            raise forms.ValidationError(_("There is no tool called %(name)s.") % {"name": typed})
+        return found
+
+
 class AgentForm(forms.Form):
     name = forms.CharField(label=_("Name"), max_length=64)
     title = forms.CharField(label=_("Title that users see"), required=False, max_length=100)
@@ -55,16 +71,16 @@ class AgentForm(forms.Form):
         fields["tools"].choices, fields["first_tool"].choices = every, [("", ""), *every]
         fields["prefetch"].choices = [one for one in every if one[0] in {*reads, *base.prefetch}]
         self.models = model_names.known()
+        self.tool_names = names = dict(every)
         self.pair_count = len(base.after) + 1
         for number, pair in enumerate([*base.after.items(), ("", "")]):
             labels = {
                 "offer": _("Offer this tool"),
                 "after": _("only after this one has succeeded"),
             }
-            for (key, label), value in zip(labels.items(), pair, strict=True):
-                fields[f"{key}{number}"] = forms.ChoiceField(
-                    label=label, choices=[("", ""), *every], required=False, initial=value
-                )
+            # Typed, since a menu of every tool for each would grow with the square of them.
+            for (key, label), tool in zip(labels.items(), pair, strict=True):
+                fields[f"{key}{number}"] = ToolName(names, label=label, initial=names.get(tool))
         self.languages = [
             code
             for code in languages.offered(base.languages)
