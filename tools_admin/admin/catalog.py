@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Count, F, Q
+from django.db.models import Count, F, Prefetch, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -19,7 +19,9 @@ from tools_admin.definitions import checks
 from tools_admin.definitions.tool_and_agent import digest
 from tools_admin.exceptions import CatalogError
 from tools_admin.forms.fields import EFFECTS
-from tools_admin.models import Agent, Source, Tool
+from tools_admin.models import Agent, Source, Tool, User
+
+NAMES_SHOWN = 5
 
 
 class Listed(AuditedAdmin):
@@ -93,7 +95,10 @@ class GrantedAdmin(Listed):
         return request.user.has_perm("tools_admin.grant")
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        return super().get_queryset(request).select_related("published").prefetch_related("groups")
+        # A tool can be granted to thousands by name.
+        first = User.objects.only("username").order_by("pk")[: NAMES_SHOWN + 1]
+        rows = super().get_queryset(request).select_related("published")
+        return rows.prefetch_related("groups", Prefetch("users", first, "first_users"))
 
     def save_model(self, request: Any, obj: Any, form: Any, change: bool) -> None:
         actor, data = request.user, form.cleaned_data
@@ -113,8 +118,9 @@ class GrantedAdmin(Listed):
 
     @admin.display(description=_("granted to"))
     def granted_to(self, target: Any) -> str:
-        names = [str(one) for one in [*target.groups.all(), *target.users.all()[:6]]]
-        return ", ".join(names[:5]) + ("…" if len(names) > 5 else "") or str(_("nobody"))
+        names = [str(one) for one in [*target.groups.all(), *target.first_users]]
+        more = "…" if len(names) > NAMES_SHOWN else ""
+        return ", ".join(names[:NAMES_SHOWN]) + more or str(_("nobody"))
 
     @admin.display(description=_("state"))
     def state(self, target: Any) -> str:

@@ -8,6 +8,7 @@ from tests.support import catalogs
 from tests.support.forms import Page, signed_in, words
 from tests.support.scripted import calls, say
 from tests.support.service import Answer
+from tests.support.statements import statements_made
 from tools_admin.access import roles
 from tools_admin.exceptions import CatalogError
 from tools_admin.models import Agent, Tool
@@ -240,7 +241,8 @@ def test_an_agent_is_made_edited_and_published(world, admin, reworder):
 
     page = Page(admin, url)
     keys = {name: tool(name).pk for name in ["get_order", "refund"]}
-    order = {"offer0": keys["refund"], "after0": keys["get_order"]}
+    assert "There is no tool called refnud." in page.press("draft", offer0="refnud")
+    order = {"offer0": "refund", "after0": "get_order"}
     assert "not one of this agent" in page.press("draft", order, tools=[keys["refund"]])
     page.press("publish", instructions="Be brief.", model="env:other", tools=list(keys.values()))
     world.turn(say("Hi"))
@@ -250,6 +252,15 @@ def test_an_agent_is_made_edited_and_published(world, admin, reworder):
 
     Page(admin, "/admin/catalog/agent/new/").press("publish", name="new", max_steps=5)
     assert Agent.objects.get(name="new").live.definition.max_steps == 5
+
+
+def test_an_agents_order_survives_an_edit_and_adds_no_list_of_tools(world, admin):
+    url = f"/admin/catalog/agent/{Agent.objects.get().pk}/"
+    options = admin.get(url).text.count("<option")
+    world.set_agent(after={"refund": "get_order", "send_mail": "add_note"})
+    assert admin.get(url).text.count("<option") == options
+    Page(admin, url).press("publish", title="Help")
+    assert list(world.events("agent.changed")[-1].details) == ["title"]
 
 
 @pytest.mark.parametrize(
@@ -326,3 +337,14 @@ def test_a_prefetch_that_stops_is_reported_and_blocks_no_edit(world, admin):
         world.set_agent(prefetch=["wipe_accounts"])
     assert "change them back" not in page.press("publish", prefetch=None)
     assert "Agents that skip a read" not in words(admin.get("/admin/"))
+
+
+def test_the_list_names_the_first_few_who_have_each_tool_in_one_statement(world, admin):
+    users = [world.add_user(f"user{number}") for number in range(7)]
+    tool("refund").users.add(*users)
+    tool("wipe_accounts").users.add(users[6])
+    with statements_made() as made:
+        said = words(admin.get("/admin/tools_admin/tool/"))
+    assert "customers, user0, user1, user2, user3…" in said
+    assert (said.count("user6"), said.count("user4")) == (1, 0)
+    assert sum("tools_admin_tool_users" in statement for statement in made) == 1
