@@ -1,7 +1,8 @@
 """All that a scenario runs on: its user's tools, the agent and the model, live or as drafted."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
+from typing import Any
 
 from audit.lib import numbers
 from audit.lib.text import leaves, to_json
@@ -12,7 +13,7 @@ from chat.toolset import ask_for_a_person
 from tools_admin.access import rights
 from tools_admin.catalog import lookups
 from tools_admin.definitions.tool_and_agent import AgentDefinition, Definition, digest
-from tools_admin.models import Agent, AgentVersion, ToolVersion, User
+from tools_admin.models import Agent, AgentVersion, ToolVersion, User, parse_tool
 
 # What only users see of an agent, and what a scenario does not use.
 WITHOUT_EFFECT = {"name", "title", "starters", "fallback"}
@@ -32,6 +33,15 @@ class Side:
     is_draft: bool = False
 
 
+@lru_cache(maxsize=4096)
+def effective_part(text: str) -> tuple[str, tuple[Any, ...]]:
+    """A tool without its labels as JSON, and the numbers that Pydantic rounds as it writes that."""
+    tool = parse_tool(text)
+    values = (value for _, value in leaves(tool.model_dump()))
+    long_numbers = tuple(filter(numbers.is_too_long_for_float, values))
+    return tool.model_dump_json(exclude={"labels"}), long_numbers
+
+
 @dataclass(frozen=True)
 class Environment:
     """The user, agent, tools and model of a scenario. `agent` is None if the user lacks it."""
@@ -46,11 +56,9 @@ class Environment:
     @cached_property
     def digest(self) -> str:
         agent = self.agent and self.agent.without(WITHOUT_EFFECT)
-        tools = [one.definition for one in self.versions]
-        texts = [tool.model_dump_json(exclude={"labels"}) for tool in tools]
-        # Pydantic rounds these as it writes them.
-        values = (value for tool in tools for _, value in leaves(tool.model_dump()))
-        long_numbers = filter(numbers.is_too_long_for_float, values)
+        tools = [effective_part(one.text) for one in self.versions]
+        texts = [text for text, _ in tools]
+        long_numbers = (number for _, found in tools for number in found)
         own = [ask_for_a_person.DEFINITION.model_dump_json()] if self.has_handoff else []
         return digest([agent, texts + own, self.choice.identity, *long_numbers])
 

@@ -97,8 +97,9 @@ class Report:
         self.attempts, self.side_count = list(attempts), side_count
         rows: dict[int, Row] = {}
         for attempt in self.attempts:
-            empty = Row(attempt.scenario, [Tally() for _ in range(side_count)])
-            rows.setdefault(attempt.scenario_id, empty).sides[attempt.side].attempts.append(attempt)
+            if (key := attempt.scenario_id) not in rows:
+                rows[key] = Row(attempt.scenario, [Tally() for _ in range(side_count)])
+            rows[key].sides[attempt.side].attempts.append(attempt)
         self.rows = sorted(rows.values(), key=lambda row: VERDICTS.index(row.verdict))
         self.counts = Counter(row.verdict for row in self.rows)
 

@@ -58,14 +58,16 @@ def check_model(name: str) -> None:
 
 
 def attempts_for(run: Run, plan: Plan) -> list[Attempt]:
+    digests = {scenario.pk: digest_of(setups) for scenario, setups in plan.items()}
     attempts = [
-        Attempt(
-            run=run,
-            scenario=scenario,
+        instances.new(
+            Attempt,
+            run_id=run.pk,
+            scenario_id=scenario.pk,
             side=side,
             number=number,
             setup=setup.digest,
-            setups=digest_of(setups),
+            setups=digests[scenario.pk],
         )
         for scenario, setups in plan.items()
         for number in range(1, run.repeat + 1)
@@ -112,7 +114,7 @@ def start(
             is_replay=is_replay,
             is_local=is_local,
         )
-        Attempt.objects.bulk_create(attempts_for(run, plan))
+        instances.insert_all(Attempt, attempts_for(run, plan))
         facts = {"run": run.pk, "scenarios": len(plan), "repeat": repeat, "replay": is_replay}
         log.record("scenarios.started", actor, subject, facts)
         Run.objects.filter(pk__lte=run.pk - RUNS_KEPT).exclude(ended_at=None).delete()

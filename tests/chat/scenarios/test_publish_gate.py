@@ -3,11 +3,12 @@ from django.core.exceptions import PermissionDenied
 
 from audit import log
 from chat.models import Attempt, Run, Scenario
-from chat.scenarios import publish_gate, report, store
+from chat.scenarios import fixtures, publish_gate, report, store
 from tests.support import lab
 from tests.support.forms import Page, signed_in, words
 from tests.support.lab import scenario
 from tests.support.scripted import calls, fail, say
+from tests.support.statements import statements_made
 from tools_admin.access import roles
 from tools_admin.catalog import agents, plans, versions
 from tools_admin.models import Agent, Tool, User
@@ -199,3 +200,15 @@ def test_a_real_turn_becomes_a_scenario_that_is_corrected_in_the_form(world):
     assert world.events("scenario.changed") == []
     world.model.respond_with(lab.by_description)
     assert lab.run(world).counts == {"passing": 1}
+
+
+def test_the_gate_works_through_each_tool_once_however_many_users_have_it(world, editor):
+    for name in ["anna", "boris"]:
+        world.add_user(name, "customers", customer_id="C-2")
+        lab.add(scenario(name, user=name))
+    fixtures.effective_part.cache_clear()
+    with statements_made() as made:
+        Page(editor, f"/admin/catalog/tool/{tool().pk}/").press("publish", description=SPOILT)
+    assert fixtures.effective_part.cache_info().misses == 5  # Four tools, and the draft.
+    assert sum('INSERT INTO "chat_attempt"' in statement for statement in made) == 1
+    assert Attempt.objects.count() == 8
