@@ -88,8 +88,10 @@ class Follower:
         self.outgoing.put(message)
 
     def read_lines(self):
+        rest = b""
         while (message := self.outgoing.get(timeout=10)).get("more_body"):
-            yield from message["body"].decode().split("\n")[:-1]
+            *lines, rest = (rest + message["body"]).split(b"\n")
+            yield from map(bytes.decode, lines)
 
     def until(self, name, **data):
         return until_event(self.events, name, **data)

@@ -22,6 +22,7 @@ please check invoice payment parcel courier discount заказ уже отпр�
 OUTCOMES = [("get_order", "done")] * 14 + [("add_note", "done")] * 2
 OUTCOMES += [("get_order", "failed"), ("get_order", "invalid")]
 OUTCOMES += [("refund", "rejected"), ("refund", "expired")]
+CALLS = count()
 # The share of results that are lists, of about 11 kB.
 LISTS = 0.15
 # Older than any limit on rates looks.
@@ -72,7 +73,7 @@ def nested(depth):
 
 
 def past_call(tools, number):
-    name, status = random.choice(OUTCOMES)
+    name, status = OUTCOMES[next(CALLS) * 7 % len(OUTCOMES)]
     arguments = {"text": prose(9)} if name == "add_note" else {"order_id": f"A-{number}"}
     error = "" if status == "done" else f"Order A-{number} is closed."
     found = records(30) if random.random() < LISTS else record(number)
