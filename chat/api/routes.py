@@ -34,7 +34,7 @@ from chat.exceptions import Invalid
 from chat.models import Call, Conversation, Turn, approval_queue
 from chat.models.conversations import CHATS, SHOWN
 from chat.rendering import files
-from chat.rendering.timeline import with_authors
+from chat.rendering.timeline import with_authors, with_decisions
 from tools_admin import error_texts
 from tools_admin.access import rights, runs_as
 from tools_admin.models import User
@@ -110,7 +110,7 @@ def read_conversation(request: Any, id: UUID) -> Any:
     # Read first, so that the rest is at least as new: "idle" never comes without the answer.
     turn = conversation.last_turn()
     said = conversation.messages.filter(SHOWN, superseded_at=None)
-    calls = list(conversation.calls.select_related("version"))
+    calls = with_decisions(conversation.calls.select_related("version"))
     messages = with_authors(said.defer("reasoning", "replay", "news"))
     if conversation.has_attachments:
         files.load(conversation.pk, messages, calls)

@@ -57,8 +57,8 @@ def comments(call: Call) -> list[str]:
 def all_comments(call: Call) -> list[str]:
     if call.status != CallStatus.REJECTED:
         return comments(call)
-    rejections = call.decisions.filter(role="staff", approved=False).exclude(comment="")
-    return [*comments(call), *rejections.values_list("comment", flat=True)]
+    by_staff = (one.comment for one in display.rejections(call) if one.role == "staff")
+    return [*comments(call), *filter(None, by_staff)]
 
 
 def as_data(call: Call) -> dict[str, Any]:

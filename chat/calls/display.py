@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy
 
 from audit.lib.text import as_text
 from chat.calls import citations, files, results
-from chat.models import MOVING_CALL, Call, in_words
+from chat.models import Call, Decision, in_words
 from chat.toolset import ask_for_a_person, read_more
 from tools_admin import error_texts
 from tools_admin.access import policy
@@ -43,6 +43,18 @@ WHY_CANCELLED = {
         "It was not done, because you sent a new message while it waited. You can ask again."
     ),
     results.EDITED: gettext_lazy("It was not done, because you edited your message."),
+}
+WHY_NOT = {
+    "expired": gettext_lazy("Nobody decided in time, so it was not done. You can ask again."),
+    "cancelled": gettext_lazy("It was not done."),
+    "unknown": gettext_lazy(
+        "It is not known whether this went through. Staff are checking, and you will be told here."
+    ),
+    "invalid": gettext_lazy("These details did not fit the tool, so nothing was done."),
+}
+DECLINED_BY = {
+    "user": gettext_lazy("You declined this."),
+    "staff": gettext_lazy("Staff declined this."),
 }
 
 
@@ -152,26 +164,26 @@ def phrase(call: Call) -> str:
 
 def why_not(call: Call) -> str:
     """What became of a call that was not done. The stored words are English, for the model."""
-    if call.status == "done" or call.status in MOVING_CALL:
-        return ""
     if call.status == "rejected":
-        last = call.decisions.filter(approved=False).last()
-        who = _("You declined this.") if last and last.role == "user" else _("Staff declined this.")
+        last = next(reversed(rejections(call)), None)
+        who = DECLINED_BY["user" if last and last.role == "user" else "staff"]
         return f"{who} {last.comment if last else ''}".strip()
     if call.status == "denied" and not (call.version or call.is_read):
         return _("The assistant has no such tool.")
-    if call.status == "cancelled" and call.error in WHY_CANCELLED:
-        return str(WHY_CANCELLED[call.error])
-    return {
-        "expired": _("Nobody decided in time, so it was not done. You can ask again."),
-        "cancelled": _("It was not done."),
-        "unknown": _(
-            "It is not known whether this went through. "
-            "Staff are checking, and you will be told here."
-        ),
-        "invalid": _("These details did not fit the tool, so nothing was done."),
-        **dict.fromkeys(["denied", "failed"], error_texts.translated(call.error)),
-    }.get(call.status, "")
+    return explained(call.status, call.error)
+
+
+def rejections(call: Call) -> list[Decision]:
+    """Picked here and not by a query, so that those of many calls can be fetched together."""
+    return [one for one in call.decisions.all() if not one.approved]
+
+
+def explained(status: str, error: str) -> str:
+    if status == "cancelled" and error in WHY_CANCELLED:
+        return str(WHY_CANCELLED[error])
+    if status in {"denied", "failed"}:
+        return error_texts.translated(error)
+    return str(WHY_NOT.get(status, ""))
 
 
 def plain(value: Any) -> str:

@@ -53,8 +53,16 @@ def with_authors(messages: Iterable[Message]) -> list[Message]:
     return found
 
 
+def with_decisions(calls: Iterable[Call]) -> list[Call]:
+    """One query for all those that were declined, and none if there are none."""
+    found = list(calls)
+    prefetch_related_objects([one for one in found if one.status == "rejected"], "decisions")
+    return found
+
+
 def calls_where(conversation: UUID, condition: Q) -> list[Call]:
-    return list(Call.objects.filter(condition, conversation=conversation).select_related("version"))
+    made = Call.objects.filter(condition, conversation=conversation)
+    return with_decisions(made.select_related("version"))
 
 
 def calls_of(conversation: UUID, messages: set[int]) -> list[Call]:
@@ -72,7 +80,7 @@ def calls_of(conversation: UUID, messages: set[int]) -> list[Call]:
         calls.append(call)
     if rows and rows[0][0]:
         files.load(conversation, [], calls)
-    return calls
+    return with_decisions(calls)
 
 
 def in_order(messages: list[Message], calls: list[Call]) -> Iterator[tuple[Item, Any]]:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from audit.lib.text import to_json
 from chat.calls import citations, decided, display
 from chat.models import Attachment, Call, CallStatus, Conversation, Message
-from chat.rendering.timeline import with_authors
+from chat.rendering.timeline import with_authors, with_decisions
 
 # At four bytes a letter, a name still fits the 255 bytes that most file systems allow.
 STEM_LENGTH, ENDING_LENGTH = 50, 10
@@ -47,7 +47,9 @@ def said_in(conversation: Conversation) -> Iterator[tuple[Message, list[Call], l
     """Each message, its calls, and the files that came with either."""
     files = files_in(conversation)
     made: dict[int | None, list[Call]] = {}
-    for call in conversation.calls.select_related("version").prefetch_related("pages"):
+    for call in with_decisions(
+        conversation.calls.select_related("version").prefetch_related("pages")
+    ):
         made.setdefault(call.message_id, []).append(call)
     said = conversation.messages.filter(superseded_at=None).defer("reasoning", "replay")
     for message in with_authors(said):
