@@ -1,9 +1,11 @@
 """The sidebar's search finds what a user's cards show, and nothing else that their calls hold."""
 
 import pytest
+from django.utils import translation
 
-from chat.actions import conversations, messaging
-from chat.rendering import sidebar
+from chat.actions import approvals, conversations, messaging
+from chat.models import Conversation
+from chat.rendering import card_search, sidebar
 from tests.support.forms import words
 from tests.support.scripted import calls, say
 from tests.support.service import Answer
@@ -79,3 +81,30 @@ def test_cards_and_messages_share_the_pages_latest_first(world, monkeypatch):
     pages = [sidebar.listed(world.customer, "kettle", number) for number in range(4)]
     assert [one.pk for page in pages for one in page["past"]] == made
     assert [page["next_page"] for page in pages] == [1, 2, 3, False]
+
+
+def end_in_every_way(world):
+    look(world, Answer({"error": "Lost parcel"}, 404))
+    world.turn(calls(("get_order", {"order_id": "nonsense"})), say("Ok"))
+    world.turn(calls(("no_such_tool", {})), say("Ok"))
+    world.turn(calls(("add_note", {"text": "Ring twice"})))
+    world.turn(calls(("refund", {"order_id": "A-1", "amount": 5})), say("Ok"))
+    approvals.reject(world.approver, world.waiting_call().pk, "Out of warranty")
+    world.work()
+    assert world.statuses == ["failed", "invalid", "denied", "cancelled", "rejected"]
+
+
+@pytest.mark.parametrize("language", ["en", "ru"])
+def test_every_word_of_a_card_that_was_not_done_is_found(world, language):
+    end_in_every_way(world)
+    with translation.override(language):
+        for call in world.conversation.calls.all():
+            for word in set(card_search.LETTERS.findall(card_search.text_of(call))):
+                assert call in card_search.candidates(Conversation.objects.all(), word), word
+
+
+def test_a_card_that_was_not_done_is_drawn_only_if_it_may_have_the_word(world):
+    end_in_every_way(world)
+    for word, names in {"kettle": [], "warranty": ["refund"]}.items():
+        drawn = card_search.candidates(Conversation.objects.all(), word).exclude(version=None)
+        assert [call.name for call in drawn] == names
