@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import accumulate
 from typing import Any
 from uuid import UUID
 
@@ -23,7 +24,9 @@ from chat.rendering.waiting import Standing, standing_of
 from chat.runtime.events import Event, MessageAdded, TurnChanged
 from tools_admin.models import ToolVersion
 
-MESSAGES_A_PAGE = 30
+MESSAGES_A_PAGE, FEWEST_MESSAGES_A_PAGE = 30, 4
+# A page of long messages has fewer. A card takes about as long to draw as so much Markdown.
+BYTES_A_PAGE, BYTES_A_CARD = 60_000, 300
 NO_END = 2**62
 # How long a page may have been away, and how far apart the clocks of two machines may be.
 LONGEST_ABSENCE, CLOCK_SKEW = timedelta(days=7), timedelta(seconds=30)
@@ -36,9 +39,15 @@ Item = Message | Call
 
 def page_before(conversation: Conversation, message_id: int = NO_END) -> tuple[int, bool]:
     """The id that a page of messages starts from, and whether there are earlier ones."""
-    messages = conversation.messages.filter(superseded_at=None, pk__lt=message_id).order_by("-pk")
-    ids = list(messages.values_list("pk", flat=True)[: MESSAGES_A_PAGE + 1])
-    return (ids[-2], True) if len(ids) > MESSAGES_A_PAGE else (0, False)
+    cards = "(SELECT COUNT(*) FROM chat_call WHERE message_id = said.id)"
+    query = f"""
+        SELECT id, {sql.size_of("text")} + {BYTES_A_CARD} * {cards} FROM chat_message said
+        WHERE conversation_id = %s AND id < %s AND superseded_at IS NULL ORDER BY id DESC LIMIT %s
+    """
+    rows = sql.rows(query, conversation.pk.hex, message_id, MESSAGES_A_PAGE + 1)
+    fitting = sum(size <= BYTES_A_PAGE for size in accumulate(size for _, size in rows))
+    count = min(max(fitting, FEWEST_MESSAGES_A_PAGE), MESSAGES_A_PAGE)
+    return (rows[count - 1][0], True) if len(rows) > count else (0, False)
 
 
 def messages_between(conversation: UUID, first: int, end: int = NO_END) -> list[Message]:
