@@ -7,14 +7,16 @@ from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Left
 
 from audit.lib.text import as_text, from_json, leaves
+from chat.calls.history import STORED
 from chat.models import Attachment, Call
 from chat.toolset import file_pages
 from tools_admin.definitions import arguments, tool_files
 from tools_admin.definitions.tool_and_agent import READ_MORE
+from tools_admin.models import ToolVersion
 
 # Part of a longer word. Thai, Chinese, Japanese and Korean put no space beside a number or a code.
 JOINED = r"(?:[^\W\u0e00-\u0e7f\u3040-\ud7af]|-)"
@@ -34,7 +36,27 @@ Label = tuple[str, str]
 
 
 def squeezed(text: str) -> str:
-    return re.sub(r"[\s_-]", "", text).lower()
+    return "".join(text.split()).replace("_", "").replace("-", "").lower()
+
+
+class Sought:
+    """A value, prepared once because it is looked for in many texts."""
+
+    def __init__(self, value: Any) -> None:
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        self.value = value
+        self.number = Decimal(str(value)) if is_number else None
+        self.text = as_text(value).strip()
+        self.squeezed = squeezed(self.text)
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        text = self.text
+        if re.fullmatch(r"(?=.*\d)[A-Za-z0-9]{10,64}", text):  # People type long codes in groups.
+            whole = "[ -]?".join(text)
+        else:
+            whole = r"[\s_]+".join(map(re.escape, re.split(r"(?<=[^\s_])[\s_]+", text)))
+        return re.compile(rf"(?<!{JOINED}|@)(?<!\w\.){whole}(?!{JOINED}|@|\.\w)", re.I)
 
 
 class Text:
@@ -52,18 +74,11 @@ class Text:
         decimal = {n.replace(",", ".") for n in found if re.fullmatch(r"-?\d+,\d+", n)}
         return set(map(Decimal, grouped | decimal))
 
-    def __contains__(self, value: Any) -> bool:
-        if isinstance(value, int | float) and not isinstance(value, bool):
-            return Decimal(str(value)) in self.numbers
-        text = as_text(value).strip()
-        if not squeezed(text) or squeezed(text) not in self.squeezed:
-            return False
-        if re.fullmatch(r"(?=.*\d)[A-Za-z0-9]{10,64}", text):  # People type long codes in groups.
-            whole = "[ -]?".join(text)
-        else:
-            whole = r"[\s_]+".join(map(re.escape, re.split(r"(?<=[^\s_])[\s_]+", text)))
-        alone = rf"(?<!{JOINED}|@)(?<!\w\.){whole}(?!{JOINED}|@|\.\w)"
-        return bool(re.search(alone, self.text, re.I))
+    def __contains__(self, value: Sought) -> bool:
+        if value.number is not None:
+            return value.number in self.numbers
+        may_have_it = value.squeezed and value.squeezed in self.squeezed
+        return bool(may_have_it and value.pattern.search(self.text))
 
 
 @dataclass(frozen=True)
@@ -73,13 +88,25 @@ class Source:
     label: Label
     text: Text
     # What the model gave that tool. If it comes back, that proves nothing.
-    given: Text
+    given: Any = ""
+
+    def has(self, value: Sought) -> bool:
+        return value in self.text and value not in Text(self.given)
 
 
-def is_untrusted(call: Call) -> bool:
+def read_before(call: Call) -> QuerySet[Call]:
+    answered = call.conversation.calls.filter(Q(sends__gt=0) | Q(name=READ_MORE, status="done"))
+    return answered.filter(message__lt=call.message_id)
+
+
+def untrusted_versions(calls: QuerySet[Call]) -> set[int]:
     """Also if the tool was marked only after the call."""
-    versions = [call.version, call.tool.live] if call.version and call.tool else []
-    return any(version.definition.untrusted for version in versions)
+    used = ToolVersion.objects.filter(pk__in=calls.values("version"))
+    return {
+        one.pk
+        for one in used.select_related("tool__published")
+        if one.definition.untrusted or one.tool.live.definition.untrusted
+    }
 
 
 def files_of(call: Call) -> dict[str, Any]:
@@ -98,26 +125,27 @@ def came_before(file: Attachment, call: Call) -> bool:
 
 def sources(call: Call, files: dict[str, Any]) -> Iterator[Source]:
     earlier = call.conversation.messages.filter(role="user", pk__lt=call.message_id)
-    yield Source(("user", ""), Text(list(earlier.values_list("text", flat=True))), Text(""))
-    yield Source(PAGE, Text(list(earlier.values_list("page", flat=True))), Text(""))
+    yield Source(("user", ""), Text(list(earlier.values_list("text", flat=True))))
+    yield Source(PAGE, Text(list(earlier.values_list("page", flat=True))))
     by_staff = call.conversation.messages.filter(role="staff", pk__lt=call.message_id)
-    yield Source(STAFF, Text(list(by_staff.values_list("text", flat=True))), Text(""))
+    yield Source(STAFF, Text(list(by_staff.values_list("text", flat=True))))
     for file in files.values():
         if came_before(file, call):
-            yield Source(("file", file.name), Text([file.name, file.beginning]), Text(""))
-    answered = call.conversation.calls.filter(Q(sends__gt=0) | Q(name=READ_MORE, status="done"))
-    read = answered.filter(message__lt=call.message_id).select_related("version", "tool__published")
+            yield Source(("file", file.name), Text([file.name, file.beginning]))
+    read, untrusted = read_before(call), untrusted_versions(read_before(call))
+    read = read.only("conversation", "version", "name", "arguments", "result", "later_result")
     paged = {one.pk.hex[:8]: one for one in read}
     for one in read:
         origin = paged.get(one.arguments["result_id"], one) if one.name == READ_MORE else one
-        label = ("untrusted" if is_untrusted(origin) else "tool", origin.name)
+        label = ("untrusted" if origin.version_id in untrusted else "tool", origin.name)
         if one.name == READ_MORE and (file := files.get(one.arguments["result_id"])):
             label = ("file", file.name)
-        yield Source(label, Text(from_json(one.later_result or one.result)), Text(origin.arguments))
+        yield Source(label, Text(from_json(one.later_result or one.result)), origin.arguments)
 
 
 def trace_value(value: Any, read: list[Source]) -> list[Label]:
-    labels = [one.label for one in read if value in one.text and value not in one.given]
+    sought = Sought(value)
+    labels = [one.label for one in read if one.has(sought)]
     return labels[:1] if ("user", "") in labels else labels or [NOWHERE]
 
 
@@ -145,6 +173,19 @@ def of(call: Call) -> dict[str, list[Label]]:
     (nowhere, unless in one).
     """
     return traced(call, call.digest) if call.version and call.message_id else {}
+
+
+def for_its_user(call: Call) -> dict[str, list[Label]]:
+    """Their card tells only of edits and of what came from outside, and most have neither."""
+    if not call.message_id:
+        return {}
+    may_tell = (
+        call.was_edited
+        or call.conversation.has_attachments
+        or STORED.was_told_a_page(call)
+        or untrusted_versions(read_before(call))
+    )
+    return of(call) if may_tell else {}
 
 
 @lru_cache(maxsize=256)

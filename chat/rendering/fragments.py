@@ -76,7 +76,7 @@ JINJA.filters.update(
     why_back_with_user=decided.why_back_with_user,
     argument_rows=display.argument_rows,
     result_rows=display.result_rows,
-    origins=provenance.of,
+    origins=provenance.for_its_user,
     question_form=QuestionForm,
     answer_rows=answer_rows,
     host=lambda address: parse_address(address).raw_host.decode(),

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from audit.lib.text import from_json, leaves
-from chat.calls.provenance import Text
+from chat.calls.provenance import Sought, Text
 from chat.llm.protocol import (
     FROM_STAFF,
     AssistantMessage,
@@ -33,7 +33,7 @@ class Source:
     text: Text
     echo: Text | None = None
 
-    def gives(self, value: Any) -> bool:
+    def gives(self, value: Sought) -> bool:
         return value in self.text and not (self.echo and value in self.echo)
 
 
@@ -42,11 +42,11 @@ def not_given(values: Iterable[Any], history: Iterable[Entry], lookups: Mapping[
 
     A value counts as a whole, in any case: 12 is not in A-12, 123 or 12.5, and a-12 is in A-12.
     """
-    left = list(values)
+    left = list(map(Sought, values))
     for source in (one for entry in history for one in sources_in(entry, lookups)):
         if not (left := [value for value in left if not source.gives(value)]):
             break
-    return left
+    return [one.value for one in left]
 
 
 def sources_in(entry: Entry, lookups: Mapping[str, str]) -> Iterator[Source]:

@@ -1,7 +1,9 @@
 import pytest
 
 from chat.calls import provenance
+from chat.rendering.fragments import fragment
 from tests.support.scripted import calls, say
+from tests.support.statements import statements_made
 
 ORDER = ("get_order", {"order_id": "A-1"})
 
@@ -24,7 +26,7 @@ ORDER = ("get_order", {"order_id": "A-1"})
     ],
 )
 def test_whether_a_value_appears(value, text, found):
-    assert (value in provenance.Text(text)) == found
+    assert (provenance.Sought(value) in provenance.Text(text)) == found
 
 
 def test_each_argument_shows_where_its_value_appears(world):
@@ -42,6 +44,17 @@ def test_a_value_that_a_tool_only_echoed_appears_nowhere(world):
     assert provenance.of(world.waiting_call()) == {
         name: [("nowhere", "")] for name in ["order_id", "amount"]
     }
+
+
+def test_the_users_card_reads_no_results_unless_something_came_from_outside(world):
+    world.service.answer = lambda request: {"note": "Leave it with the neighbour"}
+    world.turn(calls(ORDER), calls(("add_note", {"text": "Leave it with the neighbour"})))
+    call = world.waiting_call()
+    with statements_made() as made:
+        assert "tag bad" not in fragment("call", call=call)
+    assert not [one for one in made if '"result"' in one]
+    world.set_catalog(get_order={"untrusted": True})
+    assert "from untrusted content in get_order" in fragment("call", call=world.waiting_call())
 
 
 def test_untrusted_content_is_flagged_even_inside_a_longer_text_or_a_later_page(world):
