@@ -124,7 +124,7 @@ def label(call: Call) -> str:
 def gist_of(arguments: dict[str, Any]) -> str:
     """Enough of the arguments to tell a call from another of the same tool."""
     values = list(arguments.values())[:3]
-    return ", ".join(Truncator(as_text(value)[:41]).chars(40) for value in values)
+    return ", ".join(shortened(as_text(value)[:41], 40) for value in values)
 
 
 def argument_words(definition: Definition | None) -> dict[str, str]:

@@ -1,6 +1,7 @@
 import uuid
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from functools import lru_cache
 from typing import Any
 
 from django.db import models
@@ -274,6 +275,7 @@ class Call(models.Model):
         return self.fingerprint != self.asked_fingerprint
 
 
+@lru_cache(maxsize=1024)
 def in_words(name: str) -> str:
     return capfirst(name.replace("_", " ").replace("-", " ").strip()) or "?"
 

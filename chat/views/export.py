@@ -136,7 +136,7 @@ def lines_of(rows: Sequence[display.Row], indent: str = "") -> Iterator[str]:
 
 def as_code(lines: list[str]) -> list[str]:
     """A tool's text must not become a link or a picture in whatever shows the file."""
-    longest = max((len(run) for line in lines for run in re.findall("`+", line)), default=0)
+    longest = max(map(len, re.findall("`+", "\n".join(lines))), default=0)
     fence = "`" * max(longest + 1, 3)
     return [fence, *lines, fence] if lines else []
 
