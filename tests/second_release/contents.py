@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime
 from hashlib import sha256
 from io import StringIO
+from unittest import mock
 
 from django.conf import settings
 from django.contrib.auth.models import Permission
@@ -21,6 +22,7 @@ from agentsite.server import startup
 from agentsite.websites import sessions
 from audit import log
 from chat.actions import (
+    answers,
     approvals,
     connections,
     conversations,
@@ -32,7 +34,7 @@ from chat.actions import (
 )
 from chat.models import Attempt, Budget, Call, Scenario, inbox
 from chat.notifications import contacts
-from chat.runtime import dispatch
+from chat.runtime import dispatch, process
 from chat.scenarios import from_turn, suggestions
 from tests.first_release import make as first
 from tests.second_release import catalog
@@ -42,11 +44,14 @@ from tests.support.forms import Page
 from tests.support.provider import CALLBACK
 from tests.support.scripted import calls, say
 from tests.support.service import Answer, Service
+from tests.support.waiting import until
 from tests.support.world import World
 from tools_admin.catalog import removal, renaming, sources
 from tools_admin.documents import library
 from tools_admin.models import Agent, EmbeddingModel, LanguageModel, Tool, User, Website
 from tools_admin.search import backlog, tools
+from tools_admin.sources import questions
+from tools_admin.sources.http.backend import Http
 
 # Whatever is to work when the site is opened lasts until then.
 FAR_OFF = datetime(2220, 1, 1, tzinfo=UTC)
@@ -153,7 +158,7 @@ def connect_accounts(world):
 def begin_to_connect_an_mcp_server(world):
     server = {"issuer": NOTES, "code_challenge_methods_supported": ["S256"]}
     server |= {f"{one}_endpoint": f"{NOTES}/{one}" for one in ["authorization", "token"]}
-    answers = {
+    documents = {
         "/.well-known/oauth-protected-resource/mcp": {
             "resource": f"{NOTES}/mcp",
             "authorization_servers": [NOTES],
@@ -162,7 +167,7 @@ def begin_to_connect_an_mcp_server(world):
         | {"registration_endpoint": f"{NOTES}/register"},
         "/register": {"client_id": "registered", "client_secret": "registered-secret"},
     }
-    world.hosts.answers[NOTES] = lambda request: answers.get(request.path, Answer({}, 401))
+    world.hosts.answers[NOTES] = lambda request: documents.get(request.path, Answer({}, 401))
     connections.begin(world.admin, sources.called("notes"), CALLBACK)
 
 
@@ -202,6 +207,23 @@ def have_a_long_conversation(world):
     handoffs.release(staff, conversation)
     assert world.conversation.messages.filter(role="assent").exists()
     return {"long": conversation}
+
+
+def answer_a_tools_question(world):
+    """An HTTP tool is made to ask, since an MCP program's command would hold a path."""
+    form = {"properties": {"parcel": {"type": "string"}}}
+
+    def ask(_, asked):
+        return asked.ask(questions.Question("Which parcel?", form)).content, False
+
+    begin(world)
+    with mock.patch.object(Http, "run", ask):
+        world.turn(calls(("get_order", {"order_id": "A-4"})), say("Found."), text="Where is A-4?")
+        call = until(lambda: world.conversation.calls.exclude(question={}).first())
+        given = questions.Answer("accept", {"parcel": "The second"})
+        answers.answer(world.customer, call.pk, call.question["id"], given)
+        until(lambda: world.statuses == ["done"] and not process.busy_threads)
+    assert world.conversation.calls.get().question["content"] == given.content
 
 
 def edit_and_look_up(world):
@@ -335,6 +357,7 @@ STEPS = [
     begin_to_connect_an_mcp_server,
     send_and_receive_files,
     have_a_long_conversation,
+    answer_a_tools_question,
     edit_and_look_up,
     call_through_the_gateway,
     erase_a_person,

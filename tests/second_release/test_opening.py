@@ -63,19 +63,22 @@ def tables_in(backup):
     return tables
 
 
-def restore_every_row(site):
-    """A later version may add rows and columns."""
-    shutil.rmtree(site.data)
-    site.run("restore", "--planned-move", "site.backup")
+def changed_tables(site):
+    """Those that no longer have every row of the backup. A later version may add to them."""
     site.run("backup", "again.backup")
     before, after = (tables_in(site.folder / f"{name}.backup") for name in ["site", "again"])
-    changed = {
+    return {
         table
         for table, rows in before.items()
         if not all(any(row.items() <= now.items() for now in after[table]) for row in rows)
     }
+
+
+def restore_every_row(site):
+    shutil.rmtree(site.data)
+    site.run("restore", "--planned-move", "site.backup")
     # By the restore's own event, and its new mark on the storage.
-    assert changed == {"audit_head", "tools_admin_storagemark"}
+    assert changed_tables(site) == {"audit_head", "tools_admin_storagemark"}
 
 
 @pytest.fixture(
@@ -98,6 +101,8 @@ def opened(request, tmp_path_factory):
         model.respond_with(lambda body: say("That is done."))
         if request.param == SEVERAL:
             restore_every_row(site)
+        else:
+            assert changed_tables(site) == set()
         site.start()
         until(lambda: slack.ledger and telegram.ledger)
         admin = Visitor(site.url)
