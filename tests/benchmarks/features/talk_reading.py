@@ -1,9 +1,10 @@
 """Opening, listing, searching, exporting and deleting conversations, and their files."""
 
-from functools import partial
+from functools import cache, partial
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from chat.attachments.limits import FILES_A_MESSAGE
 from chat.models import Conversation, Message
 from tests.benchmarks.features import talk_data
 from tests.benchmarks.features.talk_ways import PAGES, WAYS, Api, check
@@ -85,6 +86,31 @@ def downloading(shop, way, size):
     return lambda: check(person.client.get(address), text[:9].decode(errors="ignore"))
 
 
+@cache
+def with_files(shop, way, size):
+    person = way(shop).start()
+    for left in range(size, 0, -FILES_A_MESSAGE):
+        files = [upload(person, text_of(50)) for _ in range(min(left, FILES_A_MESSAGE))]
+        person.turn("Look", say("Seen."), attachments=files)
+    return person
+
+
+def exporting_files(shop, way, size):
+    person = with_files(shop, way, size)
+
+    def export():
+        pieces = b"".join(person.client.get(f"/chat/{person.id}/export.zip"))
+        assert len(pieces) > size * 50_000
+
+    return export
+
+
+def turn_with_files(shop, way, size):
+    person = with_files(shop, way, size)
+    person.follow(person.id)
+    return lambda: person.turn("What do they say?", say("Little."))
+
+
 def measure_all(shop):
     shop.rows("Open a conversation", WAYS, *LONG, opening)
     shop.rows("Open 20 long answers", WAYS, "characters each", 200, 5000, opening_long_answers)
@@ -102,3 +128,5 @@ def measure_all(shop):
         shop.rows(f"Search for {what}", PAGES, *MANY, partial(searching, query, sign))
     shop.rows("Upload a text", WAYS, "kB", 1, 200, uploading)
     shop.rows("Download a file", WAYS, "kB", 1, 200, downloading)
+    shop.rows("A turn after many files", WAYS, "files", 1, 10, turn_with_files)
+    shop.rows("Export with files", PAGES, "files", 1, 10, exporting_files)

@@ -7,7 +7,7 @@ from chat.actions import messaging
 from chat.models import Call, Message
 from tests.benchmarks.features import talk_data
 from tests.benchmarks.features.talk_reading import LONG
-from tests.benchmarks.features.talk_ways import NUMBERS, WAYS, with_tools
+from tests.benchmarks.features.talk_ways import AGENT, NUMBERS, WAYS, with_tools
 from tests.support import catalogs, help_pages
 from tests.support.scripted import calls, say
 from tools_admin.models import Source
@@ -37,18 +37,31 @@ def long_conversation(shop, way, size):
     return lambda: shows("A-1", person.turn("Where is A-1?", LOOK_UP, DONE))
 
 
-def confirming(shop, way, size):
+def confirming(page, shop, way, size):
     """Both halves: until the card is shown, and from the click until the answer."""
     person = in_a_long_one(shop, way, size)
     note = calls(("add_note", {"text": f"Leave A-{next(NUMBERS)} at ul. Lenina 5/12, flat 40."}))
 
     def confirm():
-        person.turn("Add a note", note, DONE, until="waiting")
+        person.turn("Add a note", note, DONE, until="waiting", page=page)
         person.confirm(Call.objects.get(conversation=person.id, status="waiting"))
         shows("That is all.", person.finish())
         assert shop.world.service.changes
 
     return confirm
+
+
+def inventing(shop, way, size):
+    """The guard reads all that was ever said before it takes a value for an invention."""
+    person = in_a_long_one(shop, way, size)
+    shop.world.set_catalog(support=AGENT, add_note={"lookup": {"text": "get_order"}})
+    note = calls(("add_note", {"text": "N-404"}))
+
+    def ask():
+        shows("That is all.", person.turn("Add the usual note", note, DONE))
+        assert "was not made" in str(shop.world.model.requests[-1]["messages"][-1])
+
+    return ask
 
 
 def editing(shop, way, size):
@@ -93,6 +106,24 @@ def many_calls(shop, way, size):
         assert len(shop.world.service.ledger) == size
 
     return look_up
+
+
+def many_changes(shop, way, size):
+    shop.world.set_catalog(support=AGENT, add_note={"rules": [{"then": "run"}]})
+    person = way(shop).start()
+    reply = calls(*(("add_note", {"text": f"Note {number}"}) for number in range(size)))
+
+    def change():
+        person.turn("Add these", reply, DONE)
+        assert len(shop.world.service.changes) == size
+
+    return change
+
+
+def with_secrets(shop, way, size):
+    """A big result that is masked for the log, since the call had a sensitive argument."""
+    shop.world.set_catalog(support=AGENT, get_order={"sensitive": ["order_id"]})
+    return big_result(talk_data.records, shop, way, size)
 
 
 def big_catalog(shop, way, size):
@@ -140,11 +171,15 @@ def citing(shop, way, size):
 def measure_all(shop):
     shop.rows("Send a long message", WAYS, "characters", 50, 3000, long_message)
     shop.rows("A turn in a long conversation", WAYS, *LONG, long_conversation)
-    shop.rows("Confirm a change in a long conversation", WAYS, *LONG, confirming)
+    shop.rows("An invented id in a long conversation", WAYS, *LONG, inventing)
+    shop.rows("Confirm a change in a long conversation", WAYS, *LONG, partial(confirming, ""))
+    shop.rows("Confirm, with values traced", WAYS, *LONG, partial(confirming, "Order A-77"))
     shop.rows("A long Markdown answer", WAYS, "characters", 200, 5000, long_answer)
     shop.rows("A big result", WAYS, "records", 1, 500, partial(big_result, talk_data.records))
     shop.rows("A nested result", WAYS, "levels", 2, 6, partial(big_result, talk_data.nested))
     shop.rows("Many calls in one reply", WAYS, "calls", 1, 6, many_calls)
+    shop.rows("Many changes in one reply", WAYS, "calls", 1, 6, many_changes)
+    shop.rows("A big result to mask", WAYS, "records", 1, 500, with_secrets)
     shop.rows("A turn with a big catalog", WAYS, "tools", 5, 100, big_catalog)
     shop.rows("An answer with citations", WAYS, "searches", 1, 2, citing)
     shop.rows("Edit an early message", WAYS, *LONG, editing)

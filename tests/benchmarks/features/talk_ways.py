@@ -166,6 +166,7 @@ class Shop:
         for way in ways:
             measure(feature, way.name, unit, small, usual, partial(self.afresh, prepare, way))
             self.close_pages()
+        self.world.set_catalog(support=AGENT)
 
     def afresh(self, prepare, way, size):
         self.close_pages()
