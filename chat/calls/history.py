@@ -11,6 +11,7 @@ from typing import Protocol
 from django.db.models import Q
 from django.utils import timezone
 
+from audit.lib import sql
 from chat.calls import limits, restored
 from chat.models import OPEN_CALL, Attachment, Call, Message, ResultPage
 from chat.models.conversations import latest_request
@@ -47,6 +48,9 @@ class History(Protocol):
 
     def related(self, call: Call, exchange: Exchange) -> Sequence[Call]:
         """The user's other calls of the tool: at least those that are open or of this exchange."""
+
+    def was_asked_before(self, call: Call) -> bool:
+        """Whether another call in its conversation is the same, or was before an edit."""
 
     def has_open_duplicate(self, call: Call, fingerprint: str) -> bool:
         """Whether another open change of the same user has this fingerprint."""
@@ -112,12 +116,22 @@ class Stored:
             sent = own.filter(status__in=Call.Status, ended_at__gte=exchange.asked_at, sends__gt=0)
             in_this = Call.objects.filter(here).order_by().values("pk")
             others = Call.objects.filter(pk__in=wanted.union(sent, in_this))
+        if call.message_id:  # Those that wait behind it in its own reply have no bearing on it.
+            behind = {"message": call.message_id, "position__gt": call.position}
+            others = others.exclude(**behind, result_status="")
         found = others.exclude(pk=call.pk).defer("result", "late_answer")
         return [one for one in found if one.tool_id == call.tool_id]
 
+    def was_asked_before(self, call: Call) -> bool:
+        same = "conversation_id = %s AND %s IN (fingerprint, asked_fingerprint) AND id != %s"
+        values = call.conversation_id.hex, call.fingerprint, call.pk.hex
+        return sql.exists("chat_call", same, *values)
+
     def has_open_duplicate(self, call: Call, fingerprint: str) -> bool:
-        same = Call.objects.filter(user=call.user_id, fingerprint=fingerprint, is_read=False)
-        return same.filter(status__in=OPEN_CALL).exclude(pk=call.pk).exists()
+        same = "user_id = %s AND fingerprint = %s AND NOT is_read AND id != %s"
+        is_open = f"status IN ({', '.join(['%s'] * len(OPEN_CALL))})"
+        values = call.user_id, fingerprint, call.pk.hex, *map(str, OPEN_CALL)
+        return sql.exists("chat_call", f"{same} AND {is_open}", *values)
 
     def answered_before(self, call: Call) -> Iterable[Definition]:
         """Each as it was then and as it is now, so that marking a tool counts for its past too."""

@@ -40,6 +40,8 @@ def already_decided(call: Call, history: History) -> Result | None:
     definition = call.definition
     if not call.turn or (call.is_read and not (definition.rules or definition.sends_out)):
         return None
+    if not (call.turn.replaces or history.was_asked_before(call)):
+        return None
     exchange = history.exchange(call)
     recent = [one for one in history.related(call, exchange) if is_of(exchange, one, call)]
     # Within one turn the model has the results in front of it, and may mean a second one.

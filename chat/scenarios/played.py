@@ -38,6 +38,10 @@ class Played:
     def related(self, call: Call, exchange: Exchange | None = None) -> Sequence[Call]:
         return [one for one in self.calls if one.tool_id == call.tool_id and one != call]
 
+    def was_asked_before(self, call: Call) -> bool:
+        earlier = self.related(call)
+        return any(call.fingerprint in (one.fingerprint, one.asked_fingerprint) for one in earlier)
+
     def has_open_duplicate(self, call: Call, fingerprint: str) -> bool:
         return any(one.is_open and one.fingerprint == fingerprint for one in self.related(call))
 

@@ -7,7 +7,7 @@ import pytest
 from agentsite.accounts import tokens
 from audit import log
 from chat.actions import approvals, messaging
-from chat.calls import repeats
+from chat.calls import history, repeats
 from tests.support.scripted import calls, fail, say
 from tests.support.service import Answer
 from tests.support.waiting import until
@@ -178,3 +178,15 @@ def test_the_api_warns_too_and_keeps_the_earlier_calls_secrets(world, client):
         f"This may repeat the earlier call {earlier.pk}, whose status is unknown. "
         'amount: 12 → 500. note: "[masked]" → "y".'
     )
+
+
+def test_new_changes_in_one_reply_are_not_compared_with_each_other(world, monkeypatch):
+    compared, related = [], history.Stored.related
+
+    def counting(*arguments):
+        compared.extend(found := related(*arguments))
+        return found
+
+    monkeypatch.setattr(history.Stored, "related", counting)
+    world.turn(calls(*(("refund", {"order_id": "A-1", "amount": 5 + more}) for more in range(6))))
+    assert (world.statuses, compared) == (["waiting", *["queued"] * 5], [])
