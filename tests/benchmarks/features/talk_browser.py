@@ -13,7 +13,6 @@ from types import SimpleNamespace
 from django.conf import settings
 from playwright.sync_api import expect, sync_playwright
 
-from tests.benchmarks.features import talk_data
 from tests.benchmarks.features.talk_reading import LONG
 from tests.benchmarks.features.talk_turns import streamed
 from tests.benchmarks.features.talk_ways import PAGES, Widget
@@ -53,8 +52,7 @@ def open_the_latest(chat):
 
 
 def opening(browser, shop, way, size):
-    person = way(shop)
-    talk_data.conversations(person.user, 1, size)
+    person, _ = shop.make_past(way, 1, size)
     return partial(open_the_latest, visit(browser, person))
 
 
@@ -65,8 +63,7 @@ def paced(parts):
 
 
 def streaming(browser, shop, way, size):
-    person, step = way(shop), streamed(size)
-    talk_data.conversations(person.user, 1, 10)
+    (person, _), step = shop.make_past(way, 1, 10), streamed(size)
     open_the_latest(chat := visit(browser, person))
     shop.world.model.reset()
     shop.world.model.script(replace(step, parts=paced(step.parts)))
@@ -93,5 +90,6 @@ def measure_all(shop):
         shop.set_website(origins=[host.url])
         chromium = playwright.chromium.launch(executable_path=path)
         browser = SimpleNamespace(chromium=chromium, host=host, url=site.url)
-        shop.rows(OPENING, PAGES, *LONG, partial(opening, browser))
-        shop.rows(STREAMING, PAGES, "characters", 200, 5000, partial(streaming, browser))
+        streaming(browser, shop, Widget, 200)()  # So that the first of each thing is not counted.
+        shop.rows(OPENING, PAGES, *LONG, partial(opening, browser), runs=1)
+        shop.rows(STREAMING, PAGES, "characters", 200, 5000, partial(streaming, browser), runs=1)

@@ -2,6 +2,7 @@
 
 from functools import cache, partial
 
+from asgiref.sync import async_to_sync
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from chat.attachments.limits import FILES_A_MESSAGE
@@ -95,12 +96,16 @@ def with_files(shop, way, size):
     return person
 
 
+async def length_of(response):
+    return sum([len(piece) async for piece in response])
+
+
 def exporting_files(shop, way, size):
     person = with_files(shop, way, size)
 
     def export():
-        pieces = b"".join(person.client.get(f"/chat/{person.id}/export.zip"))
-        assert len(pieces) > size * 50_000
+        response = person.client.get(f"/chat/{person.id}/export.zip")
+        assert async_to_sync(length_of)(response) > size * 50_000
 
     return export
 

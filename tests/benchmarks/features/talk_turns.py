@@ -178,7 +178,7 @@ def measure_all(shop):
     shop.rows("A big result", WAYS, "records", 1, 500, partial(big_result, talk_data.records))
     shop.rows("A nested result", WAYS, "levels", 2, 6, partial(big_result, talk_data.nested))
     shop.rows("Many calls in one reply", WAYS, "calls", 1, 6, many_calls)
-    shop.rows("Many changes in one reply", WAYS, "calls", 1, 6, many_changes)
+    shop.rows("Many changes in one reply", WAYS, "calls", 1, 6, many_changes, runs=1)
     shop.rows("A big result to mask", WAYS, "records", 1, 500, with_secrets)
     shop.rows("A turn with a big catalog", WAYS, "tools", 5, 100, big_catalog)
     shop.rows("An answer with citations", WAYS, "searches", 1, 2, citing)

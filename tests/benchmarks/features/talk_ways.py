@@ -19,7 +19,7 @@ from chat.actions import messaging
 from chat.models import Budget, Conversation
 from chat.rendering import timeline
 from tests.benchmarks.features import talk_data
-from tests.benchmarks.features.timing import measure
+from tests.benchmarks.features.timing import RUNS, measure
 from tests.support import catalogs, host, websites
 from tests.support.following import Server
 from tests.support.scripted import ScriptedModel
@@ -161,10 +161,11 @@ class Shop:
         person = way(self)
         return person, talk_data.conversations(person.user, conversations, exchanges)
 
-    def rows(self, feature, ways, unit, small, usual, prepare):
+    def rows(self, feature, ways, unit, small, usual, prepare, runs=RUNS):
         """Time `prepare(shop, way, size)` for each way."""
         for way in ways:
-            measure(feature, way.name, unit, small, usual, partial(self.afresh, prepare, way))
+            prepared = partial(self.afresh, prepare, way)
+            measure(feature, way.name, unit, small, usual, prepared, runs)
             self.close_pages()
         self.world.set_catalog(support=AGENT)
 
