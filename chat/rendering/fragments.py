@@ -1,15 +1,12 @@
 """The parts of a chat that are drawn again while it is open, from `templates/fragments/`.
 
-They are Jinja templates, which take a fraction of the time of Django's. Whole pages are Django's,
-and include these with the tag `fragment`.
+They are Jinja templates. Whole pages are Django's, and include these with the tag `fragment`.
 """
 
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-import jinja2
-from django.conf import settings
 from django.template.defaultfilters import filesizeformat
 from django.template.loader import render_to_string
 from django.urls import reverse
@@ -18,6 +15,7 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext
 
 from audit.lib.invisible_chars import plainly
+from audit.lib.jinja import JINJA, render
 from chat.calls import citations, decided, display, provenance
 from chat.models import Attachment
 from chat.rendering import markdown, sources
@@ -26,7 +24,7 @@ from tools_admin.definitions.connection import parse_address
 
 
 def fragment(name: str, /, **context: Any) -> SafeString:
-    return mark_safe(JINJA.get_template(f"{name}.html").render(context).strip())
+    return render(name, context)
 
 
 def django_template(path: str, /, **context: Any) -> SafeString:
@@ -48,11 +46,6 @@ def date(moment: datetime, pattern: str) -> str:
     return dateformat.format(timezone.localtime(moment), pattern)
 
 
-JINJA = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(settings.ASSETS / "templates" / "fragments"),
-    autoescape=True,
-    auto_reload=False,
-)
 JINJA.globals = {
     "_": gettext,
     "url": url,

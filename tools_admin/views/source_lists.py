@@ -3,10 +3,12 @@
 from typing import Any
 
 from django.http import QueryDict
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.translation import gettext as _
 
+from audit.lib import jinja
 from audit.lib.text import to_json
 from tools_admin.catalog import plans, sync_sources
 from tools_admin.catalog.sync_sources import Entry
@@ -75,7 +77,7 @@ def of(source: Source, refused: QueryDict) -> dict[str, Any]:
             "state": entry.state,
             "pill": pill,
             "label": label,
-            "changes": entry.changes,
+            "diff": diff_of(entry),
         }
         facts["is_ticked"] = entry.key in picked if was_picking else entry.state == "changed"
         operations.append(made | facts | {"about": cut(about, 140)})
@@ -90,7 +92,16 @@ def of(source: Source, refused: QueryDict) -> dict[str, Any]:
         facts = {"id": key, "seen": seen, "flag": flag, "is_ticked": is_same and key in ticked}
         shown = {"about": cut(made["about"], 300), "options": chosen or options[made["effect"]]}
         waiting.append(made | facts | shown)
-    return {"entries": operations, "unreviewed": waiting, "effects": effects}
+    return {
+        "operation_rows": jinja.render("operation_rows", {"rows": operations}),
+        "review_rows": jinja.render("review_rows", {"rows": waiting, "effect": _("Effect")}),
+        "effects": effects,
+    }
+
+
+def diff_of(entry: Entry) -> str:
+    changes = entry.changes
+    return render_to_string("catalog/diff.html", {"changes": changes}) if changes else ""
 
 
 def cut(text: str, length: int) -> str:

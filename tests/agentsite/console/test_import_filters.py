@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -80,9 +81,11 @@ def test_lint_is_for_what_is_on_unless_asked(run_import, command, staff):
 def test_a_tool_that_waits_for_review_is_listed_once(run_import, staff):
     run_import("--include", "list_users")
     address = f"/admin/catalog/source/{Source.objects.get(name='tracker').pk}/"
-    lists = (answer := staff.get(address, headers={"Accept-Encoding": "gzip"})).context
-    assert [row["name"] for row in lists["unreviewed"]] == ["list_users"]
-    assert [row["state"] for row in lists["entries"]] == ["new"] * 3
+    answer = staff.get(address, headers={"Accept-Encoding": "gzip"})
+    to_review, to_pick = gzip.decompress(answer.content).decode().split('id="operations"')
+    assert (to_review.count("<tr hidden"), to_pick.count('name="key"')) == (1, 3)
+    assert "list_users" in to_review
+    assert "list_users" not in to_pick
     assert answer["Content-Encoding"] == "gzip"
 
 
