@@ -11,6 +11,7 @@ from chat.calls import citations, display, files, provenance, repeats, restored
 from chat.models import in_words
 from chat.rendering import fragments, markdown, question_form
 from tools_admin import error_texts
+from tools_admin.forms import argument_fields
 
 register = template.Library()
 register.filter("agent_title", display.agent_title)
@@ -45,6 +46,12 @@ def files_for_staff(shown: Any, marked: Any = ()) -> str:
 @register.filter
 def rows(shown: tuple[display.Row, ...]) -> str:
     return fragments.fragment("rows", shown=shown)
+
+
+@register.filter
+def options(field: argument_fields.Field) -> str:
+    """There can be thousands, on each card of the queue."""
+    return fragments.fragment("options", field=field)
 
 
 @register.filter
