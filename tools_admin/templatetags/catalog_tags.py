@@ -1,4 +1,5 @@
 import re
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any
 
@@ -12,7 +13,8 @@ from audit.lib.text import as_text
 register = template.Library()
 
 # Comparing takes time that grows with the square of the length.
-MOST_WORDS_COMPARED = 3000
+MOST_COMPARED = 3000
+CLAUSE, WORD = re.compile(r"[^.,!?\n]*[.,!?\n]|[^.,!?\n]+"), re.compile(r"\w+|\W")
 
 
 def shown(value: Any) -> str:
@@ -21,16 +23,32 @@ def shown(value: Any) -> str:
     return "" if value is None else as_text(value)
 
 
+def compared(before: list[str], after: list[str], most: int) -> Iterator[tuple[str, str]]:
+    """Stretches of two texts, side by side. With more than `most` pieces, there is only one."""
+    steps: Any = [("replace", 0, len(before), 0, len(after))]
+    if len(before) + len(after) <= most:
+        steps = SequenceMatcher(str.isspace, before, after, autojunk=False).get_opcodes()
+    for _step, start, end, new_start, new_end in steps:
+        yield "".join(before[start:end]), "".join(after[new_start:new_end])
+
+
+def stretches(old: str, new: str) -> Iterator[tuple[str, str]]:
+    """Clauses are compared first, so that only the words of those that differ have to be."""
+    words_left = MOST_COMPARED
+    for gone, added in compared(CLAUSE.findall(old), CLAUSE.findall(new), MOST_COMPARED):
+        if gone == added or not (gone and added):
+            yield gone, added
+        else:
+            before, after = WORD.findall(gone), WORD.findall(added)
+            yield from compared(before, after, words_left)
+            words_left -= len(before) + len(after)
+
+
 @register.simple_tag
 def word_diff(old: Any, new: Any) -> SafeString:
-    before, after = (re.findall(r"\w+|\W", shown(value)) for value in (old, new))
-    steps: Any = [("replace", 0, len(before), 0, len(after))]
-    if len(before) + len(after) <= MOST_WORDS_COMPARED:
-        steps = SequenceMatcher(str.isspace, before, after, autojunk=False).get_opcodes()
     parts = []
-    for step, start, end, new_start, new_end in steps:
-        gone, added = "".join(before[start:end]), "".join(after[new_start:new_end])
-        pieces = [("span", gone)] if step == "equal" else [("del", gone), ("ins", added)]
+    for gone, added in stretches(shown(old), shown(new)):
+        pieces = [("span", gone)] if gone == added else [("del", gone), ("ins", added)]
         parts += [format_html("<{0}>{1}</{0}>", tag, plainly(text)) for tag, text in pieces if text]
     return format_html_join("", "{}", zip(parts))
 
