@@ -81,11 +81,21 @@ def time_sources(site):
         upload = SimpleUploadedFile("api.json", made[1])
         return site.post(made[0], {"press": "read", "document": upload}, "Pick operations")
 
+    def pick(made):
+        keys = [entry.key for entry in sync_sources.compare(Source.objects.get())]
+        return site.post(made[0], {"press": "pick", "key": keys}, "Review new tools")
+
+    def review(made):
+        keys = list(Tool.objects.filter(reviewed=False).values_list("pk", flat=True))
+        return site.press(made[0], "review", "Tools switched on", tool=keys)
+
     row = site.rows(operations, "operations", 10, 300)
     row("A source", lambda made: site.get(made[0], "Pick operations"))
-    row("Reading a source's document", read, changes=True)
+    row("Reading a source's document", read, changes=True, runs=1)
+    row("Importing a source's operations", pick, changes=True, runs=1)
     row = site.rows(imported_operations, "operations", 10, 300)
     row("A source with new tools", lambda made: site.get(made[0], "Review new tools"))
+    row("Switching new tools on", review, changes=True, runs=1)
     row = site.rows(documents, "documents", 10, 2000)
     row("List of documents", lambda url: site.get(url, ".pdf"))
 
@@ -107,7 +117,9 @@ def address_of(target):
 def many_tools(site, count):
     tool, agent = set_agent(site, list(map(tool_entry, range(count))))
     for _ in range(20):
-        changed = agent.live.definition.model_copy(update={"title": prose(3)})
+        words = agent.live.definition.instructions.split()
+        words.insert(random.randrange(len(words)), prose(6))
+        changed = agent.live.definition.model_copy(update={"instructions": " ".join(words)})
         versions.publish(log.COMMAND_LINE, agent, changed)
     return address_of(tool), address_of(agent)
 
@@ -139,6 +151,9 @@ def time_editors(site):
     row("List of agents", lambda _: site.get("/admin/tools_admin/agent/", "support"))
     row("List of sources", lambda _: site.get("/admin/tools_admin/source/", "shop"))
     row("Tool editor with lint", lambda made: site.get(made[0], "Parameters"))
+    row("Dashboard", lambda _: site.get("/admin/"))
+    row("Before renaming a tool", lambda made: site.get(f"{made[0]}rename/"))
+    row("Before removing a tool", lambda made: site.get(f"{made[0]}remove/"))
     row("Agent editor", lambda made: site.get(made[1], "Instructions"))
     row("An agent's versions", lambda made: site.get(f"{made[1]}versions/", "Version 20"))
     row(

@@ -43,6 +43,7 @@ def time_users(site):
     row("List of users", lambda _: site.get("/api/users", "team"), "API")
     row("Finding a user", lambda _: site.get("/admin/tools_admin/user/?q=.49", "team"))
     row("Finding a user", lambda _: site.get("/api/users?search=.49", "team"), "API")
+    row("A user", lambda m: site.get(f"/admin/tools_admin/user/{m[0].pk}/change/", "team"))
     row("Rights grid of users", lambda _: site.get(f"{rights}?who=user&rows=999", "Allow"))
     row("Rights grid of groups", lambda _: site.get(rights, "team"))
     row("Why a user may call", lambda m: site.get(f"{rights}user/{m[0].pk}/{m[1]}/why/"))

@@ -14,7 +14,7 @@ from agentsite.accounts import tokens
 from agentsite.server import startup
 from audit import log
 from tests.benchmarks.big_data import insert
-from tests.benchmarks.features.timing import measure
+from tests.benchmarks.features.timing import RUNS, measure
 from tests.support import catalogs
 from tests.support.forms import Page
 from tests.support.scripted import ScriptedModel
@@ -73,13 +73,13 @@ class Site:
     def rows(self, fill, unit, small, usual):
         """Return what times a row. Its `action` is given what `fill` returned."""
 
-        def row(feature, action, way="page", *, changes=False):
+        def row(feature, action, way="page", *, changes=False, runs=RUNS):
             def prepare(size):
                 made = self.hold(fill, size)
                 self.holds = None if changes else self.holds
                 return action(made)
 
-            measure(feature, way, unit, small, usual, prepare)
+            measure(feature, way, unit, small, usual, prepare, runs)
 
         return row
 

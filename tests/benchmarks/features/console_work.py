@@ -3,6 +3,7 @@
 import uuid
 from datetime import timedelta
 
+from django.test import override_settings
 from django.utils import timezone
 
 from audit import sealer
@@ -57,6 +58,26 @@ def waiting_requests(site, count):
     return world.waiting_call()
 
 
+def long_talks(site, messages):
+    """A full page of requests, each at the end of a conversation."""
+    world = site.world
+    world.new_conversation()
+    with override_settings(AGENTSITE_MESSAGES_PER_MINUTE=1000):
+        for _ in range(messages // 2):
+            world.turn(say(f"**{prose(4)}**\n\n{prose(150)}"), text=prose(25))
+        world.turn(calls(REFUND), text=prose(20))
+    copy_for_others(world.conversation, 29)
+    return world.waiting_call()
+
+
+def many_choices(site, count):
+    """A full page of requests, with an argument that has so many allowed values."""
+    values = [f"A-{number}" for number in range(count)]
+    properties = {"order_id": {"type": "string", "enum": values}, "amount": {"type": "number"}}
+    site.world.set_catalog(refund={"parameters": {"type": "object", "properties": properties}})
+    return waiting_requests(site, 30)
+
+
 def unknown_outcomes(site, count):
     call = waiting_requests(site, count)
     now = timezone.now()
@@ -108,6 +129,9 @@ def time_approvals(site):
         "API",
         changes=True,
     )
+    for fill, unit, usual in [(long_talks, "messages each", 6), (many_choices, "values", 200)]:
+        row = site.rows(fill, unit, 2, usual)
+        row("Approval queue", lambda call: site.get("/admin/approvals/", str(call.pk)))
     row = site.rows(unknown_outcomes, "unknown", 3, 30)
     row("Unknown outcomes", lambda call: site.get("/admin/approvals/", str(call.pk)))
     row("Settling an outcome", settle, changes=True)
