@@ -9,6 +9,7 @@ from django.db import DataError
 from django.db.models import Count, F, Min, QuerySet
 
 from audit import sealer
+from audit.lib import sql
 from audit.lib.digests import keyed_digest
 from audit.lib.fields import FIRST_TEMPORARY
 from audit.lib.text import to_json
@@ -35,17 +36,26 @@ def payload_of(content: Any, scope: UUID | int | None) -> Payload:
     return Payload(payload_digest(body, scope), body, "")
 
 
-def amend(payload: Payload, content: Any) -> None:
-    payload.body = to_json(content)
-    payload.amendment = keyed_digest("amendment", payload.digest + payload.body)
-    payload.save(force_update=True)
+def amendment_of(payload: Payload) -> str:
+    return keyed_digest("amendment", payload.digest + payload.body)
+
+
+def amend(payloads: list[Payload], content: Any) -> None:
+    """Give each this content. They must have been read from the database."""
+    body = to_json(content)
+    for payload in payloads:
+        payload.body = body
+        payload.amendment = amendment_of(payload)
+    with sql.cursor() as cursor:
+        change = "UPDATE audit_payload SET body = %s, amendment = %s WHERE digest = %s"
+        cursor.executemany(change, [(body, one.amendment, one.digest) for one in payloads])
 
 
 def is_genuine(payload: Payload | None, scope: UUID | int | None) -> bool:
     if not payload:
         return False
     if payload.amendment:
-        return payload.amendment == keyed_digest("amendment", payload.digest + payload.body)
+        return payload.amendment == amendment_of(payload)
     return payload.digest == payload_digest(payload.body, scope)
 
 

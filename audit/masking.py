@@ -167,7 +167,7 @@ def learn(conversation: UUID, sensitive: Any) -> list[Event]:
             return False
         if (masked := change(payload.content)) == payload.content:
             return False
-        chain.amend(payload, masked)
+        chain.amend([payload], masked)
         return True
 
     for piece in Piece.objects.filter(conversation=conversation).select_related("payload"):
@@ -194,8 +194,7 @@ def erase(conversation: UUID) -> None:
     """Remove all that was said and done. Who, what and when stay, and the chain still verifies."""
     events = Event.objects.filter(conversation=conversation).values("payload")
     payloads_of(conversation).exclude(pk__in=events).delete()
-    for digest in list(payloads_of(conversation).values_list("pk", flat=True)):
-        chain.amend(Payload(digest), ERASED)
+    chain.amend(list(payloads_of(conversation).only("pk")), ERASED)
     for model in (Piece, Secret):
         model.objects.filter(conversation=conversation).delete()
     remember(conversation, set())

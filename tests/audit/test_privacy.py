@@ -140,6 +140,17 @@ def test_retention_erases_only_old_conversations_and_only_if_asked_to(world, set
     assert chain.verify()[0] == Event.objects.count()
 
 
+def test_erasing_makes_no_statement_for_each_event(world, django_assert_max_num_queries):
+    world.turn(say("Old."))
+    for number in range(200):
+        said = {"text": f"Private {number}"}
+        log.record("message.sent", world.customer, "", said, conversation=world.conversation.pk)
+    with django_assert_max_num_queries(60):
+        assert erasure.erase_user(log.SYSTEM, world.customer) == (1, 0)
+    assert "Private" not in logged()
+    assert chain.verify()[0] == Event.objects.count()
+
+
 def test_events_outlive_the_users_they_name(world):
     gone = world.add_user("gone")
     log.record("sign_in.done", gone, "gone")
