@@ -5,13 +5,16 @@ Stored files come last, if there are any.
 """
 
 import gzip
+import io
 import json
+import math
 import os
 import tempfile
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from importlib import metadata
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 from django.conf import settings
@@ -23,11 +26,11 @@ from django.utils import timezone
 from agentsite.backups import files, tables
 from agentsite.server import key_check
 from audit import sealer
-from audit.lib.numbers import Exact
-from audit.lib.text import to_json
+from audit.lib.text import json_bytes
 from tools_admin.storage import loose
 
 FORMAT = 1
+AS_THEY_ARE = {str, int, bool, NoneType}
 ENCODER = json.JSONEncoder(default=tables.as_text, separators=(",", ":"))
 
 
@@ -43,9 +46,10 @@ def back_up(path: Path, on_row: Callable[[], Any]) -> tuple[int, files.Copied]:
         tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder,
         tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft,
     ):
-        with gzip.GzipFile("", "wb", 3, draft) as packed, closing(lines(copied)) as content:
+        packed = io.BufferedWriter(gzip.GzipFile("", "wb", 3, draft))  # Most lines are short.
+        with packed, closing(lines(copied)) as content:
             for line in content:
-                packed.write(f"{written(line)}\n".encode())
+                packed.write(written(line) + b"\n")
                 rows += isinstance(line, tuple)
                 if not isinstance(line, dict):
                     on_row()
@@ -56,15 +60,17 @@ def back_up(path: Path, on_row: Callable[[], Any]) -> tuple[int, files.Copied]:
     return rows, copied
 
 
-def written(line: Any) -> str:
+def written(line: Any) -> bytes:
     """The standard encoder would round the long decimals in a column that holds JSON."""
     if not isinstance(line, tuple):
-        return ENCODER.encode(line)
-    columns = (
-        to_json(value) if isinstance(value, dict | list | Exact) else ENCODER.encode(value)
-        for value in line
-    )
-    return f"[{','.join(columns)}]"
+        return ENCODER.encode(line).encode()
+    return json_bytes([one if type(one) in AS_THEY_ARE else column(one) for one in line])
+
+
+def column(value: Any) -> Any:
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return value if isinstance(value, str | int | float | dict | list) else tables.as_text(value)
 
 
 @contextmanager

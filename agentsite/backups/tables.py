@@ -7,19 +7,22 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from django.db import connection
+from django.db import connection, models
 from django.db.migrations.state import ProjectState
 from django.db.models.fields import AutoFieldMixin
 from django.utils.duration import duration_iso_string
 
 # Few, because one row can hold a tool's whole result.
 BATCH = 100
+# Either database takes their values as JSON has them. That may not hold for a subclass.
+NEED_NO_CONVERTING = {models.CharField, models.TextField, models.BooleanField}
+NEED_NO_CONVERTING |= {models.BigAutoField, models.BigIntegerField, models.PositiveIntegerField}
 
 
 def models_in(state: ProjectState) -> dict[str, Any]:
     """By table, as the migrations describe them, with the tables of many-to-many fields."""
-    models = state.apps.get_models(include_auto_created=True)
-    return {one._meta.db_table: one for one in models if one._meta.managed and not one._meta.proxy}
+    every = state.apps.get_models(include_auto_created=True)
+    return {one._meta.db_table: one for one in every if one._meta.managed and not one._meta.proxy}
 
 
 def columns_of(model: Any) -> list[str]:
@@ -44,20 +47,26 @@ def as_text(value: Any) -> str:
 
 
 def insert(model: Any, columns: list[str], rows: list[list[Any]]) -> None:
-    """In SQL, because saving would set each `auto_now_add` field to the present."""
+    """In SQL, because saving would set each `auto_now_add` field to the present.
+
+    The rows are converted in place.
+    """
     fields, quote = [model._meta.get_field(name) for name in columns], connection.ops.quote_name
     names = ", ".join(quote(field.column) for field in fields)
     blanks = ", ".join(["%s"] * len(fields))
     with connection.cursor() as cursor:
-        values = [
-            [
-                field.get_db_prep_save(None if value is None else field.to_python(value), cursor.db)
-                for field, value in zip(fields, row, strict=True)
-            ]
-            for row in rows
-        ]
+        for place, field in enumerate(fields):
+            if type(column_field(field)) not in NEED_NO_CONVERTING:
+                for row in rows:
+                    value = None if row[place] is None else field.to_python(row[place])
+                    row[place] = field.get_db_prep_save(value, cursor.db)
         table = quote(model._meta.db_table)
-        cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({blanks})", values)
+        cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({blanks})", rows)
+
+
+def column_field(field: Any) -> Any:
+    """A foreign key's column is like the one that it refers to."""
+    return column_field(field.target_field) if field.is_relation else field
 
 
 def last_id(model: Any) -> int | None:

@@ -43,7 +43,7 @@ def test_files_pass_through_a_piece_at_a_time(world, files_folder, settings, tmp
     try:
         with gzip.open(tmp_path / "backup", "wt", compresslevel=0) as backup:
             backup.writelines(
-                f"{dump.written(line)}\n" for line in files.lines(keys, files.Copied())
+                dump.written(line).decode() + "\n" for line in files.lines(keys, files.Copied())
             )
             backup.write('{"end":true}\n')
         other = use_folder(settings, tmp_path / "other")
