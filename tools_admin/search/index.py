@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeVar
 
 from django.db import connection, transaction
@@ -140,13 +141,22 @@ def take_out(block: Block, passages: list[Passage]) -> None:
         return
     for keys in batches([one.pk for one in passages]):
         Passage.objects.filter(pk__in=keys).delete()
-    left = {}
-    for term, entries in postings(block, {term for one in passages for term in one.terms.split()}):
-        pairs = unpacked(entries).reshape(-1, 2)
-        left[term] = pairs[lengths[pairs[:, 0]] > 0].tobytes()
+    terms = {term for one in passages for term in one.terms.split()}
+    left = of_present_passages(dict(postings(block, terms)), lengths)
     save_postings(block, {term: rest for term, rest in left.items() if rest})
     run_for_each(DELETE_POSTING, [(block.pk, term) for term, rest in left.items() if not rest])
     save(block, lengths, block.used)
+
+
+def of_present_passages(entries: dict[str, bytes], lengths: np.ndarray) -> dict[str, bytes]:
+    """All terms are filtered at once, since a call of NumPy costs more than one term's work."""
+    pairs = unpacked(b"".join(entries.values())).reshape(-1, 2)
+    is_kept = lengths[pairs[:, 0]] > 0
+    kept, size = pairs[is_kept].tobytes(), 2 * pairs.itemsize
+    last_pairs = np.cumsum([len(one) // size for one in entries.values()], dtype=int) - 1
+    ends = (is_kept.cumsum()[last_pairs] * size).tolist()
+    spans = zip(entries, pairwise([0, *ends]), strict=True)
+    return {term: kept[start:end] for term, (start, end) in spans}
 
 
 def save(block: Block, lengths: np.ndarray, used: int) -> None:
