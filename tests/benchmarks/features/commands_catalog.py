@@ -90,7 +90,11 @@ def time_catalog(bench):
     row("Renaming a source", "command", command("rename", "source", "shop", "store", says="now"))
     row("Renaming a tool", "page", page("tool", used, "rename/", {"name": "find"}, "find"))
     row("Removing a tool", "command", command("remove", "tool", used, "--yes", says="removed"))
-    row("What depends on a source", "page", page("source", "shop", "remove/", None, "It is removed too"))
+    row(
+        "What depends on a source",
+        "page",
+        page("source", "shop", "remove/", None, "It is removed too"),
+    )
     row("Asking", "command", asking)
 
 
@@ -194,7 +198,7 @@ def time_documents(bench):
         names = Document.objects.values_list("name", flat=True)
         return bench.command("documents", "remove", "help", *names, says="Removed")
 
-    sizes, listing = ("documents", 3, 30), bench.command("documents", "list", "help", says=".md")
+    sizes, listing = ("documents", 2, 20), bench.command("documents", "list", "help", says=".md")
     bench.rows(folder_of_documents, *sizes)("Adding documents", "command", adding("Added"))
     row = bench.rows(documents, *sizes)
     row("Adding documents again", "command", adding(" 0 added, 0 replaced"))
@@ -243,7 +247,7 @@ def time_scenarios(bench):
     def importing(path):
         return bench.command("scenarios", "import", path, says="Imported")
 
-    sizes = ("scenarios", 5, 50)
+    sizes = ("scenarios", 3, 30)
     row = bench.rows(file_of_scenarios, *sizes)
     row("Importing scenarios", "command", importing)
     row("Importing scenarios", "page", uploading)

@@ -139,9 +139,9 @@ def time_background(bench):
 
     row = bench.rows(idle_site, "events", 200, 5000)
     row("An idle minute", "sweeper", lambda _: sweep_for_a_minute)
-    row = bench.rows(old_conversations, "conversations", 3, 30)
+    row = bench.rows(old_conversations, "conversations", 2, 20)
     row("Retention", "sweeper", lambda _: apply_retention)
-    bench.rows(outbox, "notifications", 3, 30)("Delivering webhooks", "sweeper", delivering)
+    bench.rows(outbox, "notifications", 2, 20)("Delivering webhooks", "sweeper", delivering)
 
 
 def time_all(bench, empty_site):
