@@ -37,6 +37,7 @@ class Service:
         self.reset()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.service = self
+        self._server.socket.listen(128)  # With the usual 5, a burst of calls waits a second.
         if self.tls:
             self._server.socket = self.tls.wrap_socket(self._server.socket, server_side=True)
         self.url = f"{'https' if self.tls else 'http'}://127.0.0.1:{self._server.server_port}"

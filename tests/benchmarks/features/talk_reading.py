@@ -75,12 +75,14 @@ def text_of(kilobytes):
 
 
 def uploading(shop, way, size):
-    person, text = way(shop).start(), text_of(size)
+    person, text = with_files(shop, way, 0), text_of(size)
+    upload(person, b"So that this person's reader is running.")
     return lambda: upload(person, text)
 
 
 def downloading(shop, way, size):
-    person, text = way(shop).start(), text_of(size)
+    person, text = with_files(shop, way, 0), text_of(size)
+    person.follow(person.id)
     file = upload(person, text)
     person.turn("Look", say("Seen."), attachments=[file])
     address = person.files.format(person.id).rstrip("/") + f"/{file}" + "/" * (way is not Api)
@@ -118,10 +120,12 @@ def turn_with_files(shop, way, size):
 
 def measure_all(shop):
     shop.rows("Open a conversation", WAYS, *LONG, opening)
-    shop.rows("Open 20 long answers", WAYS, "characters each", 200, 5000, opening_long_answers)
+    shop.rows(
+        "Open 20 long answers", WAYS, "characters each", 200, 5000, opening_long_answers, runs=1
+    )
     shop.rows("Load earlier messages", PAGES, *LONG, earlier_messages)
     shop.rows("Catch up on the event stream", [Api], *LONG, catching_up)
-    shop.rows("Export as Markdown", PAGES, *LONG, partial(exporting, "md"))
+    shop.rows("Export as Markdown", PAGES, *LONG, partial(exporting, "md"), runs=1)
     shop.rows("Export as JSON", PAGES, *LONG, partial(exporting, "json"))
     shop.rows("Delete a conversation", WAYS, *LONG, deleting)
     shop.rows("List conversations", WAYS, *MANY, listing)
