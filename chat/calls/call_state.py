@@ -179,9 +179,10 @@ def keep_pages(call: Call, pages: list[ResultPage]) -> None:
     if call.is_simulated:
         call.unsaved_pages = pages
         return
+    # Not by `bulk_create`: on PostgreSQL it makes an array, with each quote escaped in Python.
     for page in pages:
         page.pk = None  # One from a try that was rolled back may be another page's by now.
-    ResultPage.objects.bulk_create(pages)
+        instances.insert(page)
 
 
 def let_outlive_its_turn(call: Call) -> None:
