@@ -34,7 +34,7 @@ Unambiguous.add_multi_representer(float, Unambiguous.number)
 Unambiguous.add_representer(float, Unambiguous.number)
 
 
-def as_yaml(content: dict[str, Any]) -> str:
+def as_yaml(content: dict[str, Any] | list[Any]) -> str:
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
     yaml.Representer = Unambiguous
     yaml.default_flow_style, yaml.width = False, 1_000_000
