@@ -110,15 +110,17 @@ class Batch:
         namesake = self.stored.get((agent, spec.name))
         if scenario and namesake and namesake != scenario:
             raise CatalogError(_("name: %s is already taken") % spec.name)
+        # Whoever gives a new one needs its id, which `bulk_create` leaves out before SQLite 3.35.
+        can_wait = not (scenario or namesake)
         scenario = scenario or namesake or Scenario()
         before = readable(scenario, self.names).written() if scenario.pk else {}
         scenario.name, scenario.agent, scenario.user = spec.name, agent, user
         scenario.content = self.for_storing(spec).written()
         if (after := readable(scenario, self.names).written()) != before:
-            if scenario.pk:
-                scenario.save()
-            else:
+            if can_wait:
                 self.new.append(scenario)
+            else:
+                scenario.save()
             # Not the text, which may be from a conversation: the log could never erase it.
             changed = [key for key in before | after if before.get(key) != after.get(key)]
             log.record(

@@ -1,6 +1,7 @@
 import pytest
 import yaml
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 
 from audit import log
 from chat.models import Scenario
@@ -91,3 +92,11 @@ def test_an_import_makes_no_query_for_each_scenario(world, django_assert_max_num
         with django_assert_max_num_queries(20):
             lab.add(*entries)
     assert Scenario.objects.count() == len(world.events("scenario.created")) == 60
+
+
+def test_a_new_scenario_opens_where_inserting_many_rows_gives_no_ids(world, monkeypatch):
+    """As with SQLite before 3.35."""
+    monkeypatch.setattr(type(connection.features), "can_return_rows_from_bulk_insert", False)
+    typed = {"name": "a", "agent": "support", "user": "customer", "mode": "none", "say0": "Hi"}
+    saved = signed_in(world).post("/admin/scenarios/new/", typed | {"press": "save"})
+    assert saved.url == f"/admin/scenarios/{Scenario.objects.get().pk}/"
