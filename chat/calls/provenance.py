@@ -90,8 +90,12 @@ class Source:
     # What the model gave that tool. If it comes back, that proves nothing.
     given: Any = ""
 
+    @cached_property
+    def echo(self) -> Text:
+        return Text(self.given)
+
     def has(self, value: Sought) -> bool:
-        return value in self.text and value not in Text(self.given)
+        return value in self.text and value not in self.echo
 
 
 def read_before(call: Call) -> QuerySet[Call]:

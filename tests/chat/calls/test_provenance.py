@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import pytest
 
 from chat.calls import provenance
@@ -44,6 +46,14 @@ def test_a_value_that_a_tool_only_echoed_appears_nowhere(world):
     assert provenance.of(world.waiting_call()) == {
         name: [("nowhere", "")] for name in ["order_id", "amount"]
     }
+
+
+def test_what_a_tool_was_given_is_prepared_once_however_many_values_it_echoes(monkeypatch):
+    ids = [f"A-{number}" for number in range(20)]
+    source = provenance.Source(("tool", "get_orders"), provenance.Text(ids), ids)
+    monkeypatch.setattr(provenance, "Text", prepare := Mock(wraps=provenance.Text))
+    assert [provenance.trace_value(one, [source]) for one in ids] == [[provenance.NOWHERE]] * 20
+    assert prepare.call_count == 1
 
 
 def test_the_users_card_reads_no_results_unless_something_came_from_outside(world):
