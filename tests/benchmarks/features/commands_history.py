@@ -137,7 +137,7 @@ def time_background(bench):
         bench.service.reset()
         return deliver
 
-    row = bench.rows(idle_site, "events", 200, 5000)
+    row = bench.rows(idle_site, "events", 200, 3000)
     row("An idle minute", "sweeper", lambda _: sweep_for_a_minute)
     row = bench.rows(old_conversations, "conversations", 2, 20)
     row("Retention", "sweeper", lambda _: apply_retention)
@@ -149,7 +149,7 @@ def time_all(bench, empty_site):
         bench.site.port = 0
         bench.site.start().kill()
 
-    row = bench.rows(history, "events", 200, 5000)
+    row = bench.rows(history, "events", 200, 3000)
     time_log(bench, row)
     time_backups(bench, row, empty_site)
     row("Serving, up to the first answer", "command", lambda _: start_and_stop)
