@@ -101,8 +101,8 @@ def validated(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
         message = format_lazy(wording, name=shortened(unknown[0]), allowed=allowed)
         raise BadArguments(message, "unknown argument")
     if errors := schemas.violations(schema, arguments)[:PROBLEMS_SHOWN]:
-        message = lazy(explain_all, str)(errors, definition)
-        raise BadArguments(message, str(sorted({str(list(e.schema_path)) for e in errors})))
+        explained = lazy(explain_all, str)(errors, definition)
+        raise BadArguments(explained, str(sorted({str(list(e.schema_path)) for e in errors})))
     return arguments
 
 
