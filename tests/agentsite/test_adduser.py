@@ -51,3 +51,15 @@ def test_someone_who_lacks_a_bound_attribute_is_warned_of(world, capsys):
     assert "anna has no customer_id, and will not get the tools" in capsys.readouterr().out
     call_command("adduser", "anna", "--attr", "customer_id=C-2")
     assert "will not get" not in capsys.readouterr().out
+
+
+def test_two_stored_names_that_differ_only_in_case_can_each_be_changed(world):
+    users = [User.objects.create_user(name) for name in ("Anna", "anna")]
+    call_command("adduser", "Anna", "--staff")
+    page = Page(signed_in(world), f"/admin/tools_admin/user/{users[1].pk}/change/")
+    page.press(email="anna@example.com")
+    stored = User.objects.filter(username__iexact="anna").order_by("pk")
+    assert list(stored.values_list("is_staff", "email")) == [
+        (True, ""),
+        (False, "anna@example.com"),
+    ]
