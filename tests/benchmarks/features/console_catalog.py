@@ -104,7 +104,9 @@ def set_agent(site, tools):
     """An agent with these tools, of which every twentieth is offered only after another."""
     names = [tool["name"] for tool in tools]
     after = dict(zip(names[1::20], names[::20], strict=False))
-    agent = catalogs.shop("")["agents"][0] | {"instructions": prose(400)}
+    agent = catalogs.shop("")["agents"][0] | {
+        "instructions": " ".join(prose(14) for _ in range(30))
+    }
     agent |= {"tools": names, "after": after}
     site.world.import_catalog({"tools": tools, "agents": [agent]})
     return Tool.objects.get(name=names[0]), Agent.objects.get()
