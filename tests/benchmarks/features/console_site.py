@@ -42,6 +42,13 @@ def add_users(count, **columns):
     return list(User.objects.filter(username__contains=".").values_list("pk", flat=True))
 
 
+def restore(snapshot):
+    """PostgreSQL would look in every table for each user that is deleted."""
+    if connection.vendor == "postgresql" and User.objects.count() > 500:
+        connection.cursor().execute(f"TRUNCATE {', '.join(snapshot.tables)}")
+    snapshot.restore()
+
+
 class Site:
     def __init__(self, world):
         self.world = world
@@ -59,12 +66,12 @@ class Site:
         """Have the database hold what `fill` makes, and return what that returned."""
         if (fill, size) not in self.filled:
             self.filled = {key: kept for key, kept in self.filled.items() if key[0] is fill}
-            self.empty.restore()
+            restore(self.empty)
             random.seed(size)
             made = fill(self, size)
             self.filled[fill, size] = made, Snapshot()
         elif self.holds != (fill, size):
-            self.filled[fill, size][1].restore()
+            restore(self.filled[fill, size][1])
         if self.holds != (fill, size) and connection.vendor == "postgresql":
             connection.cursor().execute("VACUUM ANALYZE")  # As autovacuum would have.
         self.holds = fill, size
