@@ -15,7 +15,8 @@ def for_showing(calls: QuerySet[Call]) -> QuerySet[Call]:
     near = Q(status__in=OPEN_CALL) | Q(conversation=OuterRef("conversation"))
     near |= Q(ended_at__gte=OuterRef("conversation__created_at") - JUST_NOW)
     marks = Message.objects.filter(restored.MARK, conversation=OuterRef("conversation"))
-    return calls.select_related("user", "version__source", "conversation", "turn").annotate(
+    whole = calls.select_related("user", "version__source", "conversation", "turn")
+    return whole.annotate(  # type: ignore[no-redef]
         may_have_others=Exists(others),
         may_repeat=Exists(others.filter(near)),
         may_be_marked=Exists(marks),
