@@ -10,12 +10,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet, TextField, Value
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.functions import Concat
 
 from chat.actions.conversations import patterns_for, words_of
 from chat.calls import display
-from chat.models import OPEN_CALL, Call, CallStatus, Conversation
+from chat.models import OPEN_CALL, Call, CallStatus, Conversation, Decision
 from chat.rendering.fragments import fragment
 from chat.rendering.sources import TAG
 from chat.rendering.timeline import with_decisions
@@ -31,6 +31,7 @@ ALWAYS_DRAWN = ~Q(status=CallStatus.DONE) & (
     | Q(made_by__isnull=False)
     | Q(conversation__has_attachments=True)
     | ~Q(comments=[], fingerprint=F("asked_fingerprint"))
+    | Exists(Decision.objects.filter(call=OuterRef("pk"), role="user").exclude(comment=""))
 )
 LETTERS = re.compile(r"[^\W_]+")
 

@@ -108,3 +108,12 @@ def test_a_card_that_was_not_done_is_drawn_only_if_it_may_have_the_word(world):
     for word, names in {"kettle": [], "warranty": ["refund"]}.items():
         drawn = card_search.candidates(Conversation.objects.all(), word).exclude(version=None)
         assert [call.name for call in drawn] == names
+
+
+def test_a_comment_that_the_model_was_not_told_is_found(world, search):
+    """As is one given with a refusal to connect an account."""
+    world.turn(calls(("add_note", {"text": "Ring twice"})), say("Ok"))
+    call = world.waiting_call()
+    approvals.reject(world.customer, call.pk)
+    call.decisions.update(comment="Forgot my password")
+    assert search("forgot")
