@@ -36,10 +36,6 @@ class Table:
             (place, read) for place, field in enumerate(fields) if (read := reader_of(field))
         ]
 
-    def insert_sql(self, names: Sequence[str]) -> str:
-        listed = ", ".join(map(self.columns.__getitem__, names))
-        return f"INSERT INTO {self.name} ({listed}) VALUES ({', '.join(['%s'] * len(names))})"
-
     def prepared(self, values: dict[str, Any]) -> list[Any]:
         writers = self.writers
         return [None if one is None else writers[name](one) for name, one in values.items()]
@@ -126,23 +122,33 @@ def select(model: type[Row], rest: str, *values: Any) -> list[Row]:
     return [load(model, row) for row in sql.rows(f"{start} {rest}", *values)]
 
 
-def insert_all(model: type[Row], rows: Sequence[Row]) -> None:
-    """Save new rows whose ids the database chooses. The instances are not given them."""
-    table = table_of(model)
-    given = table.names[1:]
-    with sql.cursor() as writing:
-        writing.executemany(table.insert_sql(given), [table.values_of(row, given) for row in rows])
+def insertion(rows: Sequence[models.Model]) -> tuple[str, list[list[Any]]]:
+    """The SQL, and each row's values, for new rows of one model. All have an id, or none."""
+    table = table_of(type(rows[0]))
+    for row in rows:
+        vars(row).update(dict.fromkeys(table.stamped, timezone.now()))
+    given = table.names if rows[0].pk else table.names[1:]
+    listed, blanks = (
+        ", ".join(map(table.columns.__getitem__, given)),
+        ", ".join(["%s"] * len(given)),
+    )
+    statement = f"INSERT INTO {table.name} ({listed}) VALUES ({blanks})"
+    return statement, [table.values_of(row, given) for row in rows]
+
+
+def insert_all(rows: Sequence[models.Model]) -> None:
+    """Save new instances, which are not given the ids that the database chooses."""
+    if rows:
+        with sql.cursor() as writing:
+            writing.executemany(*insertion(rows))
 
 
 def insert(row: Row) -> Row:
     """Save a new instance, and give it its id if the database chooses that."""
-    table = table_of(type(row))
-    vars(row).update(dict.fromkeys(table.stamped, timezone.now()))
-    given = table.names if row.pk else table.names[1:]
+    statement, [values] = insertion([row])
     returns = not row.pk and not sql.is_sqlite()
     with sql.cursor() as writing:
-        statement = table.insert_sql(given) + " RETURNING id" * returns
-        writing.execute(statement, table.values_of(row, given))
+        writing.execute(statement + " RETURNING id" * returns, values)
         row.pk = row.pk or (writing.fetchone()[0] if returns else writing.lastrowid)
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row

@@ -114,7 +114,7 @@ def start(
             is_replay=is_replay,
             is_local=is_local,
         )
-        instances.insert_all(Attempt, attempts_for(run, plan))
+        instances.insert_all(attempts_for(run, plan))
         facts = {"run": run.pk, "scenarios": len(plan), "repeat": repeat, "replay": is_replay}
         log.record("scenarios.started", actor, subject, facts)
         Run.objects.filter(pk__lte=run.pk - RUNS_KEPT).exclude(ended_at=None).delete()

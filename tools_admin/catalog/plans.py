@@ -18,6 +18,7 @@ from django.db.models import Count, Max, Model
 from django.utils.translation import gettext
 
 from audit import log
+from audit.lib import instances
 from tools_admin.access import controls, sensitive_attributes
 from tools_admin.definitions import checks
 from tools_admin.exceptions import Outdated
@@ -238,7 +239,7 @@ class Plan:
         statements = [
             *self._first,
             *(bulk.update(model, rows, names) for (model, *names), rows in alike.items()),
-            *(bulk.insert(model, rows) for model, rows in self._added.items() if rows),
+            *(instances.insertion(rows) for rows in self._added.values() if rows),
         ]
         for through, rows in self._unlinked.items():
             ends = [field.name for field in through._meta.concrete_fields if field.is_relation]

@@ -40,18 +40,6 @@ def values(rows: Iterable[Model], fields: Sequence[Any]) -> list[Any]:
     ]
 
 
-def insert_sql(model: type[Model], fields: Sequence[Any]) -> str:
-    columns = ", ".join(quoted(field.column) for field in fields)
-    places = ", ".join(["%s"] * len(fields))
-    return f"INSERT INTO {quoted(model._meta.db_table)} ({columns}) VALUES ({places})"
-
-
-def insert(model: type[Model], rows: Sequence[Model]) -> Statement:
-    """The rows must all have their primary keys, or all lack them."""
-    fields = [one for one in model._meta.concrete_fields if rows[0].pk or not one.primary_key]
-    return insert_sql(model, fields), values(rows, fields)
-
-
 def update(model: type[Model], rows: Iterable[Model], names: Iterable[str]) -> Statement:
     fields: list[Any] = [model._meta.get_field(name) for name in names]
     columns = ", ".join(f"{quoted(field.column)} = %s" for field in fields)
