@@ -128,11 +128,8 @@ def insertion(rows: Sequence[models.Model]) -> tuple[str, list[list[Any]]]:
     for row in rows:
         vars(row).update(dict.fromkeys(table.stamped, timezone.now()))
     given = table.names if rows[0].pk else table.names[1:]
-    listed, blanks = (
-        ", ".join(map(table.columns.__getitem__, given)),
-        ", ".join(["%s"] * len(given)),
-    )
-    statement = f"INSERT INTO {table.name} ({listed}) VALUES ({blanks})"
+    listed = ", ".join(map(table.columns.__getitem__, given))
+    statement = f"INSERT INTO {table.name} ({listed}) VALUES ({', '.join(['%s'] * len(given))})"
     return statement, [table.values_of(row, given) for row in rows]
 
 
