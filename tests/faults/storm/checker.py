@@ -48,7 +48,7 @@ class Checker:
         return {
             "sent twice": list(self.sent_twice()),
             "repeated with nobody knowing": [
-                str(entry) for entry, why in self.repeats() if not why
+                self.story_of(entry) for entry, why in self.repeats() if not why
             ],
             "a retry became another call": self.record.split_calls,
             "sent unapproved": list(self.sent_unapproved()),
@@ -124,6 +124,17 @@ class Checker:
         if was_forgotten and any(RESTORED in warning for warning in warnings):
             return "a person was warned of the restore"
         return ""
+
+    def story_of(self, entry):
+        """With the calls of the same ticket, since the database is gone when the run has ended."""
+        ticket = entry.arguments["ticket"]
+        same = [one for one in self.record.ledger if one.arguments["ticket"] == ticket]
+        logged = [
+            f"{event['at']} {event['call']} {event['kind']} {event['status']}"
+            for one in same
+            for event in self.events[one.call]
+        ]
+        return "\n    ".join([str(entry), *map(str, same), *sorted(logged)])
 
     def was_found_undone(self, call, before):
         found = [one for one in self.record.findings if one.call == call and one.at < before]
