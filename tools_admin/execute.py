@@ -22,7 +22,7 @@ from tools_admin.exceptions import (
 )
 from tools_admin.lib import threads
 from tools_admin.models import Source, ToolVersion, User
-from tools_admin.sources import places, questions
+from tools_admin.sources import last_check, places, questions
 from tools_admin.sources.base import Call, Context
 from tools_admin.sources.registry import kind_of
 from tools_admin.sources.returned_files import Returned
@@ -75,11 +75,13 @@ def run(
     key: str,
     approvers: tuple[str, ...] = (),
     ask: questions.Ask = questions.nobody_to_ask,
+    may_send: last_check.MaySend = last_check.always,
 ) -> Result:
     """Block until the tool returns. The caller keeps the time, since a thread cannot be killed."""
     definition, source = version.definition, version.source
     try:
-        asked = Call(source, definition, arguments, Context(user, key), MAX_BYTES, approvers, ask)
+        context = Context(user, key)
+        asked = Call(source, definition, arguments, context, MAX_BYTES, approvers, ask, may_send)
         with places.held(asked) as placed:
             value, cut = kind_of(source).run(placed)
     except TryAgain as error:

@@ -24,6 +24,7 @@ from tools_admin import execute
 from tools_admin.execute import Result
 from tools_admin.lib import threads
 from tools_admin.models import User
+from tools_admin.sources import last_check
 from tools_admin.sources.questions import Answer, Ask, Question
 
 logger = logging.getLogger(__name__)
@@ -153,7 +154,7 @@ def renew_leases(held: list[Call | Turn | None]) -> None:
 def send(call: Call, in_time: set[Call], ask: Ask) -> Result:
     """Run the call, once all that led up to a change is sealed in the log."""
     assert call.version
-    never_sent = Result("failed", error=gettext_noop("It was never sent."), advice=results.NOT_DONE)
+    never_sent = Result("failed", error=last_check.NEVER_SENT, advice=results.NOT_DONE)
     approvers: tuple[str, ...] = ()
     if not call.is_read or "staff" in call.then:
         try:
@@ -169,10 +170,13 @@ def send(call: Call, in_time: set[Call], ask: Ask) -> Result:
         return error.result
     except (DatabaseError, InterfaceError):
         return never_sent
-    if call not in in_time or not call.lease_until or call.lease_until <= timezone.now():
-        # This worker was held up, and by now staff may have found that nothing happened.
+
+    def may_send() -> bool:
+        return bool(call in in_time and call.lease_until and call.lease_until > timezone.now())
+
+    if not may_send():
         return never_sent
-    return execute.run(call.version, call.user, values, str(call.pk), approvers, ask)
+    return execute.run(call.version, call.user, values, str(call.pk), approvers, ask, may_send)
 
 
 def save_patiently(sent: Call, result: Result) -> Call:

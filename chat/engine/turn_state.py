@@ -101,9 +101,10 @@ def is_held(turn: Turn) -> bool:
 def extend(held: Turn | Call, **fields: Any) -> bool:
     """Extend the lease of a running turn or call, if it is still the one in `held`."""
     changes = {"lease_until": process.lease_end(), **fields}
-    return bool(
-        instances.update(type(held), changes, id=held.pk, status="running", lease=held.lease)
-    )
+    if not instances.update(type(held), changes, id=held.pk, status="running", lease=held.lease):
+        return False
+    held.lease_until = changes["lease_until"]
+    return True
 
 
 def renew(turn: Turn, **fields: Any) -> None:

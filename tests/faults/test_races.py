@@ -1,5 +1,6 @@
 """Two things at once, in real threads: released together, or with one frozen halfway."""
 
+import socket
 import threading
 from functools import partial
 
@@ -9,7 +10,7 @@ from django.db import connection, transaction
 from audit import chain, log
 from chat import sweeper
 from chat.actions import approvals, erasure, messaging
-from chat.engine import runner, turn_state
+from chat.engine import runner, tool_step, turn_state
 from chat.exceptions import NotFound, Refused
 from chat.models import Call, Conversation
 from tests.support.scripted import calls, say
@@ -248,6 +249,32 @@ def test_a_worker_that_slept_through_its_lease_sends_nothing(world, workers, clo
     sweeper.sweep()
     workers.wake(sleeper)
     assert (world.statuses, world.service.ledger) == (["unknown"], [])
+
+
+def test_nor_does_one_that_slept_while_it_was_connecting(world, workers, clock, monkeypatch):
+    def connect_slowly(address, *rest, **options):
+        workers.reach("connecting", is_read=not world.service.url.endswith(f":{address[1]}"))
+        return connect(address, *rest, **options)
+
+    connect = socket.create_connection
+    monkeypatch.setattr(socket, "create_connection", connect_slowly)
+    sleeper = frozen_refund(world, workers, "connecting")
+    clock.advance(1)
+    sweeper.sweep()
+    workers.wake(sleeper)
+    assert (world.statuses, world.service.ledger) == (["unknown"], [])
+    assert world.conversation.calls.get().late_answer["error"] == "It was never sent."
+
+
+def test_a_change_is_sent_after_its_first_lease_if_that_was_renewed(world, workers, clock):
+    def renew_and_wait(call):
+        for _ in range(2):
+            clock.advance(0.5)
+            tool_step.renew_leases([call])
+
+    workers.on_start = renew_and_wait
+    frozen_refund(world, workers, None)
+    assert (world.statuses, len(world.service.ledger)) == (["done"], 1)
 
 
 def test_a_turn_that_keeps_killing_its_worker_is_given_up(world, workers, clock):

@@ -7,7 +7,7 @@ import math
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Self
 
@@ -90,21 +90,29 @@ class Client(httpx2.Client):
     """For one origin and one thread at a time, so it knows which socket a request is using."""
 
     def __init__(self, **options: Any) -> None:
-        hooks = [lambda request: request.extensions.update(trace=self.note_connection)]
+        hooks = [lambda request: request.extensions.update(trace=self.follow)]
         super().__init__(event_hooks={"request": hooks}, **options)
         self.socket: socket.socket | None = None
         # Whether the current exchange is on a connection that an earlier one left open.
         self.is_reused = False
 
-    def note_connection(self, event: str, details: dict[str, Any]) -> None:
+    def follow(self, event: str, details: dict[str, Any]) -> None:
         if event.endswith(("connect_tcp.complete", "start_tls.complete")):
             connected = details["return_value"].get_extra_info("socket")
             self.socket, self.is_reused = connected, False
             self.deadline.watch(connected)
+        elif event.endswith("send_request_headers.started"):
+            self.before_sending()
 
     @contextmanager
-    def within(self, seconds: float) -> Iterator[None]:
-        """Raise `ReadTimeout` if the exchange inside outlasts `seconds`."""
+    def within(
+        self, seconds: float, before_sending: Callable[[], None] = lambda: None
+    ) -> Iterator[None]:
+        """Raise `ReadTimeout` if the exchange inside outlasts `seconds`.
+
+        `before_sending` is called once the connection is made, and may raise.
+        """
+        self.before_sending = before_sending
         try:
             with Deadline(seconds) as self.deadline:
                 if self.socket and self.socket.fileno() >= 0:

@@ -12,7 +12,7 @@ from tools_admin.definitions.connection import Access, Caller, Connection
 from tools_admin.definitions.proposal import Proposal
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import CatalogError
-from tools_admin.sources import questions
+from tools_admin.sources import last_check, questions
 from tools_admin.sources.returned_files import Returned
 
 if TYPE_CHECKING:  # Modules of Python tools may be imported before Django is set up.
@@ -38,6 +38,7 @@ class Call:
     max_bytes: int
     approvers: tuple[str, ...] = ()
     ask: questions.Ask = questions.nobody_to_ask
+    may_send: last_check.MaySend = last_check.always
     # Where the kind puts the files of its answer.
     returned: Returned = field(default_factory=Returned)
 
@@ -63,7 +64,8 @@ class Kind(ABC):
     def run(self, asked: Call) -> tuple[Any, bool]:
         """Return the answer, and whether it was cut at `max_bytes`.
 
-        Raise `TryAgain` or `Unavailable` only if it is certain that nothing was changed.
+        Raise `TryAgain` or `Unavailable` only if it is certain that nothing was changed. Ask
+        `may_send` at the last moment before a change leaves.
         """
 
     def describe(self, source: Any, definition: Definition, arguments: dict[str, Any]) -> str:

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import httpx2
@@ -14,7 +15,15 @@ from tools_admin.definitions.connection import Access, Connection
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import InDoubt, TryAgain, Unavailable
 from tools_admin.models import Source
-from tools_admin.sources import answers, credentials, decoding, identity, statuses, transport
+from tools_admin.sources import (
+    answers,
+    credentials,
+    decoding,
+    identity,
+    last_check,
+    statuses,
+    transport,
+)
 from tools_admin.sources.base import Call, Kind
 from tools_admin.sources.http import downloads, endpoints, impersonation, outgoing, pool
 from tools_admin.sources.returned_files import Returned
@@ -29,7 +38,13 @@ class Http(Kind):
         assert plan
         endpoints.check(asked.source, plan, outgoing.path_of(plan, asked.arguments))
         return call(
-            asked.access(), asked.definition, asked.arguments, key, asked.max_bytes, asked.returned
+            asked.access(),
+            asked.definition,
+            asked.arguments,
+            key,
+            asked.max_bytes,
+            asked.returned,
+            asked.may_send,
         )
 
     def describe(self, source: Source, definition: Definition, arguments: dict[str, Any]) -> str:
@@ -43,6 +58,7 @@ def call(
     key: str,
     max_bytes: int,
     returned: Returned | None = None,
+    may_send: last_check.MaySend = last_check.always,
 ) -> tuple[Any, bool]:
     """Return the answer, and whether it was cut at `max_bytes`. A file goes to `returned`."""
     started = time.monotonic()
@@ -55,7 +71,7 @@ def call(
             raise Unavailable(gettext_noop("The service's token endpoint took too long."))
         request = outgoing.build(access.connection.base_url, headers, definition, arguments, key)
         impersonation.check(request, identity.user_headers(access))
-        response, body = exchange(request, definition, max_bytes, started)
+        response, body = exchange(request, definition, max_bytes, started, may_send)
         is_refused = response.status_code == 401
         if not (is_refused and credentials.refused(access, headers, is_change=is_change)):
             break
@@ -86,7 +102,11 @@ def describe(connection: Connection, definition: Definition, arguments: dict[str
 
 
 def exchange(
-    request: outgoing.Outgoing, definition: Definition, max_bytes: int, started: float
+    request: outgoing.Outgoing,
+    definition: Definition,
+    max_bytes: int,
+    started: float,
+    may_send: last_check.MaySend,
 ) -> tuple[httpx2.Response, bytes]:
     patience = definition.timeout + (0 if definition.is_read else transport.LATE_SECONDS)
     # Connecting must fail before the tool's timeout, while it is certain that nothing was sent.
@@ -94,7 +114,8 @@ def exchange(
     left, is_read = started + patience - time.monotonic(), definition.is_read
     try:
         url = httpx2.URL(request.url)
-        with pool.client_for(url, is_read=is_read) as client, client.within(left):
+        check = partial(last_check.require, may_send)
+        with pool.client_for(url, is_read=is_read) as client, client.within(left, check):
             built = client.build_request(
                 request.method, url, headers=request.headers, content=request.body, timeout=timeout
             )

@@ -24,6 +24,7 @@ class Mcp(Kind):
             asked.max_bytes,
             asked.ask,
             asked.returned,
+            asked.may_send,
         )
 
     def check_connection(self, connection: Connection) -> None:

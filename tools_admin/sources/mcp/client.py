@@ -14,7 +14,7 @@ from tools_admin.definitions.result_fields import Note
 from tools_admin.definitions.tool_and_agent import Definition
 from tools_admin.exceptions import InDoubt, Unavailable
 from tools_admin.lib import json_input
-from tools_admin.sources import decoding, questions
+from tools_admin.sources import decoding, last_check, questions
 from tools_admin.sources.answers import passed_on
 from tools_admin.sources.mcp import failures, proposals, resources, results, rounds
 from tools_admin.sources.mcp.exchange import Exchange
@@ -74,10 +74,16 @@ def call(
     max_bytes: int,
     ask: questions.Ask = questions.nobody_to_ask,
     returned: Returned | None = None,
+    may_send: last_check.MaySend = last_check.always,
 ) -> tuple[Any, bool]:
     """Return the answer, and whether it was cut at `max_bytes`. Files go to `returned`."""
     exchange = Exchange(
-        access, definition.timeout, max_bytes + ENVELOPE_BYTES, is_read=definition.is_read, ask=ask
+        access,
+        definition.timeout,
+        max_bytes + ENVELOPE_BYTES,
+        is_read=definition.is_read,
+        ask=ask,
+        may_send=may_send,
     )
     try:
         result = exchange.run(lambda: send(exchange, definition, arguments, key), keep=True)

@@ -11,7 +11,7 @@ from mcp import MCPError
 from mcp.shared.exceptions import ConnectionClosedError
 
 from tools_admin.definitions.connection import Access
-from tools_admin.sources import questions
+from tools_admin.sources import last_check, questions
 from tools_admin.sources.mcp import inputs, pool
 from tools_admin.sources.mcp.identity import Identity
 from tools_admin.sources.mcp.session import Asked, Session
@@ -40,9 +40,11 @@ class Exchange:
         *,
         is_read: bool = True,
         ask: questions.Ask = questions.nobody_to_ask,
+        may_send: last_check.MaySend = last_check.always,
     ) -> None:
         started = time.monotonic()
         self.max_bytes, self.is_read, self.ask_user = max_bytes, is_read, ask
+        self.may_send = may_send
         # Getting ready must fail before the timeout, while it is certain that nothing was sent.
         self.ready_by = started + timeout / 2
         self.connect_seconds = min(10, timeout / 3)
@@ -161,6 +163,7 @@ class Exchange:
             headers or {},
             is_call=is_call,
             can_repeat=self.is_read or not (is_call or method == "tasks/update"),
+            may_send=self.may_send if is_call and not self.is_under_way else last_check.always,
         )
         is_answered = False
         self.session.send(wire)

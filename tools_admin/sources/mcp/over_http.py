@@ -3,6 +3,7 @@
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from http.cookiejar import CookieJar
 from typing import Any
 
@@ -126,6 +127,7 @@ class Client(httpx2.AsyncClient):
         content = wire.sending(request.content)
         request.url, request.stream = self.endpoint or request.url, httpx2.ByteStream(content)
         request.headers.update(wire.headers | {"Content-Length": str(len(content))})
+        request.extensions["trace"] = partial(hold_back_if_late, wire)
         try:
             if wire.can_repeat:
                 with suppress(*STALE):
@@ -134,6 +136,12 @@ class Client(httpx2.AsyncClient):
         except NOT_CONNECTED:
             wire.is_sent = False
             raise
+
+
+async def hold_back_if_late(wire: Wire, event: str, details: dict[str, Any]) -> None:
+    """As a failure to connect, since the SDK would end the whole session for any other error."""
+    if event.endswith("send_request_headers.started") and not wire.may_send():
+        raise httpx2.ConnectTimeout("")
 
 
 @asynccontextmanager

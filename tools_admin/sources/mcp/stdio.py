@@ -11,6 +11,7 @@ from mcp.client.stdio import get_default_environment
 from mcp.os.posix.utilities import terminate_posix_process_tree
 
 from tools_admin.definitions.connection import Connection
+from tools_admin.sources import last_check
 from tools_admin.sources.mcp.channel import Channel
 from tools_admin.sources.mcp.wire import GOODBYE_SECONDS, Link, TooLong, Wire
 
@@ -34,6 +35,8 @@ async def connected(connection: Connection, link: Link) -> AsyncIterator[Any]:
         assert process.stdin
         if link.ended.is_set():
             raise anyio.BrokenResourceError
+        if wire:
+            last_check.require(wire.may_send)
         try:
             await process.stdin.send((wire.sending(message) if wire else message) + b"\n")
         except ConnectionError:

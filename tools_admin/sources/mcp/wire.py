@@ -12,6 +12,7 @@ from typing import Any
 import httpx2
 
 from audit.lib.text import to_json
+from tools_admin.sources import last_check
 from tools_admin.sources.mcp.identity import Identity
 
 GOODBYE_SECONDS = 1
@@ -40,6 +41,7 @@ class Wire:
     # Whether it is the call itself, and not something that leads up to it or follows it.
     is_call: bool = False
     can_repeat: bool = True
+    may_send: last_check.MaySend = last_check.always
     # Any questions, and then the result or an exception.
     events: SimpleQueue[Any] = field(default_factory=SimpleQueue)
     is_sent: bool = False

@@ -28,7 +28,7 @@ from tools_admin.exceptions import (
     reason_for,
 )
 from tools_admin.lib import json_input
-from tools_admin.sources import answers, decoding
+from tools_admin.sources import answers, decoding, last_check
 from tools_admin.sources.base import Call, Context, Kind
 from tools_admin.sources.returned_files import Returned
 
@@ -41,7 +41,9 @@ class Python(Kind):
     name, label, key = "python", "Python", "function"
 
     def run(self, asked: Call) -> tuple[Any, bool]:
-        answer = call(asked.definition, asked.arguments, asked.context, asked.returned)
+        answer = call(
+            asked.definition, asked.arguments, asked.context, asked.returned, asked.may_send
+        )
         json_input.check_depth(answer)
         return answers.passed_on(answer, asked.definition.keep, max_bytes=asked.max_bytes)
 
@@ -192,6 +194,7 @@ def call(
     arguments: dict[str, Any],
     context: Context,
     returned: Returned | None = None,
+    may_send: last_check.MaySend = last_check.always,
 ) -> Any:
     if not (found := find(definition.function)):
         raise Unavailable(gettext_noop("This tool's code is not installed on the server."))
@@ -207,6 +210,7 @@ def call(
     check_nothing_rounded(arguments, parsed.model_dump(warnings=False))
     values = {name: getattr(parsed, field) for field, name in found.names.items()}
     with outside_the_pool():
+        last_check.require(may_send)
         answer = found.function(**values, **dict.fromkeys(found.context_names, context))
         return as_json_data(answer, returned or Returned())
 
