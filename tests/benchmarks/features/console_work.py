@@ -129,9 +129,12 @@ def time_approvals(site):
         "API",
         changes=True,
     )
-    for fill, unit, usual in [(long_talks, "messages each", 6), (many_choices, "values", 200)]:
+    for name, fill, unit, usual in [
+        ("Approval queue after long talks", long_talks, "messages each", 6),
+        ("Approval queue with a long enum", many_choices, "values", 200),
+    ]:
         row = site.rows(fill, unit, 2, usual)
-        row("Approval queue", lambda call: site.get("/admin/approvals/", str(call.pk)))
+        row(name, lambda call: site.get("/admin/approvals/", str(call.pk)))
     row = site.rows(unknown_outcomes, "unknown", 3, 30)
     row("Unknown outcomes", lambda call: site.get("/admin/approvals/", str(call.pk)))
     row("Settling an outcome", settle, changes=True)
